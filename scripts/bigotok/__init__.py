@@ -1,0 +1,20 @@
+"""Which prompting strategy is worth its tokens?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bigotok.analysis.fieller import marginal_token_cost
+    from bigotok.scoring.extract import extract_answer
+
+__version__ = "0.1.0"
+__all__ = ["extract_answer", "marginal_token_cost"]
+
+# Imported on first use: every job imports this package, and few need scipy.
+_HOMES = {"extract_answer": "scoring.extract", "marginal_token_cost": "analysis.fieller"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bigotok' has no attribute {name!r}")
+    return getattr(import_module(f"bigotok.{_HOMES[name]}"), name)

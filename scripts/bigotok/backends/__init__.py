@@ -1,0 +1,28 @@
+"""Back ends. Importing this package imports neither torch nor vLLM; loading a model does."""
+
+from importlib.util import find_spec
+
+from bigotok.backends.base import Backend
+from bigotok.backends.chat import Chat
+from bigotok.backends.local import LocalBackend
+from bigotok.errors import BigotokError
+from bigotok.model_files import Pin, model_folder
+from bigotok.study.model import Model
+
+
+def load_backend(model: Model, pin: Pin, context: int) -> Backend:
+    if not find_spec(package := "vllm" if model.backend == "vllm" else "torch"):
+        raise BigotokError(
+            f"{model.id} needs {package}, which is not installed here. "
+            f"Install it with `pip install -r envs/{model.backend}.txt`."
+        )
+    folder = model_folder(model, pin, weights=True)
+    chat = Chat(folder, model)
+    dtype = pin.identity(model.decoding())["dtype"]
+    if model.backend == "vllm":
+        from bigotok.backends import vllm_engine
+
+        return LocalBackend(vllm_engine.load_engine(folder, model, chat, dtype, context), chat, context)
+    from bigotok.backends import torch_engine
+
+    return LocalBackend(torch_engine.load_engine(folder, model, chat, dtype), chat, context)

@@ -1,0 +1,41 @@
+"""What a back end is, and what the two local ones have in common."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bigotok.completion import Completion, FinishReason, Request
+
+
+class Backend(Protocol):
+    window: int  # items to keep in progress so that it stays busy
+
+    async def complete(self, request: Request) -> Completion:
+        """Returns as soon as this one is finished. Concurrent calls are batched."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    ids: tuple[int, ...]
+    chars: int
+    opens_thinking: bool
+
+
+@dataclass(eq=False, slots=True)
+class Chain:
+    """One request inside an engine, which fills in the rest."""
+
+    request: Request
+    prompt: Prompt
+    output: list[int] = field(default_factory=list)
+    finish_reason: FinishReason | None = None
+    tokens_cached: int | None = None
+
+
+class Engine(Protocol):
+    name: str  # with its version
+    window: int
+
+    def add(self, chain: Chain) -> None: ...
+
+    def step(self) -> list[Chain]:
+        """Do a little work, and return the chains that it finished."""

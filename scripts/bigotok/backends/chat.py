@@ -1,0 +1,104 @@
+"""Between messages and tokens. Both engines get their ids, and their text, from here."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from bigotok import thinking
+from bigotok.backends.base import Chain, Prompt
+from bigotok.completion import FinishReason
+from bigotok.errors import BigotokError
+from bigotok.strategies.task import Message
+from bigotok.study.model import Decoding
+
+_PLAIN = "{{ bos_token or '' }}{% for m in messages %}{{ m.content }}{% endfor %}"
+# Llama 3.1's template prints this date. Later ones print today's, which would change prompts daily.
+_DATE = "26 Jul 2024"
+
+
+class Chat:
+    def __init__(self, folder: Path, model: Decoding) -> None:
+        try:
+            from transformers import AutoTokenizer
+        except ModuleNotFoundError as error:
+            raise BigotokError(
+                "counting a prompt's tokens needs transformers. Install it with `pip install transformers`."
+            ) from error
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        except (OSError, ValueError) as error:
+            raise BigotokError(f"cannot load the tokenizer of {model.id}: {error}") from error
+        self._id = model.id
+        self._template = _PLAIN if model.chat_template == "plain" else model.chat_template
+        if not (self._template or self.tokenizer.chat_template):
+            raise BigotokError(
+                f"{model.id} has no chat template. Use its instruction-tuned version, or set the model's "
+                "`chat_template` to `plain` or to a Jinja template."
+            )
+        self.eos_ids = frozenset(_stated_eos(folder)) | {self.tokenizer.eos_token_id} - {None}
+        self._encode = lru_cache(maxsize=256)(self._render)
+
+    def encode(self, messages: Sequence[Message]) -> Prompt:
+        return self._encode(tuple((message["role"], message["content"]) for message in messages))
+
+    def _render(self, turns: tuple[tuple[str, str], ...]) -> Prompt:
+        from jinja2 import TemplateError
+
+        try:
+            text = self.tokenizer.apply_chat_template(
+                [{"role": role, "content": content} for role, content in turns],
+                chat_template=self._template,
+                add_generation_prompt=True,
+                tokenize=False,
+                date_string=_DATE,
+            )
+        except TemplateError as error:
+            raise BigotokError(
+                f"the chat template of {self._id} refused a prompt ({error}). Set the model's `chat_template`."
+            ) from error
+        # The template has written the BOS, if there is one; the tokenizer must not add a second.
+        ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return Prompt(tuple(ids), len(text), text.rstrip().endswith(thinking.OPEN))
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text: str = self.tokenizer.decode(
+            [i for i in ids if i not in self.eos_ids],
+            skip_special_tokens=True,
+            clean_up_tokenization_spaces=False,
+        )
+        return text
+
+    def finish_reason(self, chain: Chain) -> FinishReason | None:
+        """Why the chain ends at its latest token, if it does."""
+        stops = chain.request.stops
+        if chain.output[-1] in self.eos_ids:
+            return "eos"
+        # A stop of n bytes spans at most n tokens. Decoding all the output at every step is quadratic.
+        recent = self.decode(chain.output[-1 - max((len(s.encode()) for s in stops.strings), default=0) :])
+        if any(stop in recent for stop in stops.strings):
+            whole = self.decode(chain.output)
+            if stops.find(whole, chain.prompt.opens_thinking) is not None:
+                return "stop"
+        return "length" if len(chain.output) >= chain.request.max_tokens else None
+
+    def reasoning_tokens(self, chain: Chain, text: str) -> int:
+        """The output's tokens up to the end of its trace."""
+        if thinking.after_thinking(text, chain.prompt.opens_thinking) is None:
+            return len(chain.output)
+        closings = text.count(thinking.CLOSE)
+        lengths = range(len(chain.output))
+        return closings and bisect_left(
+            lengths, closings, key=lambda n: self.decode(chain.output[:n]).count(thinking.CLOSE)
+        )
+
+
+def _stated_eos(folder: Path) -> list[int]:
+    """The end-of-turn token is often in these files only."""
+    ids: list[int] = []
+    for name in ("generation_config.json", "config.json"):
+        if (file := folder / name).exists():
+            stated = json.loads(file.read_text()).get("eos_token_id")
+            ids += [stated] if isinstance(stated, int) else stated or []
+    return ids

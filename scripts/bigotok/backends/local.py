@@ -1,0 +1,68 @@
+"""The back end around an engine that runs in this process."""
+
+import asyncio
+import uuid
+
+from bigotok.backends.base import Chain, Engine
+from bigotok.backends.chat import Chat
+from bigotok.completion import Completion, Request
+from bigotok.errors import BigotokError
+
+_TURNS = 8  # of the event loop between steps: enough for a finished call to lead to the next one
+
+
+class LocalBackend:
+    def __init__(self, engine: Engine, chat: Chat, context: int) -> None:
+        self._engine, self._chat, self._context = engine, chat, context
+        self.window = engine.window
+        self._waiting: dict[Chain, asyncio.Future[None]] = {}
+        self._pump: asyncio.Task[None] | None = None
+
+    async def complete(self, request: Request) -> Completion:
+        chain = Chain(request, self._chat.encode(request.messages))
+        check_fit(len(chain.prompt.ids), request.max_tokens, self._context)
+        self._engine.add(chain)
+        finished = self._waiting[chain] = asyncio.get_running_loop().create_future()
+        if self._pump is None or self._pump.done():
+            self._pump = asyncio.create_task(self._run())
+        await finished
+        return self._completion(chain)
+
+    async def _run(self) -> None:
+        try:
+            while self._waiting:
+                for _ in range(_TURNS):
+                    await asyncio.sleep(0)
+                for chain in self._engine.step():
+                    if not (finished := self._waiting.pop(chain)).done():
+                        finished.set_result(None)
+        except Exception as error:  # the engine failed: every caller is told
+            for finished in self._waiting.values():
+                if not finished.done():
+                    finished.set_exception(error)
+            self._waiting.clear()
+
+    def _completion(self, chain: Chain) -> Completion:
+        assert chain.finish_reason is not None
+        text = self._chat.decode(chain.output)
+        return Completion(
+            id=uuid.uuid4().hex,
+            text=text[: chain.request.stops.find(text, chain.prompt.opens_thinking)],
+            finish_reason=chain.finish_reason,
+            tokens_in=len(chain.prompt.ids),
+            tokens_out=len(chain.output),
+            chars_in=chain.prompt.chars,
+            tokens_reasoning=self._chat.reasoning_tokens(chain, text),
+            tokens_cached=chain.tokens_cached,
+            opens_thinking=chain.prompt.opens_thinking,
+            engine=self._engine.name,
+        )
+
+
+def check_fit(prompt: int, max_tokens: int, context: int) -> None:
+    if prompt + max_tokens > context:
+        raise BigotokError(
+            f"its prompt of {prompt} tokens plus max_tokens {max_tokens} does not fit a context of "
+            f"{context}, and prompts are never cut. Lower `max_tokens` or k, or raise the model's `context` "
+            "and `max_context` as far as the model allows."
+        )

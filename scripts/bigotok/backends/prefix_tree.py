@@ -1,0 +1,81 @@
+"""Prompts' keys and values in a radix tree, so that what prompts share is computed and held once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from torch import Tensor
+
+
+@dataclass(eq=False, slots=True)
+class Segment:
+    """A run of prompt tokens. Tensors are one a layer, each (key-value heads, tokens, head size)."""
+
+    ids: tuple[int, ...] = ()
+    keys: list[Tensor] = field(default_factory=list)
+    values: list[Tensor] = field(default_factory=list)
+    parent: "Segment | None" = None
+    start: int = 0
+    children: dict[int, "Segment"] = field(default_factory=dict)
+    users: int = 0
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.ids)
+
+    def path(self) -> list["Segment"]:
+        """From the first tokens to this segment, without the empty root."""
+        path, segment = [], self
+        while segment.parent is not None:
+            path.append(segment)
+            segment = segment.parent
+        return path[::-1]
+
+
+class PrefixTree:
+    def __init__(self) -> None:
+        self._root = Segment()
+        self.tokens = 0
+
+    def match(self, ids: Sequence[int]) -> Segment:
+        """The segment at which the longest known prefix of `ids` ends."""
+        segment = self._root
+        while segment.end < len(ids) and (child := segment.children.get(ids[segment.end])):
+            shared = _shared_length(child.ids, ids[segment.end :])
+            if shared < len(child.ids):
+                return _split(child, shared)
+            segment = child
+        return segment
+
+    def extend(self, parent: Segment, ids: tuple[int, ...], keys: list[Tensor], values: list[Tensor]) -> Segment:
+        segment = parent.children[ids[0]] = Segment(ids, keys, values, parent, parent.end)
+        self.tokens += len(ids)
+        return segment
+
+    def hold(self, leaf: Segment) -> None:
+        for segment in leaf.path():
+            segment.users += 1
+
+    def release(self, leaf: Segment) -> None:
+        """Segments that nothing else holds are dropped."""
+        for segment in leaf.path():
+            segment.users -= 1
+            if not segment.users and segment.parent:
+                del segment.parent.children[segment.ids[0]]
+                self.tokens -= len(segment.ids)
+
+
+def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+def _split(segment: Segment, at: int) -> Segment:
+    """Give the first `at` tokens to a new parent. The halves are copies, so each can be freed alone."""
+    assert segment.parent is not None
+    keys, values = ([t[:, :at].clone() for t in tensors] for tensors in (segment.keys, segment.values))
+    head = Segment(segment.ids[:at], keys, values, segment.parent, segment.start, users=segment.users)
+    head.children[segment.ids[at]] = segment
+    segment.parent.children[head.ids[0]] = head
+    segment.keys, segment.values = ([t[:, at:].clone() for t in ts] for ts in (segment.keys, segment.values))
+    segment.ids, segment.parent, segment.start = segment.ids[at:], head, head.end
+    return head

@@ -1,0 +1,93 @@
+"""vLLM's offline engine, stepped by hand so that completions stream out as they finish."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+# The store's writer is a thread and CUDA has been probed; a forked engine could inherit either mid-way.
+os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
+
+import vllm
+from vllm.sampling_params import RequestOutputKind
+
+from bigotok.backends.base import Chain, Engine
+from bigotok.backends.chat import Chat
+from bigotok.backends.devices import require_device
+from bigotok.errors import BigotokError, unknown
+from bigotok.hashing import seed_from
+from bigotok.study.model import Model
+
+
+def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
+    ours = {
+        "model": str(folder),
+        "dtype": dtype,
+        "max_model_len": context,
+        "tensor_parallel_size": 1 if model.parallel == "data" else model.gpus or 1,
+        "enable_prefix_caching": True,
+        "generation_config": "vllm",  # not the model's own sampling defaults
+        "disable_log_stats": True,
+    }
+    for name in model.engine_args:
+        if name in ours:
+            raise BigotokError(f"engine_args of {model.id}: bigotok sets '{name}' itself. Remove it.")
+        if name not in (valid := vllm.EngineArgs.__dataclass_fields__):
+            raise BigotokError(f"engine_args of {model.id}: {unknown('vLLM argument', name, valid)}")
+    return vllm.EngineArgs(**ours, **model.engine_args)
+
+
+def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
+    arguments = engine_args(folder, model, dtype, context)
+    require_device("cuda", arguments.tensor_parallel_size)
+    return VllmEngine(vllm.LLMEngine.from_engine_args(arguments), chat)
+
+
+class VllmEngine:
+    name = f"vllm {vllm.__version__}"
+    window = 4096
+
+    def __init__(self, engine: Any, chat: Chat) -> None:
+        self._engine, self._chat = engine, chat
+        self._chains: dict[str, Chain] = {}
+        self._ids = map(str, itertools.count())
+
+    def add(self, chain: Chain) -> None:
+        request_id = next(self._ids)
+        self._chains[request_id] = chain
+        prompt = vllm.TokensPrompt(prompt_token_ids=[*chain.prompt.ids, *chain.output])
+        self._engine.add_request(request_id, prompt, self.sampling_params(chain))
+
+    def sampling_params(self, chain: Chain) -> Any:
+        request, written = chain.request, len(chain.output)
+        return vllm.SamplingParams(
+            temperature=request.temperature,
+            top_p=request.top_p,
+            top_k=request.top_k,
+            repetition_penalty=request.repetition_penalty,
+            # A resumed chain must not draw its first random numbers again.
+            seed=seed_from(request.seed, written) if written and request.seed is not None else request.seed,
+            max_tokens=request.max_tokens - written,
+            stop=list(request.stops.strings),
+            stop_token_ids=sorted(self._chat.eos_ids),
+            output_kind=RequestOutputKind.FINAL_ONLY,
+        )
+
+    def step(self) -> list[Chain]:
+        finished = []
+        for result in self._engine.step():
+            if not result.finished:
+                continue
+            chain, output = self._chains.pop(result.request_id), result.outputs[0]
+            if output.finish_reason not in ("stop", "length"):
+                raise RuntimeError(f"vLLM ended a request with '{output.finish_reason}'; see its log above")
+            if not chain.output:
+                chain.tokens_cached = result.num_cached_tokens
+            chain.output += output.token_ids
+            chain.finish_reason = self._chat.finish_reason(chain)
+            if chain.finish_reason:
+                finished.append(chain)
+            else:  # vLLM's stops are unconditional, and this one was guarded: go on from the cached prefix
+                self.add(chain)
+        return finished

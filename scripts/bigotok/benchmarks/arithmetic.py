@@ -1,0 +1,35 @@
+"""Word problems in which someone gains and loses things."""
+
+import random
+
+from pydantic import Field, PositiveInt
+
+from bigotok.benchmarks.generated import NAMES, Generated, Problem
+
+_THINGS = ("apples", "books", "coins", "marbles", "pencils", "shells", "stamps", "stickers")
+_GAINS = ("buys {} more", "finds {} more", "gets {} more")
+_LOSSES = ("gives away {}", "loses {}", "sells {}")
+
+
+class Arithmetic(Generated):
+    task = "arithmetic"
+    kind = "number"
+
+    steps: PositiveInt = 1  # gains and losses
+    largest: int = Field(default=20, ge=4)  # the largest number in a question
+
+    def problem(self, rng: random.Random) -> Problem:
+        name, things = rng.choice(NAMES), rng.choice(_THINGS)
+        count = rng.randint(4, self.largest)
+        story = [f"{name} has {count} {things}."]
+        working = [f"{name} starts with {count} {things}."]
+        for _ in range(self.steps):
+            loses = count >= 4 and rng.random() < 0.5
+            change = rng.randint(2, min(count - 2, self.largest) if loses else self.largest)
+            event = rng.choice(_LOSSES if loses else _GAINS).format(change)
+            after = count - change if loses else count + change
+            story.append(f"{name} {event} {things}.")
+            working.append(f"{name} {event}, so {count} {'-' if loses else '+'} {change} = {after}.")
+            count = after
+        story.append(f"How many {things} does {name} have now?")
+        return Problem(" ".join(story), " ".join(working), str(count))

@@ -1,0 +1,91 @@
+"""What a benchmark provides: its settings in the study file, and a way to load it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from bigotok.benchmarks.dataset import Dataset, Item, Layouts, Provenance, Style
+from bigotok.benchmarks.sampling import stratified_sample
+from bigotok.errors import BigotokError
+from bigotok.frozen import Frozen
+from bigotok.hashing import digest
+
+
+class Benchmark(Frozen):
+    """A benchmark's entry in a study. Subclasses add their own keys."""
+
+    task: ClassVar[str]
+    most_exemplars: ClassVar[Mapping[Style, int]] = {}  # no entry: any number
+
+    k: NonNegativeInt
+    limit: PositiveInt | None = None
+
+    @abstractmethod
+    def load(self, seed: int, exemplars: int) -> Dataset:
+        """The items to score. `exemplars` is the most that any prompt will ask for."""
+
+    def local_files(self) -> list[Path]:
+        """Files whose change must reload the benchmark."""
+        return []
+
+
+class Published(Benchmark):
+    """Other people's data: read from the hub or from `path`, and checked against the original."""
+
+    items_sha256: ClassVar[str]
+    exemplars_sha256: ClassVar[str]
+
+    hub: str
+    path: Path | None = None
+
+    @abstractmethod
+    def read(self) -> tuple[list[Item], dict[str, Layouts]]:
+        """Every item in file order, and each subtask's layouts."""
+
+    def local_files(self) -> list[Path]:
+        patterns = ("*.json*", "*/*.json", "*/*.csv")
+        return sorted(f for pattern in patterns for f in self.path.glob(pattern)) if self.path else []
+
+    def load(self, seed: int, exemplars: int) -> Dataset:
+        items, layouts = self.read()
+        found = provenance(str(self.path or self.hub), items, layouts)
+        warnings = [f"{item.id}: {item.flag}" for item in items if item.flag]
+        for what, ours, original in (
+            ("items", found.items_sha256, self.items_sha256),
+            ("exemplars", found.exemplars_sha256, self.exemplars_sha256),
+        ):
+            if ours != original:
+                warnings.append(
+                    f"the checksum of the {what} in {found.source} ({ours[:12]}) differs from the original "
+                    f"{self.task}'s ({original[:12]}), so results may not compare with published ones"
+                )
+        return Dataset(
+            items=tuple(stratified_sample(items, self.limit, seed)),
+            layouts=layouts,
+            provenance=found.model_copy(update={"warnings": tuple(warnings)}),
+        )
+
+    def check_count(self, source: object, found: int, expected: int) -> None:
+        if found != expected:
+            raise BigotokError(
+                f"{source} holds {found} items where {self.task} has {expected}. Restore the original "
+                "files; to score fewer items, set `limit`."
+            )
+
+
+def provenance(source: str, items: Sequence[Item], layouts: Mapping[str, Layouts]) -> Provenance:
+    """Checksums of content, not of files, so that the hub's copy and a local one agree."""
+    shown = {
+        f"{subtask}/{style}": [layout.system, [(e.question, e.target) for e in layout.exemplars]]
+        for subtask, styles in layouts.items()
+        for style, layout in styles.items()
+    }
+    return Provenance(
+        source=source,
+        n_items=len(items),
+        items_sha256=digest([(item.id, item.question, item.gold) for item in items]),
+        exemplars_sha256=digest(shown),
+    )

@@ -1,0 +1,54 @@
+"""What a loaded benchmark consists of."""
+
+from typing import Literal
+
+from bigotok.frozen import Frozen
+
+Kind = Literal["number", "choice", "yesno", "freeform"]
+# How a question is put: for a bare answer, with "Let's think step by step.", or after worked chains.
+Style = Literal["direct", "zeroshot_cot", "chains"]
+
+STEP = "Let's think step by step."
+
+
+class Item(Frozen):
+    id: str
+    subtask: str
+    position: int  # within the subtask, in file order
+    question: str
+    gold: str  # for a choice, the bare letter
+    kind: Kind
+    choices: tuple[str, ...] | None = None
+    flag: str | None = None  # what is wrong with the item, if anything
+
+
+class Exemplar(Frozen):
+    question: str
+    target: str
+
+
+class Layout(Frozen):
+    """One style of prompt for one subtask. Templates hold a `{question}` field."""
+
+    template: str
+    system: str | None = None
+    exemplars: tuple[Exemplar, ...] = ()
+    exemplar_template: str | None = None  # where it differs from `template`
+    drawn: bool = False  # exemplars are drawn for each item, not taken in order
+
+
+Layouts = dict[Style, Layout]
+
+
+class Provenance(Frozen):
+    source: str
+    n_items: int  # before `limit`
+    items_sha256: str
+    exemplars_sha256: str
+    warnings: tuple[str, ...] = ()
+
+
+class Dataset(Frozen):
+    items: tuple[Item, ...]
+    layouts: dict[str, Layouts]  # by subtask
+    provenance: Provenance

@@ -1,0 +1,83 @@
+"""Tasks that are made from a seed and need no download."""
+
+import random
+from abc import abstractmethod
+from typing import ClassVar, NamedTuple
+
+from pydantic import NonNegativeInt
+
+from bigotok.benchmarks.base import Benchmark, provenance
+from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Kind, Layout, Layouts
+from bigotok.errors import BigotokError
+from bigotok.hashing import seed_from
+
+NAMES = (
+    "Ada", "Ben", "Cora", "Dan", "Eva", "Finn", "Gina", "Hugo", "Ivy", "Jack", "Kate", "Leo", "Mia", "Noah",
+    "Olga", "Paul", "Rosa", "Sam", "Tina", "Victor",
+)  # fmt: skip
+_DEFAULT_ITEMS = 200
+_MOST_REPEATS = 1000
+
+
+class Problem(NamedTuple):
+    question: str
+    working: str  # the chain, without its closing sentence
+    gold: str
+    choices: tuple[str, ...] | None = None
+
+
+class Generated(Benchmark):
+    """An endless seeded list of distinct problems. `limit` takes its start."""
+
+    kind: ClassVar[Kind]
+
+    k: NonNegativeInt = 3
+
+    @abstractmethod
+    def problem(self, rng: random.Random) -> Problem: ...
+
+    def load(self, seed: int, exemplars: int) -> Dataset:
+        items = [
+            Item(
+                id=f"{self.task}/{position}",
+                subtask=self.task,
+                position=position,
+                question=problem.question,
+                gold=problem.gold,
+                kind=self.kind,
+                choices=problem.choices,
+            )
+            for position, problem in enumerate(self._distinct(seed, "items", self.limit or _DEFAULT_ITEMS))
+        ]
+        # One spare, for an item that happens to be among the exemplars.
+        layouts = {self.task: self._layouts(self._distinct(seed, "exemplars", exemplars + 1))}
+        return Dataset(items=tuple(items), layouts=layouts, provenance=provenance("generated", items, layouts))
+
+    def _distinct(self, seed: int, purpose: str, count: int) -> list[Problem]:
+        rng = random.Random(seed_from(seed, self.task, purpose))
+        problems: dict[str, Problem] = {}
+        repeats = 0
+        while len(problems) < count:
+            problem = self.problem(rng)
+            repeats = repeats + 1 if problem.question in problems else 0
+            problems.setdefault(problem.question, problem)
+            if repeats > _MOST_REPEATS:
+                raise BigotokError(
+                    f"{self.task} has only about {len(problems)} different {purpose} at this difficulty, "
+                    f"and {count} are needed. Raise the difficulty, or lower `limit` or `k`."
+                )
+        return list(problems.values())
+
+    def _layouts(self, problems: list[Problem]) -> Layouts:
+        answers, chains = [], []
+        for problem in problems:
+            answer = f"({problem.gold})" if self.kind == "choice" else problem.gold
+            chain = f"{problem.working} The answer is {answer}."
+            answers.append(Exemplar(question=problem.question, target=answer))
+            chains.append(Exemplar(question=problem.question, target=chain))
+        template = "Q: {question}\nA:"
+        return {
+            "direct": Layout(template=template, exemplars=tuple(answers)),
+            "zeroshot_cot": Layout(template=f"{template} {STEP}"),
+            "chains": Layout(template=template, exemplars=tuple(chains)),
+        }

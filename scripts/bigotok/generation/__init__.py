@@ -1,0 +1,1 @@
+"""Running strategies over items, against the store and a back end."""

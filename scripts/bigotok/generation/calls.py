@@ -1,0 +1,60 @@
+"""A cell's table of calls: generation's declared output."""
+
+import json
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from bigotok.errors import BigotokError
+from bigotok.generation.replay import replay
+from bigotok.generation.unit import Unit
+from bigotok.parquet import Row
+from bigotok.store import Reader
+from bigotok.store.shelf import COMPLETION_FIELDS
+
+_COPIED = [name for name, _ in COMPLETION_FIELDS if name != "id"]
+SCHEMA = pa.schema(
+    [
+        ("item_id", pa.string()),
+        ("call", pa.int32()),
+        ("votes", pa.bool_()),
+        *(field for field in COMPLETION_FIELDS if field[0] in _COPIED),
+        ("chars_out", pa.int64()),
+        ("messages", pa.string()),
+        ("shown_own_answer", pa.bool_()),
+        ("temperature", pa.float64()),
+        ("sample", pa.int32()),
+        ("seed", pa.int64()),
+        ("key", pa.string()),
+        ("completion_id", pa.string()),
+    ]
+)
+
+
+def collect_calls(units: Iterable[Unit], store: Reader) -> list[Row]:
+    """A row for every call that the strategy makes, shared with another cell or not."""
+    rows = []
+    for unit, transcript, _ in replay(units, store):
+        if transcript is None:
+            raise unit.blame(BigotokError("the store lacks one of its calls. Run again to generate it."))
+        messages, text = None, ""
+        for number, (request, completion, votes) in enumerate(transcript.calls):
+            if request.messages != messages:  # chains of one prompt share one string
+                messages, text = request.messages, json.dumps(request.messages, ensure_ascii=False)
+            rows.append(
+                {
+                    "item_id": unit.item.id,
+                    "call": number,
+                    "votes": votes,
+                    **{name: getattr(completion, name) for name in _COPIED},
+                    "chars_out": len(completion.text),
+                    "messages": text,
+                    "shown_own_answer": transcript.shown_own_answer,
+                    "temperature": request.temperature,
+                    "sample": request.sample,
+                    "seed": request.seed,
+                    "key": request.key,
+                    "completion_id": completion.id,
+                }
+            )
+    return rows

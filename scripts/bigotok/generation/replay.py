@@ -1,0 +1,48 @@
+"""Running strategies against the store alone, to learn what it holds and what it lacks."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from bigotok.completion import Completion, Request
+from bigotok.generation.unit import Transcript, Unit
+from bigotok.store import Reader
+
+_BATCH = 256  # units replayed in one turn of the event loop
+
+
+class Replayed(NamedTuple):
+    unit: Unit
+    transcript: Transcript | None  # None while a call is missing
+    missing: list[Request]  # those that can be known: a later step depends on an earlier reply
+
+
+class _NotStoredError(Exception):
+    pass
+
+
+def replay(units: Iterable[Unit], store: Reader) -> Iterator[Replayed]:
+    async def one(unit: Unit) -> Replayed:
+        missing: list[Request] = []
+
+        async def stored(request: Request) -> Completion:
+            if (completion := store.get(request.key)) is None:
+                missing.append(request)
+                raise _NotStoredError
+            return completion
+
+        try:
+            transcript = await unit.run(stored)
+        except Exception:
+            if not missing:
+                raise
+            transcript = None
+        return Replayed(unit, None if missing else transcript, missing)
+
+    async def several(batch: list[Unit]) -> list[Replayed]:
+        return [await one(unit) for unit in batch]
+
+    units = list(units)
+    with asyncio.Runner() as runner:
+        for start in range(0, len(units), _BATCH):
+            yield from runner.run(several(units[start : start + _BATCH]))

@@ -1,0 +1,45 @@
+"""Generating what the store lacks, for many cells at once."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from bigotok.backends.base import Backend
+from bigotok.completion import Completion, Request
+from bigotok.generation.progress import Progress
+from bigotok.generation.unit import Unit
+from bigotok.store import Reader, Writer
+
+
+def generate(units: Sequence[Unit], backend: Backend, store: Reader, writer: Writer) -> Progress:
+    """Run every unit to its end. A key is generated once, however many units ask for it."""
+    with Progress(len(units)) as progress:
+        asyncio.run(_Run(backend, store, writer, progress).all(units))
+    return progress
+
+
+class _Run:
+    def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Progress) -> None:
+        self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
+        self._asked: dict[str, asyncio.Task[Completion] | Completion] = {}
+
+    async def all(self, units: Sequence[Unit]) -> None:
+        queue = iter(units)
+        await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(units)))))
+
+    async def _work(self, queue: Iterator[Unit]) -> None:
+        for unit in queue:
+            await unit.run(self._complete)
+            self._progress.items += 1
+
+    async def _complete(self, request: Request) -> Completion:
+        found = self._asked.get(request.key) or self._store.get(request.key)
+        if found is None:
+            found = self._asked[request.key] = asyncio.create_task(self._generate(request))
+        return found if isinstance(found, Completion) else await asyncio.shield(found)
+
+    async def _generate(self, request: Request) -> Completion:
+        completion = self._asked[request.key] = await self._backend.complete(request)
+        self._writer.add(request, completion)
+        self._progress.calls += 1
+        self._progress.tokens += completion.tokens_out or 0
+        return completion

@@ -1,0 +1,1 @@
+"""From stored replies to a scored row per item."""

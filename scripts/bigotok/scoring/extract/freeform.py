@@ -1,0 +1,52 @@
+"""Answers that are free text, such as a list of words or a run of brackets."""
+
+import re
+
+from bigotok.scoring.extract.reply import Reading, Statement, Verdict, without_latex
+
+_FENCE = re.compile(r"```(?:\w*\n)?(.*?)(?:```|\Z)", re.DOTALL)
+_ENCLOSED = re.compile(r"(\*\*|__|`|\"|\$|'|\*)(?P<inside>.+?)\1(?!\w)")
+_BULLET = re.compile(r"\s*(?:\d+[.)]|[-*•]) +")
+
+
+class FreeformReader:
+    def stated(self, statement: Statement) -> Reading:
+        if statement.enclosed:
+            return _tidy(without_latex(statement.text))
+        text = re.sub(r"\A[*_]+(?=\s)", "", statement.text).lstrip(" :\n")
+        if fence := _FENCE.match(text):
+            return _tidy(fence[1])
+        lines = text.splitlines()
+        if lines and lines[0].rstrip("* ").endswith(":"):  # "The answer is as follows:"
+            return self.stated(Statement("\n".join(lines[1:]), False))
+        return _tidy(_list(lines) or re.split(r"(?<=\.) +(?=[A-Z])", "".join(lines[:1]))[0])
+
+    def implied(self, reply: str) -> Reading:
+        if reply.endswith("answer is"):  # cut off
+            return Verdict.SILENT
+        if fences := _FENCE.findall(reply):
+            return _tidy(fences[-1])
+        lines = [line for line in reply.splitlines() if line.strip()]
+        for place in reversed(range(len(lines))):
+            _, colon, rest = lines[place].rpartition(":")
+            if colon and not rest[:1].isalnum():  # "The sorted list is: ...", and not "10:30"
+                return self.stated(Statement("\n".join([rest, *lines[place + 1 :]]), False))
+        return _tidy(_list(lines) or "".join(lines[-1:]))
+
+
+def _list(lines: list[str]) -> str:
+    """The entries of the bulleted or numbered list with which the lines begin."""
+    entries = []
+    for line in lines:
+        if not (bullet := _BULLET.match(line)):
+            break
+        entries.append(line[bullet.end() :].strip("*` "))
+    return " ".join(entries)
+
+
+def _tidy(text: str) -> Reading:
+    """Without the quotes, emphasis and full stop around it. Brackets stay: they can be the answer."""
+    text = " ".join(text.split())
+    while (enclosed := _ENCLOSED.match(text)) and not _ENCLOSED.search(text, enclosed.end()):
+        text = enclosed["inside"].strip()
+    return text.removesuffix("**").removesuffix(".").strip() or Verdict.SILENT

@@ -1,0 +1,117 @@
+"""What all kinds of answer share: the part of a reply that counts, and where it states an answer."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from bigotok.thinking import after_thinking
+
+
+class Verdict(Enum):
+    SILENT = auto()  # nothing here: look elsewhere
+    UNDECIDED = auto()  # a hedge or an impossible answer: look no further
+
+
+Reading = str | Verdict
+
+
+class Statement(NamedTuple):
+    text: str  # from the answer onwards
+    enclosed: bool  # by a box or tags, so that `text` is the answer and nothing else
+
+
+class Reader(Protocol):
+    def stated(self, statement: Statement) -> Reading: ...
+
+    def implied(self, reply: str) -> Reading: ...
+
+
+_PLAIN_SIGNS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
+)
+_END_TOKEN = re.compile(r"<\|[\w▁]+\|>|</s>|<end_of_turn>|<eos>")
+_NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Q|Question):")
+_CUE = re.compile(
+    r"""(?: \b(?:answer|(?:correct|right|best|final)\ (?:option|choice|response|result|letter))
+            (?:\ (?:to|for)\ (?:the|this|your|that)\ (?:\w+\ )?(?:question|problem|puzzle)|\ here|,\ \w+,)?
+            [*_]{0,3}
+            (?: \ ?[:=] | "\ ?: | \ [-–—]\  | \ (?:is|was|(?:would|should|must|will|has\ to)\ be)\b [*_]{0,3}\ ?:? )
+          | ^[#*_\ ]{0,8}(?:final\ )?answer[*_\ ]{0,4}$
+          | ^\#\#\#\#\ ?(?=[-$]{0,2}[\d.,]*\d\.?[\ ]*$)
+          | 答案[是为]?:? )""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+# Before a cue, these make it a supposition or a remark about some other answer.
+_NOT_ASSERTED = re.compile(
+    r"\b(?:(?:if|whether|suppose|assume|assuming)(?: that)? (?:the|our|my)(?: correct| final)?"
+    r"|wrong|incorrect|tempting|naive|this|that|each|no|which) $",
+    re.IGNORECASE,
+)
+_TAGS = re.compile(r"<(answer|final_answer)>(.{0,2000}?)(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+_BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
+_WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')*]*\s+|\n+")
+_REACH = 4000  # characters after a cue that may belong to its answer
+
+CORRECTION = re.compile(r"\b(?:wait|actually|on (?:second thought|reflection)|correction)\b", re.IGNORECASE)
+NEGATION = r"(?:\bnot|n't|\bnever|\bcannot|\bneither|\bnor|\brather than|\binstead of)"
+HEDGE = r"(?:or(?: (?:maybe|perhaps|possibly|even))?|and/or)"
+# Words that may stand between a cue and its answer.
+FILLER = (
+    r"(?:(?:therefore|thus|then|hence|indeed|actually|clearly|definitely|simply|just|likely|most|probably|"
+    r"still|also|exactly|about|approximately|around|roughly|either|equal to)\b[, ]*)*"
+)
+
+
+def visible(text: str) -> str:
+    """The reply without its thinking, and without what follows the end of its turn."""
+    reply = (after_thinking(text) or "").translate(_PLAIN_SIGNS).strip()
+    reply = next((part for part in _END_TOKEN.split(reply) if part.strip()), "").strip()
+    for cue in _NEXT_QUESTION.finditer(reply):
+        if not (before := reply[: cue.start()].rstrip()).endswith(":"):  # "You asked:" leads to a restatement
+            return before
+    return reply
+
+
+def statements(reply: str) -> list[Statement]:
+    """Every place that states an answer, in order."""
+    found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _TAGS.finditer(reply)]
+    found += _boxes(reply)
+    for cue in _CUE.finditer(reply):
+        if not _NOT_ASSERTED.search(reply[max(0, cue.start() - 40) : cue.start()]):
+            found.append((cue.start(), Statement(reply[cue.end() : cue.end() + _REACH], False)))
+    return [statement for _, statement in sorted(found)]
+
+
+def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
+    """Boxes joined by "or" are one hedged statement."""
+    previous, previous_end = "", 0
+    for box in _BOX.finditer(reply):
+        depth = 1
+        for brace in re.finditer(r"(?<!\\)[{}]", reply[box.end() : box.end() + _REACH]):
+            depth += 1 if brace[0] == "{" else -1
+            if not depth:
+                content = reply[box.end() : box.end() + brace.start()]
+                if previous and re.fullmatch(rf"[$\\()\s,]*{HEDGE}[$\\()\s]*", reply[previous_end : box.start()]):
+                    content = f"{previous} or {content}"
+                yield box.start(), Statement(content, True)
+                previous, previous_end = content, box.end() + brace.end()
+                break
+
+
+def without_latex(text: str) -> str:
+    """Drop math delimiters, spacing and font commands, and keep what they hold."""
+    for _ in range(4):  # levels of nesting
+        text = _WRAPPER.sub(r"\1", text)
+    text = re.sub(r"\\[()\[\]]|\\(?:left|right|displaystyle)\b|\\!", "", text)
+    return re.sub(r"\\([$%&#_{}])", r"\1", re.sub(r"\\[,;: ]|\\q?quad\b", " ", text))
+
+
+def plain(text: str) -> str:
+    """Without LaTeX and without Markdown's emphasis."""
+    return re.sub(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>", "", without_latex(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]

@@ -1,0 +1,119 @@
+"""The paper's scoring, quirks included (docs/reproducing-the-paper.md).
+
+The strict and the flexible extractor are independent: neither falls back on the other. Tasks that the
+paper did not have follow GSM8K when their answers are numbers and BBH otherwise.
+"""
+
+import re
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from bigotok.benchmarks.dataset import Item, Style
+from bigotok.scoring.extract.numerals import in_words
+from bigotok.scoring.standard import Mark
+
+INVALID = "[invalid]"
+_WORDS = {
+    "boolean_expressions": r"\b(?:True|False)\b",
+    "causal_judgement": r"\b(?:Yes|No|yes|no)\b",
+    "navigate": r"\b(?:Yes|No|yes|no)\b",
+    "formal_fallacies": r"\b(?:valid|invalid)\b",
+    "dyck_languages": r"[\" ()\[\]{}<>]+",
+}
+_PHRASES = {
+    "sports_understanding": r"\b(?:(?P<no>no|not plausible)|yes|plausible)\b",
+    "web_of_lies": (
+        r"\b(?:(?P<no>no|does not tell the truth|is not telling the truth)|yes|tells the truth|is telling the truth)\b"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class PaperScorer:
+    task: str
+    style: Style
+    strict: bool
+
+    def mark(self, item: Item, replies: Sequence[str]) -> Mark:
+        """The vote is over raw strings, so 18 and $18 are rivals, and INVALID can win it."""
+        answer = Counter(self.extract(item, reply) for reply in replies).most_common(1)[0][0]
+        gold = f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold
+        correct = answer != INVALID and self._normalise(item, answer) == self._normalise(item, gold)
+        return Mark(None if answer == INVALID else answer, correct)
+
+    def extract(self, item: Item, reply: str) -> str:
+        if self.strict:
+            found = self._strict(self._rules(item), reply)[:1]
+        elif self._rules(item) == "gsm8k":
+            found = re.findall(r"-?[$0-9.,]{2,}|-?[0-9]+", reply)[-1:]
+        else:
+            found = _flexible(item, reply)
+            found = found[:1] if self._rules(item) == "bbh" and self.style == "direct" else found[-1:]
+        return found[0].strip() if found else INVALID
+
+    def _rules(self, item: Item) -> str:
+        if self.task in ("bbh", "gsm8k", "mmlu"):
+            return self.task
+        return "gsm8k" if item.kind == "number" else "bbh"
+
+    def _strict(self, rules: str, reply: str) -> list[str]:
+        if rules == "gsm8k":
+            cue = "#### " if self.style == "direct" else "[Tt]he answer is "
+            return re.findall(cue + r"(-?[0-9.,]+)" if self.style == "direct" else cue + r"[^0-9\n]*?(-?[0-9][0-9.,]*)", reply)
+        if self.style == "direct":
+            return [reply]
+        cues = ["answer is " if rules == "mmlu" else "the answer is "]
+        if self.style == "zeroshot_cot":
+            cues += ["The answer is ", "The answer: ", "The final answer: "]
+        return re.findall(f"(?:{'|'.join(cues)})(.*).", reply)  # the line less its last character
+
+    def _normalise(self, item: Item, text: str) -> str:
+        match self._rules(item), self.style:
+            case "gsm8k", _:
+                return re.sub(r"[,$]", "", text).rpartition("#### ")[2].removesuffix(".")
+            case "mmlu", "direct":
+                return text
+            case "mmlu", _:
+                return text.lower().translate(str.maketrans("", "", string.punctuation))
+            case _, "chains":
+                return text.lower()
+        return re.sub(r'[,\\\n"]', "", text.removesuffix(".")).lower()
+
+
+def _flexible(item: Item, reply: str) -> list[str]:
+    """Every match, in order."""
+    if item.subtask in _WORDS:
+        return re.findall(_WORDS[item.subtask], reply)
+    if item.subtask in _PHRASES:
+        return ["no" if match["no"] else "yes" for match in re.finditer(_PHRASES[item.subtask], reply.lower())]
+    if item.subtask == "word_sorting":
+        listed = item.question.partition("List:")[2].split()
+        found = re.findall("|".join(rf"\b{re.escape(word)}\b" for word in listed), reply)
+        return [" ".join(reversed(dict.fromkeys(reversed(found))))]
+    if item.kind == "number":
+        return re.findall(r"[-0-9]+", reply) or [numeral.value for numeral in in_words(reply)]
+    if item.kind == "choice":
+        return _letter_cascade(item, reply)
+    return re.findall(rf"(?i)\b(?:{'|'.join(map(re.escape, item.choices))})\b", reply) if item.choices else [reply]
+
+
+def _letter_cascade(item: Item, reply: str) -> list[str]:
+    if found := re.findall(r"\([A-Z]\)", reply):
+        return found
+    choices = item.choices or ()
+    if "Options:" in item.question:  # BBH's options are read up to a bracket or a caret
+        choices = tuple(re.split(r"[(^]", choice)[0] for choice in choices)
+    letters = {_bare(choice.strip()): letter for letter, choice in zip(string.ascii_uppercase, choices, strict=False)}
+    if letters and (found := re.findall("|".join(map(re.escape, letters)), _bare(reply))):
+        return [f"({letters[text]})" for text in found]
+    valid = string.ascii_uppercase[: len(choices)]
+    return [f"({letter})" for letter in re.findall(r":\s*([A-Z])", reply) if letter in valid]
+
+
+@lru_cache(maxsize=256)
+def _bare(text: str) -> str:
+    return text.lower().translate({ord(c): None for c in set(text) if unicodedata.category(c).startswith("P")})

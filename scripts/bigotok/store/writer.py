@@ -1,0 +1,99 @@
+"""Adding completions to the store, a file every few seconds."""
+
+import logging
+import os
+import socket
+import tempfile
+import threading
+import time
+from dataclasses import asdict
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from bigotok import parquet
+from bigotok.completion import Completion, Request
+from bigotok.errors import BigotokError
+from bigotok.hashing import digest
+from bigotok.store.shelf import SCHEMA, Shelf
+
+log = logging.getLogger(__name__)
+FLUSH_SECONDS = 20.0
+_PATIENCE_SECONDS = 600.0  # how long completions that can be written nowhere wait for space
+
+
+class Writer:
+    """A context manager. It flushes from a thread, so a long engine step cannot delay it."""
+
+    def __init__(self, shelf: Shelf, interval: float = FLUSH_SECONDS) -> None:
+        self._shelf, self._interval = shelf, interval
+        self._held: list[tuple[Request, Completion]] = []
+        self._failure: OSError | None = None
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._flush_regularly, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def add(self, request: Request, completion: Completion) -> None:
+        """Raises once flushes keep failing, so that nothing more is generated only to be lost."""
+        self._held.append((request, completion))
+        if self._failure:
+            raise self._shelf.unreachable(self._failure)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._closing.set()
+        self._thread.join()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while failure := self._flush(self._shelf):
+            count = len(self._held)
+            problem = f"cannot write to the store {self._shelf.store} ({failure.strerror or failure})"
+            refuge = _refuge(self._shelf)
+            if not self._flush(refuge):
+                raise BigotokError(
+                    f"{problem}. The last {count} completions are safe in {refuge.store} on "
+                    f"{socket.gethostname()}. Free some space and run again: a job on that machine takes "
+                    "them in, or copy that folder's contents into the store."
+                )
+            if time.monotonic() > deadline:
+                raise BigotokError(f"{problem}. The last {count} completions are lost. Free some space.")
+            log.warning("%s. Holding %d completions in memory: free some space now.", problem, count)
+            time.sleep(self._interval)
+
+    def _flush_regularly(self) -> None:
+        previous = None
+        while not self._closing.wait(self._interval):
+            failure = self._flush(self._shelf)
+            if failure:
+                log.warning("could not write to the store (%s); the completions are still held.", failure)
+            self._failure, previous = previous and failure, failure  # one failure may be passing
+
+    def _flush(self, shelf: Shelf) -> OSError | None:
+        if batch := self._held[:]:
+            rows = [{"key": r.key, **asdict(completion), "request": r.canonical()} for r, completion in batch]
+            try:
+                shelf.add(parquet.encode(rows, SCHEMA, "completions", {}))
+            except OSError as error:
+                return error
+            del self._held[: len(batch)]
+        return None
+
+
+def _refuge(shelf: Shelf) -> Shelf:
+    """Where completions go when the store is full."""
+    folder = Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(shelf.store)[:8]}"
+    return shelf.within(str(folder))
+
+
+def take_in_rescued(shelf: Shelf) -> None:
+    """Move into the store what an earlier job on this machine could not write there."""
+    for file in map(Path, _refuge(shelf).files()):
+        try:
+            shelf.add(file.read_bytes())
+        except FileNotFoundError:  # another worker took it
+            continue
+        except OSError as error:
+            raise shelf.unreachable(error) from error
+        file.unlink(missing_ok=True)
+        log.info("Took the rescued completions of %s into the store.", file)

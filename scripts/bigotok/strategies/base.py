@@ -1,0 +1,40 @@
+"""What a strategy is: an async function that is handed `generate`, and its token formula."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bigotok.benchmarks.dataset import Style
+from bigotok.strategies.task import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    call: int  # which of the item's calls this was
+
+
+class Generate(Protocol):
+    async def __call__(
+        self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0
+    ) -> Reply:
+        """One model call, charged whether the store or the model serves it.
+
+        Equal arguments give the same reply, so number the chains of one prompt with `sample`.
+        """
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """`run(task, generate, **settings)` returns the replies that vote on the answer."""
+
+    name: str
+    run: Callable[..., Awaitable[Sequence[Reply]]]
+    style: Style
+    # Tokens per item, in units of one bare question and answer (the paper's Table 3). Names that are
+    # not settings are constant overheads.
+    formula: str
+    # Settings and their defaults. None: k comes from the benchmark, and any other must be given.
+    settings: Mapping[str, float | None] = field(default_factory=dict)
+    # Another strategy whose calls this one repeats at equal settings.
+    same_calls_as: str | None = None

@@ -1,0 +1,11 @@
+"""Few-shot prompting (Brown et al., 2020): k questions with bare answers, then the question."""
+
+from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.strategies.task import Task
+
+
+async def run(task: Task, generate: Generate, k: int) -> list[Reply]:
+    return [await generate(task.messages("direct", k))]
+
+
+STRATEGY = Strategy("vanilla_fewshot", run, "direct", formula="1 + k", settings={"k": None})

@@ -1,0 +1,90 @@
+"""A model's entry in a study."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from bigotok.frozen import Frozen
+
+# vLLM arguments that change speed or memory and not the model, so stored completions stay valid.
+_TUNING_ARGUMENTS = frozenset(
+    {
+        "block_size",
+        "compilation_config",
+        "cpu_offload_gb",
+        "disable_cascade_attn",
+        "disable_custom_all_reduce",
+        "enforce_eager",
+        "gpu_memory_utilization",
+        "max_num_batched_tokens",
+        "max_num_seqs",
+    }
+)
+
+
+class Decoding(Frozen):
+    """The settings that determine what a model writes. Its own generation_config.json is not used."""
+
+    id: str = Field(min_length=1)  # on the hub, or a folder
+    backend: Literal["transformers", "vllm"]
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    chat_template: str | None = None
+    max_tokens: PositiveInt = 1024
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    top_k: NonNegativeInt = 0
+    repetition_penalty: PositiveFloat = 1.0
+    engine_args: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path | None:
+        """Reading the study makes a local model's path absolute."""
+        return Path(self.id) if Path(self.id).is_absolute() else None
+
+
+class Model(Decoding):
+    """Adds where and how it runs. None of that invalidates stored completions."""
+
+    max_context: PositiveInt | None = None  # a ceiling
+    context: PositiveInt | None = None  # overrides longest prompt + max_tokens
+    device: str | None = Field(default=None, pattern=r"^[a-z]+(:\d+)?$")
+    gpus: NonNegativeInt | None = None
+    parallel: Literal["tensor", "data"] | None = None
+    batch_size: PositiveInt = 64  # transformers: chains in flight
+    cache_gb: PositiveFloat = 4.0  # transformers: memory for keys and values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_backend(cls, entry: Any) -> Any:
+        if isinstance(entry, dict) and "backend" not in entry:
+            on_gpu = entry.get("gpus") not in (None, 0, "0") and entry.get("device") != "cpu"
+            return {**entry, "backend": "vllm" if on_gpu else "transformers"}
+        return entry
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.backend == "vllm" and (self.gpus == 0 or self.device not in (None, "cuda")):
+            raise ValueError("vLLM needs an NVIDIA GPU; for any other device set `backend: transformers`")
+        if self.backend == "transformers" and self.engine_args:
+            raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
+        if self.backend == "transformers" and self.parallel == "tensor":
+            raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
+        if self.context and self.max_context and self.context > self.max_context:
+            raise ValueError(f"context ({self.context}) is above max_context ({self.max_context}); lower it")
+        if (window := self.context or self.max_context) and self.max_tokens >= window:
+            raise ValueError(
+                f"max_tokens ({self.max_tokens}) leaves no room for a prompt in a context of {window}; lower it"
+            )
+        return self
+
+    @property
+    def torch_device(self) -> str:
+        return self.device or ("cuda" if self.backend == "vllm" or self.gpus else "cpu")
+
+    def decoding(self) -> Decoding:
+        settings = self.model_dump(include=set(Decoding.model_fields))
+        if self.dtype == "auto" and self.torch_device == "cpu":
+            settings["dtype"] = "float32"  # most CPUs emulate the 16-bit types, slowly
+        settings["engine_args"] = {k: v for k, v in self.engine_args.items() if k not in _TUNING_ARGUMENTS}
+        return Decoding(**settings)

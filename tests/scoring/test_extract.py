@@ -1,0 +1,245 @@
+"""The cases here and in extraction.jsonl are model-written and model-labelled."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bigotok import extract_answer
+
+CASES = [json.loads(line) for line in Path(__file__).with_name("extraction.jsonl").read_text().splitlines()]
+PLANETS = ["Mercury", "Venus", "Earth", "Mars"]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['kind']}: {case['why']}")
+def test_shipped_cases(case):
+    assert extract_answer(case["response"], case["kind"], case.get("choices")) == case["expected"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("She earns $96 in 4 weeks.", "96"),
+        ("After 4 weeks, she has 96 eggs.", "96"),
+        ("The answer is 21, since 12 + 9 = 21 and 3 are left.", "21"),
+        ("The answer is 21 (that is, 7 x 3).", "21"),
+        ("The answer is 21 = 12 + 9.", "21"),
+        ("The answer is (3 + 4) * 2 = 14.", "14"),
+        ("The answer is 3 * (4 + 2) = 18.", "18"),
+        ("The answer is 3 hours, or 180 minutes.", "3"),
+        ("The answer is 1/2 or 0.5.", "0.5"),
+        ("The answer is 14 apples or 15 apples.", None),
+        ("The answer is between 10 and 12.", None),
+        ("The answer is 14-15.", None),
+        ("It could be 7 or 8.", None),
+        ("\\boxed{3} or \\boxed{4}", None),
+        ("The answer is not 16 but 18.", "18"),
+        ("The answer is not 16.", None),
+        ("The answer is 18, not 16.", "18"),
+        ("So she has 18, not 16.", "18"),
+        ("The answer is twenty-one.", "21"),
+        ("I have one hundred and five fruits.", "105"),
+        ("No one can work this out.", None),
+        ("The answer is 2 1/2 cups.", "2.5"),
+        ("The answer is 2½ cups.", "2.5"),
+        ("\\boxed{2\\frac{1}{2}}", "2.5"),
+        ("\\boxed{-\\dfrac{1}{4}}", "-0.25"),
+        ("\\boxed{\\frac12}", "0.5"),
+        ("\\boxed{x = 7}", "7"),
+        ("\\boxed{\\$1\\,250}", "1250"),
+        ("\\boxed{90^\\circ}", "90"),
+        ("\\boxed{48 \\text{ cm}^2}", "48"),
+        ("The area is 48 m^2.", "48"),
+        ("The answer is $1.5 million.", "1500000"),
+        ("The answer is 1.2e3.", "1200"),
+        ("The answer is 3 \\times 10^{4}.", "30000"),
+        ("The answer is 1,234,567.80.", "1234567.8"),
+        ("The answer is 12\u202f600.", "12600"),
+        ("The answer is ４２。", "42"),
+        ("The answer is 007.", "7"),
+        ("The answer is -0.0.", "0"),
+        ("The answer is $-5.", "-5"),
+        ("The answer is negative 5.", "-5"),
+        ("The change is 3 - 8 = -5", "-5"),
+        ("Totals:\n- 12 apples", "12"),
+        ("The values are 3,4,5", "5"),
+        ("6 * 7 = 42\n#### 42", "42"),
+        ("#### 1,042\nThat took 3 steps.", "1042"),
+        ("**Final Answer:** 64\n\nThat is 4 more than before.", "64"),
+        ("**Answer**: Janet makes **$18** from 9 eggs a day.", "18"),
+        ("Answer: First, 3 + 4 = 7. Then 7 * 2 = 14.", "14"),
+        ("The final answer is:\n\\[\n72\n\\]", "72"),
+        ("The answer is 12. I hope this answer is helpful for part 2.", "12"),
+        ("The answer is 12. If the answer is 13, the sum fails.", "12"),
+        ("\\boxed{5}. Wait, I forgot to double. The answer is 10.", "10"),
+        ("He has 30 left.\n\nNote: this assumes 7 days a week.", "30"),
+        ("She has 5 of 9 parts. It cannot be determined.", None),
+        ("He is 12 on his 3rd try.", "12"),
+        ("That makes 40 (5 boxes of 8).", "40"),
+        ('{"answer": 17, "confidence": 0.9}', "17"),
+        ("The answer is 9.\nQuestion: What is 2 + 2?\nAnswer: 4", "9"),
+        ("The answer is 9.<|eot_id|>assistant 10", "9"),
+        ("<think>It is 4.</think>", None),
+        ("<think>a</think>The answer is 3.<think>or 4", None),
+        ("The answer is approximately 3.14.", "3.14"),
+        ("The answer is 1/0.", None),
+        ("42\n\nExplanation: 6 rows of 7.", "42"),
+    ],
+)
+def test_numbers(reply, expected):
+    assert extract_answer(reply, "number") == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("b", "B"),
+        ("(c)", "C"),
+        ("**B**", "B"),
+        ("C.", "C"),
+        ("Venus", "B"),
+        ("It is Venus.", "B"),
+        ("The answer is A because it is closest.", "A"),
+        ("The answer is a planet called Mars.", "D"),
+        ("A planet like that must be Venus.", "B"),
+        ("Answer: I think it is (B).", "B"),
+        ("The answer is option b.", "B"),
+        ("The best choice is C: Earth.", "C"),
+        ("I would go with B.", "B"),
+        ("I choose (D) rather than (A).", "D"),
+        ("B is correct, and A is wrong.", "B"),
+        ("(A) is wrong. (B) is wrong. That leaves (C).", "C"),
+        ("(A) and (B) are incorrect, so (D).", "D"),
+        ("(C) is the correct answer. (D) is too far.", "C"),
+        ("The answer is not (A). It is (C).", "C"),
+        ("The answer is not (A).", None),
+        ("The answer is (A) or (B).", None),
+        ("The answer is A or B.", None),
+        ("The answer is A/B", None),
+        ("The answer is (A) Mercury or (B) Venus.", None),
+        ("Answer: A, C", None),
+        ("Either Venus or Mars.", None),
+        ("The answer is (B), and (C) is too cold.", "B"),
+        ("The answer is E.", None),
+        ("(B) Venus\n\nWhy not the others:\n(A) Mercury has no air.\n(C) Earth is mild.\n(D) Mars is cold.", "B"),
+        ("(A) Mercury\n\nThe others:\n(B) Venus is second.\n(C) Earth is third.", "A"),
+        ("The answer is (B).\n\n(A) is too small.\n(C) is too mild.\n(D) is too cold.", "B"),
+        ("(A) Mercury: no.\n(B) Venus: no.\n(C) Earth - correct.\n(D) Mars: no.", "C"),
+        ("(A) Mercury\n(B) Venus\n(C) Earth\n(D) Mars", None),
+        ("(A) Mercury is small.\n(B) Venus is hot.\n\nSo it must be Venus.", "B"),
+        ("(A). Wait, that is too small. Actually (D).", "D"),
+        ("The answer is (A). On reflection, the answer is (D).", "D"),
+        ("The answer is (B).\nQ: Which is red?\nA: (D)", "B"),
+        ("Mercury is too small, so it is not Mercury but Mars.", "D"),
+        ("Marsupials are not planets.", None),
+        ("### Answer\nD", "D"),
+        ('{"answer": "C"}', "C"),
+        ("The correct answer is: \\(\\mathbf{B}\\)", "B"),
+        ("The answer is 'C'.", "C"),
+    ],
+)
+def test_choices(reply, expected):
+    assert extract_answer(reply, "choice", PLANETS) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "choices", "expected"),
+    [
+        ("The answer is Vitamin C.", ["Vitamin D", "Vitamin C", "Vitamin A", "Vitamin K"], "B"),
+        ("It is Vitamin A.", ["Vitamin D", "Vitamin C", "Vitamin A", "Vitamin K"], "C"),
+        ("The answer is I and II.", ["I only", "II only", "I and II", "III"], "C"),
+        ("The answer is dark red.", ["red", "dark red"], "B"),
+        ("The answer is 12.", ["1", "2", "12", "1.2"], "C"),
+        ("The answer is 1.2.", ["1", "2", "12", "1.2"], "D"),
+        ("The answer is -2.", ["2", "-2"], "B"),
+        ("None of these fits.", ["None", "One"], None),
+        ("The answer is none of the above.", ["Red", "None of the above"], "B"),
+        ("The answer is (C) Both (A) and (B).", ["x", "y", "Both (A) and (B)"], "C"),
+        ("The answer is A cat.", ["A dog", "A cat"], "B"),
+        ("The answer is (B).", ["B", "A"], "B"),
+        ("(B) It is not possible.", ["It is possible", "It is not possible"], "B"),
+        ("The answer is (T).", None, "T"),
+    ],
+)
+def test_option_texts(reply, choices, expected):
+    assert extract_answer(reply, "choice", choices) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "choices", "expected"),
+    [
+        ("No, there is a yes vote missing.", None, "no"),
+        ("No.", None, "no"),
+        ("Yes, it is. There is no doubt.", None, "yes"),
+        ("No one knows.", None, None),
+        ("There is no way to know.", None, None),
+        ("The answer is yes or no.", None, None),
+        ("Yes and no.", None, None),
+        ("The answer is no because she lies.", None, "no"),
+        ("\\boxed{\\text{Yes}}", None, "yes"),
+        ("We end at (0, 1), so no.", None, "no"),
+        ("Yes. Wait, I miscounted. So no.", None, "no"),
+        ("Ravi says yes.", None, None),
+        ("The sentence is not plausible.", None, "no"),
+        ("Kim lies. So Lee does not tell the truth.", None, "no"),
+        ("Kim lies. So Lee tells the truth.", None, "yes"),
+        ("The answer is True.", None, "yes"),
+        ("The argument is invalid.", ["valid", "invalid"], "invalid"),
+        ("The argument isn't deductively valid.", ["valid", "invalid"], "invalid"),
+        ("The answer is not valid.", ["valid", "invalid"], "invalid"),
+        ("It is not invalid.", ["valid", "invalid"], "valid"),
+        ("Is it valid or invalid?", ["valid", "invalid"], None),
+        ("We must decide whether it is valid.", ["valid", "invalid"], None),
+        ("True and False is False.", ["True", "False"], "false"),
+        ("It is False, because one side is not True.", ["true", "false"], "false"),
+        ("It is true, not false.", ["true", "false"], "true"),
+    ],
+)
+def test_two_labels(reply, choices, expected):
+    assert extract_answer(reply, "yesno", choices) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("ash birch", "ash birch"),
+        (" ] ]", "] ]"),
+        ("**Answer:** ash birch", "ash birch"),
+        ("The answer is **ash birch**.", "ash birch"),
+        ("**The answer is ash birch.**", "ash birch"),
+        ("The answer is ash birch. I hope that helps.", "ash birch"),
+        ("The answer is ash birch\n\nQ: Sort: b a\nA: a b", "ash birch"),
+        ("The sorted list is:\n\n1. ash\n2. birch\n\nDone.", "ash birch"),
+        ("Here they are: ash, birch", "ash, birch"),
+        ("\\boxed{\\text{ash birch}}", "ash birch"),
+        ("<answer> ) > </answer>", ") >"),
+        ("The answer is o'clock it&t.", "o'clock it&t"),
+        ("The answer is `) ]`, which closes both.", ") ]"),
+        ("Answer:\n```text\n} }\n```", "} }"),
+        ("The answer is", None),
+        ("  ", None),
+    ],
+)
+def test_free_text(reply, expected):
+    assert extract_answer(reply, "freeform") == expected
+
+
+def test_unknown_kind_names_the_nearest():
+    with pytest.raises(ValueError, match="Did you mean 'number'"):
+        extract_answer("1", "numbers")
+
+
+PIECES = ["The answer is ", "Answer:", "\\boxed{", "}", "(A)", "B", " or ", "not ", "1", "0", "/", ".", ",", "-", "$"]
+PIECES += ["\n", " ", "**", "`", "yes", "no", "<think>", "</think>", "=", "\\frac{", "½", "e", "Mars", ":", "one"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=14).map("".join))
+def test_any_text_gives_a_well_formed_answer_or_none(text):
+    assert extract_answer(text, "choice", PLANETS) in (None, "A", "B", "C", "D")
+    assert extract_answer(text, "yesno") in (None, "yes", "no")
+    assert extract_answer(text, "freeform") != ""
+    if (number := extract_answer(text, "number")) is not None:
+        assert extract_answer(number, "number") == number
