@@ -52,3 +52,12 @@ def read(path: Path, columns: Sequence[str] | None = None) -> tuple[pa.Table, di
         raise BigotokError(
             f"{path} cannot be read ({error}). Delete it and run again: it is rebuilt from the store."
         ) from error
+
+
+def fingerprint_of(path: Path) -> str | None:
+    """What a result file was made from; None if it is missing or damaged."""
+    try:
+        with pq.ParquetFile(path) as file:
+            return stamp_of(file, path).get("fingerprint")
+    except (OSError, ValueError):
+        return None

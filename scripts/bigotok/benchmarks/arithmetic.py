@@ -9,6 +9,7 @@ from bigotok.benchmarks.generated import NAMES, Generated, Problem
 _THINGS = ("apples", "books", "coins", "marbles", "pencils", "shells", "stamps", "stickers")
 _GAINS = ("buys {} more", "finds {} more", "gets {} more")
 _LOSSES = ("gives away {}", "loses {}", "sells {}")
+_ASIDES = ("counts them", "puts them in a box", "shows them to a friend", "takes them home")
 
 
 class Arithmetic(Generated):
@@ -17,6 +18,7 @@ class Arithmetic(Generated):
 
     steps: PositiveInt = 1  # gains and losses
     largest: int = Field(default=20, ge=4)  # the largest number in a question
+    distractors: float = Field(default=0.4, ge=0, le=1)  # the share of steps that change nothing
 
     def problem(self, rng: random.Random) -> Problem:
         name, things = rng.choice(NAMES), rng.choice(_THINGS)
@@ -24,6 +26,10 @@ class Arithmetic(Generated):
         story = [f"{name} has {count} {things}."]
         working = [f"{name} starts with {count} {things}."]
         for _ in range(self.steps):
+            if rng.random() < self.distractors:
+                story.append(f"{name} {rng.choice(_ASIDES)}.")
+                working.append(f"{story[-1]} That changes nothing, so it is still {count}.")
+                continue
             loses = count >= 4 and rng.random() < 0.5
             change = rng.randint(2, min(count - 2, self.largest) if loses else self.largest)
             event = rng.choice(_LOSSES if loses else _GAINS).format(change)
@@ -32,4 +38,4 @@ class Arithmetic(Generated):
             working.append(f"{name} {event}, so {count} {'-' if loses else '+'} {change} = {after}.")
             count = after
         story.append(f"How many {things} does {name} have now?")
-        return Problem(" ".join(story), " ".join(working), str(count))
+        return Problem(" ".join(story), " ".join(working), f"{count} {things}", str(count))

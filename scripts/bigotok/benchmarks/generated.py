@@ -22,6 +22,7 @@ _MOST_REPEATS = 1000
 class Problem(NamedTuple):
     question: str
     working: str  # the chain, without its closing sentence
+    answer: str  # as an exemplar gives it
     gold: str
     choices: tuple[str, ...] | None = None
 
@@ -71,9 +72,8 @@ class Generated(Benchmark):
     def _layouts(self, problems: list[Problem]) -> Layouts:
         answers, chains = [], []
         for problem in problems:
-            answer = f"({problem.gold})" if self.kind == "choice" else problem.gold
-            chain = f"{problem.working} The answer is {answer}."
-            answers.append(Exemplar(question=problem.question, target=answer))
+            chain = f"{problem.working} The answer is {problem.answer}."
+            answers.append(Exemplar(question=problem.question, target=problem.answer))
             chains.append(Exemplar(question=problem.question, target=chain))
         template = "Q: {question}\nA:"
         return {

@@ -31,6 +31,8 @@ class Strategy:
     name: str
     run: Callable[..., Awaitable[Sequence[Reply]]]
     style: Style
+    title: str  # in figures
+    description: str
     # Tokens per item, in units of one bare question and answer (the paper's Table 3). Names that are
     # not settings are constant overheads.
     formula: str

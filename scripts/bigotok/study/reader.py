@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -12,10 +12,12 @@ from bigotok.benchmarks import BENCHMARKS
 from bigotok.benchmarks.base import Benchmark, Published
 from bigotok.errors import unknown
 from bigotok.frozen import Frozen
+from bigotok.paths import DEFAULT_PRICES
 from bigotok.protocols import PROTOCOLS, Filter, Measure, ProtocolName, Scoring
 from bigotok.strategies import STRATEGIES
 from bigotok.study.document import Document, Place
 from bigotok.study.model import Model
+from bigotok.study.prices import read_prices
 from bigotok.study.study import Cell, Packing, Study
 from bigotok.study.variants import Variant, read_variants
 
@@ -31,6 +33,8 @@ class _TopLevel(Frozen):
     filter: Filter | None = None
     store: str | None = Field(default=None, min_length=1)
     packing: Packing = "model"
+    prices: str | None = None
+    tables: list[str] = Field(default_factory=list)
     models: Any = None
     benchmarks: Any = None
     strategies: Any = Field(default_factory=list)
@@ -46,7 +50,7 @@ class _Reader:
         self._document = Document(file)
         self._document.override(overrides)
         self._check_files = check_files
-        self._top = self._document.check(_TopLevel, (), self._document.data, also=("only", "redo"))
+        self._top = self._document.check(_TopLevel, (), self._document.data, also=("only", "redo", "partial"))
 
     def study(self) -> Study:
         top, file = self._top, self._document.file
@@ -66,6 +70,8 @@ class _Reader:
             models=models,
             benchmarks=benchmarks,
             cells={cell.id: cell for cell in cells},
+            prices=self._prices(),
+            tables=tuple(self._existing(("tables", i), table, "file") for i, table in enumerate(top.tables)),
         )
 
     def _name(self, place: Place, name: str) -> str:
@@ -77,6 +83,10 @@ class _Reader:
 
     def _named(self, section: str) -> dict[str, Any]:
         entries = getattr(self._top, section)
+        if self._top.tables:
+            if entries:
+                raise self._document.error((section,), "a study has `tables` or a grid to run, not both. Remove one.")
+            return {}
         if not entries or not isinstance(entries, dict):
             example = "smol: {id: HuggingFaceTB/SmolLM2-135M-Instruct}" if section == "models" else "gsm8k: {limit: 50}"
             raise self._document.error((section,), f"give at least one named entry, such as `{example}`.")
@@ -85,13 +95,19 @@ class _Reader:
     def _resolve(self, path: str | Path) -> Path:
         return (self._document.file.parent / Path(path).expanduser()).resolve()
 
-    def _folder(self, place: Place, path: str | Path) -> Path:
-        folder = self._resolve(path)
-        if self._check_files and not folder.is_dir():
+    def _existing(self, place: Place, path: str | Path, kind: Literal["file", "folder"]) -> Path:
+        found = self._resolve(path)
+        if self._check_files and not (found.is_file() if kind == "file" else found.is_dir()):
             raise self._document.error(
-                place, f"there is no folder {folder}. A relative path starts at the study file's folder."
+                place, f"there is no {kind} {found}. A relative path starts at the study file's folder."
             )
-        return folder
+        return found
+
+    def _prices(self) -> Path:
+        file = self._existing(("prices",), self._top.prices or DEFAULT_PRICES, "file")
+        if self._check_files:
+            read_prices(file)
+        return file
 
     def _store(self) -> str:
         store = self._top.store
@@ -106,7 +122,7 @@ class _Reader:
         model = self._document.check(Model, ("models", name), {"id": entry} if isinstance(entry, str) else entry)
         update: dict[str, Any] = {"engine_args": _typed(model.engine_args)}
         if model.id.startswith((".", "/", "~")) or (self._resolve(model.id) / "config.json").exists():
-            update["id"] = str(self._folder(("models", name, "id"), model.id))
+            update["id"] = str(self._existing(("models", name, "id"), model.id, "folder"))
         return model.model_copy(update=update)
 
     def _benchmark(self, name: str, entry: Any) -> tuple[Benchmark, list[Variant]]:
@@ -121,7 +137,7 @@ class _Reader:
             raise self._document.error(place if task == name else (*place, "task"), unknown("benchmark", task, BENCHMARKS))
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("strategies", "task"))
         if isinstance(benchmark, Published) and benchmark.path:
-            benchmark = benchmark.model_copy(update={"path": self._folder((*place, "path"), benchmark.path)})
+            benchmark = benchmark.model_copy(update={"path": self._existing((*place, "path"), benchmark.path, "folder")})
         listed = read_variants(self._document, ("strategies",), self._top.strategies, benchmark.k)
         listed += read_variants(self._document, (*place, "strategies"), own or [], benchmark.k)
         if not listed:

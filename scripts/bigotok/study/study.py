@@ -41,6 +41,8 @@ class Study:
     models: dict[str, Model]
     benchmarks: dict[str, Benchmark]
     cells: dict[str, Cell]  # by id
+    prices: Path
+    tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
     def matching(self, patterns: str, option: str) -> list[Cell]:
         """The cells whose MODEL/BENCHMARK/STRATEGY matches one of the comma-separated globs."""

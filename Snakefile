@@ -1,0 +1,26 @@
+"""Which prompting strategy is worth its tokens? See README.md."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/common.smk"
+include: "rules/prepare.smk"
+include: "rules/generate.smk"
+include: "rules/score.smk"
+include: "rules/analyse.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        PATHS.report,
+
+
+onstart:
+    RUN.start()
+
+
+onsuccess:
+    RUN.finish()

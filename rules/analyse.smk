@@ -1,0 +1,123 @@
+if RUN.study.tables:
+
+    rule import_tables:
+        localrule: True
+        input:
+            RUN.study.tables,
+        output:
+            report(PATHS.summary, caption="captions/table.rst", category="Tables"),
+        log:
+            PATHS.log("import_tables"),
+        conda:
+            "../envs/analysis.yaml"
+        params:
+            fingerprint=lambda w: RUN.analysis_fingerprint(),
+        shell:
+            "python -m bigotok.workflow import-tables {output:q} {input:q} 2>&1 | tee {log:q}"
+
+else:
+
+    rule aggregate:
+        localrule: True
+        input:
+            cells=lambda w: RUN.reported(PATHS.cell),
+            filtered=lambda w: RUN.reported(PATHS.filtered),
+        output:
+            summary=report(PATHS.summary, caption="captions/table.rst", category="Tables"),
+            sensitivity=PATHS.sensitivity,
+        log:
+            PATHS.log("aggregate"),
+        conda:
+            "../envs/analysis.yaml"
+        params:
+            fingerprint=lambda w: RUN.analysis_fingerprint(),
+        shell:
+            "python -m bigotok.workflow aggregate {output:q} {input:q} 2>&1 | tee {log:q}"
+
+
+rule validate:
+    """Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error."""
+    localrule: True
+    input:
+        PATHS.summary,
+    output:
+        table_files("validation", "prediction", "table2", "table4"),
+    log:
+        PATHS.log("validate"),
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        options=lambda w, output: ANALYSIS_OPTIONS,
+    shell:
+        "python -m bigotok.workflow tables {params.options:q} {output:q} 2>&1 | tee {log:q}"
+
+
+rule tabulate:
+    localrule: True
+    input:
+        PATHS.summary,
+    output:
+        table_files("headline", "marginal_tc", "trend", "switches", "published"),
+        table_files("table1", "table3", "table5", "table6", "table7", "table11", "table12"),
+    log:
+        PATHS.log("tabulate"),
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        options=lambda w, output: ANALYSIS_OPTIONS,
+    shell:
+        "python -m bigotok.workflow tables {params.options:q} {output:q} 2>&1 | tee {log:q}"
+
+
+rule draw:
+    localrule: True
+    input:
+        PATHS.summary,
+    output:
+        report(
+            directory(PATHS.figures),
+            patterns=["{name}.png"],
+            caption="captions/figure.rst",
+            category="Figures",
+        ),
+    log:
+        PATHS.log("draw"),
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "python -m bigotok.workflow draw {output:q} 2>&1 | tee {log:q}"
+
+
+rule manifest:
+    localrule: True
+    input:
+        PATHS.summary,
+    output:
+        PATHS.manifest,
+    log:
+        PATHS.log("manifest"),
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        description=lambda w: RUN.description(),
+    shell:
+        "python -m bigotok.workflow manifest {params.description:q} {output:q} 2>&1 | tee {log:q}"
+
+
+rule report:
+    localrule: True
+    input:
+        rules.validate.output,
+        rules.tabulate.output,
+        PATHS.figures,
+        PATHS.manifest,
+    output:
+        report(PATHS.report, caption="captions/page.rst", category="Report"),
+    log:
+        PATHS.log("report"),
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        options=lambda w, output: ANALYSIS_OPTIONS,
+    shell:
+        "python -m bigotok.workflow report {params.options:q} {output:q} 2>&1 | tee {log:q}"

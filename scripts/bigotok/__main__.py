@@ -1,0 +1,3 @@
+from bigotok.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""A summary as the analyses see it, whether it comes from a run or from a published table."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+# summary.csv. The first twelve are the published Table 6's.
+COLUMNS = [
+    "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
+    "stderr", "average_tc", "average_tc_note", "unparsed", "cut_off", "marked", "protocol", "scoring", "unit",
+    "filter", "stderr_method", "formula", "model_id", "warning",
+]  # fmt: skip
+PAIR = ["model", "benchmark"]
+METHOD = ["protocol", "scoring", "unit", "filter"]
+_SWEPT = r"_k\d+"
+
+
+class LeftOutError(Exception):
+    """The grid lacks what a table or figure needs. The message says what."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    summary: pd.DataFrame
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """With `series`, the name less its k, and `kind`, the name less its k and p."""
+        series = self.summary.strategy.str.replace(_SWEPT, "", regex=True)
+        kind = [re.sub(rf"{p}(?=_t|$)", "", name) for name, p in zip(series, self.summary.p, strict=True)]
+        return self.summary.assign(series=series, kind=kind)
+
+    @property
+    def sweep(self) -> pd.DataFrame:
+        """Cells whose k the study set: the paper's ablation."""
+        return self.cells[self.cells.strategy != self.cells.series]
+
+    @property
+    def main(self) -> pd.DataFrame:
+        """Cells at their benchmark's own k; or all, in a study that is mostly sweeps."""
+        main = self.cells[self.cells.strategy == self.cells.series]
+        return main if main.strategy.nunique() >= 3 else self.cells
+
+    @property
+    def method(self) -> dict[str, str]:
+        return {column: str(self.summary[column].iloc[0]) for column in METHOD}
+
+    @property
+    def caption(self) -> str:
+        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
+
+
+def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:
+    """Each strategy's cells, row for row, over the models and benchmarks that have them all."""
+    known = cells[cells.tokens_total.notna()]
+    sides = [known[known.strategy == name].set_index(PAIR) for name in strategies]
+    shared = [pair for pair in sides[0].index if all(pair in side.index for side in sides)]
+    if not shared:
+        raise LeftOutError(f"no model and benchmark has {' and '.join(strategies)}")
+    return [side.loc[shared] for side in sides]

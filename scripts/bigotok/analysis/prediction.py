@@ -1,0 +1,75 @@
+"""Fitting a formula's constants on small k and p, and predicting the larger cells."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from bigotok.analysis.complexity import VARIABLES, Complexity, complexity, evaluate
+from bigotok.analysis.grid import PAIR
+from bigotok.strategies import STRATEGIES
+
+COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted", "error", "fitted"]
+
+
+def comparable(cells: pd.DataFrame) -> pd.DataFrame:
+    """Cells that a formula speaks of.
+
+    A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none.
+    """
+    known = cells[cells.formula.notna() & (cells.tokens_total > 0)]
+    takes_k = [name for name, strategy in STRATEGIES.items() if "k" in strategy.settings]
+    return known[(known.k > 0) | ~(known.kind.isin(takes_k) | (known.strategy != known.series))]
+
+
+def predictions(cells: pd.DataFrame) -> pd.DataFrame:
+    """For each strategy that ran at several k or p. `error` is in percent of the observed tokens."""
+    parts = []
+    for _, group in comparable(cells).groupby([*PAIR, "kind"], sort=False):
+        declared = complexity(group.formula.iloc[0])
+        basis, observed = _basis(declared, group), group.tokens_total.to_numpy()
+        if (fit := _small_cells(group, basis)) is None:
+            continue
+        constants = _constants(basis[fit], observed[fit])
+        predicted = basis @ constants
+        fitted = " + ".join(
+            f"{constant:.1f}" + ("" if term == 1 else f"*{term}")
+            for constant, term in zip(constants, declared.terms, strict=True)
+        )
+        role, error = np.where(fit, "fit", "held out"), 100 * (predicted / observed - 1)
+        parts.append(group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted))
+    return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
+    """The most that each leading term accounts for in any of one strategy's cells, fitted on them all.
+
+    Empty when the cells cannot tell the terms apart.
+    """
+    declared = complexity(cells.formula.iloc[0])
+    basis, observed = _basis(declared, cells), cells.tokens_total.to_numpy()
+    if np.linalg.matrix_rank(basis) < len(declared.terms):
+        return {}
+    shares = (basis * _constants(basis, observed) / observed[:, None]).max(axis=0)
+    return {str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading}
+
+
+def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
+    points = [{"k": k, "p": p} for k, p in zip(cells.k, cells.p, strict=True)]
+    return np.array([[evaluate(term, point) for term in declared.terms] for point in points])
+
+
+def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """One for each term, none negative, with the least relative error."""
+    return np.asarray(nnls(basis / observed[:, None], np.ones(len(observed)))[0])
+
+
+def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
+    """The lower half of the k and of the p, widened until those cells determine the others' predictions."""
+    values = [sorted(cells[name].unique()) for name in VARIABLES]
+    for extra in range(max(map(len, values))):
+        for more_k, more_p in ((extra, 0), (0, extra), (extra, extra)):
+            k, p = (v[min((len(v) - 1) // 2 + more, len(v) - 1)] for v, more in zip(values, (more_k, more_p), strict=True))
+            small = ((cells.k <= k) & (cells.p <= p)).to_numpy()
+            if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
+                return small
+    return None

@@ -1,0 +1,94 @@
+"""A row per cell, from its scored items and its marked calls."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from bigotok import parquet
+from bigotok.analysis.grid import COLUMNS
+from bigotok.analysis.token_cost import with_average_tc
+from bigotok.protocols import UNITS, Filter, Measure, Method, Scoring
+
+_SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
+_ITEM_COLUMNS = ["subtask", "answer", *(f"correct_{scoring}" for scoring in _SWITCHES["scoring"])]
+
+
+def summarise(files: Sequence[tuple[Path, Path]]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary, and the same cells with one of scoring, measure and filter switched at a time."""
+    rows, switched = [], []
+    for cell_file, filtered_file in files:
+        table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
+        items, calls = table.to_pandas(), parquet.read(filtered_file)[0].to_pandas()
+        method = Method(**stamp["method"])
+        rows.append(stamp["labels"] | summarise_cell(items, calls, method))
+        for switch, other in _switched(method):
+            correct = items[f"correct_{other.scoring}"]
+            tokens = sum(mean_tokens(calls, len(items), other))
+            result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
+            switched.append({key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other))
+    return with_average_tc(pd.DataFrame(rows))[COLUMNS], with_average_tc(pd.DataFrame(switched))
+
+
+def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> dict[str, Any]:
+    """Rates are percentages. Accuracy is over all items, whatever the filter."""
+    correct = items[f"correct_{method.scoring}"]
+    tokens_in, tokens_out = mean_tokens(calls, len(items), method)
+    pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
+    masked = int(calls.masked.sum()) if method.filter == "four_sd" else 0
+    return {
+        "n_items": len(items),
+        "tokens_in": tokens_in,
+        "tokens_out": tokens_out,
+        "tokens_total": tokens_in + tokens_out,
+        "accuracy": 100 * correct.mean(),
+        "stderr": binomial_stderr(correct) if math.isnan(pooled) else pooled,
+        "stderr_method": "binomial" if math.isnan(pooled) else "pooled within subtasks",
+        "unparsed": 100 * items.answer.isna().mean(),
+        "cut_off": 100 * (calls.finish_reason == "length").mean(),
+        "marked": 100 * calls.excluded.notna().mean(),
+        "warning": f"{masked} outputs that ran to the cap mask the four-SD rule and stay in the token means"
+        if masked
+        else None,
+        **_labels(method),
+    }
+
+
+def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:
+    """Input and output per item: the mean over kept calls, times the calls an item makes."""
+    kept = calls[calls.excluded.isna()] if method.filter == "four_sd" else calls
+    prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
+    tokens_in, tokens_out = (
+        float(kept[f"{prefix}_{side}"].astype(float).mean(skipna=False)) / divisor * len(calls) / n_items
+        for side in ("in", "out")
+    )
+    return tokens_in, tokens_out
+
+
+def binomial_stderr(correct: pd.Series) -> float:
+    """In points; NaN for one item."""
+    share, n = float(correct.mean()), len(correct)
+    return 100 * math.sqrt(share * (1 - share) / (n - 1)) if n > 1 else math.nan
+
+
+def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
+    """The paper's SE, from the variance within subtasks only. NaN when every subtask has one item."""
+    groups = correct.astype(float).groupby(subtasks)
+    shares, sizes, n = groups.mean(), groups.size(), len(correct)
+    if n == len(sizes):
+        return math.nan
+    return 100 * math.sqrt((sizes * shares * (1 - shares)).sum() / ((n - len(sizes)) * n))
+
+
+def _labels(method: Method) -> dict[str, str]:
+    return {"protocol": method.protocol, "scoring": method.scoring, "unit": UNITS[method.measure], "filter": method.filter}
+
+
+def _switched(method: Method) -> Iterator[tuple[str, Method]]:
+    yield "as run", method
+    for key, values in _SWITCHES.items():
+        for value in values:
+            if value != getattr(method, key):
+                yield f"{key}: {value}", method.model_copy(update={key: value})

@@ -1,0 +1,62 @@
+"""Token Cost (TC): tokens per percentage point of accuracy, with the edge cases of the paper's Appendix B."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+
+class Cost(NamedTuple):
+    """A value, or NaN and the reason why there is none."""
+
+    value: float
+    case: str | None = None
+
+
+def average_tc(tokens: float, accuracy: float) -> Cost:
+    if math.isnan(tokens):
+        return Cost(math.nan, "tokens unknown")
+    return Cost(tokens / accuracy) if accuracy else Cost(math.nan, "undefined at 0% accuracy")
+
+
+def marginal_tc(extra_tokens: float, extra_accuracy: float) -> Cost:
+    """The price of a point when moving from one strategy to another."""
+    if math.isnan(extra_tokens):
+        return Cost(math.nan, "tokens unknown")
+    match sign(extra_tokens), sign(extra_accuracy):
+        case 0, 0:
+            case = "same tokens and accuracy"
+        case 0, _:
+            case = "same tokens: the more accurate is better"
+        case _, 0:
+            case = "same accuracy: the cheaper is better"
+        case 1, -1:
+            case = "more tokens for less accuracy"
+        case -1, 1:
+            case = "fewer tokens for more accuracy"
+        case _:
+            return Cost(extra_tokens / extra_accuracy)
+    return Cost(math.nan, case)
+
+
+def sign(difference: float) -> int:
+    """Differences of means carry rounding error, which must not be divided by."""
+    return 0 if abs(difference) < 1e-9 else 1 if difference > 0 else -1
+
+
+def with_average_tc(cells: pd.DataFrame) -> pd.DataFrame:
+    costs = [average_tc(*point) for point in zip(cells.tokens_total, cells.accuracy, strict=True)]
+    return cells.assign(average_tc=[cost.value for cost in costs], average_tc_note=[cost.case for cost in costs])
+
+
+def marginal_pairs(cells: pd.DataFrame) -> pd.DataFrame:
+    """Every pair of strategies of a model and benchmark, from the cheaper to the dearer."""
+    rows = []
+    for (model, benchmark), group in cells.groupby(["model", "benchmark"], sort=False):
+        ordered = group.sort_values("tokens_total", kind="stable").to_dict("records")
+        for cheap, dear in itertools.combinations(ordered, 2):
+            tokens, accuracy = (dear[column] - cheap[column] for column in ("tokens_total", "accuracy"))
+            rows.append((model, benchmark, cheap["strategy"], dear["strategy"], tokens, accuracy, *marginal_tc(tokens, accuracy)))
+    columns = ["model", "benchmark", "from", "to", "extra_tokens", "extra_accuracy", "marginal_tc", "case"]
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,106 @@
+"""The `bigotok` command. Each subcommand imports what it needs, so `--help` is quick."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bigotok.errors import BigotokError, console, unknown
+
+app = typer.Typer(
+    help="Which prompting strategy is worth its tokens?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.yaml", show_default=False)]
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(study: StudyFile, context: typer.Context) -> None:
+    """Run a study in this folder. Further arguments go to Snakemake."""
+    from bigotok.study.reader import read_study
+    from bigotok.workflow.launch import snakemake_command
+
+    read_study(study)
+    os.execv(sys.executable, snakemake_command(study, context.args))
+
+
+@app.command()
+def prompts(
+    study: StudyFile,
+    benchmark: Annotated[str, typer.Option(help="One of the study's benchmarks.")],
+    strategy: Annotated[str, typer.Option(help="One of that benchmark's strategies.")],
+) -> None:
+    """Print each item's first prompt as JSON Lines of {item_id, messages}. Loads no model."""
+    from bigotok.generation.prompts import first_prompts
+    from bigotok.study.reader import read_study
+
+    read = read_study(study)
+    if benchmark not in read.benchmarks:
+        raise BigotokError(f"{study}: {unknown('benchmark', benchmark, read.benchmarks)}")
+    variants = {cell.variant.name: cell.variant for cell in read.cells.values() if cell.benchmark == benchmark}
+    if strategy not in variants:
+        raise BigotokError(f"{study}, {benchmark}: {unknown('strategy', strategy, variants)}")
+    for item, messages in first_prompts(read, benchmark, variants[strategy]):
+        print(json.dumps({"item_id": item, "messages": messages}))
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def complexity(
+    formula: Annotated[str, typer.Argument(help='Tokens per item, such as "p*(1+a+k+k*a)".')],
+    variables: Annotated[str, typer.Option(help="What grows, separated by commas. Other names are constants.")] = "k,p",
+) -> None:
+    """Derive a token formula's Big-O_tok and its class."""
+    from bigotok.analysis.complexity import complexity
+
+    names = tuple(dict.fromkeys(variables.replace(",", " ").split()))
+    if wrong := [name for name in names if not name.isidentifier()]:
+        raise BigotokError(f"--variables: '{wrong[0]}' is not a name. Write them as k,p.")
+    result = complexity(formula, names)
+    print(f"{result.big_o}\nClass: {result.growth_class}")
+    if constants := sorted({str(name) for name in result.formula.free_symbols} - set(names)):
+        print(f"Taken as constants: {', '.join(constants)}", file=sys.stderr)
+
+
+@app.command()
+def analyze(
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE.csv...", show_default=False)],
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    prices: Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")] = None,
+) -> None:
+    """Make the tables, figures and report from summary tables. Needs no model."""
+    from bigotok.study.prices import read_prices
+    from bigotok.analysis.table_files import read_tables
+    from bigotok.manifest import describe_tables, write_manifest
+    from bigotok.paths import DEFAULT_PRICES, Paths
+    from bigotok.report import build, figures, formats
+    from bigotok.report.tables import NAMES
+
+    paths, summary, price_list = Paths(out), read_tables(tables), prices or DEFAULT_PRICES
+    read_prices(price_list)
+    if (out / "calls").exists() or any(table.resolve().parent == paths.summary.parent.resolve() for table in tables):
+        raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
+    try:
+        formats.write_csv(paths.summary, summary)
+    except OSError as error:
+        raise BigotokError(f"cannot write to --out {out}: {error.strerror}. Name another folder.") from error
+    write_manifest(paths, describe_tables(out.resolve().name, tables))
+    inputs = build.read_inputs(paths, price_list, live=False)
+    made = build.write_tables(paths, inputs, NAMES)
+    figures.draw_figures(inputs.grid, paths.figures)
+    build.write_report(paths, inputs)
+    print(f"{formats.plain_text(made['headline'].frame)}\n\n{inputs.grid.caption}")
+    for table in made.values():
+        if table.left_out:
+            print(f"Left out {table.name}: {table.left_out}.")
+    print(f"\nReport: {paths.report}")
+
+
+def main() -> None:
+    with console():
+        app()

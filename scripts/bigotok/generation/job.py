@@ -1,0 +1,53 @@
+"""A generation job: load the model once, and fill the store for all of an order's cells."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from bigotok.backends import load_backend
+from bigotok.backends.base import Backend
+from bigotok.frozen import Frozen
+from bigotok.generation.order import Order
+from bigotok.generation.replay import replay
+from bigotok.generation.runner import generate
+from bigotok.model_files import Pin
+from bigotok.store import Reader, Writer, take_in_rescued
+from bigotok.study.model import Model
+
+log = logging.getLogger(__name__)
+
+
+class Receipt(Frozen):
+    """What one engine process did."""
+
+    calls: int = 0
+    tokens_out: int = 0
+    load_seconds: float = 0.0
+    generate_seconds: float = 0.0
+
+
+def fulfil(
+    order: Order,
+    context: int,
+    part: int = 0,
+    parts: int = 1,
+    load: Callable[[Model, Pin, int], Backend] = load_backend,
+) -> Receipt:
+    """Generate what is missing of this part of the items. All cells of an item are in one part."""
+    shelf = order.shelf()
+    take_in_rescued(shelf)
+    store = Reader(shelf)
+    ranks = {(name, item.id): rank for name, dataset in order.datasets.items() for rank, item in enumerate(dataset.items)}
+    own = [unit for unit in order.units() if ranks[unit.cell.benchmark, unit.item.id] % parts == part]
+    pending = [unit for unit, transcript, _ in replay(own, store) if transcript is None]
+    log.info("%d of %d items are in the store.", len(own) - len(pending), len(own))
+    if not pending:
+        return Receipt()
+    log.info("Loading %s with %s.", order.model.id, order.model.backend)
+    started = time.monotonic()
+    backend = load(order.model, order.pin, context)
+    loading = time.monotonic() - started
+    with Writer(shelf) as writer:
+        done = generate(pending, backend, store, writer)
+    log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
+    return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds)

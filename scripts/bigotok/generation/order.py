@@ -1,0 +1,69 @@
+"""A generation job's order: all that it needs, checked before it queues."""
+
+from collections.abc import Mapping, Sequence
+
+from bigotok.backends.chat import Chat
+from bigotok.backends.local import check_fit
+from bigotok.benchmarks.dataset import Dataset
+from bigotok.errors import BigotokError
+from bigotok.frozen import Frozen
+from bigotok.generation.replay import replay
+from bigotok.generation.spec import CellSpec
+from bigotok.generation.unit import Unit, units_of
+from bigotok.model_files import Pin, model_folder
+from bigotok.store import Reader, Shelf
+from bigotok.study.model import Model
+
+_UNSTATED_POSITIONS = 2**20  # for a model whose config gives no limit
+
+
+class Work(Frozen):
+    """What the store lacks. A strategy's later steps are not known yet."""
+
+    calls: int = 0
+    tokens_in: int = 0
+    context: int = 0  # for the engine
+
+
+class Order(Frozen):
+    """Self-contained, so that the job can run where the study's files are not."""
+
+    store: str
+    model: Model
+    pin: Pin
+    cells: Sequence[CellSpec]
+    datasets: Mapping[str, Dataset]
+
+    def shelf(self) -> Shelf:
+        return Shelf(self.store, self.pin.identity(self.model.decoding()))
+
+    def units(self) -> list[Unit]:
+        return units_of(self.cells, self.datasets, self.pin.identity(self.model.decoding()))
+
+
+def size_up(order: Order) -> Work:
+    """Count the missing calls, and refuse any whose prompt does not fit. Loads the tokenizer only."""
+    model, limit = order.model, _context_limit(order.model, order.pin)
+    chat: Chat | None = None
+    lengths: dict[str, int] = {}
+    for unit, _, missing in replay(order.units(), Reader(order.shelf())):
+        for request in missing:
+            chat = chat or Chat(model_folder(model, order.pin, weights=False), model)
+            lengths[request.key] = len(chat.encode(request.messages).ids)
+            try:
+                check_fit(lengths[request.key], request.max_tokens, limit)
+            except BigotokError as error:
+                raise unit.blame(error) from error
+    if not lengths:
+        return Work()
+    # vLLM must find memory for its whole context, so it gets no more than is needed.
+    needed = max(lengths.values()) + model.max_tokens
+    context = needed if model.backend == "vllm" and not model.context else limit
+    return Work(calls=len(lengths), tokens_in=sum(lengths.values()), context=context)
+
+
+def _context_limit(model: Model, pin: Pin) -> int:
+    positions = pin.positions or _UNSTATED_POSITIONS
+    if model.context and model.context > positions:
+        raise BigotokError(f"`context` is {model.context}, and {model.id} allows {positions}. Lower it.")
+    return model.context or min(positions, model.max_context or positions)

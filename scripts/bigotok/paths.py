@@ -1,0 +1,56 @@
+"""Where a study's files are. The rules call these with wildcards, and the plan with names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_PRICES = Path(__file__).parent / "data" / "prices.yaml"
+CELL = "{model}/{benchmark}/{strategy}"
+
+
+@dataclass(frozen=True)
+class Paths:
+    root: Path
+
+    def model(self, name: str = "{model}") -> Path:
+        return self.root / "prepared" / "models" / f"{name}.json"
+
+    def benchmark(self, name: str = "{benchmark}") -> Path:
+        return self.root / "prepared" / "benchmarks" / f"{name}.json"
+
+    def job(self, file: str, model: str = "{model}", job: str = "{job}") -> Path:
+        return self.root / "jobs" / model / job / file
+
+    def calls(self, cell: str = CELL) -> Path:
+        return self.root / "calls" / f"{cell}.parquet"
+
+    def cell(self, cell: str = CELL) -> Path:
+        return self.root / "cells" / f"{cell}.parquet"
+
+    def filtered(self, cell: str = CELL) -> Path:
+        return self.root / "filtered" / f"{cell}.parquet"
+
+    def table(self, file: str) -> Path:
+        return self.root / "tables" / file
+
+    @property
+    def summary(self) -> Path:
+        return self.table("summary.csv")
+
+    @property
+    def sensitivity(self) -> Path:
+        return self.table("sensitivity.csv")
+
+    @property
+    def figures(self) -> Path:
+        return self.root / "figures"
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / "manifest.json"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    def log(self, name: str) -> Path:
+        return self.root / "logs" / f"{name}.log"

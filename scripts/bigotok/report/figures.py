@@ -1,0 +1,111 @@
+"""Every figure: which cells it shows, and its caption."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from bigotok import stamped
+from bigotok.analysis.complexity import complexity
+from bigotok.analysis.grid import Grid, LeftOutError
+from bigotok.files import write_atomically
+from bigotok.report.captions import INDEX, Caption, Captions
+from bigotok.report.derivation import derivation
+from bigotok.report.scatter import scatter
+from bigotok.strategies import STRATEGIES
+from bigotok.study.variants import split_name
+
+_BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
+_SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
+_Drawing = tuple[str, str, Callable[[], Figure]]
+
+
+def draw_figures(grid: Grid, folder: Path) -> None:
+    """Each as PNG and PDF, with an index that also says what was left out."""
+    captions = []
+    style = {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", font_scale=1.1)}
+    # Type 42 keeps the PDF's text as text, which publishers ask for.
+    style |= {"pdf.fonttype": 42, "font.family": "DejaVu Sans", "grid.color": "#E6E6E6", "text.parse_math": False}
+    for old in folder.glob("figure[1-4]_*.p[nd][gf]"):
+        old.unlink()
+    with matplotlib.rc_context(style):
+        for name, text, draw in _drawings(grid):
+            try:
+                figure = draw()
+            except LeftOutError as reason:
+                captions.append(Caption(name=name, text=text.partition(".")[0], left_out=str(reason)))
+                continue
+            for extension in ("png", "pdf"):
+                write_atomically(folder / f"{name}.{extension}", _render(figure, extension))
+            captions.append(Caption(name=name, text=text))
+    stamped.write(folder / INDEX, Captions(figures=captions))
+
+
+def _render(figure: Figure, extension: str) -> bytes:
+    buffer = io.BytesIO()
+    undated = {"CreationDate": None} if extension == "pdf" else None
+    figure.savefig(buffer, format=extension, dpi=200, bbox_inches="tight", metadata=undated)
+    return buffer.getvalue()
+
+
+def _drawings(grid: Grid) -> Iterator[_Drawing]:
+    yield (
+        "figure1_accuracy_vs_tokens",
+        f"Figure 1: accuracy against tokens. {_BARS} {grid.caption}",
+        lambda: _by_benchmark(grid, grid.main),
+    )
+    for kind, cells in grid.cells.dropna(subset="formula").groupby("kind", sort=False):
+        description = STRATEGIES[name].description if (name := str(kind)) in STRATEGIES else ""
+        yield (
+            "figure2_" + re.sub(r"[^A-Za-z0-9_.-]", "_", name)[:80],
+            f"Figure 2: Big-O_tok of {name}. Greek letters are constant overheads.",
+            partial(derivation, _title(name), description, complexity(cells.formula.iloc[0])),
+        )
+    yield "figure3_exemplars", f"Figure 3: the sweep over exemplars. {_BARS} {grid.caption}", lambda: _sweep(grid)
+    yield (
+        "figure4_model_size",
+        f"Figure 4: one family of models at several sizes. {_BARS} {grid.caption}",
+        lambda: _by_benchmark(grid, _one_family(grid.main)),
+    )
+
+
+def _plot(grid: Grid, cells: pd.DataFrame) -> Figure:
+    if (known := cells[cells.tokens_total > 0]).empty:
+        raise LeftOutError("no cell has a token count")
+    return scatter(known, list(grid.cells.model.unique()), grid.method["unit"])
+
+
+def _by_benchmark(grid: Grid, cells: pd.DataFrame) -> Figure:
+    marks = cells.strategy if cells.strategy.nunique() <= 12 else cells.series
+    return _plot(grid, cells.assign(panel=cells.benchmark.map(_title), mark=marks.map(_title)))
+
+
+def _sweep(grid: Grid) -> Figure:
+    if (cells := grid.sweep.sort_values("k", kind="stable")).empty:
+        raise LeftOutError("no strategy was swept over k")
+    panels = cells.benchmark.map(_title) + ", " + cells.series.map(_title)
+    return _plot(grid, cells.assign(panel=panels, mark="k = " + cells.k.astype(str)))
+
+
+def _title(name: str) -> str:
+    """A benchmark or a strategy as a paper would name it."""
+    kind, settings = split_name(name)
+    if kind not in STRATEGIES:
+        return name.upper() if name in ("bbh", "gsm8k", "mmlu") else name
+    chains = settings.pop("p", "")
+    return ", ".join([STRATEGIES[kind].title + chains, *(f"{key} = {value}" for key, value in settings.items())])
+
+
+def _one_family(cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells of models whose names differ only in a size, such as 14B and 32B."""
+    names = cells.model_id.fillna(cells.model).astype(str)
+    related = names.groupby(names.str.replace(_SIZE, "", regex=True)).transform("nunique") > 1
+    if not related.any():
+        raise LeftOutError("no two models are one family at different sizes")
+    return cells[related]

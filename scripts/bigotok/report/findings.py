@@ -1,0 +1,94 @@
+"""The sentences that open the report. Each is computed; none is shown when its data is missing."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from bigotok.analysis.grid import PAIR, Grid
+from bigotok.report.tables import Table
+
+_NOTABLE = 10.0  # percent of replies
+_FEW_ITEMS = 100
+
+
+def findings(grid: Grid, tables: Mapping[str, Table]) -> list[str]:
+    return [
+        *_token_cost(tables["headline"].frame),
+        *_winners(grid),
+        *_validation(tables["validation"].frame),
+        *_published(tables["published"].frame),
+    ]
+
+
+def cautions(grid: Grid) -> list[str]:
+    cells, found = grid.cells, []
+    if (smallest := cells.n_items.astype(float).min()) < _FEW_ITEMS:
+        found.append(f"Some cells have only {smallest:.0f} items; standard errors reach {_number(cells.stderr.max())} points.")
+    for column, what, cure in (
+        ("cut_off", "of the outputs ran to the cap", "they are scored and charged as they stand; see max_tokens"),
+        ("unparsed", "of the items got no readable answer", "those count as wrong"),
+    ):
+        if len(notable := cells[cells[column] >= _NOTABLE]):
+            worst = notable.loc[notable[column].idxmax()]
+            found.append(
+                f"In {len(notable)} of {len(cells)} cells at least {_NOTABLE:.0f}% {what} "
+                f"({worst[column]:.0f}% in {worst.model}/{worst.benchmark}/{worst.strategy}); {cure}."
+            )
+    found += [f"{c.model}/{c.benchmark}/{c.strategy}: {c.warning}." for c in cells.dropna(subset="warning").itertuples()]
+    if grid.method["unit"] == "characters / 4":
+        found.append("Tokens here are characters / 4, the paper's measure. A model's own tokenizer can differ by a quarter.")
+    return found
+
+
+def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
+    average = headline[headline.figure == "average TC"].dropna(subset="ratio_of_means").sort_values("ratio_of_means")
+    if len(average) > 1:
+        cheap, dear = average.iloc[0], average.iloc[-1]
+        yield (
+            f"A point of accuracy costs least with {cheap.strategy}, {cheap.ratio_of_means:.1f} tokens, and most with "
+            f"{dear.strategy}, {dear.ratio_of_means:.1f} (average Token Cost as a ratio of means; as a mean of ratios, "
+            f"{_number(cheap.mean_of_ratios)} and {_number(dear.mean_of_ratios)})."
+        )
+    for step in headline[(headline.figure == "marginal TC") & (headline.cells > 0)].to_dict("records"):
+        if math.isnan(step["ratio_of_means"]):
+            yield f"Going from {step['strategy']} has no price per point: {step['note'].partition(';')[0]}."
+        else:
+            yield (
+                f"Going from {step['strategy']} costs {step['ratio_of_means']:.1f} tokens for each further point "
+                f"(ratio of means; as a mean of ratios, {_number(step['mean_of_ratios'])})."
+            )
+
+
+def _winners(grid: Grid) -> Iterator[str]:
+    best = [cells.sort_values(["accuracy", "tokens_total"], ascending=[False, True]) for _, cells in grid.main.groupby(PAIR)]
+    best = [cells for cells in best if len(cells) > 1]
+    if best:
+        leaders = pd.Series([cells.strategy.iloc[0] for cells in best]).value_counts()
+        counts = ", ".join(f"{name} in {count}" for name, count in leaders.items())
+        close = sum(-cells.accuracy.iloc[:2].diff().iloc[1] <= 2 * math.hypot(*cells.stderr.iloc[:2]) for cells in best)
+        lead = f" In {close} of them the lead is within two standard errors." if close else ""
+        yield f"The most accurate strategy, over {_pairs(len(best))}: {counts}.{lead}"
+
+
+def _validation(verdicts: pd.DataFrame) -> Iterator[str]:
+    counts = verdicts.verdict.value_counts()
+    outcomes = (("pass", "holds in"), ("fail", "fails in"), ("untested", "cannot be tested in"))
+    summary = " and ".join(f"{words} {counts[verdict]}" for verdict, words in outcomes if verdict in counts)
+    worst = verdicts.worst_error.max()
+    error = "" if math.isnan(worst) else f" Fitted formulas predict held-out cells' tokens within {worst:.1f}%."
+    yield f"Big-O_tok {summary} of {_pairs(len(verdicts))}.{error}"
+
+
+def _published(compared: pd.DataFrame) -> Iterator[str]:
+    if not compared.empty:
+        close = (compared.z.abs() <= 2).sum()
+        yield f"{close} of {len(compared)} cells are within two standard errors of the published accuracy."
+
+
+def _pairs(count: int) -> str:
+    return f"{count} model-benchmark pair{'s' * (count != 1)}"
+
+
+def _number(value: float) -> str:
+    return "undefined" if math.isnan(value) else f"{value:.1f}"

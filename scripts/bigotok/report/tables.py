@@ -1,0 +1,157 @@
+"""Every table: its name, its caption and how it is computed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bigotok.analysis import comparison, pooled, prediction, theory, token_cost, trend, validation
+from bigotok.analysis.grid import Grid, LeftOutError
+from bigotok.analysis.money import study_costs
+from bigotok.study.prices import Prices
+
+_CELL = ["model", "benchmark", "strategy"]
+_ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averages each cell's own ratio."
+
+
+@dataclass(frozen=True)
+class Inputs:
+    grid: Grid
+    prices: Prices
+    sensitivity: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    note: str
+    frame: pd.DataFrame
+    left_out: str | None = None  # why the frame is empty
+
+
+def _results(cells: pd.DataFrame) -> pd.DataFrame:
+    columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
+    optional = [column for column in ("unparsed", "cut_off", "average_tc_note") if cells[column].notna().any()]
+    return cells[[*_CELL, *columns, *optional]]
+
+
+def _exclusions(inputs: Inputs) -> pd.DataFrame:
+    if inputs.grid.main.marked.isna().all():
+        raise LeftOutError("it needs a run's completions, and the input was summary tables")
+    return inputs.grid.main[[*_CELL, "marked", "cut_off", "warning"]]
+
+
+def _ablation(inputs: Inputs) -> pd.DataFrame:
+    if inputs.grid.sweep.empty:
+        raise LeftOutError("no strategy was swept over k")
+    cells = inputs.grid.sweep[["model", "benchmark", "series", "k", "tokens_total", "accuracy", "stderr"]]
+    return cells.rename(columns={"series": "strategy"})
+
+
+def _predictions(inputs: Inputs) -> pd.DataFrame:
+    if (frame := prediction.predictions(inputs.grid.cells)).empty:
+        raise LeftOutError("no strategy ran at enough values of k or p to fit on some and hold out others")
+    return frame.drop(columns="kind")
+
+
+def _marginal(inputs: Inputs) -> pd.DataFrame:
+    if (frame := token_cost.marginal_pairs(inputs.grid.cells)).empty:
+        raise LeftOutError("it needs two strategies on one model and benchmark")
+    return frame
+
+
+_TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
+    "headline": (
+        "Headline Token Cost (Section 4)",
+        f"Tokens per percentage point of accuracy, pooled over models and benchmarks. {_ESTIMATORS}",
+        lambda inputs: pooled.headline(inputs.grid),
+    ),
+    "table1": (
+        "Table 1: Big-O_tok of each strategy",
+        "Derived from each strategy's declared formula.",
+        lambda inputs: theory.formulas(inputs.grid)[["strategy", "big_o", "class", "variables"]],
+    ),
+    "table2": (
+        "Table 2: theoretical and observed token ratios",
+        f"Tokens of the higher strategy over the lower. Theory puts the mean k and p into Big-O_tok. {_ESTIMATORS}",
+        lambda inputs: theory.ratios(inputs.grid),
+    ),
+    "table3": (
+        "Table 3: token complexity of each strategy",
+        "In units of one bare question and answer. Names other than k and p are constant overheads.",
+        lambda inputs: theory.formulas(inputs.grid)[["strategy", "big_o", "formula", "variables", "values"]],
+    ),
+    "table4": (
+        "Table 4: theoretical growth rates",
+        "Big-O_tok at each benchmark's k and p, over one bare question and answer.",
+        lambda inputs: theory.growth_rates(inputs.grid),
+    ),
+    "table5": (
+        "Table 5: outputs that the four-SD filter marks",
+        "Calls whose output is empty or over four SD from the mean length. They leave the token means only when "
+        "the filter is four_sd, and never leave the accuracy.",
+        _exclusions,
+    ),
+    "table6": (
+        "Table 6: tokens, accuracy and average Token Cost",
+        "Tokens are means per item. Average TC is tokens per percentage point of accuracy.",
+        lambda inputs: _results(inputs.grid.main),
+    ),
+    "table7": (
+        "Table 7: cost at commercial prices",
+        "All of a benchmark's strategies summed over its items, as the mean over models, with no caching. Prices are "
+        "US$ per million tokens; the vendors' own tokenizers would count differently.",
+        lambda inputs: study_costs(inputs.grid, inputs.prices),
+    ),
+    "table11": (
+        "Table 11: marginal Token Cost of more exemplars",
+        f"Pooled over models. {_ESTIMATORS}",
+        lambda inputs: pooled.exemplar_ranges(inputs.grid),
+    ),
+    "table12": ("Table 12: the sweep over exemplars", "Tokens are input plus output, per item.", _ablation),
+    "marginal_tc": (
+        "Marginal Token Cost of every pair",
+        "Extra tokens per extra point of accuracy, from the cheaper strategy to the dearer. Where that would be "
+        "negative, zero or undefined, the case is named instead (the paper's Appendix B).",
+        _marginal,
+    ),
+    "trend": (
+        "Trend lines",
+        "Least squares fits of accuracy = a ln(ln(tokens)) + b.",
+        lambda inputs: trend.trends(inputs.grid),
+    ),
+    "validation": (
+        "Validation of Big-O_tok",
+        "Ordering: a strategy of a higher class uses more tokens. Growth: its formula, fitted on small k and p, "
+        f"predicts the larger cells within {validation.TOLERANCE:.0f}% and needs its leading term.",
+        lambda inputs: validation.validate(inputs.grid),
+    ),
+    "prediction": (
+        "Tokens predicted from fitted formulas",
+        "Constants are fitted on the smaller k and p only. Cells at k = 0 take no part.",
+        _predictions,
+    ),
+    "switches": (
+        "What the scoring, token measure and filter each contribute",
+        "The same completions with one part of the method switched, as means over models and benchmarks. The last "
+        f"two columns are average TC. {_ESTIMATORS}",
+        lambda inputs: pooled.switch_effects(inputs.sensitivity),
+    ),
+    "published": (
+        "This run against the published figures",
+        "z is the difference in accuracy over its standard error, taking the two runs as independent. Tokens are "
+        "compared only when this run counts characters / 4, as the paper did.",
+        lambda inputs: comparison.against_published(inputs.grid),
+    ),
+}
+NAMES = tuple(_TABLES)
+
+
+def make_table(name: str, inputs: Inputs) -> Table:
+    title, note, compute = _TABLES[name]
+    note = f"{note} {inputs.grid.caption}"
+    try:
+        return Table(name, title, note, compute(inputs))
+    except LeftOutError as reason:
+        return Table(name, title, note, pd.DataFrame(), str(reason))

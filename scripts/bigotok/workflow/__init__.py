@@ -1,0 +1,1 @@
+"""What the Snakefile asks (`plan`) and what its rules run (`steps`)."""

@@ -1,0 +1,113 @@
+"""Each step's settings, and the fingerprint that changes when its output should.
+
+Fingerprints hold content and the source of the step's code, never a path: a moved study is up to date.
+"""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from bigotok.generation.spec import CellSpec
+from bigotok.hashing import digest, file_digest, source_digest
+from bigotok.model_files import local_files
+from bigotok.protocols import PROTOCOLS
+from bigotok.strategies import STRATEGIES
+from bigotok.study.study import Cell, Study
+from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderSpec, ScoreSpec
+from bigotok.workflow.state import StudyState
+
+_LEAST_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task
+_CALL_SOURCES = (
+    "strategies/base.py", "strategies/task.py", "completion.py", "generation/spec.py", "generation/unit.py",
+    "generation/calls.py",
+)  # fmt: skip
+
+
+class Recipe:
+    def __init__(self, study: Study, epochs: Mapping[str, int]) -> None:
+        self.study, self._epochs = study, epochs
+        self.model_fingerprint = cache(self._model_fingerprint)
+        self.benchmark_fingerprint = cache(self._benchmark_fingerprint)
+        self.calls_fingerprint = cache(self._calls_fingerprint)
+
+    def model(self, name: str) -> ModelSpec:
+        decoding = self.study.models[name].decoding()
+        kept = None if decoding.folder else str(StudyState(self.study).pin_file(decoding))
+        return ModelSpec(decoding=decoding, kept=kept)
+
+    def benchmark(self, name: str) -> BenchmarkSpec:
+        benchmark = self.study.benchmarks[name]
+        most = max(cell.variant.k for cell in self.study.cells.values() if cell.benchmark == name)
+        return BenchmarkSpec(
+            task=benchmark.task,
+            settings=benchmark.model_dump(mode="json", exclude={"k"}),
+            seed=self.study.seed,
+            exemplars=max(most, _LEAST_EXEMPLARS),
+        )
+
+    def cell(self, cell_id: str) -> CellSpec:
+        study, cell = self.study, self.study.cells[cell_id]
+        protocol, epoch = PROTOCOLS[study.method.protocol], self._epochs.get(cell.family)
+        return CellSpec(
+            model=cell.model,
+            benchmark=cell.benchmark,
+            variant=cell.variant,
+            decoding=study.models[cell.model].decoding(),
+            stops=protocol.stops(study.benchmarks[cell.benchmark].task, cell.variant.strategy),
+            keep_own_exemplar=protocol.keep_own_exemplar,
+            seed=study.seed,
+            epoch=f"{study.name}:{epoch}" if epoch else None,
+        )
+
+    def order(self, cells: list[Cell], download: bool) -> OrderSpec:
+        model = self.study.models[cells[0].model]
+        return OrderSpec(store=self.study.store, model=model, cells=[self.cell(c.id) for c in cells], download=download)
+
+    def collect(self, cell_id: str) -> CollectSpec:
+        return CollectSpec(store=self.study.store, cell=self.cell(cell_id))
+
+    def score(self, cell_id: str) -> ScoreSpec:
+        cell = self.study.cells[cell_id]
+        variant, strategy = cell.variant, STRATEGIES[cell.variant.strategy]
+        task, model = self.study.benchmarks[cell.benchmark].task, self.study.models[cell.model]
+        labels = {
+            "model": cell.model,
+            "benchmark": cell.benchmark,
+            "strategy": variant.name,
+            "k": variant.k,
+            "p": variant.p,
+            "formula": strategy.formula,
+            "model_id": model.folder.name if model.folder else model.id,
+        }
+        return ScoreSpec(task=task, style=strategy.style, method=self.study.method, labels=labels)
+
+    def score_fingerprint(self, cell_id: str) -> str:
+        source = source_digest("scoring/**/*.py", "thinking.py")
+        return _short(self.calls_fingerprint(cell_id), self.score(cell_id).model_dump(mode="json"), source)
+
+    def _model_fingerprint(self, name: str) -> str:
+        model = self.study.models[name]
+        if model.folder:  # weights are too large to hash at every start; `prepare` does that once
+            return _short([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)])
+        return _short(model.id, model.revision)
+
+    def _benchmark_fingerprint(self, name: str) -> str:
+        files = [(file.name, file_digest(file)) for file in self.study.benchmarks[name].local_files()]
+        spec = self.benchmark(name).model_dump(mode="json", exclude={"settings": {"path"}})
+        return _short(spec, files, source_digest("benchmarks/*.py"))
+
+    def _calls_fingerprint(self, cell_id: str) -> str:
+        cell = self.cell(cell_id)
+        own_source = file_digest(Path(inspect.getfile(STRATEGIES[cell.variant.strategy].run)))
+        return _short(
+            cell.model_dump(mode="json", exclude={"decoding": {"id"}}),
+            self.model_fingerprint(cell.model),
+            self.benchmark_fingerprint(cell.benchmark),
+            own_source,
+            source_digest(*_CALL_SOURCES),
+        )
+
+
+def _short(*parts: object) -> str:
+    return digest(parts)[:16]

@@ -1,0 +1,101 @@
+"""One invocation of the workflow: all that the Snakefile and its rules ask."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bigotok.errors import BigotokError, console, unknown
+from bigotok.hashing import PACKAGE, digest, source_digest
+from bigotok.manifest import describe_study, describe_tables
+from bigotok.paths import Paths
+from bigotok.study.reader import read_study
+from bigotok.workflow.lock import lock_study
+from bigotok.workflow.plan import Options, Plan
+
+
+class Run:
+    """A remote job parses the Snakefile too. It needs paths and resources, and never the `plan`."""
+
+    def __init__(self, workflow: Any, default_study: Path) -> None:
+        self._workflow = workflow
+        files, config = workflow.config_settings.configfiles, dict(workflow.config_settings.config or {})
+        with console():
+            if len(files) > 1:
+                raise BigotokError("--configfile takes one study. Run the studies one after the other.")
+            self.options = _options(config)
+            overrides = {key: str(value) for key, value in config.items() if key not in Options.model_fields}
+            file = Path(os.path.relpath(files[0] if files else default_study))
+            self.study = read_study(file, overrides, check_files=workflow.is_main_process)
+        self.paths = Paths(Path("results") / self.study.name)
+        # Jobs get this Python and this copy of the package, with or without an activated environment.
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        if PACKAGE.parent.name == "scripts":
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Targets are known only once Snakemake builds its graph, which is when rules first ask for this."""
+        dag = self._workflow.dag
+        with console():
+            plan = Plan(self.study, self.paths, self.options, [*dag.targetfiles, *map(str, dag.targetrules)])
+            dag.forcefiles.update(map(str, plan.inventory.outdated()))
+        return plan
+
+    def start(self) -> None:
+        with console():
+            lock_study(self.paths.root)
+            self.plan.start()
+
+    def finish(self) -> None:
+        if any(job.rule.name == "report" for job in self._workflow.dag.finished_jobs):
+            from bigotok.report.build import closing_words
+
+            print(f"\n{closing_words(self.paths)}", flush=True)
+
+    def cell_id(self, wildcards: Any) -> str:
+        cell = f"{wildcards.model}/{wildcards.benchmark}/{wildcards.strategy}"
+        with console():
+            if cell not in self.study.cells:
+                raise BigotokError(f"{self.study.file}: {unknown('cell', cell, self.study.cells)}")
+        return cell
+
+    def job_benchmarks(self, wildcards: Any) -> list[Path]:
+        names = dict.fromkeys(cell.benchmark for cell in self.plan.cells_of(wildcards.model, wildcards.job))
+        return [self.paths.benchmark(name) for name in names]
+
+    def order_spec(self, wildcards: Any) -> str:
+        cells = self.plan.cells_of(wildcards.model, wildcards.job)
+        return self.plan.recipe.order(cells, download=True).model_dump_json()
+
+    def receipts(self, wildcards: Any) -> list[Path]:
+        """The generation that a cell waits for: none, if the store holds all of it."""
+        job = self.plan.job_of(self.cell_id(wildcards))
+        return [self.paths.job("receipt.json", wildcards.model, job)] if job else []
+
+    def reported(self, path: Callable[[str], Path]) -> list[Path]:
+        with console():
+            if not self.plan.reported:
+                raise BigotokError("no cell is finished, so there is nothing to report. Run without partial=true.")
+        return [path(cell) for cell in self.plan.reported]
+
+    def description(self) -> str:
+        """For the manifest."""
+        if self.study.tables:
+            return json.dumps(describe_tables(self.study.name, self.study.tables))
+        return json.dumps(describe_study(self.study, self.plan.reported, self.plan.missing))
+
+    def analysis_fingerprint(self) -> str:
+        """Changes with the cells that are reported, and with the code that analyses them."""
+        source = source_digest("analysis/*.py", "report/*.py", "report/templates/*", "data/*.csv", "manifest.py", "workflow/steps.py")
+        return digest([self.plan.reported, list(map(str, self.study.tables)), self.study.prices.read_text(), source])[:16]
+
+
+def _options(config: dict[str, Any]) -> Options:
+    given = {key: str(value) for key, value in config.items() if key in Options.model_fields}
+    if given.get("partial", "false").lower() not in ("true", "false"):
+        raise BigotokError(f"--config partial={given['partial']}: write partial=true.")
+    return Options.model_validate(given)

@@ -1,0 +1,40 @@
+"""What each step is told, as JSON on its command line."""
+
+from typing import Any
+
+from bigotok.benchmarks.dataset import Style
+from bigotok.frozen import Frozen
+from bigotok.generation.spec import CellSpec
+from bigotok.protocols import Method
+from bigotok.study.model import Decoding, Model
+
+
+class ModelSpec(Frozen):
+    decoding: Decoding
+    kept: str | None  # the file in which its revision is kept
+
+
+class BenchmarkSpec(Frozen):
+    task: str
+    settings: dict[str, Any]
+    seed: int
+    exemplars: int
+
+
+class OrderSpec(Frozen):
+    store: str
+    model: Model
+    cells: list[CellSpec]
+    download: bool  # the weights, for a job that shares this machine's cache
+
+
+class CollectSpec(Frozen):
+    store: str
+    cell: CellSpec
+
+
+class ScoreSpec(Frozen):
+    task: str
+    style: Style
+    method: Method
+    labels: dict[str, Any]  # the cell's columns in the summary
