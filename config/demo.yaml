@@ -10,7 +10,7 @@ models:
     max_tokens: 128
 
 benchmarks:
-  arithmetic: {limit: 30}
-  whereabouts: {limit: 30}
+  arithmetic: {limit: 24}
+  whereabouts: {limit: 24}
 
 strategies: [vanilla_io, zeroshot_cot, vanilla_fewshot, fewshot_cot, cot_sc5, cot_sc10]

@@ -7,16 +7,19 @@ models:
   llama-3.1-8b:
     id: meta-llama/Llama-3.1-8B-Instruct  # gated: needs HF_TOKEN
     backend: vllm
+    parameters: 8.03
     max_context: 128000
     max_tokens: 16384
   qwen2.5-14b:
     id: Qwen/Qwen2.5-14B-Instruct
     backend: vllm
+    parameters: 14.8
     max_context: 128000
     max_tokens: 8192
   qwen2.5-32b:
     id: Qwen/Qwen2.5-32B-Instruct
     backend: vllm
+    parameters: 32.8
     max_context: 128000
     max_tokens: 8192
 

@@ -1,2 +1,22 @@
-channels: [conda-forge]
-dependencies: [python=3.11]
+# Every rule but generate, under --sdm conda.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - datasets==5.2.0
+      - huggingface-hub==2.8.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - scipy==1.17.1
+      - seaborn==0.13.2
+      - sympy==1.14.0
+      - tabulate==0.10.0
+      - transformers==5.27.1
+      - typer==0.29.5

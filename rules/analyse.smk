@@ -1,9 +1,14 @@
+ANALYSIS_OPTIONS = ["--no-live" if RUN.study.tables else "--live", RUN.study.prices]
+VALIDATION_TABLES = ["validation", "prediction", "table2", "table4"]
+OTHER_TABLES = ["headline", "marginal_tc", "trend", "switches", "published"]
+OTHER_TABLES += [f"table{number}" for number in (1, 3, 5, 6, 7, 11, 12)]
+
 if RUN.study.tables:
 
     rule import_tables:
         localrule: True
         input:
-            RUN.study.tables,
+            [local(str(table)) for table in RUN.study.tables],
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
         log:
@@ -20,8 +25,8 @@ else:
     rule aggregate:
         localrule: True
         input:
-            cells=lambda w: RUN.reported(PATHS.cell),
-            filtered=lambda w: RUN.reported(PATHS.filtered),
+            cells=lambda w: [PATHS.cell(cell) for cell in RUN.reported()],
+            filtered=lambda w: [PATHS.filtered(cell) for cell in RUN.reported()],
         output:
             summary=report(PATHS.summary, caption="captions/table.rst", category="Tables"),
             sensitivity=PATHS.sensitivity,
@@ -41,7 +46,7 @@ rule validate:
     input:
         PATHS.summary,
     output:
-        table_files("validation", "prediction", "table2", "table4"),
+        table_files(VALIDATION_TABLES),
     log:
         PATHS.log("validate"),
     conda:
@@ -57,8 +62,7 @@ rule tabulate:
     input:
         PATHS.summary,
     output:
-        table_files("headline", "marginal_tc", "trend", "switches", "published"),
-        table_files("table1", "table3", "table5", "table6", "table7", "table11", "table12"),
+        table_files(OTHER_TABLES),
     log:
         PATHS.log("tabulate"),
     conda:
@@ -107,8 +111,7 @@ rule manifest:
 rule report:
     localrule: True
     input:
-        rules.validate.output,
-        rules.tabulate.output,
+        [PATHS.table(f"{name}.csv") for name in VALIDATION_TABLES + OTHER_TABLES],
         PATHS.figures,
         PATHS.manifest,
     output:

@@ -11,8 +11,19 @@ from bigotok.study.reader import NAME
 from bigotok.workflow.run import Run
 
 RUN = Run(workflow, default_study=ROOT / "config" / "demo.yaml")
-PATHS = RUN.paths
-ANALYSIS_OPTIONS = ["--no-live" if RUN.study.tables else "--live", RUN.study.prices]
+JOBS = RUN.jobs
+shell.prefix(RUN.shell_prefix())
+
+
+class LocalPaths:
+    """The study's paths, marked to stay on the submit host when jobs' files go through object storage."""
+
+    def __getattr__(self, name):
+        path = getattr(RUN.paths, name)
+        return (lambda *names: local(str(path(*names)))) if callable(path) else local(str(path))
+
+
+PATHS = LocalPaths()
 
 
 wildcard_constraints:
@@ -20,9 +31,10 @@ wildcard_constraints:
     benchmark=NAME,
     strategy=NAME,
     job="[^/]+",
+    shard=r"\d+",
 
 
-def table_files(*names):
+def table_files(names):
     """Each table in three formats, with its Markdown in `snakemake --report`."""
     files = [PATHS.table(f"{name}.{extension}") for name in names for extension in ("csv", "tex")]
     for name in names:

@@ -3,10 +3,10 @@ rule order:
     localrule: True
     input:
         model=PATHS.model(),
-        benchmarks=RUN.job_benchmarks,
+        benchmarks=lambda w: [PATHS.benchmark(name) for name in RUN.job_benchmarks(w)],
     output:
-        order=temp(PATHS.job("order.json")),
-        work=PATHS.job("work.json"),
+        order=temp(RUN.paths.job("order.json")),
+        work=RUN.paths.job("work.json"),
     log:
         PATHS.log("order/{model}/{job}"),
     conda:
@@ -18,21 +18,39 @@ rule order:
 
 
 rule generate:
-    """The only dear step: load a model once, and fill the store for many cells."""
+    """The only dear step, and the only one that queues: load a model once, and fill the store for many cells.
+
+    Retries belong in a profile. A rule's own would also retry inside the allocation, with its old resources.
+    """
     input:
-        order=PATHS.job("order.json"),
-        work=PATHS.job("work.json"),
+        order=RUN.paths.job("order.json"),
+        work=RUN.paths.job("work.json"),
     output:
-        PATHS.job("receipt.json"),
+        RUN.paths.job("receipt.{shard}.json"),
     log:
-        PATHS.log("generate/{model}/{job}"),
+        RUN.paths.log("generate/{model}/{job}.{shard}"),
     benchmark:
-        PATHS.job("benchmark.tsv")
+        RUN.paths.job("benchmark.{shard}.tsv")
     conda:
-        "../envs/analysis.yaml"
-    threads: workflow.cores
+        JOBS.environment
+    threads: JOBS.threads
+    resources:
+        mem_mb=JOBS.resource("mem_mb"),
+        runtime=JOBS.resource("runtime"),
+        gpu=JOBS.resource("gpu"),
+        gpu_model=JOBS.resource("gpu_model"),
+        nodes=JOBS.resource("nodes"),
+        cpus_per_task=JOBS.resource("cpus_per_task"),
+        slurm_partition=JOBS.resource("slurm_partition"),
+        slurm_account=JOBS.resource("slurm_account"),
+        gpu_manufacturer=JOBS.resource("gpu_manufacturer"),
+        machine_type=JOBS.resource("machine_type"),
+        disk_mb=JOBS.resource("disk_mb"),
+        scale=JOBS.resource("scale"),
+    params:
+        command=JOBS.command,
     shell:
-        "python -m bigotok.workflow generate {input:q} {output:q} 2>&1 | tee {log:q}"
+        "{params.command} {input:q} {output:q} 2>&1 | tee {log:q}"
 
 
 rule collect:

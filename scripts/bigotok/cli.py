@@ -31,6 +31,34 @@ def run(study: StudyFile, context: typer.Context) -> None:
 
 
 @app.command()
+def status(
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY.yaml]", help="By default, the one that ran last here.")
+    ] = None,
+) -> None:
+    """Show which cells are done, partial, failed or pending."""
+    from collections import Counter
+
+    from tabulate import tabulate
+
+    from bigotok.paths import Paths
+    from bigotok.study.reader import read_study
+    from bigotok.workflow.plan import latest_study
+    from bigotok.workflow.status import is_running, statuses
+
+    read = read_study(study or latest_study())
+    paths = Paths.of(read.name)
+    rows = list(statuses(read, paths))
+    print(tabulate([row[:3] for row in rows], ["Cell", "State", "Items stored"], disable_numparse=True))
+    counts = ", ".join(f"{count} {state}" for state, count in Counter(row.state for row in rows).items())
+    print(f"\n{read.name}: {counts or 'no cells'}.{' A run is in progress.' * is_running(paths)}")
+    for (state, why, log), count in Counter(
+        (row.state, row.why, row.log) for row in rows if row.why or row.log
+    ).items():
+        print(f"\n{count} {state}{f': {why}' if why else ''}" + (f"\nLog: {log}" if log else ""))
+
+
+@app.command()
 def prompts(
     study: StudyFile,
     benchmark: Annotated[str, typer.Option(help="One of the study's benchmarks.")],
@@ -43,7 +71,9 @@ def prompts(
     read = read_study(study)
     if benchmark not in read.benchmarks:
         raise BigotokError(f"{study}: {unknown('benchmark', benchmark, read.benchmarks)}")
-    variants = {cell.variant.name: cell.variant for cell in read.cells.values() if cell.benchmark == benchmark}
+    variants = {
+        cell.variant.name: cell.variant for cell in read.cells.values() if cell.benchmark == benchmark
+    }
     if strategy not in variants:
         raise BigotokError(f"{study}, {benchmark}: {unknown('strategy', strategy, variants)}")
     for item, messages in first_prompts(read, benchmark, variants[strategy]):
@@ -53,7 +83,9 @@ def prompts(
 @app.command(context_settings={"ignore_unknown_options": True})
 def complexity(
     formula: Annotated[str, typer.Argument(help='Tokens per item, such as "p*(1+a+k+k*a)".')],
-    variables: Annotated[str, typer.Option(help="What grows, separated by commas. Other names are constants.")] = "k,p",
+    variables: Annotated[
+        str, typer.Option(help="What grows, separated by commas. Other names are constants.")
+    ] = "k,p",
 ) -> None:
     """Derive a token formula's Big-O_tok and its class."""
     from bigotok.analysis.complexity import complexity
@@ -74,17 +106,21 @@ def analyze(
     prices: Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")] = None,
 ) -> None:
     """Make the tables, figures and report from summary tables. Needs no model."""
-    from bigotok.study.prices import read_prices
     from bigotok.analysis.table_files import read_tables
     from bigotok.manifest import describe_tables, write_manifest
     from bigotok.paths import DEFAULT_PRICES, Paths
     from bigotok.report import build, figures, formats
     from bigotok.report.tables import NAMES
+    from bigotok.study.prices import read_prices
 
     paths, summary, price_list = Paths(out), read_tables(tables), prices or DEFAULT_PRICES
     read_prices(price_list)
-    if (out / "calls").exists() or any(table.resolve().parent == paths.summary.parent.resolve() for table in tables):
-        raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
+    if (out / "calls").exists() or any(
+        table.resolve().parent == paths.summary.parent.resolve() for table in tables
+    ):
+        raise BigotokError(
+            f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder."
+        )
     try:
         formats.write_csv(paths.summary, summary)
     except OSError as error:

@@ -12,8 +12,8 @@ from bigotok import __version__, parquet, stamped
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.files import write_atomically
 from bigotok.hashing import file_digest, source_digest
-from bigotok.study.study import Study
 from bigotok.paths import Paths
+from bigotok.study.study import Study
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
@@ -53,10 +53,18 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
         described["models"][stamp["cell"]["model"]] |= stamp["model"]
     for name in {cell.split("/")[1] for cell in cells}:
         dataset = stamped.read(paths.benchmark(name), Dataset)
-        described["benchmarks"][name] |= {**dataset.provenance.model_dump(mode="json"), "n_scored": len(dataset.items)}
+        described["benchmarks"][name] |= {
+            **dataset.provenance.model_dump(mode="json"),
+            "n_scored": len(dataset.items),
+        }
     packages = {"bigotok": __version__, "python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             packages[name] = metadata.version(name)
-    manifest = {"version": stamped.FORMAT_VERSION, **described, "packages": packages, "source": source_digest("**/*.py")}
+    manifest = {
+        "version": stamped.FORMAT_VERSION,
+        **described,
+        "packages": packages,
+        "source": source_digest("**/*.py"),
+    }
     write_atomically(paths.manifest, json.dumps(manifest, indent=2) + "\n")

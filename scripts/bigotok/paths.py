@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 DEFAULT_PRICES = Path(__file__).parent / "data" / "prices.yaml"
 CELL = "{model}/{benchmark}/{strategy}"
@@ -10,6 +11,10 @@ CELL = "{model}/{benchmark}/{strategy}"
 @dataclass(frozen=True)
 class Paths:
     root: Path
+
+    @classmethod
+    def of(cls, study: str) -> Self:
+        return cls(Path("results") / study)
 
     def model(self, name: str = "{model}") -> Path:
         return self.root / "prepared" / "models" / f"{name}.json"
@@ -51,6 +56,15 @@ class Paths:
     @property
     def report(self) -> Path:
         return self.root / "report.html"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / ".lock"
+
+    @property
+    def job_index(self) -> Path:
+        """The study's file, and which job last had each cell."""
+        return self.root / "jobs" / "index.json"
 
     def log(self, name: str) -> Path:
         return self.root / "logs" / f"{name}.log"

@@ -14,7 +14,11 @@ _Content = TypeVar("_Content", bound=BaseModel)
 
 
 def write(path: Path, content: BaseModel, fingerprint: str | None = None) -> None:
-    stamped = {"version": FORMAT_VERSION, "fingerprint": fingerprint, "content": content.model_dump(mode="json")}
+    stamped = {
+        "version": FORMAT_VERSION,
+        "fingerprint": fingerprint,
+        "content": content.model_dump(mode="json"),
+    }
     write_atomically(path, json.dumps(stamped))
 
 
@@ -25,7 +29,9 @@ def read(path: Path, schema: type[_Content]) -> _Content:
             raise BigotokError(f"{path} was written by a later bigotok. Upgrade bigotok.")
         return schema.model_validate(stamped["content"])
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise BigotokError(f"{path} cannot be read ({error}). Restore it, or delete it and run again.") from error
+        raise BigotokError(
+            f"{path} cannot be read ({error}). Restore it, or delete it and run again."
+        ) from error
 
 
 def fingerprint_of(path: Path) -> str | None:

@@ -123,7 +123,10 @@ def test_numbers(reply, expected):
         ("Either Venus or Mars.", None),
         ("The answer is (B), and (C) is too cold.", "B"),
         ("The answer is E.", None),
-        ("(B) Venus\n\nWhy not the others:\n(A) Mercury has no air.\n(C) Earth is mild.\n(D) Mars is cold.", "B"),
+        (
+            "(B) Venus\n\nWhy not the others:\n(A) Mercury has no air.\n(C) Earth is mild.\n(D) Mars is cold.",
+            "B",
+        ),
         ("(A) Mercury\n\nThe others:\n(B) Venus is second.\n(C) Earth is third.", "A"),
         ("The answer is (B).\n\n(A) is too small.\n(C) is too mild.\n(D) is too cold.", "B"),
         ("(A) Mercury: no.\n(B) Venus: no.\n(C) Earth - correct.\n(D) Mars: no.", "C"),
@@ -161,6 +164,8 @@ def test_choices(reply, expected):
         ("The answer is (B).", ["B", "A"], "B"),
         ("(B) It is not possible.", ["It is possible", "It is not possible"], "B"),
         ("The answer is (T).", None, "T"),
+        ("The garage\n\nExplanation: he went to the garage after the attic.", ["attic", "garage"], "B"),
+        ("The answer is the garage, as Dan went to the attic.", ["attic", "garage"], "B"),
     ],
 )
 def test_option_texts(reply, choices, expected):
@@ -231,8 +236,40 @@ def test_unknown_kind_names_the_nearest():
         extract_answer("1", "numbers")
 
 
-PIECES = ["The answer is ", "Answer:", "\\boxed{", "}", "(A)", "B", " or ", "not ", "1", "0", "/", ".", ",", "-", "$"]
-PIECES += ["\n", " ", "**", "`", "yes", "no", "<think>", "</think>", "=", "\\frac{", "½", "e", "Mars", ":", "one"]
+PIECES = [
+    "The answer is ",
+    "Answer:",
+    "\\boxed{",
+    "}",
+    "(A)",
+    "B",
+    " or ",
+    "not ",
+    "1",
+    "0",
+    "/",
+    ".",
+    ",",
+    "-",
+    "$",
+]
+PIECES += [
+    "\n",
+    " ",
+    "**",
+    "`",
+    "yes",
+    "no",
+    "<think>",
+    "</think>",
+    "=",
+    "\\frac{",
+    "½",
+    "e",
+    "Mars",
+    ":",
+    "one",
+]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

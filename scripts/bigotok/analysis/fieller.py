@@ -42,7 +42,7 @@ def marginal_token_cost(
     columns = [np.asarray(column, dtype=float) for column in (tokens_a, correct_a, tokens_b, correct_b)]
     if len({column.shape for column in columns}) > 1 or columns[0].ndim != 1 or len(columns[0]) < 2:
         raise ValueError("give four arrays of one length, with a value for each of at least two items")
-    if not np.isfinite(columns).all() or not all(((0 <= c) & (c <= 1)).all() for c in columns[1::2]):
+    if not np.isfinite(columns).all() or not all(((c >= 0) & (c <= 1)).all() for c in columns[1::2]):
         raise ValueError("tokens must be known for every item, and `correct` must lie between 0 and 1")
     if not 0 < level < 1:
         raise ValueError("`level` must lie between 0 and 1, such as 0.95")

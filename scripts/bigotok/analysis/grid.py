@@ -49,7 +49,9 @@ class Grid:
 
     @property
     def caption(self) -> str:
-        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
+        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(
+            **self.method
+        )
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

@@ -9,11 +9,16 @@ from bigotok.study.prices import Prices
 def study_costs(grid: Grid, prices: Prices) -> pd.DataFrame:
     """All of a benchmark's strategies summed, as the mean over the models that ran them all."""
     rows = []
-    for benchmark, cells in grid.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby("benchmark", sort=False):
+    for benchmark, cells in grid.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby(
+        "benchmark", sort=False
+    ):
         strategies = cells.strategy.nunique()
         whole = cells[cells.groupby("model").strategy.transform("size") == strategies]
         if models := whole.model.nunique():
-            millions = [float((whole[side] * whole.n_items).sum()) / models / 1e6 for side in ("tokens_in", "tokens_out")]
+            millions = [
+                float((whole[side] * whole.n_items).sum()) / models / 1e6
+                for side in ("tokens_in", "tokens_out")
+            ]
             for name, price in prices.models.items():
                 cost = millions[0] * price.input + millions[1] * price.output
                 rows.append((name, price.input, price.output, benchmark, strategies, cost, str(prices.date)))

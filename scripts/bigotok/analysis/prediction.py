@@ -36,7 +36,9 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
             for constant, term in zip(constants, declared.terms, strict=True)
         )
         role, error = np.where(fit, "fit", "held out"), 100 * (predicted / observed - 1)
-        parts.append(group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted))
+        parts.append(
+            group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted)
+        )
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
 
 
@@ -50,7 +52,9 @@ def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
     if np.linalg.matrix_rank(basis) < len(declared.terms):
         return {}
     shares = (basis * _constants(basis, observed) / observed[:, None]).max(axis=0)
-    return {str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading}
+    return {
+        str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading
+    }
 
 
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
@@ -68,8 +72,13 @@ def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
     values = [sorted(cells[name].unique()) for name in VARIABLES]
     for extra in range(max(map(len, values))):
         for more_k, more_p in ((extra, 0), (0, extra), (extra, extra)):
-            k, p = (v[min((len(v) - 1) // 2 + more, len(v) - 1)] for v, more in zip(values, (more_k, more_p), strict=True))
+            k, p = (
+                v[min((len(v) - 1) // 2 + more, len(v) - 1)]
+                for v, more in zip(values, (more_k, more_p), strict=True)
+            )
             small = ((cells.k <= k) & (cells.p <= p)).to_numpy()
-            if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
+            if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(
+                basis
+            ):
                 return small
     return None

@@ -28,7 +28,11 @@ def summarise(files: Sequence[tuple[Path, Path]]) -> tuple[pd.DataFrame, pd.Data
             correct = items[f"correct_{other.scoring}"]
             tokens = sum(mean_tokens(calls, len(items), other))
             result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
-            switched.append({key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other))
+            switched.append(
+                {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")}
+                | result
+                | _labels(other)
+            )
     return with_average_tc(pd.DataFrame(rows))[COLUMNS], with_average_tc(pd.DataFrame(switched))
 
 
@@ -83,7 +87,12 @@ def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
 
 
 def _labels(method: Method) -> dict[str, str]:
-    return {"protocol": method.protocol, "scoring": method.scoring, "unit": UNITS[method.measure], "filter": method.filter}
+    return {
+        "protocol": method.protocol,
+        "scoring": method.scoring,
+        "unit": UNITS[method.measure],
+        "filter": method.filter,
+    }
 
 
 def _switched(method: Method) -> Iterator[tuple[str, Method]]:

@@ -47,7 +47,9 @@ def sign(difference: float) -> int:
 
 def with_average_tc(cells: pd.DataFrame) -> pd.DataFrame:
     costs = [average_tc(*point) for point in zip(cells.tokens_total, cells.accuracy, strict=True)]
-    return cells.assign(average_tc=[cost.value for cost in costs], average_tc_note=[cost.case for cost in costs])
+    return cells.assign(
+        average_tc=[cost.value for cost in costs], average_tc_note=[cost.case for cost in costs]
+    )
 
 
 def marginal_pairs(cells: pd.DataFrame) -> pd.DataFrame:
@@ -57,6 +59,16 @@ def marginal_pairs(cells: pd.DataFrame) -> pd.DataFrame:
         ordered = group.sort_values("tokens_total", kind="stable").to_dict("records")
         for cheap, dear in itertools.combinations(ordered, 2):
             tokens, accuracy = (dear[column] - cheap[column] for column in ("tokens_total", "accuracy"))
-            rows.append((model, benchmark, cheap["strategy"], dear["strategy"], tokens, accuracy, *marginal_tc(tokens, accuracy)))
+            rows.append(
+                (
+                    model,
+                    benchmark,
+                    cheap["strategy"],
+                    dear["strategy"],
+                    tokens,
+                    accuracy,
+                    *marginal_tc(tokens, accuracy),
+                )
+            )
     columns = ["model", "benchmark", "from", "to", "extra_tokens", "extra_accuracy", "marginal_tc", "case"]
     return pd.DataFrame(rows, columns=columns)

@@ -77,4 +77,7 @@ def _tightness(cells: pd.DataFrame) -> Iterator[_Check]:
             yield _Check("growth", f"{kind} is declared {declared.big_o} but has no {min(alien)}")
         for term, share in leading_shares(group).items():
             if share < _LEAST_SHARE:
-                yield _Check("growth", f"{kind} is declared {declared.big_o}, but {term} explains only {share:.0%} of its tokens")
+                yield _Check(
+                    "growth",
+                    f"{kind} is declared {declared.big_o}, but {term} explains only {share:.0%} of its tokens",
+                )

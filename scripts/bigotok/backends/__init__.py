@@ -12,10 +12,8 @@ from bigotok.study.model import Model
 
 def load_backend(model: Model, pin: Pin, context: int) -> Backend:
     if not find_spec(package := "vllm" if model.backend == "vllm" else "torch"):
-        raise BigotokError(
-            f"{model.id} needs {package}, which is not installed here. "
-            f"Install it with `pip install -r envs/{model.backend}.txt`."
-        )
+        cure = "Run `make vllm`, or see docs/clusters.md" if package == "vllm" else "Run `pip install torch`"
+        raise BigotokError(f"{model.id} needs {package}, which is not installed here. {cure}.")
     folder = model_folder(model, pin, weights=True)
     chat = Chat(folder, model)
     dtype = pin.identity(model.decoding())["dtype"]

@@ -20,12 +20,8 @@ _DATE = "26 Jul 2024"
 
 class Chat:
     def __init__(self, folder: Path, model: Decoding) -> None:
-        try:
-            from transformers import AutoTokenizer
-        except ModuleNotFoundError as error:
-            raise BigotokError(
-                "counting a prompt's tokens needs transformers. Install it with `pip install transformers`."
-            ) from error
+        from transformers import AutoTokenizer
+
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(folder)
         except (OSError, ValueError) as error:

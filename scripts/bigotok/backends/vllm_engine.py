@@ -10,6 +10,7 @@ os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
 
 import vllm
+from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 
 from bigotok.backends.base import Chain, Engine
@@ -56,7 +57,7 @@ class VllmEngine:
     def add(self, chain: Chain) -> None:
         request_id = next(self._ids)
         self._chains[request_id] = chain
-        prompt = vllm.TokensPrompt(prompt_token_ids=[*chain.prompt.ids, *chain.output])
+        prompt = tokens_input([*chain.prompt.ids, *chain.output])
         self._engine.add_request(request_id, prompt, self.sampling_params(chain))
 
     def sampling_params(self, chain: Chain) -> Any:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from bigotok.backends import load_backend
 from bigotok.backends.base import Backend
+from bigotok.cluster.requests import Work
+from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
 from bigotok.generation.order import Order
 from bigotok.generation.replay import replay
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 class Receipt(Frozen):
     """What one engine process did."""
 
+    devices: str | None = None
     calls: int = 0
     tokens_out: int = 0
     load_seconds: float = 0.0
@@ -28,7 +31,7 @@ class Receipt(Frozen):
 
 def fulfil(
     order: Order,
-    context: int,
+    work: Work,
     part: int = 0,
     parts: int = 1,
     load: Callable[[Model, Pin, int], Backend] = load_backend,
@@ -37,17 +40,28 @@ def fulfil(
     shelf = order.shelf()
     take_in_rescued(shelf)
     store = Reader(shelf)
-    ranks = {(name, item.id): rank for name, dataset in order.datasets.items() for rank, item in enumerate(dataset.items)}
+    ranks = {
+        (name, item.id): rank
+        for name, dataset in order.datasets.items()
+        for rank, item in enumerate(dataset.items)
+    }
     own = [unit for unit in order.units() if ranks[unit.cell.benchmark, unit.item.id] % parts == part]
     pending = [unit for unit, transcript, _ in replay(own, store) if transcript is None]
     log.info("%d of %d items are in the store.", len(own) - len(pending), len(own))
+    if store.doubled:
+        log.info("%d completions were stored by two jobs at once; the first written is used.", store.doubled)
     if not pending:
         return Receipt()
+    if not work.calls:
+        raise BigotokError("the store has lost completions since this job was planned. Run again.")
     log.info("Loading %s with %s.", order.model.id, order.model.backend)
     started = time.monotonic()
-    backend = load(order.model, order.pin, context)
+    placed = order.model.model_copy(update={"gpus": work.placement.gpus, "parallel": work.placement.parallel})
+    backend = load(placed, order.pin, work.context)
     loading = time.monotonic() - started
     with Writer(shelf) as writer:
         done = generate(pending, backend, store, writer)
     log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
-    return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds)
+    return Receipt(
+        calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds
+    )

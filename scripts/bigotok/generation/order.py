@@ -5,6 +5,10 @@ from collections.abc import Mapping, Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.local import check_fit
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.cluster.cards import Card
+from bigotok.cluster.placement import place
+from bigotok.cluster.requests import Work
+from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
 from bigotok.generation.replay import replay
@@ -14,15 +18,9 @@ from bigotok.model_files import Pin, model_folder
 from bigotok.store import Reader, Shelf
 from bigotok.study.model import Model
 
-_UNSTATED_POSITIONS = 2**20  # for a model whose config gives no limit
-
-
-class Work(Frozen):
-    """What the store lacks. A strategy's later steps are not known yet."""
-
-    calls: int = 0
-    tokens_in: int = 0
-    context: int = 0  # for the engine
+# For a model whose config does not say.
+_UNSTATED_POSITIONS = 2**20
+_UNSTATED_PARAMETERS = 8e9
 
 
 class Order(Frozen):
@@ -41,8 +39,8 @@ class Order(Frozen):
         return units_of(self.cells, self.datasets, self.pin.identity(self.model.decoding()))
 
 
-def size_up(order: Order) -> Work:
-    """Count the missing calls, and refuse any whose prompt does not fit. Loads the tokenizer only."""
+def size_up(order: Order, cards: Sequence[Card]) -> Work:
+    """Count the missing calls, place the model, and refuse what does not fit. Loads the tokenizer only."""
     model, limit = order.model, _context_limit(order.model, order.pin)
     chat: Chat | None = None
     lengths: dict[str, int] = {}
@@ -55,11 +53,22 @@ def size_up(order: Order) -> Work:
             except BigotokError as error:
                 raise unit.blame(error) from error
     if not lengths:
-        return Work()
+        return Work(shards=model.shards)
     # vLLM must find memory for its whole context, so it gets no more than is needed.
     needed = max(lengths.values()) + model.max_tokens
     context = needed if model.backend == "vllm" and not model.context else limit
-    return Work(calls=len(lengths), tokens_in=sum(lengths.values()), context=context)
+    size = model_size(model, order.pin.config, model.context or needed)
+    return Work(
+        calls=len(lengths),
+        tokens_in=sum(lengths.values()),
+        max_tokens=model.max_tokens,
+        context=context,
+        shards=model.shards,
+        on_cpu=not model.torch_device.startswith("cuda"),
+        parameters=size.parameters if size else _UNSTATED_PARAMETERS,
+        memory_gib=model.cache_gb + 2 * (size.weights_gib if size else 0),  # loading holds two copies
+        placement=place(order.cells[0].model, model, size, cards),
+    )
 
 
 def _context_limit(model: Model, pin: Pin) -> int:

@@ -26,7 +26,12 @@ class CellSpec(Frozen):
         return f"{self.model}/{self.benchmark}/{self.variant.name}"
 
     def request(
-        self, identity: dict[str, Any], item: str, messages: tuple[Message, ...], temperature: float, sample: int
+        self,
+        identity: dict[str, Any],
+        item: str,
+        messages: tuple[Message, ...],
+        temperature: float,
+        sample: int,
     ) -> Request:
         """The seed is a hash that leaves the strategy out, so SC5's chains are SC10's first five."""
         return Request(

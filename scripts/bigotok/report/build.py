@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from bigotok.analysis.grid import Grid
-from bigotok.study.prices import read_prices
 from bigotok.analysis.table_files import read_tables
 from bigotok.paths import Paths
 from bigotok.report.formats import plain_text, write_table
 from bigotok.report.page import write_page
 from bigotok.report.tables import Inputs, Table, make_table
+from bigotok.study.prices import read_prices
 
 
 def read_grid(paths: Paths) -> Grid:
@@ -25,7 +25,9 @@ def read_grid(paths: Paths) -> Grid:
 def read_inputs(paths: Paths, prices: Path, *, live: bool) -> Inputs:
     """Only a `live` run has completions on which the method can be switched."""
     names = dict.fromkeys(("model", "benchmark", "strategy"), str)
-    sensitivity = pd.read_csv(paths.sensitivity, dtype=names, keep_default_na=False, na_values=[""]) if live else None
+    sensitivity = (
+        pd.read_csv(paths.sensitivity, dtype=names, keep_default_na=False, na_values=[""]) if live else None
+    )
     return Inputs(read_grid(paths), read_prices(prices), sensitivity)
 
 
@@ -43,7 +45,17 @@ def write_report(paths: Paths, inputs: Inputs) -> None:
 def closing_words(paths: Paths) -> str:
     """The summary as a table for the terminal, and where the rest is."""
     grid = read_grid(paths)
-    columns = ["model", "benchmark", "strategy", "tokens_total", "accuracy", "stderr", "average_tc", "unparsed", "cut_off"]
+    columns = [
+        "model",
+        "benchmark",
+        "strategy",
+        "tokens_total",
+        "accuracy",
+        "stderr",
+        "average_tc",
+        "unparsed",
+        "cut_off",
+    ]
     lines = [plain_text(grid.summary[[*columns, "average_tc_note"]]), "", grid.caption]
     if missing := json.loads(paths.manifest.read_text()).get("missing_cells"):
         lines.append(f"Partial: {len(missing)} of the study's cells are missing; the manifest lists them.")

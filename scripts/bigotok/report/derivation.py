@@ -19,7 +19,10 @@ def steps(declared: Complexity) -> list[tuple[str, str]]:
     ):
         found.setdefault(sympy.latex(expression, order="rev-grlex"), action)
     result = rf"O({sympy.latex(sympy.Add(*declared.leading))})"
-    return [*((action, formula) for formula, action in found.items()), (f"Class: {declared.growth_class}", result)]
+    return [
+        *((action, formula) for formula, action in found.items()),
+        (f"Class: {declared.growth_class}", result),
+    ]
 
 
 def derivation(name: str, description: str, declared: Complexity) -> Figure:

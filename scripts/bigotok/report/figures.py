@@ -31,7 +31,12 @@ def draw_figures(grid: Grid, folder: Path) -> None:
     captions = []
     style = {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", font_scale=1.1)}
     # Type 42 keeps the PDF's text as text, which publishers ask for.
-    style |= {"pdf.fonttype": 42, "font.family": "DejaVu Sans", "grid.color": "#E6E6E6", "text.parse_math": False}
+    style |= {
+        "pdf.fonttype": 42,
+        "font.family": "DejaVu Sans",
+        "grid.color": "#E6E6E6",
+        "text.parse_math": False,
+    }
     for old in folder.glob("figure[1-4]_*.p[nd][gf]"):
         old.unlink()
     with matplotlib.rc_context(style):
@@ -67,7 +72,11 @@ def _drawings(grid: Grid) -> Iterator[_Drawing]:
             f"Figure 2: Big-O_tok of {name}. Greek letters are constant overheads.",
             partial(derivation, _title(name), description, complexity(cells.formula.iloc[0])),
         )
-    yield "figure3_exemplars", f"Figure 3: the sweep over exemplars. {_BARS} {grid.caption}", lambda: _sweep(grid)
+    yield (
+        "figure3_exemplars",
+        f"Figure 3: the sweep over exemplars. {_BARS} {grid.caption}",
+        lambda: _sweep(grid),
+    )
     yield (
         "figure4_model_size",
         f"Figure 4: one family of models at several sizes. {_BARS} {grid.caption}",
@@ -99,7 +108,9 @@ def _title(name: str) -> str:
     if kind not in STRATEGIES:
         return name.upper() if name in ("bbh", "gsm8k", "mmlu") else name
     chains = settings.pop("p", "")
-    return ", ".join([STRATEGIES[kind].title + chains, *(f"{key} = {value}" for key, value in settings.items())])
+    return ", ".join(
+        [STRATEGIES[kind].title + chains, *(f"{key} = {value}" for key, value in settings.items())]
+    )
 
 
 def _one_family(cells: pd.DataFrame) -> pd.DataFrame:

@@ -48,7 +48,9 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 def write_table(folder: Path, table: Table, grid: Grid) -> None:
     """The CSV holds full precision, and names the protocol and unit in columns of its own."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
-    write_csv(folder / f"{table.name}.csv", frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"]))
+    write_csv(
+        folder / f"{table.name}.csv", frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"])
+    )
     write_atomically(folder / f"{table.name}.md", markdown(table))
     write_atomically(folder / f"{table.name}.tex", latex(table))
 
@@ -58,7 +60,10 @@ def displayed(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[boo
     frame = frame.dropna(axis="columns", how="all")
     names = [str(name) for name in frame.columns]
     headings = [_HEADINGS.get(n, n if len(n) == 1 else n.replace("_", " ").capitalize()) for n in names]
-    rows = [[_text(name, value) for name, value in zip(names, row, strict=True)] for row in frame.itertuples(index=False)]
+    rows = [
+        [_text(name, value) for name, value in zip(names, row, strict=True)]
+        for row in frame.itertuples(index=False)
+    ]
     return headings, rows, [pd.api.types.is_numeric_dtype(frame[name]) for name in names]
 
 
@@ -85,11 +90,23 @@ def latex(table: Table) -> str:
     rules = [r"\toprule", head, r"\midrule"]
     if len(body) > _ROWS_ON_A_PAGE:
         lines = ["% Needs booktabs and longtable.", r"{\scriptsize\setlength{\tabcolsep}{3pt}"]
-        lines += [rf"\begin{{longtable}}{{{columns}}}", caption + r" \\", *rules, r"\endfirsthead", *rules, r"\endhead"]
+        lines += [
+            rf"\begin{{longtable}}{{{columns}}}",
+            caption + r" \\",
+            *rules,
+            r"\endfirsthead",
+            *rules,
+            r"\endhead",
+        ]
         lines += [*body, r"\bottomrule", r"\end{longtable}}"]
     else:
         lines = ["% Needs booktabs and adjustbox.", r"\begin{table}", r"\centering\small", caption]
-        lines += [r"\begin{adjustbox}{max width=\linewidth}", rf"\begin{{tabular}}{{{columns}}}", *rules, *body]
+        lines += [
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *rules,
+            *body,
+        ]
         lines += [r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 

@@ -21,7 +21,10 @@ def write_page(path: Path, inputs: Inputs, figures: Path, manifest: dict[str, An
     tables = {name: make_table(name, inputs) for name in NAMES}
     captions = stamped.read(figures / INDEX, Captions).figures
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bigotok.report"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("bigotok.report"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
     )
     page = environment.get_template("report.html").render(
         manifest=manifest,
@@ -34,7 +37,11 @@ def write_page(path: Path, inputs: Inputs, figures: Path, manifest: dict[str, An
             for caption in captions
             if not caption.left_out
         ],
-        tables=[(table, *displayed(table.frame.head(_MOST_ROWS))) for table in tables.values() if not table.left_out],
+        tables=[
+            (table, *displayed(table.frame.head(_MOST_ROWS)))
+            for table in tables.values()
+            if not table.left_out
+        ],
         left_out=[(c.text, c.left_out) for c in captions if c.left_out]
         + [(t.title, t.left_out) for t in tables.values() if t.left_out],
     )

@@ -38,7 +38,10 @@ def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
     rows, width = math.ceil(len(panels) / columns), max(5.5, 3.6 * columns)
     keys = [_key(m, colours[m] if hue == "mark" else _GREY, markers[m], "") for m in marks]
     model_keys = [_key(m, colours[m], "", dashes[m]) for m in shown] if hue == "model" else []
-    fit = [max(1, int(width / (0.75 + 0.075 * max(len(k.get_label()) for k in group)))) for group in (keys, model_keys or keys)]
+    fit = [
+        max(1, int(width / (0.75 + 0.075 * max(len(k.get_label()) for k in group))))
+        for group in (keys, model_keys or keys)
+    ]
     legend_rows = math.ceil(len(keys) / fit[0]) + math.ceil(len(model_keys) / fit[1])
     panel_height = 3.3 + 0.2 * math.ceil(len(shown) / 3)
     figure = Figure(figsize=(width, panel_height * rows + 0.25 * legend_rows + 0.2), layout="constrained")
@@ -60,9 +63,13 @@ def _key(label: str, colour: str, marker: str, dash: str) -> Line2D:
     return Line2D([], [], color=colour, marker=marker, linestyle=dash, markersize=7, label=label)
 
 
-def _points(axes: Axes, cells: pd.DataFrame, hue: str, colours: dict[str, str], markers: dict[str, str]) -> None:
+def _points(
+    axes: Axes, cells: pd.DataFrame, hue: str, colours: dict[str, str], markers: dict[str, str]
+) -> None:
     for key, own in cells.groupby(hue, sort=False):
-        axes.errorbar(own.tokens_total, own.accuracy, own.stderr, fmt="none", color=colours[str(key)], capsize=2, lw=0.9)
+        axes.errorbar(
+            own.tokens_total, own.accuracy, own.stderr, fmt="none", color=colours[str(key)], capsize=2, lw=0.9
+        )
     sns.scatterplot(
         cells, x="tokens_total", y="accuracy", hue=hue, style="mark", palette=colours, markers=markers, s=38, alpha=0.85,
         linewidth=0.5, zorder=3, legend=False, ax=axes,

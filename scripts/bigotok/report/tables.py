@@ -32,7 +32,9 @@ class Table:
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
-    optional = [column for column in ("unparsed", "cut_off", "average_tc_note") if cells[column].notna().any()]
+    optional = [
+        column for column in ("unparsed", "cut_off", "average_tc_note") if cells[column].notna().any()
+    ]
     return cells[[*_CELL, *columns, *optional]]
 
 

@@ -29,7 +29,9 @@ SCHEMA = pa.schema(
 )
 
 
-def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method) -> list[Row]:
+def score_cell(
+    items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method
+) -> list[Row]:
     """`answer` and `correct` follow the study's scoring; the other scorings stand beside them."""
     scorers: dict[Scoring, Callable[[Item, Sequence[str]], standard.Mark]] = {
         "standard": standard.mark,
@@ -45,7 +47,10 @@ def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: St
         replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]]
         marks = {scoring: mark(item, replies or [""]) for scoring, mark in scorers.items()}
         tokens_in, tokens_out = (_total(own, side, method.measure) for side in ("in", "out"))
-        flags = [item.flag, any(call["shown_own_answer"] for call in own) and "the item is among its exemplars"]
+        flags = [
+            item.flag,
+            any(call["shown_own_answer"] for call in own) and "the item is among its exemplars",
+        ]
         rows.append(
             {
                 "item_id": item.id,

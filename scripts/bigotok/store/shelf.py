@@ -1,5 +1,6 @@
 """One model's folder in the store, on a file system or in an object store."""
 
+import os
 import re
 import time
 import uuid
@@ -33,12 +34,23 @@ def is_uri(store: str) -> bool:
     return "://" in store
 
 
+def _file_system(store: str) -> tuple[fs.FileSystem, str]:
+    if store.startswith("s3://") and (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
+        # Left to itself, Arrow would ask Amazon for the region of a bucket that is not there.
+        region = os.environ.get("AWS_DEFAULT_REGION", "us-east-1")
+        return fs.S3FileSystem(endpoint_override=endpoint, region=region), store.removeprefix("s3://")
+    found: tuple[fs.FileSystem, str] = (
+        fs.FileSystem.from_uri(store) if is_uri(store) else (fs.LocalFileSystem(), store)
+    )
+    return found
+
+
 class Shelf:
     def __init__(self, store: str, model: Mapping[str, Any]) -> None:
         self.store, self._model = store, model
         name = re.sub(r"[^\w.-]", "_", str(model["id"]).rpartition("/")[2])
         try:
-            self._fs, root = fs.FileSystem.from_uri(store) if is_uri(store) else (fs.LocalFileSystem(), store)
+            self._fs, root = _file_system(store)
         except (OSError, ValueError) as error:
             raise self.unreachable(error) from error
         self._folder = f"{root.rstrip('/')}/completions/{name}-{digest(model)[:12]}"

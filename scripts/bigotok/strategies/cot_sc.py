@@ -15,7 +15,8 @@ STRATEGY = Strategy(
     "cot_sc",
     run,
     "chains",
-    title="CoT-SC", description="p separate samples of few-shot CoT, then a vote.",
+    title="CoT-SC",
+    description="p separate samples of few-shot CoT, then a vote.",
     formula="p*(1 + alpha + k + k*alpha)",
     settings={"k": None, "p": None, "temperature": 0.5},
 )

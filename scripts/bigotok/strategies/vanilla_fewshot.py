@@ -8,4 +8,12 @@ async def run(task: Task, generate: Generate, k: int) -> list[Reply]:
     return [await generate(task.messages("direct", k))]
 
 
-STRATEGY = Strategy("vanilla_fewshot", run, "direct", title="Vanilla few-shot", description="k questions with bare answers, then the question.", formula="1 + k", settings={"k": None})
+STRATEGY = Strategy(
+    "vanilla_fewshot",
+    run,
+    "direct",
+    title="Vanilla few-shot",
+    description="k questions with bare answers, then the question.",
+    formula="1 + k",
+    settings={"k": None},
+)

@@ -61,7 +61,9 @@ class Document:
         if not isinstance(value, dict | None):
             raise self.error(place, f"expected `key: value` settings, not {value!r}.")
         try:
-            return schema.model_validate({k: v for k, v in (value or {}).items() if v is not None or k not in schema.model_fields})
+            return schema.model_validate(
+                {k: v for k, v in (value or {}).items() if v is not None or k not in schema.model_fields}
+            )
         except ValidationError as error:
             # A misspelt key is also a missing one, and the misspelling is the news.
             first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
@@ -85,7 +87,9 @@ class Document:
             here, earlier = (*place, key.value), self._lines.get((*place, key.value))
             self._lines[here] = key.start_mark.line + 1
             if key.value in own:
-                raise self.error(here, f"'{key.value}' is already set on line {earlier}. Keep one of the two.")
+                raise self.error(
+                    here, f"'{key.value}' is already set on line {earlier}. Keep one of the two."
+                )
             own[key.value] = self._value(value, here)
         merged = own.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:

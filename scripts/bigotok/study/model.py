@@ -1,10 +1,19 @@
 """A model's entry in a study."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from bigotok.cluster.cards import GpuType, spelled
 from bigotok.frozen import Frozen
 
 # vLLM arguments that change speed or memory and not the model, so stored completions stay valid.
@@ -50,7 +59,10 @@ class Model(Decoding):
     context: PositiveInt | None = None  # overrides longest prompt + max_tokens
     device: str | None = Field(default=None, pattern=r"^[a-z]+(:\d+)?$")
     gpus: NonNegativeInt | None = None
+    gpu_type: Annotated[GpuType, BeforeValidator(spelled)] | None = None
     parallel: Literal["tensor", "data"] | None = None
+    shards: int = Field(default=1, ge=1, le=256)  # jobs over which the work is spread
+    parameters: PositiveFloat | None = None  # billions; lets a dry run place the model
     batch_size: PositiveInt = 64  # transformers: chains in flight
     cache_gb: PositiveFloat = 4.0  # transformers: memory for keys and values
 
@@ -58,7 +70,9 @@ class Model(Decoding):
     @classmethod
     def _default_backend(cls, entry: Any) -> Any:
         if isinstance(entry, dict) and "backend" not in entry:
-            on_gpu = entry.get("gpus") not in (None, 0, "0") and entry.get("device") != "cpu"
+            on_gpu = (
+                entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry
+            ) and "device" not in entry
             return {**entry, "backend": "vllm" if on_gpu else "transformers"}
         return entry
 
@@ -70,6 +84,8 @@ class Model(Decoding):
             raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
         if self.backend == "transformers" and self.parallel == "tensor":
             raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
+        if self.gpus == 0 and (self.gpu_type or self.parallel or self.torch_device.startswith("cuda")):
+            raise ValueError("`gpus: 0` contradicts `gpu_type`, `parallel` or `device`; remove one of them")
         if self.context and self.max_context and self.context > self.max_context:
             raise ValueError(f"context ({self.context}) is above max_context ({self.max_context}); lower it")
         if (window := self.context or self.max_context) and self.max_tokens >= window:
@@ -80,7 +96,7 @@ class Model(Decoding):
 
     @property
     def torch_device(self) -> str:
-        return self.device or ("cuda" if self.backend == "vllm" or self.gpus else "cpu")
+        return self.device or ("cuda" if self.backend == "vllm" or self.gpus or self.gpu_type else "cpu")
 
     def decoding(self) -> Decoding:
         settings = self.model_dump(include=set(Decoding.model_fields))

@@ -1,6 +1,7 @@
 """From a study file to a `Study`, or to one message about its first fault."""
 
 import json
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -58,7 +59,12 @@ class _Reader:
         benchmarks, variants = {}, {}
         for name, entry in self._named("benchmarks").items():
             benchmarks[name], variants[name] = self._benchmark(name, entry)
-        cells = [Cell(model, name, variant) for model in models for name in benchmarks for variant in variants[name]]
+        cells = [
+            Cell(model, name, variant)
+            for model in models
+            for name in benchmarks
+            for variant in variants[name]
+        ]
         switches = top.model_dump(include={"scoring", "measure", "filter"}, exclude_none=True)
         return Study(
             file=file,
@@ -77,7 +83,8 @@ class _Reader:
     def _name(self, place: Place, name: str) -> str:
         if not re.fullmatch(NAME, name):
             raise self._document.error(
-                place, f"'{name}' cannot name a folder. Use letters, digits, '.', '_' and '-', a letter or digit first."
+                place,
+                f"'{name}' cannot name a folder. Use letters, digits, '.', '_' and '-', a letter or digit first.",
             )
         return name
 
@@ -85,10 +92,16 @@ class _Reader:
         entries = getattr(self._top, section)
         if self._top.tables:
             if entries:
-                raise self._document.error((section,), "a study has `tables` or a grid to run, not both. Remove one.")
+                raise self._document.error(
+                    (section,), "a study has `tables` or a grid to run, not both. Remove one."
+                )
             return {}
         if not entries or not isinstance(entries, dict):
-            example = "smol: {id: HuggingFaceTB/SmolLM2-135M-Instruct}" if section == "models" else "gsm8k: {limit: 50}"
+            example = (
+                "smol: {id: HuggingFaceTB/SmolLM2-135M-Instruct}"
+                if section == "models"
+                else "gsm8k: {limit: 50}"
+            )
             raise self._document.error((section,), f"give at least one named entry, such as `{example}`.")
         return {self._name((section, name), name): entry for name, entry in entries.items()}
 
@@ -110,7 +123,8 @@ class _Reader:
         return file
 
     def _store(self) -> str:
-        store = self._top.store
+        bucket = os.environ.get("BIGOTOK_BUCKET")
+        store = self._top.store or (bucket and f"{bucket.rstrip('/')}/store")
         if store and "://" in store:
             return store
         folder = self._resolve(store) if store else Path("store").resolve()
@@ -119,7 +133,9 @@ class _Reader:
         return str(folder)
 
     def _model(self, name: str, entry: Any) -> Model:
-        model = self._document.check(Model, ("models", name), {"id": entry} if isinstance(entry, str) else entry)
+        model = self._document.check(
+            Model, ("models", name), {"id": entry} if isinstance(entry, str) else entry
+        )
         update: dict[str, Any] = {"engine_args": _typed(model.engine_args)}
         if model.id.startswith((".", "/", "~")) or (self._resolve(model.id) / "config.json").exists():
             update["id"] = str(self._existing(("models", name, "id"), model.id, "folder"))
@@ -134,14 +150,20 @@ class _Reader:
             own = entry.pop("strategies", None)
             task = str(entry.pop("task", name))
         if task not in BENCHMARKS:
-            raise self._document.error(place if task == name else (*place, "task"), unknown("benchmark", task, BENCHMARKS))
+            raise self._document.error(
+                place if task == name else (*place, "task"), unknown("benchmark", task, BENCHMARKS)
+            )
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("strategies", "task"))
         if isinstance(benchmark, Published) and benchmark.path:
-            benchmark = benchmark.model_copy(update={"path": self._existing((*place, "path"), benchmark.path, "folder")})
+            benchmark = benchmark.model_copy(
+                update={"path": self._existing((*place, "path"), benchmark.path, "folder")}
+            )
         listed = read_variants(self._document, ("strategies",), self._top.strategies, benchmark.k)
         listed += read_variants(self._document, (*place, "strategies"), own or [], benchmark.k)
         if not listed:
-            raise self._document.error(place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
+            raise self._document.error(
+                place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`."
+            )
         for where, variant in listed:
             most = benchmark.most_exemplars.get(STRATEGIES[variant.strategy].style)
             if most is not None and variant.k > most:

@@ -6,10 +6,12 @@ import uuid
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from bigotok import stamped
+from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
+from bigotok.paths import Paths
 from bigotok.study.study import Cell, Study
 from bigotok.workflow.inventory import Inventory
-from bigotok.paths import Paths
 from bigotok.workflow.recipe import Recipe
 from bigotok.workflow.state import StudyState
 
@@ -22,6 +24,23 @@ class Options(Frozen):
     only: str | None = None
     redo: str | None = None
     partial: bool = False  # generate nothing, and report what there is
+
+
+class JobIndex(Frozen):
+    study: Path
+    cells: dict[str, str]
+
+
+def latest_study() -> Path:
+    """The file of the study that ran last in this folder."""
+    indexes = list(Path().glob(str(Paths.of("*").job_index)))
+    if not indexes:
+        raise BigotokError("no study has run in this folder. Name one: bigotok status STUDY.yaml.")
+    return stamped.read(max(indexes, key=lambda index: index.stat().st_mtime), JobIndex).study
+
+
+def read_job_index(paths: Paths) -> dict[str, str]:
+    return stamped.read(paths.job_index, JobIndex).cells if paths.job_index.exists() else {}
 
 
 class Plan:
@@ -38,25 +57,31 @@ class Plan:
         self.inventory = Inventory(self.recipe, paths)
         ready = {cell.id for cell in study.cells.values() if self.inventory.ready(cell)}
         self._jobs = self._pack(cell for cell in wanted if cell.id not in ready)
+        self._job_of = {cell.id: job for (_, job), cells in self._jobs.items() for cell in cells}
+        self.generated_models = {model for model, _ in self._jobs}
         covered = ready | {cell.id for cell in wanted}
         self.reported = [cell for cell in study.cells if cell in covered]
         self.missing = [cell for cell in study.cells if cell not in covered]
 
     def start(self) -> None:
         StudyState(self.study).keep_epochs(self._epochs)
+        cells = read_job_index(self._paths) | self._job_of
+        stamped.write(self._paths.job_index, JobIndex(study=self.study.file, cells=cells))
 
     def cells_of(self, model: str, job: str) -> list[Cell]:
         return self._jobs[model, job]
 
     def job_of(self, cell_id: str) -> str | None:
         """None for a cell that is not to be generated."""
-        return next((job for (_, job), cells in self._jobs.items() if any(c.id == cell_id for c in cells)), None)
+        return self._job_of.get(cell_id)
 
     def _targeted(self, targets: Collection[str]) -> list[Cell]:
         """The cells whose files were asked for, if nothing else was."""
         paths = self._paths
         owners = {
-            path(cell.id): cell for cell in self.study.cells.values() for path in (paths.cell, paths.calls, paths.filtered)
+            path(cell.id): cell
+            for cell in self.study.cells.values()
+            for path in (paths.cell, paths.calls, paths.filtered)
         }
         cells = [owners.get(Path(target)) for target in targets]
         return list({cell.id: cell for cell in cells if cell}.values()) if all(cells) else []

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from bigotok.cluster.cards import Card
 from bigotok.generation.spec import CellSpec
 from bigotok.hashing import digest, file_digest, source_digest
 from bigotok.model_files import local_files
@@ -60,9 +61,15 @@ class Recipe:
             epoch=f"{study.name}:{epoch}" if epoch else None,
         )
 
-    def order(self, cells: list[Cell], download: bool) -> OrderSpec:
+    def order(self, cells: list[Cell], cards: list[Card], download: bool) -> OrderSpec:
         model = self.study.models[cells[0].model]
-        return OrderSpec(store=self.study.store, model=model, cells=[self.cell(c.id) for c in cells], download=download)
+        return OrderSpec(
+            store=self.study.store,
+            model=model,
+            cells=[self.cell(c.id) for c in cells],
+            cards=cards,
+            download=download,
+        )
 
     def collect(self, cell_id: str) -> CollectSpec:
         return CollectSpec(store=self.study.store, cell=self.cell(cell_id))
@@ -89,7 +96,9 @@ class Recipe:
     def _model_fingerprint(self, name: str) -> str:
         model = self.study.models[name]
         if model.folder:  # weights are too large to hash at every start; `prepare` does that once
-            return _short([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)])
+            return _short(
+                [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)]
+            )
         return _short(model.id, model.revision)
 
     def _benchmark_fingerprint(self, name: str) -> str:

@@ -2,18 +2,19 @@
 
 import json
 import os
+import shlex
 import sys
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from bigotok.errors import BigotokError, console, unknown
 from bigotok.hashing import PACKAGE, digest, source_digest
+from bigotok.locks import try_lock
 from bigotok.manifest import describe_study, describe_tables
 from bigotok.paths import Paths
 from bigotok.study.reader import read_study
-from bigotok.workflow.lock import lock_study
+from bigotok.workflow.jobs import Jobs
 from bigotok.workflow.plan import Options, Plan
 
 
@@ -30,11 +31,15 @@ class Run:
             overrides = {key: str(value) for key, value in config.items() if key not in Options.model_fields}
             file = Path(os.path.relpath(files[0] if files else default_study))
             self.study = read_study(file, overrides, check_files=workflow.is_main_process)
-        self.paths = Paths(Path("results") / self.study.name)
-        # Jobs get this Python and this copy of the package, with or without an activated environment.
+        self.paths = Paths.of(self.study.name)
+        self.jobs = Jobs(workflow, self.study)
+        # Jobs get this Python, with or without an activated environment.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-        if PACKAGE.parent.name == "scripts":
-            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+
+    def shell_prefix(self) -> str:
+        """Gives jobs this checkout's package. Snakemake clears PYTHONPATH on entering a conda environment."""
+        export = f"export PYTHONPATH={shlex.quote(str(PACKAGE.parent))}${{{{PYTHONPATH:+:$PYTHONPATH}}}}; "
+        return "set -euo pipefail; " + (export if PACKAGE.parent.name == "scripts" else "")
 
     @cached_property
     def plan(self) -> Plan:
@@ -42,12 +47,17 @@ class Run:
         dag = self._workflow.dag
         with console():
             plan = Plan(self.study, self.paths, self.options, [*dag.targetfiles, *map(str, dag.targetrules)])
+            self.jobs.check(plan.generated_models)
             dag.forcefiles.update(map(str, plan.inventory.outdated()))
         return plan
 
     def start(self) -> None:
         with console():
-            lock_study(self.paths.root)
+            # Snakemake's own lock is a file that outlives `kill -9` and then blocks the rerun.
+            if try_lock(self.paths.lock) is None:
+                raise BigotokError(
+                    f"another run is writing {self.paths.root}. Wait for it to end, or stop it."
+                )
             self.plan.start()
 
     def finish(self) -> None:
@@ -63,24 +73,31 @@ class Run:
                 raise BigotokError(f"{self.study.file}: {unknown('cell', cell, self.study.cells)}")
         return cell
 
-    def job_benchmarks(self, wildcards: Any) -> list[Path]:
-        names = dict.fromkeys(cell.benchmark for cell in self.plan.cells_of(wildcards.model, wildcards.job))
-        return [self.paths.benchmark(name) for name in names]
+    def job_benchmarks(self, wildcards: Any) -> list[str]:
+        return list(
+            dict.fromkeys(cell.benchmark for cell in self.plan.cells_of(wildcards.model, wildcards.job))
+        )
 
     def order_spec(self, wildcards: Any) -> str:
         cells = self.plan.cells_of(wildcards.model, wildcards.job)
-        return self.plan.recipe.order(cells, download=True).model_dump_json()
+        shares_cache = self.jobs.scheduler != "kubernetes"
+        return self.plan.recipe.order(cells, self.jobs.cards(), download=shares_cache).model_dump_json()
 
     def receipts(self, wildcards: Any) -> list[Path]:
         """The generation that a cell waits for: none, if the store holds all of it."""
         job = self.plan.job_of(self.cell_id(wildcards))
-        return [self.paths.job("receipt.json", wildcards.model, job)] if job else []
+        shards = range(self.study.models[wildcards.model].shards)
+        return (
+            [self.paths.job(f"receipt.{shard}.json", wildcards.model, job) for shard in shards] if job else []
+        )
 
-    def reported(self, path: Callable[[str], Path]) -> list[Path]:
+    def reported(self) -> list[str]:
         with console():
             if not self.plan.reported:
-                raise BigotokError("no cell is finished, so there is nothing to report. Run without partial=true.")
-        return [path(cell) for cell in self.plan.reported]
+                raise BigotokError(
+                    "no cell is finished, so there is nothing to report. Run without partial=true."
+                )
+        return self.plan.reported
 
     def description(self) -> str:
         """For the manifest."""
@@ -90,8 +107,17 @@ class Run:
 
     def analysis_fingerprint(self) -> str:
         """Changes with the cells that are reported, and with the code that analyses them."""
-        source = source_digest("analysis/*.py", "report/*.py", "report/templates/*", "data/*.csv", "manifest.py", "workflow/steps.py")
-        return digest([self.plan.reported, list(map(str, self.study.tables)), self.study.prices.read_text(), source])[:16]
+        source = source_digest(
+            "analysis/*.py",
+            "report/*.py",
+            "report/templates/*",
+            "data/*.csv",
+            "manifest.py",
+            "workflow/steps.py",
+        )
+        return digest(
+            [self.plan.reported, list(map(str, self.study.tables)), self.study.prices.read_text(), source]
+        )[:16]
 
 
 def _options(config: dict[str, Any]) -> Options:

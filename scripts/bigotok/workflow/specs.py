@@ -3,6 +3,7 @@
 from typing import Any
 
 from bigotok.benchmarks.dataset import Style
+from bigotok.cluster.cards import Card
 from bigotok.frozen import Frozen
 from bigotok.generation.spec import CellSpec
 from bigotok.protocols import Method
@@ -25,6 +26,7 @@ class OrderSpec(Frozen):
     store: str
     model: Model
     cells: list[CellSpec]
+    cards: list[Card]
     download: bool  # the weights, for a job that shares this machine's cache
 
 

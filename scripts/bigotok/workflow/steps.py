@@ -5,8 +5,6 @@ Each imports what it needs when it runs, since most jobs are shorter than import
 
 import json
 import logging
-import signal
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -54,9 +52,17 @@ def order(spec: str, order_file: Path, work_file: Path, pin: Path, benchmarks: F
 
     asked = OrderSpec.model_validate_json(spec)
     datasets = {file.stem: stamped.read(file, Dataset) for file in benchmarks}
-    made = Order(store=asked.store, model=asked.model, pin=stamped.read(pin, Pin), cells=asked.cells, datasets=datasets)
-    work = size_up(made)
-    log.info("%s: %d cells need %d calls that the store lacks.", pin.stem, len(made.cells), work.calls)
+    made = Order(
+        store=asked.store, model=asked.model, pin=stamped.read(pin, Pin), cells=asked.cells, datasets=datasets
+    )
+    work = size_up(made, asked.cards)
+    log.info(
+        "%s: %d cells need %d calls that the store lacks, on %s.",
+        pin.stem,
+        len(made.cells),
+        work.calls,
+        work.placement,
+    )
     if work.calls and asked.download:
         model_folder(made.model, made.pin, weights=True)
     stamped.write(order_file, made)
@@ -64,13 +70,18 @@ def order(spec: str, order_file: Path, work_file: Path, pin: Path, benchmarks: F
 
 
 @app.command()
-def generate(order_file: Path, work_file: Path, output: Path) -> None:
-    from bigotok.generation.job import fulfil
-    from bigotok.generation.order import Order, Work
+def generate(order_file: Path, work_file: Path, output: Path, shard: int = 0, lease: bool = False) -> None:
+    from bigotok.generation.workers import run_shard
 
-    # A scheduler's SIGTERM then unwinds through the store's writer, which flushes.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    stamped.write(output, fulfil(stamped.read(order_file, Order), stamped.read(work_file, Work).context))
+    run_shard(order_file, work_file, shard, output, lease=lease)
+
+
+@app.command()
+def engine(order_file: Path, work_file: Path, part: int, parts: int, output: Path) -> None:
+    """One of the processes of a data-parallel `generate`."""
+    from bigotok.generation.workers import run_engine
+
+    stamped.write(output, run_engine(order_file, work_file, part, parts))
 
 
 @app.command()
@@ -142,7 +153,9 @@ def tables(prices: Path, outputs: Files, live: bool = False) -> None:
     from bigotok.report import build
 
     paths = Paths(outputs[0].parents[1])
-    made = build.write_tables(paths, build.read_inputs(paths, prices, live=live), dict.fromkeys(f.stem for f in outputs))
+    made = build.write_tables(
+        paths, build.read_inputs(paths, prices, live=live), dict.fromkeys(f.stem for f in outputs)
+    )
     for table in made.values():
         if table.left_out:
             log.info("Left out %s: %s.", table.name, table.left_out)

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from bigotok.scoring.extract.reply import CORRECTION, FILLER, HEDGE, NEGATION, Reading, Statement, Verdict, plain, sentences
+from bigotok.scoring.extract.reply import (
+    CORRECTION,
+    FILLER,
+    HEDGE,
+    NEGATION,
+    Reading,
+    Statement,
+    Verdict,
+    plain,
+    sentences,
+)
 
 _CONNECTIVE = r"(?:because|since|as|or|and|which|is|seems|fits|not)\b"
 # A letter that opens an answer. "A" and "I" are also words, and so is any letter in "e.g.".
@@ -24,10 +34,12 @@ _LABEL = re.compile(
     re.VERBOSE,
 )
 _REJECTED_BEFORE = re.compile(
-    rf"(?:{NEGATION}|\b(?:eliminat\w+|rul\w+ out|exclud\w+|unlike|except))(?: be| the| an?| in| options?)*\W*$", re.I
+    rf"(?:{NEGATION}|\b(?:eliminat\w+|rul\w+ out|exclud\w+|unlike|except))(?: be| the| an?| in| options?)*\W*$",
+    re.I,
 )
 _REJECTED_AFTER = re.compile(
-    rf"(?:{NEGATION}|\b(?:incorrect|wrong|false|ruled out|eliminated|too \w+|fails?|distractors?))", re.IGNORECASE
+    rf"(?:{NEGATION}|\b(?:incorrect|wrong|false|ruled out|eliminated|too \w+|fails?|distractors?))",
+    re.IGNORECASE,
 )
 _ENDORSED = re.compile(
     r"(?:\b(?:is|be|seems)(?: the| therefore| clearly)*(?: most| only)? |[-–—:(.] ?)"
@@ -35,8 +47,10 @@ _ENDORSED = re.compile(
     re.IGNORECASE,
 )
 _ABSTAINS = re.compile(
-    r"\bnone of (?:the|these|them)\b|\b(?:cannot|can't|unable to|impossible to) (?:tell|decide|say|choose)", re.I
+    r"\bnone of (?:the|these|them)\b|\b(?:cannot|can't|unable to|impossible to) (?:tell|decide|say|choose)",
+    re.I,
 )
+_ARTICLE = re.compile(r"\W*(?:(?:in |at )?(?:the|an?) )?", re.IGNORECASE)
 _JOINT = re.compile(rf"[\s,.)]*(?:{HEDGE}|and|/|,)\s*")
 
 
@@ -49,7 +63,9 @@ class _Mention(NamedTuple):
 class ChoiceReader:
     def __init__(self, choices: Sequence[str] | None) -> None:
         self._letters = ascii_uppercase[: len(choices)] if choices else ascii_uppercase
-        texts = {letter: _option_text(text) for letter, text in zip(ascii_uppercase, choices or (), strict=False)}
+        texts = {
+            letter: _option_text(text) for letter, text in zip(ascii_uppercase, choices or (), strict=False)
+        }
         self._texts = {letter: text for letter, text in texts.items() if text}
 
     def stated(self, statement: Statement) -> Reading:
@@ -60,7 +76,11 @@ class ChoiceReader:
             return reading
         # After a cue that opens the reply comes the whole working, not the answer.
         parts = sentences(text)
-        return self._sentence(parts[0]) if parts and (len(parts) < 3 or self._labels(parts[0])) else Verdict.SILENT
+        return (
+            self._sentence(parts[0])
+            if parts and (len(parts) < 3 or self._labels(parts[0]))
+            else Verdict.SILENT
+        )
 
     def implied(self, reply: str) -> Reading:
         text = plain(reply).strip()
@@ -70,7 +90,10 @@ class ChoiceReader:
                 return reading
         listed = self._lists_options(text)
         opens_with_answer = parts and not listed and not CORRECTION.search(text)
-        if opens_with_answer and self._sentence(parts[0]) == (reading := self._opening(text)) != Verdict.SILENT:
+        if (
+            opens_with_answer
+            and self._sentence(parts[0]) == (reading := self._opening(text)) != Verdict.SILENT
+        ):
             return reading
         if sum(bool(_OPENING.match(line)) for line in text.splitlines()) > 1:  # a review of the options
             parts = sentences("\n".join(line for line in text.splitlines() if not _OPENING.match(line)))
@@ -94,7 +117,7 @@ class ChoiceReader:
         return first.letter if first.letter in self._letters else Verdict.UNDECIDED
 
     def _leading(self, text: str) -> _Mention | None:
-        named = next((m for m in self._named(text[:1000]) if not re.search(r"\w", text[: m.start])), None)
+        named = next((m for m in self._named(text[:1000]) if _ARTICLE.fullmatch(text[: m.start])), None)
         label = _OPENING.match(text)
         if label and not (named and named.end > label.end()):
             return _Mention(0, label.end(), "".join(label.groups("")).upper())
@@ -103,7 +126,11 @@ class ChoiceReader:
     def _lists_options(self, text: str) -> bool:
         """Whether the text opens by going through the options from A, rather than with its answer."""
         letters = ["".join(m.groups("")).upper() for line in text.splitlines() if (m := _OPENING.match(line))]
-        return letters[:2] == ["A", "B"] and bool(_OPENING.match(text)) and "\n\n" not in text.split("B")[0].strip()[:200]
+        return (
+            letters[:2] == ["A", "B"]
+            and bool(_OPENING.match(text))
+            and "\n\n" not in text.split("B")[0].strip()[:200]
+        )
 
     def _sentence(self, sentence: str) -> Reading:
         """The one option that a sentence puts forward. Letters outrank texts."""
@@ -119,7 +146,10 @@ class ChoiceReader:
 
     def _labels(self, sentence: str) -> list[_Mention]:
         """Letters, each with its option's text where that follows. One inside an option's text is none."""
-        found = [_Mention(*m.span(m.lastindex or 0), "".join(m.groups("")).upper()) for m in _LABEL.finditer(sentence)]
+        found = [
+            _Mention(*m.span(m.lastindex or 0), "".join(m.groups("")).upper())
+            for m in _LABEL.finditer(sentence)
+        ]
         named = self._named(sentence) if found else []
         labels = []
         for label in found:
@@ -135,12 +165,18 @@ class ChoiceReader:
             for letter, option in self._texts.items()
             if option.lower() in text.lower()
             for match in re.finditer(
-                rf"(?<![\w-])(?<!\d[.,/]){re.escape(option)}(?!\w|[-.,/]\d|-\w|(?<=\bnone) of\b|(?<=\bno) one\b)", text, re.I
+                rf"(?<![\w-])(?<!\d[.,/]){re.escape(option)}(?!\w|[-.,/]\d|-\w|(?<=\bnone) of\b|(?<=\bno) one\b)",
+                text,
+                re.I,
             )
         ]
         exact = [m for m in found if text[m.start : m.end] == self._texts[m.letter]]
         found = [m for m in found if m in exact or not any(m[:2] == other[:2] for other in exact)]
-        return sorted(m for m in found if not any(o.start <= m.start and m.end <= o.end and o[:2] != m[:2] for o in found))
+        return sorted(
+            m
+            for m in found
+            if not any(o.start <= m.start and m.end <= o.end and o[:2] != m[:2] for o in found)
+        )
 
 
 def _option_text(text: str) -> str:
@@ -157,6 +193,9 @@ def _rejected(sentence: str, mention: _Mention, mentions: list[_Mention]) -> boo
         if other.start >= end and re.fullmatch(r"[\s,()]*(?:and|n?or)?[\s(]*", sentence[end : other.start]):
             end = other.end
     following = min((other.start for other in mentions if other.start >= end), default=len(sentence))
-    verdict = re.match(r"[^,;]{0,60}?(?:\b(?:is|are|was|were|does|do|can|would|seems)(?: also| clearly)? ?|[-–—:(] ?)", sentence[end:following])
+    verdict = re.match(
+        r"[^,;]{0,60}?(?:\b(?:is|are|was|were|does|do|can|would|seems)(?: also| clearly)? ?|[-–—:(] ?)",
+        sentence[end:following],
+    )
     after = verdict and _REJECTED_AFTER.match(sentence, end + verdict.end())
     return bool(after or _REJECTED_BEFORE.search(sentence[max(0, start - 40) : start]))

@@ -3,7 +3,16 @@
 import re
 
 from bigotok.scoring.extract.numerals import Numeral, in_digits, in_words, join_digits
-from bigotok.scoring.extract.reply import FILLER, HEDGE, NEGATION, Reading, Statement, Verdict, sentences, without_latex
+from bigotok.scoring.extract.reply import (
+    FILLER,
+    HEDGE,
+    NEGATION,
+    Reading,
+    Statement,
+    Verdict,
+    sentences,
+    without_latex,
+)
 
 _LEAD = re.compile(rf"[\s*_`$(\[{{\"':~≈]*{FILLER}(?:between )?[\s*_`$(\[\"']*(?:[A-Z]{{1,3}}\$?|Rs\.?)? ?")
 _CLAUSE_END = re.compile(r"[,;] | [-–—] (?=[a-z])| (?:because|since|as|which|where|when|if)\b")
@@ -22,7 +31,9 @@ _ABSTAINS = re.compile(
     r"(?:determine|tell|say|answer|know|calculate|solve)",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"\b(?:no|any|some|every|each|the|this|that|which) one\b|\bone (?:of|can|could|cannot|might)", re.I)
+_PRONOUN = re.compile(
+    r"\b(?:no|any|some|every|each|the|this|that|which) one\b|\bone (?:of|can|could|cannot|might)", re.I
+)
 
 
 class NumberReader:
@@ -42,7 +53,9 @@ class NumberReader:
     def implied(self, reply: str) -> Reading:
         text = _prepare(reply)
         opening, _, rest = text.partition("\n")
-        if re.fullmatch(r"[*$ ]*-?\$?[\d,.]*\d[*$%. ]*", opening) and re.match(r"\W*(?:explanation|because|here)", rest, re.I):
+        if re.fullmatch(r"[*$ ]*-?\$?[\d,.]*\d[*$%. ]*", opening) and re.match(
+            r"\W*(?:explanation|because|here)", rest, re.I
+        ):
             return _conclusion(opening)
         return _conclusion(text)
 
@@ -95,7 +108,10 @@ def _conclusion(text: str) -> Reading:
             if _ABSTAINS.search(parts[place]):
                 return Verdict.UNDECIDED
             aside = place > 0 and _REMARK.match(parts[place]) and in_digits(" ".join(parts[:place]))
-            if not aside and (reading := _main_number(parts[place], find(parts[place]))) is not Verdict.SILENT:
+            if (
+                not aside
+                and (reading := _main_number(parts[place], find(parts[place]))) is not Verdict.SILENT
+            ):
                 return reading
     return Verdict.SILENT
 
@@ -112,7 +128,9 @@ def _main_number(sentence: str, numerals: list[Numeral]) -> Reading:
     numerals = outside or numerals
     if (equals := max(sentence.rfind(sign, 0, numerals[-1].start) for sign in "=≈")) >= 0:
         results = [n for n in numerals if n.start > equals]
-        if not re.search(r"\b(?:so|thus|therefore|leaving|leaves|giving|gives)\b", sentence[equals : results[-1].start]):
+        if not re.search(
+            r"\b(?:so|thus|therefore|leaving|leaves|giving|gives)\b", sentence[equals : results[-1].start]
+        ):
             return results[0].value
     central = [n for n in numerals if not _CIRCUMSTANCE.search(sentence[max(0, n.start - 40) : n.start])]
     return (central or numerals)[-1].value

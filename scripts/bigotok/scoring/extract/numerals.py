@@ -54,7 +54,9 @@ def in_digits(text: str) -> list[Numeral]:
                 continue
             value = int(match["whole"] or 0) + Fraction(int(match["over"]), int(match["under"]))
         elif match["glyph"]:
-            value = int(match["count"] or 0) + Fraction(unicodedata.numeric(match["glyph"])).limit_denominator(10)
+            value = int(match["count"] or 0) + Fraction(
+                unicodedata.numeric(match["glyph"])
+            ).limit_denominator(10)
         else:
             value = Fraction(match["decimal"].replace(",", "")) * Fraction(10) ** int(match["power"] or 0)
         value *= _SCALES.get((match["scale"] or "").lower(), 1)

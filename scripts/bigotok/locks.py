@@ -1,14 +1,8 @@
-"""One run of a study at a time.
-
-Snakemake's own lock is a file that outlives `kill -9` and then blocks the rerun. This one is the kernel's,
-and ends with its process.
-"""
+"""Locks that the kernel holds, so that they end with their process, even after `kill -9`."""
 
 import fcntl
 import os
 from pathlib import Path
-
-from bigotok.errors import BigotokError
 
 
 def try_lock(file: Path) -> int | None:
@@ -23,8 +17,3 @@ def try_lock(file: Path) -> int | None:
     except OSError:  # a file system without locks; the store is safe without one
         pass
     return descriptor
-
-
-def lock_study(results: Path) -> None:
-    if try_lock(results / ".lock") is None:
-        raise BigotokError(f"another run is writing {results}. Wait for it to end, or stop it.")

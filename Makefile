@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
+
+.PHONY: install demo test lint vllm vllm-check test-kubernetes
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml $(REQUIREMENTS)
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("bigotok needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(addprefix -r ,$(REQUIREMENTS)) --editable .
+	touch $@
+
+# The last rule is forced so that the table is printed even when everything is up to date.
+demo: install
+	$(BIN)/snakemake all --forcerun report --quiet all
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+# The environment of GPU jobs, which the workflow finds by itself.
+vllm: .venv-vllm/installed
+
+.venv-vllm/installed: envs/vllm.txt
+	$(PYTHON) -m venv .venv-vllm
+	.venv-vllm/bin/pip install --quiet -r $<
+	touch $@
+
+# Lets `make test` check our calls against vLLM's own classes, with no GPU (Linux, 300 MB).
+vllm-check: .venv/vllm-check/installed
+
+.venv/vllm-check/installed: envs/vllm-check.txt | install
+	$(BIN)/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) -r $<
+	touch $@
+
+# A real API server, scheduler and S3 store on loopback. Needs micromamba.
+test-kubernetes: install .venv/kubernetes/installed
+	$(BIN)/pytest -m kubernetes
+
+.venv/kubernetes/installed: | install
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge kubernetes-server=1.34 etcd seaweedfs
+	touch $@

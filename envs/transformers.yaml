@@ -1,0 +1,14 @@
+# Generation with the transformers back end, under --sdm conda.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - huggingface-hub==2.8.0
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - transformers==5.27.1
+      - typer==0.29.5
+      - torch==2.13.0

@@ -1,0 +1,1 @@
+"""Where generation runs: cards, placement, requests to a scheduler, and devices."""

@@ -1,0 +1,81 @@
+"""Which of a machine's GPUs a job, and each of its engines, may use."""
+
+import logging
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+from bigotok.cluster.cards import Card
+from bigotok.errors import BigotokError
+from bigotok.locks import try_lock
+
+log = logging.getLogger(__name__)
+_POLL_SECONDS = 2.0
+
+
+@cache
+def _installed() -> dict[str, Card]:
+    """By the index that nvidia-smi gives each."""
+    if not shutil.which("nvidia-smi"):
+        return {}
+    query = ["nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader,nounits"]
+    rows = [
+        line.split(", ") for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+    ]
+    return {
+        row[0]: Card(name=row[1], gib=int(row[2]) / 1024)
+        for row in rows
+        if len(row) == 3 and row[2].isdecimal()
+    }
+
+
+def visible_devices() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them. A scheduler sets that variable, so it is sliced and never widened."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        return list(_installed())
+    return [device for device in map(str.strip, listed.split(",")) if device not in ("", "-1", "NoDevFiles")]
+
+
+def local_card() -> Card | None:
+    """The smallest card that a job on this machine could get."""
+    cards = [_installed()[device] for device in visible_devices() if device in _installed()]
+    return min(cards or _installed().values(), key=lambda card: card.gib, default=None)
+
+
+def lease_devices(count: int) -> list[str]:
+    """Wait for `count` devices that no other local job holds. They are held until this process ends.
+
+    Snakemake counts GPUs but assigns none, so two local jobs would both take the first.
+    """
+    folder, waited = Path(tempfile.gettempdir()) / f"bigotok-devices-{os.getuid()}", False
+    while True:
+        held: dict[str, int] = {}
+        for device in visible_devices():
+            if len(held) < count and (lock := try_lock(folder / device.replace("/", "_"))) is not None:
+                held[device] = lock
+        if len(held) == count:
+            return list(held)
+        for lock in held.values():  # two jobs that each kept one card would wait for ever
+            os.close(lock)
+        if not waited:
+            log.info("Waiting for %d free GPU(s).", count)
+        waited = True
+        time.sleep(_POLL_SECONDS)
+
+
+def job_devices(count: int, *, lease: bool, needed: bool) -> list[str]:
+    """The job's `count` devices. If they are not `needed`, as for `device: cpu`, there may be none."""
+    visible = visible_devices()
+    if len(visible) >= count:
+        return lease_devices(count) if lease else visible[:count]
+    if needed:
+        raise BigotokError(
+            f"this job needs {count} GPU(s) and finds {len(visible)}. Run it where there are enough, such as with "
+            "--profile slurm, or set `backend: transformers` and `device: cpu` on the model."
+        )
+    return []

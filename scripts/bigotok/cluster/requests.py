@@ -1,0 +1,67 @@
+"""What a generation job asks a scheduler for. Requests grow with each attempt."""
+
+import math
+
+from bigotok.cluster.placement import Placement
+from bigotok.cluster.site import Site
+from bigotok.frozen import Frozen
+
+# One H100 was measured at 17,000 output tokens/s on an 8B model with short outputs and shared prompts.
+# Long outputs and unshared prompts are slower, so a quarter of that is assumed.
+_H100_RATE = 17_000 * 8e9 / 4  # output tokens/s x parameters
+_CPU_RATE = 100 * 135e6  # SmolLM2-135M on two cores
+_PREFILL_SPEEDUP = 10
+_TYPICAL_OUTPUT = 400
+_START_MINUTES = 15
+_CPUS_PER_ENGINE = 4
+
+
+class Work(Frozen):
+    """What a job has to do. A strategy's later steps are not known before it runs."""
+
+    calls: int = 0
+    tokens_in: int = 0
+    max_tokens: int = 0
+    context: int = 0  # for the engine
+    shards: int = 1
+    on_cpu: bool = True
+    parameters: float = 0
+    memory_gib: float = 0  # of one engine on the CPU
+    placement: Placement = Placement()
+
+    def minutes(self) -> float:
+        """Generation alone, for one shard."""
+        card = self.placement.card
+        rate = _CPU_RATE if self.on_cpu or not card else _H100_RATE * card.speed * self.placement.gpus
+        tokens = self.calls * min(self.max_tokens, _TYPICAL_OUTPUT) + self.tokens_in / _PREFILL_SPEEDUP
+        return tokens / self.shards * self.parameters / rate / 60
+
+
+def requests(work: Work, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
+    """Snakemake resources. A key that does not apply is absent: both plugins misread a `gpu` of 0."""
+    placement = work.placement
+    cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if work.calls else 1
+    memory = 1100 * work.memory_gib * placement.engines + 4000 if work.on_cpu else 32_000 * placement.gpus
+    asked: dict[str, int | str | None] = {
+        "cpus": cpus,
+        "mem_mb": math.ceil(memory * (1 + (attempt - 1) / 2)),
+        "runtime": min(site.max_minutes, math.ceil(_START_MINUTES + work.minutes()) * 2 ** (attempt - 1)),
+        "disk_mb": 10_000,
+        "gpu": placement.gpus or None,
+    }
+    name = placement.card.gres if placement.card else None
+    if scheduler == "slurm":
+        asked |= {
+            "nodes": 1,  # --gpus=2 alone could span two
+            "cpus_per_task": cpus,
+            "gpu_model": name,
+            "slurm_partition": site.partition if placement.gpus else site.cpu_partition or site.partition,
+            "slurm_account": site.account,
+        }
+    if scheduler == "kubernetes":
+        asked |= {
+            "scale": 0,  # sets limits, without which a GPU job is refused
+            "gpu_manufacturer": "nvidia" if placement.gpus else None,
+            "machine_type": name,
+        }
+    return {key: value for key, value in asked.items() if value is not None}

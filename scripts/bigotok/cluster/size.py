@@ -1,0 +1,87 @@
+"""How much memory a model takes."""
+
+import re
+from typing import Any, NamedTuple
+
+from bigotok.study.model import Model
+
+GIB = 2**30
+_TYPICAL_TOKEN_BYTES = 200_000  # of keys and values, until the model's config is known
+_TYPICAL_PROMPT = 4096
+
+
+class Size(NamedTuple):
+    parameters: float
+    weights_gib: float
+    cache_gib: float  # for one sequence that fills the context
+    heads: int | None
+
+
+def model_size(model: Model, config: dict[str, Any] | None = None, context: int | None = None) -> Size | None:
+    """From the study's `parameters`, else the model's config, else a size in its name such as 32B."""
+    config = config or {}
+    named = re.search(r"(?i)(?<![\w.])(\d+(?:\.\d+)?)([bm])\b", model.id.rpartition("/")[2].replace("_", "-"))
+    parameters = (
+        (model.parameters or 0) * 1e9
+        or _count_parameters(config)
+        or (float(named[1]) * {"b": 1e9, "m": 1e6}[named[2].lower()] if named else 0)
+    )
+    if not parameters:
+        return None
+    dtype = model.decoding().dtype
+    width = (
+        4
+        if "float32" in (dtype, dtype == "auto" and (config.get("dtype") or config.get("torch_dtype")))
+        else 2
+    )
+    weight_bytes = _quantised_bits(model, config) / 8 or width
+    token_bytes = (
+        2 * width * _cache_width(config) * config.get("num_hidden_layers", 0) or _TYPICAL_TOKEN_BYTES
+    )
+    tokens = context or model.context or model.max_tokens + _TYPICAL_PROMPT
+    return Size(
+        parameters,
+        parameters * weight_bytes / GIB,
+        tokens * token_bytes / GIB,
+        config.get("num_attention_heads"),
+    )
+
+
+def _quantised_bits(model: Model, config: dict[str, Any]) -> int:
+    """0 for a model that is not quantised. One that does not say how far is taken to have 4 bits."""
+    method = str(
+        config.get("quant_method") or model.engine_args.get("quantization") or ("" if config else model.id)
+    )
+    if re.search(r"(?i)fp8|int8|w8a", method):
+        return 8
+    quantised = (
+        "quant_method" in config
+        or "quantization" in model.engine_args
+        or re.search(r"(?i)awq|gptq|4bit|w4a", method)
+    )
+    return int(config.get("bits", 4)) if quantised else 0
+
+
+def _cache_width(config: dict[str, Any]) -> int:
+    heads = config.get("num_attention_heads")
+    if not heads or "hidden_size" not in config:
+        return 0
+    return int(
+        config.get("num_key_value_heads", heads) * (config.get("head_dim") or config["hidden_size"] // heads)
+    )
+
+
+def _count_parameters(config: dict[str, Any]) -> int:
+    """Of a decoder with gated feed-forward layers; 0 if the config is of another kind."""
+    if not _cache_width(config) or not {"intermediate_size", "num_hidden_layers", "vocab_size"} <= set(
+        config
+    ):
+        return 0
+    hidden = config["hidden_size"]
+    experts = (
+        config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1
+    )
+    feed_forward = 3 * hidden * experts * config.get("moe_intermediate_size", config["intermediate_size"])
+    attention = 2 * hidden * (hidden + _cache_width(config))
+    embeddings = config["vocab_size"] * hidden * (1 if config.get("tie_word_embeddings") else 2)
+    return int(embeddings + config["num_hidden_layers"] * (attention + feed_forward))

@@ -1,0 +1,85 @@
+"""Data parallelism: independent engine processes, each on its own devices and its own items."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bigotok import stamped
+from bigotok.cluster.devices import job_devices
+from bigotok.cluster.requests import Work
+from bigotok.errors import BigotokError
+from bigotok.frozen import Frozen
+from bigotok.generation.job import Receipt, fulfil
+from bigotok.generation.order import Order
+
+log = logging.getLogger(__name__)
+
+
+class Receipts(Frozen):
+    engines: list[Receipt]
+
+
+def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, lease: bool) -> None:
+    work = stamped.read(work_file, Work)
+    placement, engines = work.placement, work.placement.engines
+    devices = job_devices(placement.gpus, lease=lease, needed=not work.on_cpu) if placement.gpus else []
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // engines)
+    environments = [{"OMP_NUM_THREADS": str(threads)} for _ in range(engines)]
+    for engine, environment in enumerate(environments if devices else []):
+        environment["CUDA_VISIBLE_DEVICES"] = ",".join(devices[engine::engines])
+        if "CUDA_VISIBLE_DEVICES" not in os.environ:
+            environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's numbering
+    # The shard's items are those of the shard whatever the number of engines, which a retry may change.
+    parts = [(shard + engine * work.shards, work.shards * engines) for engine in range(engines)]
+    if engines == 1:
+        os.environ.update(environments[0])
+        receipts = [run_engine(order_file, work_file, *parts[0])]
+    else:
+        files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
+        command = [sys.executable, "-m", "bigotok.workflow", "engine", order_file, work_file]
+        _run_all([[*command, *part, file] for part, file in zip(parts, files, strict=True)], environments)
+        receipts = [stamped.read(file, Receipt) for file in files]
+        for file in files:
+            file.unlink()
+    stamped.write(output, Receipts(engines=receipts))
+
+
+def run_engine(order_file: Path, work_file: Path, part: int, parts: int) -> Receipt:
+    _exit_on_sigterm()
+    devices = os.environ.get("CUDA_VISIBLE_DEVICES")
+    log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
+    receipt = fulfil(stamped.read(order_file, Order), stamped.read(work_file, Work), part, parts)
+    return receipt.model_copy(update={"devices": devices})
+
+
+def _run_all(commands: Sequence[Sequence[object]], environments: Sequence[dict[str, str]]) -> None:
+    """If one engine fails the others go on, since what they finish is kept."""
+    _exit_on_sigterm()
+    processes = [
+        subprocess.Popen(list(map(str, command)), env=os.environ | environment)
+        for command, environment in zip(commands, environments, strict=True)
+    ]
+    try:
+        failed = sum(process.wait() != 0 for process in processes)
+    finally:
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.wait()
+    if failed:
+        raise BigotokError(f"{failed} of {len(processes)} engines failed; their messages are above.")
+
+
+def _exit_on_sigterm() -> None:
+    """A scheduler's SIGTERM unwinds through the store's writer, which flushes. A second must not cut that short."""
+
+    def leave(number: int, _: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    signal.signal(signal.SIGTERM, leave)

@@ -1,0 +1,73 @@
+"""How far each of a study's cells has come, and why not further."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from bigotok.locks import try_lock
+from bigotok.paths import Paths
+from bigotok.study.study import Cell, Study
+from bigotok.workflow.inventory import Inventory
+from bigotok.workflow.plan import read_job_index
+from bigotok.workflow.recipe import Recipe
+from bigotok.workflow.state import StudyState
+
+_FAULT = re.compile(r"^(?:Error: (.*)|([\w.]+(?:Error|Exception): .*))$", re.MULTILINE)
+
+
+class Status(NamedTuple):
+    cell: str
+    state: Literal["done", "partial", "failed", "pending"]
+    items: str  # stored, of all
+    why: str = ""
+    log: Path | None = None
+
+
+def statuses(study: Study, paths: Paths) -> Iterator[Status]:
+    inventory, jobs = Inventory(Recipe(study, StudyState(study).epochs()), paths), read_job_index(paths)
+    running = is_running(paths)
+    for cell in study.cells.values():
+        dataset = inventory.dataset(cell.benchmark)
+        total = len(dataset.items) if dataset else None
+        if inventory.scored(cell):
+            yield Status(cell.id, "done", f"{total}/{total}" if total else "")
+            continue
+        stored = total if total and inventory.collected(cell) else sum(inventory.stored(cell))
+        items, whole = f"{stored}/{total}" if total else "", stored == total
+        logs = [file for file in _logs(paths, cell, None if whole else jobs.get(cell.id)) if file.exists()]
+        generating = [file for file in logs if file.parent.parent.name == "generate"]
+        if faults := [(fault, file) for file in logs if (fault := _fault(file))]:
+            yield Status(cell.id, "failed", items, *faults[0])
+        elif whole:
+            yield Status(cell.id, "partial", items, "generated, and not yet scored")
+        elif generating and not running:
+            yield Status(
+                cell.id, "partial" if stored else "failed", items, "its job was stopped", generating[0]
+            )
+        else:
+            yield Status(cell.id, "partial" if stored else "pending", items, "", next(iter(generating), None))
+
+
+def is_running(paths: Paths) -> bool:
+    if not paths.lock.exists():
+        return False
+    if (lock := try_lock(paths.lock)) is not None:
+        os.close(lock)
+    return lock is None
+
+
+def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
+    """In the order in which the rules run."""
+    logs = [paths.log(f"prepare_model/{cell.model}"), paths.log(f"prepare_benchmark/{cell.benchmark}")]
+    if job:
+        shards = paths.log(f"generate/{cell.model}/{job}.*")
+        logs += [paths.log(f"order/{cell.model}/{job}"), *sorted(shards.parent.glob(shards.name))]
+    return [*logs, paths.log(f"collect/{cell.id}"), paths.log(f"score/{cell.id}")]
+
+
+def _fault(log: Path) -> str | None:
+    """The first of our messages, or else the exception that ends the last traceback."""
+    found = _FAULT.findall(log.read_text(errors="replace"))
+    return next((ours for ours, _ in found if ours), found[-1][1] if found else None)
