@@ -46,5 +46,5 @@ test-kubernetes: install .venv/kubernetes/installed
 	$(BIN)/pytest -m kubernetes
 
 .venv/kubernetes/installed: | install
-	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge kubernetes-server=1.34 etcd seaweedfs
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd seaweedfs
 	touch $@

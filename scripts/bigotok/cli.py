@@ -71,9 +71,7 @@ def prompts(
     read = read_study(study)
     if benchmark not in read.benchmarks:
         raise BigotokError(f"{study}: {unknown('benchmark', benchmark, read.benchmarks)}")
-    variants = {
-        cell.variant.name: cell.variant for cell in read.cells.values() if cell.benchmark == benchmark
-    }
+    variants = {cell.variant.name: cell.variant for cell in read.cells.values() if cell.benchmark == benchmark}
     if strategy not in variants:
         raise BigotokError(f"{study}, {benchmark}: {unknown('strategy', strategy, variants)}")
     for item, messages in first_prompts(read, benchmark, variants[strategy]):
@@ -83,9 +81,7 @@ def prompts(
 @app.command(context_settings={"ignore_unknown_options": True})
 def complexity(
     formula: Annotated[str, typer.Argument(help='Tokens per item, such as "p*(1+a+k+k*a)".')],
-    variables: Annotated[
-        str, typer.Option(help="What grows, separated by commas. Other names are constants.")
-    ] = "k,p",
+    variables: Annotated[str, typer.Option(help="What grows, separated by commas. Other names are constants.")] = "k,p",
 ) -> None:
     """Derive a token formula's Big-O_tok and its class."""
     from bigotok.analysis.complexity import complexity
@@ -115,12 +111,8 @@ def analyze(
 
     paths, summary, price_list = Paths(out), read_tables(tables), prices or DEFAULT_PRICES
     read_prices(price_list)
-    if (out / "calls").exists() or any(
-        table.resolve().parent == paths.summary.parent.resolve() for table in tables
-    ):
-        raise BigotokError(
-            f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder."
-        )
+    if (out / "calls").exists() or any(table.resolve().parent == paths.summary.parent.resolve() for table in tables):
+        raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
     try:
         formats.write_csv(paths.summary, summary)
     except OSError as error:

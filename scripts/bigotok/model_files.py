@@ -77,9 +77,7 @@ def model_folder(model: Decoding, pin: Pin, *, weights: bool) -> Path:
         for wanted in _WEIGHTS if weights else [None]:  # the first format that the model has
             patterns = [*_SMALL_FILES, wanted] if wanted else _SMALL_FILES
             folder = Path(
-                snapshot_download(
-                    model.id, revision=pin.revision, allow_patterns=patterns, ignore_patterns="*/*"
-                )
+                snapshot_download(model.id, revision=pin.revision, allow_patterns=patterns, ignore_patterns="*/*")
             )
             if not wanted or any(folder.glob(wanted)):
                 break
@@ -90,11 +88,7 @@ def _is_whole(folder: Path, weights: bool) -> bool:
     needed = {"tokenizer_config.json", "tokenizer.json"}
     if weights:
         index = folder / "model.safetensors.index.json"
-        needed |= (
-            set(json.loads(index.read_text())["weight_map"].values())
-            if index.exists()
-            else {"model.safetensors"}
-        )
+        needed |= set(json.loads(index.read_text())["weight_map"].values()) if index.exists() else {"model.safetensors"}
     return all((folder / name).exists() for name in needed)
 
 

@@ -29,9 +29,7 @@ def read(path: Path, schema: type[_Content]) -> _Content:
             raise BigotokError(f"{path} was written by a later bigotok. Upgrade bigotok.")
         return schema.model_validate(stamped["content"])
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise BigotokError(
-            f"{path} cannot be read ({error}). Restore it, or delete it and run again."
-        ) from error
+        raise BigotokError(f"{path} cannot be read ({error}). Restore it, or delete it and run again.") from error
 
 
 def fingerprint_of(path: Path) -> str | None:

@@ -31,6 +31,4 @@ def against_published(grid: Grid) -> pd.DataFrame:
 
 def _names(cells: pd.DataFrame) -> pd.Series:
     """Qwen/Qwen2.5-14B-Instruct and "Qwen 2.5 14B Instruct" are one model."""
-    return (
-        cells.model_id.fillna(cells.model).astype(str).str.lower().str.replace(r".*/|[\W_]", "", regex=True)
-    )
+    return cells.model_id.fillna(cells.model).astype(str).str.lower().str.replace(r".*/|[\W_]", "", regex=True)

@@ -22,9 +22,7 @@ def parse_formula(text: str, variables: Collection[str]) -> sympy.Expr:
     """Numbers, names, + - * / ^, brackets, log, sqrt and exp. `2k` and `p(1 + k)` are products."""
     if len(text) > _LONGEST:
         raise BigotokError(f"the formula is over {_LONGEST} characters long. Shorten it.")
-    source = re.sub(
-        r"(?<![\w.])(\d+(?:\.\d+)?)(?!e[-+]?\d)(?=[^\W\d_])", r"\1*", text.strip().translate(_SIGNS)
-    )
+    source = re.sub(r"(?<![\w.])(\d+(?:\.\d+)?)(?!e[-+]?\d)(?=[^\W\d_])", r"\1*", text.strip().translate(_SIGNS))
     # An overhead may well be called lambda.
     source = re.sub(r"\w+", lambda word: word[0] + "_" * keyword.iskeyword(word[0]), source)
     try:
@@ -44,9 +42,7 @@ class _Builder:
         expression = self._node(node)
         if expression.has(sympy.zoo, sympy.nan, sympy.I):
             raise ValueError("it divides by zero, or has no real value")
-        if _terms(expression) > _MOST_TERMS or any(
-            max(abs(n.p), n.q) > 1e18 for n in expression.atoms(sympy.Rational)
-        ):
+        if _terms(expression) > _MOST_TERMS or any(max(abs(n.p), n.q) > 1e18 for n in expression.atoms(sympy.Rational)):
             raise ValueError("it is too large to expand")
         return expression
 
@@ -59,13 +55,9 @@ class _Builder:
             case ast.UnaryOp(op=ast.USub()):
                 return -self.build(node.operand)
             case ast.BinOp(op=ast.Add() | ast.Sub()):
-                return self.build(node.left) + self.build(node.right) * (
-                    1 if isinstance(node.op, ast.Add) else -1
-                )
+                return self.build(node.left) + self.build(node.right) * (1 if isinstance(node.op, ast.Add) else -1)
             case ast.BinOp(op=ast.Mult() | ast.Div()):
-                return self.build(node.left) * self.build(node.right) ** (
-                    1 if isinstance(node.op, ast.Mult) else -1
-                )
+                return self.build(node.left) * self.build(node.right) ** (1 if isinstance(node.op, ast.Mult) else -1)
             case ast.BinOp(op=ast.Pow()):
                 return self._power(self.build(node.left), self.build(node.right))
             case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in _FUNCTIONS:
@@ -85,9 +77,7 @@ class _Builder:
         return symbol(name)
 
     def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
-        if any(abs(number) > _HIGHEST_POWER for number in exponent.atoms(sympy.Number)) or exponent.has(
-            sympy.Pow
-        ):
+        if any(abs(number) > _HIGHEST_POWER for number in exponent.atoms(sympy.Number)) or exponent.has(sympy.Pow):
             raise ValueError(f"an exponent must be a variable, or a number up to {_HIGHEST_POWER}")
         if unknown := {str(name) for name in exponent.free_symbols} - set(self._variables):
             raise ValueError(f"its growth depends on the exponent '{min(unknown)}'; give that as a number")

@@ -10,7 +10,7 @@ import pandas as pd
 COLUMNS = [
     "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
     "stderr", "average_tc", "average_tc_note", "unparsed", "cut_off", "marked", "protocol", "scoring", "unit",
-    "filter", "stderr_method", "formula", "model_id", "warning",
+    "filter", "stderr_method", "formula", "k_by_length", "model_id", "warning",
 ]  # fmt: skip
 PAIR = ["model", "benchmark"]
 METHOD = ["protocol", "scoring", "unit", "filter"]
@@ -49,9 +49,7 @@ class Grid:
 
     @property
     def caption(self) -> str:
-        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(
-            **self.method
-        )
+        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

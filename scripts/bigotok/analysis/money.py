@@ -16,8 +16,7 @@ def study_costs(grid: Grid, prices: Prices) -> pd.DataFrame:
         whole = cells[cells.groupby("model").strategy.transform("size") == strategies]
         if models := whole.model.nunique():
             millions = [
-                float((whole[side] * whole.n_items).sum()) / models / 1e6
-                for side in ("tokens_in", "tokens_out")
+                float((whole[side] * whole.n_items).sum()) / models / 1e6 for side in ("tokens_in", "tokens_out")
             ]
             for name, price in prices.models.items():
                 cost = millions[0] * price.input + millions[1] * price.output

@@ -18,9 +18,7 @@ _PAPER_SPLIT = 3  # Table 11 compares k = 0-3 with k = 3-8
 
 
 def pooled_average(cells: pd.DataFrame) -> dict[str, Any]:
-    return _both(
-        average_tc(cells.tokens_total.mean(), cells.accuracy.mean()), cells.tokens_total, cells.accuracy
-    )
+    return _both(average_tc(cells.tokens_total.mean(), cells.accuracy.mean()), cells.tokens_total, cells.accuracy)
 
 
 def pooled_marginal(lower: pd.DataFrame, higher: pd.DataFrame) -> dict[str, Any]:
@@ -50,9 +48,7 @@ def headline(grid: Grid) -> pd.DataFrame:
     rows = []
     for name in grid.main.strategy.unique():
         with suppress(LeftOutError):
-            rows.append(
-                {"figure": "average TC", "strategy": name, **pooled_average(*paired(grid.main, name))}
-            )
+            rows.append({"figure": "average TC", "strategy": name, **pooled_average(*paired(grid.main, name))})
     for step in _PAPER_STEPS:
         try:
             result = pooled_marginal(*paired(grid.main, *step))
@@ -78,9 +74,7 @@ def exemplar_ranges(grid: Grid) -> pd.DataFrame:
             if low < high:
                 with suppress(LeftOutError):
                     result = pooled_marginal(*paired(cells, names[low], names[high]))
-                    rows.append(
-                        {"benchmark": benchmark, "strategy": series, "k_range": f"{low}-{high}", **result}
-                    )
+                    rows.append({"benchmark": benchmark, "strategy": series, "k_range": f"{low}-{high}", **result})
     if not rows:
         raise LeftOutError("no strategy was swept over k")
     return pd.DataFrame(rows)

@@ -29,16 +29,16 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
         basis, observed = _basis(declared, group), group.tokens_total.to_numpy()
         if (fit := _small_cells(group, basis)) is None:
             continue
-        constants = _constants(basis[fit], observed[fit])
+        # Apart where they are known, so that replies that shorten with k do not flatten the prompts' slope.
+        sides = group[["tokens_in", "tokens_out"]].to_numpy().T
+        constants = sum(_constants(basis[fit], side[fit]) for side in (sides if (sides > 0).all() else [observed]))
         predicted = basis @ constants
         fitted = " + ".join(
             f"{constant:.1f}" + ("" if term == 1 else f"*{term}")
             for constant, term in zip(constants, declared.terms, strict=True)
         )
         role, error = np.where(fit, "fit", "held out"), 100 * (predicted / observed - 1)
-        parts.append(
-            group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted)
-        )
+        parts.append(group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted))
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
 
 
@@ -52,13 +52,13 @@ def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
     if np.linalg.matrix_rank(basis) < len(declared.terms):
         return {}
     shares = (basis * _constants(basis, observed) / observed[:, None]).max(axis=0)
-    return {
-        str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading
-    }
+    return {str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading}
 
 
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
-    points = [{"k": k, "p": p} for k, p in zip(cells.k, cells.p, strict=True)]
+    """A formula's unit is the mean exemplar, so exemplars count by their length where a run recorded it."""
+    ks = cells.k_by_length if cells.k_by_length.notna().all() else cells.k
+    points = [{"k": k, "p": p} for k, p in zip(ks, cells.p, strict=True)]
     return np.array([[evaluate(term, point) for term in declared.terms] for point in points])
 
 
@@ -73,12 +73,9 @@ def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
     for extra in range(max(map(len, values))):
         for more_k, more_p in ((extra, 0), (0, extra), (extra, extra)):
             k, p = (
-                v[min((len(v) - 1) // 2 + more, len(v) - 1)]
-                for v, more in zip(values, (more_k, more_p), strict=True)
+                v[min((len(v) - 1) // 2 + more, len(v) - 1)] for v, more in zip(values, (more_k, more_p), strict=True)
             )
-            small = ((cells.k <= k) & (cells.p <= p)).to_numpy()
-            if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(
-                basis
-            ):
+            small: np.ndarray = ((cells.k <= k) & (cells.p <= p)).to_numpy()
+            if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
                 return small
     return None

@@ -29,9 +29,7 @@ def summarise(files: Sequence[tuple[Path, Path]]) -> tuple[pd.DataFrame, pd.Data
             tokens = sum(mean_tokens(calls, len(items), other))
             result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
             switched.append(
-                {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")}
-                | result
-                | _labels(other)
+                {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
             )
     return with_average_tc(pd.DataFrame(rows))[COLUMNS], with_average_tc(pd.DataFrame(switched))
 
@@ -53,7 +51,7 @@ def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> 
         "unparsed": 100 * items.answer.isna().mean(),
         "cut_off": 100 * (calls.finish_reason == "length").mean(),
         "marked": 100 * calls.excluded.notna().mean(),
-        "warning": f"{masked} outputs that ran to the cap mask the four-SD rule and stay in the token means"
+        "warning": f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
         if masked
         else None,
         **_labels(method),

@@ -22,7 +22,7 @@ from bigotok.study.variants import split_name
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
 _LARGEST = {
-    **dict.fromkeys(("k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total"), 1e12),
+    **dict.fromkeys(("k", "k_by_length", "p", "n_items", "tokens_in", "tokens_out", "tokens_total"), 1e12),
     **dict.fromkeys(("accuracy", "stderr", "unparsed", "cut_off", "marked"), 100.0),
 }
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
@@ -71,9 +71,7 @@ def _rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     start = found.start() if found else 0
     reader = csv.reader(io.StringIO(text[start:], newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
-        records = [
-            (text.count("\n", 0, start) + reader.line_num, [f.strip() for f in fields]) for fields in reader
-        ]
+        records = [(text.count("\n", 0, start) + reader.line_num, [f.strip() for f in fields]) for fields in reader]
     except csv.Error as error:
         raise BigotokError(f"{file}, line {reader.line_num}: not valid CSV ({error}).") from error
     records = [record for record in records if any(record[1])]
@@ -81,9 +79,7 @@ def _rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for line, fields in records[1:]:
         place = f"{file}, line {line}"
         if any(fields[len(header) :]):
-            raise BigotokError(
-                f"{place}: more fields than the header has. Quote any value that holds '{delimiter}'."
-            )
+            raise BigotokError(f"{place}: more fields than the header has. Quote any value that holds '{delimiter}'.")
         yield place, _row(place, dict(zip(header, fields, strict=False)), delimiter)
 
 
@@ -106,9 +102,7 @@ def _header(file: Path, fields: list[str]) -> list[str]:
     split = {"tokens_in", "tokens_out"} <= set(header)
     for column in (*_NAMES, "accuracy", *(() if split else ("tokens_total",))):
         if column not in header:
-            raise BigotokError(
-                f"{file}: the header lacks a column that is needed; {unknown('column', column, header)}"
-            )
+            raise BigotokError(f"{file}: the header lacks a column that is needed; {unknown('column', column, header)}")
     if twice := [column for column in COLUMNS if header.count(column) > 1]:
         raise BigotokError(f"{file}: the column '{twice[0]}' appears twice. Keep one.")
     return header

@@ -22,28 +22,21 @@ def formulas(grid: Grid) -> pd.DataFrame:
         formula = cells.formula.iloc[0]
         result = complexity(formula)
         meanings = "; ".join(_MEANINGS[name] for name in result.variables)
-        values = "; ".join(
-            f"{name} = {', '.join(map(str, sorted(set(cells[name]))))}" for name in result.variables
-        )
+        values = "; ".join(f"{name} = {', '.join(map(str, sorted(set(cells[name]))))}" for name in result.variables)
         rows.append((kind, result.big_o, result.growth_class, formula, meanings, values))
     return pd.DataFrame(rows, columns=["strategy", "big_o", "class", "formula", "variables", "values"])
 
 
 def growth_rates(grid: Grid) -> pd.DataFrame:
     cells = declared(grid.main).drop_duplicates(["strategy", "benchmark"])
-    rates = [
-        complexity(f).growth({"k": k, "p": p})
-        for f, k, p in zip(cells.formula, cells.k, cells.p, strict=True)
-    ]
+    rates = [complexity(f).growth({"k": k, "p": p}) for f, k, p in zip(cells.formula, cells.k, cells.p, strict=True)]
     return cells.assign(growth_rate=rates)[["benchmark", "strategy", "k", "p", "growth_rate"]]
 
 
 def ratios(grid: Grid) -> pd.DataFrame:
     """Theory puts the mean k and p of the pooled cells into each O(...)."""
     cells = declared(grid.main)
-    order = sorted(
-        cells.groupby("strategy", sort=False), key=lambda g: (_growth(g[1]), g[1].tokens_total.mean())
-    )
+    order = sorted(cells.groupby("strategy", sort=False), key=lambda g: (_growth(g[1]), g[1].tokens_total.mean()))
     rows = []
     for low, high in itertools.combinations([str(name) for name, _ in order], 2):
         try:
@@ -57,9 +50,7 @@ def ratios(grid: Grid) -> pd.DataFrame:
         rows.append((low, high, _growth(higher) / _growth(lower), *observed, len(lower)))
     if not rows:
         raise LeftOutError("it needs two strategies on one model and benchmark")
-    return pd.DataFrame(
-        rows, columns=["lower", "higher", "theoretical", "ratio_of_means", "mean_of_ratios", "cells"]
-    )
+    return pd.DataFrame(rows, columns=["lower", "higher", "theoretical", "ratio_of_means", "mean_of_ratios", "cells"])
 
 
 def _growth(cells: pd.DataFrame) -> float:

@@ -47,9 +47,8 @@ def sign(difference: float) -> int:
 
 def with_average_tc(cells: pd.DataFrame) -> pd.DataFrame:
     costs = [average_tc(*point) for point in zip(cells.tokens_total, cells.accuracy, strict=True)]
-    return cells.assign(
-        average_tc=[cost.value for cost in costs], average_tc_note=[cost.case for cost in costs]
-    )
+    table = pd.DataFrame(costs, index=cells.index)
+    return cells.assign(average_tc=table.value, average_tc_note=table.case)
 
 
 def marginal_pairs(cells: pd.DataFrame) -> pd.DataFrame:

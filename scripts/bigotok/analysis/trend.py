@@ -28,9 +28,7 @@ def fit_trend(cells: pd.DataFrame) -> Trend | None:
 
 
 def trends(grid: Grid) -> pd.DataFrame:
-    rows = [
-        (*pair, *trend) for pair, cells in grid.main.groupby(PAIR, sort=False) if (trend := fit_trend(cells))
-    ]
+    rows = [(*pair, *trend) for pair, cells in grid.main.groupby(PAIR, sort=False) if (trend := fit_trend(cells))]
     if not rows:
         raise LeftOutError("a trend needs three strategies whose tokens and accuracy differ")
     return pd.DataFrame(rows, columns=[*PAIR, *Trend._fields])

@@ -18,10 +18,11 @@ _LEAST_SHARE = 0.1  # of some cell's tokens, that a leading term must account fo
 class _Check(NamedTuple):
     name: str
     fault: str | None
+    excused: bool = False
 
 
 def validate(grid: Grid) -> pd.DataFrame:
-    """A verdict for each model and benchmark: pass, fail, or untested when the cells allow no check."""
+    """A verdict for each model and benchmark: pass, fail, inconclusive or untested (docs/big-o-tok.md)."""
     rows = []
     for pair, everything in grid.cells.groupby(PAIR, sort=False):
         cells, predicted = comparable(everything), predictions(everything)
@@ -35,7 +36,10 @@ def validate(grid: Grid) -> pd.DataFrame:
 
 
 def _outcome(checks: list[_Check]) -> str:
-    return "untested" if not checks else "fail" if any(check.fault for check in checks) else "pass"
+    faults = [check for check in checks if check.fault]
+    if faults:
+        return "inconclusive" if all(check.excused for check in faults) else "fail"
+    return "pass" if checks else "untested"
 
 
 def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
@@ -57,14 +61,25 @@ def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
             f"{dearest.strategy}, {low.big_o}, uses {dearest.tokens_total:.0f} tokens and "
             f"{cheapest.strategy}, {high.big_o}, only {cheapest.tokens_total:.0f}"
         )
-        yield _Check("ordering", fault if dearest.tokens_total >= cheapest.tokens_total else None)
+        if dearest.tokens_total < cheapest.tokens_total:
+            yield _Check("ordering", None)
+        elif _longer_replies(dearest, cheapest):
+            yield _Check("ordering", f"{fault}, since at this k longer replies outweigh a longer prompt", excused=True)
+        else:
+            yield _Check("ordering", fault)
+
+
+def _longer_replies(lower: pd.Series, higher: pd.Series) -> bool:
+    """Whether the prompts are clearly in order and the replies, a constant overhead, reverse it."""
+    more_prompt, less_reply = higher.tokens_in - lower.tokens_in, lower.tokens_out - higher.tokens_out
+    return bool(lower.k < higher.k and lower.tokens_in / 2 < more_prompt <= less_reply)
 
 
 def _growth(held_out: pd.DataFrame) -> Iterator[_Check]:
     """A class that is too low cannot predict the larger cells."""
     for _, group in held_out.groupby("kind", sort=False):
         worst = group.iloc[int(group.error.abs().argmax())]
-        fault = f"the formula predicts {worst.predicted:.0f} tokens for {worst.strategy}, which used {worst.observed:.0f}"
+        fault = f"{worst.strategy} uses {worst.observed:.0f} tokens, and its formula predicts {worst.predicted:.0f}"
         yield _Check("growth", fault if abs(worst.error) > TOLERANCE else None)
 
 

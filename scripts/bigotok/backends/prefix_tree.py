@@ -46,9 +46,7 @@ class PrefixTree:
             segment = child
         return segment
 
-    def extend(
-        self, parent: Segment, ids: tuple[int, ...], keys: list[Tensor], values: list[Tensor]
-    ) -> Segment:
+    def extend(self, parent: Segment, ids: tuple[int, ...], keys: list[Tensor], values: list[Tensor]) -> Segment:
         segment = parent.children[ids[0]] = Segment(ids, keys, values, parent, parent.end)
         self.tokens += len(ids)
         return segment

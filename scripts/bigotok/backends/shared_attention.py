@@ -84,9 +84,7 @@ class Decode:
         order = sorted(range(rows), key=lambda row: [segment.ids[0] for segment in paths[row]])
         self._order, self._written = (torch.tensor(x, device=like.device) for x in (order, written))
         self._rank, self._rows = self._order.argsort(), torch.arange(rows, device=like.device)
-        self._unwritten = (torch.arange(self._tail, device=like.device) > self._written[:, None])[
-            :, None, None
-        ]
+        self._unwritten = (torch.arange(self._tail, device=like.device) > self._written[:, None])[:, None, None]
 
         kv_heads, head_size = like.shape[2], like.shape[4]
         group = heads // kv_heads

@@ -36,6 +36,14 @@ class Layout(Frozen):
     exemplar_template: str | None = None  # where it differs from `template`
     drawn: bool = False  # exemplars are drawn for each item, not taken in order
 
+    def weight(self, k: int) -> float:
+        """The first `k` exemplars in units of the mean exemplar, by their characters."""
+        if self.drawn or not 0 < k <= len(self.exemplars):
+            return k
+        shown = self.exemplar_template or self.template
+        lengths = [len(shown.format(question=exemplar.question) + exemplar.target) for exemplar in self.exemplars]
+        return sum(lengths[:k]) * len(lengths) / sum(lengths)
+
 
 Layouts = dict[Style, Layout]
 
@@ -52,3 +60,8 @@ class Dataset(Frozen):
     items: tuple[Item, ...]
     layouts: dict[str, Layouts]  # by subtask
     provenance: Provenance
+
+    def weight(self, style: Style, k: int) -> float:
+        """The mean of `Layout.weight` over the items."""
+        weights = {subtask: layouts[style].weight(k) for subtask, layouts in self.layouts.items()}
+        return sum(weights[item.subtask] for item in self.items) / len(self.items)

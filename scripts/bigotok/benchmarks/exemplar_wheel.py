@@ -32,9 +32,7 @@ def read_task(name: str) -> tuple[str, list[dict[str, Any]]]:
 
 def verify(path: Path, sha256: str) -> None:
     if (found := file_digest(path)) != sha256:
-        raise BigotokError(
-            f"{path} has checksum {found}, not the pinned {sha256}. Delete it to download it again."
-        )
+        raise BigotokError(f"{path} has checksum {found}, not the pinned {sha256}. Delete it to download it again.")
 
 
 @cache

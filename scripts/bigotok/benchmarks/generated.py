@@ -52,9 +52,7 @@ class Generated(Benchmark):
         ]
         # One spare, for an item that happens to be among the exemplars.
         layouts = {self.task: self._layouts(self._distinct(seed, "exemplars", exemplars + 1))}
-        return Dataset(
-            items=tuple(items), layouts=layouts, provenance=provenance("generated", items, layouts)
-        )
+        return Dataset(items=tuple(items), layouts=layouts, provenance=provenance("generated", items, layouts))
 
     def _distinct(self, seed: int, purpose: str, count: int) -> list[Problem]:
         rng = random.Random(seed_from(seed, self.task, purpose))

@@ -37,9 +37,7 @@ class GSM8K(Published):
             for position, problem in enumerate(self._split("test"))
         ]
         layouts: Layouts = {
-            "direct": Layout(
-                template="Question: {question}\nAnswer:", exemplars=self._split("train"), drawn=True
-            ),
+            "direct": Layout(template="Question: {question}\nAnswer:", exemplars=self._split("train"), drawn=True),
             "zeroshot_cot": Layout(template=f"Q: {{question}}\nA: {STEP}"),
             "chains": Layout(template="Q: {question}\nA:", exemplars=self._chains()),
         }

@@ -108,8 +108,6 @@ def _chain_layout(description: str, exemplars: list[dict[str, Any]]) -> Layout:
     return Layout(
         template=f"{_DIRECT} {STEP}",
         system=description,
-        exemplars=tuple(
-            Exemplar(question=row["question"].strip(), target=row["target"]) for row in exemplars
-        ),
+        exemplars=tuple(Exemplar(question=row["question"].strip(), target=row["target"]) for row in exemplars),
         exemplar_template=_DIRECT,
     )

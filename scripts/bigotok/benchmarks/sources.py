@@ -31,9 +31,7 @@ def original_layout(place: object) -> Iterator[None]:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, csv.Error) as error:
         detail = f"no field {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
-        raise BigotokError(
-            f"{place}: not in the original layout ({detail}). Restore the original."
-        ) from error
+        raise BigotokError(f"{place}: not in the original layout ({detail}). Restore the original.") from error
 
 
 def read_json(path: Path) -> Any:

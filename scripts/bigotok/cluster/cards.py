@@ -28,6 +28,4 @@ CARDS = {
 def spelled(name: object) -> object:
     """`A100 80 GB` and `a100_80` are a100-80gb. A plain `a100` is the smaller one."""
     letters = re.sub(r"[\W_]|gb?$", "", str(name).lower())
-    return {"a100": "a100-40gb", "a10040": "a100-40gb", "a10080": "a100-80gb", "h100": "h100"}.get(
-        letters, name
-    )
+    return {"a100": "a100-40gb", "a10040": "a100-40gb", "a10080": "a100-80gb", "h100": "h100"}.get(letters, name)

@@ -23,14 +23,8 @@ def _installed() -> dict[str, Card]:
     if not shutil.which("nvidia-smi"):
         return {}
     query = ["nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader,nounits"]
-    rows = [
-        line.split(", ") for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-    ]
-    return {
-        row[0]: Card(name=row[1], gib=int(row[2]) / 1024)
-        for row in rows
-        if len(row) == 3 and row[2].isdecimal()
-    }
+    rows = [line.split(", ") for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()]
+    return {row[0]: Card(name=row[1], gib=int(row[2]) / 1024) for row in rows if len(row) == 3 and row[2].isdecimal()}
 
 
 def visible_devices() -> list[str]:

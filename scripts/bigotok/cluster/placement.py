@@ -41,10 +41,9 @@ def place(name: str, model: Model, size: Size | None, cards: Sequence[Card]) -> 
             f"{', '.join(card.name for card in cards)}. Change one of the two."
         )
     counts = [model.gpus] if model.gpus else [2] if model.parallel else [1, 2]
+    ways: list[Literal["tensor", "data"]]
     ways = [model.parallel] if model.parallel else ["data", "tensor"] if model.backend == "vllm" else ["data"]
-    options = [
-        Placement(gpus=n, card=card, parallel=way) for card in named or cards for n in counts for way in ways
-    ]
+    options = [Placement(gpus=n, card=card, parallel=way) for card in named or cards for n in counts for way in ways]
     if size is None or model.torch_device == "cpu":
         return options[0]
     for option in options:

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 
+from pydantic import Field
+
 from bigotok.cluster.cards import CARDS, Card, spelled
 from bigotok.errors import BigotokError, unknown
 from bigotok.frozen import Frozen
@@ -13,7 +15,7 @@ class Site(Frozen):
     partition: str | None = None
     cpu_partition: str | None = None
     account: str | None = None
-    gpu_names: dict[str, str] = {}  # the cards that the cluster has, and what it calls them
+    gpu_names: dict[str, str] = Field(default_factory=dict)  # the cards that the cluster has, and what it calls them
     max_minutes: int = 24 * 60
 
     def cards(self, scheduler: str) -> list[Card]:
@@ -29,9 +31,7 @@ class Site(Frozen):
                         "empty to ask for any GPU, and choose the card with BIGOTOK_PARTITION."
                     )
         if self.gpu_names:
-            return [
-                CARDS[card].model_copy(update={"gres": name or None}) for card, name in self.gpu_names.items()
-            ]
+            return [CARDS[card].model_copy(update={"gres": name or None}) for card, name in self.gpu_names.items()]
         if scheduler == "slurm":
             return [CARDS["a100-40gb"].model_copy(update={"name": "GPU", "gres": None}), *CARDS.values()]
         return [CARDS["a100-40gb"].model_copy(update={"name": "GPU", "gres": None})]
@@ -48,9 +48,7 @@ def read_site(environment: Mapping[str, str] = os.environ) -> Site:
         names[card] = name.strip() if equals else given
     minutes = environment.get("BIGOTOK_MAX_MINUTES") or str(Site().max_minutes)
     if not minutes.isdecimal() or not int(minutes):
-        raise BigotokError(
-            f"BIGOTOK_MAX_MINUTES is '{minutes}'. Give the partition's time limit in whole minutes."
-        )
+        raise BigotokError(f"BIGOTOK_MAX_MINUTES is '{minutes}'. Give the partition's time limit in whole minutes.")
     return Site(
         partition=environment.get("BIGOTOK_PARTITION") or None,
         cpu_partition=environment.get("BIGOTOK_CPU_PARTITION") or None,

@@ -29,15 +29,9 @@ def model_size(model: Model, config: dict[str, Any] | None = None, context: int 
     if not parameters:
         return None
     dtype = model.decoding().dtype
-    width = (
-        4
-        if "float32" in (dtype, dtype == "auto" and (config.get("dtype") or config.get("torch_dtype")))
-        else 2
-    )
+    width = 4 if "float32" in (dtype, dtype == "auto" and (config.get("dtype") or config.get("torch_dtype"))) else 2
     weight_bytes = _quantised_bits(model, config) / 8 or width
-    token_bytes = (
-        2 * width * _cache_width(config) * config.get("num_hidden_layers", 0) or _TYPICAL_TOKEN_BYTES
-    )
+    token_bytes = 2 * width * _cache_width(config) * config.get("num_hidden_layers", 0) or _TYPICAL_TOKEN_BYTES
     tokens = context or model.context or model.max_tokens + _TYPICAL_PROMPT
     return Size(
         parameters,
@@ -49,15 +43,11 @@ def model_size(model: Model, config: dict[str, Any] | None = None, context: int 
 
 def _quantised_bits(model: Model, config: dict[str, Any]) -> int:
     """0 for a model that is not quantised. One that does not say how far is taken to have 4 bits."""
-    method = str(
-        config.get("quant_method") or model.engine_args.get("quantization") or ("" if config else model.id)
-    )
+    method = str(config.get("quant_method") or model.engine_args.get("quantization") or ("" if config else model.id))
     if re.search(r"(?i)fp8|int8|w8a", method):
         return 8
     quantised = (
-        "quant_method" in config
-        or "quantization" in model.engine_args
-        or re.search(r"(?i)awq|gptq|4bit|w4a", method)
+        "quant_method" in config or "quantization" in model.engine_args or re.search(r"(?i)awq|gptq|4bit|w4a", method)
     )
     return int(config.get("bits", 4)) if quantised else 0
 
@@ -66,21 +56,15 @@ def _cache_width(config: dict[str, Any]) -> int:
     heads = config.get("num_attention_heads")
     if not heads or "hidden_size" not in config:
         return 0
-    return int(
-        config.get("num_key_value_heads", heads) * (config.get("head_dim") or config["hidden_size"] // heads)
-    )
+    return int(config.get("num_key_value_heads", heads) * (config.get("head_dim") or config["hidden_size"] // heads))
 
 
 def _count_parameters(config: dict[str, Any]) -> int:
     """Of a decoder with gated feed-forward layers; 0 if the config is of another kind."""
-    if not _cache_width(config) or not {"intermediate_size", "num_hidden_layers", "vocab_size"} <= set(
-        config
-    ):
+    if not _cache_width(config) or not {"intermediate_size", "num_hidden_layers", "vocab_size"} <= set(config):
         return 0
     hidden = config["hidden_size"]
-    experts = (
-        config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1
-    )
+    experts = config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1
     feed_forward = 3 * hidden * experts * config.get("moe_intermediate_size", config["intermediate_size"])
     attention = 2 * hidden * (hidden + _cache_width(config))
     embeddings = config["vocab_size"] * hidden * (1 if config.get("tie_word_embeddings") else 2)

@@ -41,9 +41,7 @@ def fulfil(
     take_in_rescued(shelf)
     store = Reader(shelf)
     ranks = {
-        (name, item.id): rank
-        for name, dataset in order.datasets.items()
-        for rank, item in enumerate(dataset.items)
+        (name, item.id): rank for name, dataset in order.datasets.items() for rank, item in enumerate(dataset.items)
     }
     own = [unit for unit in order.units() if ranks[unit.cell.benchmark, unit.item.id] % parts == part]
     pending = [unit for unit, transcript, _ in replay(own, store) if transcript is None]
@@ -62,6 +60,4 @@ def fulfil(
     with Writer(shelf) as writer:
         done = generate(pending, backend, store, writer)
     log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
-    return Receipt(
-        calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds
-    )
+    return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds)

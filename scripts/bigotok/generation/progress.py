@@ -26,9 +26,7 @@ class Progress:
         self.seconds = time.monotonic() - self._started
 
     def line(self, seconds: float) -> str:
-        left = (
-            timedelta(seconds=round(seconds / self.items * (self.total - self.items))) if self.items else "?"
-        )
+        left = timedelta(seconds=round(seconds / self.items * (self.total - self.items))) if self.items else "?"
         return f"{self.items}/{self.total} items, {self.tokens / seconds:.0f} output tokens/s, {left} left"
 
     def _report(self) -> None:

@@ -23,9 +23,7 @@ def first_prompts(study: Study, benchmark: str, variant: Variant) -> list[tuple[
     async def first(task: Task) -> Sequence[Message]:
         asked = []
 
-        async def generate(
-            messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0
-        ) -> Reply:
+        async def generate(messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
             asked.append(messages)
             raise _AskedError
 
@@ -34,8 +32,6 @@ def first_prompts(study: Study, benchmark: str, variant: Variant) -> list[tuple[
         return asked[0]
 
     async def every() -> list[tuple[str, Sequence[Message]]]:
-        return [
-            (i.id, await first(Task(i, dataset.layouts[i.subtask], keep_own_exemplar))) for i in dataset.items
-        ]
+        return [(i.id, await first(Task(i, dataset.layouts[i.subtask], keep_own_exemplar))) for i in dataset.items]
 
     return asyncio.run(every())

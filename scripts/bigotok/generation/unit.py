@@ -37,13 +37,9 @@ class Unit:
         requests: list[Request] = []
         completions: dict[int, Completion] = {}
 
-        async def generate(
-            messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0
-        ) -> Reply:
+        async def generate(messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
             call = len(requests)
-            requests.append(
-                self.cell.request(self.identity, self.item.id, tuple(messages), temperature, sample)
-            )
+            requests.append(self.cell.request(self.identity, self.item.id, tuple(messages), temperature, sample))
             completions[call] = await source(requests[call])
             return Reply(completions[call].text, call)
 
@@ -60,9 +56,7 @@ class Unit:
         return BigotokError(f"{self.cell.id}, item {self.item.id}: {error}")
 
 
-def units_of(
-    cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]
-) -> list[Unit]:
+def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Unit]:
     """In the order that shares most: neighbours have the same exemplars, then the same question."""
     groups: dict[tuple[str, str, int], list[CellSpec]] = {}
     for cell in cells:

@@ -25,9 +25,7 @@ def read_grid(paths: Paths) -> Grid:
 def read_inputs(paths: Paths, prices: Path, *, live: bool) -> Inputs:
     """Only a `live` run has completions on which the method can be switched."""
     names = dict.fromkeys(("model", "benchmark", "strategy"), str)
-    sensitivity = (
-        pd.read_csv(paths.sensitivity, dtype=names, keep_default_na=False, na_values=[""]) if live else None
-    )
+    sensitivity = pd.read_csv(paths.sensitivity, dtype=names, keep_default_na=False, na_values=[""]) if live else None
     return Inputs(read_grid(paths), read_prices(prices), sensitivity)
 
 

@@ -1,5 +1,7 @@
 """From a strategy's token formula to its Big-O_tok, step by step, in the spirit of the paper's Figure 2."""
 
+from typing import Any
+
 import sympy
 from matplotlib.figure import Figure
 
@@ -36,7 +38,7 @@ def derivation(name: str, description: str, declared: Complexity) -> Figure:
         figure.text(0.1, y := y - _LINE * 0.85, description, color="#555555", va="center", transform=inches)
     for place, (action, formula) in enumerate(lines, 1):
         last, y = place == len(lines), y - _LINE
-        style = {"color": "#0072B2" if last else "black", "va": "center", "transform": inches}
+        style: dict[str, Any] = {"color": "#0072B2" if last else "black", "va": "center", "transform": inches}
         figure.text(0.1, y, action, weight="bold" if last else "normal", **style)
         figure.text(3.2, y, f"${formula}$", size=13, parse_math=True, **style)
     return figure

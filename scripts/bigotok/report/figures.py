@@ -108,9 +108,7 @@ def _title(name: str) -> str:
     if kind not in STRATEGIES:
         return name.upper() if name in ("bbh", "gsm8k", "mmlu") else name
     chains = settings.pop("p", "")
-    return ", ".join(
-        [STRATEGIES[kind].title + chains, *(f"{key} = {value}" for key, value in settings.items())]
-    )
+    return ", ".join([STRATEGIES[kind].title + chains, *(f"{key} = {value}" for key, value in settings.items())])
 
 
 def _one_family(cells: pd.DataFrame) -> pd.DataFrame:

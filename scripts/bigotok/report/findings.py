@@ -36,14 +36,13 @@ def cautions(grid: Grid) -> list[str]:
         ("unparsed", "of the items got no readable answer", "those count as wrong"),
     ):
         if len(notable := cells[cells[column] >= _NOTABLE]):
-            worst = notable.loc[notable[column].idxmax()]
+            worst = notable.sort_values(column).iloc[-1]
             found.append(
                 f"In {len(notable)} of {len(cells)} cells at least {_NOTABLE:.0f}% {what} "
                 f"({worst[column]:.0f}% in {worst.model}/{worst.benchmark}/{worst.strategy}); {cure}."
             )
     found += [
-        f"{c.model}/{c.benchmark}/{c.strategy}: {c.warning}."
-        for c in cells.dropna(subset="warning").itertuples()
+        f"{c.model}/{c.benchmark}/{c.strategy}: {c.warning}." for c in cells.dropna(subset="warning").itertuples()
     ]
     if grid.method["unit"] == "characters / 4":
         found.append(
@@ -53,11 +52,7 @@ def cautions(grid: Grid) -> list[str]:
 
 
 def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
-    average = (
-        headline[headline.figure == "average TC"]
-        .dropna(subset="ratio_of_means")
-        .sort_values("ratio_of_means")
-    )
+    average = headline[headline.figure == "average TC"].dropna(subset="ratio_of_means").sort_values("ratio_of_means")
     if len(average) > 1:
         cheap, dear = average.iloc[0], average.iloc[-1]
         yield (
@@ -77,29 +72,28 @@ def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
 
 def _winners(grid: Grid) -> Iterator[str]:
     best = [
-        cells.sort_values(["accuracy", "tokens_total"], ascending=[False, True])
-        for _, cells in grid.main.groupby(PAIR)
+        cells.sort_values(["accuracy", "tokens_total"], ascending=[False, True]) for _, cells in grid.main.groupby(PAIR)
     ]
     best = [cells for cells in best if len(cells) > 1]
     if best:
         leaders = pd.Series([cells.strategy.iloc[0] for cells in best]).value_counts()
         counts = ", ".join(f"{name} in {count}" for name, count in leaders.items())
-        close = sum(
-            -cells.accuracy.iloc[:2].diff().iloc[1] <= 2 * math.hypot(*cells.stderr.iloc[:2])
-            for cells in best
-        )
+        close = sum(-cells.accuracy.iloc[:2].diff().iloc[1] <= 2 * math.hypot(*cells.stderr.iloc[:2]) for cells in best)
         lead = f" In {close} of them the lead is within two standard errors." if close else ""
         yield f"The most accurate strategy, over {_pairs(len(best))}: {counts}.{lead}"
 
 
 def _validation(verdicts: pd.DataFrame) -> Iterator[str]:
     counts = verdicts.verdict.value_counts()
-    outcomes = (("pass", "holds in"), ("fail", "fails in"), ("untested", "cannot be tested in"))
+    outcomes = (
+        ("pass", "holds in"),
+        ("fail", "fails in"),
+        ("inconclusive", "is inconclusive in"),
+        ("untested", "cannot be tested in"),
+    )
     summary = " and ".join(f"{words} {counts[verdict]}" for verdict, words in outcomes if verdict in counts)
     worst = verdicts.worst_error.max()
-    error = (
-        "" if math.isnan(worst) else f" Fitted formulas predict held-out cells' tokens within {worst:.1f}%."
-    )
+    error = "" if math.isnan(worst) else f" Fitted formulas predict held-out cells' tokens within {worst:.1f}%."
     yield f"Big-O_tok {summary} of {_pairs(len(verdicts))}.{error}"
 
 

@@ -48,9 +48,7 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 def write_table(folder: Path, table: Table, grid: Grid) -> None:
     """The CSV holds full precision, and names the protocol and unit in columns of its own."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
-    write_csv(
-        folder / f"{table.name}.csv", frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"])
-    )
+    write_csv(folder / f"{table.name}.csv", frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"]))
     write_atomically(folder / f"{table.name}.md", markdown(table))
     write_atomically(folder / f"{table.name}.tex", latex(table))
 
@@ -61,8 +59,7 @@ def displayed(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[boo
     names = [str(name) for name in frame.columns]
     headings = [_HEADINGS.get(n, n if len(n) == 1 else n.replace("_", " ").capitalize()) for n in names]
     rows = [
-        [_text(name, value) for name, value in zip(names, row, strict=True)]
-        for row in frame.itertuples(index=False)
+        [_text(name, value) for name, value in zip(names, row, strict=True)] for row in frame.itertuples(index=False)
     ]
     return headings, rows, [pd.api.types.is_numeric_dtype(frame[name]) for name in names]
 

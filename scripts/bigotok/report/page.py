@@ -37,11 +37,7 @@ def write_page(path: Path, inputs: Inputs, figures: Path, manifest: dict[str, An
             for caption in captions
             if not caption.left_out
         ],
-        tables=[
-            (table, *displayed(table.frame.head(_MOST_ROWS)))
-            for table in tables.values()
-            if not table.left_out
-        ],
+        tables=[(table, *displayed(table.frame.head(_MOST_ROWS))) for table in tables.values() if not table.left_out],
         left_out=[(c.text, c.left_out) for c in captions if c.left_out]
         + [(t.title, t.left_out) for t in tables.values() if t.left_out],
     )

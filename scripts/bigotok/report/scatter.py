@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,43 +37,39 @@ def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
 
     columns = min(len(panels), _PANELS_IN_A_ROW)
     rows, width = math.ceil(len(panels) / columns), max(5.5, 3.6 * columns)
-    keys = [_key(m, colours[m] if hue == "mark" else _GREY, markers[m], "") for m in marks]
-    model_keys = [_key(m, colours[m], "", dashes[m]) for m in shown] if hue == "model" else []
-    fit = [
-        max(1, int(width / (0.75 + 0.075 * max(len(k.get_label()) for k in group))))
-        for group in (keys, model_keys or keys)
-    ]
-    legend_rows = math.ceil(len(keys) / fit[0]) + math.ceil(len(model_keys) / fit[1])
-    panel_height = 3.3 + 0.2 * math.ceil(len(shown) / 3)
-    figure = Figure(figsize=(width, panel_height * rows + 0.25 * legend_rows + 0.2), layout="constrained")
-
+    figure = Figure(figsize=(width, (3.3 + 0.2 * math.ceil(len(shown) / 3)) * rows + 0.2), layout="constrained")
     for place, panel in enumerate(panels, 1):
         axes, own = figure.add_subplot(rows, columns, place), cells[cells.panel == panel]
         _points(axes, own, hue, colours, markers)
         for model, points in own.groupby("model", sort=False):
             _trend(axes, points, colours[model] if hue == "model" else _GREY, dashes[str(model)])
-        _frame(axes, panel if hue == "model" else f"{shown[0]}: {panel}", unit)
-    for group, place, most in ((keys, "lower", fit[0]), (model_keys, "upper", fit[1])):
-        if group:
-            balanced = math.ceil(len(group) / math.ceil(len(group) / most))
-            figure.legend(handles=group, loc=f"outside {place} center", ncols=balanced, frameon=False)
+        _frame(axes, panel, unit)
+    keys = {m: {"color": colours[m] if hue == "mark" else _GREY, "marker": markers[m], "ls": ""} for m in marks}
+    _legend(figure, keys, "outside lower center")
+    if hue == "model":
+        _legend(figure, {m: {"color": colours[m], "ls": dashes[m]} for m in shown}, "outside upper center")
+    else:
+        figure.suptitle(shown[0], size="medium")
     return figure
 
 
-def _key(label: str, colour: str, marker: str, dash: str) -> Line2D:
-    return Line2D([], [], color=colour, marker=marker, linestyle=dash, markersize=7, label=label)
+def _legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any) -> None:
+    """In as many rows as its labels need, for which the figure grows."""
+    width, height = figure.get_size_inches()
+    rows = math.ceil(len(keys) / max(1, int(width / (0.7 + 0.07 * max(map(len, keys))))))
+    handles = [Line2D([], [], markersize=7, label=label, **style) for label, style in keys.items()]
+    figure.legend(handles=handles, loc=place, ncols=math.ceil(len(keys) / rows), frameon=False, columnspacing=1.2)
+    figure.set_size_inches(width, height + 0.25 * rows)
 
 
-def _points(
-    axes: Axes, cells: pd.DataFrame, hue: str, colours: dict[str, str], markers: dict[str, str]
-) -> None:
+def _points(axes: Axes, cells: pd.DataFrame, hue: str, colours: dict[str, str], markers: dict[str, str]) -> None:
     for key, own in cells.groupby(hue, sort=False):
         axes.errorbar(
             own.tokens_total, own.accuracy, own.stderr, fmt="none", color=colours[str(key)], capsize=2, lw=0.9
         )
     sns.scatterplot(
-        cells, x="tokens_total", y="accuracy", hue=hue, style="mark", palette=colours, markers=markers, s=38, alpha=0.85,
-        linewidth=0.5, zorder=3, legend=False, ax=axes,
+        cells, x="tokens_total", y="accuracy", hue=hue, style="mark", palette=colours, markers=markers, s=38,
+        alpha=0.85, linewidth=0.5, zorder=3, legend=False, ax=axes,
     )  # fmt: skip
 
 

@@ -32,9 +32,7 @@ class Table:
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
-    optional = [
-        column for column in ("unparsed", "cut_off", "average_tc_note") if cells[column].notna().any()
-    ]
+    optional = [column for column in ("unparsed", "cut_off", "average_tc_note") if cells[column].notna().any()]
     return cells[[*_CELL, *columns, *optional]]
 
 
@@ -131,7 +129,8 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
-        "Constants are fitted on the smaller k and p only. Cells at k = 0 take no part.",
+        "Constants are fitted on the smaller k and p only. Cells at k = 0 take no part. In a run, "
+        "exemplars count by their length.",
         _predictions,
     ),
     "switches": (

@@ -29,9 +29,7 @@ SCHEMA = pa.schema(
 )
 
 
-def score_cell(
-    items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method
-) -> list[Row]:
+def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method) -> list[Row]:
     """`answer` and `correct` follow the study's scoring; the other scorings stand beside them."""
     scorers: dict[Scoring, Callable[[Item, Sequence[str]], standard.Mark]] = {
         "standard": standard.mark,

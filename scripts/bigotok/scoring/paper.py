@@ -92,9 +92,7 @@ def _flexible(item: Item, reply: str) -> list[str]:
     if item.subtask in _WORDS:
         return re.findall(_WORDS[item.subtask], reply)
     if item.subtask in _PHRASES:
-        return [
-            "no" if match["no"] else "yes" for match in re.finditer(_PHRASES[item.subtask], reply.lower())
-        ]
+        return ["no" if match["no"] else "yes" for match in re.finditer(_PHRASES[item.subtask], reply.lower())]
     if item.subtask == "word_sorting":
         listed = item.question.partition("List:")[2].split()
         found = re.findall("|".join(rf"\b{re.escape(word)}\b" for word in listed), reply)
@@ -103,11 +101,7 @@ def _flexible(item: Item, reply: str) -> list[str]:
         return re.findall(r"[-0-9]+", reply) or [numeral.value for numeral in in_words(reply)]
     if item.kind == "choice":
         return _letter_cascade(item, reply)
-    return (
-        re.findall(rf"(?i)\b(?:{'|'.join(map(re.escape, item.choices))})\b", reply)
-        if item.choices
-        else [reply]
-    )
+    return re.findall(rf"(?i)\b(?:{'|'.join(map(re.escape, item.choices))})\b", reply) if item.choices else [reply]
 
 
 def _letter_cascade(item: Item, reply: str) -> list[str]:
@@ -116,9 +110,7 @@ def _letter_cascade(item: Item, reply: str) -> list[str]:
     choices = item.choices or ()
     if "Options:" in item.question:  # BBH's options are read up to a bracket or a caret
         choices = tuple(re.split(r"[(^]", choice)[0] for choice in choices)
-    letters = {
-        _bare(choice.strip()): letter for letter, choice in zip(string.ascii_uppercase, choices, strict=False)
-    }
+    letters = {_bare(choice.strip()): letter for letter, choice in zip(string.ascii_uppercase, choices, strict=False)}
     if letters and (found := re.findall("|".join(map(re.escape, letters)), _bare(reply))):
         return [f"({letters[text]})" for text in found]
     valid = string.ascii_uppercase[: len(choices)]
@@ -127,6 +119,4 @@ def _letter_cascade(item: Item, reply: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _bare(text: str) -> str:
-    return text.lower().translate(
-        {ord(c): None for c in set(text) if unicodedata.category(c).startswith("P")}
-    )
+    return text.lower().translate({ord(c): None for c in set(text) if unicodedata.category(c).startswith("P")})

@@ -15,9 +15,7 @@ class Mark(NamedTuple):
 
 def mark(item: Item, replies: Sequence[str]) -> Mark:
     answer = vote([extract_answer(reply, item.kind, item.choices) for reply in replies], item.kind)
-    return Mark(
-        answer, answer is not None and normalise(answer, item.kind) == normalise(item.gold, item.kind)
-    )
+    return Mark(answer, answer is not None and normalise(answer, item.kind) == normalise(item.gold, item.kind))
 
 
 def vote(answers: Sequence[str | None], kind: str) -> str | None:

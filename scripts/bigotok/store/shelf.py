@@ -39,9 +39,7 @@ def _file_system(store: str) -> tuple[fs.FileSystem, str]:
         # Left to itself, Arrow would ask Amazon for the region of a bucket that is not there.
         region = os.environ.get("AWS_DEFAULT_REGION", "us-east-1")
         return fs.S3FileSystem(endpoint_override=endpoint, region=region), store.removeprefix("s3://")
-    found: tuple[fs.FileSystem, str] = (
-        fs.FileSystem.from_uri(store) if is_uri(store) else (fs.LocalFileSystem(), store)
-    )
+    found: tuple[fs.FileSystem, str] = fs.FileSystem.from_uri(store) if is_uri(store) else (fs.LocalFileSystem(), store)
     return found
 
 

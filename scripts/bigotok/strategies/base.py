@@ -15,9 +15,7 @@ class Reply:
 
 
 class Generate(Protocol):
-    async def __call__(
-        self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0
-    ) -> Reply:
+    async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
         """One model call, charged whether the store or the model serves it.
 
         Equal arguments give the same reply, so number the chains of one prompt with `sample`.

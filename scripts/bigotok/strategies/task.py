@@ -42,9 +42,7 @@ class Task:
     def _exemplars(self, layout: Layout, k: int) -> list[Exemplar]:
         own = _bare(self.item.question)
         candidates = _candidates(layout, self.item.position, k)
-        chosen = list(
-            islice((e for e in candidates if self.keep_own_exemplar or _bare(e.question) != own), k)
-        )
+        chosen = list(islice((e for e in candidates if self.keep_own_exemplar or _bare(e.question) != own), k))
         if len(chosen) < k:
             raise BigotokError(
                 f"k = {k}, but item {self.item.id} has only {len(chosen)} exemplars other than itself. "

@@ -87,9 +87,7 @@ class Document:
             here, earlier = (*place, key.value), self._lines.get((*place, key.value))
             self._lines[here] = key.start_mark.line + 1
             if key.value in own:
-                raise self.error(
-                    here, f"'{key.value}' is already set on line {earlier}. Keep one of the two."
-                )
+                raise self.error(here, f"'{key.value}' is already set on line {earlier}. Keep one of the two.")
             own[key.value] = self._value(value, here)
         merged = own.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
@@ -110,4 +108,5 @@ def _explain(error: ErrorDetails, keys: list[str]) -> str:
         case "value_error":
             return f"{error['ctx']['error']}."
     wanted = error["msg"].removeprefix("Input ").partition(", unable")[0]
-    return f"{error['input']!r} is not possible: {'it ' if wanted.startswith('should') else ''}{wanted[0].lower()}{wanted[1:]}."
+    subject = "it " if wanted.startswith("should") else ""
+    return f"{error['input']!r} is not possible: {subject}{wanted[0].lower()}{wanted[1:]}."

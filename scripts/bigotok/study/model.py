@@ -70,9 +70,7 @@ class Model(Decoding):
     @classmethod
     def _default_backend(cls, entry: Any) -> Any:
         if isinstance(entry, dict) and "backend" not in entry:
-            on_gpu = (
-                entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry
-            ) and "device" not in entry
+            on_gpu = (entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry) and "device" not in entry
             return {**entry, "backend": "vllm" if on_gpu else "transformers"}
         return entry
 

@@ -33,6 +33,4 @@ class Prices:
 def read_prices(file: Path) -> Prices:
     document = Document(file)
     listed = document.check(_PriceFile, (), document.data)
-    return Prices(
-        listed.date, {name: document.check(Price, ("models", name), v) for name, v in listed.models.items()}
-    )
+    return Prices(listed.date, {name: document.check(Price, ("models", name), v) for name, v in listed.models.items()})

@@ -59,12 +59,7 @@ class _Reader:
         benchmarks, variants = {}, {}
         for name, entry in self._named("benchmarks").items():
             benchmarks[name], variants[name] = self._benchmark(name, entry)
-        cells = [
-            Cell(model, name, variant)
-            for model in models
-            for name in benchmarks
-            for variant in variants[name]
-        ]
+        cells = [Cell(model, name, variant) for model in models for name in benchmarks for variant in variants[name]]
         switches = top.model_dump(include={"scoring", "measure", "filter"}, exclude_none=True)
         return Study(
             file=file,
@@ -92,16 +87,10 @@ class _Reader:
         entries = getattr(self._top, section)
         if self._top.tables:
             if entries:
-                raise self._document.error(
-                    (section,), "a study has `tables` or a grid to run, not both. Remove one."
-                )
+                raise self._document.error((section,), "a study has `tables` or a grid to run, not both. Remove one.")
             return {}
         if not entries or not isinstance(entries, dict):
-            example = (
-                "smol: {id: HuggingFaceTB/SmolLM2-135M-Instruct}"
-                if section == "models"
-                else "gsm8k: {limit: 50}"
-            )
+            example = "smol: {id: HuggingFaceTB/SmolLM2-135M-Instruct}" if section == "models" else "gsm8k: {limit: 50}"
             raise self._document.error((section,), f"give at least one named entry, such as `{example}`.")
         return {self._name((section, name), name): entry for name, entry in entries.items()}
 
@@ -133,9 +122,7 @@ class _Reader:
         return str(folder)
 
     def _model(self, name: str, entry: Any) -> Model:
-        model = self._document.check(
-            Model, ("models", name), {"id": entry} if isinstance(entry, str) else entry
-        )
+        model = self._document.check(Model, ("models", name), {"id": entry} if isinstance(entry, str) else entry)
         update: dict[str, Any] = {"engine_args": _typed(model.engine_args)}
         if model.id.startswith((".", "/", "~")) or (self._resolve(model.id) / "config.json").exists():
             update["id"] = str(self._existing(("models", name, "id"), model.id, "folder"))
@@ -161,9 +148,7 @@ class _Reader:
         listed = read_variants(self._document, ("strategies",), self._top.strategies, benchmark.k)
         listed += read_variants(self._document, (*place, "strategies"), own or [], benchmark.k)
         if not listed:
-            raise self._document.error(
-                place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`."
-            )
+            raise self._document.error(place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
         for where, variant in listed:
             most = benchmark.most_exemplars.get(STRATEGIES[variant.strategy].style)
             if most is not None and variant.k > most:

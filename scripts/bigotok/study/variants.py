@@ -51,9 +51,7 @@ def split_name(name: str) -> tuple[str, dict[str, str]]:
     return settings.pop("strategy"), settings
 
 
-def read_variants(
-    document: Document, place: Place, entries: Any, default_k: int
-) -> list[tuple[Place, Variant]]:
+def read_variants(document: Document, place: Place, entries: Any, default_k: int) -> list[tuple[Place, Variant]]:
     if not isinstance(entries, list):
         raise document.error(place, "expected a list, such as [vanilla_io, fewshot_cot].")
     variants = []
@@ -82,9 +80,7 @@ def _expand(document: Document, place: Place, name: str, sweep: Any, default_k: 
         if key in axes and (key in named or not axes[key] or None in axes[key]):
             raise document.error((*place, key), f"give {key} once, with at least one value.")
     if "p" in defaults and "p" not in named | axes:
-        raise document.error(
-            place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}."
-        )
+        raise document.error(place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}.")
     variants = []
     for values in itertools.product(*axes.values()):
         given = document.check(_Settings, place, named | dict(zip(axes, values, strict=True)))

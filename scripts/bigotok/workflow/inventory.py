@@ -37,9 +37,7 @@ class Inventory:
         pin, dataset, spec = self.pin(cell.model), self.dataset(cell.benchmark), self._recipe.cell(cell.id)
         if pin and dataset:
             units = units_of([spec], {cell.benchmark: dataset}, pin.identity(spec.decoding))
-            yield from (
-                transcript is not None for _, transcript, _ in replay(units, self._reader(cell.model))
-            )
+            yield from (transcript is not None for _, transcript, _ in replay(units, self._reader(cell.model)))
 
     def outdated(self) -> list[Path]:
         """Files that were made from other settings. Snakemake sees this only while .snakemake/ is intact."""

@@ -17,11 +17,7 @@ def snakemake_command(study: Path, arguments: Sequence[str]) -> list[str]:
     root = workflow_folder()
     arguments = [part for a in arguments for part in (a.split("=", 1) if a.startswith("--profile=") else [a])]
     for place, name in enumerate(arguments[1:], 1):
-        if (
-            arguments[place - 1] == "--profile"
-            and not Path(name).exists()
-            and (root / "profiles" / name).is_dir()
-        ):
+        if arguments[place - 1] == "--profile" and not Path(name).exists() and (root / "profiles" / name).is_dir():
             arguments[place] = str(root / "profiles" / name)
     # --snakefile comes last, so that it ends --configfile's list of values and a target can follow.
     return [

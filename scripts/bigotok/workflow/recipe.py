@@ -96,9 +96,7 @@ class Recipe:
     def _model_fingerprint(self, name: str) -> str:
         model = self.study.models[name]
         if model.folder:  # weights are too large to hash at every start; `prepare` does that once
-            return _short(
-                [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)]
-            )
+            return _short([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)])
         return _short(model.id, model.revision)
 
     def _benchmark_fingerprint(self, name: str) -> str:

@@ -55,9 +55,7 @@ class Run:
         with console():
             # Snakemake's own lock is a file that outlives `kill -9` and then blocks the rerun.
             if try_lock(self.paths.lock) is None:
-                raise BigotokError(
-                    f"another run is writing {self.paths.root}. Wait for it to end, or stop it."
-                )
+                raise BigotokError(f"another run is writing {self.paths.root}. Wait for it to end, or stop it.")
             self.plan.start()
 
     def finish(self) -> None:
@@ -74,9 +72,7 @@ class Run:
         return cell
 
     def job_benchmarks(self, wildcards: Any) -> list[str]:
-        return list(
-            dict.fromkeys(cell.benchmark for cell in self.plan.cells_of(wildcards.model, wildcards.job))
-        )
+        return list(dict.fromkeys(cell.benchmark for cell in self.plan.cells_of(wildcards.model, wildcards.job)))
 
     def order_spec(self, wildcards: Any) -> str:
         cells = self.plan.cells_of(wildcards.model, wildcards.job)
@@ -87,16 +83,12 @@ class Run:
         """The generation that a cell waits for: none, if the store holds all of it."""
         job = self.plan.job_of(self.cell_id(wildcards))
         shards = range(self.study.models[wildcards.model].shards)
-        return (
-            [self.paths.job(f"receipt.{shard}.json", wildcards.model, job) for shard in shards] if job else []
-        )
+        return [self.paths.job(f"receipt.{shard}.json", wildcards.model, job) for shard in shards] if job else []
 
     def reported(self) -> list[str]:
         with console():
             if not self.plan.reported:
-                raise BigotokError(
-                    "no cell is finished, so there is nothing to report. Run without partial=true."
-                )
+                raise BigotokError("no cell is finished, so there is nothing to report. Run without partial=true.")
         return self.plan.reported
 
     def description(self) -> str:
@@ -115,9 +107,9 @@ class Run:
             "manifest.py",
             "workflow/steps.py",
         )
-        return digest(
-            [self.plan.reported, list(map(str, self.study.tables)), self.study.prices.read_text(), source]
-        )[:16]
+        return digest([self.plan.reported, list(map(str, self.study.tables)), self.study.prices.read_text(), source])[
+            :16
+        ]
 
 
 def _options(config: dict[str, Any]) -> Options:

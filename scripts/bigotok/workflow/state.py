@@ -21,9 +21,7 @@ class _Epochs(Frozen):
 
 class StudyState:
     def __init__(self, study: Study) -> None:
-        self._folder = (
-            Path("store" if is_uri(study.store) else study.store).absolute() / "studies" / study.name
-        )
+        self._folder = Path("store" if is_uri(study.store) else study.store).absolute() / "studies" / study.name
         self._epochs = self._folder / "epochs.json"
 
     def pin_file(self, model: Decoding) -> Path:

@@ -43,9 +43,7 @@ def statuses(study: Study, paths: Paths) -> Iterator[Status]:
         elif whole:
             yield Status(cell.id, "partial", items, "generated, and not yet scored")
         elif generating and not running:
-            yield Status(
-                cell.id, "partial" if stored else "failed", items, "its job was stopped", generating[0]
-            )
+            yield Status(cell.id, "partial" if stored else "failed", items, "its job was stopped", generating[0])
         else:
             yield Status(cell.id, "partial" if stored else "pending", items, "", next(iter(generating), None))
 

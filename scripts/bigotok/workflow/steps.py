@@ -52,9 +52,7 @@ def order(spec: str, order_file: Path, work_file: Path, pin: Path, benchmarks: F
 
     asked = OrderSpec.model_validate_json(spec)
     datasets = {file.stem: stamped.read(file, Dataset) for file in benchmarks}
-    made = Order(
-        store=asked.store, model=asked.model, pin=stamped.read(pin, Pin), cells=asked.cells, datasets=datasets
-    )
+    made = Order(store=asked.store, model=asked.model, pin=stamped.read(pin, Pin), cells=asked.cells, datasets=datasets)
     work = size_up(made, asked.cards)
     log.info(
         "%s: %d cells need %d calls that the store lacks, on %s.",
@@ -104,9 +102,10 @@ def score(spec: str, fingerprint: str, calls: Path, benchmark: Path, output: Pat
 
     asked = ScoreSpec.model_validate_json(spec)
     table, _ = parquet.read(calls, cell.CALL_COLUMNS)
-    items = stamped.read(benchmark, Dataset).items
-    rows = cell.score_cell(items, table.to_pylist(), asked.task, asked.style, asked.method)
-    about = {"fingerprint": fingerprint, "labels": asked.labels, "method": asked.method.model_dump()}
+    dataset = stamped.read(benchmark, Dataset)
+    labels = asked.labels | {"k_by_length": dataset.weight(asked.style, asked.labels["k"])}
+    rows = cell.score_cell(dataset.items, table.to_pylist(), asked.task, asked.style, asked.method)
+    about = {"fingerprint": fingerprint, "labels": labels, "method": asked.method.model_dump()}
     parquet.write(output, rows, cell.SCHEMA, "cell", about)
 
 

@@ -29,7 +29,8 @@ _OPENING = re.compile(
 _LABEL = re.compile(
     r"""(?<![\w])[(\[]([A-Z])[)\]] | (?i:\b(?:option|choice|letter))\ \(?([A-Z]|[b-h])\b
       | (?<![\w(])([A-Z])\)
-      | (?:\bis|'s|\bbe|\bchoose|\bpick|\bselect|\bwith|\bsay|\bso|\bleaves|\bnot|\bor|\beither|:|fore,)\ ([A-Z])(?=[.,;!]|$|\ (?:or|because)\b)
+      | (?:\bis|'s|\bbe|\bchoose|\bpick|\bselect|\bwith|\bsay|\bso|\bleaves|\bnot|\bor|\beither|:|fore,)
+        \ ([A-Z])(?=[.,;!]|$|\ (?:or|because)\b)
       | (?:^|(?<=,\ )|(?<=[Ss]o\ )|(?<=\bbut\ ))([A-Z])(?=\ (?:is|seems|fits)\b|\.?$|\.\ )""",
     re.VERBOSE,
 )
@@ -63,9 +64,7 @@ class _Mention(NamedTuple):
 class ChoiceReader:
     def __init__(self, choices: Sequence[str] | None) -> None:
         self._letters = ascii_uppercase[: len(choices)] if choices else ascii_uppercase
-        texts = {
-            letter: _option_text(text) for letter, text in zip(ascii_uppercase, choices or (), strict=False)
-        }
+        texts = {letter: _option_text(text) for letter, text in zip(ascii_uppercase, choices or (), strict=False)}
         self._texts = {letter: text for letter, text in texts.items() if text}
 
     def stated(self, statement: Statement) -> Reading:
@@ -76,11 +75,7 @@ class ChoiceReader:
             return reading
         # After a cue that opens the reply comes the whole working, not the answer.
         parts = sentences(text)
-        return (
-            self._sentence(parts[0])
-            if parts and (len(parts) < 3 or self._labels(parts[0]))
-            else Verdict.SILENT
-        )
+        return self._sentence(parts[0]) if parts and (len(parts) < 3 or self._labels(parts[0])) else Verdict.SILENT
 
     def implied(self, reply: str) -> Reading:
         text = plain(reply).strip()
@@ -90,10 +85,7 @@ class ChoiceReader:
                 return reading
         listed = self._lists_options(text)
         opens_with_answer = parts and not listed and not CORRECTION.search(text)
-        if (
-            opens_with_answer
-            and self._sentence(parts[0]) == (reading := self._opening(text)) != Verdict.SILENT
-        ):
+        if opens_with_answer and self._sentence(parts[0]) == (reading := self._opening(text)) != Verdict.SILENT:
             return reading
         if sum(bool(_OPENING.match(line)) for line in text.splitlines()) > 1:  # a review of the options
             parts = sentences("\n".join(line for line in text.splitlines() if not _OPENING.match(line)))
@@ -127,9 +119,7 @@ class ChoiceReader:
         """Whether the text opens by going through the options from A, rather than with its answer."""
         letters = ["".join(m.groups("")).upper() for line in text.splitlines() if (m := _OPENING.match(line))]
         return (
-            letters[:2] == ["A", "B"]
-            and bool(_OPENING.match(text))
-            and "\n\n" not in text.split("B")[0].strip()[:200]
+            letters[:2] == ["A", "B"] and bool(_OPENING.match(text)) and "\n\n" not in text.split("B")[0].strip()[:200]
         )
 
     def _sentence(self, sentence: str) -> Reading:
@@ -146,10 +136,7 @@ class ChoiceReader:
 
     def _labels(self, sentence: str) -> list[_Mention]:
         """Letters, each with its option's text where that follows. One inside an option's text is none."""
-        found = [
-            _Mention(*m.span(m.lastindex or 0), "".join(m.groups("")).upper())
-            for m in _LABEL.finditer(sentence)
-        ]
+        found = [_Mention(*m.span(m.lastindex or 0), "".join(m.groups("")).upper()) for m in _LABEL.finditer(sentence)]
         named = self._named(sentence) if found else []
         labels = []
         for label in found:
@@ -173,9 +160,7 @@ class ChoiceReader:
         exact = [m for m in found if text[m.start : m.end] == self._texts[m.letter]]
         found = [m for m in found if m in exact or not any(m[:2] == other[:2] for other in exact)]
         return sorted(
-            m
-            for m in found
-            if not any(o.start <= m.start and m.end <= o.end and o[:2] != m[:2] for o in found)
+            m for m in found if not any(o.start <= m.start and m.end <= o.end and o[:2] != m[:2] for o in found)
         )
 
 

@@ -108,10 +108,7 @@ def _conclusion(text: str) -> Reading:
             if _ABSTAINS.search(parts[place]):
                 return Verdict.UNDECIDED
             aside = place > 0 and _REMARK.match(parts[place]) and in_digits(" ".join(parts[:place]))
-            if (
-                not aside
-                and (reading := _main_number(parts[place], find(parts[place]))) is not Verdict.SILENT
-            ):
+            if not aside and (reading := _main_number(parts[place], find(parts[place]))) is not Verdict.SILENT:
                 return reading
     return Verdict.SILENT
 

@@ -24,7 +24,8 @@ _DIGITS = re.compile(
          (?<![A-Za-z_^\d])(?<!\^\{{)(?<!\^-)
          (?: (?:(?P<whole>\d{{1,9}})\ (?=\d\d?/))?(?P<over>\d{{1,30}})\ ?/\ ?(?P<under>\d{{1,30}})(?![.,]?\d)
            | (?P<count>\d{{0,9}})\ ?(?P<glyph>[¼-¾⅐-⅞])
-           | (?P<decimal>(?:\d{{1,3}}(?:,\d\d(?=,))*(?:,\d\d\d(?!\d))+|\d{{1,100}})(?:\.\d{{1,100}})?|(?<![.\w])\.\d{{1,100}})
+           | (?P<decimal>(?:\d{{1,3}}(?:,\d\d(?=,))*(?:,\d\d\d(?!\d))+|\d{{1,100}})(?:\.\d{{1,100}})?
+                       | (?<![.\w])\.\d{{1,100}})
              (?:(?:e|\ ?[x×*]\ ?10\^\{{?)(?P<power>[-+]?\d\d?)\}}?)? )
          (?!\d|(?:st|nd|rd|th)\b)
          (?:\ (?P<scale>{_SCALE})\b)?""",
@@ -54,9 +55,7 @@ def in_digits(text: str) -> list[Numeral]:
                 continue
             value = int(match["whole"] or 0) + Fraction(int(match["over"]), int(match["under"]))
         elif match["glyph"]:
-            value = int(match["count"] or 0) + Fraction(
-                unicodedata.numeric(match["glyph"])
-            ).limit_denominator(10)
+            value = int(match["count"] or 0) + Fraction(unicodedata.numeric(match["glyph"])).limit_denominator(10)
         else:
             value = Fraction(match["decimal"].replace(",", "")) * Fraction(10) ** int(match["power"] or 0)
         value *= _SCALES.get((match["scale"] or "").lower(), 1)

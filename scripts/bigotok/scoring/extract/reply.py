@@ -93,9 +93,7 @@ def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
             depth += 1 if brace[0] == "{" else -1
             if not depth:
                 content = reply[box.end() : box.end() + brace.start()]
-                if previous and re.fullmatch(
-                    rf"[$\\()\s,]*{HEDGE}[$\\()\s]*", reply[previous_end : box.start()]
-                ):
+                if previous and re.fullmatch(rf"[$\\()\s,]*{HEDGE}[$\\()\s]*", reply[previous_end : box.start()]):
                     content = f"{previous} or {content}"
                 yield box.start(), Statement(content, True)
                 previous, previous_end = content, box.end() + brace.end()

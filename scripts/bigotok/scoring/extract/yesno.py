@@ -19,11 +19,10 @@ _LEAD = re.compile(rf"[\s:\"'(\[>#-]*(?:\(?[A-B][).] )?{FILLER}[\"'(\[]*", re.IG
 _NEGATED = re.compile(rf"{NEGATION}(?: be| an?| \w+ly)* $", re.IGNORECASE)
 _NOT_ASSERTED = re.compile(r"\b(?:says?|said|claims?|whether|if)\b(?: [\w']+){0,4}[ ,:\"']+$", re.IGNORECASE)
 # "No" is an answer when nothing it could qualify follows, unlike in "no conflict".
-_STANDS_ALONE = re.compile(
-    r"(?! ?-?\w)| (?:because|since|as|or|and|but|it|he|she|they|you|we|i|the|that|this)\b", re.I
-)
+_STANDS_ALONE = re.compile(r"(?! ?-?\w)| (?:because|since|as|or|and|but|it|he|she|they|you|we|i|the|that|this)\b", re.I)
 _ABSTAINS = re.compile(
-    r"\b(?:unclear|not clear|unknown|uncertain|maybe$|it depends|(?:cannot|can't|impossible to|unable to) (?:be )?(?:tell|say|determine|know))",
+    r"\b(?:unclear|not clear|unknown|uncertain|maybe$|it depends|"
+    r"(?:cannot|can't|impossible to|unable to) (?:be )?(?:tell|say|determine|know))",
     re.IGNORECASE,
 )
 # Conclusions that answer a yes-or-no question in its own words.
@@ -54,13 +53,10 @@ class YesNoReader:
     def implied(self, reply: str) -> Reading:
         text = plain(reply)
         parts = sentences(text)
-        if (
-            parts
-            and not CORRECTION.search(text)
-            and not re.search(r"\b(?:is|=|evaluates)\b", parts[0].split(",")[0][:40])
-        ):
-            if (reading := self._opening(parts[0])) is not Verdict.SILENT:
-                return reading
+        # "True and False is False" opens with working, not with its answer.
+        working = not parts or CORRECTION.search(text) or re.match(r"[^,]{0,40}(?:\bis\b|=|\bevaluates)", parts[0])
+        if not working and (reading := self._opening(parts[0])) is not Verdict.SILENT:
+            return reading
         for sentence in reversed(parts):
             if (reading := self._sentence(sentence, self._labels)) is not Verdict.SILENT:
                 return reading
@@ -76,9 +72,7 @@ class YesNoReader:
             if word and (word[0].lower() != "no" or _STANDS_ALONE.match(sentence, word.end())):
                 joint = re.match(rf"\W*(?:{HEDGE}|and|/) ?", sentence[word.end() :])
                 other = joint and words.match(sentence, word.end() + joint.end())
-                hedged = (
-                    other and other.lastgroup != word.lastgroup and _STANDS_ALONE.match(sentence, other.end())
-                )
+                hedged = other and other.lastgroup != word.lastgroup and _STANDS_ALONE.match(sentence, other.end())
                 return Verdict.UNDECIDED if hedged else self._label(word)
         return Verdict.SILENT
 
@@ -86,9 +80,7 @@ class YesNoReader:
         """The last label that the sentence's main clause asserts."""
         if sentence.endswith("?"):
             return Verdict.SILENT
-        main = re.split(
-            r"(?<=\w),? (?:because|since|although|even though)\b(?!.*\b(?:so|therefore)\b)", sentence
-        )[0]
+        main = re.split(r"(?<=\w),? (?:because|since|although|even though)\b(?!.*\b(?:so|therefore)\b)", sentence)[0]
         found = [
             word
             for word in words.finditer(main)
@@ -100,9 +92,7 @@ class YesNoReader:
         last = found[-1]
         if len(found) > 1 and re.fullmatch(rf"\W*(?:{HEDGE}|nor|/)\W*", main[found[-2].end() : last.start()]):
             return Verdict.UNDECIDED
-        return self._label(
-            last, negated=bool(_NEGATED.search(main[max(0, last.start() - 40) : last.start()]))
-        )
+        return self._label(last, negated=bool(_NEGATED.search(main[max(0, last.start() - 40) : last.start()])))
 
     def _label(self, word: re.Match[str], negated: bool = False) -> str:
         return self._pair[(word.lastgroup == "second") != negated]

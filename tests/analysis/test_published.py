@@ -1,0 +1,82 @@
+"""The paper's printed tables through `bigotok analyze`, against values recomputed apart from this code."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from bigotok.analysis.table_files import PUBLISHED
+
+NO_TORCH = "import sys; sys.modules['torch'] = None; from bigotok.cli import main; main()"
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published")
+    subprocess.run([sys.executable, "-c", NO_TORCH, "analyze", *PUBLISHED, "--out", folder], check=True)
+    return folder
+
+
+def table(out, name, *index):
+    return pd.read_csv(out / "tables" / f"{name}.csv", index_col=list(index))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "ratio_of_means", "mean_of_ratios"),
+    [
+        ("vanilla_io", "5.00", "5.27"),
+        ("cot_sc10", "119.41", "121.60"),
+        ("vanilla_io to fewshot_cot", "50.2", "65.31"),
+        ("fewshot_cot to cot_sc10", "3923.1", "6551.8"),
+    ],
+)
+def test_headline_figures_under_both_estimators(out, strategy, ratio_of_means, mean_of_ratios):
+    row = table(out, "headline", "strategy").loc[strategy]
+    for found, expected in ((row.ratio_of_means, ratio_of_means), (row.mean_of_ratios, mean_of_ratios)):
+        assert f"{found:.{len(expected.partition('.')[2])}f}" == expected
+
+
+def test_table_11(out):
+    rows = table(out, "table11", "strategy", "k_range")[["ratio_of_means", "mean_of_ratios"]].round(1)
+    assert {key: tuple(row) for key, row in rows.iterrows()} == {
+        ("vanilla_fewshot", "0-3"): (119.9, 185.4),
+        ("vanilla_fewshot", "3-8"): (1621.2, -804.4),
+        ("fewshot_cot", "0-3"): (30.1, 33.6),
+        ("fewshot_cot", "3-8"): (553.8, 41.2),
+    }
+
+
+def test_tables_2_and_4(out):
+    ratios = table(out, "table2", "lower", "higher")
+    assert list(ratios.theoretical) == [1, 5, 5, 25, 50, 5, 5, 25, 50, 1, 5, 10, 5, 10, 2]
+    printed = [1.3, 2.2, 3.0, 14.6, 29.3, 1.7, 2.4, 11.7, 23.4, 1.4, 6.8, 13.5, 5.0, 9.9, 2.0]
+    assert list(ratios.ratio_of_means) == pytest.approx(printed, abs=0.1)
+    rates = table(out, "table4", "strategy", "benchmark").growth_rate
+    assert (list(rates["cot_sc10"]), list(rates["zeroshot_cot"])) == ([30, 80, 40], [1, 1, 1])
+
+
+def test_table_7(out):
+    costs = table(out, "table7", "priced_as", "benchmark").cost_usd["GPT-4o"]
+    assert costs.round(2).to_dict() == {"bbh": 488.02, "gsm8k": 72.47, "mmlu": 121.50}
+
+
+def test_trend_lines_and_validation(out):
+    r2 = table(out, "trend", "model").r2.round(2)
+    assert (len(r2), r2.min(), r2.max()) == (9, 0.37, 0.90)
+    assert list(table(out, "validation", "model").verdict) == ["pass"] * 9
+
+
+def test_every_table_names_its_protocol_and_unit(out):
+    for file in (out / "tables").glob("*.csv"):
+        frame = pd.read_csv(file)
+        assert (set(frame.protocol), set(frame.unit)) == ({"paper"}, {"characters / 4"}), file
+
+
+def test_figures_come_as_png_and_pdf_and_the_page_needs_no_other_file(out):
+    names = [{file.stem for file in (out / "figures").glob(f"*.{kind}")} for kind in ("png", "pdf")]
+    assert names[0] == names[1] and len(names[0]) == 8
+    page = (out / "report.html").read_text()
+    assert page.count('src="') == page.count('src="data:image/png') == 8
+    places = [page.index(f'<h2 id="{part}"') for part in ("findings", "figures", "tables", "protocol", "provenance")]
+    assert places == sorted(places)

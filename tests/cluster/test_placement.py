@@ -1,0 +1,139 @@
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from bigotok.cluster import devices
+from bigotok.cluster.placement import place
+from bigotok.cluster.requests import Work, requests
+from bigotok.cluster.site import read_site
+from bigotok.cluster.size import model_size
+from bigotok.errors import BigotokError
+from bigotok.study.model import Model
+
+LLAMA_8B = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "vocab_size": 128256}
+LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8}
+
+
+def placed(gpus_here="", config=None, **settings):
+    model = Model(**{"id": "org/model", "backend": "vllm"} | settings)
+    return place("m", model, model_size(model, config), read_site({"BIGOTOK_GPUS": gpus_here}).cards("slurm"))
+
+
+@pytest.mark.parametrize(
+    ("gpus_here", "settings", "expected"),
+    [
+        ("", {"parameters": 8}, "1 x GPU"),
+        ("", {"parameters": 14.8, "max_tokens": 8192}, "1 x GPU"),
+        ("", {"id": "Qwen/Qwen2.5-32B-Instruct"}, "2 x GPU, tensor parallel"),
+        ("", {"id": "Qwen/Qwen2.5-32B-Instruct-AWQ"}, "1 x GPU"),
+        ("", {"parameters": 32.8, "gpus": 1}, "1 x a100-80gb"),
+        ("", {"parameters": 32.8, "gpu_type": "H100"}, "1 x h100"),
+        ("", {"parameters": 70.6}, "2 x a100-80gb, tensor parallel"),
+        ("", {"parameters": 8, "gpus": 2}, "2 x GPU, data parallel"),
+        ("", {"parameters": 8, "parallel": "tensor", "gpu_type": "A100 40 GB"}, "2 x a100-40gb, tensor parallel"),
+        ("h100=hopper,a100-40gb=a100", {"parameters": 32.8}, "1 x h100"),
+        ("", {"backend": "transformers"}, "no GPU"),
+        ("", {"backend": "transformers", "device": "cpu", "gpus": 2, "parameters": 500}, "2 x GPU, data parallel"),
+    ],
+)
+def test_what_the_study_leaves_open_follows_from_size_and_memory(gpus_here, settings, expected):
+    assert str(placed(gpus_here, **settings)) == expected
+
+
+def test_size_from_a_config():
+    size = model_size(Model(id="m", backend="vllm"), LLAMA_8B, context=8192)
+    assert (round(size.parameters / 1e9, 2), size.cache_gib) == (8.03, 1.0)
+
+
+def test_a_model_that_cannot_fit_is_refused_with_the_arithmetic():
+    with pytest.raises(BigotokError, match=r"\(61.1 GiB of weights .* \+ 1.0 GiB .* = 64.5 GiB, and offers 36.3 GiB"):
+        placed(parameters=32.8, gpus=2, parallel="data", gpu_type="a100-40gb")
+    with pytest.raises(BigotokError, match="32 attention heads, which 3 GPUs cannot share"):
+        placed(config=LLAMA_8B, gpus=3, parallel="tensor")
+    with pytest.raises(BigotokError, match="BIGOTOK_GPUS lists only a100-40gb"):
+        placed("a100", gpu_type="h100")
+
+
+@pytest.mark.parametrize(
+    ("environment", "message"),
+    [
+        ({"BIGOTOK_GPUS": "a100-80gb=a100-80gb"}, "refuses the GPU name"),
+        ({"BIGOTOK_GPUS": "h200=x"}, "Did you mean 'h100'"),
+        ({"BIGOTOK_MAX_MINUTES": "2h"}, "whole minutes"),
+    ],
+)
+def test_a_sites_faults(environment, message):
+    with pytest.raises(BigotokError, match=message):
+        read_site(environment).cards("slurm")
+
+
+def asked(scheduler, attempt=1, calls=100_000, **environment):
+    placement = placed("h100=hopper", parameters=8, gpus=2)
+    work = Work(calls=calls, max_tokens=8192, parameters=8e9, on_cpu=False, placement=placement) if calls else Work()
+    return requests(work, read_site(environment), scheduler, attempt)
+
+
+def test_slurm_gets_one_node_and_none_of_the_keys_that_its_plugin_misreads():
+    request = asked("slurm", BIGOTOK_PARTITION="gpu", BIGOTOK_ACCOUNT="lab")
+    wanted = {"gpu": 2, "gpu_model": "hopper", "nodes": 1, "slurm_partition": "gpu", "slurm_account": "lab"}
+    assert request.items() >= wanted.items()
+    assert not set(request) & {"gres", "gpus", "nvidia_gpu", "tasks", "tasks_per_gpu", "cpus_per_gpu"}
+
+
+def test_kubernetes_gets_limits_a_manufacturer_a_disk_and_a_node():
+    wanted = {"gpu": 2, "scale": 0, "gpu_manufacturer": "nvidia", "machine_type": "hopper", "disk_mb": 10_000}
+    assert asked("kubernetes").items() >= wanted.items()
+
+
+@pytest.mark.parametrize("scheduler", ["slurm", "kubernetes"])
+def test_work_that_the_store_serves_whole_asks_for_no_gpu(scheduler):
+    request = asked(scheduler, calls=0, BIGOTOK_PARTITION="gpu", BIGOTOK_CPU_PARTITION="cpu")
+    assert not [key for key in request if "gpu" in key or key == "machine_type"]
+    assert request.get("slurm_partition", "cpu") == "cpu"
+
+
+def test_requests_follow_the_work_and_grow_on_retry_up_to_the_sites_limit():
+    small, first, second = asked("slurm", calls=10), asked("slurm"), asked("slurm", attempt=2)
+    assert small["runtime"] < first["runtime"] == second["runtime"] / 2
+    assert first["mem_mb"] < second["mem_mb"]
+    assert asked("slurm", attempt=3, BIGOTOK_MAX_MINUTES="120")["runtime"] == 120
+
+
+def test_pitfall_23_a_schedulers_devices_are_left_alone(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
+    assert devices.job_devices(2, lease=False, needed=True) == ["2", "3"]
+    with pytest.raises(BigotokError, match=r"needs 3 GPU\(s\) and finds 2"):
+        devices.job_devices(3, lease=False, needed=True)
+
+
+def test_a_workstations_own_cards_decide_the_placement(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '0, NVIDIA H200, 143771'\necho '1, NVIDIA L4, 23034'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.setattr(devices, "_installed", devices._installed.__wrapped__)
+    model = Model(id="org/model-32B", backend="vllm", gpu_type="a100-40gb")
+    assert str(place("m", model, model_size(model), [devices.local_card()])) == "1 x NVIDIA H200"
+
+
+class GatedHub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response(401)
+        self.send_header("X-Error-Code", "GatedRepo")
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    do_GET = do_HEAD
+
+
+def test_a_gated_model_without_a_token_fails_before_anything_is_generated(checkout):
+    with ThreadingHTTPServer(("127.0.0.1", 0), GatedHub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        checkout.environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(checkout.folder)}
+        checkout.study(models={"m": {"id": "org/gated-8B", "backend": "vllm"}})
+        output = checkout.snakemake(fails=True)
+        hub.shutdown()
+    assert "org/gated-8B is gated" in output and "HF_TOKEN" in output
+    assert "rule generate" not in output and "Traceback" not in output

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from support.checkout import Checkout
+from support.tiny import make_model
+
+os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "VLLM_NO_USAGE_STATS": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+os.environ.pop("BIGOTOK_BUCKET", None)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return make_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def tiny(tiny_model):
+    """A study's entry for the tiny model."""
+    return {"id": str(tiny_model), "backend": "transformers", "max_tokens": 12}
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs `bigotok ARGUMENTS` in this process, and returns its exit code and both streams."""
+    from bigotok.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["bigotok", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def _log_to_pytest():
+    """`console()` gives the package's log a handler of its own, which would hide it from `caplog`."""
+    import logging
+
+    yield
+    logger = logging.getLogger("bigotok")
+    logger.handlers.clear()
+    logger.propagate = True

@@ -1,0 +1,153 @@
+import itertools
+from dataclasses import replace
+
+import pytest
+from support.scripted import Pipeline, Scripted
+
+from bigotok.cluster.site import Site
+from bigotok.completion import Request
+from bigotok.errors import BigotokError
+from bigotok.generation.order import size_up
+from bigotok.generation.progress import Progress
+from bigotok.model_files import Pin, resolve
+from bigotok.stops import Stops
+from bigotok.store import Reader
+from bigotok.strategies import STRATEGIES
+from bigotok.strategies.base import Strategy
+from bigotok.study.model import Model
+
+
+async def draft_then_check(task, generate):
+    messages = task.messages("direct")
+    draft = await generate(messages)
+    follow_up = [{"role": "assistant", "content": draft.text}, {"role": "user", "content": "Check that."}]
+    return [await generate([*messages, *follow_up])]
+
+
+@pytest.fixture
+def two_step(monkeypatch):
+    strategy = Strategy("two_step", draft_then_check, "direct", "Two steps", "", formula="2 + alpha")
+    monkeypatch.setitem(STRATEGIES, "two_step", strategy)
+
+
+def test_a_two_step_strategy_is_batched_metered_and_scored_on_its_last_reply(tmp_path, two_step):
+    pipeline = Pipeline(tmp_path, strategies=["two_step"], benchmarks={"arithmetic": {"limit": 8}})
+    backend = Scripted(lambda request: "The answer is 1." if len(request.messages) == 1 else "The answer is 2.")
+    pipeline.generate(backend)
+    assert (len(backend.requests), backend.most_in_flight) == (16, 8)
+    assert backend.requests[-1].messages[1]["content"] == "The answer is 1."
+    assert {(r["answer"], r["calls"], r["tokens_total"]) for r in pipeline.scored("two_step")} == {("2", 2, 24)}
+
+
+def test_a_failure_keeps_what_was_finished_and_the_rerun_does_the_rest(tmp_path, two_step):
+    def first_step_only(request):
+        if len(request.messages) > 1:
+            raise BigotokError("no room")
+        return "draft"
+
+    pipeline, rest = Pipeline(tmp_path, strategies=["two_step"]), Scripted()
+    with pytest.raises(BigotokError, match=r"m/arithmetic/two_step, item arithmetic/0: no room"):
+        pipeline.generate(Scripted(first_step_only))
+    with pytest.raises(BigotokError, match="the store lacks"):
+        pipeline.calls("two_step")
+    pipeline.generate(rest)
+    assert [len(request.messages) for request in rest.requests] == [3, 3, 3]
+
+
+def test_cells_that_share_chains_generate_them_once_and_are_each_charged(tmp_path):
+    pipeline, backend = Pipeline(tmp_path, strategies=["cot_sc5", "cot_sc10"]), Scripted()
+    pipeline.generate(backend)
+    assert len(backend.requests) == 30
+    for five, ten in zip(pipeline.scored("cot_sc5"), pipeline.scored("cot_sc10"), strict=True):
+        assert five["completion_ids"] == ten["completion_ids"][:5]
+        assert (five["tokens_total"], ten["tokens_total"]) == (60, 120)
+
+
+@pytest.mark.parametrize(
+    ("change", "calls"),
+    [
+        ({"strategies": ["cot_sc5"]}, 0),
+        ({"strategies": ["vanilla_fewshot_k0"]}, 0),
+        ({"strategies": ["cot_sc12"]}, 6),
+        ({"strategies": ["zeroshot_cot", "vanilla_io"]}, 3),
+        ({"benchmarks": {"arithmetic": {"limit": 4}}}, 11),
+        ({"scoring": "paper_strict", "measure": "chars4", "filter": "four_sd"}, 0),
+        ({"name": "another", "models": {"m": {"id": "org/model", "gpus": 2, "device": "cpu", "batch_size": 3}}}, 0),
+        ({"protocol": "paper"}, 33),
+        ({"models": {"m": {"id": "org/model", "max_tokens": 9}}}, 33),
+        ({"models": {"m": {"id": "org/model", "dtype": "bfloat16"}}}, 33),
+        ({"models": {"m": {"id": "org/model", "chat_template": "plain"}}}, 33),
+        ({"pin": Pin(revision="r2", config={})}, 33),
+        ({"epochs": {"m/arithmetic/cot_sc_k4_t0.5": 1}}, 30),
+    ],
+)
+def test_a_change_generates_exactly_what_it_determines(tmp_path, change, calls):
+    study, backend = {"strategies": ["vanilla_io", "cot_sc10"]}, Scripted()
+    Pipeline(tmp_path, **study).generate(Scripted())
+    Pipeline(tmp_path, **study | change).generate(backend)
+    assert (len(backend.requests), backend.loads) == (calls, bool(calls))
+
+
+def test_pitfall_14_a_resumed_vote_keeps_its_different_samples(tmp_path):
+    pipeline = Pipeline(tmp_path, strategies=["cot_sc3"], benchmarks={"arithmetic": {"limit": 1}})
+    pipeline.generate(Scripted(lambda request: "499"[request.sample]))
+    pipeline.generate(Scripted(lambda request: "0"))
+    assert [call["text"] for call in pipeline.calls("cot_sc3")] == ["4", "9", "9"]
+    assert pipeline.scored("cot_sc3")[0]["answer"] == "9"
+
+
+def test_pitfall_15_no_seed_repeats_across_samples_items_runs_or_epochs(tmp_path):
+    backend = Scripted()
+    for seed, epoch in itertools.product((1, 2), (0, 1)):
+        Pipeline(tmp_path, {"m/arithmetic/cot_sc_k4_t0.5": epoch}, seed=seed, strategies=["cot_sc4"]).generate(backend)
+    assert len({request.seed for request in backend.requests}) == 4 * 3 * 4
+
+
+def test_pitfall_17_rescoring_uses_the_stored_text(tmp_path):
+    pipeline, warm = Pipeline(tmp_path), Scripted(lambda request: "6.")
+    pipeline.generate(Scripted(lambda request: "6"))
+    pipeline.generate(warm)
+    assert ({call["text"] for call in pipeline.calls("vanilla_io")}, warm.requests) == ({"6"}, [])
+
+
+def test_pitfall_22_seven_items_in_two_shards_merge_to_seven_rows(tmp_path):
+    pipeline = Pipeline(tmp_path, strategies=["cot_sc2", "cot_sc3"], benchmarks={"arithmetic": {"limit": 7}})
+    assert [pipeline.generate(Scripted(), part, 2).calls for part in (0, 1)] == [12, 9]
+    assert [row["item_id"] for row in pipeline.scored("cot_sc3")] == [f"arithmetic/{i}" for i in range(7)]
+    assert Reader(pipeline.order.shelf()).doubled == 0
+
+
+def test_keys_stay_as_released_and_a_field_left_at_none_is_not_hashed():
+    request = Request({"id": "org/m"}, ({"role": "user", "content": "hi"},), 8, Stops(strings=("Q:",)))
+    assert request.canonical() == (
+        '{"max_tokens":8,"messages":[{"content":"hi","role":"user"}],"model":{"id":"org/m"},"repetition_penalty":1.0,'
+        '"sample":0,"stops":{"strings":["Q:"]},"temperature":0.0,"top_k":0,"top_p":1.0}'
+    )
+    assert request.key == "0eff1db72e52296e0aa94b2c14cab632" != replace(request, epoch="t:1").key
+
+
+def sized(folder, tiny, **settings):
+    entry = tiny | settings
+    pipeline = Pipeline(folder, pin=resolve(Model(**entry)), models={"m": entry}, strategies=["vanilla_io", "cot_sc2"])
+    return size_up(pipeline.order, Site().cards("slurm")), pipeline
+
+
+def test_the_context_is_the_longest_prompt_plus_the_cap_under_a_ceiling(tmp_path, tiny):
+    work, pipeline = sized(tmp_path, tiny, backend="vllm", max_context=128000)
+    pipeline.generate(backend := Scripted())
+    lengths = [len(request.messages[0]["content"]) + 4 for request in backend.requests]
+    assert (work.calls, work.tokens_in, work.context) == (9, sum(lengths), max(lengths) + 12)
+    assert sized(tmp_path, tiny, backend="vllm", max_context=128000)[0].placement.gpus == 0  # nothing is missing now
+    assert sized(tmp_path, tiny, backend="vllm", max_tokens=13, context=3000)[0].context == 3000
+
+
+@pytest.mark.parametrize("settings", [{"max_context": 256, "max_tokens": 100}, {"max_tokens": 3900}])
+def test_pitfall_11_a_prompt_that_does_not_fit_is_named_before_the_model_loads(tmp_path, tiny, settings):
+    with pytest.raises(BigotokError, match=r"m/arithmetic/cot_sc2, item arithmetic/0: its prompt .* never cut"):
+        sized(tmp_path, tiny, **settings)
+
+
+def test_progress_shows_items_speed_and_time_left():
+    progress = Progress(total=100)
+    progress.items, progress.tokens = 25, 6000
+    assert progress.line(seconds=30) == "25/100 items, 200 output tokens/s, 0:01:30 left"

@@ -1,0 +1,81 @@
+import itertools
+
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+
+from bigotok.analysis.comparison import against_published
+from bigotok.analysis.grid import Grid
+from bigotok.analysis.table_files import PUBLISHED, read_tables
+from bigotok.report import figures
+from bigotok.report.formats import latex, markdown
+from bigotok.report.tables import Table
+
+
+def analyze(cli, folder, frame):
+    frame.to_csv(folder / "in.csv", index=False)
+    code, out, error = cli("analyze", folder / "in.csv", "--out", folder / "out")
+    assert code == 0, error
+    return out, (folder / "out" / "report.html").read_text()
+
+
+def test_one_model_without_a_strategy_gives_what_it_can_and_says_what_it_left_out(cli, tmp_path):
+    table = pd.read_csv(PUBLISHED[0]).query("model == 'Qwen 2.5 14B Instruct' and strategy != 'cot_sc10'")
+    out, page = analyze(cli, tmp_path, table)
+    assert "Left out table11: no strategy was swept over k" in out
+    assert "no model and benchmark has fewshot_cot and cot_sc10" in page
+    assert "no two models are one family at different sizes" in page
+    assert len(pd.read_csv(tmp_path / "out" / "tables" / "table2.csv")) == 10
+
+
+def test_a_single_cell_with_no_accuracy_and_awkward_names(cli, tmp_path):
+    cell = {"model": "<b>$x^$</b>", "benchmark": "a_b & c", "strategy": "../mine", "tokens_total": 10, "accuracy": 0}
+    _, page = analyze(cli, tmp_path, pd.DataFrame([cell]))
+    assert "undefined at 0% accuracy" in page
+    assert "<b>" not in page and "nan" not in page.partition('<h2 id="figures')[0]
+
+
+def test_analyze_does_not_overwrite_a_run(cli, tmp_path):
+    (tmp_path / "calls").mkdir()
+    code, _, error = cli("analyze", PUBLISHED[0], "--out", tmp_path)
+    assert (code, "would be overwritten" in error) == (1, True)
+
+
+def test_text_is_escaped_in_markdown_and_latex():
+    table = Table("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
+    assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table)
+    assert r"a_b\|c & \\d" in markdown(table)
+
+
+def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
+    ours = read_tables(PUBLISHED).query("model == 'Qwen 2.5 14B Instruct'")
+    ours = ours.assign(model="q", model_id="Qwen/Qwen2.5-14B-Instruct", scoring="paper_flexible")
+    compared = against_published(
+        Grid(ours.assign(accuracy=ours.accuracy + ours.stderr, tokens_total=1.1 * ours.tokens_total))
+    )
+    assert list(compared.z) == pytest.approx([0.5**0.5] * 36)
+    assert list(compared.tokens_change) == pytest.approx([10] * 36)
+    assert against_published(Grid(ours.assign(unit="tokenizer tokens"))).tokens_change.isna().all()
+
+
+@pytest.mark.parametrize("cells", ["k >= 0", "model == 'Llama 3.1 8B Instruct'", "benchmark == 'bbh'"])
+def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, cells):
+    checked = []
+
+    def check(figure, extension):
+        if extension == "png" and figure.axes:
+            figure.draw_without_rendering()
+            texts = [t for legend in figure.legends for t in legend.get_texts()] + list(figure.texts)
+            for axes in figure.axes:
+                low, high = axes.get_xlim()
+                texts += [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
+                texts += [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.get_legend().get_texts()]
+            boxes = [Text.get_window_extent(text) for text in texts]
+            assert not [pair for pair in itertools.combinations(boxes, 2) if pair[0].overlaps(pair[1])]
+            assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
+            checked.append(figure)
+        return b""
+
+    monkeypatch.setattr(figures, "_render", check)
+    figures.draw_figures(Grid(read_tables(PUBLISHED).query(cells)), tmp_path)
+    assert len(checked) >= 2

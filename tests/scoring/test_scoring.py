@@ -1,0 +1,145 @@
+import gzip
+import json
+
+import pandas as pd
+import pytest
+from support.needs import shared
+from support.scripted import Pipeline, Scripted
+
+from bigotok.analysis.summary import pooled_stderr
+from bigotok.benchmarks.bbh import make_item
+from bigotok.benchmarks.dataset import Item
+from bigotok.protocols import PROTOCOLS
+from bigotok.scoring import standard
+from bigotok.scoring.cell import score_cell
+from bigotok.scoring.paper import INVALID, PaperScorer
+
+PLANETS = ("Mercury", "Venus", "Earth", "Mars")
+
+
+def item(gold):
+    kind, choices = ("choice", PLANETS) if gold.isalpha() else ("number", None)
+    return Item(id="i", subtask="s", position=0, question="?", gold=gold, kind=kind, choices=choices)
+
+
+@pytest.mark.parametrize(
+    ("pitfall", "reply", "gold", "correct"),
+    [
+        (1, "The bill comes to $46.00.", "46", True),
+        (2, "Omar keeps 19 stamps, which, luckily, fills the page.", "19", True),
+        (3, "The answer is 38.", "8", False),
+        (3, "The answer is 13.", "-13", False),
+        (4, "\\boxed{12{,}600}", "12600", True),
+        (4, "\\boxed{\\text{(D)}}", "D", True),
+        (5, "So the answer is (C). ", "C", True),
+        (5, "So the answer is (C)", "C", True),
+        (6, "Answer: **D**", "D", True),
+        (6, "ANSWER: $C$", "C", True),
+        (7, "D. Mars", "D", True),
+        (8, "<think>Maybe the answer is 10. No, 2 more.</think> The answer is 12.", "12", True),
+    ],
+)
+def test_pitfalls_of_extraction(pitfall, reply, gold, correct):
+    assert standard.mark(item(gold), [reply]).correct is correct
+
+
+def test_pitfall_8_an_unclosed_trace_has_no_answer_and_is_charged(tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.generate(Scripted(lambda request: "<think>The answer is 4."))
+    assert {(row["answer"], row["correct"], row["tokens_out"]) for row in pipeline.scored("vanilla_io")} == {
+        (None, False, 2)
+    }
+
+
+def test_a_trace_that_the_prompt_opened_and_an_unknown_count(tmp_path):
+    pipeline = Pipeline(tmp_path, benchmarks={"arithmetic": {"limit": 1}})
+    pipeline.generate(Scripted(lambda request: "The answer is 4."))
+    calls = [call | {"opens_thinking": True, "tokens_in": None} for call in pipeline.calls("vanilla_io")]
+    items = pipeline.order.datasets["arithmetic"].items
+    (row,) = score_cell(items, calls, "arithmetic", "direct", PROTOCOLS["standard"].method)
+    assert (row["answer"], row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, None, 2, None)
+
+
+def test_pitfall_16_votes():
+    assert standard.mark(item("A"), ["A", "C", "A"]).answer == "A"
+    assert standard.mark(item("7"), ["Hm.", "Hm.", "7"]).answer == "7"
+    assert standard.mark(item("18"), ["3", "3", "18", "$18.", "18.00"]).answer == "18"
+    assert standard.mark(item("1"), ["2", "1", "1", "2"]).answer == "2"
+
+
+def test_free_text_is_compared_without_case_commas_or_spacing():
+    assert standard.mark(make_item("word_sorting", 0, "List: b a", "ash birch"), ["Ash,  birch"]).correct
+    assert standard.mark(make_item("dyck_languages", 0, "[ (", ") ]"), [")]"]).correct
+    assert not standard.mark(make_item("word_sorting", 0, "List: b a", "ash birch"), ["ashbirch"]).correct
+
+
+OPTIONS = "Which?\nOptions:\n(A) red fox\n(B) red fox cub\n(C) owl (small)"
+
+
+@pytest.mark.parametrize(
+    ("subtask", "style", "reply", "expected"),
+    [
+        ("snarks", "direct", "Not (A) but (B).", "(A)"),
+        ("snarks", "chains", "Not (A) but (B).", "(B)"),
+        ("snarks", "chains", "It is the RED fox cub!", "(A)"),
+        ("snarks", "chains", "A growl.", "(C)"),
+        ("snarks", "chains", "Verdict: Both", "(B)"),
+        ("snarks", "chains", "Verdict: Don't know", INVALID),
+        ("boolean_expressions", "zeroshot_cot", "True, so false, so False.", "False"),
+        ("formal_fallacies", "direct", "It is not valid.", "valid"),
+        ("sports_understanding", "chains", "That is Not Plausible.", "no"),
+        ("web_of_lies", "chains", "Al lies, so Bo tells the truth.", "yes"),
+        ("object_counting", "direct", "2 and 3 make 5", "2"),
+        ("object_counting", "chains", "I count twenty one.", "21"),
+        ("object_counting", "chains", "I count twenty-one.", "-"),
+        ("dyck_languages", "direct", "It is ) ]", ""),
+        ("dyck_languages", "chains", "It is ) ].", ") ]"),
+        ("word_sorting", "chains", "pear, fig. Sorted: fig, pear, yam", "fig pear"),
+    ],
+)
+def test_the_papers_flexible_extractor_on_bbh(subtask, style, reply, expected):
+    question = "List: pear fig" if subtask == "word_sorting" else OPTIONS
+    assert PaperScorer("bbh", style, strict=False).extract(make_item(subtask, 0, question, "(A)"), reply) == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "style", "strict", "replies", "gold", "expected"),
+    [
+        ("gsm8k", "direct", False, ["It is $1,800."], "1800", ("$1,800.", True)),
+        ("gsm8k", "direct", False, ["It is 18.00"], "18", ("18.00", False)),
+        ("gsm8k", "direct", True, ["It is 18"], "18", (None, False)),
+        ("gsm8k", "direct", True, ["#### 18"], "18", ("18", True)),
+        ("gsm8k", "chains", True, ["The answer is 18. Or the answer is 2."], "18", ("18.", True)),
+        ("gsm8k", "chains", False, ["3", "3", "18", "18.", "$18"], "18", ("3", False)),
+        ("gsm8k", "chains", False, ["Hm", "Hm", "7"], "7", (None, False)),
+        ("mmlu", "direct", False, ["(B) is right; (D) is not"], "B", ("(D)", False)),
+        ("mmlu", "direct", True, [" (B)"], "B", ("(B)", True)),
+        ("mmlu", "chains", True, ["The answer is (B)"], "B", ("(B", True)),
+        ("bbh", "chains", True, ["So the answer is (B)"], "B", ("(B", False)),
+        ("bbh", "chains", True, ["The answer is (B)."], "B", (None, False)),
+        ("bbh", "zeroshot_cot", True, ["The final answer: (B)."], "B", ("(B)", True)),
+    ],
+)
+def test_the_papers_comparison_and_vote(task, style, strict, replies, gold, expected):
+    assert PaperScorer(task, style, strict).mark(item(gold), replies) == expected
+
+
+def recorded(name):
+    with gzip.open(shared(f"recorded/bbh-codex/{name}.jsonl.gz")) as file:
+        for row in map(json.loads, file):
+            question = row["prompt"].rpartition("\nQ: ")[2].rpartition("\nA:")[0]
+            yield make_item(row["subtask"], row["index"], question, row["gold"]), row["response"]
+
+
+@pytest.mark.parametrize(
+    ("name", "style", "accuracy", "stderr"), [("direct", "direct", 52.34, 0.561), ("cot", "chains", 73.97, 0.491)]
+)
+def test_recorded_codex_outputs_score_as_their_authors_scored_them(name, style, accuracy, stderr):
+    rows = [
+        (i.subtask, standard.mark(i, [reply]).correct, PaperScorer("bbh", style, strict=True).mark(i, [reply]).correct)
+        for i, reply in recorded(name)
+    ]
+    marks = pd.DataFrame(rows, columns=["subtask", "standard", "strict"])
+    assert 100 * marks.standard.mean() == pytest.approx(accuracy, abs=0.3)
+    assert 100 * marks.strict.mean() == pytest.approx(accuracy, abs=0.1)
+    assert round(pooled_stderr(marks.strict, marks.subtask), 3) == stderr

@@ -1,0 +1,104 @@
+"""A copy of the workflow in a scratch folder, driven as a user would drive it."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from support.needs import ROOT
+from support.scripted import write_study
+
+BIN = Path(sys.executable).parent
+SUMMARY = "results/t/tables/summary.csv"
+
+
+def wait_for(condition, what, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.2)
+    return value
+
+
+class Checkout:
+    def __init__(self, folder):
+        self.folder, self.prefix = folder, []  # `prefix` goes before every command
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith(("BIGOTOK_", "CUDA_", "SLURM_"))}
+        shutil.copy(ROOT / "Snakefile", folder)
+        for name in ("rules", "scripts", "config", "envs", "profiles"):
+            shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
+        for name in ("slurm", "kubernetes"):
+            if not (folder / name).exists():
+                shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+
+    def study(self, **keys):
+        return write_study(self.folder, **keys)
+
+    def edit(self, file, old, new):
+        path = self.folder / "scripts" / "bigotok" / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def flush_often(self):
+        """So that a run of seconds can be stopped with part of its work in the store."""
+        self.edit("store/writer.py", "FLUSH_SECONDS = 20.0", "FLUSH_SECONDS = 0.3")
+
+    def run(self, program, *arguments, fails=False):
+        command = [*self.prefix, BIN / program, *arguments]
+        result = subprocess.run(
+            command, cwd=self.folder, env=self.environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        assert bool(result.returncode) == fails, result.stdout
+        return result.stdout
+
+    def snakemake(self, *arguments, fails=False):
+        return self.run("snakemake", *arguments, "--configfile", "study.yaml", fails=fails)
+
+    def planned(self, *arguments):
+        """How many jobs of each rule a dry run lists."""
+        stats = self.snakemake("-n", *arguments).rpartition("Job stats:")[2].partition("total")[0]
+        return {rule: int(count) for rule, count in re.findall(r"(?m)^(\w+) +(\d+)$", stats)}
+
+    @contextmanager
+    def started(self, *arguments):
+        """Snakemake in the background, in a process group of its own."""
+        with (self.folder / "snakemake.out").open("w") as log:
+            process = subprocess.Popen(
+                [*self.prefix, BIN / "snakemake", *arguments, "--configfile", "study.yaml"],
+                cwd=self.folder, env=self.environment, stdout=log, stderr=subprocess.STDOUT, start_new_session=True,
+            )  # fmt: skip
+            try:
+                yield process
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+
+    def output(self):
+        return (self.folder / "snakemake.out").read_text()
+
+    def store_files(self):
+        return sorted(self.folder.glob("store/completions/*/[0-9]*.parquet"))
+
+    def stored(self, column="key"):
+        return [value for file in self.store_files() for value in pq.read_table(file)[column].to_pylist()]
+
+    def receipts(self):
+        """Of every engine process so far, oldest first."""
+        files = sorted(self.folder.glob("results/t/jobs/*/*/receipt.*.json"), key=lambda file: file.stat().st_mtime)
+        return [engine for file in files for engine in json.loads(file.read_text())["content"]["engines"]]
+
+    def cell(self, name, table="cells"):
+        return pd.read_parquet(self.folder / "results" / "t" / table / f"{name}.parquet")
+
+    def summary(self):
+        return pd.read_csv(self.folder / SUMMARY)

@@ -1,0 +1,83 @@
+"""A back end that answers from a script, and the pipeline's core run against it in this process."""
+
+import asyncio
+import uuid
+
+import yaml
+
+from bigotok.cluster.requests import Work
+from bigotok.completion import Completion
+from bigotok.generation.calls import collect_calls
+from bigotok.generation.job import fulfil
+from bigotok.generation.order import Order
+from bigotok.generation.unit import units_of
+from bigotok.model_files import Pin
+from bigotok.scoring.cell import score_cell
+from bigotok.store import Reader
+from bigotok.study.reader import read_study
+from bigotok.workflow.recipe import Recipe
+
+
+def completion(text="7", **fields):
+    counts = {"finish_reason": "eos", "tokens_in": 10, "tokens_out": 2, "chars_in": 40}
+    return Completion(**{"id": uuid.uuid4().hex, "text": text} | counts | fields)
+
+
+class Scripted:
+    window = 16
+
+    def __init__(self, reply=lambda request: f"The answer is {request.sample}."):
+        self.reply, self.requests, self.loads = reply, [], 0
+        self.in_flight = self.most_in_flight = 0
+
+    def load(self, *_):
+        self.loads += 1
+        return self
+
+    async def complete(self, request):
+        self.requests.append(request)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        for _ in range(3):
+            await asyncio.sleep(0)
+        self.in_flight -= 1
+        return completion(self.reply(request))
+
+
+def write_study(folder, **keys):
+    study = {
+        "name": "t",
+        "store": "store",
+        "models": {"m": {"id": "org/model"}},
+        "benchmarks": {"arithmetic": {"limit": 3}},
+        "strategies": ["vanilla_io"],
+    }
+    file = folder / "study.yaml"
+    file.write_text(yaml.safe_dump(study | keys, sort_keys=False))
+    return file
+
+
+class Pipeline:
+    def __init__(self, folder, epochs=None, pin=None, **keys):
+        self.study = study = read_study(write_study(folder, **keys))
+        self.recipe = Recipe(study, epochs or {})
+        self.order = Order(
+            store=study.store,
+            model=study.models["m"],
+            pin=pin or Pin(revision="r1", config={}),
+            cells=[self.recipe.cell(cell) for cell in study.cells],
+            datasets={name: benchmark.load(study.seed, 16) for name, benchmark in study.benchmarks.items()},
+        )
+
+    def generate(self, backend, part=0, parts=1):
+        return fulfil(self.order, Work(calls=1), part, parts, load=backend.load)
+
+    def calls(self, strategy, benchmark="arithmetic"):
+        cell = self.recipe.cell(f"m/{benchmark}/{strategy}")
+        units = units_of([cell], self.order.datasets, self.order.pin.identity(cell.decoding))
+        return collect_calls(units, Reader(self.order.shelf()))
+
+    def scored(self, strategy, benchmark="arithmetic"):
+        spec = self.recipe.score(f"m/{benchmark}/{strategy}")
+        items = self.order.datasets[benchmark].items
+        return score_cell(items, self.calls(strategy, benchmark), spec.task, spec.style, spec.method)

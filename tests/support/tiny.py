@@ -1,0 +1,41 @@
+"""Real architectures with random weights, and a real tokenizer, made on the spot."""
+
+TEMPLATE = (
+    "{{ bos_token }}{% for m in messages %}<|user|>{{ m.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|assistant|>{% endif %}"
+)
+
+
+def make_tokenizer(template=TEMPLATE):
+    """A token a byte. Like Llama's, it adds a BOS (id 1) of its own unless told not to."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    special = ["<|pad|>", "<|bos|>", "<|end|>", "<|user|>", "<|assistant|>"]
+    vocabulary = {token: i for i, token in enumerate(special + sorted(pre_tokenizers.ByteLevel.alphabet()))}
+    tokenizer = Tokenizer(models.BPE(vocabulary, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.add_special_tokens(special)
+    tokenizer.post_processor = processors.TemplateProcessing(single="<|bos|> $A", special_tokens=[("<|bos|>", 1)])
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token="<|bos|>", eos_token="<|end|>", chat_template=template
+    )
+
+
+def make_model(folder, architecture="llama", generation=None, template=TEMPLATE, **settings):
+    import torch
+    import transformers
+
+    tokenizer = make_tokenizer(template)
+    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 4}
+    sizes |= {"num_key_value_heads": 2, "max_position_embeddings": 4096, "initializer_range": 0.3}
+    ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    torch.manual_seed(0)
+    network = transformers.AutoModelForCausalLM.from_config(
+        transformers.AutoConfig.for_model(architecture, **sizes | ids | settings)
+    )
+    network.generation_config.update(**generation or {})
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -1,0 +1,192 @@
+"""The workflow under the real Snakemake, on a tiny model."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+from support.checkout import SUMMARY, Checkout, wait_for
+from support.scripted import write_study
+
+STRATEGIES = ["vanilla_io", "cot_sc5", "cot_sc10"]
+
+
+@pytest.fixture(scope="module")
+def finished_once(tmp_path_factory, tiny_model):
+    checkout = Checkout(tmp_path_factory.mktemp("finished"))
+    checkout.study(models={"m": {"id": str(tiny_model), "max_tokens": 12}}, strategies=STRATEGIES)
+    checkout.snakemake(SUMMARY)
+    return checkout.folder
+
+
+@pytest.fixture
+def finished(finished_once, tmp_path):
+    """A finished study, moved to another folder."""
+    shutil.copytree(finished_once, tmp_path, symlinks=True, dirs_exist_ok=True)
+    return Checkout(tmp_path)
+
+
+def generated(checkout):
+    return [receipt["calls"] for receipt in checkout.receipts()]
+
+
+def test_a_finished_study_has_nothing_to_do_even_after_a_move(finished):
+    assert generated(finished) == [33]
+    assert "Nothing to be done" in finished.snakemake(SUMMARY)
+    assert len(list(finished.folder.glob("results/t/jobs/m/*/benchmark.0.tsv"))) == 1
+
+
+def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing(finished, tiny):
+    finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3"])
+    assert finished.planned(SUMMARY) == {"collect": 1, "score": 1, "filter": 1, "aggregate": 1}
+    finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3", "zeroshot_cot"])
+    finished.snakemake(SUMMARY)
+    assert generated(finished) == [33, 3]
+    assert len(finished.summary()) == 5
+
+
+def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
+    shutil.rmtree(finished.folder / "store")
+    finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = '4'")
+    assert finished.planned(SUMMARY) == {"score": 3, "aggregate": 1}
+    finished.snakemake(SUMMARY)
+    assert set(finished.cell("m/arithmetic/cot_sc5").answer) == {"4"}
+    assert list(finished.summary().unparsed) == [0, 0, 0]
+
+
+def test_pitfall_24_a_price_generates_nothing_and_a_prompt_only_its_own_cell(finished):
+    finished.edit("data/prices.yaml", "input: 2.5", "input: 3.5")
+    assert finished.planned(SUMMARY) == {"aggregate": 1}
+    finished.edit("strategies/vanilla_io.py", 'task.messages("direct")', 'task.messages("direct", 1)')
+    assert finished.planned(SUMMARY) == dict.fromkeys(
+        ["order", "generate", "collect", "score", "filter", "aggregate"], 1
+    )
+
+
+def test_switching_the_method_generates_nothing_even_without_snakemakes_records(finished):
+    shutil.rmtree(finished.folder / ".snakemake")
+    finished.snakemake(SUMMARY, "--config", "measure=chars4", "scoring=paper_strict", "filter=four_sd")
+    assert generated(finished) == [33]
+    assert set(finished.summary().unit) == {"characters / 4"}
+    calls = finished.cell("m/arithmetic/vanilla_io", "calls")
+    assert list(finished.cell("m/arithmetic/vanilla_io").tokens_in) == list(calls.chars_in / 4)
+
+
+def test_deleted_results_come_back_from_the_store_and_ask_for_no_model(finished):
+    before = finished.summary()
+    shutil.rmtree(finished.folder / "results")
+    assert "Loading" not in finished.snakemake(SUMMARY)
+    assert finished.summary().equals(before)
+
+
+def test_redo_names_the_cells_that_share_chains_and_changes_no_other(finished):
+    def ids():
+        return {name: set(finished.cell(f"m/arithmetic/{name}", "calls").completion_id) for name in STRATEGIES}
+
+    before, redo = ids(), ("--config", "redo=*/cot_sc5")
+    finished.snakemake(SUMMARY, "-n", *redo)
+    assert finished.planned(SUMMARY) == {}
+    output = finished.snakemake(SUMMARY, *redo)
+    assert output.index("share its chains: m/arithmetic/cot_sc10") < output.index("rule generate")
+    after = ids()
+    assert after["vanilla_io"] == before["vanilla_io"]
+    assert after["cot_sc5"] < after["cot_sc10"] and not after["cot_sc10"] & before["cot_sc10"]
+    assert len(finished.stored()) == 63
+    assert finished.planned(SUMMARY) == {}
+    (finished.folder / "results/t/calls/m/arithmetic/cot_sc5.parquet").unlink()  # as if the redo had been stopped
+    assert "generate" not in finished.planned(SUMMARY, *redo)
+
+
+def test_only_and_a_cell_as_target_each_generate_that_cell_and_keep_the_rest(checkout, tiny):
+    checkout.study(models={"m": tiny}, strategies=["vanilla_io", "zeroshot_cot", "cot_sc2"])
+    checkout.snakemake("results/t/cells/m/arithmetic/vanilla_io.parquet")
+    checkout.snakemake("results/t/manifest.json", "--config", "only=*/cot_sc2")
+    assert generated(checkout) == [3, 6]
+    assert list(checkout.summary().strategy) == ["vanilla_io", "cot_sc2"]
+    manifest = json.loads((checkout.folder / "results/t/manifest.json").read_text())
+    assert manifest["missing_cells"] == ["m/arithmetic/zeroshot_cot"]
+    assert "2 done, 1 pending" in checkout.run("bigotok", "status")
+
+
+@pytest.mark.parametrize(("packing", "jobs"), [("model", 1), ("benchmark", 2), ("cell", 4)])
+def test_packing_keeps_cells_that_share_chains_together(checkout, packing, jobs):
+    checkout.study(packing=packing, benchmarks={"arithmetic": None, "whereabouts": None}, strategies=STRATEGIES)
+    assert checkout.planned()["generate"] == jobs
+
+
+def test_after_kill_9_the_same_command_generates_only_what_is_missing(checkout, tiny):
+    checkout.flush_often()
+    slow = tiny | {"max_tokens": 40, "batch_size": 1}
+    checkout.study(models={"m": slow}, benchmarks={"arithmetic": {"limit": 30}}, strategies=["cot_sc3"])
+    with checkout.started(SUMMARY) as process:
+        wait_for(checkout.store_files, "the first flush")
+        os.killpg(process.pid, signal.SIGSTOP)
+        assert "another run is writing" in checkout.snakemake(SUMMARY, fails=True)
+    kept = checkout.stored("id")
+    assert 0 < len(kept) < 90
+    assert "its job was stopped" in checkout.run("bigotok", "status", "study.yaml")
+    checkout.snakemake(SUMMARY)
+    assert generated(checkout) == [90 - len(kept)]
+    used = list(checkout.cell("m/arithmetic/cot_sc3", "calls").completion_id)
+    assert sorted(used) == sorted(checkout.stored("id")) and set(kept) < set(used)
+    assert list(checkout.cell("m/arithmetic/cot_sc3").item_id) == [f"arithmetic/{i}" for i in range(30)]
+
+
+def test_sigterm_flushes_what_is_finished(checkout, tiny):
+    checkout.edit("generation/progress.py", "interval: float = 15.0", "interval: float = 0.5")
+    checkout.study(models={"m": tiny | {"batch_size": 1}}, benchmarks={"arithmetic": {"limit": 2000}})
+    with checkout.started(SUMMARY) as process:
+        wait_for(lambda: "tokens/s, 0:" in checkout.output(), "some progress")
+        (job,) = (p for p in psutil.Process(process.pid).children(recursive=True) if "generate" in p.cmdline())
+        job.terminate()
+        assert process.wait() != 0
+    assert len(checkout.stored()) > 0
+
+
+def test_one_failed_model_stops_no_other_and_a_partial_report_marks_it(checkout, tiny, tmp_path):
+    broken = shutil.copytree(tiny["id"], tmp_path / "broken")
+    (broken / "model.safetensors").unlink()
+    checkout.study(models={"bad": tiny | {"id": "./broken"}, "m": tiny})
+    assert "Traceback" not in checkout.snakemake(fails=True)
+    status = checkout.run("bigotok", "status", "study.yaml")
+    assert "1 failed, 1 done" in status and "cannot load" in status
+    assert (tmp_path / status.partition("Log: ")[2].strip()).exists()
+    assert "Partial: 1 of the study's cells" in checkout.snakemake("--config", "partial=true")
+    assert "<li>bad/arithmetic/vanilla_io</li>" in (tmp_path / "results/t/report.html").read_text()
+
+
+def test_pitfall_23_concurrent_local_jobs_get_different_devices(checkout, tiny):
+    checkout.flush_often()
+    checkout.environment |= {"CUDA_VISIBLE_DEVICES": "4,7", "TMPDIR": str(checkout.folder)}
+    placed = tiny | {"gpus": 1, "device": "cpu", "shards": 2}
+    checkout.study(models={"m": placed}, benchmarks={"arithmetic": {"limit": 7}})
+    checkout.snakemake(SUMMARY, "--cores", "2")
+    assert sorted((r["calls"] > 0, r["devices"]) for r in checkout.receipts()) == [(True, "4"), (True, "7")]
+    assert checkout.cell("m/arithmetic/vanilla_io").item_id.nunique() == len(checkout.stored()) == 7
+
+
+@pytest.mark.parametrize(
+    ("keys", "arguments", "message"),
+    [
+        ({"strategies": ["fewshot_cott"]}, (), "Did you mean 'fewshot_cot'?"),
+        ({}, ("--config", "only=m/gsm8k/*"), "has no match"),
+        ({}, ("results/t/cells/m/arithmetic/vanila_io.parquet",), "Did you mean 'm/arithmetic/vanilla_io'?"),
+        ({"models": {"m": {"id": "org/big-70B", "gpus": 2}}}, (), "does not fit"),
+    ],
+)
+def test_a_fault_gets_one_message_before_any_job(checkout, keys, arguments, message):
+    checkout.study(**keys)
+    output = checkout.snakemake(*arguments, fails=True)
+    assert (output.count("Error"), message in output, "Traceback" in output) == (1, True, False)
+    assert not (checkout.folder / "results").exists()
+
+
+def test_bigotok_run_works_in_any_folder(tmp_path, checkout):
+    elsewhere = Path(tmp_path, "elsewhere")
+    elsewhere.mkdir()
+    checkout.folder = elsewhere
+    write_study(elsewhere, models={"m": {"id": "org/model-8B", "backend": "vllm"}})
+    assert "gpu=1, nodes=1" in checkout.run("bigotok", "run", "study.yaml", "-n", "--profile", "slurm")
