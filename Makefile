@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
 
-.PHONY: install demo test lint vllm vllm-check test-kubernetes
+.PHONY: install demo test lint dry-run vllm vllm-check test-kubernetes
 
 install: .venv/installed
 
@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/snakemake all --forcerun report --quiet all
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
@@ -25,6 +25,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+# The paper's study under both cluster profiles, with no cluster, GPU, network or token.
+dry-run: install
+	HF_HUB_OFFLINE=1 $(BIN)/snakemake --profile slurm --dry-run --quiet rules
+	HF_HUB_OFFLINE=1 $(BIN)/snakemake --profile kubernetes --dry-run --quiet rules
 
 # The environment of GPU jobs, which the workflow finds by itself.
 vllm: .venv-vllm/installed

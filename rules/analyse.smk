@@ -6,13 +6,13 @@ OTHER_TABLES += [f"table{number}" for number in (1, 3, 5, 6, 7, 11, 12)]
 if RUN.study.tables:
 
     rule import_tables:
-        localrule: True
         input:
             [local(str(table)) for table in RUN.study.tables],
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
         log:
             PATHS.log("import_tables"),
+        localrule: True
         conda:
             "../envs/analysis.yaml"
         params:
@@ -23,7 +23,6 @@ if RUN.study.tables:
 else:
 
     rule aggregate:
-        localrule: True
         input:
             cells=lambda w: [PATHS.cell(cell) for cell in RUN.reported()],
             filtered=lambda w: [PATHS.filtered(cell) for cell in RUN.reported()],
@@ -32,6 +31,7 @@ else:
             sensitivity=PATHS.sensitivity,
         log:
             PATHS.log("aggregate"),
+        localrule: True
         conda:
             "../envs/analysis.yaml"
         params:
@@ -41,14 +41,14 @@ else:
 
 
 rule validate:
-    """Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error."""
-    localrule: True
     input:
         PATHS.summary,
     output:
         table_files(VALIDATION_TABLES),
     log:
         PATHS.log("validate"),
+    """Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error."""
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
@@ -58,13 +58,13 @@ rule validate:
 
 
 rule tabulate:
-    localrule: True
     input:
         PATHS.summary,
     output:
         table_files(OTHER_TABLES),
     log:
         PATHS.log("tabulate"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
@@ -74,7 +74,6 @@ rule tabulate:
 
 
 rule draw:
-    localrule: True
     input:
         PATHS.summary,
     output:
@@ -86,6 +85,7 @@ rule draw:
         ),
     log:
         PATHS.log("draw"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     shell:
@@ -93,13 +93,13 @@ rule draw:
 
 
 rule manifest:
-    localrule: True
     input:
         PATHS.summary,
     output:
         PATHS.manifest,
     log:
         PATHS.log("manifest"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
@@ -109,7 +109,6 @@ rule manifest:
 
 
 rule report:
-    localrule: True
     input:
         [PATHS.table(f"{name}.csv") for name in VALIDATION_TABLES + OTHER_TABLES],
         PATHS.figures,
@@ -118,6 +117,7 @@ rule report:
         report(PATHS.report, caption="captions/page.rst", category="Report"),
     log:
         PATHS.log("report"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:

@@ -1,6 +1,4 @@
 rule order:
-    """List what the store lacks, check that every prompt fits, and download the weights."""
-    localrule: True
     input:
         model=PATHS.model(),
         benchmarks=lambda w: [PATHS.benchmark(name) for name in RUN.job_benchmarks(w)],
@@ -9,6 +7,8 @@ rule order:
         work=RUN.paths.job("work.json"),
     log:
         PATHS.log("order/{model}/{job}"),
+    """List what the store lacks, check that every prompt fits, and download the weights."""
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
@@ -33,6 +33,8 @@ rule generate:
         RUN.paths.job("benchmark.{shard}.tsv")
     conda:
         JOBS.environment
+    container:
+        os.environ.get("BIGOTOK_APPTAINER_IMAGE")
     threads: JOBS.threads
     resources:
         mem_mb=JOBS.resource("mem_mb"),
@@ -54,8 +56,6 @@ rule generate:
 
 
 rule collect:
-    """Copy one cell's calls out of the store. Nothing after this rule reads the store."""
-    localrule: True
     input:
         model=PATHS.model(),
         benchmark=PATHS.benchmark(),
@@ -64,6 +64,8 @@ rule collect:
         PATHS.calls(),
     log:
         PATHS.log(f"collect/{CELL}"),
+    """Copy one cell's calls out of the store. Nothing after this rule reads the store."""
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:

@@ -3,11 +3,11 @@
 
 
 rule prepare_model:
-    localrule: True
     output:
         PATHS.model(),
     log:
         PATHS.log("prepare_model/{model}"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
@@ -18,11 +18,11 @@ rule prepare_model:
 
 
 rule prepare_benchmark:
-    localrule: True
     output:
         PATHS.benchmark(),
     log:
         PATHS.log("prepare_benchmark/{benchmark}"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:

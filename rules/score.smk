@@ -1,5 +1,4 @@
 rule score:
-    localrule: True
     input:
         calls=PATHS.calls(),
         benchmark=PATHS.benchmark(),
@@ -7,6 +6,7 @@ rule score:
         PATHS.cell(),
     log:
         PATHS.log(f"score/{CELL}"),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
@@ -17,14 +17,14 @@ rule score:
 
 
 rule filter:
-    """Mark the calls that the paper's filter leaves out of the token means. No row is deleted."""
-    localrule: True
     input:
         PATHS.calls(),
     output:
         PATHS.filtered(),
     log:
         PATHS.log(f"filter/{CELL}"),
+    """Mark the calls that the paper's filter leaves out of the token means. No row is deleted."""
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     params:

@@ -4,6 +4,7 @@ import sys
 from importlib import metadata
 
 import yaml
+
 from support.needs import ROOT
 
 

@@ -25,9 +25,7 @@ keep-going: true
 container-image: ?os.environ.get("BIGOTOK_IMAGE", "bigotok")
 kubernetes-namespace: ?os.environ.get("BIGOTOK_NAMESPACE", "default")
 kubernetes-persistent-volumes: ?[os.environ.get("BIGOTOK_CACHE_CLAIM", "bigotok-cache") + ":/cache"]
-# The trap: when a pod fails, the plugin asks for the log of a previous run that it never had, and that
-# error ends the whole workflow. A pod that exits 0 without its output is retried instead.
-# The function: the image has the storage plugins, so pods skip their unpinned `pip install`.
-precommand: "trap 'exit 0' EXIT && pip() { true; }"
+# The image has the storage plugins, so pods skip their unpinned `pip install`.
+precommand: "pip() { true; }"
 default-resources:
   scheduler: "'kubernetes'"

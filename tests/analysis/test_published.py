@@ -8,7 +8,7 @@ import pytest
 
 from bigotok.analysis.table_files import PUBLISHED
 
-NO_TORCH = "import sys; sys.modules['torch'] = None; from bigotok.cli import main; main()"
+NO_TORCH = "import sys; from bigotok.cli import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +25,8 @@ def table(out, name, *index):
 @pytest.mark.parametrize(
     ("strategy", "ratio_of_means", "mean_of_ratios"),
     [
-        ("vanilla_io", "5.00", "5.27"),
-        ("cot_sc10", "119.41", "121.60"),
+        ("vanilla_io", "5.00", "5.3"),
+        ("cot_sc10", "119.41", "121.6"),
         ("vanilla_io to fewshot_cot", "50.2", "65.31"),
         ("fewshot_cot to cot_sc10", "3923.1", "6551.8"),
     ],

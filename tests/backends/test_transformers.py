@@ -4,7 +4,6 @@ import random
 import pytest
 import torch
 import transformers
-from support.tiny import TEMPLATE, make_model
 
 from bigotok.backends import load_backend
 from bigotok.backends.base import Chain
@@ -16,6 +15,7 @@ from bigotok.errors import BigotokError
 from bigotok.model_files import resolve
 from bigotok.stops import Stops
 from bigotok.study.model import Model
+from support.tiny import TEMPLATE, make_model
 
 
 def request(text, max_tokens=24, stops=None, **settings):

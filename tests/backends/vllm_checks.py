@@ -12,7 +12,6 @@ from vllm.platforms.cpu import CpuPlatform
 
 vllm.platforms.current_platform = CpuPlatform()
 
-from support.tiny import make_model  # noqa: E402
 from vllm.v1.engine import EngineCoreOutput, EngineCoreOutputs, FinishReason  # noqa: E402
 from vllm.v1.engine.core_client import EngineCoreClient  # noqa: E402
 
@@ -22,6 +21,7 @@ from bigotok.errors import BigotokError  # noqa: E402
 from bigotok.model_files import resolve  # noqa: E402
 from bigotok.protocols import PROTOCOLS  # noqa: E402
 from bigotok.study.model import Model  # noqa: E402
+from support.tiny import make_model  # noqa: E402
 
 EOS, ASSISTANT = 2, 4
 

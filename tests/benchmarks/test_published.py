@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from support.needs import shared
 
 from bigotok.benchmarks import BENCHMARKS, bbh, exemplar_wheel, mmlu, sources
 from bigotok.errors import BigotokError
+from support.needs import shared
 
 
 def load(name, path=None, **settings):

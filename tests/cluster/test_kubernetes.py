@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.checkout import wait_for
 from support.needs import ROOT, need
 from support.sandbox import Sandbox
@@ -20,8 +21,7 @@ ROOM = {"cpu": "32", "memory": "256Gi", "pods": "10", "ephemeral-storage": "100G
 VOLUME = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
 OBJECTS = [
     ("Node", "gpu-1", {"status": {"capacity": ROOM, "allocatable": ROOM}}),
-    ("PersistentVolume", "cache", {"spec": VOLUME | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/none"}}}),
-    ("PersistentVolumeClaim", "bigotok-cache", {"spec": VOLUME | {"resources": {"requests": {"storage": "1Gi"}}}}),
+    ("PersistentVolume", "cache", {"spec": VOLUME | {"capacity": {"storage": "1Ti"}, "hostPath": {"path": "/none"}}}),
 ]
 
 
@@ -38,6 +38,8 @@ class Cluster(Sandbox):
         for kind, name, body in OBJECTS:
             described = {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}} | body
             self.kubectl("create", "-f", "-", input=json.dumps(described))
+        for manifest in ("cache-volume.yaml", "shm-policy.yaml"):
+            self.kubectl("apply", "-f", ROOT / "profiles" / "kubernetes" / manifest)
         self.kubectl("label", "node", "gpu-1", "node.kubernetes.io/instance-type=h100-node")
         self.kubectl("taint", "node", "gpu-1", "node.kubernetes.io/not-ready-")
         self.start("kubelet", sys.executable, ROOT / "tests" / "support" / "kubelet.py", self.folder)
@@ -64,7 +66,8 @@ class Cluster(Sandbox):
             "--etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --cert-dir=. "
             "--token-auth-file=tokens.csv --service-account-key-file=accounts.key --service-account-issuer=test "
             "--service-account-signing-key-file=accounts.key --endpoint-reconciler-type=none "
-            "--service-cluster-ip-range=127.1.0.0/24"
+            "--service-cluster-ip-range=127.1.0.0/24 --feature-gates=MutatingAdmissionPolicy=true "
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true"
         )
         self.start("apiserver", PROGRAMS / "kube-apiserver", *server.split())
         wait_for(lambda: self.kubectl("get", "--raw=/readyz", check=False) == "ok", "the API server")
@@ -107,3 +110,4 @@ def test_a_study_completes_through_pods_that_share_nothing_with_the_submit_host(
     assert retried["nodeSelector"] == {"node.kubernetes.io/instance-type": "h100-node"}
     assert "secretKeyRef" in next(entry for entry in container["env"] if entry["name"] == "HF_TOKEN")["valueFrom"]
     assert {"name": "bigotok-cache", "mountPath": "/cache"} in container["volumeMounts"]
+    assert {"name": "shm", "mountPath": "/dev/shm"} in container["volumeMounts"]

@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.checkout import SUMMARY, wait_for
-from support.needs import SMOL, need
-from support.sandbox import Sandbox
 
 from bigotok.model_files import model_folder, resolve
 from bigotok.study.model import Model
+from support.checkout import SUMMARY, wait_for
+from support.needs import SMOL, need
+from support.sandbox import Sandbox
 
 CONFIGURATION = """\
 ClusterName=test

@@ -2,7 +2,6 @@ import itertools
 from dataclasses import replace
 
 import pytest
-from support.scripted import Pipeline, Scripted
 
 from bigotok.cluster.site import Site
 from bigotok.completion import Request
@@ -15,6 +14,7 @@ from bigotok.store import Reader
 from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Strategy
 from bigotok.study.model import Model
+from support.scripted import Pipeline, Scripted
 
 
 async def draft_then_check(task, generate):

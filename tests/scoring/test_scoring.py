@@ -3,8 +3,6 @@ import json
 
 import pandas as pd
 import pytest
-from support.needs import shared
-from support.scripted import Pipeline, Scripted
 
 from bigotok.analysis.summary import pooled_stderr
 from bigotok.benchmarks.bbh import make_item
@@ -13,6 +11,8 @@ from bigotok.protocols import PROTOCOLS
 from bigotok.scoring import standard
 from bigotok.scoring.cell import score_cell
 from bigotok.scoring.paper import INVALID, PaperScorer
+from support.needs import shared
+from support.scripted import Pipeline, Scripted
 
 PLANETS = ("Mercury", "Venus", "Earth", "Mars")
 

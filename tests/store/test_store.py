@@ -4,8 +4,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.checkout import wait_for
-from support.scripted import completion
 
 from bigotok import parquet
 from bigotok.completion import Request
@@ -13,6 +11,8 @@ from bigotok.errors import BigotokError
 from bigotok.stops import Stops
 from bigotok.store import Reader, Shelf, Writer, take_in_rescued
 from bigotok.store.writer import FLUSH_SECONDS
+from support.checkout import wait_for
+from support.scripted import completion
 
 MODEL = {"id": "org/model", "revision": "r1"}
 

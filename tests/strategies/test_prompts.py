@@ -3,14 +3,14 @@ import json
 from statistics import mean
 
 import pytest
-from support.needs import shared
-from support.scripted import write_study
 
 from bigotok.analysis.table_files import PUBLISHED
 from bigotok.benchmarks import BENCHMARKS
 from bigotok.benchmarks.dataset import Exemplar, Item, Layout
 from bigotok.errors import BigotokError
 from bigotok.strategies.task import Task
+from support.needs import shared
+from support.scripted import write_study
 
 SINGLE_CALL = ["vanilla_io", "vanilla_fewshot", "zeroshot_cot", "fewshot_cot"]
 

@@ -1,8 +1,8 @@
 import pytest
-from support.needs import ROOT
 
 from bigotok.errors import BigotokError
 from bigotok.study.reader import read_study
+from support.needs import ROOT
 
 GOOD = """\
 name: mine

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+
 from support.checkout import SUMMARY, Checkout, wait_for
 from support.scripted import write_study
 
@@ -127,7 +128,7 @@ def test_after_kill_9_the_same_command_generates_only_what_is_missing(checkout, 
         assert "another run is writing" in checkout.snakemake(SUMMARY, fails=True)
     kept = checkout.stored("id")
     assert 0 < len(kept) < 90
-    assert "its job was stopped" in checkout.run("bigotok", "status", "study.yaml")
+    assert "its job did not finish" in checkout.run("bigotok", "status", "study.yaml")
     checkout.snakemake(SUMMARY)
     assert generated(checkout) == [90 - len(kept)]
     used = list(checkout.cell("m/arithmetic/cot_sc3", "calls").completion_id)

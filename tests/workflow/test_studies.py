@@ -5,10 +5,10 @@ import re
 
 import pandas as pd
 import pytest
-from support.needs import SMOL, shared
 
 from bigotok.analysis.table_files import PUBLISHED
 from bigotok.report.tables import NAMES
+from support.needs import SMOL, shared
 
 SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from bigotok.completion import Completion, Request
@@ -43,6 +44,7 @@ def replay(units: Iterable[Unit], store: Reader) -> Iterator[Replayed]:
         return [await one(unit) for unit in batch]
 
     units = list(units)
-    with asyncio.Runner() as runner:
+    # On a thread, because Snakemake asks from inside an event loop of its own.
+    with ThreadPoolExecutor(1) as thread:
         for start in range(0, len(units), _BATCH):
-            yield from runner.run(several(units[start : start + _BATCH]))
+            yield from thread.submit(asyncio.run, several(units[start : start + _BATCH])).result()

@@ -17,6 +17,7 @@ from bigotok.generation.job import Receipt, fulfil
 from bigotok.generation.order import Order
 
 log = logging.getLogger(__name__)
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 class Receipts(Frozen):
@@ -29,7 +30,7 @@ def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, le
     devices = job_devices(placement.gpus, lease=lease, needed=not work.on_cpu) if placement.gpus else []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // engines)
-    environments = [{"OMP_NUM_THREADS": str(threads)} for _ in range(engines)]
+    environments = [dict.fromkeys(_THREAD_LIMITS, str(threads)) for _ in range(engines)]
     for engine, environment in enumerate(environments if devices else []):
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(devices[engine::engines])
         if "CUDA_VISIBLE_DEVICES" not in os.environ:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bigotok.cluster.kubernetes_guards import guard_kubernetes_plugin
 from bigotok.errors import BigotokError, console, unknown
 from bigotok.hashing import PACKAGE, digest, source_digest
 from bigotok.locks import try_lock
@@ -49,6 +50,8 @@ class Run:
             plan = Plan(self.study, self.paths, self.options, [*dag.targetfiles, *map(str, dag.targetrules)])
             self.jobs.check(plan.generated_models)
             dag.forcefiles.update(map(str, plan.inventory.outdated()))
+        if self.jobs.scheduler == "kubernetes" and not self._workflow.dryrun:
+            guard_kubernetes_plugin()
         return plan
 
     def start(self) -> None:

@@ -22,7 +22,7 @@ class Status(NamedTuple):
     state: Literal["done", "partial", "failed", "pending"]
     items: str  # stored, of all
     why: str = ""
-    log: Path | None = None
+    log: Path | str | None = None
 
 
 def statuses(study: Study, paths: Paths) -> Iterator[Status]:
@@ -42,8 +42,9 @@ def statuses(study: Study, paths: Paths) -> Iterator[Status]:
             yield Status(cell.id, "failed", items, *faults[0])
         elif whole:
             yield Status(cell.id, "partial", items, "generated, and not yet scored")
-        elif generating and not running:
-            yield Status(cell.id, "partial" if stored else "failed", items, "its job was stopped", generating[0])
+        elif not running and any(file.parent.parent.name == "order" for file in logs):
+            log = generating[0] if generating else _pod_log(paths, cell, jobs[cell.id])
+            yield Status(cell.id, "partial" if stored else "failed", items, "its job did not finish", log)
         else:
             yield Status(cell.id, "partial" if stored else "pending", items, "", next(iter(generating), None))
 
@@ -63,6 +64,12 @@ def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
         shards = paths.log(f"generate/{cell.model}/{job}.*")
         logs += [paths.log(f"order/{cell.model}/{job}"), *sorted(shards.parent.glob(shards.name))]
     return [*logs, paths.log(f"collect/{cell.id}"), paths.log(f"score/{cell.id}")]
+
+
+def _pod_log(paths: Paths, cell: Cell, job: str) -> str:
+    """A pod's log is in the bucket. Any other job without one never started, and Snakemake's log says why."""
+    bucket = os.environ.get("BIGOTOK_BUCKET", "").rstrip("/")
+    return f"{bucket}/jobs/{paths.log(f'generate/{cell.model}/{job}.*')}" if bucket else ".snakemake/log/"
 
 
 def _fault(log: Path) -> str | None:

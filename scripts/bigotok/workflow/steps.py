@@ -5,6 +5,7 @@ Each imports what it needs when it runs, since most jobs are shorter than import
 
 import json
 import logging
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,13 @@ from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderS
 log = logging.getLogger(__name__)
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 Files = Annotated[list[Path], typer.Argument()]
+
+
+@app.callback()
+def _start(context: typer.Context) -> None:
+    if context.invoked_subcommand in ("collect", "score", "filter"):
+        # These run once a cell, and pyarrow would import pandas for them, which doubles their time.
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
 
 
 @app.command()
