@@ -63,8 +63,8 @@ def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
 def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, cells):
     checked = []
 
-    def check(figure, extension):
-        if extension == "png" and figure.axes:
+    def check(figure):
+        if figure.axes:
             figure.draw_without_rendering()
             texts = [t for legend in figure.legends for t in legend.get_texts()] + list(figure.texts)
             for axes in figure.axes:
@@ -75,7 +75,7 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
             assert not [pair for pair in itertools.combinations(boxes, 2) if pair[0].overlaps(pair[1])]
             assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
             checked.append(figure)
-        return b""
+        return {}
 
     monkeypatch.setattr(figures, "_render", check)
     figures.draw_figures(Grid(read_tables(PUBLISHED).query(cells)), tmp_path)

@@ -31,7 +31,8 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
             continue
         # Apart where they are known, so that replies that shorten with k do not flatten the prompts' slope.
         sides = group[["tokens_in", "tokens_out"]].to_numpy().T
-        constants = sum(_constants(basis[fit], side[fit]) for side in (sides if (sides > 0).all() else [observed]))
+        sides = sides if (sides > 0).all() else observed[None]
+        constants = np.sum([_constants(basis[fit], side[fit]) for side in sides], axis=0)
         predicted = basis @ constants
         fitted = " + ".join(
             f"{constant:.1f}" + ("" if term == 1 else f"*{term}")

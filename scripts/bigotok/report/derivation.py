@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from bigotok.analysis.complexity import Complexity
 
@@ -34,6 +35,7 @@ def derivation(name: str, description: str, declared: Complexity) -> Figure:
     figure = Figure(figsize=(6, height))
     inches, y = figure.dpi_scale_trans, height - _LINE / 2
     figure.text(0.1, y, name, weight="bold", size=12, va="center", transform=inches)
+    figure.add_artist(Line2D([0.1, 5.2], [y - _LINE / 2.3] * 2, color="#CCCCCC", lw=0.8, transform=inches))
     if description:
         figure.text(0.1, y := y - _LINE * 0.85, description, color="#555555", va="center", transform=inches)
     for place, (action, formula) in enumerate(lines, 1):

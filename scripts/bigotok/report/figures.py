@@ -46,17 +46,21 @@ def draw_figures(grid: Grid, folder: Path) -> None:
             except LeftOutError as reason:
                 captions.append(Caption(name=name, text=text.partition(".")[0], left_out=str(reason)))
                 continue
-            for extension in ("png", "pdf"):
-                write_atomically(folder / f"{name}.{extension}", _render(figure, extension))
+            for extension, content in _render(figure).items():
+                write_atomically(folder / f"{name}.{extension}", content)
             captions.append(Caption(name=name, text=text))
     stamped.write(folder / INDEX, Captions(figures=captions))
 
 
-def _render(figure: Figure, extension: str) -> bytes:
-    buffer = io.BytesIO()
-    undated = {"CreationDate": None} if extension == "pdf" else None
-    figure.savefig(buffer, format=extension, dpi=200, bbox_inches="tight", metadata=undated)
-    return buffer.getvalue()
+def _render(figure: Figure) -> dict[str, bytes]:
+    """By extension. The layout, which is the slow part, is worked out once for both."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    box, files = figure.get_tightbbox().padded(0.08), {}
+    for extension, metadata in (("png", None), ("pdf", {"CreationDate": None})):
+        figure.savefig(buffer := io.BytesIO(), format=extension, dpi=200, bbox_inches=box, metadata=metadata)
+        files[extension] = buffer.getvalue()
+    return files
 
 
 def _drawings(grid: Grid) -> Iterator[_Drawing]:

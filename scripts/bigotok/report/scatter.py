@@ -17,10 +17,11 @@ from bigotok.analysis.trend import fit_trend
 
 # Okabe and Ito's palette, which survives the common kinds of colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "p", "h", "d", "H", "8")
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "d", "*", "h", "H", "8")
 _DASHES = ("-", "--", "-.", ":")
 _GREY = "#555555"
 _PANELS_IN_A_ROW = 3
+_LEAST_POINTS = 5  # of accuracy on an axis
 
 
 def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
@@ -91,7 +92,8 @@ def _frame(axes: Axes, title: str, unit: str) -> None:
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
     bottom, top = axes.get_ylim()
-    axes.set_ylim(max(bottom, -3), min(top, 103))
+    margin = max(0, _LEAST_POINTS - (top - bottom)) / 2
+    axes.set_ylim(max(bottom - margin, -0.03 * (top + margin)), min(top + margin, 103))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(
             loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3, frameon=False, fontsize=8, handlelength=1.8,

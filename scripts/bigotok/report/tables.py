@@ -1,7 +1,7 @@
 """Every table: its name, its caption and how it is computed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -19,6 +19,7 @@ class Inputs:
     grid: Grid
     prices: Prices
     sensitivity: pd.DataFrame | None = None
+    made: dict[str, "Table"] = field(default_factory=dict)  # so that the files and the page compute each once
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,12 @@ NAMES = tuple(_TABLES)
 
 
 def make_table(name: str, inputs: Inputs) -> Table:
+    if name not in inputs.made:
+        inputs.made[name] = _make(name, inputs)
+    return inputs.made[name]
+
+
+def _make(name: str, inputs: Inputs) -> Table:
     title, note, compute = _TABLES[name]
     note = f"{note} {inputs.grid.caption}"
     try:
