@@ -76,7 +76,7 @@ def test_verdicts_on_small_grids(tmp_path, rows, verdict):
 
 def test_exemplars_count_by_their_length(tmp_path):
     exemplars = tuple(Exemplar(question="", target="x" * length) for length in (10, 10, 40, 60))
-    weights = [Layout(template="{question}", exemplars=exemplars).weight(k) for k in (1, 2, 3, 4)]
+    weights = [Layout(template="{question}", exemplars=exemplars).weight([0], k) for k in (1, 2, 3, 4)]
     assert weights == pytest.approx([1 / 3, 2 / 3, 2, 4])
     cells = grid(tmp_path, [(f"fewshot_cot_k{k}", 50 + 30 * w, 20) for k, w in enumerate(weights, 1)]).cells
     assert predictions(cells).error.min() < -40

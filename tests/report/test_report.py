@@ -8,9 +8,11 @@ from matplotlib.text import Text
 from bigotok.analysis.comparison import against_published
 from bigotok.analysis.grid import Grid
 from bigotok.analysis.table_files import PUBLISHED, read_tables
+from bigotok.paths import DEFAULT_PRICES
 from bigotok.report import figures
 from bigotok.report.formats import latex, markdown
-from bigotok.report.tables import Table
+from bigotok.report.tables import Inputs, Table, make_table
+from bigotok.study.prices import read_prices
 
 
 def analyze(cli, folder, frame):
@@ -57,6 +59,11 @@ def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
     assert list(compared.z) == pytest.approx([0.5**0.5] * 36)
     assert list(compared.tokens_change) == pytest.approx([10] * 36)
     assert against_published(Grid(ours.assign(unit="tokenizer tokens"))).tokens_change.isna().all()
+    inputs = Inputs(Grid(ours.assign(tokens_total=2 * ours.tokens_total)), read_prices(DEFAULT_PRICES))
+    for name in ("headline", "table11"):
+        frame = make_table(name, inputs).frame.dropna(subset="ratio_of_means")
+        assert list(frame.ratio_of_means) == pytest.approx(list(2 * frame.ratio_of_means_published))
+    assert make_table("table7", inputs).frame.eval("cost_usd == cost_usd_published").all()
 
 
 @pytest.mark.parametrize("cells", ["k >= 0", "model == 'Llama 3.1 8B Instruct'", "benchmark == 'bbh'"])

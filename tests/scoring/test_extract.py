@@ -85,6 +85,15 @@ def test_shipped_cases(case):
         ("<think>a</think>The answer is 3.<think>or 4", None),
         ("The answer is approximately 3.14.", "3.14"),
         ("The answer is 1/0.", None),
+        ("Maybe 5, maybe 6.", None),
+        ("The answer is 30... no wait, 29.", "29"),
+        ("The answer is 30. Actually, no: it is 29.", "29"),
+        ("<thinking>The answer is 3", None),
+        ("The answer is 1 250 000 people.", "1250000"),
+        ("The answer is __42__", "42"),
+        ("She is left with 3 of the 10 apples.", "3"),
+        ("The answer is 9.\n\nUser: and next?\nAssistant: The answer is 10.", "9"),
+        ("Answer: 5th", "5"),
         ("42\n\nExplanation: 6 rows of 7.", "42"),
     ],
 )
@@ -136,6 +145,10 @@ def test_numbers(reply, expected):
         ("The answer is (A). On reflection, the answer is (D).", "D"),
         ("The answer is (B).\nQ: Which is red?\nA: (D)", "B"),
         ("Mercury is too small, so it is not Mercury but Mars.", "D"),
+        ("After checking (A), (B) and (C), I conclude (D).", "D"),
+        ("Option (C) is the correct answer because option (D) is cold.", "C"),
+        ("It must be (A), as (B) is cloudy.", "A"),
+        ("The answer is (A). No, wait: (C).", "C"),
         ("Marsupials are not planets.", None),
         ("### Answer\nD", "D"),
         ('{"answer": "C"}', "C"),
@@ -187,6 +200,9 @@ def test_option_texts(reply, choices, expected):
         ("We end at (0, 1), so no.", None, "no"),
         ("Yes. Wait, I miscounted. So no.", None, "no"),
         ("Ravi says yes.", None, None),
+        ("I would say no.", None, "no"),
+        ("Nope.", None, "no"),
+        ("Yes, that expression is False.", ["true", "false"], "false"),
         ("The sentence is not plausible.", None, "no"),
         ("Kim lies. So Lee does not tell the truth.", None, "no"),
         ("Kim lies. So Lee tells the truth.", None, "yes"),
@@ -224,6 +240,8 @@ def test_two_labels(reply, choices, expected):
         ("The answer is `) ]`, which closes both.", ") ]"),
         ("Answer:\n```text\n} }\n```", "} }"),
         ("The answer is", None),
+        ("I cannot sort these.", None),
+        ("The answer is ash elm!", "ash elm"),
         ("  ", None),
     ],
 )
@@ -280,3 +298,14 @@ def test_any_text_gives_a_well_formed_answer_or_none(text):
     assert extract_answer(text, "freeform") != ""
     if (number := extract_answer(text, "number")) is not None:
         assert extract_answer(number, "number") == number
+
+
+@pytest.mark.parametrize(
+    "loop", ["1, ", "1", "(A) and ", "Mars ", "The answer is not ", "\\boxed{", "<answer>", "one hundred and ", "x:\n"]
+)
+@pytest.mark.parametrize("kind", ["number", "choice", "yesno", "freeform"])
+def test_an_output_that_loops_to_a_large_cap_is_read_without_error(kind, loop):
+    answers = {"number": "7", "choice": "B", "yesno": "no", "freeform": "ash"}
+    choices, looped = PLANETS if kind == "choice" else None, loop * (65_000 // len(loop))
+    assert extract_answer(looped, kind, choices) != answers[kind]
+    assert extract_answer(f"{looped}\n\n\\boxed{{{answers[kind]}}}", kind, choices) == answers[kind]

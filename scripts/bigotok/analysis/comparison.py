@@ -1,5 +1,7 @@
 """A run of the paper's models beside the paper's figures, cell by cell."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -13,9 +15,7 @@ def against_published(grid: Grid) -> pd.DataFrame:
     """`z` is the difference in accuracy over the standard error of that difference."""
     if grid.method["scoring"] == "as published":
         raise LeftOutError("these are the published figures themselves")
-    published = read_tables(PUBLISHED)
-    ours, theirs = (cells.assign(name=_names(cells)) for cells in (grid.summary, published))
-    both = ours.merge(theirs, on=_KEY, suffixes=("", "_published"))
+    both = _named(grid.summary).merge(_published(), on=_KEY, suffixes=("", "_published"))
     if both.empty:
         raise LeftOutError("no cell has the model, benchmark and strategy of one of the paper's")
     both["z"] = (both.accuracy - both.accuracy_published) / np.hypot(both.stderr, both.stderr_published)
@@ -29,6 +29,19 @@ def against_published(grid: Grid) -> pd.DataFrame:
     ]  # fmt: skip
 
 
-def _names(cells: pd.DataFrame) -> pd.Series:
+def published_twin(grid: Grid) -> Grid | None:
+    """The published figures of exactly this grid's cells, if the paper has them all and in this unit."""
+    twin = _named(grid.summary)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
+    comparable = len(twin) == len(grid.summary) and twin.unit.iloc[0] == grid.method["unit"]
+    return Grid(twin) if comparable and grid.method["scoring"] != "as published" else None
+
+
+@cache
+def _published() -> pd.DataFrame:
+    return _named(read_tables(PUBLISHED))
+
+
+def _named(cells: pd.DataFrame) -> pd.DataFrame:
     """Qwen/Qwen2.5-14B-Instruct and "Qwen 2.5 14B Instruct" are one model."""
-    return cells.model_id.fillna(cells.model).astype(str).str.lower().str.replace(r".*/|[\W_]", "", regex=True)
+    names = cells.model_id.fillna(cells.model).astype(str)
+    return cells.assign(name=names.str.lower().str.replace(r".*/|[\W_]", "", regex=True))

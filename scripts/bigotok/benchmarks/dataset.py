@@ -1,7 +1,10 @@
 """What a loaded benchmark consists of."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Literal
 
+from bigotok.benchmarks.draws import draw
 from bigotok.frozen import Frozen
 
 Kind = Literal["number", "choice", "yesno", "freeform"]
@@ -36,13 +39,18 @@ class Layout(Frozen):
     exemplar_template: str | None = None  # where it differs from `template`
     drawn: bool = False  # exemplars are drawn for each item, not taken in order
 
-    def weight(self, k: int) -> float:
-        """The first `k` exemplars in units of the mean exemplar, by their characters."""
-        if self.drawn or not 0 < k <= len(self.exemplars):
-            return k
+    def order(self, position: int, k: int) -> Iterator[int]:
+        """The exemplars' indexes, in order of use for the item at `position`."""
+        pool = len(self.exemplars)
+        first = draw(pool, k, position) if self.drawn and 0 < k <= pool else []
+        return chain(first, (index for index in range(pool) if index not in first))
+
+    def weight(self, positions: Iterable[int], k: int) -> float:
+        """These items' `k` exemplars each, summed, in units of the mean exemplar by characters."""
         shown = self.exemplar_template or self.template
         lengths = [len(shown.format(question=exemplar.question) + exemplar.target) for exemplar in self.exemplars]
-        return sum(lengths[:k]) * len(lengths) / sum(lengths)
+        total = sum(lengths[index] for position in positions for index in islice(self.order(position, k), k))
+        return total and total * len(lengths) / sum(lengths)
 
 
 Layouts = dict[Style, Layout]
@@ -62,6 +70,9 @@ class Dataset(Frozen):
     provenance: Provenance
 
     def weight(self, style: Style, k: int) -> float:
-        """The mean of `Layout.weight` over the items."""
-        weights = {subtask: layouts[style].weight(k) for subtask, layouts in self.layouts.items()}
-        return sum(weights[item.subtask] for item in self.items) / len(self.items)
+        """An item's `k` exemplars in units of the mean exemplar, on average."""
+        weights = (
+            layouts[style].weight((item.position for item in self.items if item.subtask == subtask), k)
+            for subtask, layouts in self.layouts.items()
+        )
+        return sum(weights) / len(self.items)

@@ -19,6 +19,7 @@ _HEADINGS = {
     "average_tc_note": "Note",
     "big_o": "Big-O_tok",
     "cost_usd": "Cost (US$)",
+    "cost_usd_published": "Published (US$)",
     "cut_off": "Cut off (%)",
     "error": "Error (%)",
     "extra_accuracy": "Extra points",
@@ -120,4 +121,8 @@ def _escape(text: str) -> str:
 def _text(column: str, value: Any) -> str:
     if pd.isna(value):
         return ""
-    return f"{value:z.{2 if column in _TWO_DECIMALS else 1}f}" if isinstance(value, float) else str(value)
+    return (
+        f"{value:z.{2 if column.removesuffix('_published') in _TWO_DECIMALS else 1}f}"
+        if isinstance(value, float)
+        else str(value)
+    )

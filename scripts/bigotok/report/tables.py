@@ -1,6 +1,7 @@
 """Every table: its name, its caption and how it is computed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -148,6 +149,15 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
 }
 NAMES = tuple(_TABLES)
+# For a run of the paper's study: the columns that name a row, and those to repeat from the published tables.
+_BOTH = ["ratio_of_means", "mean_of_ratios"]
+_BESIDE_PUBLISHED = {
+    "headline": (["figure", "strategy"], _BOTH),
+    "table2": (["lower", "higher"], _BOTH),
+    "table7": (["priced_as", "benchmark"], ["cost_usd"]),
+    "table11": (["benchmark", "strategy", "k_range"], _BOTH),
+    "trend": (["model", "benchmark"], ["r2"]),
+}
 
 
 def make_table(name: str, inputs: Inputs) -> Table:
@@ -160,6 +170,13 @@ def _make(name: str, inputs: Inputs) -> Table:
     title, note, compute = _TABLES[name]
     note = f"{note} {inputs.grid.caption}"
     try:
-        return Table(name, title, note, compute(inputs))
+        frame = compute(inputs)
     except LeftOutError as reason:
         return Table(name, title, note, pd.DataFrame(), str(reason))
+    if name in _BESIDE_PUBLISHED and (twin := comparison.published_twin(inputs.grid)):
+        keys, values = _BESIDE_PUBLISHED[name]
+        with suppress(LeftOutError):
+            published = compute(Inputs(twin, inputs.prices))[keys + values]
+            frame = frame.merge(published, "left", keys, suffixes=("", "_published"))
+            note += " Published: the same computation on the paper's printed tables."
+    return Table(name, title, note, frame)

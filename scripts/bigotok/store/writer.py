@@ -90,6 +90,8 @@ def take_in_rescued(shelf: Shelf) -> None:
     """Move into the store what an earlier job on this machine could not write there."""
     for file in map(Path, _refuge(shelf).files()):
         try:
+            if file.stat().st_uid != os.getuid():  # anyone can write to the temporary folder
+                continue
             shelf.add(file.read_bytes())
         except FileNotFoundError:  # another worker took it
             continue

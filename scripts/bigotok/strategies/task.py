@@ -4,12 +4,10 @@ The layout is the paper's: at most one system message, then one user message wit
 the question.
 """
 
-import random
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 from typing import Literal, TypedDict
 
 from bigotok.benchmarks.dataset import Exemplar, Item, Layout, Layouts, Style
@@ -41,7 +39,7 @@ class Task:
 
     def _exemplars(self, layout: Layout, k: int) -> list[Exemplar]:
         own = _bare(self.item.question)
-        candidates = _candidates(layout, self.item.position, k)
+        candidates = (layout.exemplars[i] for i in layout.order(self.item.position, k))
         chosen = list(islice((e for e in candidates if self.keep_own_exemplar or _bare(e.question) != own), k))
         if len(chosen) < k:
             raise BigotokError(
@@ -56,30 +54,3 @@ class Task:
 def _bare(question: str) -> str:
     """The text without the spacing and option separators in which two copies of a question differ."""
     return re.sub(r"[\s;]+", "", question)
-
-
-def _candidates(layout: Layout, position: int, k: int) -> Iterator[Exemplar]:
-    """The exemplars in order of use."""
-    pool = range(len(layout.exemplars))
-    first = _draws(len(pool), k).at(position) if layout.drawn and 0 < k <= len(pool) else []
-    return (layout.exemplars[i] for i in chain(first, (i for i in pool if i not in first)))
-
-
-class _Draws:
-    """The paper's GSM8K draw: one generator for the whole file, two draws an item, the second kept.
-
-    An item's exemplars depend on its place in the file alone, so `limit` does not change them.
-    """
-
-    def __init__(self, pool: int, k: int) -> None:
-        self._rng, self._pool, self._k = random.Random(1), range(pool), k
-        self._drawn: list[list[int]] = []
-
-    def at(self, position: int) -> list[int]:
-        while len(self._drawn) <= position:
-            self._rng.sample(self._pool, self._k)
-            self._drawn.append(self._rng.sample(self._pool, self._k))
-        return self._drawn[position]
-
-
-_draws = lru_cache(maxsize=32)(_Draws)

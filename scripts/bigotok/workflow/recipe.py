@@ -61,14 +61,14 @@ class Recipe:
             epoch=f"{study.name}:{epoch}" if epoch else None,
         )
 
-    def order(self, cells: list[Cell], cards: list[Card], download: bool) -> OrderSpec:
+    def order(self, cells: list[Cell], cards: list[Card], scheduler: str) -> OrderSpec:
         model = self.study.models[cells[0].model]
         return OrderSpec(
             store=self.study.store,
             model=model,
             cells=[self.cell(c.id) for c in cells],
             cards=cards,
-            download=download,
+            scheduler=scheduler,
         )
 
     def collect(self, cell_id: str) -> CollectSpec:

@@ -79,8 +79,7 @@ class Run:
 
     def order_spec(self, wildcards: Any) -> str:
         cells = self.plan.cells_of(wildcards.model, wildcards.job)
-        shares_cache = self.jobs.scheduler != "kubernetes"
-        return self.plan.recipe.order(cells, self.jobs.cards(), download=shares_cache).model_dump_json()
+        return self.plan.recipe.order(cells, self.jobs.cards(), self.jobs.scheduler).model_dump_json()
 
     def receipts(self, wildcards: Any) -> list[Path]:
         """The generation that a cell waits for: none, if the store holds all of it."""

@@ -27,7 +27,7 @@ class OrderSpec(Frozen):
     model: Model
     cells: list[CellSpec]
     cards: list[Card]
-    download: bool  # the weights, for a job that shares this machine's cache
+    scheduler: str  # local, slurm or kubernetes
 
 
 class CollectSpec(Frozen):

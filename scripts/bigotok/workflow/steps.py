@@ -23,11 +23,18 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 Files = Annotated[list[Path], typer.Argument()]
 
 
+class _WithoutPandas:
+    """An import hook. pyarrow imports pandas when it can, which doubles the time of a step that runs once a cell."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 @app.callback()
 def _start(context: typer.Context) -> None:
     if context.invoked_subcommand in ("collect", "score", "filter"):
-        # These run once a cell, and pyarrow would import pandas for them, which doubles their time.
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _WithoutPandas())
 
 
 @app.command()
@@ -56,6 +63,7 @@ def prepare_benchmark(spec: str, fingerprint: str, output: Path) -> None:
 
 @app.command()
 def order(spec: str, order_file: Path, work_file: Path, pin: Path, benchmarks: Files) -> None:
+    from bigotok.cluster.devices import job_devices
     from bigotok.generation.order import Order, size_up
 
     asked = OrderSpec.model_validate_json(spec)
@@ -69,7 +77,9 @@ def order(spec: str, order_file: Path, work_file: Path, pin: Path, benchmarks: F
         work.calls,
         work.placement,
     )
-    if work.calls and asked.download:
+    if asked.scheduler == "local":  # before a download that could take an hour
+        job_devices(work.placement.gpus, lease=False, needed=not work.on_cpu)
+    if work.calls and asked.scheduler != "kubernetes":  # pods have a cache of their own
         model_folder(made.model, made.pin, weights=True)
     stamped.write(order_file, made)
     stamped.write(work_file, work)

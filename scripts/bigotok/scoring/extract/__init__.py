@@ -12,7 +12,7 @@ from bigotok.errors import unknown
 from bigotok.scoring.extract.choice import ChoiceReader
 from bigotok.scoring.extract.freeform import FreeformReader
 from bigotok.scoring.extract.number import NumberReader
-from bigotok.scoring.extract.reply import Reader, Verdict, statements, visible
+from bigotok.scoring.extract.reply import Reader, Verdict, retracted, statements, visible
 from bigotok.scoring.extract.yesno import YesNoReader
 
 
@@ -25,8 +25,9 @@ def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -
     reader = _reader(kind, choices)
     reply = visible(text)
     for statement in reversed(statements(reply)):
-        if (verdict := reader.stated(statement)) is not Verdict.SILENT:
-            return verdict if isinstance(verdict, str) else None
+        for version in (retracted(statement), statement):
+            if (verdict := reader.stated(version)) is not Verdict.SILENT:
+                return verdict if isinstance(verdict, str) else None
     verdict = reader.implied(reply)
     return verdict if isinstance(verdict, str) else None
 

@@ -51,6 +51,11 @@ _ABSTAINS = re.compile(
     r"\bnone of (?:the|these|them)\b|\b(?:cannot|can't|unable to|impossible to) (?:tell|decide|say|choose)",
     re.I,
 )
+# The options that were weighed, before the verdict, and the reason, after it.
+_ASIDE = re.compile(
+    r"^(?:After|Among|Between|Of|Comparing|Considering) .*?(?:and|or) [^,]*, "
+    r"|(?:,? (?:because|since)|, as) (?!.*\bso\b).*"
+)
 _ARTICLE = re.compile(r"\W*(?:(?:in |at )?(?:the|an?) )?", re.IGNORECASE)
 _JOINT = re.compile(rf"[\s,.)]*(?:{HEDGE}|and|/|,)\s*")
 
@@ -124,7 +129,10 @@ class ChoiceReader:
 
     def _sentence(self, sentence: str) -> Reading:
         """The one option that a sentence puts forward. Letters outrank texts."""
-        mentions = self._labels(sentence) or self._named(sentence)
+        for clause in (_ASIDE.sub("", sentence), sentence):
+            if mentions := self._labels(clause) or self._named(clause):
+                sentence = clause
+                break
         if not mentions and (opening := self._leading(sentence)) and len(sentence) < 5:
             mentions = [opening]
         if not mentions:

@@ -13,16 +13,15 @@ class FreeformReader:
     def stated(self, statement: Statement) -> Reading:
         if statement.enclosed:
             return _tidy(without_latex(statement.text))
-        text = re.sub(r"\A[*_]+(?=\s)", "", statement.text).lstrip(" :\n")
+        # Past the end of a bold cue, and past lines such as "as follows:".
+        text = re.sub(r"\A(?:[*_]+(?=\s))?(?:[ :\n]|[^\n]*:[* ]*(?:\n|\Z))*", "", statement.text)
         if fence := _FENCE.match(text):
             return _tidy(fence[1])
         lines = text.splitlines()
-        if lines and lines[0].rstrip("* ").endswith(":"):  # "The answer is as follows:"
-            return self.stated(Statement("\n".join(lines[1:]), False))
         return _tidy(_list(lines) or re.split(r"(?<=\.) +(?=[A-Z])", "".join(lines[:1]))[0])
 
     def implied(self, reply: str) -> Reading:
-        if reply.endswith("answer is"):  # cut off
+        if reply.endswith("answer is") or re.match(r"(?:Sorry, )?I (?:cannot|can't|don't know|do not know)", reply):
             return Verdict.SILENT
         if fences := _FENCE.findall(reply):
             return _tidy(fences[-1])
@@ -49,4 +48,5 @@ def _tidy(text: str) -> Reading:
     text = " ".join(text.split())
     while (enclosed := _ENCLOSED.match(text)) and not _ENCLOSED.search(text, enclosed.end()):
         text = enclosed["inside"].strip()
-    return text.removesuffix("**").removesuffix(".").strip() or Verdict.SILENT
+    text = re.sub(r"(?:\.|(?<=\w)!)?(?:\*\*)?$", "", text)
+    return re.sub(r"\\([{}\[\]])", r"\1", text).strip() or Verdict.SILENT

@@ -17,10 +17,13 @@ from bigotok.scoring.extract.reply import (
 _LEAD = re.compile(rf"[\s*_`$(\[{{\"':~≈]*{FILLER}(?:between )?[\s*_`$(\[\"']*(?:[A-Z]{{1,3}}\$?|Rs\.?)? ?")
 _CLAUSE_END = re.compile(r"[,;] | [-–—] (?=[a-z])| (?:because|since|as|which|where|when|if)\b")
 _NEGATED = re.compile(rf"{NEGATION}(?: be| equal(?: to)?)?[ *$]*$", re.IGNORECASE)
-_ALTERNATIVE = re.compile(rf"[*$`]*(?P<unit>%| [a-z]+)?[*$`]*,? \(?{HEDGE} [*$`]*|(?P<range>[-–]| to )")
+_ALTERNATIVE = re.compile(
+    rf"[*$`]*(?P<unit>%| [a-z]+)?[*$`]*,? \(?(?:{HEDGE}|maybe|perhaps) [*$`]*|(?P<range>[-–]| to )"
+)
 # A number after one of these words says when or for what, as in "she earns $96 in 4 weeks".
 _CIRCUMSTANCE = re.compile(
-    r"\b(?:in|after|over|for|per|every|each|within|during|across|among|on|from|out of|all|end of|than|by day)"
+    r"\b(?:in|after|over|for|per|every|each|within|during|across|among|on|from|(?<=\d )of|out of"
+    r"|all|end of|than|by day)"
     r"(?: the| all| those| these| his| her| their)*(?: first| last| next)? $",
     re.IGNORECASE,
 )
@@ -39,6 +42,7 @@ _PRONOUN = re.compile(
 class NumberReader:
     def stated(self, statement: Statement) -> Reading:
         text = _prepare(statement.text)
+        text = re.sub(r"\A(\W*\d+)(?:st|nd|rd|th)\b", r"\1", text)  # elsewhere an ordinal is no candidate
         first = next((s for s in sentences(text) if re.search(r"\w", s)), "")
         numerals = sorted(in_digits(first) + _spelled(first), key=lambda numeral: numeral.start)
         if numerals and _LEAD.fullmatch(first[: numerals[0].start]):

@@ -16,12 +16,12 @@ _SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10*
 _WORD, _SCALE = "|".join(_WORDS), "|".join(_SCALES)
 _SPELLED = re.compile(
     rf"\b(?P<minus>(?:minus|negative) )?(?:{_WORD}|an? (?={_SCALE}))"
-    rf"(?:(?:[ -]?|(?:(?<=hundred)|(?<=thousand)) and )(?:{_WORD}|{_SCALE}))*\b",
+    rf"(?:(?:[ -]?|(?:(?<=hundred)|(?<=thousand)) and )(?:{_WORD}|{_SCALE})){{0,20}}\b",
     re.IGNORECASE,
 )
 _DIGITS = re.compile(
     rf"""(?P<minus>(?<![\w)%])(?<!\d\ )[-–](?=[$€£¥₹.\d])|(?<=[$€£¥₹])-|\bnegative\ )?[$€£¥₹]?
-         (?<![A-Za-z_^\d])(?<!\^\{{)(?<!\^-)
+         (?<![A-Za-z^\d])(?<![A-Za-z]_)(?<!\^\{{)(?<!\^-)
          (?: (?:(?P<whole>\d{{1,9}})\ (?=\d\d?/))?(?P<over>\d{{1,30}})\ ?/\ ?(?P<under>\d{{1,30}})(?![.,]?\d)
            | (?P<count>\d{{0,9}})\ ?(?P<glyph>[¼-¾⅐-⅞])
            | (?P<decimal>(?:\d{{1,3}}(?:,\d\d(?=,))*(?:,\d\d\d(?!\d))+|\d{{1,100}})(?:\.\d{{1,100}})?
@@ -43,6 +43,7 @@ class Numeral(NamedTuple):
 def join_digits(text: str) -> str:
     """Rewrite LaTeX's and typographers' ways with digits as plain ones."""
     text = re.sub(r"(?<=\d)(?:\{,\}|,\\[!,]|\\,|\\ |[\u2009\u202f\u00a0'])(?=\d{3}(?!\d))", ",", text)
+    text = re.sub(r"(?<![\d.,/])\d{1,3}(?: \d{3})+(?![\d/])", lambda m: m[0].replace(" ", ","), text)
     text = _FRACTION.sub(lambda m: f"{m[1] + ' ' if m[1] else ''}{m[2] or m[4]}/{m[3] or m[5]}", text)
     return text.replace(r"\times", "×").replace(r"\cdot", "×").replace(r"\approx", "≈")
 

@@ -1,6 +1,7 @@
 """What all kinds of answer share: the part of a reply that counts, and where it states an answer."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
@@ -31,7 +32,11 @@ _PLAIN_SIGNS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.mak
     {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
 )
 _END_TOKEN = re.compile(r"<\|[\w▁]+\|>|</s>|<end_of_turn>|<eos>")
-_NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Q|Question):")
+_NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Q|Question|User|Human):")
+_OTHER_TRACE = re.compile(r"<(/?)(?:thinking|thought)>|\[(/?)THINK\]")
+_RETRACTION = re.compile(
+    r"\b(?:no,? wait|(?:wait|actually),? no|correction:|I meant?|scratch that)(?!\w)", re.IGNORECASE
+)
 _CUE = re.compile(
     r"""(?: \b(?:answer|(?:correct|right|best|final)\ (?:option|choice|response|result|letter))
             (?:\ (?:to|for)\ (?:the|this|your|that)\ (?:\w+\ )?(?:question|problem|puzzle)|\ here|,\ \w+,)?
@@ -48,11 +53,14 @@ _NOT_ASSERTED = re.compile(
     r"|wrong|incorrect|tempting|naive|this|that|each|no|which) $",
     re.IGNORECASE,
 )
-_TAGS = re.compile(r"<(answer|final_answer)>(.{0,2000}?)(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+_TAGS = re.compile(r"<(answer|final_answer)>((?:(?!</?\1>).){0,2000})(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')*]*\s+|\n+")
+# Bounds, so that an output that loops to a cap of thousands of tokens is read in a moment.
 _REACH = 4000  # characters after a cue that may belong to its answer
+_LAST = 12  # cues, boxes and tags that are read
+_SENTENCE_ENDS = 500  # characters that are read at each end of a sentence
 
 CORRECTION = re.compile(r"\b(?:wait|actually|on (?:second thought|reflection)|correction)\b", re.IGNORECASE)
 NEGATION = r"(?:\bnot|n't|\bnever|\bcannot|\bneither|\bnor|\brather than|\binstead of)"
@@ -66,6 +74,7 @@ FILLER = (
 
 def visible(text: str) -> str:
     """The reply without its thinking, and without what follows the end of its turn."""
+    text = _OTHER_TRACE.sub(r"<\1\2think>", text)
     reply = (after_thinking(text) or "").translate(_PLAIN_SIGNS).strip()
     reply = next((part for part in _END_TOKEN.split(reply) if part.strip()), "").strip()
     for cue in _NEXT_QUESTION.finditer(reply):
@@ -75,19 +84,29 @@ def visible(text: str) -> str:
 
 
 def statements(reply: str) -> list[Statement]:
-    """Every place that states an answer, in order."""
-    found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _TAGS.finditer(reply)]
+    """The places that state an answer, in order."""
+    found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)]
     found += _boxes(reply)
-    for cue in _CUE.finditer(reply):
+    for cue in _last(_CUE, reply):
         if not _NOT_ASSERTED.search(reply[max(0, cue.start() - 40) : cue.start()]):
             found.append((cue.start(), Statement(reply[cue.end() : cue.end() + _REACH], False)))
     return [statement for _, statement in sorted(found)]
 
 
+def retracted(statement: Statement) -> Statement:
+    """What follows "no, wait" in a statement, if it takes its answer back."""
+    retractions = _last(_RETRACTION, statement.text)
+    return Statement(statement.text[retractions[-1].end() :].lstrip(",:. ") if retractions else "", False)
+
+
+def _last(pattern: re.Pattern[str], reply: str) -> deque[re.Match[str]]:
+    return deque(pattern.finditer(reply), _LAST)
+
+
 def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
     """Boxes joined by "or" are one hedged statement."""
     previous, previous_end = "", 0
-    for box in _BOX.finditer(reply):
+    for box in _last(_BOX, reply):
         depth = 1
         for brace in re.finditer(r"(?<!\\)[{}]", reply[box.end() : box.end() + _REACH]):
             depth += 1 if brace[0] == "{" else -1
@@ -114,4 +133,10 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    return [_shortened(sentence) for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+
+
+def _shortened(sentence: str) -> str:
+    if len(sentence) <= 2 * _SENTENCE_ENDS:
+        return sentence
+    return f"{sentence[:_SENTENCE_ENDS].rpartition(' ')[0]} ... {sentence[-_SENTENCE_ENDS:].partition(' ')[2]}"

@@ -17,7 +17,9 @@ from bigotok.scoring.extract.reply import (
 
 _LEAD = re.compile(rf"[\s:\"'(\[>#-]*(?:\(?[A-B][).] )?{FILLER}[\"'(\[]*", re.IGNORECASE)
 _NEGATED = re.compile(rf"{NEGATION}(?: be| an?| \w+ly)* $", re.IGNORECASE)
-_NOT_ASSERTED = re.compile(r"\b(?:says?|said|claims?|whether|if)\b(?: [\w']+){0,4}[ ,:\"']+$", re.IGNORECASE)
+_NOT_ASSERTED = re.compile(
+    r"\b(?:says|(?<!would )(?<!'d )(?<!I )say|said|claims?|whether|if)\b(?: [\w']+){0,4}[ ,:\"']+$", re.IGNORECASE
+)
 # "No" is an answer when nothing it could qualify follows, unlike in "no conflict".
 _STANDS_ALONE = re.compile(r"(?! ?-?\w)| (?:because|since|as|or|and|but|it|he|she|they|you|we|i|the|that|this)\b", re.I)
 _ABSTAINS = re.compile(
@@ -30,7 +32,7 @@ _PARAPHRASES = {
     "yes": r"plausible|tells? the truth|telling the truth",
     "no": r"implausible|lies|is lying",
 }
-_EQUIVALENT = {"yes": "true", "no": "false", "true": "yes", "false": "no"}
+_EQUIVALENT = {"yes": "true|yep|yeah", "no": "false|nope", "true": "yes", "false": "no"}
 
 
 class YesNoReader:
@@ -67,7 +69,8 @@ class YesNoReader:
 
     def _opening(self, sentence: str) -> Reading:
         lead = _LEAD.match(sentence)
-        for words in (self._labels, self._equivalents):
+        # In "Yes, it is False" the yes only acknowledges the question.
+        for words in [self._labels] if self._labels.search(sentence) else [self._equivalents]:
             word = words.match(sentence, lead.end() if lead else 0)
             if word and (word[0].lower() != "no" or _STANDS_ALONE.match(sentence, word.end())):
                 joint = re.match(rf"\W*(?:{HEDGE}|and|/) ?", sentence[word.end() :])
