@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
 
-.PHONY: install demo test lint dry-run vllm vllm-check test-kubernetes
+.PHONY: install demo test lint dry-run vllm vllm-check test-kubernetes benchmark benchmark-analysis
 
 install: .venv/installed
 
@@ -45,6 +45,18 @@ vllm-check: .venv/vllm-check/installed
 .venv/vllm-check/installed: envs/vllm-check.txt | install
 	$(BIN)/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) -r $<
 	touch $@
+
+# Beside lm-eval, which gets an environment of its own. GSM8K=FOLDER reads a local copy.
+benchmark: install .venv-lm-eval/installed
+	$(BIN)/python -m bench.cpu .venv-lm-eval/bin/lm_eval $(if $(GSM8K),--gsm8k $(GSM8K))
+
+.venv-lm-eval/installed:
+	$(PYTHON) -m venv .venv-lm-eval
+	.venv-lm-eval/bin/pip install --quiet -r envs/transformers.txt 'lm-eval[hf]==0.4.13'
+	touch $@
+
+benchmark-analysis: install
+	$(BIN)/python -m bench.analysis
 
 # A real API server, scheduler and S3 store on loopback. Needs micromamba.
 test-kubernetes: install .venv/kubernetes/installed

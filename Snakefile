@@ -1,4 +1,4 @@
-"""Which prompting strategy is worth its tokens? See README.md."""
+# Which prompting strategy is worth its tokens? See README.md.
 
 from snakemake.utils import min_version
 

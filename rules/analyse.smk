@@ -40,6 +40,7 @@ else:
             "python -m bigotok.workflow aggregate {output:q} {input:q} 2>&1 | tee {log:q}"
 
 
+# Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error.
 rule validate:
     input:
         PATHS.summary,
@@ -47,7 +48,6 @@ rule validate:
         table_files(VALIDATION_TABLES),
     log:
         PATHS.log("validate"),
-    """Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error."""
     localrule: True
     conda:
         "../envs/analysis.yaml"

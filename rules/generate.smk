@@ -1,3 +1,4 @@
+# List what the store lacks, check that every prompt fits, and download the weights.
 rule order:
     input:
         model=PATHS.model(),
@@ -7,7 +8,6 @@ rule order:
         work=RUN.paths.job("work.json"),
     log:
         PATHS.log("order/{model}/{job}"),
-    """List what the store lacks, check that every prompt fits, and download the weights."""
     localrule: True
     conda:
         "../envs/analysis.yaml"
@@ -17,11 +17,9 @@ rule order:
         "python -m bigotok.workflow order {params.spec:q} {output:q} {input:q} 2>&1 | tee {log:q}"
 
 
+# The only dear step, and the only one that queues: load a model once, and fill the store for many cells.
+# Retries belong in a profile. A rule's own would also retry inside the allocation, with its old resources.
 rule generate:
-    """The only dear step, and the only one that queues: load a model once, and fill the store for many cells.
-
-    Retries belong in a profile. A rule's own would also retry inside the allocation, with its old resources.
-    """
     input:
         order=RUN.paths.job("order.json"),
         work=RUN.paths.job("work.json"),
@@ -55,6 +53,7 @@ rule generate:
         "{params.command} {input:q} {output:q} 2>&1 | tee {log:q}"
 
 
+# Copy one cell's calls out of the store. Nothing after this rule reads the store.
 rule collect:
     input:
         model=PATHS.model(),
@@ -64,7 +63,6 @@ rule collect:
         PATHS.calls(),
     log:
         PATHS.log(f"collect/{CELL}"),
-    """Copy one cell's calls out of the store. Nothing after this rule reads the store."""
     localrule: True
     conda:
         "../envs/analysis.yaml"

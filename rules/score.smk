@@ -16,6 +16,7 @@ rule score:
         "python -m bigotok.workflow score {params.spec:q} {params.fingerprint} {input:q} {output:q} 2>&1 | tee {log:q}"
 
 
+# Mark the calls that the paper's filter leaves out of the token means. No row is deleted.
 rule filter:
     input:
         PATHS.calls(),
@@ -23,7 +24,6 @@ rule filter:
         PATHS.filtered(),
     log:
         PATHS.log(f"filter/{CELL}"),
-    """Mark the calls that the paper's filter leaves out of the token means. No row is deleted."""
     localrule: True
     conda:
         "../envs/analysis.yaml"

@@ -10,7 +10,7 @@ from bigotok.hashing import canonical
 from bigotok.stops import Stops
 from bigotok.strategies.task import Message
 
-FinishReason = Literal["eos", "stop", "length"]
+FinishReason = Literal["eos", "stop", "loop", "length"]
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Protocol:
 
     def stops(self, task: str, strategy: str) -> Stops:
         if self.method.protocol == "standard":
-            return Stops(strings=("\nQ:", "\nQuestion:"), guarded=True)
+            return Stops(strings=("\nQ:", "\nQuestion:"), guarded=True, loops=True)
         return Stops(strings=(*_PAPER_CUES.get((task, strategy), ("Q:",)), "</s>", "<|im_end|>"))
 
 

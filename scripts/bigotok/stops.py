@@ -8,6 +8,7 @@ class Stops(Frozen):
     strings: tuple[str, ...] = ()
     # A guarded stop counts only outside thinking, and only once some text has been written.
     guarded: bool = False
+    loops: bool = False  # also stop an output that only repeats itself
 
     def find(self, text: str, opens_thinking: bool = False) -> int | None:
         """Where the first stop that counts begins."""

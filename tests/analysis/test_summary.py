@@ -18,6 +18,7 @@ def calls(lengths):
     rows = [
         {
             "chars_in": 400,
+            "max_tokens": 2000,
             "tokens_in": 90,
             "chars_out": n,
             "tokens_out": n // 5,
@@ -54,6 +55,12 @@ def test_enough_loops_mask_the_rule_and_are_warned_of():
     assert marked.excluded.isna().all()
     assert summarise_cell(items([True] * 100), marked, PAPER)["warning"].startswith("outputs that ran to the cap (10)")
     assert summarise_cell(items([True] * 100), marked, STANDARD)["warning"] is None
+
+
+def test_stopped_loops_are_counted_with_what_they_would_have_cost():
+    marked = calls([500] * 4).assign(finish_reason=["loop", "eos", "eos", "eos"])
+    summary = summarise_cell(items([True, False]), marked, STANDARD)
+    assert (summary["looped"], summary["loop_tokens_saved"], summary["tokens_out"]) == (25, (2000 - 100) / 2, 200)
 
 
 def test_an_unknown_count_leaves_the_mean_unknown():

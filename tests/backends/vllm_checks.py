@@ -72,7 +72,7 @@ def backend(folder):
         mock.patch.object(EngineCoreClient, "make_client", EchoingCore),
         mock.patch.object(vllm_engine, "require_device"),
     ):
-        return load_backend(model, resolve(model), 300)
+        return load_backend(model, resolve(model), 3000)
 
 
 def core_of(backend):
@@ -99,7 +99,7 @@ def test_the_wheel_is_the_pinned_one():
 def test_the_engine_caches_prefixes_and_has_the_context_that_was_asked(backend):
     config = core_of(backend).config
     assert config.cache_config.enable_prefix_caching
-    assert config.model_config.max_model_len == 300
+    assert config.model_config.max_model_len == 3000
 
 
 def test_completions_stream_out_as_they_finish_with_their_counts(backend):
@@ -134,6 +134,13 @@ def test_a_stop_that_does_not_count_is_resumed_within_the_cap(backend):
     sent = core_of(backend).received
     assert len({each.sampling_params.seed for each in sent}) == len(sent) == 3
     assert {len(each.prompt_token_ids) + each.sampling_params.max_tokens for each in sent} == {done.tokens_in + 100}
+
+
+def test_a_loop_is_cut_where_the_other_back_end_would_cut_it_and_a_long_reply_is_whole(backend):
+    counting = " ".join(map(str, range(300)))
+    looping, long = in_order_of_finishing(backend, request("So: " + "and on " * 150, 1500), request(counting, 1500))
+    assert (looping.finish_reason, looping.tokens_out, looping.text[:11]) == ("loop", 72, "So: and on ")
+    assert (long.finish_reason, long.text) == ("eos", counting)
 
 
 @pytest.mark.parametrize(("parallel", "ranks"), [("tensor", 2), ("data", 1)])

@@ -54,3 +54,8 @@ def test_the_published_study_runs_through_snakemake(checkout):
     assert "6551.8" in (tables / "headline.md").read_text()
     checkout.run("snakemake", "--report", "built-in.html", "--configfile", "config/published.yaml")
     assert "bars of one standard error" in (checkout.folder / "built-in.html").read_text()
+
+
+def test_a_partition_given_in_snakemakes_own_way_is_used(checkout):
+    output = checkout.run("snakemake", "-n", "--profile", "slurm", "--default-resources", "slurm_partition=big")
+    assert len(re.findall(r"\bgpu=\d.*slurm_partition=big|slurm_partition=big.*\bgpu=\d", output)) == 3

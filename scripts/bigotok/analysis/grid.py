@@ -9,7 +9,8 @@ import pandas as pd
 # summary.csv. The first twelve are the published Table 6's.
 COLUMNS = [
     "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
-    "stderr", "average_tc", "average_tc_note", "unparsed", "cut_off", "marked", "protocol", "scoring", "unit",
+    "stderr", "average_tc", "average_tc_note", "unparsed", "cut_off", "looped", "loop_tokens_saved",
+    "marked", "protocol", "scoring", "unit",
     "filter", "stderr_method", "formula", "k_by_length", "model_id", "warning",
 ]  # fmt: skip
 PAIR = ["model", "benchmark"]

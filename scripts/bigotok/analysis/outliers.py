@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from bigotok.parquet import Row
 
-_COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out")
+_COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out", "max_tokens")
 CALL_COLUMNS = ["item_id", "call", "finish_reason", *_COUNTS]
 SCHEMA = pa.schema(
     [

@@ -39,6 +39,7 @@ def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> 
     correct = items[f"correct_{method.scoring}"]
     tokens_in, tokens_out = mean_tokens(calls, len(items), method)
     pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
+    loops = calls[calls.finish_reason == "loop"]
     masked = int(calls.masked.sum()) if method.filter == "four_sd" else 0
     return {
         "n_items": len(items),
@@ -50,6 +51,8 @@ def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> 
         "stderr_method": "binomial" if math.isnan(pooled) else "pooled within subtasks",
         "unparsed": 100 * items.answer.isna().mean(),
         "cut_off": 100 * (calls.finish_reason == "length").mean(),
+        "looped": 100 * len(loops) / len(calls),
+        "loop_tokens_saved": float((loops.max_tokens - loops.tokens_out).sum()) / len(items),
         "marked": 100 * calls.excluded.notna().mean(),
         "warning": f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
         if masked

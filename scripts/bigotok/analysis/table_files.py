@@ -22,8 +22,10 @@ from bigotok.study.variants import split_name
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
 _LARGEST = {
-    **dict.fromkeys(("k", "k_by_length", "p", "n_items", "tokens_in", "tokens_out", "tokens_total"), 1e12),
-    **dict.fromkeys(("accuracy", "stderr", "unparsed", "cut_off", "marked"), 100.0),
+    **dict.fromkeys(
+        ("k", "k_by_length", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "loop_tokens_saved"), 1e12
+    ),
+    **dict.fromkeys(("accuracy", "stderr", "unparsed", "cut_off", "looped", "marked"), 100.0),
 }
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
 _MOST_BYTES = 20_000_000

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bigotok import thinking
+from bigotok.backends import loops
 from bigotok.backends.base import Chain, Prompt
 from bigotok.completion import FinishReason
 from bigotok.errors import BigotokError
@@ -77,7 +78,10 @@ class Chat:
             whole = self.decode(chain.output)
             if stops.find(whole, chain.prompt.opens_thinking) is not None:
                 return "stop"
-        return "length" if len(chain.output) >= chain.request.max_tokens else None
+        if len(chain.output) >= chain.request.max_tokens:
+            return "length"
+        looping = stops.loops and not len(chain.output) % loops.CHECK_EVERY and loops.ends_in_a_loop(chain.output)
+        return "loop" if looping else None
 
     def reasoning_tokens(self, chain: Chain, text: str) -> int:
         """The output's tokens up to the end of its trace."""

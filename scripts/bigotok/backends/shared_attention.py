@@ -53,15 +53,20 @@ class Prefill:
 
 
 class Tails:
-    """Keys and values of what each chain has written, a row a chain. Grows with the longest output."""
+    """Keys and values of what each chain has written, a row a chain. Sized to the batch as it is."""
 
-    def __init__(self, layers: int, rows: int, heads: int, head_size: int, like: Tensor) -> None:
-        self.layers = [like.new_zeros(2, rows, heads, _GROWTH, head_size) for _ in range(layers)]
+    def __init__(self, layers: int, heads: int, head_size: int, like: Tensor) -> None:
+        self.layers = [like.new_zeros(2, 0, heads, 0, head_size) for _ in range(layers)]
 
-    def reserve(self, length: int) -> None:
-        for i, layer in enumerate(self.layers):
-            if length > layer.shape[3]:
-                self.layers[i] = torch.nn.functional.pad(layer, (0, 0, 0, max(_GROWTH, length // 4)))
+    def reserve(self, rows: int, length: int) -> None:
+        _, held_rows, heads, held, head_size = self.layers[0].shape
+        if rows <= held_rows and length <= held:
+            return
+        room = length + max(_GROWTH, length // 4)
+        for i, old in enumerate(self.layers):
+            self.layers[i] = old.new_zeros(2, rows + -rows % 8, heads, room, head_size)
+            kept = (slice(None), slice(min(rows, held_rows)), slice(None), slice(min(length, held)))
+            self.layers[i][kept] = old[kept]
 
     def move(self, source: int, target: int, length: int) -> None:
         for layer in self.layers:
@@ -78,7 +83,7 @@ class Decode:
 
     def __init__(self, leaves: Sequence[Segment], written: Sequence[int], tails: Tails, heads: int) -> None:
         like, rows, self._tail = tails.layers[0], len(leaves), max(written) + 1
-        tails.reserve(self._tail)
+        tails.reserve(rows, self._tail)
         self._tails, self._prompt = tails, max(leaf.end for leaf in leaves)
         paths = [leaf.path() for leaf in leaves]
         order = sorted(range(rows), key=lambda row: [segment.ids[0] for segment in paths[row]])

@@ -64,7 +64,7 @@ class SharedEngine:
         self._prompt_room = int(model.cache_gb * 2**30 / token_bytes / 2)
         self._rows = max(1, min(model.batch_size, self._prompt_room // model.max_tokens))
         self.window = 4 * self._rows
-        self._tails = Tails(layers, self._rows, config.num_key_value_heads, head_size, weight)
+        self._tails = Tails(layers, config.num_key_value_heads, head_size, weight)
         self._tree = PrefixTree()
         self._latest = self._tree.match(())  # held, since the next prompt is likely to share it
         self._queue: deque[Chain] = deque()

@@ -16,9 +16,14 @@ from vllm.sampling_params import RequestOutputKind
 from bigotok.backends.base import Chain, Engine
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
+from bigotok.backends.loops import first_loop
 from bigotok.errors import BigotokError, unknown
 from bigotok.hashing import seed_from
 from bigotok.study.model import Model
+
+# Loops are looked for between stretches of output, each as long as all before it. vLLM's own detection
+# runs in Python inside its scheduler, for every period, request and step.
+_FIRST_STRETCH = 512
 
 
 def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
@@ -62,6 +67,7 @@ class VllmEngine:
 
     def sampling_params(self, chain: Chain) -> Any:
         request, written = chain.request, len(chain.output)
+        stretch = max(_FIRST_STRETCH, written) if request.stops.loops else request.max_tokens
         return vllm.SamplingParams(
             temperature=request.temperature,
             top_p=request.top_p,
@@ -69,7 +75,7 @@ class VllmEngine:
             repetition_penalty=request.repetition_penalty,
             # A resumed chain must not draw its first random numbers again.
             seed=seed_from(request.seed, written) if written and request.seed is not None else request.seed,
-            max_tokens=request.max_tokens - written,
+            max_tokens=min(stretch, request.max_tokens - written),
             stop=list(request.stops.strings),
             stop_token_ids=sorted(self._chat.eos_ids),
             output_kind=RequestOutputKind.FINAL_ONLY,
@@ -85,10 +91,13 @@ class VllmEngine:
                 raise RuntimeError(f"vLLM ended a request with '{output.finish_reason}'; see its log above")
             if not chain.output:
                 chain.tokens_cached = result.num_cached_tokens
+            checked = len(chain.output)
             chain.output += output.token_ids
+            if chain.request.stops.loops:
+                chain.output = chain.output[: first_loop(chain.output, checked)]
             chain.finish_reason = self._chat.finish_reason(chain)
             if chain.finish_reason:
                 finished.append(chain)
-            else:  # vLLM's stops are unconditional, and this one was guarded: go on from the cached prefix
+            else:  # a stretch has ended, or vLLM stopped where our guard does not: go on from the cached prefix
                 self.add(chain)
         return finished

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from bigotok.backends import load_backend
 from bigotok.backends.base import Backend
 from bigotok.cluster.requests import Work
-from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
 from bigotok.generation.order import Order
 from bigotok.generation.replay import replay
@@ -37,6 +36,8 @@ def fulfil(
     load: Callable[[Model, Pin, int], Backend] = load_backend,
 ) -> Receipt:
     """Generate what is missing of this part of the items. All cells of an item are in one part."""
+    if not work.calls:
+        return Receipt()
     shelf = order.shelf()
     take_in_rescued(shelf)
     store = Reader(shelf)
@@ -50,8 +51,6 @@ def fulfil(
         log.info("%d completions were stored by two jobs at once; the first written is used.", store.doubled)
     if not pending:
         return Receipt()
-    if not work.calls:
-        raise BigotokError("the store has lost completions since this job was planned. Run again.")
     log.info("Loading %s with %s.", order.model.id, order.model.backend)
     started = time.monotonic()
     placed = order.model.model_copy(update={"gpus": work.placement.gpus, "parallel": work.placement.parallel})

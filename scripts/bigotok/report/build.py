@@ -53,6 +53,7 @@ def closing_words(paths: Paths) -> str:
         "average_tc",
         "unparsed",
         "cut_off",
+        "looped",
     ]
     lines = [plain_text(grid.summary[[*columns, "average_tc_note"]]), "", grid.caption]
     if missing := json.loads(paths.manifest.read_text()).get("missing_cells"):

@@ -33,6 +33,7 @@ def cautions(grid: Grid) -> list[str]:
             "of the outputs ran to the cap",
             "they are scored and charged as they stand; see max_tokens",
         ),
+        ("looped", "of the outputs looped and were stopped", "Table 6 shows what they would have cost at the cap"),
         ("unparsed", "of the items got no readable answer", "those count as wrong"),
     ):
         if len(notable := cells[cells[column] >= _NOTABLE]):

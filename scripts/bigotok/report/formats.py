@@ -24,6 +24,8 @@ _HEADINGS = {
     "error": "Error (%)",
     "extra_accuracy": "Extra points",
     "k_range": "k",
+    "loop_tokens_saved": "Tokens saved",
+    "looped": "Looped (%)",
     "marginal_tc": "Marginal TC",
     "marked": "Marked (%)",
     "n_items": "Items",

@@ -34,7 +34,8 @@ class Table:
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
-    optional = [column for column in ("unparsed", "cut_off", "average_tc_note") if cells[column].notna().any()]
+    rates = ["unparsed", "cut_off", *(["looped", "loop_tokens_saved"] if (cells.looped > 0).any() else [])]
+    optional = [column for column in (*rates, "average_tc_note") if cells[column].notna().any()]
     return cells[[*_CELL, *columns, *optional]]
 
 
@@ -97,7 +98,8 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
     "table6": (
         "Table 6: tokens, accuracy and average Token Cost",
-        "Tokens are means per item. Average TC is tokens per percentage point of accuracy.",
+        "Tokens are means per item. Average TC is tokens per percentage point of accuracy. Where looping outputs "
+        "were stopped, tokens saved is what they would have added per item by running to the cap.",
         lambda inputs: _results(inputs.grid.main),
     ),
     "table7": (

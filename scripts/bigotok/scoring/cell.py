@@ -8,7 +8,7 @@ import pyarrow as pa
 from bigotok import thinking
 from bigotok.benchmarks.dataset import Item, Style
 from bigotok.parquet import Row
-from bigotok.protocols import Measure, Method, Scoring
+from bigotok.protocols import UNITS, Measure, Method, Scoring
 from bigotok.scoring import standard
 from bigotok.scoring.paper import PaperScorer
 
@@ -25,6 +25,7 @@ SCHEMA = pa.schema(
         ("flag", pa.string()),
         *((f"correct_{scoring}", pa.bool_()) for scoring in ("standard", "paper_flexible", "paper_strict")),
         ("completion_ids", pa.list_(pa.string())),
+        *((name, pa.string()) for name in ("model", "benchmark", "strategy", "protocol", "unit")),
     ]
 )
 
@@ -63,6 +64,8 @@ def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: St
                 "flag": "; ".join(flag for flag in flags if flag) or None,
                 **{f"correct_{scoring}": mark.correct for scoring, mark in marks.items()},
                 "completion_ids": [call["completion_id"] for call in own],
+                "protocol": method.protocol,
+                "unit": UNITS[method.measure],
             }
         )
     return rows

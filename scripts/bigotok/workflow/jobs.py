@@ -26,13 +26,19 @@ class Jobs:
         self._workflow, self._study = workflow, study
 
     @cached_property
+    def _defaults(self) -> dict[str, str]:
+        """What the profile or the command line gave as --default-resources."""
+        given = self._workflow.resource_settings.default_resources
+        pairs = (argument.partition("=") for argument in (given.args if given else ()))
+        return {name: value.strip("'\"") for name, _, value in pairs}
+
+    @cached_property
     def scheduler(self) -> str:
-        """The profiles name it, since in a dry run Snakemake's own executor is `dryrun`."""
-        named = self._workflow.resource_settings.default_resources
-        for scheduler in ("slurm", "kubernetes"):
-            if named and f"scheduler={scheduler}" in (argument.replace("'", "") for argument in named.args):
-                return scheduler
-        return "local"
+        """`local`, or the executor's name. A dry run has an executor of its own, so the profiles name theirs too."""
+        plugin = self._workflow.executor_plugin
+        if plugin and plugin.common_settings.non_local_exec:
+            return str(plugin.name)
+        return self._defaults.get("scheduler", "local")
 
     @cached_property
     def site(self) -> Site:
@@ -56,7 +62,9 @@ class Jobs:
 
     def resource(self, name: str) -> Callable[..., int | str | None]:
         def value(wildcards: Any, input: Any, attempt: int) -> int | str | None:
-            return self._requests(wildcards, input, attempt).get(name)
+            # A rule's resource hides the default even when it has no value.
+            default = self._defaults.get(name) if name in ("slurm_partition", "slurm_account") else None
+            return self._requests(wildcards, input, attempt).get(name, default)
 
         return value
 

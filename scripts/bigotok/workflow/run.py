@@ -10,7 +10,7 @@ from typing import Any
 
 from bigotok.cluster.kubernetes_guards import guard_kubernetes_plugin
 from bigotok.errors import BigotokError, console, unknown
-from bigotok.hashing import PACKAGE, digest, source_digest
+from bigotok.hashing import PACKAGE, digest, file_digest, source_digest
 from bigotok.locks import try_lock
 from bigotok.manifest import describe_study, describe_tables
 from bigotok.paths import Paths
@@ -109,9 +109,8 @@ class Run:
             "manifest.py",
             "workflow/steps.py",
         )
-        return digest([self.plan.reported, list(map(str, self.study.tables)), self.study.prices.read_text(), source])[
-            :16
-        ]
+        inputs = [self.plan.reported, list(map(str, self.study.tables)), file_digest(self.study.prices)]
+        return digest([inputs, source])[:16]
 
 
 def _options(config: dict[str, Any]) -> Options:

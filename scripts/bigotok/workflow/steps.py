@@ -35,6 +35,8 @@ class _WithoutPandas:
 def _start(context: typer.Context) -> None:
     if context.invoked_subcommand in ("collect", "score", "filter"):
         sys.meta_path.insert(0, _WithoutPandas())
+    if context.invoked_subcommand == "order":  # it needs a tokenizer only, and transformers takes this as "no torch"
+        sys.modules["torch"] = None  # type: ignore[assignment]
 
 
 @app.command()
@@ -124,7 +126,8 @@ def score(spec: str, fingerprint: str, calls: Path, benchmark: Path, output: Pat
     labels = asked.labels | {"k_by_length": dataset.weight(asked.style, asked.labels["k"])}
     rows = cell.score_cell(dataset.items, table.to_pylist(), asked.task, asked.style, asked.method)
     about = {"fingerprint": fingerprint, "labels": labels, "method": asked.method.model_dump()}
-    parquet.write(output, rows, cell.SCHEMA, "cell", about)
+    named = {column: labels[column] for column in ("model", "benchmark", "strategy")}
+    parquet.write(output, [row | named for row in rows], cell.SCHEMA, "cell", about)
 
 
 @app.command("filter")

@@ -1,0 +1,1 @@
+"""Benchmarks of speed. They are run by hand; see docs/performance.md."""

@@ -1,0 +1,27 @@
+"""Recognising an output that only repeats itself. The measurements behind the bounds are in docs/performance.md."""
+
+from collections.abc import Sequence
+
+CHECK_EVERY = 8  # tokens
+_REPEATS = 4
+_SHORTEST = 64  # tokens that the repeats must span
+_LONGEST_PERIOD = 256
+
+
+def ends_in_a_loop(ids: Sequence[int]) -> bool:
+    """Whether the output ends with one run of tokens, four times over and for at least 64 tokens."""
+    text = "".join(map(chr, ids[-_REPEATS * _LONGEST_PERIOD :]))  # a string, for its fast search
+    probe, end = text[-_SHORTEST // 2 :], len(text) - 1
+    while (earlier := text.rfind(probe, max(0, len(text) - len(probe) - _LONGEST_PERIOD), end)) >= 0:
+        period = len(text) - len(probe) - earlier
+        span = max(_SHORTEST, _REPEATS * period)
+        if span <= len(text) and text[-span:-period] == text[period - span :]:
+            return True
+        end = earlier + len(probe) - 1
+    return False
+
+
+def first_loop(ids: Sequence[int], after: int = 0) -> int | None:
+    """The first length beyond `after` at which a check would have stopped the output."""
+    lengths = range(max(_SHORTEST, after - after % CHECK_EVERY + CHECK_EVERY), len(ids) + 1, CHECK_EVERY)
+    return next((length for length in lengths if ends_in_a_loop(ids[:length])), None)

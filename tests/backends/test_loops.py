@@ -1,0 +1,51 @@
+import gzip
+import json
+import random
+
+import pytest
+
+from bigotok.backends.base import Chain, Prompt
+from bigotok.backends.chat import Chat
+from bigotok.backends.loops import first_loop
+from bigotok.completion import Request
+from bigotok.model_files import model_folder, resolve
+from bigotok.protocols import PROTOCOLS
+from bigotok.study.model import Model
+from support.needs import SMOL, shared
+
+
+@pytest.mark.parametrize(("period", "stopped_at"), [(1, 80), (5, 80), (16, 80), (50, 216), (256, 1040), (257, None)])
+def test_a_loop_is_stopped_after_four_rounds_and_64_tokens(period, stopped_at):
+    assert first_loop([*range(1000, 1010), *list(range(period)) * 200]) == stopped_at
+
+
+def test_three_rounds_or_rounds_that_differ_are_no_loop():
+    assert first_loop([*list(range(40)) * 3, *range(100, 300)]) is None
+    assert first_loop([token for step in range(30) for token in (100 + step, *range(40))]) is None
+
+
+def test_a_loop_whose_round_repeats_a_part_of_itself():
+    assert first_loop([*range(35), 99, *range(35), 98] * 9) == 288
+
+
+@pytest.mark.parametrize(("protocol", "reason"), [("standard", "loop"), ("paper", "length")])
+def test_token_by_token_it_stops_at_the_same_place_and_only_under_standard(tiny_model, protocol, reason):
+    rng, chat = random.Random(0), Chat(tiny_model, Model(id="m"))
+    ids = rng.choices(range(70, 90), k=30) + rng.choices(range(70, 90), k=21) * 20
+    chain = Chain(Request({}, (), 300, PROTOCOLS[protocol].stops("bbh", "vanilla_io")), Prompt((), 0, False))
+    while not (chain.output and chat.finish_reason(chain)):
+        chain.output.append(ids[len(chain.output)])
+    assert (chat.finish_reason(chain), len(chain.output)) == (reason, first_loop(ids) if reason == "loop" else 300)
+
+
+def test_no_recorded_reply_that_reaches_the_right_answer_is_cut():
+    rows = []
+    for name in ("direct", "cot"):
+        with gzip.open(shared(f"recorded/bbh-codex/{name}.jsonl.gz")) as file:
+            rows += map(json.loads, file)
+    model = Model(id=SMOL)
+    tokenizer = Chat(model_folder(model, resolve(model), weights=False), model).tokenizer
+    encoded = tokenizer([row["response"] for row in rows], add_special_tokens=False).input_ids
+    cut = [row for row, ids in zip(rows, encoded, strict=True) if first_loop(ids)]
+    assert len(cut) > 20
+    assert not [row for row in cut if row["response"].rpartition("So the answer is ")[2].strip(" .\n") == row["gold"]]
