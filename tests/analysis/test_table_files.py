@@ -43,7 +43,7 @@ def test_files_as_people_save_them(read, text, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("accuracy", "acuracy", "Did you mean 'acuracy'"),
+        ("accuracy", "acuracy", "no column is named 'accuracy'"),
         (",60", ",160", "line 3: accuracy is '160'"),
         ("900", "many", "line 3: tokens_total is 'many'"),
         ("900", '"1,900"', "line 3: tokens_total is '1,900'"),

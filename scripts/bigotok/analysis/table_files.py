@@ -14,7 +14,7 @@ import pandas as pd
 from bigotok.analysis.complexity import complexity
 from bigotok.analysis.grid import COLUMNS, METHOD
 from bigotok.analysis.token_cost import with_average_tc
-from bigotok.errors import BigotokError, unknown
+from bigotok.errors import BigotokError
 from bigotok.hashing import PACKAGE
 from bigotok.strategies import STRATEGIES
 from bigotok.study.variants import split_name
@@ -104,7 +104,7 @@ def _header(file: Path, fields: list[str]) -> list[str]:
     split = {"tokens_in", "tokens_out"} <= set(header)
     for column in (*_NAMES, "accuracy", *(() if split else ("tokens_total",))):
         if column not in header:
-            raise BigotokError(f"{file}: the header lacks a column that is needed; {unknown('column', column, header)}")
+            raise BigotokError(f"{file}: no column is named '{column}'. Add it, or rename one of: {', '.join(header)}.")
     if twice := [column for column in COLUMNS if header.count(column) > 1]:
         raise BigotokError(f"{file}: the column '{twice[0]}' appears twice. Keep one.")
     return header
