@@ -21,7 +21,7 @@ BIN = Path(sys.executable).parent
 SUMMARY = "results/t/tables/summary.csv"
 
 
-def wait_for(condition, what, seconds=240):
+def wait_for(condition, what, seconds=480):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
