@@ -49,14 +49,11 @@ class Inventory:
         return [file for file in files if file.exists()]
 
     def _pin(self, model: str) -> Pin | None:
-        file = self._paths.model(model)
-        current = stamped.fingerprint_of(file) == self._recipe.model_fingerprint(model)
-        return stamped.read(file, Pin) if current else None
+        return stamped.read_if_current(self._paths.model(model), Pin, self._recipe.model_fingerprint(model))
 
     def _dataset(self, benchmark: str) -> Dataset | None:
-        file = self._paths.benchmark(benchmark)
-        current = stamped.fingerprint_of(file) == self._recipe.benchmark_fingerprint(benchmark)
-        return stamped.read(file, Dataset) if current else None
+        fingerprint = self._recipe.benchmark_fingerprint(benchmark)
+        return stamped.read_if_current(self._paths.benchmark(benchmark), Dataset, fingerprint)
 
     def _open(self, model: str) -> Reader:
         pin = self.pin(model)
