@@ -5,11 +5,12 @@ import pytest
 import torch
 import transformers
 
-from bigotok.backends import load_backend
+from bigotok.backends import load_backend, shared_attention, torch_engine
 from bigotok.backends.base import Chain
 from bigotok.backends.chat import Chat
+from bigotok.backends.decoder import ARCHITECTURES
 from bigotok.backends.sampler import next_token
-from bigotok.backends.torch_engine import SHARED_ARCHITECTURES, SharedEngine, load_engine
+from bigotok.backends.torch_engine import SharedEngine, load_engine
 from bigotok.completion import Request
 from bigotok.errors import BigotokError
 from bigotok.model_files import resolve
@@ -61,9 +62,21 @@ def nested_prompts():
     return [request(text, max_tokens=rng.choice([1, 5, 20, 80])) for text in texts]
 
 
-@pytest.mark.parametrize("architecture", SHARED_ARCHITECTURES)
-def test_greedy_output_equals_plain_generate_token_for_token(tmp_path, architecture):
-    folder = make_model(tmp_path, architecture, sliding_window=None)
+LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+SHORT = {"original_max_position_embeddings": 512, "rope_theta": 1e4}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "settings"),
+    [
+        *((architecture, {}) for architecture in ARCHITECTURES),
+        ("llama", {"dtype": "bfloat16", "tie_word_embeddings": True, "rope_parameters": LLAMA3 | SHORT}),
+        ("llama", {"attention_bias": True, "mlp_bias": True, "shard": "60KB"}),
+        ("qwen2", {"dtype": "float16", "rope_parameters": {"rope_type": "yarn", "factor": 8.0} | SHORT}),
+    ],
+)
+def test_greedy_output_equals_plain_generate_token_for_token(tmp_path, architecture, settings):
+    folder = make_model(tmp_path, architecture, sliding_window=None, **settings)
     engine, chains = run_engine(folder, nested_prompts(), batch_size=5)
     assert isinstance(engine, SharedEngine)
     assert [chain.output for chain in chains] == list(plain_generate(folder, chains))
@@ -75,6 +88,28 @@ def test_other_architectures_fall_back_to_generate_and_say_so(tmp_path, caplog, 
     _, chains = run_engine(folder, nested_prompts()[:3])
     assert "plain `generate`" in caplog.text
     assert [chain.output for chain in chains] == list(plain_generate(folder, chains))
+
+
+def test_the_attention_for_other_devices_gives_the_same_tokens(tiny_model, monkeypatch):
+    monkeypatch.setattr(shared_attention, "_attend", shared_attention._attend_anywhere)
+    _, chains = run_engine(tiny_model, nested_prompts(), batch_size=5)
+    assert [chain.output for chain in chains] == list(plain_generate(tiny_model, chains))
+
+
+@pytest.mark.parametrize("right", [0, 2, 3])
+def test_guesses_save_steps_when_right_and_never_change_a_sample(tiny_model, monkeypatch, right):
+    sampled = [request("abc", 40, temperature=1.0, seed=1)]
+    with monkeypatch.context() as without:
+        without.setattr(torch_engine, "_WIDEST", 1)
+        expected, steps = run_engine(tiny_model, sampled)[1][0].output, []
+
+    def draft(chain, count):
+        steps.append(len(chain.output))
+        return (expected[len(chain.output) :][:right] + [0] * count)[:count]
+
+    monkeypatch.setattr(torch_engine, "draft", draft)
+    assert run_engine(tiny_model, sampled)[1][0].output == expected
+    assert steps == list(range(0, len(expected), right + 1))
 
 
 def test_a_shared_prefix_is_computed_once_and_freed_afterwards(tiny_model):

@@ -4,6 +4,7 @@ Only the engine core, the process that would hold the GPU, is scripted.
 """
 
 import asyncio
+import json
 from unittest import mock
 
 import pytest
@@ -15,6 +16,7 @@ vllm.platforms.current_platform = CpuPlatform()
 from vllm.v1.engine import EngineCoreOutput, EngineCoreOutputs, FinishReason  # noqa: E402
 from vllm.v1.engine.core_client import EngineCoreClient  # noqa: E402
 
+from bench import bare_vllm  # noqa: E402
 from bigotok.backends import load_backend, vllm_engine  # noqa: E402
 from bigotok.completion import Request  # noqa: E402
 from bigotok.errors import BigotokError  # noqa: E402
@@ -34,6 +36,9 @@ class EchoingCore:
 
     def get_supported_tasks(self):
         return ("generate",)
+
+    def dp_engines_running(self):
+        return False
 
     def reset_mm_cache(self):
         pass
@@ -102,6 +107,23 @@ def test_the_engine_caches_prefixes_and_has_the_context_that_was_asked(backend):
     assert config.model_config.max_model_len == 3000
 
 
+def test_the_batch_limits_are_those_of_vllms_own_offline_class(backend, folder):
+    with mock.patch.object(EngineCoreClient, "make_client", EchoingCore):
+        theirs = vllm.LLM(str(folder), max_model_len=3000).llm_engine.engine_core.config.scheduler_config
+    ours = core_of(backend).config.scheduler_config
+    assert (ours.max_num_seqs, ours.max_num_batched_tokens) == (theirs.max_num_seqs, theirs.max_num_batched_tokens)
+    assert (ours.max_num_seqs, ours.policy) == (256, "priority")
+
+
+def test_the_benchmarks_bare_vllm_counts_what_it_generates(folder, tmp_path):
+    asked = {"ids": [1, 3, 70, 71, EOS, ASSISTANT], "temperature": 0.5, "seed": 1, "max_tokens": 9, "stop": ["Q:"]}
+    given = {"engine": {"model": str(folder), "max_model_len": 100}, "requests": [asked] * 2}
+    (tmp_path / "in.json").write_text(json.dumps(given))
+    with mock.patch.object(EngineCoreClient, "make_client", EchoingCore):
+        bare_vllm.main(tmp_path / "in.json", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())[1] == 6
+
+
 def test_completions_stream_out_as_they_finish_with_their_counts(backend):
     long, capped, short = request("a much longer reply"), request("0123456789", max_tokens=6), request("hi")
     done = in_order_of_finishing(backend, long, capped, short)
@@ -133,6 +155,7 @@ def test_a_stop_that_does_not_count_is_resumed_within_the_cap(backend):
     assert (done.text, done.finish_reason, done.tokens_reasoning) == (text, "stop", len("<think>so\nQ: why?</think>"))
     sent = core_of(backend).received
     assert len({each.sampling_params.seed for each in sent}) == len(sent) == 3
+    assert 0 == sent[0].priority > sent[1].priority > sent[2].priority
     assert {len(each.prompt_token_ids) + each.sampling_params.max_tokens for each in sent} == {done.tokens_in + 100}
 
 

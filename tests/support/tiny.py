@@ -23,7 +23,7 @@ def make_tokenizer(template=TEMPLATE):
     )
 
 
-def make_model(folder, architecture="llama", generation=None, template=TEMPLATE, **settings):
+def make_model(folder, architecture="llama", generation=None, template=TEMPLATE, shard="1GB", **settings):
     import torch
     import transformers
 
@@ -36,6 +36,9 @@ def make_model(folder, architecture="llama", generation=None, template=TEMPLATE,
         transformers.AutoConfig.for_model(architecture, **sizes | ids | settings)
     )
     network.generation_config.update(**generation or {})
-    network.save_pretrained(folder)
+    for parameter in network.parameters():
+        if parameter.ndim == 1:  # biases start at 0 and norms at 1, which would hide a mistake in either
+            parameter.data += 0.2 * torch.randn_like(parameter)
+    network.save_pretrained(folder, max_shard_size=shard)
     tokenizer.save_pretrained(folder)
     return folder

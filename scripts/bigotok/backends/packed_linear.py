@@ -1,25 +1,30 @@
-"""Linear layers with weights laid out for oneDNN, which is faster on a CPU at small batches."""
+"""Linear layers with their weights laid out for the quickest kernel at hand."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
+Linear = Callable[[Tensor], Tensor]
 _TYPICAL_BATCH = 32
+_LARGEST_HALF = torch.finfo(torch.float16).max
 
 
-class PackedLinear(torch.nn.Module):
-    def __init__(self, linear: torch.nn.Linear) -> None:
-        super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _TYPICAL_BATCH)
-        self._bias = None if linear.bias is None else linear.bias.detach()
+def packed_linear(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, device: torch.device) -> Linear:
+    """`weight` is as the checkpoint has it, and the product is computed in `dtype`."""
+    half = weight.element_size() == 2
+    weight, bias = weight.to(device, dtype), None if bias is None else bias.to(device, dtype)
+    if weight.is_cpu and dtype == torch.float32:
+        # A small batch waits on memory. FBGEMM holds weights in float16, which changes none of a 16-bit
+        # checkpoint's by more than 3e-8, and multiplies in float32.
+        if half and _has_fbgemm() and max(map(abs, weight.aminmax())) <= _LARGEST_HALF:
+            packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
+            return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, packed)
+        if torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight"):
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_BATCH)
+            return lambda x: torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return lambda x: torch.nn.functional.linear(x, weight, bias)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
 
-
-def pack_linear_layers(network: torch.nn.Module) -> None:
-    """Leaves the network as it is where torch has no oneDNN, or off float32 on the CPU."""
-    weight = next(network.parameters())
-    usable = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
-    if usable and weight.is_cpu and weight.dtype == torch.float32:
-        for name in [name for name, module in network.named_modules() if type(module) is torch.nn.Linear]:
-            network.set_submodule(name, PackedLinear(network.get_submodule(name)))
+def _has_fbgemm() -> bool:
+    return torch.backends.quantized.engine in ("x86", "fbgemm") and hasattr(torch.ops.quantized, "linear_prepack_fp16")

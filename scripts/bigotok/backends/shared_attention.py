@@ -1,36 +1,13 @@
-"""Attention over a prefix tree, plugged into transformers through its AttentionInterface.
-
-A forward pass is given a `Prefill` or a `Decode` as its `attend` argument, and every layer calls that.
-"""
+"""Attention over a prefix tree. A forward pass is given a `Prefill` or a `Decode`, and every layer calls that."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AttentionInterface
 
 from bigotok.backends.prefix_tree import Segment
 
-IMPLEMENTATION = "bigotok"
 _GROWTH = 64  # tokens
-
-
-def _attention(
-    module: Any,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: None,
-    *,
-    scaling: float,
-    attend: Any,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    return attend(module.layer_idx, query * scaling, key, value), None
-
-
-AttentionInterface.register(IMPLEMENTATION, _attention)
 
 
 class Prefill:
@@ -43,20 +20,22 @@ class Prefill:
         self.values: list[Tensor] = []
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        self.keys.append(key[0].contiguous())
-        self.values.append(value[0].contiguous())
-        keys = torch.cat([*(segment.keys[layer] for segment in self._path), key[0]], dim=1)
-        values = torch.cat([*(segment.values[layer] for segment in self._path), value[0]], dim=1)
-        return torch.nn.functional.scaled_dot_product_attention(
-            query, keys[None], values[None], self._mask, scale=1.0, enable_gqa=True
-        ).transpose(1, 2)
+        self.keys.append(key.transpose(0, 1).contiguous())
+        self.values.append(value.transpose(0, 1).contiguous())
+        keys = torch.cat([*(segment.keys[layer] for segment in self._path), self.keys[-1]], dim=1)
+        values = torch.cat([*(segment.values[layer] for segment in self._path), self.values[-1]], dim=1)
+        mask = self._mask if self._path else None
+        output = torch.nn.functional.scaled_dot_product_attention(
+            query.transpose(0, 1)[None], keys[None], values[None], mask, is_causal=mask is None, enable_gqa=True
+        )
+        return output[0].transpose(0, 1).flatten(1)
 
 
 class Tails:
     """Keys and values of what each chain has written, a row a chain. Sized to the batch as it is."""
 
-    def __init__(self, layers: int, heads: int, head_size: int, like: Tensor) -> None:
-        self.layers = [like.new_zeros(2, 0, heads, 0, head_size) for _ in range(layers)]
+    def __init__(self, layers: int, heads: int, head_size: int, dtype: torch.dtype, device: torch.device) -> None:
+        self.layers = [torch.zeros(2, 0, heads, 0, head_size, dtype=dtype, device=device) for _ in range(layers)]
 
     def reserve(self, rows: int, length: int) -> None:
         _, held_rows, heads, held, head_size = self.layers[0].shape
@@ -74,59 +53,70 @@ class Tails:
 
 
 class Decode:
-    """One new token for every chain.
+    """`width` new tokens for every chain.
 
-    Sorted by their path in the tree, the chains that share a segment are neighbours, so each segment is
-    read once, by one matrix product for all of them. Scores of all segments and of the chain's own tail
-    meet in one buffer and take one softmax.
+    Sorted by their path in the tree, the chains that share a segment are neighbours, so each segment is read
+    once for all of them. A chain's results from its segments and from its own tail are then weighted by their
+    shares of its softmax, as in Hydragen (Juravsky et al., 2024).
     """
 
-    def __init__(self, leaves: Sequence[Segment], written: Sequence[int], tails: Tails, heads: int) -> None:
-        like, rows, self._tail = tails.layers[0], len(leaves), max(written) + 1
+    def __init__(self, leaves: Sequence[Segment], written: Sequence[int], width: int, tails: Tails, heads: int) -> None:
+        like, rows, self._tail = tails.layers[0], len(leaves), max(written) + width
         tails.reserve(rows, self._tail)
-        self._tails, self._prompt = tails, max(leaf.end for leaf in leaves)
+        self._tails, kv_heads, head_size, device = tails, like.shape[2], like.shape[4], like.device
         paths = [leaf.path() for leaf in leaves]
         order = sorted(range(rows), key=lambda row: [segment.ids[0] for segment in paths[row]])
-        self._order, self._written = (torch.tensor(x, device=like.device) for x in (order, written))
-        self._rank, self._rows = self._order.argsort(), torch.arange(rows, device=like.device)
-        self._unwritten = (torch.arange(self._tail, device=like.device) > self._written[:, None])[:, None, None]
+        self._order = torch.tensor(order, device=device)
+        self._rank, self._rows = self._order.argsort(), torch.arange(rows, device=device)[:, None]
+        self._places = torch.tensor(written, device=device)[:, None] + torch.arange(width, device=device)
+        later = (
+            torch.arange(self._tail, device=device) > self._places.repeat_interleave(heads // kv_heads, 1)[..., None]
+        )
+        self._mask = like.new_zeros(later.shape).masked_fill_(later, -torch.inf)[:, None]
 
-        kv_heads, head_size = like.shape[2], like.shape[4]
-        group = heads // kv_heads
-        self._query, self._output = like.new_empty(2, kv_heads, rows, group, head_size)
-        self._scores = like.new_full((kv_heads, rows, group, self._prompt + self._tail), -torch.inf)
-        self._weights = torch.empty_like(self._scores)
-        spans: dict[Segment, slice] = {}
+        # A level for each segment of the longest path, and a last one for the tails.
+        shape = (max(map(len, paths)) + 1, kv_heads, rows, later.shape[1])
+        self._queries, self._outputs = like.new_empty(*shape[1:], head_size), like.new_zeros(*shape, head_size)
+        self._log_sums = torch.full(shape, -torch.inf, device=device)
+        spans: dict[Segment, tuple[int, slice]] = {}
         for rank, row in enumerate(order):
-            for segment in paths[row]:
-                spans[segment] = slice(spans[segment].start if segment in spans else rank, rank + 1)
+            for level, segment in enumerate(paths[row]):
+                spans[segment] = level, slice(spans[segment][1].start if segment in spans else rank, rank + 1)
         self._blocks = [
-            (
-                segment,
-                self._query[:, span].flatten(1, 2),
-                self._scores[:, span].flatten(1, 2)[..., segment.start : segment.end],
-                self._weights[:, span].flatten(1, 2)[..., segment.start : segment.end],
-                self._output[:, span].flatten(1, 2),
-            )
-            for segment, span in spans.items()
+            (segment, [part[None, :, span].flatten(2, 3) for part in parts])
+            for segment, (level, span) in spans.items()
+            for parts in [(self._queries, self._outputs[level], self._log_sums[level])]
         ]
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        rows, kv_heads = key.shape[:2]
+        (rows, width), (_, kv_heads, head_size) = self._places.shape, key.shape
         keys, values = self._tails.layers[layer][:, :rows, :, : self._tail]
-        keys[self._rows, :, self._written] = key[:, :, 0]
-        values[self._rows, :, self._written] = value[:, :, 0]
-        query = query.reshape(rows, kv_heads, -1, query.shape[-1])
+        keys[self._rows, :, self._places] = key.unflatten(0, (rows, width))
+        values[self._rows, :, self._places] = value.unflatten(0, (rows, width))
+        query = query.view(rows, width, kv_heads, -1, head_size).transpose(1, 2).flatten(2, 3)
 
-        own = (query @ keys.mT).masked_fill_(self._unwritten, -torch.inf)
-        self._scores[..., self._prompt :] = own[self._order].transpose(0, 1)
-        self._query.copy_(query[self._order].transpose(0, 1))
-        for segment, queries, scores, _, _ in self._blocks:
-            scores.copy_(torch.bmm(queries, segment.keys[layer].mT))
-        torch.softmax(self._scores, -1, out=self._weights)
+        for whole, own in zip((self._outputs, self._log_sums), _attend(query, keys, values, self._mask), strict=True):
+            whole[-1] = own.index_select(0, self._order).transpose(0, 1)
+        self._queries.copy_(query.index_select(0, self._order).transpose(0, 1))
+        for segment, (queries, outputs, log_sums) in self._blocks:
+            output, log_sum = _attend(queries, segment.keys[layer][None], segment.values[layer][None])
+            outputs.copy_(output)
+            log_sums.copy_(log_sum)
+        merged = (self._outputs * self._log_sums.softmax(0)[..., None]).sum(0).to(query.dtype)
+        return merged.unflatten(2, (width, -1)).permute(1, 2, 0, 3, 4)[self._rank].reshape(rows * width, -1)
 
-        own = self._weights[..., self._prompt :].transpose(0, 1)[self._rank] @ values
-        self._output.copy_(own[self._order].transpose(0, 1))
-        for segment, _, _, weights, output in self._blocks:
-            output.add_(torch.bmm(weights, segment.values[layer]))
-        return self._output.transpose(0, 1)[self._rank].reshape(rows, 1, -1, query.shape[-1])
+
+def _attend(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Attention's output, and the log of its softmax's denominator."""
+    if query.is_cpu:
+        both: tuple[Tensor, Tensor] = torch._scaled_dot_product_flash_attention_for_cpu(
+            query, keys, values, attn_mask=mask
+        )
+        return both
+    return _attend_anywhere(query, keys, values, mask)
+
+
+def _attend_anywhere(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    scores = (query * query.shape[-1] ** -0.5 @ keys.mT).float()
+    scores = scores if mask is None else scores + mask
+    return scores.softmax(-1).to(values.dtype) @ values, scores.logsumexp(-1)

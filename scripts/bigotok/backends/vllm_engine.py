@@ -12,6 +12,7 @@ os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
 import vllm
 from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
+from vllm.usage.usage_lib import UsageContext
 
 from bigotok.backends.base import Chain, Engine
 from bigotok.backends.chat import Chat
@@ -35,6 +36,7 @@ def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
         "enable_prefix_caching": True,
         "generation_config": "vllm",  # not the model's own sampling defaults
         "disable_log_stats": True,
+        "scheduling_policy": "priority",
     }
     for name in model.engine_args:
         if name in ours:
@@ -47,7 +49,8 @@ def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
     arguments = engine_args(folder, model, dtype, context)
     require_device("cuda", arguments.tensor_parallel_size)
-    return VllmEngine(vllm.LLMEngine.from_engine_args(arguments), chat)
+    # This context brings the batch limits that vLLM has tuned for each card. Without it, 128 sequences run at once.
+    return VllmEngine(vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS), chat)
 
 
 class VllmEngine:
@@ -63,7 +66,8 @@ class VllmEngine:
         request_id = next(self._ids)
         self._chains[request_id] = chain
         prompt = tokens_input([*chain.prompt.ids, *chain.output])
-        self._engine.add_request(request_id, prompt, self.sampling_params(chain))
+        # A resumed chain goes ahead of the queue, while its keys and values are still cached.
+        self._engine.add_request(request_id, prompt, self.sampling_params(chain), priority=-len(chain.output))
 
     def sampling_params(self, chain: Chain) -> Any:
         request, written = chain.request, len(chain.output)
