@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
 
-.PHONY: install demo test lint dry-run vllm vllm-check test-kubernetes benchmark benchmark-analysis
+.PHONY: install demo test lint dry-run vllm vllm-check test-kubernetes benchmark benchmark-gpu benchmark-analysis
 
 install: .venv/installed
 
@@ -10,6 +10,7 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("bigotok needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(addprefix -r ,$(REQUIREMENTS)) --editable .
+	$(BIN)/python -m compileall -q scripts
 	touch $@
 
 # The last rule is forced so that the table is printed even when everything is up to date.
@@ -48,15 +49,23 @@ vllm-check: .venv/vllm-check/installed
 
 # Beside lm-eval, which gets an environment of its own. GSM8K=FOLDER reads a local copy.
 benchmark: install .venv-lm-eval/installed
-	$(BIN)/python -m bench.cpu .venv-lm-eval/bin/lm_eval $(if $(GSM8K),--gsm8k $(GSM8K))
+	$(BIN)/python -m bench.versus cpu .venv-lm-eval/bin/lm_eval $(if $(GSM8K),--gsm8k $(GSM8K))
 
 .venv-lm-eval/installed:
 	$(PYTHON) -m venv .venv-lm-eval
 	.venv-lm-eval/bin/pip install --quiet -r envs/transformers.txt 'lm-eval[hf]==0.4.13'
 	touch $@
 
+benchmark-gpu: install vllm .venv-lm-eval-vllm/installed
+	$(BIN)/python -m bench.versus gpu .venv-lm-eval-vllm/bin/lm_eval .venv-vllm/bin/python $(if $(GSM8K),--gsm8k $(GSM8K))
+
+.venv-lm-eval-vllm/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet -r envs/vllm.txt 'lm-eval[vllm]==0.4.13'
+	touch $@
+
 benchmark-analysis: install
-	$(BIN)/python -m bench.analysis
+	$(BIN)/python -m bench.analysis $(if $(SCALE),--scale $(SCALE))
 
 # A real API server, scheduler and S3 store on loopback. Needs micromamba.
 test-kubernetes: install .venv/kubernetes/installed

@@ -4,15 +4,19 @@ import json
 import random
 import tempfile
 import uuid
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import typer
 import yaml
 
 from bench.measure import BIGOTOK, measure
-from bigotok.completion import Completion
+from bigotok.completion import Completion, Request
 from bigotok.generation.replay import replay
-from bigotok.generation.unit import units_of
+from bigotok.generation.unit import Unit, units_of
 from bigotok.model_files import resolve
 from bigotok.store import Reader, Shelf, Writer
 from bigotok.study.reader import read_study
@@ -33,8 +37,9 @@ def main(scale: float = 1.0) -> None:
     """SCALE multiplies the number of items."""
     with tempfile.TemporaryDirectory() as name:
         study = _write_study(Path(name), scale)
-        stored = sum(_fill(study, model) for model in study.models)
-        seconds, peak_gb = measure([*BIGOTOK, "run", study.file], Path(name))
+        with ProcessPoolExecutor(len(study.models)) as processes:
+            stored = sum(processes.map(partial(_fill, study), study.models))
+        seconds, peak_gb, _ = measure([*BIGOTOK, "run", study.file], Path(name))
         calls = sum(
             cell["calls"]
             for cell in json.loads(Path(name, "results/paper/manifest.json").read_text())["cells"].values()
@@ -61,18 +66,32 @@ def _fill(study: Study, model: str) -> int:
     identity = resolve(decoding).identity(decoding)
     datasets = {name: b.load(study.seed, recipe.benchmark(name).exemplars) for name, b in study.benchmarks.items()}
     cells = [recipe.cell(cell.id) for cell in study.cells.values() if cell.model == model]
-    shelf, missing = Shelf(study.store, identity), {}
-    for unit, _, requests in replay(units_of(cells, datasets, identity), Reader(shelf)):
-        missing.update({request.key: (request, unit.layouts["chains"].exemplars) for request in requests})
-    wanted = list(missing.values())
-    for start in range(0, len(wanted), _FILE_ROWS):
+    shelf, stored = Shelf(study.store, identity), 0
+    wanted = _distinct_requests(units_of(cells, datasets, identity), shelf)
+    while batch := list(islice(wanted, _FILE_ROWS)):
         with Writer(shelf) as writer:
-            for request, exemplars in wanted[start : start + _FILE_ROWS]:
-                *working, last = (exemplar.target for exemplar in rng.choices(exemplars, k=6))
-                text = "\n".join([*(chain.partition(" The answer")[0] for chain in working), last])
-                chars = len(request.messages[-1]["content"])
+            for unit, request in batch:
+                chars, text = len(request.messages[-1]["content"]), _reply(unit, rng)
                 writer.add(request, Completion(uuid.uuid4().hex, text, "eos", chars // 4, len(text) // 4, chars))
-    return len(wanted)
+        stored += len(batch)
+    return stored
+
+
+def _distinct_requests(units: list[Unit], shelf: Shelf) -> Iterator[tuple[Unit, Request]]:
+    seen = set()
+    for unit, _, requests in replay(units, Reader(shelf)):
+        for request in requests:
+            if request.key not in seen:
+                seen.add(request.key)
+                yield unit, request
+
+
+def _reply(unit: Unit, rng: random.Random) -> str:
+    """Working of about the paper's length, and an answer that is right somewhat over half of the time."""
+    *chains, last = (exemplar.target for exemplar in rng.choices(unit.layouts["chains"].exemplars, k=6))
+    working = "\n".join(chain.partition(" The answer")[0] for chain in [*chains, last])
+    right = f"({unit.item.gold})" if unit.item.choices else unit.item.gold
+    return f"{working} The answer{f' is {right}.' if rng.random() < 0.55 else last.partition(' The answer')[2]}"
 
 
 if __name__ == "__main__":

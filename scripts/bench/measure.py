@@ -11,21 +11,27 @@ from typing import NamedTuple
 import psutil
 
 BIGOTOK = (sys.executable, "-m", "bigotok")
+_LOOK_EVERY = 0.5  # seconds; listing processes takes time from those that are measured
 
 
 class Measured(NamedTuple):
     seconds: float
     peak_gb: float  # resident memory, summed over the processes
+    until_marker: float | None  # seconds until the command's output first held the marker
 
 
-def measure(command: Sequence[object], folder: Path) -> Measured:
-    log, peak, started = folder / "output.log", 0, time.monotonic()
+def measure(command: Sequence[object], folder: Path, marker: str | None = None) -> Measured:
+    log, peak, until_marker, started = folder / "output.log", 0, None, time.monotonic()
     with log.open("w") as output:
-        process = psutil.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.STDOUT)
-        while process.poll() is None:
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.STDOUT)
+        while process.returncode is None:
             with suppress(psutil.Error):  # one of them has just ended
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-            time.sleep(0.2)
+                root = psutil.Process(process.pid)
+                peak = max(peak, sum(p.memory_info().rss for p in [root, *root.children(recursive=True)]))
+            if marker and until_marker is None and marker.encode() in log.read_bytes():
+                until_marker = time.monotonic() - started
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_LOOK_EVERY)
     if process.returncode:
         raise SystemExit(f"{command[0]} failed:\n{log.read_text()[-3000:]}")
-    return Measured(time.monotonic() - started, peak / 1e9)
+    return Measured(time.monotonic() - started, peak / 1e9, until_marker)

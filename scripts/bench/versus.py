@@ -1,100 +1,116 @@
-"""bigotok beside lm-eval on the CPU: the same model, prompts, cap and machine, as whole processes."""
+"""bigotok beside lm-eval: the same model, prompts, cap and machine."""
 
 import json
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-import pandas as pd
 import typer
-import yaml
 from tabulate import tabulate
 
-from bench.measure import BIGOTOK, Measured, measure
-from bigotok.backends.chat import Chat
+from bench.contestants import Result, Workload
+from bigotok.analysis.table_files import PUBLISHED, read_tables
 from bigotok.cluster.size import model_size
-from bigotok.model_files import model_folder, resolve
 from bigotok.study.model import Model
+from bigotok.study.reader import read_study
+from bigotok.workflow.launch import workflow_folder
 
-MODEL = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers", max_tokens=256)
-CHAINS = {"fewshot_cot": 1, "cot_sc5": 5, "cot_sc10": 10}
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+_SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
+_PEAK = """
+import sys, time, torch
+device, dtype, size = ("cpu", torch.float32, 2048) if sys.argv[1] == "cpu" else ("cuda", torch.bfloat16, 8192)
+matrix, best = torch.randn(size, size, device=device, dtype=dtype), float("inf")
+for _ in range(10):
+    started = time.perf_counter()
+    float((matrix @ matrix)[0, 0])
+    best = min(best, time.perf_counter() - started)
+print(2 * size**3 / best)
+"""
 
 
-def main(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_size: int = 16) -> None:
-    """LM_EVAL is lm-eval's executable, and BATCH_SIZE is its."""
-    pin = resolve(MODEL)
-    weights = model_folder(MODEL, pin, weights=True)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        ours, calls = _run_bigotok(folder, {"limit": items, "path": gsm8k and str(gsm8k.resolve())})
-        theirs, replies = _run_lm_eval(folder, lm_eval.absolute(), weights, batch_size)
-    tokenizer = Chat(weights, MODEL).tokenizer
-    their_tokens = sum(len(tokenizer.encode(reply, add_special_tokens=False)) for reply in replies)
+@app.command()
+def cpu(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_sizes: str = "16") -> None:
+    """LM_EVAL is lm-eval's executable. It runs once for each of BATCH_SIZES, and the best counts."""
+    model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers", max_tokens=256)
+    with tempfile.TemporaryDirectory() as folder:
+        workload = Workload(Path(folder), model, _gsm8k(gsm8k, items), _SIX[3:])
+        ours = workload.bigotok()
+        theirs = [workload.lm_eval(lm_eval.absolute(), size, combined=True) for size in batch_sizes.split(",")]
+        print_results(ours, theirs)
+        _print_floor(workload, ours, Path(sys.executable))
+
+
+@app.command()
+def gpu(
+    lm_eval: Path,
+    vllm_python: Path,
+    gsm8k: Path | None = None,
+    items: int | None = None,
+    model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    engine_args: Annotated[str, typer.Option(help='JSON for all three, as {"disable_cascade_attn": false}')] = "{}",
+) -> None:
+    """VLLM_PYTHON is the interpreter of an environment that has vLLM."""
+    entry = Model(id=model, backend="vllm", gpus=1, max_tokens=4096, engine_args=json.loads(engine_args))
+    with tempfile.TemporaryDirectory() as folder:
+        workload = Workload(Path(folder), entry, _gsm8k(gsm8k, items), _SIX)
+        ours = workload.bigotok()
+        bare = workload.bare_vllm(vllm_python.absolute())
+        theirs = [workload.lm_eval(lm_eval.absolute(), "auto", combined=combined) for combined in (True, False)]
+        print_results(ours, [*theirs, bare])
+        print(f"It generates at {_rate(ours) / _rate(bare):.0%} of bare vLLM's output tokens a second.")
+        _print_floor(workload, ours, vllm_python.absolute())
+    hours = projected_hours(_rate(ours), _parameters(workload))
+    print(f"Projection, with speed in inverse proportion to parameters: {hours:.1f} GPU hours for the paper's study.")
+
+
+def print_results(ours: Result, others: list[Result]) -> None:
+    headings = ["", "Seconds", "Start-up, scoring", "Generation", "Completions", "Output tokens", "Tokens/s", "Peak GB"]
     rows = [
-        (tool, run.seconds, count, tokens, tokens / run.seconds, run.peak_gb)
-        for tool, run, count, tokens in (
-            ("bigotok", ours, len(calls), calls.tokens_out.sum()),
-            ("lm-eval", theirs, len(replies), their_tokens),
-        )
+        (r.name, r.seconds, r.seconds - r.generating, r.generating, r.completions, r.tokens, _rate(r), r.peak_gb)
+        for r in [ours, *others]
     ]
-    print(tabulate(rows, ["", "Seconds", "Completions", "Output tokens", "Tokens/s", "Peak GB"], floatfmt=".1f"))
-    size = model_size(MODEL, pin.config)
+    print(tabulate(rows, headings, floatfmt=".1f"), end="\n\n")
+    for other in others:
+        print(f"bigotok is {other.seconds / ours.seconds:.1f}x as fast as {other.name}.")
+
+
+def projected_hours(rate: float, parameters: float) -> float:
+    """Generation of the published cells' outputs, less the chains that cells share. Characters / 4 stand for tokens."""
+    cells = read_tables(PUBLISHED[:1]).query("strategy != 'cot_sc5'")
+    tokens = (cells.tokens_out * cells.n_items).groupby(cells.model, sort=False).sum()
+    models = read_study(workflow_folder() / "config" / "paper.yaml").models.values()
+    work = sum(count * (model.parameters or 0) * 1e9 for count, model in zip(tokens, models, strict=True))
+    return float(work / (rate * parameters) / 3600)
+
+
+def _gsm8k(path: Path | None, items: int | None) -> dict[str, object]:
+    return {"limit": items, "path": path and str(path.resolve())}
+
+
+def _rate(result: Result) -> float:
+    return result.tokens / result.generating
+
+
+def _parameters(workload: Workload) -> float:
+    size = model_size(workload.model, workload.pin.config)
     assert size is not None
-    computed = (calls.tokens_in - calls.tokens_cached + calls.tokens_out).sum()
-    floor = 2 * size.parameters * computed / (flops := _peak_flops())
-    print(f"\nbigotok is {theirs.seconds / ours.seconds:.1f}x as fast.")
-    print(f"Floor: {computed} tokens at {flops / 1e9:.0f} GFLOP/s, {floor:.0f} s. It took {ours.seconds / floor:.1f}x.")
+    return size.parameters
 
 
-def _run_bigotok(folder: Path, gsm8k: dict[str, Any]) -> tuple[Measured, pd.DataFrame]:
-    """To the summary table, from an empty store. Also returns the calls that were generated."""
-    study = {"models": {"m": MODEL.model_dump(exclude_defaults=True)}, "benchmarks": {"gsm8k": gsm8k}}
-    (folder / "cpu.yaml").write_text(yaml.safe_dump(study | {"store": "store", "strategies": list(CHAINS)}))
-    with (folder / "prompts.jsonl").open("w") as prompts:  # which also downloads the data, untimed
-        arguments = ["prompts", "cpu.yaml", "--benchmark", "gsm8k", "--strategy", "fewshot_cot"]
-        subprocess.run([*BIGOTOK, *arguments], cwd=folder, stdout=prompts, check=True)
-    measured = measure([*BIGOTOK, "run", "cpu.yaml", "results/cpu/tables/summary.csv"], folder)
-    return measured, pd.read_parquet(folder / "results/cpu/calls/m/gsm8k").drop_duplicates("key")
-
-
-def _run_lm_eval(folder: Path, executable: Path, weights: Path, batch_size: int) -> tuple[Measured, list[str]]:
-    """All three tasks in one call, so that it loads the model once."""
-    (folder / "tasks").mkdir()
-    for name, chains in CHAINS.items():
-        sampling = {"do_sample": True, "temperature": 0.5, "top_k": 0} if chains > 1 else {"do_sample": False}
-        task = {
-            "task": name,
-            "dataset_path": "json",
-            "dataset_kwargs": {"data_files": {"test": "prompts.jsonl"}},
-            "test_split": "test",
-            "output_type": "generate_until",
-            "doc_to_text": "{{messages[-1].content}}",
-            "doc_to_target": "item_id",
-            "repeats": chains,
-            "generation_kwargs": {"until": ["\nQ:", "\nQuestion:"], "max_gen_toks": MODEL.max_tokens, **sampling},
-            "metric_list": [{"metric": "exact_match"}],
-        }
-        (folder / "tasks" / f"{name}.yaml").write_text(yaml.safe_dump(task))
-    options = f"--model hf --device cpu --batch_size {batch_size} --include_path tasks --tasks {','.join(CHAINS)}"
-    options += " --apply_chat_template --log_samples --output_path lm-eval"
-    measured = measure([executable, *options.split(), "--model_args", f"pretrained={weights},dtype=float32"], folder)
-    lines = [line for file in folder.glob("lm-eval/*/samples_*.jsonl") for line in file.read_text().split("\n") if line]
-    return measured, [reply for line in lines for reply in json.loads(line)["resps"][0]]
-
-
-def _peak_flops() -> float:
-    """Of a large float32 matrix product."""
-    import torch
-
-    matrix, best = torch.randn(2048, 2048), float("inf")
-    for _ in range(5):
-        started = time.perf_counter()
-        matrix @ matrix
-        best = min(best, time.perf_counter() - started)
-    return 2 * 2048**3 / best
+def _print_floor(workload: Workload, ours: Result, python: Path) -> None:
+    """The arithmetic of the weights alone, at the speed of one large matrix product."""
+    calls = workload.calls
+    computed = int((calls.tokens_in - calls.tokens_cached + calls.tokens_out).sum())
+    flops = float(subprocess.check_output([python, "-c", _PEAK, workload.model.torch_device]))
+    floor = 2 * _parameters(workload) * computed / flops
+    print(
+        f"Floor: {computed} tokens at {flops / 1e9:.0f} GFLOP/s, {floor:.0f} s. Generation took "
+        f"{ours.generating / floor:.1f}x that, and the whole run {ours.seconds / floor:.1f}x."
+    )
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

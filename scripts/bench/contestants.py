@@ -1,0 +1,121 @@
+"""One workload, run by bigotok, by lm-eval and by bare vLLM, each as whole processes."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import yaml
+
+from bench.measure import BIGOTOK, measure
+from bigotok import stamped
+from bigotok.backends.chat import Chat
+from bigotok.generation.workers import Receipts
+from bigotok.model_files import model_folder, resolve
+from bigotok.protocols import PROTOCOLS
+from bigotok.study.model import Model
+from bigotok.study.reader import read_study
+
+_STOPS = list(PROTOCOLS["standard"].stops("gsm8k", "").strings)
+
+
+class Result(NamedTuple):
+    name: str
+    seconds: float
+    generating: float  # seconds; the rest is start-up and scoring
+    completions: int
+    tokens: int  # of output
+    peak_gb: float
+
+
+class Workload:
+    """Strategies on GSM8K under the standard protocol, in a scratch folder."""
+
+    def __init__(self, folder: Path, model: Model, gsm8k: dict[str, Any], strategies: Sequence[str]) -> None:
+        self._folder, self.model, self.pin = folder, model, resolve(model)
+        self._weights = model_folder(model, self.pin, weights=True)
+        self._chat = Chat(self._weights, model)
+        study = {"models": {"m": model.model_dump(exclude_defaults=True)}, "benchmarks": {"gsm8k": gsm8k}}
+        (folder / "s.yaml").write_text(yaml.safe_dump(study | {"store": "store", "strategies": list(strategies)}))
+        self._variants = [cell.variant for cell in read_study(folder / "s.yaml").cells.values()]
+        (folder / "tasks").mkdir()
+        for variant in self._variants:  # which also downloads the data, untimed
+            with (folder / f"{variant.name}.jsonl").open("w") as prompts:
+                arguments = ["prompts", "s.yaml", "--benchmark", "gsm8k", "--strategy", variant.name]
+                subprocess.run([*BIGOTOK, *arguments], cwd=folder, stdout=prompts, check=True)
+            self._write_task(variant.name, variant.p, variant.settings.get("temperature", 0))
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """Those that bigotok generated."""
+        return pd.read_parquet(self._folder / "results/s/calls/m/gsm8k").drop_duplicates("key")
+
+    def bigotok(self) -> Result:
+        """From an empty store to the summary table."""
+        run = measure([*BIGOTOK, "run", "s.yaml", "results/s/tables/summary.csv"], self._folder)
+        (file,) = self._folder.glob("results/s/jobs/m/*/receipt.0.json")
+        (receipt,) = stamped.read(file, Receipts).engines
+        return Result("bigotok", run.seconds, receipt.generate_seconds, receipt.calls, receipt.tokens_out, run.peak_gb)
+
+    def lm_eval(self, executable: Path, batch_size: str, *, combined: bool) -> Result:
+        """One call for all strategies, or one for each."""
+        names = [variant.name for variant in self._variants]
+        label = f"lm-eval, {'one call' if combined else 'a call a cell'}, batch {batch_size}"
+        output = self._folder / f"lm-eval-{combined}-{batch_size}"
+        command = [executable, *self._lm_eval_model(), "--batch_size", batch_size, "--include_path", "tasks"]
+        command += ["--apply_chat_template", "--log_samples", "--output_path", output]
+        runs = [
+            measure([*command, "--tasks", tasks], self._folder, "Running generate_until requests")
+            for tasks in ([",".join(names)] if combined else names)
+        ]
+        lines = [line for file in output.glob("*/samples_*.jsonl") for line in file.read_text().split("\n") if line]
+        replies = [reply for line in lines for reply in json.loads(line)["resps"][0]]
+        tokens = sum(map(len, self._chat.tokenizer(replies, add_special_tokens=False)["input_ids"]))
+        seconds, starting = sum(run.seconds for run in runs), sum(run.until_marker or 0 for run in runs)
+        return Result(label, seconds, seconds - starting, len(replies), tokens, max(run.peak_gb for run in runs))
+
+    def bare_vllm(self, python: Path) -> Result:
+        """The requests that bigotok generated, already tokenized, in one call of `LLM.generate`."""
+        requests = [
+            {
+                "ids": self._chat.encode(json.loads(call["messages"])).ids,
+                "temperature": call["temperature"],
+                "seed": number if call["temperature"] else None,
+                "max_tokens": call["max_tokens"],
+                "stop": _STOPS,
+            }
+            for number, call in enumerate(self.calls.sort_values("messages").to_dict("records"))
+        ]
+        engine = {"model": str(self._weights), "max_model_len": self._context(), **self.model.engine_args}
+        (self._folder / "bare.json").write_text(json.dumps({"engine": engine, "requests": requests}))
+        run = measure([python, Path(__file__).with_name("bare_vllm.py"), "bare.json", "bare-result.json"], self._folder)
+        seconds, tokens = json.loads((self._folder / "bare-result.json").read_text())
+        return Result("bare vLLM", run.seconds, seconds, len(requests), tokens, run.peak_gb)
+
+    def _context(self) -> int:
+        return int(self.calls.tokens_in.max()) + self.model.max_tokens
+
+    def _lm_eval_model(self) -> list[str]:
+        if self.model.backend == "transformers":
+            return ["--model", "hf", "--device", "cpu", "--model_args", f"pretrained={self._weights},dtype=float32"]
+        settings = {"pretrained": self._weights, "max_model_len": self._context() + 1, **self.model.engine_args}
+        return ["--model", "vllm", "--model_args", ",".join(f"{name}={value}" for name, value in settings.items())]
+
+    def _write_task(self, name: str, chains: int, temperature: float) -> None:
+        sampling = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {"do_sample": False}
+        task = {
+            "task": name,
+            "dataset_path": "json",
+            "dataset_kwargs": {"data_files": {"test": f"{name}.jsonl"}},
+            "test_split": "test",
+            "output_type": "generate_until",
+            "doc_to_text": "{{messages[-1].content}}",
+            "doc_to_target": "item_id",
+            "repeats": chains,
+            "generation_kwargs": {"until": _STOPS, "max_gen_toks": self.model.max_tokens, **sampling},
+            "metric_list": [{"metric": "exact_match"}],
+        }
+        (self._folder / "tasks" / f"{name}.yaml").write_text(yaml.safe_dump(task, sort_keys=False))
