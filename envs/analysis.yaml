@@ -19,4 +19,3 @@ dependencies:
       - sympy==1.14.0
       - tabulate==0.10.0
       - transformers==5.27.1
-      - typer==0.29.5

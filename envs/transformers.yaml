@@ -10,5 +10,4 @@ dependencies:
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - transformers==5.27.1
-      - typer==0.29.5
       - torch==2.13.0

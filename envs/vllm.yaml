@@ -7,4 +7,3 @@ dependencies:
   - pip:
       - vllm==0.26.0
       - pyarrow==27.0.0
-      - typer==0.29.5

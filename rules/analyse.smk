@@ -1,4 +1,4 @@
-ANALYSIS_OPTIONS = ["--no-live" if RUN.study.tables else "--live", RUN.study.prices]
+ANALYSIS_OPTIONS = [str(not RUN.study.tables), RUN.study.prices]
 VALIDATION_TABLES = ["validation", "prediction", "table2", "table4"]
 OTHER_TABLES = ["headline", "marginal_tc", "trend", "switches", "published"]
 OTHER_TABLES += [f"table{number}" for number in (1, 3, 5, 6, 7, 11, 12)]

@@ -26,6 +26,9 @@ def test_a_stored_study_is_served_and_summarised(version, tmp_path):
     assert StudyState(pipeline.study).epochs() == EPOCHS
     pipeline.generate(backend)
     assert backend.requests == []
-    assert pipeline.calls("cot_sc2") == parquet.read(version / "calls.parquet")[0].to_pylist()
+    stored = parquet.read(version / "calls.parquet")[0]
+    assert [
+        {name: row[name] for name in stored.column_names} for row in pipeline.calls("cot_sc2")
+    ] == stored.to_pylist()
     summary, _ = summarise([(version / "cell.parquet", version / "filtered.parquet")])
     assert summary[["n_items", "tokens_total", "accuracy"]].to_numpy().tolist() == [[2, 28, 50]]

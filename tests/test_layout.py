@@ -19,7 +19,7 @@ def test_analysis_and_report_import_no_back_end():
 
 
 def test_nothing_imports_torch_before_a_model_loads():
-    modules = imported_by("import bigotok.workflow.run, bigotok.workflow.steps, bigotok.generation.workers")
+    modules = imported_by("import bigotok.workflow.run, bigotok.workflow.steps.order, bigotok.workflow.steps.generate")
     assert not modules & {"torch", "transformers", "vllm"}
 
 

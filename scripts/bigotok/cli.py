@@ -67,14 +67,16 @@ def prompts(
     """Print each item's first prompt as JSON Lines of {item_id, messages}. Loads no model."""
     from bigotok.generation.prompts import first_prompts
     from bigotok.study.reader import read_study
+    from bigotok.workflow.recipe import Recipe
 
     read = read_study(study)
     if benchmark not in read.benchmarks:
         raise BigotokError(f"{study}: {unknown('benchmark', benchmark, read.benchmarks)}")
-    variants = {cell.variant.name: cell.variant for cell in read.cells.values() if cell.benchmark == benchmark}
-    if strategy not in variants:
-        raise BigotokError(f"{study}, {benchmark}: {unknown('strategy', strategy, variants)}")
-    for item, messages in first_prompts(read, benchmark, variants[strategy]):
+    cells = {cell.variant.name: cell for cell in read.cells.values() if cell.benchmark == benchmark}
+    if strategy not in cells:
+        raise BigotokError(f"{study}, {benchmark}: {unknown('strategy', strategy, cells)}")
+    dataset = read.benchmarks[benchmark].load(read.seed, cells[strategy].variant.k)
+    for item, messages in first_prompts(Recipe(read, {}).cell(cells[strategy].id), dataset):
         print(json.dumps({"item_id": item, "messages": messages}))
 
 
@@ -106,6 +108,7 @@ def analyze(
     from bigotok.manifest import describe_tables, write_manifest
     from bigotok.paths import DEFAULT_PRICES, Paths
     from bigotok.report import build, figures, formats
+    from bigotok.report.csv_file import write_csv
     from bigotok.report.tables import NAMES
     from bigotok.study.prices import read_prices
 
@@ -114,7 +117,7 @@ def analyze(
     if (out / "calls").exists() or any(table.resolve().parent == paths.summary.parent.resolve() for table in tables):
         raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
     try:
-        formats.write_csv(paths.summary, summary)
+        write_csv(paths.summary, summary)
     except OSError as error:
         raise BigotokError(f"cannot write to --out {out}: {error.strerror}. Name another folder.") from error
     write_manifest(paths, describe_tables(out.resolve().name, tables))

@@ -1,9 +1,9 @@
 """A request to a model, its key in the store, and what comes back."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from bigotok.hashing import canonical
@@ -11,6 +11,7 @@ from bigotok.stops import Stops
 from bigotok.strategies.task import Message
 
 FinishReason = Literal["eos", "stop", "loop", "length"]
+_MARK = -1  # a sample number that no request has
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,40 @@ class Request:
     def canonical(self) -> str:
         """The text that is hashed. Fields that are None are left out: give a new field that default,
         and every stored key stays valid."""
-        fields = {**vars(self), "stops": self.stops.model_dump(exclude_defaults=True), "key": None}
+        fields = {**vars(self), "stops": _stop_fields(self.stops), "key": None}
         return canonical({name: value for name, value in fields.items() if value is not None})
 
     @cached_property
     def key(self) -> str:
         return hashlib.sha256(self.canonical().encode()).hexdigest()[:32]
+
+
+class Requests:
+    """Requests that differ from `like` in their messages, sample and seed alone.
+
+    Encoding each one whole is most of the time that it takes to look a study up in the store. Here what they share
+    is encoded once, and a prompt once for all of its chains. The keys are the same.
+    """
+
+    def __init__(self, like: Request) -> None:
+        self._fields = vars(like)
+        text = replace(like, messages=(), sample=_MARK, seed=None).canonical()
+        self._start, _, rest = text.partition('"messages":[]')
+        self._middle, _, self._end = rest.rpartition(f'"sample":{_MARK}')
+
+    def of(self, messages: tuple[Message, ...], encoded: str, seeds: Mapping[int, int | None]) -> Iterator[Request]:
+        """`encoded` is `canonical(messages)`, and `seeds` are by sample."""
+        shared = hashlib.sha256(f'{self._start}"messages":{encoded}{self._middle}"sample":'.encode())
+        for sample, seed in seeds.items():
+            whole, request = shared.copy(), object.__new__(Request)
+            whole.update((f"{sample}{self._end}" if seed is None else f'{sample},"seed":{seed}{self._end}').encode())
+            vars(request).update(self._fields, messages=messages, sample=sample, seed=seed, key=whole.hexdigest()[:32])
+            yield request
+
+
+@cache
+def _stop_fields(stops: Stops) -> dict[str, Any]:
+    return stops.model_dump(exclude_defaults=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,11 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def digest(value: object) -> str:
@@ -19,7 +20,11 @@ def digest(value: object) -> str:
 
 def seed_from(*parts: object) -> int:
     """A seed below 2**63, which every back end accepts."""
-    return int(digest(parts)[:16], 16) >> 1
+    return seed_of_text(canonical(parts))
+
+
+def seed_of_text(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) >> 1
 
 
 def file_digest(path: Path) -> str:

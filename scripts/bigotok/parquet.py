@@ -1,7 +1,9 @@
 """Parquet files stamped with their kind and format version (docs/file-formats.md)."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +11,38 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bigotok.errors import BigotokError
-from bigotok.files import write_atomically
+from bigotok.files import replacing
 
 FORMAT_VERSION = 1
 _STAMP = b"bigotok"
+_BATCH_ROWS = 2048
 
 Row = dict[str, Any]
 
 
-def encode(rows: Sequence[Row], schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> bytes:
-    stamp = json.dumps({**about, "kind": kind, "version": FORMAT_VERSION})
+def encode(rows: Iterable[Row], schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> bytes:
     sink = pa.BufferOutputStream()
-    table = pa.Table.from_pylist(list(rows), schema.with_metadata({_STAMP: stamp}))
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    _write(sink, _batches(rows, schema), schema, kind, about)
     return bytes(sink.getvalue())
 
 
-def write(path: Path, rows: Sequence[Row], schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> None:
-    write_atomically(path, encode(rows, schema, kind, about))
+def write(path: Path, rows: Iterable[Row] | pa.Table, schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> None:
+    """Rows are taken a batch at a time, so they need never all be in memory."""
+    with replacing(path) as file:
+        _write(file, [rows] if isinstance(rows, pa.Table) else _batches(rows, schema), schema, kind, about)
+
+
+def _batches(rows: Iterable[Row], schema: pa.Schema) -> Iterator[pa.Table]:
+    left = iter(rows)
+    while batch := list(islice(left, _BATCH_ROWS)):
+        yield pa.Table.from_pylist(batch, schema)
+
+
+def _write(sink: Any, tables: Iterable[pa.Table], schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> None:
+    stamped = schema.with_metadata({_STAMP: json.dumps({**about, "kind": kind, "version": FORMAT_VERSION})})
+    with pq.ParquetWriter(sink, stamped, compression="zstd", write_page_checksum=True) as writer:
+        for table in tables:
+            writer.write_table(table)
 
 
 def stamp_of(file: pq.ParquetFile, name: object) -> dict[str, Any]:
@@ -44,10 +60,23 @@ def stamp_of(file: pq.ParquetFile, name: object) -> dict[str, Any]:
 
 def read(path: Path, columns: Sequence[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
     """A result file's table and stamp."""
+    with _opened(path) as file:
+        return file.read(columns, use_threads=False), stamp_of(file, path)
+
+
+def rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """A result file's rows, read a batch at a time."""
+    with _opened(path) as file:
+        for group in range(file.num_row_groups):
+            yield from file.read_row_group(group, columns, use_threads=False).to_pylist()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            stamp = stamp_of(file, path)
-            return file.read(columns), stamp
+            stamp_of(file, path)
+            yield file
     except (OSError, ValueError) as error:
         raise BigotokError(
             f"{path} cannot be read ({error}). Delete it and run again: it is rebuilt from the store."

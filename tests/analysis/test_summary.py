@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from bigotok import marginal_token_cost
@@ -17,6 +18,8 @@ STANDARD, PAPER = PROTOCOLS["standard"].method, PROTOCOLS["paper"].method
 def calls(lengths):
     rows = [
         {
+            "item_id": "i",
+            "call": 0,
             "chars_in": 400,
             "max_tokens": 2000,
             "tokens_in": 90,
@@ -26,7 +29,7 @@ def calls(lengths):
         }
         for n in lengths
     ]
-    return pd.DataFrame(outliers.mark(rows))
+    return outliers.mark(pa.Table.from_pylist(rows)).to_pandas()
 
 
 def items(correct, subtasks="s"):

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from bigotok.benchmarks import BENCHMARKS, bbh, exemplar_wheel, mmlu, sources
+from bigotok.benchmarks.known import BENCHMARKS, bbh, exemplar_wheel, mmlu, sources
 from bigotok.errors import BigotokError
 from support.needs import shared
 

@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 from dataclasses import replace
 
@@ -6,14 +7,17 @@ import pytest
 from bigotok.cluster.site import Site
 from bigotok.completion import Request
 from bigotok.errors import BigotokError
+from bigotok.generation import runner
 from bigotok.generation.order import size_up
 from bigotok.generation.progress import Progress
+from bigotok.hashing import seed_from
 from bigotok.model_files import Pin, resolve
 from bigotok.stops import Stops
-from bigotok.store import Reader
+from bigotok.store import Reader, Writer
 from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Strategy
 from bigotok.study.model import Model
+from support.checkout import wait_for
 from support.scripted import Pipeline, Scripted
 
 
@@ -117,6 +121,29 @@ def test_pitfall_22_seven_items_in_two_shards_merge_to_seven_rows(tmp_path):
     assert Reader(pipeline.order.shelf()).doubled == 0
 
 
+def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path):
+    pipeline = Pipeline(tmp_path, benchmarks={"arithmetic": {"limit": 6}})
+    shelf, units, held = pipeline.order.shelf(), pipeline.order.units(), []
+
+    def reply(request):
+        wait_for(lambda: len(shelf.files()) == len(backend.requests) - 1 and not writer._held, "a flush")
+        held.append(len(run._asked))
+        return "7"
+
+    backend = Scripted(reply)
+    backend.window = 1
+    with Writer(shelf, interval=0.01) as writer:
+        run = runner._Run(backend, Reader(shelf), writer, Progress(12))
+        asyncio.run(run.all(units * 2))
+    assert (len(backend.requests), max(held) <= 3) == (6, True)
+
+
+def test_replies_that_are_likely_to_be_long_are_started_first(tmp_path):
+    pipeline = Pipeline(tmp_path, strategies=["vanilla_fewshot", "fewshot_cot", "zeroshot_cot"])
+    names = [unit.cell.variant.name for unit in pipeline.order.units()]
+    assert names == ["zeroshot_cot"] * 3 + ["fewshot_cot"] * 3 + ["vanilla_fewshot"] * 3
+
+
 def test_keys_stay_as_released_and_a_field_left_at_none_is_not_hashed():
     request = Request({"id": "org/m"}, ({"role": "user", "content": "hi"},), 8, Stops(strings=("Q:",)))
     assert request.canonical() == (
@@ -126,17 +153,29 @@ def test_keys_stay_as_released_and_a_field_left_at_none_is_not_hashed():
     assert request.key == "0eff1db72e52296e0aa94b2c14cab632" != replace(request, epoch="t:1").key
 
 
+@pytest.mark.parametrize("epoch", [0, 2])
+def test_the_quick_way_to_keys_and_seeds_agrees_with_the_plain_one(tmp_path, epoch):
+    awkward = {"m": {"id": "org/model", "chat_template": '"messages":[] "sample":-1 é'}}
+    strategies, backend = ["vanilla_io", "cot_sc3"], Scripted()
+    Pipeline(tmp_path, {"m/arithmetic/cot_sc_k4_t0.5": epoch}, models=awkward, strategies=strategies).generate(backend)
+    assert [request.key for request in backend.requests] == [replace(request).key for request in backend.requests]
+    last = backend.requests[-1]
+    assert last.seed == seed_from(1, "arithmetic/2", 2, last.epoch, last.messages)
+
+
 def sized(folder, tiny, **settings):
     entry = tiny | settings
     pipeline = Pipeline(folder, pin=resolve(Model(**entry)), models={"m": entry}, strategies=["vanilla_io", "cot_sc2"])
     return size_up(pipeline.order, Site().cards("slurm")), pipeline
 
 
-def test_the_context_is_the_longest_prompt_plus_the_cap_under_a_ceiling(tmp_path, tiny):
+def test_the_context_is_the_longest_prompt_plus_the_cap_rounded_up_under_a_ceiling(tmp_path, tiny):
     work, pipeline = sized(tmp_path, tiny, backend="vllm", max_context=128000)
     pipeline.generate(backend := Scripted())
     lengths = [len(request.messages[0]["content"]) + 4 for request in backend.requests]
-    assert (work.calls, work.tokens_in, work.context) == (9, sum(lengths), max(lengths) + 12)
+    assert (work.calls, work.tokens_in, work.context) == (9, sum(lengths), 2048)
+    assert sized(tmp_path, tiny, backend="vllm", max_tokens=2049 - max(lengths))[0].context == 4096
+    assert sized(tmp_path, tiny, backend="vllm", max_tokens=14, max_context=1900)[0].context == 1900
     assert sized(tmp_path, tiny, backend="vllm", max_context=128000)[0].placement.gpus == 0  # nothing is missing now
     assert sized(tmp_path, tiny, backend="vllm", max_tokens=13, context=3000)[0].context == 3000
 

@@ -5,8 +5,8 @@ from statistics import mean
 import pytest
 
 from bigotok.analysis.table_files import PUBLISHED
-from bigotok.benchmarks import BENCHMARKS
 from bigotok.benchmarks.dataset import Exemplar, Item, Layout
+from bigotok.benchmarks.known import BENCHMARKS
 from bigotok.errors import BigotokError
 from bigotok.strategies.task import Task
 from support.needs import shared

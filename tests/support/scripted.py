@@ -75,9 +75,9 @@ class Pipeline:
     def calls(self, strategy, benchmark="arithmetic"):
         cell = self.recipe.cell(f"m/{benchmark}/{strategy}")
         units = units_of([cell], self.order.datasets, self.order.pin.identity(cell.decoding))
-        return collect_calls(units, Reader(self.order.shelf()))
+        return list(collect_calls(units, Reader(self.order.shelf())))
 
     def scored(self, strategy, benchmark="arithmetic"):
         spec = self.recipe.score(f"m/{benchmark}/{strategy}")
         items = self.order.datasets[benchmark].items
-        return score_cell(items, self.calls(strategy, benchmark), spec.task, spec.style, spec.method)
+        return list(score_cell(items, self.calls(strategy, benchmark), spec.task, spec.style, spec.method))

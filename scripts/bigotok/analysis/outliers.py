@@ -1,11 +1,9 @@
 """The paper's filter. It marks calls, and deletes none."""
 
+import math
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
-
-from bigotok.parquet import Row
 
 _COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out", "max_tokens")
 CALL_COLUMNS = ["item_id", "call", "finish_reason", *_COUNTS]
@@ -22,23 +20,29 @@ SCHEMA = pa.schema(
 _DEVIATIONS = 4
 
 
-def mark(calls: Sequence[Row]) -> list[Row]:
+def mark(calls: pa.Table) -> pa.Table:
     """Mark a cell's outputs that are empty, or over four SD from its mean length in characters.
 
     Once about 1 output in 17 runs to the cap, those raise the SD so far that none is marked. They are then
     `masked`: kept, though they would be outliers beside the outputs that ended by themselves.
     """
-    lengths = np.array([call["chars_out"] for call in calls], dtype=float)
-    capped = np.array([call["finish_reason"] == "length" for call in calls], dtype=bool)
-    outlier = _beyond(lengths, lengths)
-    masked = capped & ~outlier & _beyond(lengths, lengths[~capped])
-    return [
-        {**call, "excluded": "empty" if not length else "outlier" if far else None, "masked": bool(hidden)}
-        for call, length, far, hidden in zip(calls, lengths, outlier, masked, strict=True)
-    ]
+    lengths, reasons = calls["chars_out"].to_pylist(), calls["finish_reason"].to_pylist()
+    low, high = _bounds(lengths)
+    least, most = _bounds([length for length, reason in zip(lengths, reasons, strict=True) if reason != "length"])
+    marks = {
+        "excluded": ["empty" if not n else None if low <= n <= high else "outlier" for n in lengths],
+        "masked": [
+            reason == "length" and low <= n <= high and not least <= n <= most
+            for n, reason in zip(lengths, reasons, strict=True)
+        ],
+    }
+    return pa.table({name: calls[name] for name in CALL_COLUMNS} | marks, SCHEMA)
 
 
-def _beyond(lengths: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    if len(reference) < 2:
-        return np.zeros(len(lengths), dtype=bool)
-    return np.asarray(abs(lengths - reference.mean()) > _DEVIATIONS * reference.std(ddof=1))
+def _bounds(lengths: Sequence[int]) -> tuple[float, float]:
+    """Without numpy, whose import would take longer than the rest of the job."""
+    if len(lengths) < 2:
+        return -math.inf, math.inf
+    mean = sum(lengths) / len(lengths)
+    reach = _DEVIATIONS * math.sqrt(sum((length - mean) ** 2 for length in lengths) / (len(lengths) - 1))
+    return mean - reach, mean + reach

@@ -21,6 +21,8 @@ from bigotok.study.model import Model
 # For a model whose config does not say.
 _UNSTATED_POSITIONS = 2**20
 _UNSTATED_PARAMETERS = 8e9
+# The context is part of the key of vLLM's compile cache, so like jobs round it to the same value.
+_CONTEXT_STEP = 2048
 
 
 class Order(Frozen):
@@ -56,7 +58,7 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
         return Work(shards=model.shards)
     # vLLM must find memory for its whole context, so it gets no more than is needed.
     needed = max(lengths.values()) + model.max_tokens
-    context = needed if model.backend == "vllm" and not model.context else limit
+    context = min(limit, needed + -needed % _CONTEXT_STEP) if model.backend == "vllm" and not model.context else limit
     size = model_size(model, order.pin.config, model.context or needed)
     return Work(
         calls=len(lengths),

@@ -1,7 +1,7 @@
 """Running strategies against the store alone, to learn what it holds and what it lacks."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -22,15 +22,16 @@ class _NotStoredError(Exception):
     pass
 
 
-def replay(units: Iterable[Unit], store: Reader) -> Iterator[Replayed]:
+def replay(units: Iterable[Unit], store: Reader | Mapping[str, Completion]) -> Iterator[Replayed]:
     async def one(unit: Unit) -> Replayed:
         missing: list[Request] = []
 
-        async def stored(request: Request) -> Completion:
-            if (completion := store.get(request.key)) is None:
-                missing.append(request)
+        async def stored(requests: list[Request]) -> list[Completion]:
+            found = [completion for request in requests if (completion := store.get(request.key))]
+            if len(found) < len(requests):
+                missing.extend(request for request in requests if not store.get(request.key))
                 raise _NotStoredError
-            return completion
+            return found
 
         try:
             transcript = await unit.run(stored)

@@ -28,8 +28,11 @@ class _Run:
 
     async def _work(self, queue: Iterator[Unit]) -> None:
         for unit in queue:
-            await unit.run(self._complete)
+            await unit.run(self._complete_all)
             self._progress.items += 1
+
+    async def _complete_all(self, requests: list[Request]) -> list[Completion]:
+        return await asyncio.gather(*map(self._complete, requests))
 
     async def _complete(self, request: Request) -> Completion:
         found = self._asked.get(request.key) or self._store.get(request.key)
@@ -42,4 +45,13 @@ class _Run:
         self._writer.add(request, completion)
         self._progress.calls += 1
         self._progress.tokens += completion.tokens_out or 0
+        self._forget_written()
         return completion
+
+    def _forget_written(self) -> None:
+        """What is in the store leaves memory, and is read back if it is asked for again."""
+        while self._writer.written:
+            file, keys = self._writer.written.popleft()
+            self._store.learn(file, keys)
+            for key in keys:
+                del self._asked[key]

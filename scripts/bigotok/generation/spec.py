@@ -1,10 +1,12 @@
 """Everything that determines one cell's calls, short of the data and the model's files."""
 
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
-from bigotok.completion import Request
+from bigotok.completion import Request, Requests
 from bigotok.frozen import Frozen
-from bigotok.hashing import seed_from
+from bigotok.hashing import canonical, seed_of_text
 from bigotok.stops import Stops
 from bigotok.strategies.task import Message
 from bigotok.study.model import Decoding
@@ -25,25 +27,28 @@ class CellSpec(Frozen):
     def id(self) -> str:
         return f"{self.model}/{self.benchmark}/{self.variant.name}"
 
-    def request(
-        self,
-        identity: dict[str, Any],
-        item: str,
-        messages: tuple[Message, ...],
-        temperature: float,
-        sample: int,
-    ) -> Request:
-        """The seed is a hash that leaves the strategy out, so SC5's chains are SC10's first five."""
-        return Request(
-            model=identity,
-            messages=messages,
-            max_tokens=self.decoding.max_tokens,
-            stops=self.stops,
-            temperature=float(temperature),
-            top_p=self.decoding.top_p,
-            top_k=self.decoding.top_k,
-            repetition_penalty=self.decoding.repetition_penalty,
-            seed=seed_from(self.seed, item, sample, self.epoch, messages) if temperature else None,
-            sample=sample,
-            epoch=self.epoch,
+
+class Asker:
+    """Makes one cell's requests of one model."""
+
+    def __init__(self, cell: CellSpec, identity: dict[str, Any]) -> None:
+        self._cell, self._identity, self._like = cell, identity, cache(self._requests)
+
+    def __call__(
+        self, item: str, messages: Sequence[Message], samples: Iterable[int], temperature: float
+    ) -> list[Request]:
+        """A seed is a hash that leaves the strategy out, so SC5's chains are SC10's first five."""
+        turns, cell = tuple(messages), self._cell
+        encoded = canonical(turns)
+        seeds: dict[int, int | None] = dict.fromkeys(samples)
+        if temperature:  # each is seed_from(seed, item, sample, epoch, messages)
+            start, end = f"[{cell.seed},{canonical(item)},", f",{canonical(cell.epoch)},{encoded}]"
+            seeds = {sample: seed_of_text(f"{start}{sample}{end}") for sample in seeds}
+        return list(self._like(float(temperature)).of(turns, encoded, seeds))
+
+    def _requests(self, temperature: float) -> Requests:
+        cell, decoding = self._cell, self._cell.decoding
+        sampling = decoding.model_dump(include={"max_tokens", "top_p", "top_k", "repetition_penalty"})
+        return Requests(
+            Request(self._identity, (), stops=cell.stops, temperature=temperature, epoch=cell.epoch, **sampling)
         )

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.completion import Completion, Request
 from bigotok.errors import BigotokError
-from bigotok.generation.spec import CellSpec
+from bigotok.generation.spec import Asker, CellSpec
 from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Reply
 from bigotok.strategies.task import Message, Task
 
-Source = Callable[[Request], Awaitable[Completion]]
+Source = Callable[[list[Request]], Awaitable[list[Completion]]]
 
 
 class Call(NamedTuple):
@@ -29,42 +29,61 @@ class Transcript(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Unit:
     cell: CellSpec
-    identity: dict[str, Any]  # the model's
+    asker: Asker
     item: Item
     layouts: Layouts
 
     async def run(self, source: Source) -> Transcript:
-        requests: list[Request] = []
-        completions: dict[int, Completion] = {}
-
-        async def generate(messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
-            call = len(requests)
-            requests.append(self.cell.request(self.identity, self.item.id, tuple(messages), temperature, sample))
-            completions[call] = await source(requests[call])
-            return Reply(completions[call].text, call)
-
         task, variant = Task(self.item, self.layouts, self.cell.keep_own_exemplar), self.cell.variant
+        meter = _Meter(self, source)
         try:
-            replies = await STRATEGIES[variant.strategy].run(task, generate, **variant.settings)
+            replies = await STRATEGIES[variant.strategy].run(task, meter, **variant.settings)
         except BigotokError as error:
             raise self.blame(error) from error
         voters = {reply.call for reply in replies}
-        calls = [Call(requests[i], completions[i], i in voters) for i in sorted(completions)]
+        calls = [Call(meter.requests[i], meter.completions[i], i in voters) for i in sorted(meter.completions)]
         return Transcript(calls, task.shown_own_answer)
 
     def blame(self, error: BigotokError) -> BigotokError:
         return BigotokError(f"{self.cell.id}, item {self.item.id}: {error}")
 
 
+class _Meter:
+    """The `generate` that a strategy is handed."""
+
+    def __init__(self, unit: Unit, source: Source) -> None:
+        self._unit, self._source = unit, source
+        self.requests: list[Request] = []
+        self.completions: dict[int, Completion] = {}
+
+    async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
+        return (await self.chains(messages, (sample,), temperature))[0]
+
+    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
+        first, requests = len(self.requests), self._unit.asker(self._unit.item.id, messages, samples, temperature)
+        self.requests += requests
+        completions = dict(enumerate(await self._source(requests), first))
+        self.completions |= completions
+        return [Reply(completion.text, call) for call, completion in completions.items()]
+
+
 def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Unit]:
-    """In the order that shares most: neighbours have the same exemplars, then the same question."""
-    groups: dict[tuple[str, str, int], list[CellSpec]] = {}
+    """In the order that shares most: neighbours have the same exemplars, then the same question.
+
+    Replies that are likely to be long come first, so that short ones fill the engine while they run.
+    """
+    groups: dict[tuple[str, str, int], list[tuple[CellSpec, Asker]]] = {}
     for cell in cells:
         style = STRATEGIES[cell.variant.strategy].style
-        groups.setdefault((cell.benchmark, style, cell.variant.k), []).append(cell)
+        groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, Asker(cell, identity)))
     return [
-        Unit(cell, identity, item, datasets[benchmark].layouts[item.subtask])
-        for (benchmark, _, _), group in groups.items()
+        Unit(cell, asker, item, datasets[benchmark].layouts[item.subtask])
+        for (benchmark, _, _), group in sorted(groups.items(), key=lambda entry: _brevity(*entry[0][1:]))
         for item in datasets[benchmark].items
-        for cell in group
+        for cell, asker in group
     ]
+
+
+def _brevity(style: str, k: int) -> int:
+    """With no exemplar a model writes at length; after worked chains, less; after bare answers, a few words."""
+    return 0 if not k else 1 if style == "chains" else 2

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from bigotok.analysis.grid import Grid
 from bigotok.files import write_atomically
+from bigotok.report.csv_file import write_csv
 from bigotok.report.tables import Table
 
 _HEADINGS = {
@@ -42,10 +43,6 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "}
 _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 _ROWS_ON_A_PAGE = 40
-
-
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    write_atomically(path, frame.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
 
 
 def write_table(folder: Path, table: Table, grid: Grid) -> None:

@@ -1,14 +1,18 @@
 """From a cell's calls to its row per item."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-from bigotok import thinking
+from bigotok import parquet, thinking
 from bigotok.benchmarks.dataset import Item, Style
+from bigotok.frozen import Frozen
 from bigotok.parquet import Row
-from bigotok.protocols import UNITS, Measure, Method, Scoring
+from bigotok.protocols import UNITS, Measure, Method
 from bigotok.scoring import standard
 from bigotok.scoring.paper import PaperScorer
 
@@ -30,45 +34,53 @@ SCHEMA = pa.schema(
 )
 
 
-def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method) -> list[Row]:
-    """`answer` and `correct` follow the study's scoring; the other scorings stand beside them."""
-    scorers: dict[Scoring, Callable[[Item, Sequence[str]], standard.Mark]] = {
-        "standard": standard.mark,
-        "paper_flexible": PaperScorer(task, style, strict=False).mark,
-        "paper_strict": PaperScorer(task, style, strict=True).mark,
+class ScoreSpec(Frozen):
+    task: str
+    style: Style
+    method: Method
+    labels: dict[str, Any]  # the cell's columns in the summary
+
+
+def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method) -> Iterator[Row]:
+    """`calls` are in the order of `items`. `answer` and `correct` follow the study's scoring."""
+    flexible, strict = (PaperScorer(task, style, strict=strict) for strict in (False, True))
+    for item, (item_id, group) in zip(items, groupby(calls, itemgetter("item_id")), strict=True):
+        assert item.id == item_id
+        own = list(group)
+        replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]] or [""]
+        marks = {
+            "standard": standard.mark(item, replies),
+            "paper_flexible": flexible.mark(item, replies),
+            "paper_strict": strict.mark(item, replies),
+        }
+        yield _row(item, own, marks, method)
+
+
+def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fingerprint: str | None = None) -> None:
+    named = {column: labels[column] for column in ("model", "benchmark", "strategy")}
+    about = {"fingerprint": fingerprint, "labels": labels, "method": method.model_dump()}
+    parquet.write(file, (row | named for row in rows), SCHEMA, "cell", about)
+
+
+def _row(item: Item, calls: Sequence[Row], marks: Mapping[str, standard.Mark], method: Method) -> Row:
+    tokens_in, tokens_out = (_total(calls, side, method.measure) for side in ("in", "out"))
+    flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
+    return {
+        "item_id": item.id,
+        "subtask": item.subtask,
+        "gold": item.gold,
+        **marks[method.scoring]._asdict(),
+        "tokens_in": tokens_in,
+        "tokens_out": tokens_out,
+        "tokens_total": None if tokens_in is None or tokens_out is None else tokens_in + tokens_out,
+        "calls": len(calls),
+        "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
+        "flag": "; ".join(flag for flag in flags if flag) or None,
+        **{f"correct_{scoring}": mark.correct for scoring, mark in marks.items()},
+        "completion_ids": [call["completion_id"] for call in calls],
+        "protocol": method.protocol,
+        "unit": UNITS[method.measure],
     }
-    by_item = defaultdict(list)
-    for call in calls:
-        by_item[call["item_id"]].append(call)
-    rows = []
-    for item in items:
-        own = by_item[item.id]
-        replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]]
-        marks = {scoring: mark(item, replies or [""]) for scoring, mark in scorers.items()}
-        tokens_in, tokens_out = (_total(own, side, method.measure) for side in ("in", "out"))
-        flags = [
-            item.flag,
-            any(call["shown_own_answer"] for call in own) and "the item is among its exemplars",
-        ]
-        rows.append(
-            {
-                "item_id": item.id,
-                "subtask": item.subtask,
-                "gold": item.gold,
-                **marks[method.scoring]._asdict(),
-                "tokens_in": tokens_in,
-                "tokens_out": tokens_out,
-                "tokens_total": None if tokens_in is None or tokens_out is None else tokens_in + tokens_out,
-                "calls": len(own),
-                "calls_cut_off": sum(call["finish_reason"] == "length" for call in own),
-                "flag": "; ".join(flag for flag in flags if flag) or None,
-                **{f"correct_{scoring}": mark.correct for scoring, mark in marks.items()},
-                "completion_ids": [call["completion_id"] for call in own],
-                "protocol": method.protocol,
-                "unit": UNITS[method.measure],
-            }
-        )
-    return rows
 
 
 def _total(calls: Sequence[Row], side: str, measure: Measure) -> float | None:

@@ -17,6 +17,7 @@ from bigotok.scoring.extract.numerals import in_words
 from bigotok.scoring.standard import Mark
 
 INVALID = "[invalid]"
+_NUMBER = re.compile(r"-?[$0-9.,]{2,}|-?[0-9]+")
 _WORDS = {
     "boolean_expressions": r"\b(?:True|False)\b",
     "causal_judgement": r"\b(?:Yes|No|yes|no)\b",
@@ -49,7 +50,7 @@ class PaperScorer:
         if self.strict:
             found = self._strict(self._rules(item), reply)[:1]
         elif self._rules(item) == "gsm8k":
-            found = re.findall(r"-?[$0-9.,]{2,}|-?[0-9]+", reply)[-1:]
+            found = _last_number(reply)
         else:
             found = _flexible(item, reply)
             found = found[:1] if self._rules(item) == "bbh" and self.style == "direct" else found[-1:]
@@ -85,6 +86,12 @@ class PaperScorer:
             case _, "chains":
                 return text.lower()
         return re.sub(r'[,\\\n"]', "", text.removesuffix(".")).lower()
+
+
+def _last_number(reply: str) -> list[str]:
+    """No match spans a space, so the search can start at one near the end."""
+    near_end = reply.rfind(" ", 0, max(0, len(reply) - 40)) + 1
+    return (_NUMBER.findall(reply, near_end) or _NUMBER.findall(reply))[-1:]
 
 
 def _flexible(item: Item, reply: str) -> list[str]:

@@ -1,18 +1,21 @@
 """Looking completions up by key."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from functools import lru_cache
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bigotok import parquet
 from bigotok.completion import Completion
-from bigotok.store.shelf import COMPLETION_FIELDS, Shelf
+from bigotok.store.shelf import Shelf
 
 log = logging.getLogger(__name__)
 _FILES_HELD = 64
+_COLUMNS = ["key", *(field.name for field in fields(Completion))]
 
 
 class Reader:
@@ -33,9 +36,14 @@ class Reader:
     def get(self, key: str) -> Completion | None:
         while (file := self._home.get(key)) is not None:
             if (completions := self._completions(file)) is not None:
-                return completions[key]
+                return Completion(*completions[key])
             self._index()
         return None
+
+    def learn(self, file: str, keys: Iterable[str]) -> None:
+        """Take in a file that this process has written since."""
+        self._files.append(file)
+        self._home.update(dict.fromkeys(keys, file))
 
     def _index(self) -> None:
         self._home: dict[str, str] = {}
@@ -46,12 +54,11 @@ class Reader:
                 stored += table.num_rows
         self.doubled = stored - len(self._home)  # completions that lost to another with their key
 
-    def _load(self, file: str) -> dict[str, Completion] | None:
-        table = self._read(file, ["key", *(name for name, _ in COMPLETION_FIELDS)])
-        if table is None:
+    def _load(self, file: str) -> dict[str, tuple[Any, ...]] | None:
+        if (table := self._read(file, _COLUMNS)) is None:
             return None
-        rows = table.to_pylist()[::-1]
-        return {key: Completion(**row) for row in rows if (key := row.pop("key"))}
+        keys, *columns = (table[name].to_pylist()[::-1] for name in _COLUMNS)
+        return dict(zip(keys, zip(*columns, strict=True), strict=True))
 
     def _read(self, file: str, columns: Sequence[str]) -> pa.Table | None:
         """None for a damaged file. One that is merely out of reach is an error: its work is not lost."""

@@ -6,7 +6,7 @@ import socket
 import tempfile
 import threading
 import time
-from dataclasses import asdict
+from collections import deque
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -15,7 +15,7 @@ from bigotok import parquet
 from bigotok.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.hashing import digest
-from bigotok.store.shelf import SCHEMA, Shelf
+from bigotok.store.shelf import COMPLETION_FIELDS, SCHEMA, Shelf
 
 log = logging.getLogger(__name__)
 FLUSH_SECONDS = 20.0
@@ -28,6 +28,7 @@ class Writer:
     def __init__(self, shelf: Shelf, interval: float = FLUSH_SECONDS) -> None:
         self._shelf, self._interval = shelf, interval
         self._held: list[tuple[Request, Completion]] = []
+        self.written: deque[tuple[str, list[str]]] = deque()  # each file and its keys, for the caller to take
         self._failure: OSError | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._flush_regularly, daemon=True)
@@ -71,12 +72,17 @@ class Writer:
 
     def _flush(self, shelf: Shelf) -> OSError | None:
         if batch := self._held[:]:
-            rows = [{"key": r.key, **asdict(completion), "request": r.canonical()} for r, completion in batch]
+            rows = (
+                {"key": request.key, "request": request.canonical()}
+                | {name: getattr(completion, name) for name, _ in COMPLETION_FIELDS}
+                for request, completion in batch
+            )
             try:
-                shelf.add(parquet.encode(rows, SCHEMA, "completions", {}))
+                file = shelf.add(parquet.encode(rows, SCHEMA, "completions", {}))
             except OSError as error:
                 return error
             del self._held[: len(batch)]
+            self.written.append((file, [request.key for request, _ in batch]))
         return None
 
 

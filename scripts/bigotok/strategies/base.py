@@ -1,6 +1,6 @@
 """What a strategy is: an async function that is handed `generate`, and its token formula."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,6 +20,9 @@ class Generate(Protocol):
 
         Equal arguments give the same reply, so number the chains of one prompt with `sample`.
         """
+
+    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
+        """A call for each sample number, all at once."""
 
 
 @dataclass(frozen=True, slots=True)

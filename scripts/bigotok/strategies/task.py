@@ -4,7 +4,6 @@ The layout is the paper's: at most one system message, then one user message wit
 the question.
 """
 
-import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -53,4 +52,4 @@ class Task:
 @lru_cache(maxsize=4096)
 def _bare(question: str) -> str:
     """The text without the spacing and option separators in which two copies of a question differ."""
-    return re.sub(r"[\s;]+", "", question)
+    return "".join(question.split()).replace(";", "")

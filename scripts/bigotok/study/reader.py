@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from bigotok.benchmarks import BENCHMARKS
 from bigotok.benchmarks.base import Benchmark, Published
+from bigotok.benchmarks.known import BENCHMARKS
 from bigotok.errors import unknown
 from bigotok.frozen import Frozen
 from bigotok.paths import DEFAULT_PRICES

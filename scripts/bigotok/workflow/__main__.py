@@ -1,5 +1,10 @@
-from bigotok.errors import console
-from bigotok.workflow.steps import app
+import sys
 
-with console():
-    app()
+from bigotok.workflow.warm import delegate
+
+if (code := delegate(sys.argv[1:])) is not None:
+    sys.exit(code)
+
+from bigotok.workflow.steps import main
+
+main(*sys.argv[1:])

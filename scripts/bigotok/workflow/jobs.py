@@ -81,8 +81,8 @@ class Jobs:
 
     def command(self, wildcards: Any) -> str:
         ready = self._study.models[wildcards.model].backend == "vllm" and self._vllm_python()
-        lease = " --lease" if self._workflow.is_main_process and self.scheduler == "local" else ""
-        return f"{shlex.quote(ready or 'python')} -m bigotok.workflow generate{lease} --shard {wildcards.shard}"
+        lease = self._workflow.is_main_process and self.scheduler == "local"
+        return f"{shlex.quote(ready or 'python')} -m bigotok.workflow generate {lease} {wildcards.shard}"
 
     def _vllm_python(self) -> str | None:
         """vLLM and the SLURM plugin need different versions of numpy, so vLLM has an environment of its own."""

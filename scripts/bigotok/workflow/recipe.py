@@ -13,9 +13,10 @@ from bigotok.generation.spec import CellSpec
 from bigotok.hashing import digest, file_digest, source_digest
 from bigotok.model_files import local_files
 from bigotok.protocols import PROTOCOLS
+from bigotok.scoring.cell import ScoreSpec
 from bigotok.strategies import STRATEGIES
 from bigotok.study.study import Cell, Study
-from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderSpec, ScoreSpec
+from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderSpec
 from bigotok.workflow.state import StudyState
 
 _LEAST_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task

@@ -15,6 +15,7 @@ from bigotok.locks import try_lock
 from bigotok.manifest import describe_study, describe_tables
 from bigotok.paths import Paths
 from bigotok.study.reader import read_study
+from bigotok.workflow import warm
 from bigotok.workflow.jobs import Jobs
 from bigotok.workflow.plan import Options, Plan
 
@@ -60,6 +61,8 @@ class Run:
             if try_lock(self.paths.lock) is None:
                 raise BigotokError(f"another run is writing {self.paths.root}. Wait for it to end, or stop it.")
             self.plan.start()
+        if self.study.cells and not self._workflow.deployment_settings.deployment_method:
+            warm.start()
 
     def finish(self) -> None:
         if any(job.rule.name == "report" for job in self._workflow.dag.finished_jobs):
@@ -107,7 +110,7 @@ class Run:
             "report/templates/*",
             "data/*.csv",
             "manifest.py",
-            "workflow/steps.py",
+            "workflow/steps/*.py",
         )
         inputs = [self.plan.reported, list(map(str, self.study.tables)), file_digest(self.study.prices)]
         return digest([inputs, source])[:16]

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from bigotok.benchmarks.dataset import Style
 from bigotok.cluster.cards import Card
 from bigotok.frozen import Frozen
 from bigotok.generation.spec import CellSpec
-from bigotok.protocols import Method
 from bigotok.study.model import Decoding, Model
 
 
@@ -33,10 +31,3 @@ class OrderSpec(Frozen):
 class CollectSpec(Frozen):
     store: str
     cell: CellSpec
-
-
-class ScoreSpec(Frozen):
-    task: str
-    style: Style
-    method: Method
-    labels: dict[str, Any]  # the cell's columns in the summary

@@ -7,12 +7,13 @@ has no answer.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from bigotok.errors import unknown
 from bigotok.scoring.extract.choice import ChoiceReader
 from bigotok.scoring.extract.freeform import FreeformReader
 from bigotok.scoring.extract.number import NumberReader
-from bigotok.scoring.extract.reply import Reader, Verdict, retracted, statements, visible
+from bigotok.scoring.extract.reply import Reader, Reading, Statement, Verdict, retracted, statements, visible
 from bigotok.scoring.extract.yesno import YesNoReader
 
 
@@ -22,16 +23,23 @@ def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -
     `kind` is `number` (a canonical decimal), `choice` (the bare letter; `choices` are the options' texts),
     `yesno` (lower case; `choices` replaces the pair yes, no) or `freeform`.
     """
-    reader = _reader(kind, choices)
+    reader = _reader(kind, tuple(choices) if choices else None)
     reply = visible(text)
     for statement in reversed(statements(reply)):
-        for version in (retracted(statement), statement):
-            if (verdict := reader.stated(version)) is not Verdict.SILENT:
-                return verdict if isinstance(verdict, str) else None
+        if (verdict := _stated(reader, statement)) is not Verdict.SILENT:
+            return verdict if isinstance(verdict, str) else None
     verdict = reader.implied(reply)
     return verdict if isinstance(verdict, str) else None
 
 
+@lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
+def _stated(reader: Reader, statement: Statement) -> Reading:
+    correction = retracted(statement)
+    verdict = reader.stated(correction) if correction.text else Verdict.SILENT
+    return reader.stated(statement) if verdict is Verdict.SILENT else verdict
+
+
+@lru_cache(maxsize=1024)
 def normalise(answer: str, kind: str) -> str:
     """The form in which answers are compared and votes are counted."""
     if kind == "number":
@@ -41,7 +49,8 @@ def normalise(answer: str, kind: str) -> str:
     return " ".join(re.sub(r",(?!\d)", " ", answer).casefold().split()) if kind == "freeform" else answer
 
 
-def _reader(kind: str, choices: Sequence[str] | None) -> Reader:
+@lru_cache(maxsize=64)
+def _reader(kind: str, choices: tuple[str, ...] | None) -> Reader:
     match kind:
         case "number":
             return NumberReader()

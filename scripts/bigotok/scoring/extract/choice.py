@@ -155,10 +155,11 @@ class ChoiceReader:
 
     def _named(self, text: str) -> list[_Mention]:
         """Options whose text appears, as whole words and not inside a longer option's."""
+        lower = text.lower()
         found = [
             _Mention(*match.span(), letter)
             for letter, option in self._texts.items()
-            if option.lower() in text.lower()
+            if option.lower() in lower
             for match in re.finditer(
                 rf"(?<![\w-])(?<!\d[.,/]){re.escape(option)}(?!\w|[-.,/]\d|-\w|(?<=\bnone) of\b|(?<=\bno) one\b)",
                 text,

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -22,7 +22,7 @@ class Statement(NamedTuple):
     enclosed: bool  # by a box or tags, so that `text` is the answer and nothing else
 
 
-class Reader(Protocol):
+class Reader(Hashable, Protocol):
     def stated(self, statement: Statement) -> Reading: ...
 
     def implied(self, reply: str) -> Reading: ...
@@ -47,6 +47,8 @@ _CUE = re.compile(
           | 答案[是为]?:? )""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+_CUE_WORDS = ("answer", "correct ", "right ", "best ", "final ", "####", "答案")  # every cue has one of them
+_CUE_LEAD = 8  # characters of a cue that can come before it
 # Before a cue, these make it a supposition or a remark about some other answer.
 _NOT_ASSERTED = re.compile(
     r"\b(?:(?:if|whether|suppose|assume|assuming)(?: that)? (?:the|our|my)(?: correct| final)?"
@@ -56,6 +58,7 @@ _NOT_ASSERTED = re.compile(
 _TAGS = re.compile(r"<(answer|final_answer)>((?:(?!</?\1>).){0,2000})(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
+_EMPHASIS = re.compile(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')*]*\s+|\n+")
 # Bounds, so that an output that loops to a cap of thousands of tokens is read in a moment.
 _REACH = 4000  # characters after a cue that may belong to its answer
@@ -74,8 +77,10 @@ FILLER = (
 
 def visible(text: str) -> str:
     """The reply without its thinking, and without what follows the end of its turn."""
-    text = _OTHER_TRACE.sub(r"<\1\2think>", text)
-    reply = (after_thinking(text) or "").translate(_PLAIN_SIGNS).strip()
+    if "<" in text or "THINK]" in text:
+        text = _OTHER_TRACE.sub(r"<\1\2think>", text)
+    reply = after_thinking(text) or ""
+    reply = (reply.replace("\r", "") if reply.isascii() else reply.translate(_PLAIN_SIGNS)).strip()
     reply = next((part for part in _END_TOKEN.split(reply) if part.strip()), "").strip()
     for cue in _NEXT_QUESTION.finditer(reply):
         if not (before := reply[: cue.start()].rstrip()).endswith(":"):  # "You asked:" leads to a restatement
@@ -85,9 +90,9 @@ def visible(text: str) -> str:
 
 def statements(reply: str) -> list[Statement]:
     """The places that state an answer, in order."""
-    found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)]
-    found += _boxes(reply)
-    for cue in _last(_CUE, reply):
+    found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)] if "<" in reply else []
+    found += _boxes(reply) if "\\" in reply else []
+    for cue in _last(_CUE, reply, _before_first_cue(reply)):
         if not _NOT_ASSERTED.search(reply[max(0, cue.start() - 40) : cue.start()]):
             found.append((cue.start(), Statement(reply[cue.end() : cue.end() + _REACH], False)))
     return [statement for _, statement in sorted(found)]
@@ -99,8 +104,17 @@ def retracted(statement: Statement) -> Statement:
     return Statement(statement.text[retractions[-1].end() :].lstrip(",:. ") if retractions else "", False)
 
 
-def _last(pattern: re.Pattern[str], reply: str) -> deque[re.Match[str]]:
-    return deque(pattern.finditer(reply), _LAST)
+def _last(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Match[str]]:
+    return deque(pattern.finditer(reply, start), _LAST)
+
+
+def _before_first_cue(reply: str) -> int:
+    """Plain search is many times quicker than `_CUE`, and most of a reply is working that holds no cue."""
+    lower = reply.lower()
+    if len(lower) != len(reply):
+        return 0
+    first = min((at for word in _CUE_WORDS if (at := lower.find(word)) >= 0), default=len(reply))
+    return max(0, first - _CUE_LEAD)
 
 
 def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
@@ -121,6 +135,8 @@ def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
 
 def without_latex(text: str) -> str:
     """Drop math delimiters, spacing and font commands, and keep what they hold."""
+    if "\\" not in text:
+        return text
     for _ in range(4):  # levels of nesting
         text = _WRAPPER.sub(r"\1", text)
     text = re.sub(r"\\[()\[\]]|\\(?:left|right|displaystyle)\b|\\!", "", text)
@@ -129,7 +145,7 @@ def without_latex(text: str) -> str:
 
 def plain(text: str) -> str:
     """Without LaTeX and without Markdown's emphasis."""
-    return re.sub(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>", "", without_latex(text))
+    return _EMPHASIS.sub("", without_latex(text))
 
 
 def sentences(text: str) -> list[str]:

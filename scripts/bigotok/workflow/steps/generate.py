@@ -1,0 +1,15 @@
+"""Filling the store."""
+
+from pathlib import Path
+
+from bigotok import stamped
+from bigotok.generation.workers import run_engine, run_shard
+
+
+def generate(lease: bool, shard: int, order_file: Path, work_file: Path, output: Path) -> None:
+    run_shard(order_file, work_file, shard, output, lease=lease)
+
+
+def engine(order_file: Path, work_file: Path, part: int, parts: int, output: Path) -> None:
+    """One of the processes of a data-parallel `generate`."""
+    stamped.write(output, run_engine(order_file, work_file, part, parts))

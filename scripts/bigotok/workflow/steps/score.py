@@ -1,0 +1,15 @@
+"""Scoring a cell's calls."""
+
+from pathlib import Path
+
+from bigotok import parquet, stamped
+from bigotok.benchmarks.dataset import Dataset
+from bigotok.scoring import cell
+
+
+def score(spec: str, fingerprint: str, calls: Path, benchmark: Path, output: Path) -> None:
+    asked = cell.ScoreSpec.model_validate_json(spec)
+    dataset = stamped.read(benchmark, Dataset)
+    labels = asked.labels | {"k_by_length": dataset.weight(asked.style, asked.labels["k"])}
+    rows = cell.score_cell(dataset.items, parquet.rows(calls, cell.CALL_COLUMNS), asked.task, asked.style, asked.method)
+    cell.write_cell(output, rows, labels, asked.method, fingerprint)
