@@ -1,7 +1,4 @@
-ANALYSIS_OPTIONS = [str(not RUN.study.tables), RUN.study.prices]
-VALIDATION_TABLES = ["validation", "prediction", "table2", "table4"]
-OTHER_TABLES = ["headline", "marginal_tc", "trend", "switches", "published"]
-OTHER_TABLES += [f"table{number}" for number in (1, 3, 5, 6, 7, 11, 12)]
+LIVE = not RUN.study.tables
 
 if RUN.study.tables:
 
@@ -17,8 +14,9 @@ if RUN.study.tables:
             "../envs/analysis.yaml"
         params:
             fingerprint=lambda w: RUN.analysis_fingerprint(),
+            prices=lambda w, output: RUN.study.prices,
         shell:
-            "python -m bigotok.workflow import-tables {output:q} {input:q} 2>&1 | tee {log:q}"
+            "python -m bigotok.workflow import-tables {params.prices:q} {output:q} {input:q} 2>&1 | tee {log:q}"
 
 else:
 
@@ -36,8 +34,9 @@ else:
             "../envs/analysis.yaml"
         params:
             fingerprint=lambda w: RUN.analysis_fingerprint(),
+            prices=RUN.model_prices(),
         shell:
-            "python -m bigotok.workflow aggregate {output:q} {input:q} 2>&1 | tee {log:q}"
+            "python -m bigotok.workflow aggregate {params.prices:q} {output:q} {input:q} 2>&1 | tee {log:q}"
 
 
 # Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error.
@@ -45,32 +44,52 @@ rule validate:
     input:
         PATHS.summary,
     output:
-        table_files(VALIDATION_TABLES),
+        table_files(TABLES.VALIDATION),
     log:
         PATHS.log("validate"),
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        options=lambda w, output: ANALYSIS_OPTIONS,
+        prices=lambda w, output: RUN.study.prices,
     shell:
-        "python -m bigotok.workflow tables {params.options:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow validate {input:q} {params.prices:q} 2>&1 | tee {log:q}"
 
 
 rule tabulate:
     input:
         PATHS.summary,
     output:
-        table_files(OTHER_TABLES),
+        table_files(TABLES.RESULTS),
     log:
         PATHS.log("tabulate"),
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        options=lambda w, output: ANALYSIS_OPTIONS,
+        prices=lambda w, output: RUN.study.prices,
+        live=LIVE,
     shell:
-        "python -m bigotok.workflow tables {params.options:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow tabulate {input:q} {params.prices:q} {params.live} 2>&1 | tee {log:q}"
+
+
+# Intervals, the frontier and the recommendation, from every item's result where there are any.
+rule decide:
+    input:
+        summary=PATHS.summary,
+        cells=item_files,
+    output:
+        table_files(TABLES.DECISION),
+        PATHS.panels,
+    log:
+        PATHS.log("decide"),
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        live=LIVE,
+    shell:
+        "python -m bigotok.workflow decide {input.summary:q} {params.live} 2>&1 | tee {log:q}"
 
 
 rule draw:
@@ -89,7 +108,7 @@ rule draw:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m bigotok.workflow draw {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow draw {input:q} 2>&1 | tee {log:q}"
 
 
 rule manifest:
@@ -110,9 +129,12 @@ rule manifest:
 
 rule report:
     input:
-        [PATHS.table(f"{name}.csv") for name in VALIDATION_TABLES + OTHER_TABLES],
+        [PATHS.table(f"{name}.csv") for name in TABLES.ALL],
+        [PATHS.kept_table(name) for name in TABLES.ALL],
+        PATHS.panels,
         PATHS.figures,
         PATHS.manifest,
+        summary=PATHS.summary,
     output:
         report(PATHS.report, caption="captions/page.rst", category="Report"),
     log:
@@ -120,7 +142,5 @@ rule report:
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    params:
-        options=lambda w, output: ANALYSIS_OPTIONS,
     shell:
-        "python -m bigotok.workflow report {params.options:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow report {input.summary:q} 2>&1 | tee {log:q}"

@@ -8,6 +8,7 @@ if (ROOT / "scripts").is_dir():
 
 from bigotok.hashing import source_digest
 from bigotok.paths import CELL
+from bigotok.report import names as TABLES
 from bigotok.study.reader import NAME
 from bigotok.workflow.run import Run
 
@@ -39,5 +40,11 @@ def table_files(names):
     """Each table in three formats, with its Markdown in `snakemake --report`."""
     files = [PATHS.table(f"{name}.{extension}") for name in names for extension in ("csv", "tex")]
     for name in names:
+        files.append(PATHS.kept_table(name))
         files.append(report(PATHS.table(f"{name}.md"), caption="captions/table.rst", category="Tables"))
     return files
+
+
+def item_files(wildcards):
+    cells = [] if RUN.study.tables else RUN.reported()
+    return [file(cell) for cell in cells for file in (PATHS.cell, PATHS.filtered, PATHS.calls)]

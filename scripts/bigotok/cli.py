@@ -104,32 +104,49 @@ def analyze(
     prices: Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")] = None,
 ) -> None:
     """Make the tables, figures and report from summary tables. Needs no model."""
-    from bigotok.analysis.table_files import read_tables
-    from bigotok.manifest import describe_tables, write_manifest
-    from bigotok.paths import DEFAULT_PRICES, Paths
-    from bigotok.report import build, figures, formats
-    from bigotok.report.csv_file import write_csv
-    from bigotok.report.tables import NAMES
-    from bigotok.study.prices import read_prices
+    from bigotok.commands.analyze import analyze
 
-    paths, summary, price_list = Paths(out), read_tables(tables), prices or DEFAULT_PRICES
-    read_prices(price_list)
-    if (out / "calls").exists() or any(table.resolve().parent == paths.summary.parent.resolve() for table in tables):
-        raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
-    try:
-        write_csv(paths.summary, summary)
-    except OSError as error:
-        raise BigotokError(f"cannot write to --out {out}: {error.strerror}. Name another folder.") from error
-    write_manifest(paths, describe_tables(out.resolve().name, tables))
-    inputs = build.read_inputs(paths, price_list, live=False)
-    made = build.write_tables(paths, inputs, NAMES)
-    figures.draw_figures(inputs.grid, paths.figures)
-    build.write_report(paths, inputs)
-    print(f"{formats.plain_text(made['headline'].frame)}\n\n{inputs.grid.caption}")
-    for table in made.values():
-        if table.left_out:
-            print(f"Left out {table.name}: {table.left_out}.")
-    print(f"\nReport: {paths.report}")
+    analyze(tables, out, prices)
+
+
+@app.command()
+def recommend(
+    results: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[STUDY.yaml | FOLDER | TABLE.csv]", help="What was measured. By default, the last study run here."
+        ),
+    ] = None,
+    budget: Annotated[
+        str | None, typer.Option(help="The most accurate within this mean cost for an item: 800 (tokens) or 0.002usd.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(help="The cheapest that reaches this accuracy, in percent.")] = None,
+    worth: Annotated[
+        str | None, typer.Option(help="The best value, if you would pay this for each item to gain a point.")
+    ] = None,
+    rule: Annotated[str | None, typer.Option(help="The cost rule: total, prompt_once, output or money.")] = None,
+    model: Annotated[str | None, typer.Option(help="Only this model.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="Only this benchmark.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+) -> None:
+    """Say which strategy to use, and how sure that is. With no goal: the most accurate."""
+    from bigotok.commands.recommend import read_goal, recommend
+
+    recommend(results, read_goal(budget, target, worth, rule), model, benchmark, as_json=as_json)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def plan(
+    study: StudyFile,
+    context: typer.Context,
+    pilot: Annotated[
+        int | None, typer.Option(min=1, help="First run this many items of each benchmark, to measure the replies.")
+    ] = None,
+) -> None:
+    """Show the calls, tokens, money and hours that a study still needs. Further arguments go to the pilot's run."""
+    from bigotok.commands.plan import plan
+
+    plan(study, pilot, context.args)
 
 
 def main() -> None:

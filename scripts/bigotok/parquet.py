@@ -64,11 +64,17 @@ def read(path: Path, columns: Sequence[str] | None = None) -> tuple[pa.Table, di
         return file.read(columns, use_threads=False), stamp_of(file, path)
 
 
-def rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
-    """A result file's rows, read a batch at a time."""
+def rows(path: Path, columns: Sequence[str], items: Iterable[str] | None = None) -> Iterator[Row]:
+    """A result file's rows, or those of some items, read a batch at a time."""
+    wanted = None if items is None else set(items)
     with _opened(path) as file:
         for group in range(file.num_row_groups):
-            yield from file.read_row_group(group, columns, use_threads=False).to_pylist()
+            if wanted is None:
+                yield from file.read_row_group(group, columns, use_threads=False).to_pylist()
+                continue
+            ids = file.read_row_group(group, ["item_id"], use_threads=False)["item_id"].to_pylist()
+            if places := [place for place, item in enumerate(ids) if item in wanted]:
+                yield from file.read_row_group(group, columns, use_threads=False).take(places).to_pylist()
 
 
 @contextmanager

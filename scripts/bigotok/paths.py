@@ -37,6 +37,17 @@ class Paths:
     def table(self, file: str) -> Path:
         return self.root / "tables" / file
 
+    def kept_table(self, name: str) -> Path:
+        return self.root / "parts" / f"{name}.parquet"
+
+    @property
+    def panels(self) -> Path:
+        return self.root / "parts" / "panels.json"
+
+    @property
+    def pilot(self) -> "Paths":
+        return Paths(self.root / "pilot")
+
     @property
     def summary(self) -> Path:
         return self.table("summary.csv")

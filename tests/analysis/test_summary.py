@@ -20,6 +20,9 @@ def calls(lengths):
         {
             "item_id": "i",
             "call": 0,
+            "repeats_prompt": False,
+            "tokens_cached": None,
+            "tokens_reasoning": 0,
             "chars_in": 400,
             "max_tokens": 2000,
             "tokens_in": 90,
@@ -34,7 +37,9 @@ def calls(lengths):
 
 def items(correct, subtasks="s"):
     scorings = {f"correct_{name}": correct for name in ("standard", "paper_flexible")}
-    return pd.DataFrame({"subtask": subtasks, "answer": ["x" if c else None for c in correct], **scorings})
+    return pd.DataFrame(
+        {"subtask": subtasks, "gold": "x", "options": 4, "answer": ["x" if c else None for c in correct], **scorings}
+    )
 
 
 def test_the_filter_marks_single_chains_and_leaves_the_accuracy_alone():

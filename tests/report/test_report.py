@@ -11,7 +11,8 @@ from bigotok.analysis.table_files import PUBLISHED, read_tables
 from bigotok.paths import DEFAULT_PRICES
 from bigotok.report import figures
 from bigotok.report.formats import latex, markdown
-from bigotok.report.tables import Inputs, Table, make_table
+from bigotok.report.table import Table
+from bigotok.report.tables import Inputs, make_table
 from bigotok.study.prices import read_prices
 
 
@@ -47,7 +48,7 @@ def test_analyze_does_not_overwrite_a_run(cli, tmp_path):
 def test_text_is_escaped_in_markdown_and_latex():
     table = Table("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
     assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table)
-    assert r"a_b\|c & \\d" in markdown(table)
+    assert r"a_b\|c \& \\d" in markdown(table)
 
 
 def test_a_run_of_the_papers_models_is_compared_in_standard_errors():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bigotok.analysis.table_files import PUBLISHED
-from bigotok.report.tables import NAMES
+from bigotok.report import names
 from support.needs import SMOL, shared
 
 SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
@@ -50,7 +50,7 @@ def test_with_no_study_named_a_local_run_is_the_demo(checkout):
 def test_the_published_study_runs_through_snakemake(checkout):
     checkout.run("snakemake", "--configfile", "config/published.yaml")
     tables = checkout.folder / "results" / "published" / "tables"
-    assert {file.stem for file in tables.glob("*.tex")} == set(NAMES)
+    assert {file.stem for file in tables.glob("*.tex")} == set(names.ALL)
     assert "6551.8" in (tables / "headline.md").read_text()
     checkout.run("snakemake", "--report", "built-in.html", "--configfile", "config/published.yaml")
     assert "bars of one standard error" in (checkout.folder / "built-in.html").read_text()

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bigotok.analysis.grid import Grid, LeftOutError
 from bigotok.analysis.table_files import PUBLISHED, read_tables
+from bigotok.study.prices import bare_name
 
 _KEY = ["name", "benchmark", "strategy", "k", "p"]
 
@@ -42,6 +43,4 @@ def _published() -> pd.DataFrame:
 
 
 def _named(cells: pd.DataFrame) -> pd.DataFrame:
-    """Qwen/Qwen2.5-14B-Instruct and "Qwen 2.5 14B Instruct" are one model."""
-    names = cells.model_id.fillna(cells.model).astype(str)
-    return cells.assign(name=names.str.lower().str.replace(r".*/|[\W_]", "", regex=True))
+    return cells.assign(name=cells.model_id.fillna(cells.model).astype(str).map(bare_name))

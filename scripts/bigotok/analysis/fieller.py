@@ -1,11 +1,16 @@
-"""Marginal Token Cost from per-item results, with Fieller's confidence set."""
+"""Marginal Token Cost from per-item results, with Fieller's confidence set.
+
+It is health economics' incremental cost-effectiveness ratio, and this is that field's interval for it.
+"""
 
 import math
 from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special
 
 
 @dataclass(frozen=True)
@@ -35,23 +40,94 @@ class MarginalTokenCost:
         return value == self.estimate or self._a * value**2 + self._b * value + self._c <= 0
 
 
+@dataclass(frozen=True)
+class Difference:
+    """The mean change in cost and in points of accuracy between two strategies, and how sure each is."""
+
+    cost: float
+    gain: float
+    covariance: np.ndarray  # of those two means
+    items: float  # infinite when unknown
+    freedom: float  # degrees of it
+    level: float = 0.95
+
+    @classmethod
+    def paired(cls, costs: np.ndarray, points: np.ndarray, strata: np.ndarray, level: float = 0.95) -> Self:
+        covariance, freedom = covariance_of_means(np.stack([costs, points]), strata)
+        return cls(float(costs.mean()), float(points.mean()), covariance, len(costs), freedom, level)
+
+    @property
+    def gain_error(self) -> float:
+        """The gain's standard error.
+
+        When hardly any item changes, the sample's variance is near zero and the true one is not. The floor
+        makes the interval at least as wide as Wilson's for no changes in this many items.
+        """
+        return float(np.maximum(math.sqrt(max(self.covariance[1, 1], 0)), 100 * self._quantile / self.items))
+
+    @property
+    def gain_interval(self) -> tuple[float, float]:
+        margin = self._quantile * self.gain_error
+        return max(-100, self.gain - margin), min(100, self.gain + margin)
+
+    @property
+    def ratio(self) -> MarginalTokenCost:
+        square = self._quantile**2
+        return MarginalTokenCost(
+            self.cost / self.gain if abs(self.gain) > 1e-9 else math.nan,
+            self.gain**2 - square * self.gain_error**2,
+            float(-2 * (self.cost * self.gain - square * self.covariance[0, 1])),
+            float(self.cost**2 - square * self.covariance[0, 0]),
+        )
+
+    @property
+    def _quantile(self) -> float:
+        return _t_quantile(self.freedom, self.level)
+
+
+@cache
+def _t_quantile(freedom: float, level: float) -> float:
+    return float(special.stdtrit(min(freedom, 1e9), (1 + level) / 2))
+
+
+def strata_of(subtasks: ArrayLike) -> np.ndarray:
+    """Each item's stratum, from 0. Subtasks with one item show no variance of their own, and share one."""
+    _, codes, sizes = np.unique(np.asarray(subtasks), return_inverse=True, return_counts=True)
+    lone = sizes[codes] == 1
+    codes[lone] = sizes.argmax() if lone.sum() == 1 else -1
+    return np.asarray(np.unique(codes, return_inverse=True)[1])
+
+
+def covariance_of_means(values: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, int]:
+    """Of the rows of `values`, a column an item, with its degrees of freedom.
+
+    A benchmark fixes how many items each subtask has, so only the variance within them counts.
+    """
+    sizes, items = np.bincount(strata), values.shape[1]
+    means = np.stack([np.bincount(strata, row) for row in values]) / sizes
+    centred = (values - means[:, strata]) * np.sqrt(sizes / (sizes - 1))[strata]
+    return centred @ centred.T / items**2, items - len(sizes)
+
+
 def marginal_token_cost(
-    tokens_a: ArrayLike, correct_a: ArrayLike, tokens_b: ArrayLike, correct_b: ArrayLike, level: float = 0.95
+    tokens_a: ArrayLike,
+    correct_a: ArrayLike,
+    tokens_b: ArrayLike,
+    correct_b: ArrayLike,
+    level: float = 0.95,
+    *,
+    subtasks: ArrayLike | None = None,
 ) -> MarginalTokenCost:
-    """The price of a point of accuracy when moving from strategy a to b, on the same items in one order."""
+    """The price of a point of accuracy when moving from strategy a to b, on the same items in one order.
+
+    With each item's subtask, the interval is stratified.
+    """
     columns = [np.asarray(column, dtype=float) for column in (tokens_a, correct_a, tokens_b, correct_b)]
-    if len({column.shape for column in columns}) > 1 or columns[0].ndim != 1 or len(columns[0]) < 2:
-        raise ValueError("give four arrays of one length, with a value for each of at least two items")
+    labels = np.zeros(columns[0].shape) if subtasks is None else np.asarray(subtasks)
+    if len({column.shape for column in (*columns, labels)}) > 1 or labels.ndim != 1 or len(labels) < 2:
+        raise ValueError("give arrays of one length, with a value for each of at least two items")
     if not np.isfinite(columns).all() or not all(((c >= 0) & (c <= 1)).all() for c in columns[1::2]):
         raise ValueError("tokens must be known for every item, and `correct` must lie between 0 and 1")
     if not 0 < level < 1:
         raise ValueError("`level` must lie between 0 and 1, such as 0.95")
-    tokens, points = columns[2] - columns[0], 100 * (columns[3] - columns[1])
-    cost, gain, n = float(tokens.mean()), float(points.mean()), len(tokens)
-    spread = np.cov(tokens, points) / n * stats.t.ppf((1 + level) / 2, n - 1) ** 2
-    return MarginalTokenCost(
-        cost / gain if abs(gain) > 1e-9 else math.nan,
-        float(gain**2 - spread[1, 1]),
-        float(-2 * (cost * gain - spread[0, 1])),
-        float(cost**2 - spread[0, 0]),
-    )
+    return Difference.paired(columns[2] - columns[0], 100 * (columns[3] - columns[1]), strata_of(labels), level).ratio

@@ -1,21 +1,28 @@
 """A summary as the analyses see it, whether it comes from a run or from a published table."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 # summary.csv. The first twelve are the published Table 6's.
 COLUMNS = [
     "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
-    "stderr", "average_tc", "average_tc_note", "unparsed", "cut_off", "looped", "loop_tokens_saved",
-    "marked", "protocol", "scoring", "unit",
-    "filter", "stderr_method", "formula", "k_by_length", "model_id", "warning",
+    "stderr", "average_tc", "average_tc_note", "chance", "calls", "tokens_in_once", "tokens_reasoning", "cost_usd",
+    "unparsed", "cut_off", "looped", "loop_tokens_saved", "marked", "protocol", "scoring", "unit", "filter",
+    "stderr_method", "base", "settings", "formula", "k_by_length", "model_id", "price_input", "price_output",
+    "price_cached_input", "price_reasoning", "warning",
 ]  # fmt: skip
 PAIR = ["model", "benchmark"]
 METHOD = ["protocol", "scoring", "unit", "filter"]
 _SWEPT = r"_k\d+"
+
+
+def cell_id(row: Mapping[Any, Any]) -> str:
+    return f"{row['model']}/{row['benchmark']}/{row['strategy']}"
 
 
 class LeftOutError(Exception):
@@ -30,7 +37,10 @@ class Grid:
     def cells(self) -> pd.DataFrame:
         """With `series`, the name less its k, and `kind`, the name less its k and p."""
         series = self.summary.strategy.str.replace(_SWEPT, "", regex=True)
-        kind = [re.sub(rf"{p}(?=_t|$)", "", name) for name, p in zip(series, self.summary.p, strict=True)]
+        kind = [
+            re.sub(rf"(?<=^{re.escape(base)}){p}(?!\d)", "", name)
+            for name, base, p in zip(series, self.summary.base, self.summary.p, strict=True)
+        ]
         return self.summary.assign(series=series, kind=kind)
 
     @property

@@ -15,11 +15,9 @@ def study_costs(grid: Grid, prices: Prices) -> pd.DataFrame:
         strategies = cells.strategy.nunique()
         whole = cells[cells.groupby("model").strategy.transform("size") == strategies]
         if models := whole.model.nunique():
-            millions = [
-                float((whole[side] * whole.n_items).sum()) / models / 1e6 for side in ("tokens_in", "tokens_out")
-            ]
+            tokens = [float((whole[side] * whole.n_items).sum()) / models for side in ("tokens_in", "tokens_out")]
             for name, price in prices.models.items():
-                cost = millions[0] * price.input + millions[1] * price.output
+                cost = price.cost(*tokens)
                 rows.append((name, price.input, price.output, benchmark, strategies, cost, str(prices.date)))
     if not rows:
         raise LeftOutError("it needs n_items, and input and output tokens apart")

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-_COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out", "max_tokens")
-CALL_COLUMNS = ["item_id", "call", "finish_reason", *_COUNTS]
+_COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out", "max_tokens", "tokens_cached", "tokens_reasoning")
+CALL_COLUMNS = ["item_id", "call", "finish_reason", "repeats_prompt", *_COUNTS]
 SCHEMA = pa.schema(
     [
         ("item_id", pa.string()),
         ("call", pa.int32()),
         ("finish_reason", pa.string()),
+        ("repeats_prompt", pa.bool_()),
         *((name, pa.int64()) for name in _COUNTS),
         ("excluded", pa.string()),  # null, "empty" or "outlier"
         ("masked", pa.bool_()),

@@ -59,7 +59,8 @@ def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
     """A formula's unit is the mean exemplar, so exemplars count by their length where a run recorded it."""
     ks = cells.k_by_length if cells.k_by_length.notna().all() else cells.k
-    points = [{"k": k, "p": p} for k, p in zip(ks, cells.p, strict=True)]
+    drawn = np.fmin(cells.p, cells.calls)  # a strategy that stops early draws fewer chains than its p
+    points = [{"k": k, "p": p} for k, p in zip(ks, drawn, strict=True)]
     return np.array([[evaluate(term, point) for term in declared.terms] for point in points])
 
 

@@ -1,29 +1,40 @@
 """A row per cell, from its scored items and its marked calls."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
 
 from bigotok import parquet
+from bigotok.analysis import outliers
+from bigotok.analysis.chance import chance
+from bigotok.analysis.cost_rules import call_costs, price_columns
 from bigotok.analysis.grid import COLUMNS
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.protocols import UNITS, Filter, Measure, Method, Scoring
+from bigotok.study.prices import Price
 
 _SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
-_ITEM_COLUMNS = ["subtask", "answer", *(f"correct_{scoring}" for scoring in _SWITCHES["scoring"])]
+_ITEM_COLUMNS = ["subtask", "gold", "options", "answer", *(f"correct_{name}" for name in _SWITCHES["scoring"])]
+_CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name not in ("item_id", "call")]
 
 
-def summarise(files: Sequence[tuple[Path, Path]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The summary, and the same cells with one of scoring, measure and filter switched at a time."""
+def summarise(
+    files: Sequence[tuple[Path, Path]], prices: Mapping[str, Price] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary, and the same cells with one of scoring, measure and filter switched at a time.
+
+    `prices` are by model. A column that an older file lacks is unknown.
+    """
     rows, switched = [], []
     for cell_file, filtered_file in files:
         table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
-        items, calls = table.to_pandas(), parquet.read(filtered_file)[0].to_pandas()
-        method = Method(**stamp["method"])
-        rows.append(stamp["labels"] | summarise_cell(items, calls, method))
+        items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
+        calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
+        method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
+        rows.append(stamp["labels"] | summarise_cell(items, calls, method, price))
         for switch, other in _switched(method):
             correct = items[f"correct_{other.scoring}"]
             tokens = sum(mean_tokens(calls, len(items), other))
@@ -31,10 +42,12 @@ def summarise(files: Sequence[tuple[Path, Path]]) -> tuple[pd.DataFrame, pd.Data
             switched.append(
                 {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
             )
-    return with_average_tc(pd.DataFrame(rows))[COLUMNS], with_average_tc(pd.DataFrame(switched))
+    return with_average_tc(pd.DataFrame(rows)).reindex(columns=COLUMNS), with_average_tc(pd.DataFrame(switched))
 
 
-def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> dict[str, Any]:
+def summarise_cell(
+    items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
+) -> dict[str, Any]:
     """Rates are percentages. Accuracy is over all items, whatever the filter."""
     correct = items[f"correct_{method.scoring}"]
     tokens_in, tokens_out = mean_tokens(calls, len(items), method)
@@ -49,6 +62,8 @@ def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> 
         "accuracy": 100 * correct.mean(),
         "stderr": binomial_stderr(correct) if math.isnan(pooled) else pooled,
         "stderr_method": "binomial" if math.isnan(pooled) else "pooled within subtasks",
+        "chance": chance(items),
+        **_costs(calls, len(items), method, price),
         "unparsed": 100 * items.answer.isna().mean(),
         "cut_off": 100 * (calls.finish_reason == "length").mean(),
         "looped": 100 * len(loops) / len(calls),
@@ -58,6 +73,18 @@ def summarise_cell(items: pd.DataFrame, calls: pd.DataFrame, method: Method) -> 
         if masked
         else None,
         **_labels(method),
+    }
+
+
+def _costs(calls: pd.DataFrame, n_items: int, method: Method, price: Price | None) -> dict[str, Any]:
+    """Per item, with no filter."""
+    costs = call_costs(calls, method.measure, price).sum(skipna=False) / n_items
+    return {
+        "calls": len(calls) / n_items,
+        "tokens_in_once": costs.prompt_once - costs.output if calls.repeats_prompt.notna().all() else math.nan,
+        "tokens_reasoning": calls.tokens_reasoning.astype(float).sum(skipna=False) / n_items,
+        "cost_usd": costs.money,
+        **price_columns(price),
     }
 
 

@@ -11,12 +11,16 @@ from typing import Any
 
 import pandas as pd
 
+from bigotok.analysis import chance
 from bigotok.analysis.complexity import complexity
+from bigotok.analysis.cost_rules import PRICE_COLUMNS, price_columns, price_in
 from bigotok.analysis.grid import COLUMNS, METHOD
 from bigotok.analysis.token_cost import with_average_tc
+from bigotok.csv_file import as_written
 from bigotok.errors import BigotokError
 from bigotok.hashing import PACKAGE
 from bigotok.strategies import STRATEGIES
+from bigotok.study.prices import Prices
 from bigotok.study.variants import split_name
 
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
@@ -25,14 +29,15 @@ _LARGEST = {
     **dict.fromkeys(
         ("k", "k_by_length", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "loop_tokens_saved"), 1e12
     ),
-    **dict.fromkeys(("accuracy", "stderr", "unparsed", "cut_off", "looped", "marked"), 100.0),
+    **dict.fromkeys(("calls", "tokens_in_once", "tokens_reasoning", "cost_usd", *PRICE_COLUMNS), 1e12),
+    **dict.fromkeys(("accuracy", "chance", "stderr", "unparsed", "cut_off", "looped", "marked"), 100.0),
 }
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
 _MOST_BYTES = 20_000_000
 
 
-def read_tables(files: Sequence[Path]) -> pd.DataFrame:
-    """One summary. Average TC is computed anew, as it is for a run."""
+def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataFrame:
+    """One summary. Average TC is computed anew, as it is for a run. A model with no price gets the list's."""
     rows: dict[tuple[str, ...], dict[str, Any]] = {}
     for file in files:
         for place, row in _rows(file):
@@ -49,6 +54,8 @@ def read_tables(files: Sequence[Path]) -> pd.DataFrame:
                         f"{place}: its {column} is '{row[column]}', and earlier rows have '{first[column]}'. "
                         "They cannot be pooled: analyse them apart."
                     )
+            if prices and not price_in(row):
+                row |= price_columns(prices.find(row["model"], row["model_id"]))
             rows[cell] = row
     cells = pd.DataFrame(rows.values(), columns=COLUMNS).astype(dict.fromkeys(_LARGEST, float))
     cells = cells.astype({"k": int, "p": int, "n_items": "Int64"})
@@ -111,7 +118,7 @@ def _header(file: Path, fields: list[str]) -> list[str]:
 
 
 def _row(place: str, fields: dict[str, str], delimiter: str) -> dict[str, Any]:
-    row: dict[str, Any] = {column: fields.get(column) or None for column in COLUMNS}
+    row: dict[str, Any] = {column: as_written(fields.get(column, "")) or None for column in COLUMNS}
     for column in (*_NAMES, "accuracy"):
         if row[column] is None:
             raise BigotokError(f"{place}: '{column}' is empty. Fill it in, or delete the row.")
@@ -125,6 +132,8 @@ def _row(place: str, fields: dict[str, str], delimiter: str) -> dict[str, Any]:
         if row[setting] is None and strategy and setting in strategy.settings and setting not in named:
             raise BigotokError(f"{place}: {row['strategy']} needs its '{setting}'. Add that column.")
         row[setting] = int(named.get(setting, neutral)) if row[setting] is None else row[setting]
+    row["base"] = row["base"] or kind
+    row["chance"] = chance.KNOWN.get(row["benchmark"].lower()) if row["chance"] is None else row["chance"]
     row["formula"] = row["formula"] or (strategy and strategy.formula)
     try:
         complexity(row["formula"] or "1")

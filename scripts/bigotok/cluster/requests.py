@@ -14,6 +14,7 @@ _PREFILL_SPEEDUP = 10
 _TYPICAL_OUTPUT = 400
 _START_MINUTES = 15
 _CPUS_PER_ENGINE = 4
+UNSTATED_PARAMETERS = 8e9  # of a model whose config and name do not say
 
 
 class Work(Frozen):
@@ -31,10 +32,19 @@ class Work(Frozen):
 
     def minutes(self) -> float:
         """Generation alone, for one shard."""
-        card = self.placement.card
-        rate = _CPU_RATE if self.on_cpu or not card else _H100_RATE * card.speed * self.placement.gpus
-        tokens = self.calls * min(self.max_tokens, _TYPICAL_OUTPUT) + self.tokens_in / _PREFILL_SPEEDUP
-        return tokens / self.shards * self.parameters / rate / 60
+        work = effort(self.tokens_in, self.calls * min(self.max_tokens, _TYPICAL_OUTPUT)) / self.shards
+        return work and work / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
+
+
+def effort(tokens_in: float, tokens_out: float) -> float:
+    """In output tokens."""
+    return tokens_out + tokens_in / _PREFILL_SPEEDUP
+
+
+def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float:
+    """Effort a second."""
+    card = placement.card
+    return (_CPU_RATE if on_cpu or not card else _H100_RATE * card.speed * placement.gpus) / max(1, parameters)
 
 
 def requests(work: Work, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:

@@ -7,7 +7,7 @@ from bigotok.backends.local import check_fit
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.cards import Card
 from bigotok.cluster.placement import place
-from bigotok.cluster.requests import Work
+from bigotok.cluster.requests import UNSTATED_PARAMETERS, Work
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
@@ -20,7 +20,6 @@ from bigotok.study.model import Model
 
 # For a model whose config does not say.
 _UNSTATED_POSITIONS = 2**20
-_UNSTATED_PARAMETERS = 8e9
 # The context is part of the key of vLLM's compile cache, so like jobs round it to the same value.
 _CONTEXT_STEP = 2048
 
@@ -38,7 +37,9 @@ class Order(Frozen):
         return Shelf(self.store, self.pin.identity(self.model.decoding()))
 
     def units(self) -> list[Unit]:
-        return units_of(self.cells, self.datasets, self.pin.identity(self.model.decoding()))
+        """Of the cells that may need a call which no other of them makes."""
+        cells = [cell for cell in self.cells if not any(other.covers(cell) for other in self.cells)]
+        return units_of(cells, self.datasets, self.pin.identity(self.model.decoding()))
 
 
 def size_up(order: Order, cards: Sequence[Card]) -> Work:
@@ -67,7 +68,7 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
         context=context,
         shards=model.shards,
         on_cpu=not model.torch_device.startswith("cuda"),
-        parameters=size.parameters if size else _UNSTATED_PARAMETERS,
+        parameters=size.parameters if size else UNSTATED_PARAMETERS,
         memory_gib=model.cache_gb + 2 * (size.weights_gib if size else 0),  # loading holds two copies
         placement=place(order.cells[0].model, model, size, cards),
     )

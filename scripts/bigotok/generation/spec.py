@@ -27,6 +27,12 @@ class CellSpec(Frozen):
     def id(self) -> str:
         return f"{self.model}/{self.benchmark}/{self.variant.name}"
 
+    def covers(self, other: "CellSpec") -> bool:
+        """Whether the other's chains are the first few of this one's, as SC5's are of SC10's."""
+        ours, theirs = self.variant, other.variant
+        fewer = ours.strategy == theirs.strategy == "cot_sc" and theirs.p < ours.p
+        return fewer and self.benchmark == other.benchmark and ours.family == theirs.family
+
 
 class Asker:
     """Makes one cell's requests of one model."""

@@ -8,9 +8,9 @@ from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.generation.spec import Asker, CellSpec
-from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Reply
 from bigotok.strategies.task import Message, Task
+from bigotok.thinking import after_thinking
 
 Source = Callable[[list[Request]], Awaitable[list[Completion]]]
 
@@ -37,7 +37,7 @@ class Unit:
         task, variant = Task(self.item, self.layouts, self.cell.keep_own_exemplar), self.cell.variant
         meter = _Meter(self, source)
         try:
-            replies = await STRATEGIES[variant.strategy].run(task, meter, **variant.settings)
+            replies = await variant.definition.run(task, meter, **variant.settings)
         except BigotokError as error:
             raise self.blame(error) from error
         voters = {reply.call for reply in replies}
@@ -64,7 +64,7 @@ class _Meter:
         self.requests += requests
         completions = dict(enumerate(await self._source(requests), first))
         self.completions |= completions
-        return [Reply(completion.text, call) for call, completion in completions.items()]
+        return [Reply(after_thinking(c.text, c.opens_thinking) or "", call) for call, c in completions.items()]
 
 
 def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Unit]:
@@ -74,7 +74,7 @@ def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identit
     """
     groups: dict[tuple[str, str, int], list[tuple[CellSpec, Asker]]] = {}
     for cell in cells:
-        style = STRATEGIES[cell.variant.strategy].style
+        style = cell.variant.definition.style
         groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, Asker(cell, identity)))
     return [
         Unit(cell, asker, item, datasets[benchmark].layouts[item.subtask])

@@ -1,22 +1,33 @@
 """Writing a table as CSV, Markdown and LaTeX."""
 
+import math
 import re
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
 from bigotok.analysis.grid import Grid
+from bigotok.csv_file import write_csv
 from bigotok.files import write_atomically
-from bigotok.report.csv_file import write_csv
-from bigotok.report.tables import Table
+from bigotok.paths import Paths
+from bigotok.report.table import Table, keep_table
 
 _HEADINGS = {
     "accuracy": "Accuracy (%)",
     "accuracy_change": "Change (points)",
     "accuracy_published": "Published (%)",
+    "above_chance": "Above chance",
     "average_tc": "Average TC",
+    "chance": "Chance (%)",
+    "cost_money": "US$",
+    "cost_output": "Output tokens",
+    "cost_prompt_once": "Tokens, prompt once",
+    "cost_total": "Tokens",
+    "p_holm": "Holm's p",
+    "p_value": "p",
+    "tokens_reasoning": "Of which thinking",
+    "vote_accuracy": "The vote's (%)",
     "average_tc_note": "Note",
     "big_o": "Big-O_tok",
     "cost_usd": "Cost (US$)",
@@ -39,25 +50,30 @@ _HEADINGS = {
     "worst_error": "Worst error (%)",
 }
 _TWO_DECIMALS = {"average_tc", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
+# Columns whose values can be far below 1, and then get three significant digits.
+_SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " ", "\r": " "}
 _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 _ROWS_ON_A_PAGE = 40
 
 
-def write_table(folder: Path, table: Table, grid: Grid) -> None:
+def write_table(paths: Paths, table: Table, grid: Grid) -> None:
     """The CSV holds full precision, and names the protocol and unit in columns of its own."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
-    write_csv(folder / f"{table.name}.csv", frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"]))
-    write_atomically(folder / f"{table.name}.md", markdown(table))
-    write_atomically(folder / f"{table.name}.tex", latex(table))
+    write_csv(
+        paths.table(f"{table.name}.csv"), frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"])
+    )
+    write_atomically(paths.table(f"{table.name}.md"), markdown(table))
+    write_atomically(paths.table(f"{table.name}.tex"), latex(table))
+    keep_table(paths.kept_table(table.name), table)
 
 
 def displayed(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
     """Headings, rounded cells, and which columns hold numbers."""
     frame = frame.dropna(axis="columns", how="all")
     names = [str(name) for name in frame.columns]
-    headings = [_HEADINGS.get(n, n if len(n) == 1 else n.replace("_", " ").capitalize()) for n in names]
+    headings = list(map(_heading, names))
     rows = [
         [_text(name, value) for name, value in zip(names, row, strict=True)] for row in frame.itertuples(index=False)
     ]
@@ -72,7 +88,7 @@ def markdown(table: Table) -> str:
     if table.left_out:
         return f"**{table.title}**\n\nLeft out: {table.left_out}.\n"
     headings, rows, numeric = displayed(table.frame)
-    rows = [[re.sub(r"([|*<\\`\[])", r"\\\1", cell).replace("\n", " ") for cell in row] for row in rows]
+    rows = [[re.sub(r"([|*<&\\`\[])", r"\\\1", cell).replace("\n", " ") for cell in row] for row in rows]
     return f"**{table.title}**\n\n{_tabulate(headings, rows, numeric, 'pipe')}\n\n{table.note}\n"
 
 
@@ -117,11 +133,21 @@ def _escape(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in text)
 
 
+def _heading(column: str) -> str:
+    if column.endswith(("_low", "_high")):
+        return column.rpartition("_")[2].capitalize()
+    return _HEADINGS.get(column, column if len(column) == 1 else column.replace("_", " ").capitalize())
+
+
 def _text(column: str, value: Any) -> str:
     if pd.isna(value):
         return ""
-    return (
-        f"{value:z.{2 if column.removesuffix('_published') in _TWO_DECIMALS else 1}f}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, float):
+        return str(value)
+    if column.startswith("p_") and value < 0.001:
+        return "<0.001"
+    if _SMALL.match(column) and 1e-12 < abs(value) < 1:
+        return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"
+    return f"{value:z.{2 if re.sub('_(published|low|high)$', '', column) in _TWO_DECIMALS else 1}f}"

@@ -1,25 +1,30 @@
 """report.html: one file that opens offline."""
 
 import base64
+import gzip
 import json
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from importlib import resources
 
 import jinja2
 
 from bigotok import stamped
+from bigotok.analysis.grid import Grid
 from bigotok.files import write_atomically
+from bigotok.paths import Paths
 from bigotok.report.captions import INDEX, Captions
 from bigotok.report.findings import cautions, findings
 from bigotok.report.formats import displayed
-from bigotok.report.tables import NAMES, Inputs, make_table
+from bigotok.report.table import kept_table
 
 _MOST_ROWS = 200
 
 
-def write_page(path: Path, inputs: Inputs, figures: Path, manifest: dict[str, Any]) -> None:
-    tables = {name: make_table(name, inputs) for name in NAMES}
-    captions = stamped.read(figures / INDEX, Captions).figures
+def write_page(paths: Paths, grid: Grid, names: Iterable[str]) -> None:
+    """From what the other steps wrote. `names` are the tables', in order."""
+    tables = {name: kept_table(paths.kept_table(name)) for name in names}
+    captions = stamped.read(paths.figures / INDEX, Captions).figures
+    manifest, panels = json.loads(paths.manifest.read_text()), paths.panels.read_bytes()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bigotok.report"),
         autoescape=True,
@@ -29,11 +34,15 @@ def write_page(path: Path, inputs: Inputs, figures: Path, manifest: dict[str, An
     page = environment.get_template("report.html").render(
         manifest=manifest,
         manifest_text=json.dumps(manifest, indent=2),
-        method=inputs.grid.method,
-        findings=findings(inputs.grid, tables),
-        cautions=cautions(inputs.grid),
+        method=grid.method,
+        panels=json.loads(panels),
+        # Model text reaches the page only in this form, in which it cannot be markup.
+        packed_panels=base64.b64encode(gzip.compress(panels, mtime=0)).decode(),
+        plotly=resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
+        findings=findings(grid, tables),
+        cautions=cautions(grid),
         figures=[
-            (caption, base64.b64encode((figures / f"{caption.name}.png").read_bytes()).decode())
+            (caption, base64.b64encode((paths.figures / f"{caption.name}.png").read_bytes()).decode())
             for caption in captions
             if not caption.left_out
         ],
@@ -41,4 +50,4 @@ def write_page(path: Path, inputs: Inputs, figures: Path, manifest: dict[str, An
         left_out=[(c.text, c.left_out) for c in captions if c.left_out]
         + [(t.title, t.left_out) for t in tables.values() if t.left_out],
     )
-    write_atomically(path, page)
+    write_atomically(paths.report, page)

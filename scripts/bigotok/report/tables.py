@@ -1,14 +1,15 @@
-"""Every table: its name, its caption and how it is computed."""
+"""The paper's tables and those that test it: their names, their captions and how they are computed."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
 from bigotok.analysis import comparison, pooled, prediction, theory, token_cost, trend, validation
 from bigotok.analysis.grid import Grid, LeftOutError
 from bigotok.analysis.money import study_costs
+from bigotok.report.table import Table
 from bigotok.study.prices import Prices
 
 _CELL = ["model", "benchmark", "strategy"]
@@ -20,21 +21,12 @@ class Inputs:
     grid: Grid
     prices: Prices
     sensitivity: pd.DataFrame | None = None
-    made: dict[str, "Table"] = field(default_factory=dict)  # so that the files and the page compute each once
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    title: str
-    note: str
-    frame: pd.DataFrame
-    left_out: str | None = None  # why the frame is empty
 
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
     rates = ["unparsed", "cut_off", *(["looped", "loop_tokens_saved"] if (cells.looped > 0).any() else [])]
+    rates = [*(["tokens_reasoning"] if (cells.tokens_reasoning > 0).any() else []), "cost_usd", *rates]
     optional = [column for column in (*rates, "average_tc_note") if cells[column].notna().any()]
     return cells[[*_CELL, *columns, *optional]]
 
@@ -150,7 +142,6 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         lambda inputs: comparison.against_published(inputs.grid),
     ),
 }
-NAMES = tuple(_TABLES)
 # For a run of the paper's study: the columns that name a row, and those to repeat from the published tables.
 _BOTH = ["ratio_of_means", "mean_of_ratios"]
 _BESIDE_PUBLISHED = {
@@ -163,12 +154,6 @@ _BESIDE_PUBLISHED = {
 
 
 def make_table(name: str, inputs: Inputs) -> Table:
-    if name not in inputs.made:
-        inputs.made[name] = _make(name, inputs)
-    return inputs.made[name]
-
-
-def _make(name: str, inputs: Inputs) -> Table:
     title, note, compute = _TABLES[name]
     note = f"{note} {inputs.grid.caption}"
     try:

@@ -28,6 +28,9 @@ SCHEMA = pa.schema(
         *((name, pa.int32()) for name in ("calls", "calls_cut_off")),
         ("flag", pa.string()),
         *((f"correct_{scoring}", pa.bool_()) for scoring in ("standard", "paper_flexible", "paper_strict")),
+        ("options", pa.int32()),
+        ("ballots", pa.list_(pa.string())),
+        ("ballots_correct", pa.list_(pa.bool_())),
         ("completion_ids", pa.list_(pa.string())),
         *((name, pa.string()) for name in ("model", "benchmark", "strategy", "protocol", "unit")),
     ]
@@ -48,12 +51,12 @@ def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: St
         assert item.id == item_id
         own = list(group)
         replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]] or [""]
-        marks = {
-            "standard": standard.mark(item, replies),
-            "paper_flexible": flexible.mark(item, replies),
-            "paper_strict": strict.mark(item, replies),
+        ballots = {
+            "standard": standard.ballots(item, replies),
+            "paper_flexible": flexible.ballots(item, replies),
+            "paper_strict": strict.ballots(item, replies),
         }
-        yield _row(item, own, marks, method)
+        yield _row(item, own, ballots, method)
 
 
 def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fingerprint: str | None = None) -> None:
@@ -62,7 +65,8 @@ def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fin
     parquet.write(file, (row | named for row in rows), SCHEMA, "cell", about)
 
 
-def _row(item: Item, calls: Sequence[Row], marks: Mapping[str, standard.Mark], method: Method) -> Row:
+def _row(item: Item, calls: Sequence[Row], ballots: Mapping[str, list[standard.Ballot]], method: Method) -> Row:
+    marks = {scoring: standard.elect(cast) for scoring, cast in ballots.items()}
     tokens_in, tokens_out = (_total(calls, side, method.measure) for side in ("in", "out"))
     flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
     return {
@@ -77,6 +81,9 @@ def _row(item: Item, calls: Sequence[Row], marks: Mapping[str, standard.Mark], m
         "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
         "flag": "; ".join(flag for flag in flags if flag) or None,
         **{f"correct_{scoring}": mark.correct for scoring, mark in marks.items()},
+        "options": 2 if item.kind == "yesno" else len(item.choices or ()) or None,
+        "ballots": [ballot.counted_as for ballot in ballots[method.scoring]],
+        "ballots_correct": [ballot.mark.correct for ballot in ballots[method.scoring]],
         "completion_ids": [call["completion_id"] for call in calls],
         "protocol": method.protocol,
         "unit": UNITS[method.measure],

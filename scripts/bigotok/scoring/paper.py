@@ -7,16 +7,16 @@ paper did not have follow GSM8K when their answers are numbers and BBH otherwise
 import re
 import string
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from bigotok.benchmarks.dataset import Item, Style
 from bigotok.scoring.extract.numerals import in_words
-from bigotok.scoring.standard import Mark
+from bigotok.scoring.standard import Ballot, Mark, elect
 
 INVALID = "[invalid]"
+_ASCII_PUNCTUATION = bytes(code for code in range(128) if unicodedata.category(chr(code)).startswith("P"))
 _NUMBER = re.compile(r"-?[$0-9.,]{2,}|-?[0-9]+")
 _WORDS = {
     "boolean_expressions": r"\b(?:True|False)\b",
@@ -40,11 +40,15 @@ class PaperScorer:
     strict: bool
 
     def mark(self, item: Item, replies: Sequence[str]) -> Mark:
+        return elect(self.ballots(item, replies))
+
+    def ballots(self, item: Item, replies: Sequence[str]) -> list[Ballot]:
         """The vote is over raw strings, so 18 and $18 are rivals, and INVALID can win it."""
-        answer = Counter(self.extract(item, reply) for reply in replies).most_common(1)[0][0]
-        gold = f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold
-        correct = answer != INVALID and self._normalise(item, answer) == self._normalise(item, gold)
-        return Mark(None if answer == INVALID else answer, correct)
+        answers = [self.extract(item, reply) for reply in replies]
+        gold = self._normalise(item, f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold)
+        marks = {answer: Mark(answer, self._normalise(item, answer) == gold) for answer in set(answers)}
+        marks[INVALID] = Mark(None, False)
+        return [Ballot(answer, marks[answer]) for answer in answers]
 
     def extract(self, item: Item, reply: str) -> str:
         if self.strict:
@@ -126,4 +130,6 @@ def _letter_cascade(item: Item, reply: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _bare(text: str) -> str:
-    return text.lower().translate({ord(c): None for c in set(text) if unicodedata.category(c).startswith("P")})
+    if text.isascii():
+        return text.lower().encode().translate(None, _ASCII_PUNCTUATION).decode()
+    return "".join(c for c in text.lower() if not unicodedata.category(c).startswith("P"))

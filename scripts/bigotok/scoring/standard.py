@@ -13,13 +13,31 @@ class Mark(NamedTuple):
     correct: bool
 
 
+class Ballot(NamedTuple):
+    """One reply's part in a vote."""
+
+    counted_as: str | None  # None: it does not vote
+    mark: Mark
+
+
 def mark(item: Item, replies: Sequence[str]) -> Mark:
-    answer = vote([extract_answer(reply, item.kind, item.choices) for reply in replies], item.kind)
-    return Mark(answer, answer is not None and normalise(answer, item.kind) == normalise(item.gold, item.kind))
+    return elect(ballots(item, replies))
 
 
-def vote(answers: Sequence[str | None], kind: str) -> str | None:
-    """The commonest answer once normalised, the earliest on a tie. Unparsed replies do not vote."""
-    ballots = [(normalise(answer, kind), answer) for answer in answers if answer is not None]
-    counts = Counter(normal for normal, _ in ballots)
-    return max(ballots, key=lambda ballot: counts[ballot[0]])[1] if ballots else None
+def ballots(item: Item, replies: Sequence[str]) -> list[Ballot]:
+    """Answers count in their normal form, and unparsed replies do not vote."""
+    gold, cast = normalise(item.gold, item.kind), []
+    for reply in replies:
+        answer = extract_answer(reply, item.kind, item.choices)
+        normal = None if answer is None else normalise(answer, item.kind)
+        cast.append(Ballot(normal, Mark(answer, normal == gold)))
+    return cast
+
+
+def elect(cast: Sequence[Ballot]) -> Mark:
+    """The commonest, and the earliest on a tie."""
+    if len(cast) == 1:
+        return cast[0].mark
+    counts = Counter(ballot.counted_as for ballot in cast)
+    counts[None] = 0
+    return max(cast, key=lambda ballot: counts[ballot.counted_as]).mark

@@ -10,7 +10,7 @@ from bigotok.strategies.task import Message
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    text: str
+    text: str  # without any thinking; empty if the thinking never ended
     call: int  # which of the item's calls this was
 
 

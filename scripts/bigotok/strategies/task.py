@@ -36,6 +36,13 @@ class Task:
         user = Message(role="user", content=exemplars + layout.template.format(question=self.item.question))
         return [user] if layout.system is None else [Message(role="system", content=layout.system), user]
 
+    def answer(self, reply: str) -> str | None:
+        """What the standard extractor finds in a reply, in the form in which votes are counted."""
+        from bigotok.scoring.extract import extract_answer, normalise  # slow to import, and few strategies need it
+
+        found = extract_answer(reply, self.item.kind, self.item.choices)
+        return None if found is None else normalise(found, self.item.kind)
+
     def _exemplars(self, layout: Layout, k: int) -> list[Exemplar]:
         own = _bare(self.item.question)
         candidates = (layout.exemplars[i] for i in layout.order(self.item.position, k))

@@ -15,6 +15,7 @@ from pydantic import (
 
 from bigotok.cluster.cards import GpuType, spelled
 from bigotok.frozen import Frozen
+from bigotok.study.prices import Price
 
 # vLLM arguments that change speed or memory and not the model, so stored completions stay valid.
 _TUNING_ARGUMENTS = frozenset(
@@ -65,6 +66,7 @@ class Model(Decoding):
     parameters: PositiveFloat | None = None  # billions; lets a dry run place the model
     batch_size: PositiveInt = 64  # transformers: chains in flight
     cache_gb: PositiveFloat = 4.0  # transformers: memory for keys and values
+    price: Price | None = None  # reading the study fills this in from the price list
 
     @model_validator(mode="before")
     @classmethod

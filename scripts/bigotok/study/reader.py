@@ -15,14 +15,14 @@ from bigotok.errors import unknown
 from bigotok.frozen import Frozen
 from bigotok.paths import DEFAULT_PRICES
 from bigotok.protocols import PROTOCOLS, Filter, Measure, ProtocolName, Scoring
-from bigotok.strategies import STRATEGIES
 from bigotok.study.document import Document, Place
 from bigotok.study.model import Model
-from bigotok.study.prices import read_prices
+from bigotok.study.prices import Price, read_prices
 from bigotok.study.study import Cell, Packing, Study
 from bigotok.study.variants import Variant, read_variants
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # becomes a folder, so it cannot leave results/
+RUN_KEYS = ("only", "redo", "partial", "pilot")  # of --config, which are no part of a study
 
 
 class _TopLevel(Frozen):
@@ -51,7 +51,9 @@ class _Reader:
         self._document = Document(file)
         self._document.override(overrides)
         self._check_files = check_files
-        self._top = self._document.check(_TopLevel, (), self._document.data, also=("only", "redo", "partial"))
+        self._top = self._document.check(_TopLevel, (), self._document.data, also=RUN_KEYS)
+        self._price_file = self._existing(("prices",), self._top.prices or DEFAULT_PRICES, "file")
+        self._prices = read_prices(self._price_file) if check_files else None
 
     def study(self) -> Study:
         top, file = self._top, self._document.file
@@ -71,7 +73,7 @@ class _Reader:
             models=models,
             benchmarks=benchmarks,
             cells={cell.id: cell for cell in cells},
-            prices=self._prices(),
+            prices=self._price_file,
             tables=tuple(self._existing(("tables", i), table, "file") for i, table in enumerate(top.tables)),
         )
 
@@ -105,11 +107,19 @@ class _Reader:
             )
         return found
 
-    def _prices(self) -> Path:
-        file = self._existing(("prices",), self._top.prices or DEFAULT_PRICES, "file")
-        if self._check_files:
-            read_prices(file)
-        return file
+    def _price(self, name: str, model_id: Any, given: Any) -> Price | None:
+        """As the model's entry states it or names it, or else as the price list has the model."""
+        place = ("models", name, "price")
+        if not isinstance(given, str | None):
+            return self._document.check(Price, place, given)
+        if not self._prices:
+            return None
+        if given and not self._prices.find(given):
+            problem = unknown(f"entry of {self._price_file}", given, self._prices.models)
+            raise self._document.error(
+                place, f"{problem} Or write US$ per million tokens: {{input: 0.15, output: 0.6}}."
+            )
+        return self._prices.find(given) if given else self._prices.find(name, model_id)
 
     def _store(self) -> str:
         bucket = os.environ.get("BIGOTOK_BUCKET")
@@ -122,7 +132,10 @@ class _Reader:
         return str(folder)
 
     def _model(self, name: str, entry: Any) -> Model:
-        model = self._document.check(Model, ("models", name), {"id": entry} if isinstance(entry, str) else entry)
+        entry = {"id": entry} if isinstance(entry, str) else entry
+        if isinstance(entry, dict):
+            entry = entry | {"price": self._price(name, entry.get("id"), entry.get("price"))}
+        model = self._document.check(Model, ("models", name), entry)
         update: dict[str, Any] = {"engine_args": _typed(model.engine_args)}
         if model.id.startswith((".", "/", "~")) or (self._resolve(model.id) / "config.json").exists():
             update["id"] = str(self._existing(("models", name, "id"), model.id, "folder"))
@@ -150,7 +163,7 @@ class _Reader:
         if not listed:
             raise self._document.error(place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
         for where, variant in listed:
-            most = benchmark.most_exemplars.get(STRATEGIES[variant.strategy].style)
+            most = benchmark.most_exemplars.get(variant.definition.style)
             if most is not None and variant.k > most:
                 raise self._document.error(
                     where if "_k" in variant.name else (*place, "k"),

@@ -1,9 +1,9 @@
 """A checked study and its grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from bigotok.benchmarks.base import Benchmark
 from bigotok.errors import BigotokError, unknown
@@ -43,6 +43,13 @@ class Study:
     cells: dict[str, Cell]  # by id
     prices: Path
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
+
+    def limited(self, items: int) -> Self:
+        """A smaller limit's items are among a larger one's, so the whole study can reuse their completions."""
+        cut = {
+            name: b.model_copy(update={"limit": min(items, b.limit or items)}) for name, b in self.benchmarks.items()
+        }
+        return replace(self, benchmarks=cut)
 
     def matching(self, patterns: str, option: str) -> list[Cell]:
         """The cells whose MODEL/BENCHMARK/STRATEGY matches one of the comma-separated globs."""

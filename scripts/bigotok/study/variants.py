@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field, NonNegativeInt
@@ -9,9 +10,11 @@ from pydantic import Field, NonNegativeInt
 from bigotok.errors import unknown
 from bigotok.frozen import Frozen
 from bigotok.strategies import STRATEGIES
+from bigotok.strategies.base import Strategy
 from bigotok.study.document import Document, Place
 
-_NAME = re.compile(r"(?P<strategy>.+?)(?P<p>\d+)?(?:_k(?P<k>\d+))?(?:_t(?P<temperature>[\d.]+))?")
+_SUFFIX = re.compile(r"_([a-z]+)(\d[\d.]*)$")
+_SHORT = {"temperature": "t"}  # in cells' names
 
 
 class Variant(Frozen):
@@ -20,6 +23,10 @@ class Variant(Frozen):
     name: str
     strategy: str
     settings: dict[str, int | float]
+
+    @property
+    def definition(self) -> Strategy:
+        return STRATEGIES[self.strategy]
 
     @property
     def k(self) -> int:
@@ -32,7 +39,7 @@ class Variant(Frozen):
     @property
     def family(self) -> str:
         """Variants of one family make the same calls, or the first few of them."""
-        source = STRATEGIES[self.strategy].same_calls_as or self.strategy
+        source = self.definition.same_calls_as or self.strategy
         return f"{source}_k{self.k}_t{self.settings.get('temperature', 0):g}"
 
 
@@ -40,15 +47,19 @@ class _Settings(Frozen):
     k: NonNegativeInt | None = None
     p: int | None = Field(default=None, ge=1, le=1000)
     temperature: float | None = Field(default=None, gt=0, le=2)
+    confidence: float | None = Field(default=None, gt=0.5, lt=1)
+    window: int | None = Field(default=None, ge=2, le=1000)
 
 
 def split_name(name: str) -> tuple[str, dict[str, str]]:
     """`cot_sc5_k2` is cot_sc with p = 5 and k = 2."""
-    match = _NAME.fullmatch(name)
-    if name in STRATEGIES or not match:
-        return name, {}
-    settings = {key: value for key, value in match.groupdict().items() if value is not None}
-    return settings.pop("strategy"), settings
+    settings: dict[str, str] = {}
+    while name.rstrip("0123456789") not in STRATEGIES and (suffix := _SUFFIX.search(name)):
+        key = next((long for long, short in _SHORT.items() if short == suffix[1]), suffix[1])
+        name, settings = name[: suffix.start()], {key: suffix[2], **settings}
+    if name not in STRATEGIES and (chains := re.fullmatch(r"(.*\D)(\d+)", name)):
+        return chains[1], {"p": chains[2], **settings}
+    return name, settings
 
 
 def read_variants(document: Document, place: Place, entries: Any, default_k: int) -> list[tuple[Place, Variant]]:
@@ -84,13 +95,12 @@ def _expand(document: Document, place: Place, name: str, sweep: Any, default_k: 
     variants = []
     for values in itertools.product(*axes.values()):
         given = document.check(_Settings, place, named | dict(zip(axes, values, strict=True)))
-        settings = {
-            **defaults,
-            **({"k": default_k} if "k" in defaults else {}),
-            **given.model_dump(exclude_none=True),
-        }
-        label = f"{kind}{given.p or ''}"
-        label += "" if given.k is None else f"_k{given.k}"
-        label += "" if given.temperature is None else f"_t{given.temperature:g}"
-        variants.append(Variant(name=label, strategy=kind, settings=settings))
+        chosen = given.model_dump(exclude_none=True)
+        settings = {**defaults, **({"k": default_k} if "k" in defaults else {}), **chosen}
+        variants.append(Variant(name=_label(kind, chosen), strategy=kind, settings=settings))
     return variants
+
+
+def _label(kind: str, chosen: Mapping[str, float]) -> str:
+    suffixes = (f"_{_SHORT.get(key, key)}{value:g}" for key, value in chosen.items() if key != "p")
+    return f"{kind}{chosen.get('p', '')}{''.join(suffixes)}"

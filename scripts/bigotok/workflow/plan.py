@@ -24,6 +24,7 @@ class Options(Frozen):
     only: str | None = None
     redo: str | None = None
     partial: bool = False  # generate nothing, and report what there is
+    pilot: int | None = None  # run this many items of each benchmark, into a folder of their own
 
 
 class JobIndex(Frozen):

@@ -14,7 +14,6 @@ from bigotok.hashing import digest, file_digest, source_digest
 from bigotok.model_files import local_files
 from bigotok.protocols import PROTOCOLS
 from bigotok.scoring.cell import ScoreSpec
-from bigotok.strategies import STRATEGIES
 from bigotok.study.study import Cell, Study
 from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderSpec
 from bigotok.workflow.state import StudyState
@@ -77,7 +76,7 @@ class Recipe:
 
     def score(self, cell_id: str) -> ScoreSpec:
         cell = self.study.cells[cell_id]
-        variant, strategy = cell.variant, STRATEGIES[cell.variant.strategy]
+        variant, strategy = cell.variant, cell.variant.definition
         task, model = self.study.benchmarks[cell.benchmark].task, self.study.models[cell.model]
         labels = {
             "model": cell.model,
@@ -85,6 +84,8 @@ class Recipe:
             "strategy": variant.name,
             "k": variant.k,
             "p": variant.p,
+            "base": variant.strategy,
+            "settings": " ".join(f"{name}={value:g}" for name, value in variant.settings.items()) or None,
             "formula": strategy.formula,
             "model_id": model.folder.name if model.folder else model.id,
         }
@@ -107,13 +108,14 @@ class Recipe:
 
     def _calls_fingerprint(self, cell_id: str) -> str:
         cell = self.cell(cell_id)
-        own_source = file_digest(Path(inspect.getfile(STRATEGIES[cell.variant.strategy].run)))
+        own_source = Path(inspect.getfile(cell.variant.definition.run)).read_text()
         return _short(
             cell.model_dump(mode="json", exclude={"decoding": {"id"}}),
             self.model_fingerprint(cell.model),
             self.benchmark_fingerprint(cell.benchmark),
             own_source,
             source_digest(*_CALL_SOURCES),
+            ".answer(" in own_source and source_digest("scoring/extract/*.py"),  # it decides which calls are made
         )
 
 

@@ -34,6 +34,8 @@ class Run:
             file = Path(os.path.relpath(files[0] if files else default_study))
             self.study = read_study(file, overrides, check_files=workflow.is_main_process)
         self.paths = Paths.of(self.study.name)
+        if self.options.pilot:
+            self.study, self.paths = self.study.limited(self.options.pilot), self.paths.pilot
         self.jobs = Jobs(workflow, self.study)
         # Jobs get this Python, with or without an activated environment.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -66,9 +68,10 @@ class Run:
 
     def finish(self) -> None:
         if any(job.rule.name == "report" for job in self._workflow.dag.finished_jobs):
-            from bigotok.report.build import closing_words
+            from bigotok.report.build import read_grid
+            from bigotok.report.closing import closing_words
 
-            print(f"\n{closing_words(self.paths)}", flush=True)
+            print(f"\n{closing_words(self.paths, read_grid(self.paths))}", flush=True)
 
     def cell_id(self, wildcards: Any) -> str:
         cell = f"{wildcards.model}/{wildcards.benchmark}/{wildcards.strategy}"
@@ -96,6 +99,9 @@ class Run:
                 raise BigotokError("no cell is finished, so there is nothing to report. Run without partial=true.")
         return self.plan.reported
 
+    def model_prices(self) -> str:
+        return json.dumps({name: model.price.model_dump() for name, model in self.study.models.items() if model.price})
+
     def description(self) -> str:
         """For the manifest."""
         if self.study.tables:
@@ -106,13 +112,19 @@ class Run:
         """Changes with the cells that are reported, and with the code that analyses them."""
         source = source_digest(
             "analysis/*.py",
+            "decision/*.py",
             "report/*.py",
             "report/templates/*",
             "data/*.csv",
             "manifest.py",
             "workflow/steps/*.py",
         )
-        inputs = [self.plan.reported, list(map(str, self.study.tables)), file_digest(self.study.prices)]
+        inputs = [
+            self.plan.reported,
+            list(map(str, self.study.tables)),
+            file_digest(self.study.prices),
+            self.model_prices(),
+        ]
         return digest([inputs, source])[:16]
 
 
@@ -120,4 +132,6 @@ def _options(config: dict[str, Any]) -> Options:
     given = {key: str(value) for key, value in config.items() if key in Options.model_fields}
     if given.get("partial", "false").lower() not in ("true", "false"):
         raise BigotokError(f"--config partial={given['partial']}: write partial=true.")
+    if not given.get("pilot", "1").isdecimal() or given.get("pilot") == "0":
+        raise BigotokError(f"--config pilot={given['pilot']}: give a number of items, such as pilot=10.")
     return Options.model_validate(given)

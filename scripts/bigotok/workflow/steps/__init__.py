@@ -29,9 +29,7 @@ _STEPS = {
     "aggregate": ("summary", ()),
     "import-tables": ("summary", ()),
     "manifest": ("manifest", ("pandas",)),
-    "tables": ("report", ()),
-    "draw": ("report", ()),
-    "report": ("report", ()),
+    **dict.fromkeys(("validate", "tabulate", "decide", "draw", "report"), ("report", ())),
 }
 
 

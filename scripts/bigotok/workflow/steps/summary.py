@@ -1,25 +1,28 @@
 """Writing summary.csv, from cells or from other summary tables."""
 
+import json
 import logging
 from pathlib import Path
 
 from bigotok.analysis.summary import summarise
-from bigotok.report.csv_file import write_csv
+from bigotok.csv_file import write_csv
+from bigotok.study.prices import Price, read_prices
 
 log = logging.getLogger(__name__)
 
 
-def aggregate(summary: Path, sensitivity: Path, files: list[Path]) -> None:
-    """FILES are the cells' files, then their filtered calls in the same order."""
+def aggregate(prices: str, summary: Path, sensitivity: Path, files: list[Path]) -> None:
+    """PRICES is JSON, by model. FILES are the cells' files, then their filtered calls in the same order."""
+    by_model = {model: Price(**price) for model, price in json.loads(prices).items()}
     half = len(files) // 2
-    main, switched = summarise(list(zip(files[:half], files[half:], strict=True)))
+    main, switched = summarise(list(zip(files[:half], files[half:], strict=True)), by_model)
     for cell in main[main.warning.notna()].itertuples():
         log.warning("%s/%s/%s: %s.", cell.model, cell.benchmark, cell.strategy, cell.warning)
     write_csv(summary, main)
     write_csv(sensitivity, switched)
 
 
-def import_tables(summary: Path, files: list[Path]) -> None:
+def import_tables(prices: Path, summary: Path, files: list[Path]) -> None:
     from bigotok.analysis.table_files import read_tables  # which needs sympy
 
-    write_csv(summary, read_tables(files))
+    write_csv(summary, read_tables(files, read_prices(prices)))

@@ -1,0 +1,20 @@
+"""The accuracy that guessing gets, which costs next to nothing (the paper's Appendix B.1)."""
+
+import pandas as pd
+
+# Of the whole benchmarks, for summary tables that do not say. A test recomputes them from the data.
+KNOWN = {"bbh": 28.2, "gsm8k": 3.0, "mmlu": 26.0}
+
+
+def chance(items: pd.DataFrame) -> float:
+    """In percent: the better of picking an option at random, and giving each subtask's commonest answer.
+
+    The commonest answer is that of the other items, or a small sample would be guessed from its own key.
+    """
+    at_random = (1 / items.options.astype(float)).fillna(0).mean()
+    right = 0.0
+    for _, golds in items.gold.groupby(items.subtask):
+        counts = golds.value_counts().to_numpy()
+        if counts[0] > 1 and (counts == counts[0]).sum() == 1:
+            right += counts[0] / (1 + (counts == counts[0] - 1).sum())
+    return 100 * max(float(at_random), right / len(items))

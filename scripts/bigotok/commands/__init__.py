@@ -1,0 +1,1 @@
+"""The work of the `bigotok` subcommands that take more than a few lines."""

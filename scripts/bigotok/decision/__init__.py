@@ -1,0 +1,1 @@
+"""From measurements to a choice: intervals, the frontier and a recommendation (docs/deciding.md)."""

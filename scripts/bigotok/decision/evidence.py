@@ -1,0 +1,117 @@
+"""What is known of the strategies that compete on one benchmark: their means, and how those vary together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bigotok.analysis.cost_rules import TITLES, Rule, summary_costs
+from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
+from bigotok.decision.outcomes import Outcomes
+
+ALL_MODELS = "all models"
+DRAWS = 2000
+_DRAWN_AT_ONCE = 4_000_000  # items times draws
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays have an axis of quantities, accuracy in percent and then each of `rules`, and one of strategies."""
+
+    model: str
+    benchmark: str
+    names: list[str]
+    rules: list[Rule]  # those under which every strategy's cost is known
+    chance: float  # NaN when unknown
+    items: np.ndarray  # NaN when unknown
+    means: np.ndarray
+    covariance: np.ndarray  # of the means: (quantity, strategy, quantity, strategy)
+    draws: np.ndarray  # of the means, as other samples of items might give them
+    freedom: float
+    correct: np.ndarray | None = None  # (strategy, item), where the strategies are paired
+
+    @property
+    def method(self) -> str:
+        return "unpaired" if self.correct is None else "paired"
+
+    @property
+    def accuracy(self) -> np.ndarray:
+        return np.asarray(self.means[0])
+
+    def quantity(self, rule: Rule) -> int:
+        return 1 + self.rules.index(rule)
+
+    def costs(self, rule: Rule) -> np.ndarray:
+        return np.asarray(self.means[self.quantity(rule)])
+
+    def difference(self, rule: Rule, low: int | None, high: int) -> Difference:
+        """From strategy `low` to `high`. From None is from spending nothing and scoring nothing."""
+        pair, signs = ([high], np.ones(1)) if low is None else ([low, high], np.array([-1.0, 1.0]))
+        both = [self.quantity(rule), 0]
+        cost, gain = self.means[np.ix_(both, pair)] @ signs
+        covariance = np.einsum("aibj,i,j->ab", self.covariance[np.ix_(both, pair, both, pair)], signs, signs)
+        items = np.nan_to_num(self.items[pair].min(), nan=np.inf)
+        return Difference(float(cost), float(gain), covariance, float(items), self.freedom)
+
+
+def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None) -> Evidence:
+    """Paired where every cell has results for the same items, and otherwise from the summary's rows.
+
+    Tokenizers differ, so models compete in money only.
+    """
+    paired = outcomes and len(outcomes[0].items) > 1 and all(o.items.equals(outcomes[0].items) for o in outcomes)
+    costs = pd.DataFrame([o.costs.mean(skipna=False) for o in outcomes]) if outcomes else summary_costs(cells)
+    rules = [rule for rule in TITLES if costs[rule].notna().all() and (model != ALL_MODELS or rule == "money")]
+    names = list(cells.model + "/" + cells.strategy if model == ALL_MODELS else cells.strategy)
+    about = (
+        model,
+        cells.benchmark.iloc[0],
+        names,
+        rules,
+        cells.chance.max(),
+        cells.n_items.to_numpy(float, na_value=np.nan),
+    )
+    if outcomes and paired:
+        return Evidence(*about, *_paired(outcomes, rules))
+    return Evidence(*about, *_unpaired(cells, costs[rules]))
+
+
+def _paired(
+    outcomes: Sequence[Outcomes], rules: list[Rule]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
+    correct, strata = np.stack([o.correct for o in outcomes]), strata_of(outcomes[0].subtasks.codes)
+    values = np.stack([100 * correct, *(np.stack([o.costs[rule] for o in outcomes]) for rule in rules)])
+    shape, flat = values.shape[:2], values.reshape(-1, len(strata))
+    covariance, freedom = covariance_of_means(flat, strata)
+    draws = bootstrap(flat, strata).reshape(-1, *shape)
+    return values.mean(-1), covariance.reshape(shape + shape), draws, freedom, correct
+
+
+def bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """The rows' means over seeded resamples of the columns, within strata.
+
+    A stratum of n items is resampled with n - 1, which takes the bootstrap's bias out of its variance.
+    """
+    rng, means = np.random.default_rng(0), np.zeros((DRAWS, len(values)))
+    for stratum in range(strata.max() + 1):
+        own = values[:, strata == stratum].T
+        size, step = len(own), max(1, _DRAWN_AT_ONCE // len(own))
+        for start in range(0, DRAWS, step):
+            part = means[start : start + step]
+            picks = rng.integers(size, size=(len(part), size - 1), dtype=np.int32)
+            counts = np.stack([np.bincount(row, minlength=size) for row in picks])
+            part += counts.astype(float) @ own * size / (size - 1)
+    return means / len(strata)
+
+
+def _unpaired(cells: pd.DataFrame, costs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """A summary has no spread of tokens, so they count as exact."""
+    items = cells.n_items.astype(float)
+    binomial = np.sqrt(cells.accuracy * (100 - cells.accuracy) / (items - 1).where(items > 1))
+    errors = cells.stderr.fillna(binomial).to_numpy(float)
+    means = np.vstack([cells.accuracy, costs.to_numpy(float).T])
+    covariance, draws = np.zeros(means.shape * 2), np.tile(means, (DRAWS, 1, 1))
+    covariance[0, :, 0] = np.diag(errors**2)
+    draws[:, 0] += errors * np.random.default_rng(0).standard_normal((DRAWS, len(errors)))
+    return means, covariance, draws, max(1.0, items.min() - 1) if items.notna().any() else np.inf

@@ -1,0 +1,72 @@
+"""The strategies that are worth considering at some price, and the price of each step along them."""
+
+import numpy as np
+import pandas as pd
+
+from bigotok.analysis.cost_rules import TITLES, Rule
+from bigotok.decision.evidence import Evidence
+from bigotok.decision.intervals import beats_chance, price_columns
+
+ON_IT, DOMINATED, EXTENDED = "frontier", "dominated", "extended-dominated"
+
+
+def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
+    """Dominated: another costs no more and scores no less, and is better in one of the two.
+
+    Extended-dominated: sending some items to a cheaper strategy and the rest to a dearer one would beat it.
+    """
+    points = list(zip(costs.round(12), accuracy.round(9), strict=True))
+    rising: list[tuple[float, float]] = []
+    for point in sorted(set(points), key=lambda point: (point[0], -point[1])):
+        if not rising or point[1] > rising[-1][1]:
+            rising.append(point)
+    hull: list[tuple[float, float]] = []
+    for point in rising:
+        while len(hull) > 1 and _price(hull[-2], hull[-1]) > _price(hull[-1], point) * (1 + 1e-9):
+            hull.pop()
+        hull.append(point)
+    return [ON_IT if point in hull else EXTENDED if point in rising else DOMINATED for point in points]
+
+
+def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
+    return (higher[0] - lower[0]) / (higher[1] - lower[1])
+
+
+def frontier(evidence: Evidence, rule: Rule) -> pd.DataFrame:
+    """From the cheapest to the dearest. Marginal TC is from the previous strategy on the frontier."""
+    costs, above, rows, previous = evidence.costs(rule), beats_chance(evidence), [], None
+    status = statuses(costs, evidence.accuracy)
+    for index in np.argsort(costs, kind="stable"):
+        row = {"rule": rule, "strategy": evidence.names[index], "cost": costs[index]}
+        row |= {"accuracy": evidence.accuracy[index], "status": status[index], "above_chance": bool(above[index])}
+        if status[index] == ON_IT and (previous is None or costs[index] > costs[previous]):
+            if previous is not None:
+                row |= {"from": evidence.names[previous], **price_columns(evidence.difference(rule, previous, index))}
+            previous = index
+        rows.append(row)
+    steps = ["from", "marginal_tc", "marginal_tc_low", "marginal_tc_high", "note"]
+    return pd.DataFrame(rows, columns=["rule", "strategy", "cost", "accuracy", "status", "above_chance", *steps])
+
+
+def rankings(evidence: Evidence) -> pd.DataFrame:
+    """Under each rule, the strategies by cost per point, and what differs from the first rule."""
+    rows: list[dict[str, str]] = []
+    for rule in evidence.rules:
+        costs, names = evidence.costs(rule), np.array(evidence.names)
+        per_point = np.divide(costs, evidence.accuracy, out=np.full(len(costs), np.inf), where=evidence.accuracy > 0)
+        on_it = np.array(statuses(costs, evidence.accuracy)) == ON_IT
+        row = {
+            "ranking": ", ".join(names[np.argsort(per_point.round(12), kind="stable")]),
+            "frontier": ", ".join(names[on_it][np.argsort(evidence.accuracy[on_it], kind="stable")]),
+        }
+        changed = " and ".join(what for what in row if rows and row[what] != rows[0][what])
+        rows.append({"rule": rule, "changes": changed or ("nothing" if rows else ""), **row})
+    return pd.DataFrame(rows)
+
+
+def changes_in_words(evidence: Evidence) -> str | None:
+    """None when there is only one rule."""
+    others = rankings(evidence).iloc[1:].to_dict("records")
+    if changed := [f"the {row['changes']} with {TITLES[row['rule']]}" for row in others if row["changes"] != "nothing"]:
+        return f"The cost rule matters. Against {TITLES[evidence.rules[0]]}, it changes {'; '.join(changed)}."
+    return "The ranking by cost per point and the frontier are the same under every cost rule." if others else None

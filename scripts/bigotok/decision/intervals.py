@@ -1,0 +1,138 @@
+"""How sure each accuracy, Token Cost and comparison is."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
+
+from bigotok.analysis.cost_rules import Rule
+from bigotok.analysis.fieller import Difference
+from bigotok.analysis.token_cost import sign
+from bigotok.decision.evidence import Evidence
+
+ALPHA = 0.05
+_POWER = 0.8
+
+
+def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval; or the normal one, for a table that gives a standard error and no count of items."""
+    items, accuracy = evidence.items, evidence.accuracy
+    low, high = proportion_confint(accuracy / 100 * items, items, ALPHA, "wilson")
+    margin = special.ndtri(1 - ALPHA / 2) * np.sqrt(evidence.covariance[0, :, 0].diagonal())
+    counted = ~np.isnan(items)
+    return np.where(counted, 100 * low, accuracy - margin).clip(0), np.where(counted, 100 * high, accuracy + margin)
+
+
+def beats_chance(evidence: Evidence) -> np.ndarray:
+    """Whether each accuracy's whole interval is above guessing's."""
+    low = accuracy_bounds(evidence)[0]
+    return np.asarray(np.where(np.isnan(low), evidence.accuracy, low) > np.nan_to_num(evidence.chance) + 1e-9)
+
+
+def strategy_intervals(evidence: Evidence) -> pd.DataFrame:
+    low, high = accuracy_bounds(evidence)
+    rule = evidence.rules[0]
+    ratios = [evidence.difference(rule, None, strategy).ratio for strategy in range(len(low))]
+    bounds = np.array([ratio.interval if ratio.bounded else (math.nan, math.nan) for ratio in ratios])
+    return pd.DataFrame(
+        {
+            "rule": rule,
+            "strategy": evidence.names,
+            "accuracy": evidence.accuracy,
+            "accuracy_low": low,
+            "accuracy_high": high,
+            "chance": evidence.chance,
+            "average_tc": [ratio.estimate for ratio in ratios],
+            "average_tc_low": bounds[:, 0],
+            "average_tc_high": bounds[:, 1],
+            "note": np.where(beats_chance(evidence), "", "not measurably above chance"),
+        }
+    ).replace("", None)
+
+
+def comparisons(evidence: Evidence) -> pd.DataFrame:
+    """Every pair, from the cheaper to the dearer. Holm's correction is over these pairs."""
+    rule, rows = evidence.rules[0], []
+    pairs = list(itertools.combinations(np.argsort(evidence.costs(rule), kind="stable"), 2))
+    differences = [evidence.difference(rule, *pair) for pair in pairs]
+    raw = np.array([_p_value(evidence, *pair, d) for pair, d in zip(pairs, differences, strict=True)])
+    adjusted, tested = np.full(len(raw), math.nan), ~np.isnan(raw)
+    if tested.any():
+        adjusted[tested] = multipletests(raw[tested], method="holm")[1]
+    still_open = int((adjusted >= ALPHA).sum())
+    for (low, high), difference, p_value, p_holm in zip(pairs, differences, raw, adjusted, strict=True):
+        rows.append(
+            {
+                "rule": rule,
+                "from": evidence.names[low],
+                "to": evidence.names[high],
+                "extra_cost": difference.cost,
+                **gain_columns(difference),
+                "quadrant": quadrant(difference),
+                **price_columns(difference),
+                "p_value": p_value,
+                "p_holm": p_holm,
+                "more_items": more_items(difference, ALPHA / still_open) if p_holm >= ALPHA else None,
+            }
+        )
+    return pd.DataFrame(rows).astype({"more_items": "Int64"}) if rows else pd.DataFrame()
+
+
+def gain_columns(difference: Difference) -> dict[str, float]:
+    low, high = (math.nan, math.nan) if math.isnan(difference.gain_error) else difference.gain_interval
+    return {"extra_accuracy": difference.gain, "extra_accuracy_low": low, "extra_accuracy_high": high}
+
+
+def price_columns(difference: Difference) -> dict[str, Any]:
+    """Marginal TC is a price only where more cost buys more accuracy; its interval, only where that is measurable."""
+    ratio, priced = difference.ratio, quadrant(difference) == "trade-off"
+    low, high = ratio.interval if priced and ratio.bounded else (math.nan, math.nan)
+    if math.isnan(difference.gain_error):
+        note: str | None = "no standard error"
+    elif ratio.bounded:
+        note = None
+    else:
+        note = "no measurable gain" if difference.gain >= 0 else "no measurable loss"
+    estimate = ratio.estimate if priced else math.nan
+    return {"marginal_tc": estimate, "marginal_tc_low": low, "marginal_tc_high": high, "note": note}
+
+
+def quadrant(difference: Difference) -> str:
+    """Where the second strategy stands to the first, on the cost-effectiveness plane."""
+    cost, gain = sign(difference.cost * 1e3), sign(difference.gain)  # money differs in far smaller steps
+    if cost == gain:
+        return "trade-off" if cost else "equal"
+    return "dominates" if gain > cost else "dominated"
+
+
+def more_items(difference: Difference, alpha: float = ALPHA) -> int | None:
+    """How many would settle the comparison four times in five, if the observed gain is the true one."""
+    if not sign(difference.gain) or math.isinf(difference.items) or math.isnan(difference.gain_error):
+        return None
+    spread = difference.covariance[1, 1] * difference.items
+    needed = (special.ndtri(1 - alpha / 2) + special.ndtri(_POWER)) ** 2 * spread / difference.gain**2
+    # However one-sided they are, the sign test needs this many items that differ.
+    least = (math.ceil(math.log2(2 / alpha)) + 2) * 100 / abs(difference.gain)
+    return max(1, math.ceil(max(needed, least) - difference.items))
+
+
+def between(evidence: Evidence, rule: Rule, first: int, second: int) -> Difference:
+    """From the cheaper of the two to the dearer."""
+    return evidence.difference(rule, *sorted((first, second), key=evidence.costs(rule).__getitem__))
+
+
+def _p_value(evidence: Evidence, low: int, high: int, difference: Difference) -> float:
+    """McNemar's exact test for paired right-or-wrong results, and otherwise a t test."""
+    if evidence.correct is not None:
+        changes = evidence.correct[high] - evidence.correct[low]
+        gained, lost = int((changes == 1).sum()), int((changes == -1).sum())
+        if gained + lost == np.count_nonzero(changes):
+            return min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5))) if gained + lost else 1.0
+    if difference.gain_error == 0:
+        return float(not sign(difference.gain))
+    return 2 * float(special.stdtr(min(difference.freedom, 1e9), -abs(difference.gain) / difference.gain_error))

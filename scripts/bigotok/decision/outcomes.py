@@ -1,0 +1,39 @@
+"""What a cell did on each item: whether it was right, and what it cost under each rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bigotok import parquet
+from bigotok.analysis.cost_rules import call_costs, price_in
+from bigotok.analysis.grid import cell_id
+from bigotok.paths import Paths
+
+_CALL_COLUMNS = [
+    "item_id", "tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out",
+    "repeats_prompt",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Rows are items, sorted by id. The filter is not applied: every call is charged."""
+
+    items: pd.Index
+    subtasks: pd.Categorical
+    correct: np.ndarray  # from 0 to 1
+    costs: pd.DataFrame  # a column for each rule
+
+
+def read_outcomes(paths: Paths, row: Mapping[Any, Any]) -> Outcomes:
+    """Of the cell in this row of the summary."""
+    table, stamp = parquet.read(paths.cell(cell_id(row)), ["item_id", "subtask", "correct"])
+    items = table.to_pandas().set_index("item_id").sort_index()
+    calls = parquet.read(paths.filtered(cell_id(row)), _CALL_COLUMNS)[0].to_pandas()
+    costs = call_costs(calls, stamp["method"]["measure"], price_in(row))
+    owners = items.index.get_indexer(calls.item_id)
+    totals = pd.DataFrame({rule: np.bincount(owners, costs[rule], len(items)) for rule in costs})
+    return Outcomes(items.index, pd.Categorical(items.subtask), items.correct.to_numpy(float), totals)

@@ -1,0 +1,97 @@
+"""The tables on which a choice rests: their names, their captions and how they are computed."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+
+from bigotok.decision import choice, frontier, intervals
+from bigotok.decision.contests import Contest
+from bigotok.report.table import Table
+
+_CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
+_UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
+_NEEDS_POOL = "it needs a run with self-consistency (cot_sc)"
+_Compute = Callable[[Contest], pd.DataFrame]
+
+
+def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
+    return lambda contest: pd.concat([compute(contest.evidence, rule) for rule in contest.evidence.rules])
+
+
+# The title, the note, why it could be empty, and one contest's rows.
+_TABLES: dict[str, tuple[str, str, str, _Compute]] = {
+    "intervals": (
+        "Accuracy and average Token Cost, with intervals",
+        f"95% intervals: Wilson's for accuracy, Fieller's for average TC. Chance is what guessing scores. {_CHARGED}",
+        "no cell has a token count",
+        lambda contest: intervals.strategy_intervals(contest.evidence),
+    ),
+    "comparisons": (
+        "Every pair, with intervals and tests",
+        "From the cheaper strategy to the dearer. Intervals are 95%, each on its own and stratified by subtask; that "
+        "of marginal TC is Fieller's. Holm's correction is over the pairs of a model and benchmark. More items: to "
+        f"settle an open comparison four times in five, if the observed gain is the true one. {_CHARGED}",
+        "it needs two strategies on one model and benchmark",
+        lambda contest: intervals.comparisons(contest.evidence),
+    ),
+    "frontier": (
+        "The frontier, under each cost rule",
+        "Dominated: another strategy is no dearer and no less accurate. Extended-dominated: a mix of two others beats "
+        f"it. Marginal TC is from the previous strategy on the frontier, with its 95% interval. {_CHARGED}",
+        "no cell has a token count",
+        _under_each_rule(frontier.frontier),
+    ),
+    "cost_rules": (
+        "What the cost rule changes",
+        "The ranking is by cost per point of accuracy, cheapest first. Changes are from the first rule.",
+        "no cell has a token count",
+        lambda contest: frontier.rankings(contest.evidence),
+    ),
+    "acceptability": (
+        "The probability that each strategy is the best value",
+        "Worth is the most that one would pay, for each item, for a point of accuracy. Strategies that are never best, "
+        "or not measurably above chance, are not listed.",
+        "no strategy is known to be measurably above chance",
+        _under_each_rule(choice.acceptability),
+    ),
+    "pool": (
+        "Self-consistency at every smaller p",
+        f"Votes over random subsets of the pool's stored chains. {_CHARGED}",
+        _NEEDS_POOL,
+        Contest.pool_curves,
+    ),
+    "equal_cost": (
+        "Each strategy against self-consistency at equal cost",
+        f"Extra points are the strategy's over a vote of p chains that cost as much, with a 95% interval. {_CHARGED}",
+        f"{_NEEDS_POOL} and another strategy",
+        Contest.equal_costs,
+    ),
+    "subtasks": (
+        "Results by subtask",
+        "Tokens are means per item, with no filter.",
+        "it needs a run on a benchmark with subtasks",
+        Contest.subtasks,
+    ),
+}
+_SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
+
+
+def contest_rows(contest: Contest) -> dict[str, pd.DataFrame]:
+    """One contest's part of each table."""
+    parts = {}
+    for name, (*_, compute) in _TABLES.items():
+        if not (frame := compute(contest)).empty:
+            frame.insert(0, "model", contest.evidence.model)
+            frame.insert(1, "benchmark", contest.evidence.benchmark)
+            parts[name] = frame.assign(method=contest.evidence.method) if name in _SAY_METHOD else frame
+    return parts
+
+
+def decision_tables(rows: list[dict[str, pd.DataFrame]], caption: str) -> Iterable[Table]:
+    for name, (title, note, why_empty, _) in _TABLES.items():
+        if not (parts := [part[name] for part in rows if name in part]):
+            yield Table(name, title, note, pd.DataFrame(), why_empty)
+            continue
+        frame = pd.concat(parts, ignore_index=True)
+        unpaired = name in _SAY_METHOD and (frame.method == "unpaired").any()
+        yield Table(name, title, " ".join([note, *[_UNPAIRED] * bool(unpaired), caption]), frame)

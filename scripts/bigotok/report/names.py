@@ -1,0 +1,9 @@
+"""The tables that each rule writes, in the page's order. The rules read this, so it imports nothing."""
+
+DECISION = ("intervals", "frontier", "comparisons", "cost_rules", "acceptability", "pool", "equal_cost", "subtasks")
+RESULTS = (
+    "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc", "trend",
+    "switches", "published",
+)  # fmt: skip
+VALIDATION = ("table2", "table4", "validation", "prediction")
+ALL = DECISION + RESULTS + VALIDATION

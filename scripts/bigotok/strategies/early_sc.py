@@ -1,0 +1,27 @@
+"""Early-stopping self-consistency (Li et al., 2024): draw chains a window at a time, until one is unanimous."""
+
+from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.strategies.task import Task
+
+
+async def run(task: Task, generate: Generate, k: int, p: int, temperature: float, window: int) -> list[Reply]:
+    messages, replies = task.messages("chains", k), []
+    for start in range(0, p, window):
+        drawn = await generate.chains(messages, range(start, min(p, start + window)), temperature)
+        answers = {task.answer(reply.text) for reply in drawn}
+        if len(drawn) == window and len(answers) == 1 and None not in answers:
+            return drawn
+        replies += drawn
+    return replies
+
+
+STRATEGY = Strategy(
+    "early_sc",
+    run,
+    "chains",
+    title="Early-stopping SC",
+    description="Windows of few-shot CoT chains until one agrees; p is the number drawn.",
+    formula="p*(1 + alpha + k + k*alpha)",
+    settings={"k": None, "p": None, "temperature": 0.5, "window": 5},
+    same_calls_as="cot_sc",
+)

@@ -1,0 +1,106 @@
+"""Cost rules, subsampled votes and adaptive stopping, on one stored run."""
+
+import itertools
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from bigotok.analysis.cost_rules import call_costs
+from bigotok.decision.contests import contests
+from bigotok.decision.pool import subsampled
+from bigotok.report.build import read_grid
+from bigotok.scoring.standard import Ballot, Mark, elect
+from bigotok.strategies.adaptive_sc import lead_is_real
+from bigotok.study.prices import Price
+from support.results import gold_of, write_results
+from support.scripted import Pipeline, Scripted
+
+
+def test_pitfall_18_cached_and_reasoning_tokens_are_parts_of_the_totals():
+    call = {"tokens_in": 1000, "tokens_cached": 800, "tokens_out": 50, "tokens_reasoning": 30, "repeats_prompt": False}
+    price = Price(input=2, cached_input=0.5, output=8)
+    costs = call_costs(pd.DataFrame([call]), "tokenizer", price).iloc[0]
+    assert (costs.total, costs.money) == (1050, pytest.approx(0.0012))
+    assert price.model_copy(update={"reasoning": 18}).cost(1000, 50, 800, 30) == pytest.approx(0.0015)
+
+
+def test_subsampling_agrees_with_every_order_of_the_chains():
+    rows = np.array([[0, 1, 1, -1, 0], [2, 2, 2, 1, 0], [-1, -1, -1, -1, 0], [1, 2, 3, 4, 0]])
+    found = subsampled(np.tile(rows, (200, 1)), np.tile(rows == 0, (200, 1))).reshape(5, 200, 4).mean(1)
+    for item, row in enumerate(rows):
+        ballots = [Ballot(None if answer < 0 else str(answer), Mark("", answer == 0)) for answer in row]
+        exact = [np.mean([elect(order).correct for order in itertools.permutations(ballots, p)]) for p in range(1, 6)]
+        assert found[:, item] == pytest.approx(exact, abs=0.02)
+        assert found[0, item] == pytest.approx(exact[0])
+
+
+def test_the_beta_rule_is_the_beta_distributions():
+    for first, second in itertools.product(range(12), repeat=2):
+        assert lead_is_real(first, second) == pytest.approx(stats.beta.sf(0.5, first + 1, second + 1))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "chains", "drawn", "answer"),
+    [
+        ("adaptive_sc10", "7777777777", 4, "7"),
+        ("adaptive_sc10", "7177777777", 7, "7"),
+        ("adaptive_sc10", "7?77777777", 5, "7"),
+        ("adaptive_sc10", "1212121212", 10, "1"),
+        ("adaptive_sc10_confidence0.8", "7777777777", 2, "7"),
+        ("early_sc10", "7777711111", 5, "7"),
+        ("early_sc10", "1111277777", 10, "7"),
+        ("early_sc10", "?????12111", 10, "1"),
+        ("early_sc10_window3", "1123331111", 6, "3"),
+    ],
+)
+def test_adaptive_strategies_reuse_the_pool_and_pay_only_for_what_they_draw(tmp_path, strategy, chains, drawn, answer):
+    def script():
+        return Scripted(lambda request: chains[request.sample])
+
+    one = {"benchmarks": {"arithmetic": {"limit": 1}}}
+    pipeline, alone, after = Pipeline(tmp_path, strategies=[strategy], **one), script(), script()
+    pipeline.generate(alone)
+    (row,) = pipeline.scored(strategy)
+    assert (len(alone.requests), row["calls"], row["tokens_total"], row["answer"]) == (drawn, drawn, 12 * drawn, answer)
+    Pipeline(tmp_path, strategies=["cot_sc10"], **one).generate(after)
+    assert len(after.requests) == 10 - drawn
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Each chain is right six times in ten, takes 10 tokens in and gives 2 out."""
+    folder = tmp_path_factory.mktemp("run")
+    pipeline = Pipeline(
+        folder,
+        models={"m": {"id": "org/model", "price": {"input": 1, "output": 10}}},
+        benchmarks={"arithmetic": {"limit": 200}},
+        strategies=["fewshot_cot", "cot_sc3", "cot_sc10", "adaptive_sc10"],
+    )
+    gold, rng = gold_of(pipeline), random.Random(0)
+    pipeline.generate(Scripted(lambda request: gold(request) if rng.random() < 0.6 else str(rng.randint(100, 102))))
+    paths = write_results(pipeline, folder / "results")
+    (contest,) = contests(read_grid(paths), paths)
+    return contest
+
+
+def test_each_cost_rule_on_one_run(run):
+    costs = {rule: run.evidence.costs(rule)[2] for rule in run.evidence.rules}
+    assert costs == pytest.approx({"total": 120, "prompt_once": 30, "output": 20, "money": 300e-6})
+    assert run.cells.iloc[2][["tokens_in_once", "cost_usd"]].tolist() == pytest.approx([10, 300e-6])
+
+
+def test_the_pool_gives_every_smaller_p(run):
+    curve = run.pool_curves().set_index("p")
+    assert set(curve.pool) == {"cot_sc10"}
+    assert list(curve.cost_prompt_once) == pytest.approx([10 + 2 * p for p in range(1, 11)])
+    assert (curve.cost_total[3], curve.accuracy[3]) == (36, pytest.approx(run.evidence.accuracy[1], abs=6))
+    assert curve.accuracy[1] == pytest.approx(60, abs=3) and curve.accuracy[9] > 85
+
+
+def test_any_strategy_is_set_against_a_vote_of_equal_cost(run):
+    rows = run.equal_costs().query("rule == 'total'").set_index("strategy")
+    assert list(rows.equal_p) == pytest.approx([1, run.cells.calls.iloc[3]])
+    assert rows.extra_accuracy_low["fewshot_cot"] < 0 < rows.extra_accuracy_high["fewshot_cot"]

@@ -1,0 +1,183 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from bigotok.analysis import chance
+from bigotok.analysis.grid import Grid
+from bigotok.analysis.table_files import PUBLISHED, read_tables
+from bigotok.benchmarks.known import BENCHMARKS
+from bigotok.decision.advice import advise, amount
+from bigotok.decision.choice import Goal, acceptability
+from bigotok.decision.contests import contests
+from bigotok.decision.evidence import gather
+from bigotok.decision.frontier import changes_in_words, frontier, statuses
+from bigotok.decision.intervals import comparisons, strategy_intervals
+from bigotok.decision.outcomes import Outcomes
+from support.needs import shared
+
+
+def evidence(n=1000, guessing=25.0, output=None, **strategies):
+    """Each strategy is (tokens, the range of the items, in percent, that it gets right)."""
+    place, outcomes = 100 * np.arange(n) / n, []
+    for name, (tokens, start, end) in strategies.items():
+        costs = pd.DataFrame({"total": [float(tokens)] * n}).assign(prompt_once=np.nan, money=np.nan)
+        costs["output"] = output[name] if output else np.nan
+        right = ((start <= place) & (place < end)).astype(float)
+        outcomes.append(Outcomes(pd.RangeIndex(n), pd.Categorical(["s"] * n), right, costs))
+    cells = pd.DataFrame({"strategy": list(strategies)}).assign(model="m", benchmark="b", chance=guessing, n_items=n)
+    return gather("m", cells, outcomes)
+
+
+LADDER = {"guess": (4, 0, 26), "io": (200, 0, 60), "few": (700, 3, 64), "cot": (900, 0, 80), "sc": (9000, 2, 83)}
+
+
+def test_on_table_6_twelve_of_54_points_are_dominated_and_the_methods_are_unpaired():
+    found = [contest.evidence for contest in contests(Grid(read_tables(PUBLISHED[:1])), None)]
+    status = pd.concat([frontier(each, "total") for each in found]).status
+    assert (len(status), (status == "dominated").sum()) == (54, 12)
+    assert {each.method for each in found} == {"unpaired"}
+    assert "unpaired" in advise(found[0], Goal("total")).reasons[-1]
+    row = comparisons(found[0]).set_index(["from", "to"]).loc["vanilla_io", "vanilla_fewshot"]
+    assert row.extra_accuracy_high - row.extra_accuracy == pytest.approx(1.96 * np.hypot(0.56, 0.54), rel=1e-3)
+
+
+def test_dominance_of_both_kinds_with_ties():
+    points = {(1, 10): "frontier", (2, 11): "extended-dominated", (3, 30): "frontier", (3, 29): "dominated"}
+    points |= {(4, 30): "dominated", (5, 35): "frontier", (7, 40): "frontier"}
+    costs, accuracy = np.array([*points, (3, 30)], float).T
+    assert statuses(costs, accuracy) == [*points.values(), "frontier"]
+
+
+def test_marginal_tc_along_the_hull_skips_what_is_dominated():
+    rows = frontier(evidence(**LADDER), "total").set_index("strategy")
+    assert (rows.status["few"], rows["from"]["cot"], rows.marginal_tc["cot"]) == ("extended-dominated", "io", 35)
+    assert rows.marginal_tc_low["cot"] < 35 < rows.marginal_tc_high["cot"]
+    assert (rows.note["sc"], np.isnan(rows.marginal_tc_high["sc"])) == ("no measurable gain", True)
+
+
+def test_pairs_get_quadrants_mcnemar_and_holm():
+    rows = comparisons(evidence(a=(100, 0, 60), b=(200, 2, 63), c=(300, 0, 50))).set_index(["from", "to"])
+    assert list(rows.quadrant) == ["trade-off", "dominated", "dominated"]
+    assert rows.p_value["a", "b"] == pytest.approx(stats.binomtest(20, 50).pvalue)
+    assert list(rows.p_holm / rows.p_value) == pytest.approx([1, 3, 2])
+    assert list(rows.more_items.isna()) == [False, True, True]
+    assert comparisons(evidence(a=(100, 0, 60), b=(100, 0, 70))).quadrant[0] == "dominates"
+
+
+def test_the_items_that_it_asks_for_settle_the_comparison_four_times_in_five():
+    more = comparisons(evidence(n=100, a=(100, 0, 60), b=(200, 10, 75))).more_items[0]
+    gained, lost, _ = np.random.default_rng(0).multinomial(100 + more, [0.15, 0.10, 0.75], 2000).T
+    assert np.mean(2 * stats.binom.cdf(lost, gained + lost, 0.5) < 0.05) == pytest.approx(0.8, abs=0.04)
+
+
+def test_intervals_for_accuracy_and_average_tc():
+    row = strategy_intervals(evidence(n=100, a=(300, 0, 60))).iloc[0]
+    wilson = stats.binomtest(60, 100).proportion_ci(method="wilson")
+    assert (row.accuracy_low, row.accuracy_high) == pytest.approx((100 * wilson.low, 100 * wilson.high))
+    assert (row.average_tc_low, row.average_tc, row.average_tc_high) == pytest.approx((4.30, 5, 5.97), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("goal", "headline"),
+    [
+        ({"budget": 500}, "Use io (over 99% sure)."),
+        ({"budget": 1000}, "Use cot (over 99% sure)."),
+        ({"budget": 100}, "No strategy that beats guessing fits the budget."),
+        ({"target": 20}, "Use io (over 99% sure)."),
+        ({"target": 70}, "Use cot (over 99% sure)."),
+        ({"target": 80}, "The data cannot tell between cot and sc."),
+        ({"target": 82}, "The data cannot tell whether any strategy reaches 82%."),
+        ({"target": 95}, "No strategy reaches 95%."),
+        ({"worth": 0.01}, "Use io (over 99% sure)."),
+        ({"worth": 200}, "Use cot (over 99% sure)."),
+        ({"budget": 800}, "The data cannot tell between few and io."),
+    ],
+)
+def test_recommendations(goal, headline):
+    assert advise(evidence(**LADDER), Goal("total", **goal)).headline == headline
+
+
+def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
+    found = evidence(**LADDER)
+    best = acceptability(found, "total")
+    assert "guess" not in set(best.strategy)
+    assert best.groupby("worth").probability_best.sum().tolist() == pytest.approx([1] * best.worth.nunique())
+    assert "Guessing scores 25.0%. Not measurably better, so ruled out: guess." in advise(found, Goal("total")).reasons
+    assert advise(evidence(guess=(4, 0, 26)), Goal("total")).strategy is None
+
+
+def test_a_few_perfect_items_decide_nothing():
+    assert "5 items are too few" in advise(evidence(n=5, guessing=0, a=(9, 0, 100)), Goal("total")).headline
+    assert not advise(evidence(n=20, a=(9, 0, 100)), Goal("total", target=99)).decided
+
+
+def test_a_rule_that_changes_the_ranking_is_said():
+    strategies = {"terse": (900, 0, 70), "wordy": (300, 0, 60)}
+    assert "changes the ranking and frontier" in changes_in_words(
+        evidence(output={"terse": 5, "wordy": 250}, **strategies)
+    )
+    assert "the same under every" in changes_in_words(evidence(output={"terse": 500, "wordy": 50}, **strategies))
+
+
+def test_amounts():
+    assert [amount(x, "total") for x in (0, 0.5, 100, 12345.6)] == [
+        "0 tokens",
+        "0.5 tokens",
+        "100 tokens",
+        "12,346 tokens",
+    ]
+    assert amount(0.00012345, "money") == "$0.000123"
+
+
+@pytest.mark.parametrize(
+    ("golds", "options", "expected"), [("AAAAAAAABB", 2, 80), ("ABCD", 4, 25), ("ABCDE", None, 0), ("AABB", 2, 50)]
+)
+def test_chance_is_the_better_of_random_and_the_commonest_answer(golds, options, expected):
+    assert chance.chance(pd.DataFrame({"gold": list(golds), "options": options, "subtask": "s"})) == expected
+
+
+@pytest.mark.parametrize("name", chance.KNOWN)
+def test_the_known_chance_levels_are_those_of_the_data(name):
+    items = BENCHMARKS[name](path=shared(f"data/{name}")).load(1, 0).items
+    frame = pd.DataFrame([(i.gold, len(i.choices or ()) or None, i.subtask) for i in items])
+    assert round(chance.chance(frame.set_axis(["gold", "options", "subtask"], axis=1)), 1) == chance.KNOWN[name]
+
+
+@pytest.fixture
+def priced(tmp_path):
+    rows = ["model,benchmark,strategy,n_items,tokens_in,tokens_out,accuracy"]
+    rows += ["GPT-4o,b,vanilla_io,2000,100,50,80", "GPT-4o-mini,b,vanilla_io,2000,100,50,60"]
+    rows += ["GPT-4o-mini,b,zeroshot_cot,2000,100,300,75", "local,b,vanilla_io,2000,10,5,99"]
+    (tmp_path / "t.csv").write_text("\n".join(rows))
+    return tmp_path / "t.csv"
+
+
+def test_models_compete_in_money_only(cli, priced):
+    def picks(*arguments):
+        lines = cli("recommend", priced, "--json", *arguments)[1].splitlines()
+        return {row["model"]: row["strategy"] for row in map(json.loads, lines)}
+
+    assert picks("--budget", "$0.0005")["all models"] == "GPT-4o-mini/zeroshot_cot"
+    assert picks("--budget", "0.001usd")["all models"] == "GPT-4o/vanilla_io"
+    assert set(picks("--budget", "500")) == {"GPT-4o", "GPT-4o-mini", "local"}
+    assert "not known: local/b" in cli("recommend", priced, "--rule", "money")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--budget 5 --target 50", "give one goal"),
+        ("--target 0.8", "give a percentage"),
+        ("--budget 1,000", "no separators"),
+        ("--budget 1usd --rule output", "not in the unit"),
+        ("--rule mony", "Did you mean 'money'"),
+        ("--model locl", "Did you mean 'local'"),
+        ("--model local --rule money", "Set each model's `price`"),
+    ],
+)
+def test_a_goal_that_cannot_be_meant_is_refused(cli, priced, arguments, message):
+    code, _, error = cli("recommend", priced, *arguments.split())
+    assert (code, message in error) == (1, True)

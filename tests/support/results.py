@@ -1,0 +1,31 @@
+"""A results folder made in this process, from a scripted back end."""
+
+from bigotok import parquet
+from bigotok.analysis import outliers
+from bigotok.analysis.summary import summarise
+from bigotok.csv_file import write_csv
+from bigotok.generation import calls
+from bigotok.manifest import write_manifest
+from bigotok.paths import Paths
+from bigotok.scoring.cell import write_cell
+
+
+def write_results(pipeline, folder):
+    """As far as the summary and the manifest."""
+    paths, study = Paths(folder), pipeline.study
+    for cell in study.cells.values():
+        spec, name = pipeline.recipe.score(cell.id), (cell.variant.name, cell.benchmark)
+        parquet.write(paths.calls(cell.id), pipeline.calls(*name), calls.SCHEMA, "calls", {})
+        write_cell(paths.cell(cell.id), pipeline.scored(*name), spec.labels, spec.method)
+        marked = outliers.mark(parquet.read(paths.calls(cell.id))[0])
+        parquet.write(paths.filtered(cell.id), marked, outliers.SCHEMA, "filtered", {})
+    prices = {name: model.price for name, model in study.models.items() if model.price}
+    write_csv(paths.summary, summarise([(paths.cell(c), paths.filtered(c)) for c in study.cells], prices)[0])
+    write_manifest(paths, {"study": "t"})
+    return paths
+
+
+def gold_of(pipeline):
+    """A function from a request to its item's right answer."""
+    golds = {item.question: item.gold for dataset in pipeline.order.datasets.values() for item in dataset.items}
+    return lambda request: golds[request.messages[0]["content"].rpartition("Q: ")[2].partition("\nA:")[0]]
