@@ -1,5 +1,5 @@
 # The analysis of the paper's printed tables: seconds, with no model.
 name: published
 tables:
-  - ../scripts/bigotok/data/table6.csv
-  - ../scripts/bigotok/data/table12.csv
+  - shipped:table6.csv
+  - shipped:table12.csv

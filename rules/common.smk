@@ -7,9 +7,8 @@ if (ROOT / "scripts").is_dir():
     sys.path.insert(0, str(ROOT / "scripts"))
 
 from bigotok.hashing import source_digest
-from bigotok.paths import CELL
+from bigotok.paths import CELL, NAME
 from bigotok.report import names as TABLES
-from bigotok.study.reader import NAME
 from bigotok.workflow.run import Run
 
 RUN = Run(workflow, default_study=ROOT / "config" / "demo.yaml")

@@ -14,7 +14,7 @@ rule order:
     params:
         spec=lambda w, output: RUN.order_spec(w),
     shell:
-        "python -m bigotok.workflow order {params.spec:q} {output:q} {input:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow order {output:q} {input:q} <<< {params.spec:q} 2>&1 | tee {log:q}"
 
 
 # The only dear step, and the only one that queues: load a model once, and fill the store for many cells.
@@ -51,6 +51,23 @@ rule generate:
         command=JOBS.command,
     shell:
         "{params.command} {input:q} {output:q} 2>&1 | tee {log:q}"
+
+
+# An endpoint needs a network and a key, and no GPU, so it is asked from here.
+rule ask:
+    input:
+        order=RUN.paths.job("order.json"),
+        work=RUN.paths.job("work.json"),
+    output:
+        PATHS.job("receipt.endpoint.json"),
+    log:
+        PATHS.log("generate/{model}/{job}.endpoint"),
+    localrule: True
+    retries: 0
+    conda:
+        "../envs/analysis.yaml"
+    shell:
+        "python -m bigotok.workflow generate False 0 {input:q} {output:q} 2>&1 | tee {log:q}"
 
 
 # Copy one cell's calls out of the store. Nothing after this rule reads the store.

@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bigotok.analysis.fieller import marginal_token_cost
     from bigotok.scoring.extract import extract_answer
+    from bigotok.strategies.custom import strategy
+    from bigotok.strategies.task import follow_up
 
 __version__ = "0.1.0"
-__all__ = ["extract_answer", "marginal_token_cost"]
+__all__ = ["extract_answer", "follow_up", "marginal_token_cost", "strategy"]
 
 # Imported on first use: every job imports this package, and few need scipy.
-_HOMES = {"extract_answer": "scoring.extract", "marginal_token_cost": "analysis.fieller"}
+_HOMES = {
+    "extract_answer": "scoring.extract",
+    "marginal_token_cost": "analysis.fieller",
+    "strategy": "strategies.custom",
+    "follow_up": "strategies.task",
+}
 
 
 def __getattr__(name: str) -> Any:

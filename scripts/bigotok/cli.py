@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,16 +18,52 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.yaml", show_default=False)]
+AnyStudy = Annotated[
+    str | None,
+    typer.Argument(metavar="[STUDY.yaml]", help="./study.yaml by default; or a shipped one, such as demo."),
+]
+Prices = Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")]
+
+
+def _study_and_rest(study: str | None, context: typer.Context) -> tuple[Path, list[str]]:
+    """With no study named, Snakemake's first option lands in its place."""
+    from bigotok.workflow.launch import find_study
+
+    if study and study.startswith("-"):
+        return find_study(None), [study, *context.args]
+    return find_study(Path(study) if study else None), context.args
+
+
+@app.command()
+def init(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet.")],
+    out: Annotated[Path, typer.Option(help="The study to write.")] = Path("study.yaml"),
+    model: Annotated[str | None, typer.Option(help="A model on the hub, or the endpoint's name for one.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible endpoint.")] = None,
+    question: Annotated[str | None, typer.Option(help="The questions' column, where its name does not say.")] = None,
+    answer: Annotated[str | None, typer.Option(help="The right answers' column, likewise.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The answers' decimal mark.")] = None,
+    answer_as: Annotated[
+        Literal["text", "letter", "index0", "index1"] | None, typer.Option(help="How an answer names its option.")
+    ] = None,
+) -> None:
+    """Write a commented study for your own data."""
+    from bigotok.commands.init import init
+
+    reading = {"question": question, "answer": answer, "sheet": sheet, "decimal": decimal, "answer_as": answer_as}
+    init(data, out, model, base_url, {key: value for key, value in reading.items() if value is not None})
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def run(study: StudyFile, context: typer.Context) -> None:
+def run(context: typer.Context, study: AnyStudy = None) -> None:
     """Run a study in this folder. Further arguments go to Snakemake."""
     from bigotok.study.reader import read_study
     from bigotok.workflow.launch import snakemake_command
 
-    read_study(study)
-    os.execv(sys.executable, snakemake_command(study, context.args))
+    file, arguments = _study_and_rest(study, context)
+    read_study(file)
+    os.execv(sys.executable, snakemake_command(file, arguments))
 
 
 @app.command()
@@ -101,7 +137,7 @@ def complexity(
 def analyze(
     tables: Annotated[list[Path], typer.Argument(metavar="TABLE.csv...", show_default=False)],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
-    prices: Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")] = None,
+    prices: Prices = None,
 ) -> None:
     """Make the tables, figures and report from summary tables. Needs no model."""
     from bigotok.commands.analyze import analyze
@@ -137,8 +173,8 @@ def recommend(
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def plan(
-    study: StudyFile,
     context: typer.Context,
+    study: AnyStudy = None,
     pilot: Annotated[
         int | None, typer.Option(min=1, help="First run this many items of each benchmark, to measure the replies.")
     ] = None,
@@ -146,7 +182,27 @@ def plan(
     """Show the calls, tokens, money and hours that a study still needs. Further arguments go to the pilot's run."""
     from bigotok.commands.plan import plan
 
-    plan(study, pilot, context.args)
+    file, arguments = _study_and_rest(study, context)
+    plan(file, pilot, arguments)
+
+
+@app.command("import")
+def import_results(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="[STRATEGY=]PATH...", help="Logs, folders of them, or per-item tables.")
+    ],
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("results/imported"),
+    model: Annotated[str | None, typer.Option(help="One name for the model of every source.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="One name for the benchmark of every source.")] = None,
+    tokenizer: Annotated[str | None, typer.Option(help="Counts the text where a log has no token counts.")] = None,
+    filter: Annotated[str | None, typer.Option(help="Which of lm-eval's filters.")] = None,
+    metric: Annotated[str | None, typer.Option(help="Which of lm-eval's metrics, or of Inspect's scorers.")] = None,
+    prices: Prices = None,
+) -> None:
+    """Analyse results from lm-eval, Inspect or a per-item table. Generates nothing."""
+    from bigotok.commands.import_results import Settings, import_results
+
+    import_results(sources, out, Settings(model, benchmark, tokenizer, filter, metric, prices))
 
 
 def main() -> None:

@@ -29,6 +29,7 @@ class Request:
     seed: int | None = None  # None when greedy, so that a study's seed does not split greedy work
     sample: int = 0
     epoch: str | None = None
+    thinking: int | None = None  # 0: off; below 0: on; else a budget of tokens
 
     def canonical(self) -> str:
         """The text that is hashed. Fields that are None are left out: give a new field that default,

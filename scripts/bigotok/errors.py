@@ -1,6 +1,7 @@
 """The error that users see as one message, without a traceback."""
 
 import difflib
+import io
 import logging
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,10 @@ from contextlib import contextmanager
 
 class BigotokError(Exception):
     """A fault that the user can mend. The message names the place and the cure."""
+
+
+class CallFailedError(BigotokError):
+    """One call got no completion. It is not stored or scored, and other calls go on."""
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
@@ -28,6 +33,8 @@ class _Formatter(logging.Formatter):
 @contextmanager
 def console() -> Iterator[None]:
     """Send the package's log to standard error, and end the process on a `BigotokError`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text must not end a run on a terminal that lacks its letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("bigotok")
     if not logger.handlers:
         handler = logging.StreamHandler()

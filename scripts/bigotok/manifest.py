@@ -17,7 +17,7 @@ from bigotok.study.study import Study
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
-    "seaborn",
+    "seaborn", "statsmodels",
 )  # fmt: skip
 
 

@@ -32,10 +32,10 @@ class Pin(Frozen):
         identity = {
             "id": "local" if model.folder else model.id,
             "revision": self.revision,
-            "dtype": stated if model.dtype == "auto" else model.dtype,
+            "dtype": None if model.base_url else stated if model.dtype == "auto" else model.dtype,
             "backend": model.backend,
             "chat_template": model.chat_template,
-            "engine_args": model.engine_args,
+            **model.model_dump(include={"engine_args", "base_url", "extra_body", "thinking_args"}),
         }
         return {name: value for name, value in identity.items() if value}
 
@@ -45,7 +45,9 @@ def local_files(folder: Path) -> list[Path]:
 
 
 def resolve(model: Decoding) -> Pin:
-    """Needs the network, and a token for a gated model."""
+    """Needs the network, and a token for a gated model. An endpoint's model is whatever the server has."""
+    if model.base_url:
+        return Pin(revision=model.revision or "unpinned", config={})
     if model.folder:
         config = model.folder / "config.json"
         revision = digest([(file.name, file_digest(file)) for file in local_files(model.folder)])[:40]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 DEFAULT_PRICES = Path(__file__).parent / "data" / "prices.yaml"
+NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # becomes a folder, so it cannot leave results/
 CELL = "{model}/{benchmark}/{strategy}"
 
 

@@ -17,8 +17,8 @@ UNITS: dict[str, str] = {"tokenizer": "tokenizer tokens", "chars4": "characters 
 class Method(Frozen):
     """How stored completions become numbers. Any of it can change without generating again."""
 
-    protocol: ProtocolName
-    scoring: Scoring
+    protocol: ProtocolName | Literal["imported"]
+    scoring: Scoring | Literal["imported"]
     measure: Measure
     filter: Filter
 

@@ -5,6 +5,7 @@ import uuid
 
 import yaml
 
+from bigotok.backends import load_backend
 from bigotok.cluster.requests import Work
 from bigotok.completion import Completion
 from bigotok.generation.calls import collect_calls
@@ -69,8 +70,8 @@ class Pipeline:
             datasets={name: benchmark.load(study.seed, 16) for name, benchmark in study.benchmarks.items()},
         )
 
-    def generate(self, backend, part=0, parts=1):
-        return fulfil(self.order, Work(calls=1), part, parts, load=backend.load)
+    def generate(self, backend=None, part=0, parts=1):
+        return fulfil(self.order, Work(calls=1), part, parts, load=backend.load if backend else load_backend)
 
     def calls(self, strategy, benchmark="arithmetic"):
         cell = self.recipe.cell(f"m/{benchmark}/{strategy}")

@@ -1,5 +1,7 @@
 """The accuracy that guessing gets, which costs next to nothing (the paper's Appendix B.1)."""
 
+import math
+
 import pandas as pd
 
 # Of the whole benchmarks, for summary tables that do not say. A test recomputes them from the data.
@@ -11,6 +13,8 @@ def chance(items: pd.DataFrame) -> float:
 
     The commonest answer is that of the other items, or a small sample would be guessed from its own key.
     """
+    if items.gold.isna().any():
+        return math.nan
     at_random = (1 / items.options.astype(float)).fillna(0).mean()
     right = 0.0
     for _, golds in items.gold.groupby(items.subtask):

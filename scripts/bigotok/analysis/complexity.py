@@ -7,9 +7,9 @@ from functools import cache
 import sympy
 
 from bigotok.analysis.formula import parse_formula, symbol
+from bigotok.analysis.variables import VARIABLES
 from bigotok.errors import BigotokError
 
-VARIABLES = ("k", "p")
 CLASSES = ("constant", "linear", "polynomial or higher")
 _LARGE = 64  # stands for the other variables while one goes to infinity
 _MOST_IRREGULAR = 12  # terms with logs or exponentials, each of which costs several limits

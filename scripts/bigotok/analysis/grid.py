@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from bigotok.analysis.variables import variables_of
+
 # summary.csv. The first twelve are the published Table 6's.
 COLUMNS = [
     "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
@@ -35,23 +37,22 @@ class Grid:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """With `series`, the name less its k, and `kind`, the name less its k and p."""
+        """With `series`, the name less its k; `point`, the variables' values; and `kind`, the name less them all."""
         series = self.summary.strategy.str.replace(_SWEPT, "", regex=True)
-        kind = [
-            re.sub(rf"(?<=^{re.escape(base)}){p}(?!\d)", "", name)
-            for name, base, p in zip(series, self.summary.base, self.summary.p, strict=True)
-        ]
-        return self.summary.assign(series=series, kind=kind)
+        rows = self.summary.assign(series=series).to_dict("records")
+        points = pd.Series(map(_point, rows), self.summary.index, dtype=object)
+        return self.summary.assign(series=series, point=points, kind=list(map(_kind, rows)))
 
     @property
     def sweep(self) -> pd.DataFrame:
-        """Cells whose k the study set: the paper's ablation."""
-        return self.cells[self.cells.strategy != self.cells.series]
+        """Cells whose k the study set to several values: the paper's ablation."""
+        several = self.cells.groupby("series").strategy.transform("nunique") > 1
+        return self.cells[several & (self.cells.strategy != self.cells.series)]
 
     @property
     def main(self) -> pd.DataFrame:
-        """Cells at their benchmark's own k; or all, in a study that is mostly sweeps."""
-        main = self.cells[self.cells.strategy == self.cells.series]
+        """The other cells; or all, in a study that is mostly sweeps."""
+        main = self.cells[~self.cells.strategy.isin(self.sweep.strategy)]
         return main if main.strategy.nunique() >= 3 else self.cells
 
     @property
@@ -61,6 +62,23 @@ class Grid:
     @property
     def caption(self) -> str:
         return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
+
+
+def settings_in(row: Mapping[Any, Any]) -> dict[str, float]:
+    pairs = re.findall(r"(\w+)=(-?[\d.]+(?:e-?\d+)?)", row["settings"]) if isinstance(row["settings"], str) else []
+    return {name: float(value) for name, value in pairs}
+
+
+def _point(row: Mapping[Any, Any]) -> dict[str, float]:
+    values = settings_in(row) | {"k": row["k"], "p": row["p"]}
+    return {name: values[name] for name in variables_of(str(row["formula"]), values)}
+
+
+def _kind(row: Mapping[Any, Any]) -> str:
+    name = re.sub(rf"(?<=^{re.escape(row['base'])}){row['p']}(?!\d)", "", row["series"])
+    for variable, value in _point(row).items():
+        name = re.sub(rf"_{variable}{value:g}(?![\d.])", "", name)
+    return name
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

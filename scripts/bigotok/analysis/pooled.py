@@ -83,7 +83,7 @@ def exemplar_ranges(grid: Grid) -> pd.DataFrame:
 def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
     """How each strategy's result moves when one part of the method is switched."""
     if sensitivity is None:
-        raise LeftOutError("it needs a run's completions, and the input was summary tables")
+        raise LeftOutError("it needs completions that bigotok generated")
     rows = []
     for name, cells in sensitivity.groupby("strategy", sort=False):
         means = cells.groupby("switch", sort=False)[["accuracy", "tokens_total"]].mean()

@@ -1,12 +1,15 @@
-"""Fitting a formula's constants on small k and p, and predicting the larger cells."""
+"""Fitting a formula's constants on the small values of its variables, and predicting the larger cells."""
+
+import itertools
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from bigotok.analysis.complexity import VARIABLES, Complexity, complexity, evaluate
-from bigotok.analysis.grid import PAIR
-from bigotok.strategies import STRATEGIES
+from bigotok.analysis.complexity import Complexity, evaluate
+from bigotok.analysis.declared import complexity_of, points
+from bigotok.analysis.grid import PAIR, settings_in
 
 COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted", "error", "fitted"]
 
@@ -17,15 +20,15 @@ def comparable(cells: pd.DataFrame) -> pd.DataFrame:
     A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none.
     """
     known = cells[cells.formula.notna() & (cells.tokens_total > 0)]
-    takes_k = [name for name, strategy in STRATEGIES.items() if "k" in strategy.settings]
-    return known[(known.k > 0) | ~(known.kind.isin(takes_k) | (known.strategy != known.series))]
+    takes_k = pd.Series(["k" in settings_in(row) for row in known.to_dict("records")], known.index, dtype=bool)
+    return known[(known.k > 0) | ~(takes_k | (known.strategy != known.series))]
 
 
 def predictions(cells: pd.DataFrame) -> pd.DataFrame:
-    """For each strategy that ran at several k or p. `error` is in percent of the observed tokens."""
+    """For each strategy that ran at several values of its variables. `error` is in percent of the observed tokens."""
     parts = []
     for _, group in comparable(cells).groupby([*PAIR, "kind"], sort=False):
-        declared = complexity(group.formula.iloc[0])
+        declared = complexity_of(group)
         basis, observed = _basis(declared, group), group.tokens_total.to_numpy()
         if (fit := _small_cells(group, basis)) is None:
             continue
@@ -48,7 +51,7 @@ def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
 
     Empty when the cells cannot tell the terms apart.
     """
-    declared = complexity(cells.formula.iloc[0])
+    declared = complexity_of(cells)
     basis, observed = _basis(declared, cells), cells.tokens_total.to_numpy()
     if np.linalg.matrix_rank(basis) < len(declared.terms):
         return {}
@@ -58,10 +61,12 @@ def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
 
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
     """A formula's unit is the mean exemplar, so exemplars count by their length where a run recorded it."""
-    ks = cells.k_by_length if cells.k_by_length.notna().all() else cells.k
-    drawn = np.fmin(cells.p, cells.calls)  # a strategy that stops early draws fewer chains than its p
-    points = [{"k": k, "p": p} for k, p in zip(ks, drawn, strict=True)]
-    return np.array([[evaluate(term, point) for term in declared.terms] for point in points])
+    values = points(cells).assign(
+        k=cells.k_by_length if cells.k_by_length.notna().all() else cells.k,
+        p=np.fmin(cells.p, cells.calls),  # a strategy that stops early draws fewer chains than its p
+    )
+    rows: list[Any] = values.to_dict("records")
+    return np.array([[evaluate(term, point) for term in declared.terms] for point in rows])
 
 
 def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -70,14 +75,12 @@ def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
 
 
 def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
-    """The lower half of the k and of the p, widened until those cells determine the others' predictions."""
-    values = [sorted(cells[name].unique()) for name in VARIABLES]
-    for extra in range(max(map(len, values))):
-        for more_k, more_p in ((extra, 0), (0, extra), (extra, extra)):
-            k, p = (
-                v[min((len(v) - 1) // 2 + more, len(v) - 1)] for v, more in zip(values, (more_k, more_p), strict=True)
-            )
-            small: np.ndarray = ((cells.k <= k) & (cells.p <= p)).to_numpy()
-            if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
-                return small
+    """The lower half of each variable's values, widened until those cells determine the others' predictions."""
+    ranks = points(cells).rank(method="dense").to_numpy() - 1
+    highest = ranks.max(0).astype(int)
+    limits = itertools.product(*(range(top // 2, top + 1) for top in highest))
+    for limit in sorted(limits, key=lambda limit: (max(limit - highest // 2), sum(limit), limit[::-1])):
+        small: np.ndarray = (ranks <= limit).all(1)
+        if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
+            return small
     return None

@@ -4,7 +4,7 @@ import itertools
 
 import pandas as pd
 
-from bigotok.analysis.complexity import complexity
+from bigotok.analysis.declared import complexity_of, points
 from bigotok.analysis.grid import Grid, LeftOutError, paired
 
 _MEANINGS = {"k": "k: exemplars", "p": "p: sampled chains"}
@@ -20,16 +20,18 @@ def formulas(grid: Grid) -> pd.DataFrame:
     rows = []
     for kind, cells in declared(grid.cells).groupby("kind", sort=False):
         formula = cells.formula.iloc[0]
-        result = complexity(formula)
-        meanings = "; ".join(_MEANINGS[name] for name in result.variables)
-        values = "; ".join(f"{name} = {', '.join(map(str, sorted(set(cells[name]))))}" for name in result.variables)
+        result, grid_of = complexity_of(cells), points(cells)
+        meanings = "; ".join(_MEANINGS.get(name, name) for name in result.variables)
+        values = "; ".join(
+            f"{name} = {', '.join(format(v, 'g') for v in sorted(set(grid_of[name])))}" for name in result.variables
+        )
         rows.append((kind, result.big_o, result.growth_class, formula, meanings, values))
     return pd.DataFrame(rows, columns=["strategy", "big_o", "class", "formula", "variables", "values"])
 
 
 def growth_rates(grid: Grid) -> pd.DataFrame:
     cells = declared(grid.main).drop_duplicates(["strategy", "benchmark"])
-    rates = [complexity(f).growth({"k": k, "p": p}) for f, k, p in zip(cells.formula, cells.k, cells.p, strict=True)]
+    rates = [_growth(cells.iloc[[row]]) for row in range(len(cells))]
     return cells.assign(growth_rate=rates)[["benchmark", "strategy", "k", "p", "growth_rate"]]
 
 
@@ -54,4 +56,4 @@ def ratios(grid: Grid) -> pd.DataFrame:
 
 
 def _growth(cells: pd.DataFrame) -> float:
-    return complexity(cells.formula.iloc[0]).growth({"k": cells.k.mean(), "p": cells.p.mean()})
+    return complexity_of(cells).growth({str(name): mean for name, mean in points(cells).mean().items()})

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bigotok.analysis.complexity import complexity
-from bigotok.analysis.grid import PAIR, Grid
+from bigotok.analysis.declared import complexity_of
+from bigotok.analysis.grid import PAIR, Grid, settings_in
 from bigotok.analysis.prediction import comparable, leading_shares, predictions
 from bigotok.strategies import STRATEGIES
 
@@ -44,8 +44,11 @@ def _outcome(checks: list[_Check]) -> str:
 
 def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
     """O(1) < O(k) < O(pk). Two strategies are compared at the largest k that both ran with."""
-    kinds = [(complexity(group.formula.iloc[0]), group) for _, group in cells.groupby("kind", sort=False)]
+    kinds = [(complexity_of(group), group) for _, group in cells.groupby("kind", sort=False)]
     for (low, lower), (high, higher) in itertools.permutations(kinds, 2):
+        thinking = {settings_in(side.iloc[0].to_dict()).get("think") for side in (lower, higher)}
+        if len(thinking) > 1 or not set(low.variables) <= set(high.variables):
+            continue  # O(k) and O(depth^2) are in no order, nor are a strategy that thinks and one that does not
         if "p" in high.variables:
             higher = higher[higher.p > 1]  # a single chain has nothing of the higher class
         if low.rank >= high.rank or higher.empty:
@@ -86,9 +89,9 @@ def _growth(held_out: pd.DataFrame) -> Iterator[_Check]:
 def _tightness(cells: pd.DataFrame) -> Iterator[_Check]:
     """A class that is too high can, by giving its leading term no weight."""
     for kind, group in cells.groupby("kind", sort=False):
-        declared = complexity(group.formula.iloc[0])
-        strategy = STRATEGIES.get(str(kind))
-        if strategy and (alien := set(declared.variables) - set(strategy.settings)):
+        declared = complexity_of(group)
+        known = group.base.iloc[0] in STRATEGIES or isinstance(group.settings.iloc[0], str)
+        if known and (alien := set(declared.variables) - set(settings_in(group.iloc[0].to_dict()))):
             yield _Check("growth", f"{kind} is declared {declared.big_o} but has no {min(alien)}")
         for term, share in leading_shares(group).items():
             if share < _LEAST_SHARE:

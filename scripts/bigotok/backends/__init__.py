@@ -9,11 +9,17 @@ from bigotok.errors import BigotokError
 from bigotok.model_files import Pin, model_folder
 from bigotok.study.model import Model
 
+_PACKAGES = {"vllm": "vllm", "transformers": "torch"}
 
-def load_backend(model: Model, pin: Pin, context: int) -> Backend:
-    if not find_spec(package := "vllm" if model.backend == "vllm" else "torch"):
-        cure = "Run `make vllm`, or see docs/clusters.md" if package == "vllm" else "Run `pip install torch`"
-        raise BigotokError(f"{model.id} needs {package}, which is not installed here. {cure}.")
+
+def load_backend(model: Model, pin: Pin, context: int, spent: float = 0.0) -> Backend:
+    """`spent` is what counts against an endpoint's cap already, in US$."""
+    if model.base_url:
+        from bigotok.backends.endpoint import Endpoint
+
+        return Endpoint(model, spent)
+    if not find_spec(_PACKAGES[model.backend]):
+        raise missing_package(model)
     folder = model_folder(model, pin, weights=True)
     chat = Chat(folder, model)
     dtype = pin.identity(model.decoding())["dtype"]
@@ -24,3 +30,8 @@ def load_backend(model: Model, pin: Pin, context: int) -> Backend:
     from bigotok.backends import torch_engine
 
     return LocalBackend(torch_engine.load_engine(folder, model, chat, dtype), chat, context)
+
+
+def missing_package(model: Model) -> BigotokError:
+    cure = "Run `make vllm`, or see docs/clusters.md" if model.backend == "vllm" else "Run `pip install torch`"
+    return BigotokError(f"{model.id} needs {_PACKAGES[model.backend]}, which is not installed here. {cure}.")

@@ -17,6 +17,8 @@ from bigotok.study.model import Decoding
 _PLAIN = "{{ bos_token or '' }}{% for m in messages %}{{ m.content }}{% endfor %}"
 # Llama 3.1's template prints this date. Later ones print today's, which would change prompts daily.
 _DATE = "26 Jul 2024"
+_CLOSING = f"\n{thinking.CLOSE}\n\n"
+_Turns = tuple[tuple[str, str], ...]
 
 
 class Chat:
@@ -37,27 +39,52 @@ class Chat:
         self.eos_ids = frozenset(_stated_eos(folder)) | {self.tokenizer.eos_token_id} - {None}
         self._encode = lru_cache(maxsize=256)(self._render)
 
-    def encode(self, messages: Sequence[Message]) -> Prompt:
-        return self._encode(tuple((message["role"], message["content"]) for message in messages))
+    def encode(self, messages: Sequence[Message], think: int | None = None) -> Prompt:
+        """`think` is a request's `thinking`."""
+        turns = tuple((message["role"], message["content"]) for message in messages)
+        return self._encode(turns, None if think is None else think != 0)
 
-    def _render(self, turns: tuple[tuple[str, str], ...]) -> Prompt:
+    def closing(self) -> list[int]:
+        """The tokens that end a trace whose budget has run out."""
+        ids: list[int] = self.tokenizer.encode(_CLOSING, add_special_tokens=False)
+        return ids
+
+    def _render(self, turns: _Turns, think: bool | None) -> Prompt:
+        text = self._templated(turns) if think is None else self._switched(turns, think)
+        # The template has written the BOS, if there is one; the tokenizer must not add a second.
+        ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return Prompt(tuple(ids), len(text), text.rstrip().endswith(thinking.OPEN))
+
+    def _switched(self, turns: _Turns, think: bool) -> str:
+        """By the template's switch. A reasoning model without one is kept from thinking by an empty trace."""
+        text = self._templated(turns, enable_thinking=think)
+        if text.rstrip().endswith(thinking.OPEN):
+            return text if think else text + _CLOSING
+        if text != self._templated(turns, enable_thinking=not think):
+            return text
+        if len(self.tokenizer.encode(thinking.CLOSE, add_special_tokens=False)) > 1:
+            raise BigotokError(
+                f"{self._id} shows no sign of {thinking.OPEN} traces, so `think` means nothing to it. Remove that."
+            )
+        return text if think else f"{text}{thinking.OPEN}\n{_CLOSING}"
+
+    def _templated(self, turns: _Turns, **switch: bool) -> str:
         from jinja2 import TemplateError
 
         try:
-            text = self.tokenizer.apply_chat_template(
+            text: str = self.tokenizer.apply_chat_template(
                 [{"role": role, "content": content} for role, content in turns],
                 chat_template=self._template,
                 add_generation_prompt=True,
                 tokenize=False,
                 date_string=_DATE,
+                **switch,
             )
         except TemplateError as error:
             raise BigotokError(
                 f"the chat template of {self._id} refused a prompt ({error}). Set the model's `chat_template`."
             ) from error
-        # The template has written the BOS, if there is one; the tokenizer must not add a second.
-        ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
-        return Prompt(tuple(ids), len(text), text.rstrip().endswith(thinking.OPEN))
+        return text
 
     def decode(self, ids: Sequence[int]) -> str:
         text: str = self.tokenizer.decode(

@@ -2,11 +2,14 @@
 
 import asyncio
 import uuid
+from dataclasses import replace
 
-from bigotok.backends.base import Chain, Engine
+from bigotok.backends.base import Chain, Engine, Prompt
 from bigotok.backends.chat import Chat
 from bigotok.completion import Completion, Request
 from bigotok.errors import BigotokError
+from bigotok.hashing import seed_from
+from bigotok.thinking import after_thinking
 
 _TURNS = 8  # of the event loop between steps: enough for a finished call to lead to the next one
 
@@ -19,14 +22,35 @@ class LocalBackend:
         self._pump: asyncio.Task[None] | None = None
 
     async def complete(self, request: Request) -> Completion:
-        chain = Chain(request, self._chat.encode(request.messages))
+        chain = Chain(request, self._chat.encode(request.messages, request.thinking))
         check_fit(len(chain.prompt.ids), request.max_tokens, self._context)
+        budget = request.thinking or 0
+        if 0 < budget < request.max_tokens - len(self._chat.closing() if budget else ()):
+            await self._within_budget(chain, budget)
+        else:
+            await self._generate(chain)
+        return self._completion(chain)
+
+    async def _within_budget(self, chain: Chain, budget: int) -> None:
+        """A trace that is still open at the budget is closed for the model, which then answers."""
+        request, prompt = chain.request, chain.prompt
+        first = await self._generate(Chain(replace(request, max_tokens=budget), prompt))
+        chain.output, chain.finish_reason, chain.tokens_cached = first.output, first.finish_reason, first.tokens_cached
+        if first.finish_reason == "length":
+            if after_thinking(self._chat.decode(chain.output), prompt.opens_thinking) is None:
+                chain.output += self._chat.closing()
+            seed = None if request.seed is None else seed_from(request.seed, "after thinking")
+            remainder = replace(request, max_tokens=request.max_tokens - len(chain.output), seed=seed)
+            rest = await self._generate(Chain(remainder, Prompt((*prompt.ids, *chain.output), prompt.chars, False)))
+            chain.output, chain.finish_reason = chain.output + rest.output, rest.finish_reason
+
+    async def _generate(self, chain: Chain) -> Chain:
         self._engine.add(chain)
         finished = self._waiting[chain] = asyncio.get_running_loop().create_future()
         if self._pump is None or self._pump.done():
             self._pump = asyncio.create_task(self._run())
         await finished
-        return self._completion(chain)
+        return chain
 
     async def _run(self) -> None:
         try:

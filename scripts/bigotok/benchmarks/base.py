@@ -31,6 +31,11 @@ class Benchmark(Frozen):
         """Files whose change must reload the benchmark."""
         return []
 
+    def lacks(self, style: Style, k: int) -> str | None:
+        """What it has and what to do, if it has not `k` exemplars in this style."""
+        most = self.most_exemplars.get(style, k)
+        return f"{most}. Lower k." if k > most else None
+
 
 class Published(Benchmark):
     """Other people's data: read from the hub or from `path`, and checked against the original."""

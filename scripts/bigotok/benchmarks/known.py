@@ -5,7 +5,8 @@ from bigotok.benchmarks.base import Benchmark
 from bigotok.benchmarks.bbh import BBH
 from bigotok.benchmarks.gsm8k import GSM8K
 from bigotok.benchmarks.mmlu import MMLU
+from bigotok.benchmarks.own import Own
 from bigotok.benchmarks.whereabouts import Whereabouts
 
-_ALL: list[type[Benchmark]] = [Arithmetic, BBH, GSM8K, MMLU, Whereabouts]
+_ALL: list[type[Benchmark]] = [Arithmetic, BBH, GSM8K, MMLU, Own, Whereabouts]
 BENCHMARKS = {benchmark.task: benchmark for benchmark in _ALL}

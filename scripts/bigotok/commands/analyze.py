@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bigotok.analysis.table_files import read_tables
+from bigotok.commands.out_folder import claim
 from bigotok.csv_file import write_csv
-from bigotok.errors import BigotokError
 from bigotok.manifest import describe_tables, write_manifest
-from bigotok.paths import DEFAULT_PRICES, Paths
+from bigotok.paths import DEFAULT_PRICES
 from bigotok.report.build import read_grid
 from bigotok.report.formats import plain_text
 from bigotok.report.whole import write_whole_report
@@ -15,14 +15,9 @@ from bigotok.study.prices import read_prices
 
 
 def analyze(tables: Sequence[Path], out: Path, prices: Path | None) -> None:
-    paths, prices = Paths(out), prices or DEFAULT_PRICES
-    summary = read_tables(tables, read_prices(prices))
-    if (out / "calls").exists() or any(table.resolve().parent == paths.summary.parent.resolve() for table in tables):
-        raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
-    try:
-        write_csv(paths.summary, summary)
-    except OSError as error:
-        raise BigotokError(f"cannot write to --out {out}: {error.strerror}. Name another folder.") from error
+    summary = read_tables(tables, read_prices(prices := prices or DEFAULT_PRICES))
+    paths = claim(out, tables, unless_it_holds="calls")
+    write_csv(paths.summary, summary)
     write_manifest(paths, describe_tables(out.resolve().name, tables))
     made = write_whole_report(paths, prices, items=False)
     print(f"{plain_text(made['headline'].frame)}\n\n{read_grid(paths).caption}")

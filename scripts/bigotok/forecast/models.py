@@ -1,6 +1,7 @@
 """Each model's forecast: its cells' calls and tokens, and the money and hours that they come to."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +25,7 @@ from bigotok.strategies.task import Message
 from bigotok.study.model import Model
 from bigotok.study.prices import Price
 from bigotok.study.study import Study
+from bigotok.token_counts import count_prompt, load_tokenizer
 from bigotok.workflow.inventory import Inventory
 from bigotok.workflow.recipe import Recipe
 from bigotok.workflow.state import StudyState
@@ -56,7 +58,7 @@ def forecasts(study: Study) -> Iterator[Forecast]:
     for name, model in study.models.items():
         pin, count = _pin_and_counter(study, model, inventory.pin(name))
         identity = pin.identity(model.decoding())
-        rehearsal = Rehearsal(Reader(Shelf(study.store, identity)), count or _quarter_of_characters)
+        rehearsal = Rehearsal(Reader(Shelf(study.store, identity)), count)
         cells = {}
         for cell in (cell for cell in study.cells.values() if cell.model == name):
             units = units_of([recipe.cell(cell.id)], {cell.benchmark: dataset(cell.benchmark)}, identity)
@@ -67,6 +69,8 @@ def forecasts(study: Study) -> Iterator[Forecast]:
         tokens_in, tokens_out = (sum(getattr(t, side) for t in cells.values()) for side in ("tokens_in", "tokens_out"))
         if rate := _measured_rate(paths, name, on_cpu):
             seconds = tokens_out / rate / placement.engines
+        elif model.base_url:
+            seconds = math.nan
         else:
             parameters = size.parameters if size else UNSTATED_PARAMETERS
             seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, on_cpu)
@@ -75,6 +79,9 @@ def forecasts(study: Study) -> Iterator[Forecast]:
 
 def _pin_and_counter(study: Study, model: Model, prepared: Pin | None) -> tuple[Pin, _Count | None]:
     """A model that is out of reach, as a gated one is without a token, can still be planned roughly."""
+    if model.base_url:
+        tokenizer = model.tokenizer and load_tokenizer(model.tokenizer)
+        return resolve(model), (lambda messages: count_prompt(tokenizer, messages)) if tokenizer else None
     pin, kept = prepared, StudyState(study).pin_file(model.decoding())
     try:
         pin = pin or (stamped.read(kept, Pin) if kept.exists() else resolve(model.decoding()))
@@ -86,10 +93,6 @@ def _pin_and_counter(study: Study, model: Model, prepared: Pin | None) -> tuple[
         )
         return pin or Pin(revision="unknown", config={}), None
     return pin, lambda messages: len(chat.encode(messages).ids)
-
-
-def _quarter_of_characters(messages: Sequence[Message]) -> int:
-    return sum(len(message["content"]) for message in messages) // 4
 
 
 def _measured_rate(paths: Paths, model: str, on_cpu: bool) -> float | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bigotok.completion import Completion, Request
+from bigotok.errors import BigotokError
 from bigotok.generation.replay import replay
 from bigotok.generation.unit import Transcript, Unit
 from bigotok.store import Reader
@@ -14,7 +15,7 @@ from bigotok.strategies.task import Message
 
 TYPICAL_OUTPUT = 250  # tokens, with no pilot to go by: near the mean of the paper's cells
 _FILLER = "the and " * TYPICAL_OUTPUT  # four characters a token
-_MOST_DONORS = 500
+_MOST_DONORS, _MOST_CALLS = 500, 10_000
 _Donor = list[Completion]  # a finished item's replies
 
 
@@ -36,7 +37,8 @@ class Tally:
 class Rehearsal:
     """Cells are rehearsed in turn, and a call that two of them make counts for the first."""
 
-    def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int]) -> None:
+    def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int] | None) -> None:
+        """With no way to `count`, tokens are estimated from characters, at the stored calls' rate if there are any."""
         self._store, self._count = store, count
         self._stand_ins: dict[str, Completion] = {}
 
@@ -57,7 +59,7 @@ class Rehearsal:
 
         asyncio.run(rehearse())
         totals: list[int] = [sum(_length(reply) for reply in donor) for donor in donors]
-        if len(totals) > 1 and sum(totals):
+        if len(totals) > 1 and any(totals):
             spread = statistics.stdev(totals) / statistics.mean(totals)
             tally.margin = 2 * spread * math.sqrt(1 / len(totals) + 1 / max(1, len(pending))) * tally.tokens_out
         return tally
@@ -68,14 +70,15 @@ class Rehearsal:
 
         async def reply_to(request: Request) -> Completion:
             nonlocal asked, answered
-            asked += 1
+            if (asked := asked + 1) > _MOST_CALLS:
+                raise BigotokError("the strategy does not end on stand-in replies. Add --pilot 10.")
             if stored := self._store.get(request.key):
                 tally.stored += 1
                 return stored
             tally.guessed_prompts |= answered > 0
             if not (reply := self._stand_ins.get(request.key)):
                 reply = self._stand_ins[request.key] = _stand_in(request, donor, asked - 1)
-                prompt = self._count(request.messages)
+                prompt = self._count(request.messages) if self._count else _by_characters(request, donor, asked - 1)
                 tally.calls += 1
                 tally.tokens_in += prompt
                 tally.tokens_out += _length(reply)
@@ -93,6 +96,12 @@ def _replies(transcript: Transcript) -> _Donor:
 
 def _length(reply: Completion) -> int:
     return len(reply.text) // 4 if reply.tokens_out is None else reply.tokens_out
+
+
+def _by_characters(request: Request, donor: _Donor, call: int) -> int:
+    like = donor[call % len(donor)] if donor else None
+    rate = like.tokens_in / like.chars_in if like and like.tokens_in and like.chars_in else 1 / 4
+    return round(rate * sum(len(message["content"]) for message in request.messages))
 
 
 def _stand_in(request: Request, donor: _Donor, call: int) -> Completion:

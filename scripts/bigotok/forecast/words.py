@@ -1,5 +1,6 @@
 """A forecast as text. A figure that is estimated has a ~ before it, and any other is counted."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
@@ -34,6 +35,8 @@ def _figures(cells: list[tuple[Tally, Forecast]]) -> list[str]:
 
 
 def _time(forecast: Forecast) -> str:
+    if math.isnan(forecast.seconds):
+        return f"{forecast.model}: an endpoint, whose speed is not known before a pilot."
     gpus = forecast.placement.gpus
     duration = (
         f"{forecast.seconds / 3600:.1f} hours" if forecast.seconds >= 3600 else f"{forecast.seconds / 60:.1f} min"
@@ -45,7 +48,8 @@ def _time(forecast: Forecast) -> str:
 
 def _gpu_total(forecasts: Sequence[Forecast]) -> Iterator[str]:
     if sum(bool(forecast.placement.gpus) for forecast in forecasts) > 1:
-        yield f"In all: ~{sum(f.placement.gpus * f.seconds for f in forecasts) / 3600:.2f} GPU hours."
+        seconds = sum(f.placement.gpus * f.seconds for f in forecasts if f.placement.gpus)
+        yield f"In all: ~{seconds / 3600:.2f} GPU hours."
 
 
 def _notes(forecasts: Sequence[Forecast]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from bigotok.backends import load_backend
 from bigotok.backends.base import Backend
+from bigotok.backends.spending import cost_of
 from bigotok.cluster.requests import Work
 from bigotok.frozen import Frozen
 from bigotok.generation.order import Order
@@ -33,7 +34,7 @@ def fulfil(
     work: Work,
     part: int = 0,
     parts: int = 1,
-    load: Callable[[Model, Pin, int], Backend] = load_backend,
+    load: Callable[[Model, Pin, int, float], Backend] = load_backend,
 ) -> Receipt:
     """Generate what is missing of this part of the items. All cells of an item are in one part."""
     if not work.calls:
@@ -54,7 +55,9 @@ def fulfil(
     log.info("Loading %s with %s.", order.model.id, order.model.backend)
     started = time.monotonic()
     placed = order.model.model_copy(update={"gpus": work.placement.gpus, "parallel": work.placement.parallel})
-    backend = load(placed, order.pin, work.context)
+    price = order.model.max_spend is not None and order.model.price
+    spent = sum(cost_of(completion, price) for completion in store.everything()) if price else 0.0
+    backend = load(placed, order.pin, work.context, spent)
     loading = time.monotonic() - started
     with Writer(shelf) as writer:
         done = generate(pending, backend, store, writer)

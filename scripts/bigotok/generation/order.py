@@ -1,6 +1,8 @@
 """A generation job's order: all that it needs, checked before it queues."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.local import check_fit
@@ -9,6 +11,7 @@ from bigotok.cluster.cards import Card
 from bigotok.cluster.placement import place
 from bigotok.cluster.requests import UNSTATED_PARAMETERS, Work
 from bigotok.cluster.size import model_size
+from bigotok.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
 from bigotok.generation.replay import replay
@@ -22,6 +25,7 @@ from bigotok.study.model import Model
 _UNSTATED_POSITIONS = 2**20
 # The context is part of the key of vLLM's compile cache, so like jobs round it to the same value.
 _CONTEXT_STEP = 2048
+_A_REPLY, _MOST_REHEARSED = "REPLY~", 2000
 
 
 class Order(Frozen):
@@ -45,20 +49,28 @@ class Order(Frozen):
 def size_up(order: Order, cards: Sequence[Card]) -> Work:
     """Count the missing calls, place the model, and refuse what does not fit. Loads the tokenizer only."""
     model, limit = order.model, _context_limit(order.model, order.pin)
+    missing = (
+        (unit, request) for unit, _, requests in replay(order.units(), Reader(order.shelf())) for request in requests
+    )
+    if model.base_url:
+        return Work(calls=len({request.key for _, request in missing}))
     chat: Chat | None = None
     lengths: dict[str, int] = {}
-    for unit, _, missing in replay(order.units(), Reader(order.shelf())):
-        for request in missing:
-            chat = chat or Chat(model_folder(model, order.pin, weights=False), model)
-            lengths[request.key] = len(chat.encode(request.messages).ids)
-            try:
-                check_fit(lengths[request.key], request.max_tokens, limit)
-            except BigotokError as error:
-                raise unit.blame(error) from error
-    if not lengths:
+    longest: dict[str, tuple[int, Unit]] = {}  # by cell
+    for unit, request in missing:
+        chat = chat or Chat(model_folder(model, order.pin, weights=False), model)
+        try:
+            length = lengths[request.key] = len(chat.encode(request.messages, request.thinking).ids)
+            check_fit(length, request.max_tokens, limit)
+        except BigotokError as error:
+            raise unit.blame(error) from error
+        if length > longest.get(unit.cell.id, (0,))[0]:
+            longest[unit.cell.id] = length, unit
+    if not chat:
         return Work(shards=model.shards)
     # vLLM must find memory for its whole context, so it gets no more than is needed.
-    needed = max(lengths.values()) + model.max_tokens
+    later = (_longest_prompt(unit, chat, model.max_tokens) for _, unit in longest.values())
+    needed = min(limit, max(*lengths.values(), *later) + model.max_tokens)
     context = min(limit, needed + -needed % _CONTEXT_STEP) if model.backend == "vllm" and not model.context else limit
     size = model_size(model, order.pin.config, model.context or needed)
     return Work(
@@ -72,6 +84,23 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
         memory_gib=model.cache_gb + 2 * (size.weights_gib if size else 0),  # loading holds two copies
         placement=place(order.cells[0].model, model, size, cards),
     )
+
+
+def _longest_prompt(unit: Unit, chat: Chat, cap: int) -> int:
+    """Among all of the strategy's calls, if every reply that it quotes ran to the cap."""
+    lengths = [0]
+
+    async def source(requests: list[Request]) -> list[Completion]:
+        for request in requests:
+            quoted = sum(message["content"].count(_A_REPLY) for message in request.messages)
+            lengths.append(len(chat.encode(request.messages).ids) + quoted * cap)
+        if len(lengths) > _MOST_REHEARSED:
+            raise BigotokError("it waits for an answer that stand-ins never give")
+        return [Completion("", _A_REPLY, "eos", None, None, None)] * len(requests)
+
+    with suppress(BigotokError):  # a strategy of the user's own may need replies that make sense
+        asyncio.run(unit.run(source))
+    return max(lengths)
 
 
 def _context_limit(model: Model, pin: Pin) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bigotok.backends.base import Backend
 from bigotok.completion import Completion, Request
+from bigotok.errors import BigotokError, CallFailedError
 from bigotok.generation.progress import Progress
 from bigotok.generation.unit import Unit
 from bigotok.store import Reader, Writer
@@ -21,21 +22,40 @@ class _Run:
     def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Progress) -> None:
         self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
         self._asked: dict[str, asyncio.Task[Completion] | Completion] = {}
+        self._failed: list[str] = []
+        self._fault: Exception | None = None  # which stops the run
 
     async def all(self, units: Sequence[Unit]) -> None:
+        """After a fault, calls that are under way are finished and stored: they have been paid for."""
         queue = iter(units)
         await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(units)))))
+        await asyncio.gather(*(t for t in self._asked.values() if isinstance(t, asyncio.Task)), return_exceptions=True)
+        if self._fault:
+            raise self._fault
+        if self._failed:
+            raise BigotokError(
+                f"{len(self._failed)} of {len(units)} items have a call that failed, and are not scored. All the "
+                f"rest is stored, so running again asks only for those. The first: {self._failed[0]}"
+            )
 
     async def _work(self, queue: Iterator[Unit]) -> None:
-        for unit in queue:
-            await unit.run(self._complete_all)
-            self._progress.items += 1
+        while not self._fault and (unit := next(queue, None)):
+            try:
+                await unit.run(self._complete_all)
+            except CallFailedError as error:
+                self._failed.append(str(error))
+            except Exception as error:
+                self._fault = self._fault or error
+            else:
+                self._progress.items += 1
 
     async def _complete_all(self, requests: list[Request]) -> list[Completion]:
         return await asyncio.gather(*map(self._complete, requests))
 
     async def _complete(self, request: Request) -> Completion:
         found = self._asked.get(request.key) or self._store.get(request.key)
+        if found is None and self._fault:
+            raise BigotokError("the run is stopping.")
         if found is None:
             found = self._asked[request.key] = asyncio.create_task(self._generate(request))
         return found if isinstance(found, Completion) else await asyncio.shield(found)

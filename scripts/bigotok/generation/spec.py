@@ -10,7 +10,7 @@ from bigotok.hashing import canonical, seed_of_text
 from bigotok.stops import Stops
 from bigotok.strategies.task import Message
 from bigotok.study.model import Decoding
-from bigotok.study.variants import Variant
+from bigotok.study.variant import Variant
 
 
 class CellSpec(Frozen):
@@ -55,6 +55,7 @@ class Asker:
     def _requests(self, temperature: float) -> Requests:
         cell, decoding = self._cell, self._cell.decoding
         sampling = decoding.model_dump(include={"max_tokens", "top_p", "top_k", "repetition_penalty"})
+        sampling["thinking"] = cell.variant.think
         return Requests(
             Request(self._identity, (), stops=cell.stops, temperature=temperature, epoch=cell.epoch, **sampling)
         )

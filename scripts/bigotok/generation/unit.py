@@ -40,12 +40,21 @@ class Unit:
             replies = await variant.definition.run(task, meter, **variant.settings)
         except BigotokError as error:
             raise self.blame(error) from error
+        except Exception as error:
+            if variant.source and error is not meter.fault:
+                raise self.blame(variant.source.fault(error)) from error
+            raise
+        replies = [replies] if isinstance(replies, Reply) else replies
+        if not (isinstance(replies, list | tuple) and replies and all(isinstance(r, Reply) for r in replies)):
+            raise self.blame(
+                BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
+            )
         voters = {reply.call for reply in replies}
         calls = [Call(meter.requests[i], meter.completions[i], i in voters) for i in sorted(meter.completions)]
         return Transcript(calls, task.shown_own_answer)
 
     def blame(self, error: BigotokError) -> BigotokError:
-        return BigotokError(f"{self.cell.id}, item {self.item.id}: {error}")
+        return type(error)(f"{self.cell.id}, item {self.item.id}: {error}")
 
 
 class _Meter:
@@ -55,16 +64,35 @@ class _Meter:
         self._unit, self._source = unit, source
         self.requests: list[Request] = []
         self.completions: dict[int, Completion] = {}
+        self.fault: Exception | None = None  # the source's, and so not the strategy's own
 
     async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
         return (await self.chains(messages, (sample,), temperature))[0]
 
     async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
+        if self._unit.cell.variant.source:
+            messages = _checked(messages)
         first, requests = len(self.requests), self._unit.asker(self._unit.item.id, messages, samples, temperature)
         self.requests += requests
-        completions = dict(enumerate(await self._source(requests), first))
+        try:
+            completions = dict(enumerate(await self._source(requests), first))
+        except Exception as error:
+            self.fault = error
+            raise
         self.completions |= completions
         return [Reply(after_thinking(c.text, c.opens_thinking) or "", call) for call, c in completions.items()]
+
+
+def _checked(messages: Any) -> list[Message]:
+    """A copy, which the strategy cannot change after its key has been made."""
+    if not (isinstance(messages, list | tuple) and messages and all(map(_is_message, messages))):
+        raise TypeError('`generate` takes a list of {"role": ..., "content": TEXT}, as `task.prompt(text)` makes')
+    return [Message(role=turn["role"], content=turn["content"]) for turn in messages]
+
+
+def _is_message(turn: Any) -> bool:
+    is_turn = isinstance(turn, dict) and set(turn) == {"role", "content"} and isinstance(turn["content"], str)
+    return is_turn and turn["role"] in ("system", "user", "assistant")
 
 
 def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Unit]:

@@ -14,14 +14,15 @@ _LINE = 0.36  # inches
 def steps(declared: Complexity) -> list[tuple[str, str]]:
     """What is done at each step, and the result in LaTeX. A step that changes nothing is skipped."""
     found: dict[str, str] = {}
+    times = "dot" if any(len(name) > 1 for name in declared.variables) else None
     for action, expression in (
         ("Tokens, in bare question-answer pairs", declared.formula),
         ("Multiply out", sympy.expand(declared.formula)),
         ("Drop constant factors and overheads", sympy.Add(*declared.terms)),
         ("Keep the terms that grow fastest", sympy.Add(*declared.leading)),
     ):
-        found.setdefault(sympy.latex(expression, order="rev-grlex"), action)
-    result = rf"O({sympy.latex(sympy.Add(*declared.leading))})"
+        found.setdefault(sympy.latex(expression, order="rev-grlex", mul_symbol=times), action)
+    result = rf"O({sympy.latex(sympy.Add(*declared.leading), mul_symbol=times)})"
     return [
         *((action, formula) for formula, action in found.items()),
         (f"Class: {declared.growth_class}", result),

@@ -12,14 +12,14 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from bigotok import stamped
-from bigotok.analysis.complexity import complexity
+from bigotok.analysis.declared import complexity_of
 from bigotok.analysis.grid import Grid, LeftOutError
 from bigotok.files import write_atomically
 from bigotok.report.captions import INDEX, Caption, Captions
 from bigotok.report.derivation import derivation
 from bigotok.report.scatter import scatter
 from bigotok.strategies import STRATEGIES
-from bigotok.study.variants import split_name
+from bigotok.study.variant import split_name
 
 _BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
 _SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
@@ -70,11 +70,12 @@ def _drawings(grid: Grid) -> Iterator[_Drawing]:
         lambda: _by_benchmark(grid, grid.main),
     )
     for kind, cells in grid.cells.dropna(subset="formula").groupby("kind", sort=False):
-        description = STRATEGIES[name].description if (name := str(kind)) in STRATEGIES else ""
+        name, known = str(kind), STRATEGIES.get(cells.base.iloc[0])
+        description = known.description if known else ""
         yield (
             "figure2_" + re.sub(r"[^A-Za-z0-9_.-]", "_", name)[:80],
             f"Figure 2: Big-O_tok of {name}. Greek letters are constant overheads.",
-            partial(derivation, _title(name), description, complexity(cells.formula.iloc[0])),
+            partial(derivation, _title(name), description, complexity_of(cells)),
         )
     yield (
         "figure3_exemplars",

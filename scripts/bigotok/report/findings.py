@@ -45,6 +45,8 @@ def cautions(grid: Grid) -> list[str]:
     found += [
         f"{c.model}/{c.benchmark}/{c.strategy}: {c.warning}." for c in cells.dropna(subset="warning").itertuples()
     ]
+    if unknown := int(cells.tokens_total.isna().sum()):
+        found.append(f"{unknown} cells have no token counts. `measure: chars4` counts characters instead.")
     if grid.method["unit"] == "characters / 4":
         found.append(
             "Tokens here are characters / 4, the paper's measure. A model's own tokenizer can differ by a quarter."

@@ -33,7 +33,7 @@ def _results(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _exclusions(inputs: Inputs) -> pd.DataFrame:
     if inputs.grid.main.marked.isna().all():
-        raise LeftOutError("it needs a run's completions, and the input was summary tables")
+        raise LeftOutError("it needs completions that bigotok generated")
     return inputs.grid.main[[*_CELL, "marked", "cut_off", "warning"]]
 
 
@@ -46,7 +46,7 @@ def _ablation(inputs: Inputs) -> pd.DataFrame:
 
 def _predictions(inputs: Inputs) -> pd.DataFrame:
     if (frame := prediction.predictions(inputs.grid.cells)).empty:
-        raise LeftOutError("no strategy ran at enough values of k or p to fit on some and hold out others")
+        raise LeftOutError("no strategy ran at enough values of its variables to fit on some and hold out others")
     return frame.drop(columns="kind")
 
 
@@ -74,7 +74,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
     "table3": (
         "Table 3: token complexity of each strategy",
-        "In units of one bare question and answer. Names other than k and p are constant overheads.",
+        "In units of one bare question and answer. Names that are not its variables are constant overheads.",
         lambda inputs: theory.formulas(inputs.grid)[["strategy", "big_o", "formula", "variables", "values"]],
     ),
     "table4": (

@@ -67,16 +67,13 @@ def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fin
 
 def _row(item: Item, calls: Sequence[Row], ballots: Mapping[str, list[standard.Ballot]], method: Method) -> Row:
     marks = {scoring: standard.elect(cast) for scoring, cast in ballots.items()}
-    tokens_in, tokens_out = (_total(calls, side, method.measure) for side in ("in", "out"))
     flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
     return {
         "item_id": item.id,
         "subtask": item.subtask,
         "gold": item.gold,
         **marks[method.scoring]._asdict(),
-        "tokens_in": tokens_in,
-        "tokens_out": tokens_out,
-        "tokens_total": None if tokens_in is None or tokens_out is None else tokens_in + tokens_out,
+        **token_totals(calls, method.measure),
         "calls": len(calls),
         "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
         "flag": "; ".join(flag for flag in flags if flag) or None,
@@ -88,6 +85,12 @@ def _row(item: Item, calls: Sequence[Row], ballots: Mapping[str, list[standard.B
         "protocol": method.protocol,
         "unit": UNITS[method.measure],
     }
+
+
+def token_totals(calls: Sequence[Row], measure: Measure) -> Row:
+    tokens_in, tokens_out = (_total(calls, side, measure) for side in ("in", "out"))
+    total = None if tokens_in is None or tokens_out is None else tokens_in + tokens_out
+    return {"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens_total": total}
 
 
 def _total(calls: Sequence[Row], side: str, measure: Measure) -> float | None:

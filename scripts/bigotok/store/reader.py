@@ -1,7 +1,7 @@
 """Looking completions up by key."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import lru_cache
 from typing import Any
@@ -39,6 +39,11 @@ class Reader:
                 return Completion(*completions[key])
             self._index()
         return None
+
+    def everything(self) -> Iterator[Completion]:
+        """With those that lost to another with their key."""
+        for file in self._files[:]:
+            yield from (Completion(*row) for row in (self._load(file) or {}).values())
 
     def learn(self, file: str, keys: Iterable[str]) -> None:
         """Take in a file that this process has written since."""

@@ -1,7 +1,11 @@
 """The strategies that a study can name."""
 
-from bigotok.strategies import adaptive_sc, cot_sc, early_sc, fewshot_cot, vanilla_fewshot, vanilla_io, zeroshot_cot
+from importlib import import_module
+
 from bigotok.strategies.base import Strategy
 
-_MODULES = (vanilla_io, zeroshot_cot, vanilla_fewshot, fewshot_cot, cot_sc, adaptive_sc, early_sc)
-STRATEGIES: dict[str, Strategy] = {module.STRATEGY.name: module.STRATEGY for module in _MODULES}
+_NAMES = (
+    "vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc", "adaptive_sc", "early_sc", "answer_only",
+    "plan_and_solve", "concise_cot", "chain_of_draft", "least_to_most", "self_refine", "tree_of_thoughts",
+)  # fmt: skip
+STRATEGIES: dict[str, Strategy] = {name: import_module(f"{__name__}.{name}").STRATEGY for name in _NAMES}

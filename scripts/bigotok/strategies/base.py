@@ -5,13 +5,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bigotok.benchmarks.dataset import Style
-from bigotok.strategies.task import Message
+from bigotok.strategies.task import Message, Reply
 
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    text: str  # without any thinking; empty if the thinking never ended
-    call: int  # which of the item's calls this was
+__all__ = ["Generate", "Reply", "Strategy"]
 
 
 class Generate(Protocol):

@@ -4,6 +4,7 @@ The layout is the paper's: at most one system message, then one user message wit
 the question.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -18,6 +19,22 @@ class Message(TypedDict):
     content: str
 
 
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str  # without any thinking; empty if the thinking never ended
+    call: int  # which of the item's calls this was
+
+
+def follow_up(messages: Sequence[Message], reply: Reply, text: str) -> list[Message]:
+    """The conversation with the model's reply, and then the user's next turn."""
+    return [*messages, Message(role="assistant", content=reply.text), Message(role="user", content=text)]
+
+
+def _turns(system: str | None, text: str) -> list[Message]:
+    user = Message(role="user", content=text)
+    return [user] if system is None else [Message(role="system", content=system), user]
+
+
 @dataclass(slots=True)
 class Task:
     item: Item
@@ -25,16 +42,26 @@ class Task:
     keep_own_exemplar: bool = False  # as the paper did
     shown_own_answer: bool = field(default=False, init=False)
 
+    @property
+    def question(self) -> str:
+        """With its options, if it has any."""
+        return self.item.question
+
     def messages(self, style: Style, k: int = 0) -> list[Message]:
-        """The prompt in `style`, with `k` exemplars."""
+        """The benchmark's prompt in `style`, with `k` exemplars."""
+        layout = self.layouts[style]
+        return _turns(layout.system, self.exemplars(style, k) + layout.template.format(question=self.item.question))
+
+    def prompt(self, text: str, system: str | None = None) -> list[Message]:
+        """A prompt of the strategy's own, under the benchmark's system message unless another is given."""
+        return _turns(system or self.layouts["zeroshot_cot"].system, text)
+
+    def exemplars(self, style: Style, k: int) -> str:
+        """Each is followed by an empty line."""
         layout = self.layouts[style]
         shown = layout.exemplar_template or layout.template
-        exemplars = "".join(
-            f"{shown.format(question=exemplar.question)} {exemplar.target}\n\n"
-            for exemplar in self._exemplars(layout, k)
-        )
-        user = Message(role="user", content=exemplars + layout.template.format(question=self.item.question))
-        return [user] if layout.system is None else [Message(role="system", content=layout.system), user]
+        chosen = self._exemplars(layout, k) if k else ()
+        return "".join([f"{shown.format(question=each.question)} {each.target}\n\n" for each in chosen])
 
     def answer(self, reply: str) -> str | None:
         """What the standard extractor finds in a reply, in the form in which votes are counted."""

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from bigotok.errors import BigotokError, unknown
+from bigotok.text_file import decode
 
 Place = tuple[str | int, ...]
 _Schema = TypeVar("_Schema", bound=BaseModel)
@@ -26,7 +27,7 @@ class Document:
         try:
             if file.stat().st_size > _MOST_BYTES:
                 raise BigotokError(f"{file} is over 1 MB, which is too large for a settings file.")
-            root = yaml.compose(file.read_bytes(), yaml.SafeLoader)
+            root = yaml.compose(decode(file, file.read_bytes()), yaml.SafeLoader)
         except OSError as error:
             raise BigotokError(f"cannot read {file}: {error.strerror}.") from error
         except yaml.MarkedYAMLError as error:
@@ -36,12 +37,18 @@ class Document:
                 "indent with spaces."
             ) from error
         except yaml.YAMLError as error:
-            raise BigotokError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+            raise BigotokError(
+                f"{file} holds a control character. Delete it, or save the file as plain text."
+            ) from error
         except RecursionError as error:
             raise BigotokError(f"{file} is nested more than {_DEEPEST} deep.") from error
         if not isinstance(root, yaml.MappingNode):
             raise BigotokError(f"{file} must hold `key: value` lines; see docs/studies.md.")
         self.data: dict[str, Any] = self._mapping(root, ())
+
+    def resolve(self, path: str | Path) -> Path:
+        """A relative path starts at this file's folder."""
+        return (self.file.parent / Path(path).expanduser()).resolve()
 
     def override(self, values: dict[str, Any]) -> None:
         """Replace top-level keys with values from the command line."""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     JsonValue,
@@ -15,6 +16,7 @@ from pydantic import (
 
 from bigotok.cluster.cards import GpuType, spelled
 from bigotok.frozen import Frozen
+from bigotok.study import endpoints
 from bigotok.study.prices import Price
 
 # vLLM arguments that change speed or memory and not the model, so stored completions stay valid.
@@ -31,13 +33,18 @@ _TUNING_ARGUMENTS = frozenset(
         "max_num_seqs",
     }
 )
+_LOCAL_KEYS = {
+    "dtype", "chat_template", "engine_args", "max_context", "context", "device", "gpus", "gpu_type", "parallel",
+    "shards", "batch_size", "cache_gb",
+}  # fmt: skip
+_ENDPOINT_KEYS = {"base_url", "extra_body", "thinking_args", *endpoints.Access.model_fields}
 
 
 class Decoding(Frozen):
     """The settings that determine what a model writes. Its own generation_config.json is not used."""
 
     id: str = Field(min_length=1)  # on the hub, or a folder
-    backend: Literal["transformers", "vllm"]
+    backend: Literal["transformers", "vllm", "openai"]
     revision: str | None = None
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
     chat_template: str | None = None
@@ -46,14 +53,17 @@ class Decoding(Frozen):
     top_k: NonNegativeInt = 0
     repetition_penalty: PositiveFloat = 1.0
     engine_args: dict[str, JsonValue] = Field(default_factory=dict)
+    base_url: Annotated[str, AfterValidator(endpoints.checked_url)] | None = None
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    thinking_args: dict[Literal["on", "off", "budget"], dict[str, JsonValue]] = Field(default_factory=dict)
 
     @property
     def folder(self) -> Path | None:
         """Reading the study makes a local model's path absolute."""
-        return Path(self.id) if Path(self.id).is_absolute() else None
+        return Path(self.id) if Path(self.id).is_absolute() and not self.base_url else None
 
 
-class Model(Decoding):
+class Model(Decoding, endpoints.Access):
     """Adds where and how it runs. None of that invalidates stored completions."""
 
     max_context: PositiveInt | None = None  # a ceiling
@@ -71,10 +81,27 @@ class Model(Decoding):
     @model_validator(mode="before")
     @classmethod
     def _default_backend(cls, entry: Any) -> Any:
+        if isinstance(entry, dict) and "backend" not in entry and "base_url" in entry:
+            return {**entry, "backend": "openai"}
         if isinstance(entry, dict) and "backend" not in entry:
             on_gpu = (entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry) and "device" not in entry
             return {**entry, "backend": "vllm" if on_gpu else "transformers"}
         return entry
+
+    @model_validator(mode="after")
+    def _keys_of_its_backend(self) -> Self:
+        given = {
+            name
+            for name, field in type(self).model_fields.items()
+            if getattr(self, name) != field.get_default(call_default_factory=True)
+        }
+        if self.backend == "openai" and not self.base_url:
+            raise ValueError("an endpoint needs its `base_url`, such as https://api.openai.com/v1")
+        if self.backend == "openai" and (wrong := given & _LOCAL_KEYS):
+            raise ValueError(f"`{min(wrong)}` is for a local model, and means nothing to an endpoint; remove it")
+        if self.backend != "openai" and (wrong := given & _ENDPOINT_KEYS):
+            raise ValueError(f"`{min(wrong)}` is for an endpoint; remove it, or set `base_url` and no `backend`")
+        return self
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

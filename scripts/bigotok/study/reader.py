@@ -11,17 +11,20 @@ from pydantic import Field
 
 from bigotok.benchmarks.base import Benchmark, Published
 from bigotok.benchmarks.known import BENCHMARKS
+from bigotok.benchmarks.own import Own
 from bigotok.errors import unknown
 from bigotok.frozen import Frozen
-from bigotok.paths import DEFAULT_PRICES
+from bigotok.paths import DEFAULT_PRICES, NAME
 from bigotok.protocols import PROTOCOLS, Filter, Measure, ProtocolName, Scoring
 from bigotok.study.document import Document, Place
 from bigotok.study.model import Model
 from bigotok.study.prices import Price, read_prices
 from bigotok.study.study import Cell, Packing, Study
-from bigotok.study.variants import Variant, read_variants
+from bigotok.study.sweeps import read_variants
+from bigotok.study.variant import Variant
 
-NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # becomes a folder, so it cannot leave results/
+_SHIPPED = "shipped:"  # before the name of one of the package's tables
+_ROOM_TO_ANSWER = 16  # tokens
 RUN_KEYS = ("only", "redo", "partial", "pilot")  # of --config, which are no part of a study
 
 
@@ -62,6 +65,10 @@ class _Reader:
         for name, entry in self._named("benchmarks").items():
             benchmarks[name], variants[name] = self._benchmark(name, entry)
         cells = [Cell(model, name, variant) for model in models for name in benchmarks for variant in variants[name]]
+        for cell in cells:
+            if 0 < (cell.variant.think or 0) > (cap := models[cell.model].max_tokens) - _ROOM_TO_ANSWER:
+                problem = f"{cap} leaves no room to answer after the thinking of {cell.variant.name}. Raise it."
+                raise self._document.error(("models", cell.model, "max_tokens"), problem)
         switches = top.model_dump(include={"scoring", "measure", "filter"}, exclude_none=True)
         return Study(
             file=file,
@@ -74,7 +81,7 @@ class _Reader:
             benchmarks=benchmarks,
             cells={cell.id: cell for cell in cells},
             prices=self._price_file,
-            tables=tuple(self._existing(("tables", i), table, "file") for i, table in enumerate(top.tables)),
+            tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
         )
 
     def _name(self, place: Place, name: str) -> str:
@@ -96,16 +103,17 @@ class _Reader:
             raise self._document.error((section,), f"give at least one named entry, such as `{example}`.")
         return {self._name((section, name), name): entry for name, entry in entries.items()}
 
-    def _resolve(self, path: str | Path) -> Path:
-        return (self._document.file.parent / Path(path).expanduser()).resolve()
-
     def _existing(self, place: Place, path: str | Path, kind: Literal["file", "folder"]) -> Path:
-        found = self._resolve(path)
+        found = self._document.resolve(path)
         if self._check_files and not (found.is_file() if kind == "file" else found.is_dir()):
             raise self._document.error(
                 place, f"there is no {kind} {found}. A relative path starts at the study file's folder."
             )
         return found
+
+    def _table(self, index: int, name: str) -> Path:
+        shipped = DEFAULT_PRICES.with_name(Path(name.removeprefix(_SHIPPED)).name)
+        return self._existing(("tables", index), shipped if name.startswith(_SHIPPED) else name, "file")
 
     def _price(self, name: str, model_id: Any, given: Any) -> Price | None:
         """As the model's entry states it or names it, or else as the price list has the model."""
@@ -126,7 +134,7 @@ class _Reader:
         store = self._top.store or (bucket and f"{bucket.rstrip('/')}/store")
         if store and "://" in store:
             return store
-        folder = self._resolve(store) if store else Path("store").resolve()
+        folder = self._document.resolve(store) if store else Path("store").resolve()
         if folder.is_file():
             raise self._document.error(("store",), f"{folder} is a file. Name a folder.")
         return str(folder)
@@ -136,40 +144,49 @@ class _Reader:
         if isinstance(entry, dict):
             entry = entry | {"price": self._price(name, entry.get("id"), entry.get("price"))}
         model = self._document.check(Model, ("models", name), entry)
-        update: dict[str, Any] = {"engine_args": _typed(model.engine_args)}
-        if model.id.startswith((".", "/", "~")) or (self._resolve(model.id) / "config.json").exists():
-            update["id"] = str(self._existing(("models", name, "id"), model.id, "folder"))
+        update: dict[str, Any] = {
+            key: _typed(getattr(model, key)) for key in ("engine_args", "extra_body", "thinking_args")
+        }
+        key = "tokenizer" if model.base_url else "id"  # an endpoint's id is the server's name for the model
+        if (path := getattr(model, key)) and (
+            path.startswith((".", "/", "~")) or (self._document.resolve(path) / "config.json").exists()
+        ):
+            update[key] = str(self._existing(("models", name, key), path, "folder"))
+        if model.max_spend is not None and not model.price and self._check_files:
+            raise self._document.error(("models", name, "max_spend"), "it needs the model's `price`. Add that.")
         return model.model_copy(update=update)
 
     def _benchmark(self, name: str, entry: Any) -> tuple[Benchmark, list[Variant]]:
-        place = ("benchmarks", name)
-        own: Any = None
-        task = name
+        place, task, own = ("benchmarks", name), name, None
         if isinstance(entry, dict):
             entry = dict(entry)
             own = entry.pop("strategies", None)
-            task = str(entry.pop("task", name))
+            task = str(entry.pop("task", Own.task if name not in BENCHMARKS and {"path", "hub"} & set(entry) else name))
         if task not in BENCHMARKS:
-            raise self._document.error(
-                place if task == name else (*place, "task"), unknown("benchmark", task, BENCHMARKS)
-            )
+            problem = unknown("benchmark", task, set(BENCHMARKS) - {Own.task}) + " For your own data, give its `path`."
+            raise self._document.error(place if task == name else (*place, "task"), problem)
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("strategies", "task"))
-        if isinstance(benchmark, Published) and benchmark.path:
-            benchmark = benchmark.model_copy(
-                update={"path": self._existing((*place, "path"), benchmark.path, "folder")}
-            )
-        listed = read_variants(self._document, ("strategies",), self._top.strategies, benchmark.k)
-        listed += read_variants(self._document, (*place, "strategies"), own or [], benchmark.k)
-        if not listed:
+        if isinstance(benchmark, Published | Own) and benchmark.path:
+            path = self._existing((*place, "path"), benchmark.path, "file" if task == Own.task else "folder")
+            benchmark = benchmark.model_copy(update={"path": path})
+        return benchmark, self._variants(name, benchmark, own or [])
+
+    def _variants(self, name: str, benchmark: Benchmark, own: Any) -> list[Variant]:
+        place, found = ("benchmarks", name), dict[str, Variant]()
+        for listing, entries in ((("strategies",), self._top.strategies), ((*place, "strategies"), own)):
+            for where, variant in read_variants(
+                self._document, listing, entries, benchmark.k, check_files=self._check_files
+            ):
+                if found.setdefault(variant.name, variant) != variant:
+                    raise self._document.error(where, f"two different strategies are named {variant.name}. Rename one.")
+                if self._check_files and (has := benchmark.lacks(variant.definition.style, variant.k)):
+                    raise self._document.error(
+                        (*place, "k") if "_k" not in variant.name and "k" in benchmark.model_fields_set else where,
+                        f"{variant.name} asks for {variant.k} exemplars, and {name} has {has}",
+                    )
+        if not found and self._check_files:
             raise self._document.error(place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
-        for where, variant in listed:
-            most = benchmark.most_exemplars.get(variant.definition.style)
-            if most is not None and variant.k > most:
-                raise self._document.error(
-                    where if "_k" in variant.name else (*place, "k"),
-                    f"{variant.name} asks for {variant.k} exemplars, and {name} has {most}. Lower k.",
-                )
-        return benchmark, list({variant.name: variant for _, variant in listed}.values())
+        return list(found.values())
 
 
 def _typed(value: Any) -> Any:

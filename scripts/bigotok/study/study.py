@@ -9,7 +9,7 @@ from bigotok.benchmarks.base import Benchmark
 from bigotok.errors import BigotokError, unknown
 from bigotok.protocols import Method
 from bigotok.study.model import Model
-from bigotok.study.variants import Variant
+from bigotok.study.variant import Variant
 
 Packing = Literal["model", "benchmark", "cell"]
 

@@ -54,7 +54,8 @@ class Jobs:
         """Refuse what cannot run, as far as that is known before anything is downloaded."""
         for name in sorted(models):
             self._foreseen(name)
-        if self.scheduler == "kubernetes" and not self._workflow.dryrun and not is_uri(self._study.store):
+        remote = any(not self._study.models[name].base_url for name in models)
+        if remote and self.scheduler == "kubernetes" and not self._workflow.dryrun and not is_uri(self._study.store):
             raise BigotokError(
                 f"pods cannot see the store {self._study.store}. Set BIGOTOK_BUCKET=s3://BUCKET/PREFIX, and leave "
                 "`store` out of the study or make it an s3:// address (docs/clusters.md)."

@@ -1,15 +1,45 @@
 """Starting the workflow from any folder."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from bigotok.hashing import PACKAGE
+from bigotok.errors import BigotokError
+from bigotok.files import write_atomically
+from bigotok.hashing import PACKAGE, digest
+
+_DEFAULT = Path("study.yaml")
+_POINTERS = Path(".snakemake", "studies")
 
 
 def workflow_folder() -> Path:
     """A wheel carries the workflow inside the package; in a checkout it is two folders up."""
     return PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+
+
+def find_study(named: Path | None) -> Path:
+    """By default ./study.yaml. A shipped study is found by its name, unless this folder has a file of that name."""
+    if named is None and not _DEFAULT.exists():
+        raise BigotokError(f"there is no {_DEFAULT} here. Name a study, or write one with `bigotok init DATA`.")
+    shipped = workflow_folder() / "config" / f"{named}.yaml"
+    return shipped if named and not named.is_file() and shipped.is_file() else named or _DEFAULT
+
+
+def _for_snakemake(study: Path) -> Path:
+    """Snakemake parses its --configfile too, as UTF-8. For a study in another encoding it gets a pointer."""
+    try:
+        study.read_bytes().decode()
+    except UnicodeDecodeError:
+        pointer = _POINTERS / f"{digest(str(study.absolute()))[:12]}.json"
+        write_atomically(pointer, json.dumps({"study": str(study.absolute())}))
+        return pointer
+    return study
+
+
+def study_behind(configfile: Path) -> Path:
+    is_pointer = configfile.parent.parts[-len(_POINTERS.parts) :] == _POINTERS.parts
+    return Path(json.loads(configfile.read_text())["study"]) if is_pointer else configfile
 
 
 def snakemake_command(study: Path, arguments: Sequence[str]) -> list[str]:
@@ -25,7 +55,7 @@ def snakemake_command(study: Path, arguments: Sequence[str]) -> list[str]:
         "-m",
         "snakemake",
         "--configfile",
-        str(study),
+        str(_for_snakemake(study)),
         "--snakefile",
         str(root / "Snakefile"),
         *arguments,

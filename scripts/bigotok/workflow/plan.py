@@ -110,5 +110,7 @@ class Plan:
         for cell in cells:
             first = labels.setdefault(cell.family, cell.variant.name)
             label = {"model": "", "benchmark": f".{cell.benchmark}", "cell": f".{cell.benchmark}.{first}"}
-            jobs.setdefault((cell.model, run + label[self.study.packing]), []).append(cell)
+            # One job keeps an endpoint's limits on concurrency and spending.
+            packing = "model" if self.study.models[cell.model].base_url else self.study.packing
+            jobs.setdefault((cell.model, run + label[packing]), []).append(cell)
         return jobs

@@ -34,7 +34,7 @@ class Recipe:
 
     def model(self, name: str) -> ModelSpec:
         decoding = self.study.models[name].decoding()
-        kept = None if decoding.folder else str(StudyState(self.study).pin_file(decoding))
+        kept = None if decoding.folder or decoding.base_url else str(StudyState(self.study).pin_file(decoding))
         return ModelSpec(decoding=decoding, kept=kept)
 
     def benchmark(self, name: str) -> BenchmarkSpec:
@@ -78,6 +78,7 @@ class Recipe:
         cell = self.study.cells[cell_id]
         variant, strategy = cell.variant, cell.variant.definition
         task, model = self.study.benchmarks[cell.benchmark].task, self.study.models[cell.model]
+        settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
         labels = {
             "model": cell.model,
             "benchmark": cell.benchmark,
@@ -85,7 +86,7 @@ class Recipe:
             "k": variant.k,
             "p": variant.p,
             "base": variant.strategy,
-            "settings": " ".join(f"{name}={value:g}" for name, value in variant.settings.items()) or None,
+            "settings": " ".join(f"{name}={value:g}" for name, value in settings.items()) or None,
             "formula": strategy.formula,
             "model_id": model.folder.name if model.folder else model.id,
         }
@@ -99,18 +100,19 @@ class Recipe:
         model = self.study.models[name]
         if model.folder:  # weights are too large to hash at every start; `prepare` does that once
             return _short([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)])
-        return _short(model.id, model.revision)
+        return _short(model.id, model.revision, *filter(None, [model.base_url]))
 
     def _benchmark_fingerprint(self, name: str) -> str:
         files = [(file.name, file_digest(file)) for file in self.study.benchmarks[name].local_files()]
         spec = self.benchmark(name).model_dump(mode="json", exclude={"settings": {"path"}})
-        return _short(spec, files, source_digest("benchmarks/*.py"))
+        return _short(spec, files, source_digest("benchmarks/*.py", "tabular/*.py", "text_file.py"))
 
     def _calls_fingerprint(self, cell_id: str) -> str:
         cell = self.cell(cell_id)
-        own_source = Path(inspect.getfile(cell.variant.definition.run)).read_text()
+        code = cell.variant.source and cell.variant.source.code
+        own_source = code or Path(inspect.getfile(cell.variant.definition.run)).read_text("utf-8")
         return _short(
-            cell.model_dump(mode="json", exclude={"decoding": {"id"}}),
+            cell.model_dump(mode="json", exclude={"decoding": {"id"}, "variant": {"source": {"file"}}}),
             self.model_fingerprint(cell.model),
             self.benchmark_fingerprint(cell.benchmark),
             own_source,

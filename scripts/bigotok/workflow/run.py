@@ -5,8 +5,11 @@ import os
 import shlex
 import sys
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from snakemake.io import local
 
 from bigotok.cluster.kubernetes_guards import guard_kubernetes_plugin
 from bigotok.errors import BigotokError, console, unknown
@@ -17,6 +20,7 @@ from bigotok.paths import Paths
 from bigotok.study.reader import read_study
 from bigotok.workflow import warm
 from bigotok.workflow.jobs import Jobs
+from bigotok.workflow.launch import study_behind
 from bigotok.workflow.plan import Options, Plan
 
 
@@ -31,7 +35,7 @@ class Run:
                 raise BigotokError("--configfile takes one study. Run the studies one after the other.")
             self.options = _options(config)
             overrides = {key: str(value) for key, value in config.items() if key not in Options.model_fields}
-            file = Path(os.path.relpath(files[0] if files else default_study))
+            file = Path(os.path.relpath(study_behind(Path(files[0])) if files else default_study))
             self.study = read_study(file, overrides, check_files=workflow.is_main_process)
         self.paths = Paths.of(self.study.name)
         if self.options.pilot:
@@ -85,12 +89,17 @@ class Run:
 
     def order_spec(self, wildcards: Any) -> str:
         cells = self.plan.cells_of(wildcards.model, wildcards.job)
-        return self.plan.recipe.order(cells, self.jobs.cards(), self.jobs.scheduler).model_dump_json()
+        has_torch = bool(self._workflow.deployment_settings.deployment_method or find_spec("torch"))
+        spec = self.plan.recipe.order(cells, self.jobs.cards(), self.jobs.scheduler)
+        return spec.model_copy(update={"has_torch": has_torch}).model_dump_json()
 
     def receipts(self, wildcards: Any) -> list[Path]:
         """The generation that a cell waits for: none, if the store holds all of it."""
         job = self.plan.job_of(self.cell_id(wildcards))
-        shards = range(self.study.models[wildcards.model].shards)
+        model = self.study.models[wildcards.model]
+        if job and model.base_url:
+            return [local(str(self.paths.job("receipt.endpoint.json", wildcards.model, job)))]
+        shards = range(model.shards)
         return [self.paths.job(f"receipt.{shard}.json", wildcards.model, job) for shard in shards] if job else []
 
     def reported(self) -> list[str]:

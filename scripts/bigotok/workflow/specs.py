@@ -26,6 +26,7 @@ class OrderSpec(Frozen):
     cells: list[CellSpec]
     cards: list[Card]
     scheduler: str  # local, slurm or kubernetes
+    has_torch: bool = True  # where a local job will run
 
 
 class CollectSpec(Frozen):

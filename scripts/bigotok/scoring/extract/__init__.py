@@ -46,7 +46,7 @@ def normalise(answer: str, kind: str) -> str:
         return extract_answer(answer, kind) or answer
     if kind == "freeform" and not re.search(r"\w", answer):
         return "".join(answer.split())  # spacing between symbols means nothing
-    return " ".join(re.sub(r",(?!\d)", " ", answer).casefold().split()) if kind == "freeform" else answer
+    return " ".join(re.sub(r",(?!\d)", " ", answer).casefold().split()).rstrip(".") if kind == "freeform" else answer
 
 
 @lru_cache(maxsize=64)

@@ -1,0 +1,112 @@
+"""Strategies of the user's own: a prompt in the study, a Python file, or an installed package's entry point."""
+
+import inspect
+import sys
+import traceback
+import types
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from bigotok.benchmarks.dataset import Style
+from bigotok.errors import BigotokError
+from bigotok.frozen import Frozen
+from bigotok.hashing import digest
+from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.strategies.task import Task
+
+ENTRY_POINTS = "bigotok.strategies"
+_Run = Callable[..., Awaitable[Sequence[Reply]]]
+
+
+class Source(Frozen):
+    """Where a strategy comes from. A file travels as its text, so a job needs no copy of it."""
+
+    prompt: str | None = None
+    system: str | None = None
+    exemplars: Literal["direct", "chains"] = "direct"
+    sampled: bool = False
+    file: str | None = None
+    code: str | None = None
+    entry_point: str | None = None  # module:attribute
+
+    def fault(self, error: BaseException) -> BigotokError:
+        """The error, at the last line of the user's file that it passed through."""
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.file]
+        line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+        place = (self.file or self.entry_point or "the prompt") + (f", line {line}" if line else "")
+        return BigotokError(f"{place}: {type(error).__name__}: {getattr(error, 'msg', error)}")
+
+
+def strategy(formula: str, *, style: Style = "zeroshot_cot") -> Callable[[_Run], Strategy]:
+    """Make a strategy of `async def name(task, generate, setting=NUMBER, ...)` (docs/strategies.md).
+
+    `formula` is its tokens for an item, in its settings and any constant overheads. `style` is that of the
+    exemplars it shows, if it takes `k`.
+    """
+
+    def declare(run: _Run) -> Strategy:
+        parameters = list(inspect.signature(run).parameters.values())
+        if not inspect.iscoroutinefunction(run) or len(parameters) < 2:
+            raise TypeError(f"write it as `async def {run.__name__}(task, generate, ...)`")
+        defaults = {p.name: None if p.default is p.empty else p.default for p in parameters[2:]}
+        if wrong := [name for name, value in defaults.items() if type(value) not in (int, float, type(None))]:
+            raise TypeError(f"the setting '{wrong[0]}' must be a number")
+        description = (inspect.getdoc(run) or "").partition("\n")[0]
+        return Strategy(run.__name__, run, style, run.__name__, description, formula, defaults)
+
+    return declare
+
+
+def installed() -> dict[str, str]:
+    from importlib import metadata
+
+    return {entry.name: entry.value for entry in metadata.entry_points(group=ENTRY_POINTS)}
+
+
+@cache
+def load(name: str, source: Source) -> Strategy:
+    if source.prompt is not None:
+        return _from_prompt(name, source)
+    try:
+        found = _from_file(source) if source.code is not None else {name: _from_entry_point(source)}
+    except Exception as error:
+        raise source.fault(error) from error
+    declared = {key: value for key, value in found.items() if isinstance(value, Strategy)}
+    if name not in declared and len(declared) != 1:
+        raise BigotokError(
+            f"{source.file or source.entry_point} has no strategy '{name}'. Put `@bigotok.strategy(formula=...)` above "
+            f"`async def {name}(task, generate)`; see docs/strategies.md."
+        )
+    return declared.get(name) or next(iter(declared.values()))
+
+
+def _from_entry_point(source: Source) -> Any:
+    import pkgutil
+
+    return pkgutil.resolve_name(str(source.entry_point))
+
+
+def _from_file(source: Source) -> dict[str, Any]:
+    module = types.ModuleType(f"_bigotok_strategy_{digest(source.code)[:12]}")
+    module.__file__, sys.modules[module.__name__] = source.file, module
+    if (folder := str(Path(str(source.file)).parent)) not in sys.path:  # so that it can import its neighbours
+        sys.path.append(folder)
+    exec(compile(str(source.code), str(source.file), "exec"), vars(module))
+    return vars(module)
+
+
+def _from_prompt(name: str, source: Source) -> Strategy:
+    """Only {question} and {exemplars} are fields, so other braces need no escaping."""
+    pieces = [piece.split("{question}") for piece in str(source.prompt).split("{exemplars}")]
+
+    async def run(task: Task, generate: Generate, k: int = 0, p: int = 1, temperature: float = 0.0) -> list[Reply]:
+        text = task.exemplars(source.exemplars, k).join(task.question.join(piece) for piece in pieces)
+        return await generate.chains(task.prompt(text, source.system), range(p), temperature)
+
+    settings: dict[str, float | None] = {"k": None} if len(pieces) > 1 else {}
+    formula = "1 + alpha + k + k*alpha" if settings else "1 + alpha"
+    if source.sampled:
+        settings, formula = settings | {"p": 1, "temperature": 0.5}, f"p*({formula})"
+    return Strategy(name, run, source.exemplars if "k" in settings else "zeroshot_cot", name, "", formula, settings)

@@ -1,0 +1,24 @@
+"""Least-to-Most (Zhou et al., 2023): split the question into simpler ones, then answer each in sight of the last."""
+
+from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.strategies.task import Task, follow_up
+
+
+async def run(task: Task, generate: Generate, steps: int) -> list[Reply]:
+    split = f"Do not answer yet. Write a numbered list of {steps} simpler questions that lead to the answer."
+    messages = task.prompt(f"{task.question}\n\n{split}")
+    for step in range(1, steps + 1):
+        messages = follow_up(messages, await generate(messages), f"Answer question {step} of your list.")
+    closing = 'Now answer the original question. End with "The answer is" and the answer.'
+    return [await generate(follow_up(messages, await generate(messages), closing))]
+
+
+STRATEGY = Strategy(
+    "least_to_most",
+    run,
+    "zeroshot_cot",
+    title="Least-to-Most",
+    description="A list of simpler questions, then a call for each, in a conversation that grows by α a step.",
+    formula="(steps + 2)*(1 + alpha*steps)",
+    settings={"steps": 2},
+)

@@ -1,0 +1,155 @@
+"""A study's `strategies` list, with the user's own strategies loaded and its sweeps expanded."""
+
+import itertools
+import math
+import re
+import tokenize
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, create_model
+
+from bigotok.analysis.variables import variables_of
+from bigotok.errors import BigotokError, unknown
+from bigotok.frozen import Frozen
+from bigotok.paths import NAME
+from bigotok.strategies import STRATEGIES, custom
+from bigotok.strategies.base import Strategy
+from bigotok.study.document import Document, Place
+from bigotok.study.variant import THINK_ON, Variant, join_name, split_name
+
+_MOST_VARIANTS, _LONGEST_FILE = 1000, 30_000
+_SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
+_Count = Annotated[int | None, Field(default=None, ge=1, le=100)]
+
+
+def _thinking(value: Any) -> Any:
+    if not str(value).isdecimal() and str(value).lower() not in _SWITCH:
+        raise ValueError(f"'{value}' is not on, off or a number of tokens")
+    return _SWITCH.get(str(value).lower(), value)
+
+
+class _Settings(Frozen):
+    k: NonNegativeInt | None = None
+    p: int | None = Field(default=None, ge=1, le=1000)
+    temperature: float | None = Field(default=None, gt=0, le=2)
+    confidence: float | None = Field(default=None, gt=0.5, lt=1)
+    window: int | None = Field(default=None, ge=2, le=1000)
+    steps: _Count
+    rounds: _Count
+    breadth: _Count
+    depth: _Count
+    think: Annotated[int | None, BeforeValidator(_thinking)] = None
+
+
+class _Prompt(Frozen):
+    prompt: str
+    system: str | None = None
+    exemplars: Literal["direct", "chains"] = "direct"
+
+
+def read_variants(
+    document: Document, place: Place, entries: Any, default_k: int, *, check_files: bool
+) -> list[tuple[Place, Variant]]:
+    if not isinstance(entries, list):
+        raise document.error(place, "expected a list, such as [vanilla_io, fewshot_cot].")
+    variants = []
+    for index, entry in enumerate(entries):
+        here = (*place, index)
+        if not isinstance(entry, str | dict):
+            raise document.error(here, "expected a strategy's name, or {NAME: {k: [0, 1, 2]}}.")
+        for name, sweep in ({entry: None} if isinstance(entry, str) else entry).items():
+            if not isinstance(sweep, dict | None):
+                raise document.error((*here, name), f"expected settings, such as {{{name}: {{k: [0, 1, 2]}}}}.")
+            # A job on another machine has its strategies in its order, and may lack their files and packages.
+            if check_files or "prompt" in (sweep or ()) or split_name(name)[0] in STRATEGIES:
+                variants += [(here, v) for v in _Entry(document, (*here, name), name, sweep or {}).variants(default_k)]
+    return variants
+
+
+class _Entry:
+    def __init__(self, document: Document, place: Place, name: str, sweep: dict[str, Any]) -> None:
+        self._document, self._place, self._sweep = document, place, dict(sweep)
+        self._kind, self._named, self._source = name, dict[str, str](), None
+        if {"prompt", "file"} & set(sweep):
+            if not re.fullmatch(NAME, name) or split_name(name)[0] in STRATEGIES:
+                raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
+            self._source = self._prompt() if "prompt" in sweep else self._file()
+            return
+        self._kind, self._named = split_name(name)
+        if self._kind not in STRATEGIES:
+            installed = custom.installed()
+            self._kind, self._named = split_name(name, installed)
+            if self._kind not in installed:
+                valid = [n + ("5" if "p" in s.settings else "") for n, s in STRATEGIES.items()]
+                own = " For one of your own, give its `prompt` or `file` (docs/strategies.md)."
+                raise document.error(place[:-1], unknown("strategy", name, [*valid, *installed]) + own)
+            self._source = custom.Source(entry_point=installed[self._kind])
+
+    def _prompt(self) -> custom.Source:
+        given = {key: self._sweep.pop(key) for key in _Prompt.model_fields if key in self._sweep}
+        prompt = self._document.check(_Prompt, self._place, given)
+        if "{question}" not in prompt.prompt:
+            raise self._document.error((*self._place, "prompt"), "write {question} where the question goes.")
+        return custom.Source(**prompt.model_dump(), sampled=bool({"p", "temperature"} & set(self._sweep)))
+
+    def _file(self) -> custom.Source:
+        place, file = (*self._place, "file"), self._document.resolve(str(self._sweep.pop("file")))
+        try:
+            with tokenize.open(file) as opened:
+                code = opened.read(_LONGEST_FILE + 1)
+        except (OSError, SyntaxError, ValueError) as error:
+            raise self._document.error(place, f"cannot read {file} ({getattr(error, 'strerror', error)}).") from error
+        if len(code) > _LONGEST_FILE:
+            raise self._document.error(place, f"{file} is over 30 kB. Move some of it into a module that it imports.")
+        return custom.Source(file=str(file), code=code)
+
+    def _definition(self) -> Strategy:
+        if not self._source:
+            return STRATEGIES[self._kind]
+        try:
+            definition = custom.load(self._kind, self._source)
+            if self._source.prompt is None:
+                from bigotok.analysis.complexity import complexity  # slow to import
+
+                complexity(definition.formula, variables_of(definition.formula, definition.settings))
+        except BigotokError as error:
+            raise self._document.error(self._place, str(error)) from error
+        return definition
+
+    def variants(self, default_k: int) -> list[Variant]:
+        defaults: dict[str, Any] = {**self._definition().settings}
+        defaults |= {"k": default_k} if defaults.get("k", 0) is None else {}
+        axes = {key: value if isinstance(value, list) else [value] for key, value in self._sweep.items()}
+        self._check(defaults, axes)
+        own: dict[str, Any] = {
+            name: ((float if isinstance(default, float) else int) | None, Field(default=None, ge=0, lt=10**6))
+            for name, default in defaults.items()
+            if name not in _Settings.model_fields
+        }
+        schema, variants = create_model("Settings", __base__=_Settings, **own) if own else _Settings, []
+        for values in itertools.product(*axes.values()):
+            given = self._document.check(schema, self._place, self._named | dict(zip(axes, values, strict=True)))
+            name, chosen = (
+                join_name(self._kind, given.model_dump(exclude_none=True)),
+                given.model_dump(exclude_none=True),
+            )
+            think = chosen.pop("think", None)
+            variants.append(
+                Variant(name=name, strategy=self._kind, settings=defaults | chosen, think=think, source=self._source)
+            )
+        return variants
+
+    def _check(self, defaults: dict[str, Any], axes: dict[str, list[Any]]) -> None:
+        error, kind = self._document.error, self._kind
+        for key in [*self._named, *axes]:
+            if key not in (*defaults, "think"):
+                problem = unknown(f"setting of {kind}", key, [*defaults, "think"])
+                raise error((*self._place, key), problem if defaults else f"{kind} has no settings but `think`.")
+            if key in axes and (key in self._named or not axes[key] or None in axes[key]):
+                raise error((*self._place, key), f"give {key} once, with at least one value.")
+        for key in (key for key, default in defaults.items() if default is None and key not in self._named | axes):
+            if key == "p":
+                raise error(self._place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}.")
+            raise error(self._place, f"{kind} needs a value for its setting '{key}'.")
+        if math.prod(map(len, axes.values())) > _MOST_VARIANTS:
+            raise error(self._place, f"this sweep has over {_MOST_VARIANTS} combinations. Sweep fewer values.")

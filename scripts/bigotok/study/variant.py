@@ -1,0 +1,60 @@
+"""A strategy with all of its settings fixed, and the name that it gives its cells."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from bigotok.frozen import Frozen
+from bigotok.strategies import STRATEGIES, custom
+from bigotok.strategies.base import Strategy
+
+THINK_ON = -1  # with no budget; 0 is off
+_SUFFIX = re.compile(r"_(?:([a-z]+)(\d[\d.]*)|think)$")
+_SHORT = {"temperature": "t"}
+
+
+class Variant(Frozen):
+    name: str
+    strategy: str
+    settings: dict[str, int | float]
+    think: int | None = None  # None leaves it to the model
+    source: custom.Source | None = None  # for a strategy of the user's own
+
+    @property
+    def definition(self) -> Strategy:
+        return custom.load(self.strategy, self.source) if self.source else STRATEGIES[self.strategy]
+
+    @property
+    def k(self) -> int:
+        return int(self.settings.get("k", 0))
+
+    @property
+    def p(self) -> int:
+        return int(self.settings.get("p", 1))
+
+    @property
+    def family(self) -> str:
+        """Variants of one family make the same calls, or the first few of them."""
+        source = self.definition.same_calls_as or self.strategy
+        thinking = "" if self.think is None else f"_think{self.think}"
+        return f"{source}_k{self.k}_t{self.settings.get('temperature', 0):g}{thinking}"
+
+
+def join_name(strategy: str, chosen: Mapping[str, float]) -> str:
+    """From the settings that the study chose: cot_sc with p = 5 and k = 2 is `cot_sc5_k2`."""
+    suffixes = (
+        "_think" if (key, value) == ("think", THINK_ON) else f"_{_SHORT.get(key, key)}{value:g}"
+        for key, value in chosen.items()
+        if key != "p"
+    )
+    return f"{strategy}{chosen.get('p', '')}{''.join(suffixes)}"
+
+
+def split_name(name: str, known: Collection[str] = STRATEGIES) -> tuple[str, dict[str, str]]:
+    """The reverse of `join_name`."""
+    settings: dict[str, str] = {}
+    while name not in known and name.rstrip("0123456789") not in known and (suffix := _SUFFIX.search(name)):
+        key = next((long for long, short in _SHORT.items() if short == suffix[1]), suffix[1] or "think")
+        name, settings = name[: suffix.start()], {key: suffix[2] or "on", **settings}
+    if name not in known and (chains := re.fullmatch(r"(.*\D)(\d+)", name)):
+        return chains[1], {"p": chains[2], **settings}
+    return name, settings

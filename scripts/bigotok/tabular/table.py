@@ -1,0 +1,103 @@
+"""A table that has been read, and how one is found among a sheet's rows."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+from bigotok.errors import BigotokError
+
+MOST_ROWS, MOST_COLUMNS, LONGEST_VALUE = 1_000_000, 1000, 1_000_000
+ABOVE_HEADER = 30  # rows that a title and notes may take
+IsHeader = Callable[[Collection[str]], bool]
+Value = str | list[str]
+Line = tuple[int, list[str]]  # its number, and its cells
+
+
+class Row(NamedTuple):
+    place: str  # the file and the line, for messages
+    values: dict[str, Value]  # an empty one is absent
+
+    def text(self, column: str | None) -> str:
+        value = self.values.get(column or "", "")
+        if isinstance(value, list) and len(value) > 1:
+            raise BigotokError(f"{self.place}: '{column}' is a list, where one value is needed. Keep one.")
+        return "".join(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: list[str]  # as `column_name` gives them
+    rows: list[Row]
+    semicolons: bool = False  # as where the comma marks decimals
+
+    def require(self, column: str) -> str:
+        if (name := column_name(column)) not in self.columns:
+            raise BigotokError(f"{self.source}: no column is named '{column}'. It has: {self.listing}.")
+        if self.columns.count(name) > 1:
+            raise BigotokError(f"{self.source}: the column '{name}' appears twice. Keep one.")
+        return name
+
+    @property
+    def listing(self) -> str:
+        return ", ".join(name[:40] for name in self.columns[:40])
+
+
+def column_name(heading: str) -> str:
+    """`Correct Answer:` and `correct-answer` are `correct_answer`."""
+    return re.sub(r"[\s_-]+", "_", tidy(heading).lower().strip(" :*?\"'"))
+
+
+def tidy(value: str) -> str:
+    """Without what saving adds: the space around it, carriage returns, hard spaces and split accents."""
+    value = value.strip().strip("\ufeff\u200b").replace("\r\n", "\n").replace("\r", "\n")
+    return value if value.isascii() else unicodedata.normalize("NFC", value.replace("\xa0", " "))
+
+
+def header_among(lines: list[Line], is_header: IsHeader) -> int | None:
+    return next((i for i, (_, cells) in enumerate(lines) if is_header([column_name(cell) for cell in cells])), None)
+
+
+def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeader, delimiter: str = "") -> Table:
+    """Empty rows, and the header where it is repeated, are skipped. `unit` is what a message calls a row."""
+    tidied = ((number, [tidy(cell) for cell in cells]) for number, cells in lines)
+    filled = (line for line in tidied if any(line[1]))
+    if not (top := list(islice(filled, ABOVE_HEADER))):
+        raise no_rows(source)
+    if (at := header_among(top, is_header)) is None:  # then the first row that is as wide as most
+        widths = [sum(map(bool, cells)) for _, cells in top]
+        usual = Counter(widths).most_common(1)[0][0]
+        at = next(i for i, width in enumerate(widths) if width >= usual)
+    header = top[at][1]
+    names = [column_name(cell) for cell in header[: max(i for i, cell in enumerate(header) if cell) + 1]]
+    rows: list[Row] = []
+    for number, cells in chain(top[at + 1 :], filled):
+        place = f"{source}, {unit} {number}"
+        if delimiter and any(cells[len(names) :]):
+            raise BigotokError(f"{place}: more fields than the header has. Quote any value that holds {delimiter!r}.")
+        values: dict[str, Value] = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        if cells != header and values:
+            append_row(rows, Row(place, values))
+    return finished(source, [name for name in names if name], rows, delimiter == ";")
+
+
+def append_row(rows: list[Row], row: Row) -> None:
+    if len(rows) >= MOST_ROWS:
+        raise BigotokError(f"{row.place}: a table may have {MOST_ROWS:,} rows. Keep a sample of them.")
+    rows.append(row)
+
+
+def finished(source: str, columns: list[str], rows: list[Row], semicolons: bool = False) -> Table:
+    if len(columns) > MOST_COLUMNS:
+        raise BigotokError(f"{source} has over {MOST_COLUMNS} columns. It needs a row for each item.")
+    if not rows:
+        raise no_rows(source)
+    return Table(source, columns, rows, semicolons)
+
+
+def no_rows(source: str) -> BigotokError:
+    return BigotokError(f"{source} has no rows. It needs a header that names its columns, and rows below it.")

@@ -1,0 +1,59 @@
+"""Thinking on the local back ends, which share this code."""
+
+import asyncio
+
+import pytest
+
+from bigotok.backends import load_backend
+from bigotok.backends.chat import Chat
+from bigotok.completion import Request
+from bigotok.errors import BigotokError
+from bigotok.model_files import resolve
+from bigotok.stops import Stops
+from bigotok.study.model import Model
+from support.scripted import Pipeline, Scripted
+from support.tiny import TEMPLATE, make_model, make_tokenizer
+
+QUESTION = ({"role": "user", "content": "q"},)
+SWITCHED = TEMPLATE + "{% if enable_thinking is false %}<think></think>{% endif %}"
+
+
+@pytest.mark.parametrize(
+    ("template", "think", "ending", "opens"),
+    [
+        (SWITCHED, None, "q", False),
+        (SWITCHED, 0, "<think></think>", False),
+        (SWITCHED, 50, "q", False),
+        (TEMPLATE + "<think>", -1, "<think>", True),
+        (TEMPLATE + "<think>", 0, "<think>\n</think>\n\n", False),
+    ],
+)
+def test_the_switch_reaches_the_prompt(tmp_path, template, think, ending, opens):
+    make_tokenizer(template).save_pretrained(tmp_path)
+    chat = Chat(tmp_path, Model(id="m"))
+    prompt = chat.encode(QUESTION, think)
+    assert (chat.decode(prompt.ids).endswith(ending), prompt.opens_thinking) == (True, opens)
+
+
+def test_a_model_that_does_not_think_is_not_passed_off_as_switched(tiny_model):
+    with pytest.raises(BigotokError, match="`think` means nothing to it"):
+        Chat(tiny_model, Model(id="m")).encode(QUESTION, 0)
+
+
+def test_a_budget_closes_the_trace_and_without_one_it_is_all_thinking(tmp_path):
+    model = Model(id=str(make_model(tmp_path, template=TEMPLATE + "<think>")))
+    backend = load_backend(model, resolve(model), 200)
+    free, bound = (asyncio.run(backend.complete(Request({}, QUESTION, 40, Stops(), thinking=n))) for n in (-1, 7))
+    assert 7 < free.tokens_reasoning == free.tokens_out
+    assert 7 + len("\n</think>") == bound.tokens_reasoning < bound.tokens_out <= 40
+    assert bound.text.partition("</think>\n\n")[2] and bound.tokens_in == free.tokens_in
+
+
+def test_think_is_swept_like_any_setting_and_an_unclosed_trace_is_charged_with_no_answer(tmp_path):
+    pipeline = Pipeline(tmp_path, strategies=[{"vanilla_io": {"think": ["off", 64, "on"]}}])
+    pipeline.generate(backend := Scripted(lambda request: "<think>The answer is 4" if request.thinking else "4"))
+    assert {request.thinking for request in backend.requests} == {0, 64, -1}
+    rows = [pipeline.scored(f"vanilla_io_think{suffix}")[0] for suffix in ("0", "64", "")]
+    assert [(row["answer"], row["tokens_total"]) for row in rows] == [("4", 12), (None, 12), (None, 12)]
+    with pytest.raises(BigotokError, match="no room to answer"):
+        Pipeline(tmp_path, strategies=["vanilla_io_think1024"])

@@ -1,0 +1,87 @@
+"""The manual's commands, from a built wheel, outside the checkout and with no torch."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from support.endpoint import Server
+from support.needs import ROOT
+
+KEY = "sk-test-0123456789abcdef"
+NO_TORCH = """
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "torch" else find(name, *rest)
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text())
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder, pip = tmp_path_factory.mktemp("installed"), [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+    subprocess.run([*pip, "install", "--no-deps", "--target", folder / "site", *folder.glob("*.whl")], check=True)
+    (folder / "site" / "sitecustomize.py").write_text(NO_TORCH)
+    return folder / "site"
+
+
+@pytest.fixture
+def shell(installed, tmp_path):
+    def run(command, fails=False):
+        environment = os.environ | {"PYTHONPATH": str(installed), "OPENAI_API_KEY": KEY}
+        arguments = [sys.executable, "-m", *shlex.split(command, comments=True)]
+        done = subprocess.run(arguments, cwd=tmp_path, env=environment, text=True, capture_output=True)
+        assert (bool(done.returncode), "Traceback" in done.stderr) == (fails, False), done.stderr
+        return done.stdout + done.stderr
+
+    (tmp_path / "tickets.csv").write_text(
+        blocks("docs/own-task.md", "csv")[0] + "".join(f"Ticket {n},{('bug', 'billing')[n % 2]}\n" for n in range(30))
+    )
+    return run
+
+
+def commands(page):
+    return [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("bigotok")]
+
+
+def test_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
+    with Server() as server:
+        init, *rest = commands("docs/own-task.md")
+        shell(re.sub(r"https?://\S+", server.url, init))
+        (tmp_path / "debate.py").write_text(blocks("docs/strategies.md", "python")[0])
+        own = blocks("docs/strategies.md", "yaml")[0].removeprefix("strategies:\n")
+        study = tmp_path / "study.yaml"
+        study.write_text(study.read_text() + own, encoding="utf-16")
+        output = "".join(shell(command) for command in rest)
+    assert "Report: results/tickets/report.html" in output
+    summary = pd.read_csv(tmp_path / "results/tickets/tables/summary.csv").set_index("strategy")
+    assert list(summary.calls[["expert", "debate_rounds1", "debate_rounds2"]]) == [1, 6, 9]
+    assert summary.cost_usd.notna().all() and set(summary.n_items) == {26}
+    assert len(server.bodies) == 26 * (5 + 5 + 1 + 9)  # the pilot's calls and shared ones were made once
+    assert "The data cannot tell any strategy from guessing" in "".join(map(shell, commands("docs/deciding.md")))
+    written = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
+    assert KEY not in output and not any(KEY.encode() in content for content in written)
+
+
+def test_the_shipped_studies_and_profiles_are_found_by_name(shell, installed):
+    assert str(installed / "bigotok" / "data" / "table6.csv") in shell("bigotok run published -n")
+    assert "gpu=2" in shell("bigotok run paper -n --profile slurm")
+
+
+def test_a_local_model_without_torch_is_refused_before_its_weights_are_fetched(shell, tiny_model):
+    assert "needs torch" in shell(f"bigotok init tickets.csv --model {tiny_model}")
+    assert "Run `pip install torch`" in shell("bigotok run", fails=True)
+
+
+def test_the_manuals_import(shell, tmp_path):
+    shutil.copytree(ROOT / "tests" / "fixtures" / "lm-eval", tmp_path / "lm-eval-output")
+    assert "Report: results/imported/report.html" in shell(commands("docs/importing.md")[0])
