@@ -24,3 +24,7 @@ onstart:
 
 onsuccess:
     RUN.finish()
+
+
+onerror:
+    RUN.explain()

@@ -46,7 +46,7 @@ def test_a_pilot_sharpens_the_output_and_the_number_of_adaptive_calls(study):
     receipt = whole.generate(Wordy())
     assert [(t.stored, t.calls, t.tokens_out) for t in forecast.cells.values()] == [(4, 16, 80), (16, 64, 576)]
     assert (receipt.calls, receipt.tokens_out) == (80, 656)
-    assert "estimated from stored replies, to at least 4 items" in in_words([forecast])
+    assert "estimated from the stored replies to 4 or more items" in in_words([forecast])
 
 
 def test_a_model_that_is_out_of_reach_gets_rough_gpu_hours(tmp_path, caplog, monkeypatch):

@@ -57,7 +57,7 @@ def test_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
     with Server() as server:
         init, *rest = commands("docs/own-task.md")
         shell(re.sub(r"https?://\S+", server.url, init))
-        (tmp_path / "debate.py").write_text(blocks("docs/strategies.md", "python")[0])
+        (tmp_path / "debate.py").write_text(blocks("docs/strategies.md", "python")[0] + "import pandas")
         own = blocks("docs/strategies.md", "yaml")[0].removeprefix("strategies:\n")
         study = tmp_path / "study.yaml"
         study.write_text(study.read_text() + own, encoding="utf-16")

@@ -125,9 +125,10 @@ def test_a_fault_in_ones_own_strategy_names_its_place(tmp_path, entry, code, mes
 
 def test_vllm_gets_a_context_for_the_replies_that_later_prompts_quote(tmp_path, tiny):
     entry = tiny | {"backend": "vllm", "max_tokens": 700}
-    for strategy, context in (("zeroshot_cot", 2048), ("self_refine", 4096)):
+    for strategy, expected in (("zeroshot_cot", (2048, 0)), ("self_refine", (4096, 6))):
         pipeline = Pipeline(tmp_path, pin=resolve(Model(**entry)), models={"m": entry}, strategies=[strategy])
-        assert size_up(pipeline.order, Site().cards("slurm")).context == context
+        work = size_up(pipeline.order, Site().cards("slurm"))
+        assert (work.context, work.later_calls) == expected
 
 
 @pytest.mark.parametrize("name", ["cot_sc5_k2_t0.7", "tree_of_thoughts_breadth2_depth3_think64", "vanilla_io"])

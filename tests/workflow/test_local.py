@@ -151,7 +151,8 @@ def test_one_failed_model_stops_no_other_and_a_partial_report_marks_it(checkout,
     broken = shutil.copytree(tiny["id"], tmp_path / "broken")
     (broken / "model.safetensors").unlink()
     checkout.study(models={"bad": tiny | {"id": "./broken"}, "m": tiny})
-    assert "Traceback" not in checkout.snakemake(fails=True)
+    output = checkout.snakemake(fails=True)
+    assert "Traceback" not in output and "Stopped: cannot load" in output[-1000:]
     status = checkout.run("bigotok", "status", "study.yaml")
     assert "1 failed, 1 done" in status and "cannot load" in status
     assert (tmp_path / status.partition("Log: ")[2].strip()).exists()

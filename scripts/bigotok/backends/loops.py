@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+# Keys say only that loops are stopped. To change a bound, add a field to `Stops` that says so.
 CHECK_EVERY = 8  # tokens
 _REPEATS = 4
 _SHORTEST = 64  # tokens that the repeats must span

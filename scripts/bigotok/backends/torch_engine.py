@@ -23,7 +23,7 @@ from bigotok.study.model import Model
 
 log = logging.getLogger(__name__)
 _PREFILL_TOKENS = 1024  # at a time, which bounds the attention mask
-# Up to about this many tokens, most of a step goes to reading weights and keys, which one more token does not add to.
+# Up to about this many tokens, a step mostly waits for weights and keys, so guessed tokens ride almost free.
 _CHEAP_TOKENS = 28
 _WIDEST = 4  # tokens of one chain in a step
 

@@ -1,4 +1,4 @@
-"""Reading benchmark rows from local files and from the hub. Nothing is read as a missing value."""
+"""Reading a published benchmark's rows, which must be as released. Nothing is read as a missing value."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bigotok.errors import BigotokError
+from bigotok.tabular.records import load_hub
 
 Record = dict[str, Any]
 
@@ -62,14 +63,5 @@ def read_csv(path: Path, fields: Sequence[str]) -> list[Record]:
 
 
 def read_hub(name: str, config: str, split: str, fields: Sequence[str]) -> list[Record]:
-    import datasets
-
-    datasets.disable_progress_bars()
-    try:
-        rows: list[Record] = datasets.load_dataset(name, config, split=split).select_columns(fields).to_list()
-    except Exception as error:  # datasets raises many unrelated types
-        raise BigotokError(
-            f"cannot load data set {name} ({config}, split {split}): {error}\n"
-            "Check the connection to the hub, or set the benchmark's `path` to a local copy."
-        ) from error
+    rows: list[Record] = load_hub(name, config, split, fields).to_list()
     return rows

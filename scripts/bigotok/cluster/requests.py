@@ -18,9 +18,10 @@ UNSTATED_PARAMETERS = 8e9  # of a model whose config and name do not say
 
 
 class Work(Frozen):
-    """What a job has to do. A strategy's later steps are not known before it runs."""
+    """What a job has to do."""
 
     calls: int = 0
+    later_calls: int = 0  # that follow from the replies to those; an estimate
     tokens_in: int = 0
     max_tokens: int = 0
     context: int = 0  # for the engine
@@ -32,7 +33,8 @@ class Work(Frozen):
 
     def minutes(self) -> float:
         """Generation alone, for one shard."""
-        work = effort(self.tokens_in, self.calls * min(self.max_tokens, _TYPICAL_OUTPUT)) / self.shards
+        tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, _TYPICAL_OUTPUT)
+        work = effort(self.tokens_in, tokens_out) / self.shards
         return work and work / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
 
 

@@ -57,8 +57,8 @@ def _notes(forecasts: Sequence[Forecast]) -> Iterator[str]:
     yield "Figures with ~ are estimated, and the others counted. Tokens and money are for the calls to make; a call"
     yield "that two cells share stands under the first."
     if piloted := [tally for tally in tallies if tally.donors]:
-        line = f"Output in {len(piloted)} cells is estimated from stored replies, to at least "
-        line += f"{min(tally.donors for tally in piloted)} items each"
+        fewest = min(tally.donors for tally in piloted)
+        line = f"Output in {len(piloted)} cells is estimated from the stored replies to {fewest} or more items each"
         if all(tally.donors > 1 for tally in piloted) and (output := sum(tally.tokens_out for tally in piloted)):
             line += f"; sampling could put it out by {sum(tally.margin for tally in piloted) / output:.0%}"
         yield f"{line}."

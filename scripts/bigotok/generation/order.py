@@ -1,6 +1,7 @@
 """A generation job's order: all that it needs, checked before it queues."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -57,6 +58,7 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
     chat: Chat | None = None
     lengths: dict[str, int] = {}
     longest: dict[str, tuple[int, Unit]] = {}  # by cell
+    pending = Counter[str]()
     for unit, request in missing:
         chat = chat or Chat(model_folder(model, order.pin, weights=False), model)
         try:
@@ -64,17 +66,21 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
             check_fit(length, request.max_tokens, limit)
         except BigotokError as error:
             raise unit.blame(error) from error
+        pending[unit.cell.id] += 1
         if length > longest.get(unit.cell.id, (0,))[0]:
             longest[unit.cell.id] = length, unit
     if not chat:
         return Work(shards=model.shards)
+    steps = {cell: _prompt_lengths(unit, chat, model.max_tokens) for cell, (_, unit) in longest.items()}
     # vLLM must find memory for its whole context, so it gets no more than is needed.
-    later = (_longest_prompt(unit, chat, model.max_tokens) for _, unit in longest.values())
-    needed = min(limit, max(*lengths.values(), *later) + model.max_tokens)
+    needed = min(
+        limit, max(*lengths.values(), *(max(step) for own in steps.values() for step in own)) + model.max_tokens
+    )
     context = min(limit, needed + -needed % _CONTEXT_STEP) if model.backend == "vllm" and not model.context else limit
     size = model_size(model, order.pin.config, model.context or needed)
     return Work(
         calls=len(lengths),
+        later_calls=sum(pending[cell] * sum(map(len, own[1:])) // len(own[0]) for cell, own in steps.items()),
         tokens_in=sum(lengths.values()),
         max_tokens=model.max_tokens,
         context=context,
@@ -86,21 +92,23 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
     )
 
 
-def _longest_prompt(unit: Unit, chat: Chat, cap: int) -> int:
-    """Among all of the strategy's calls, if every reply that it quotes ran to the cap."""
-    lengths = [0]
+def _prompt_lengths(unit: Unit, chat: Chat, cap: int) -> list[list[int]]:
+    """Of each step's calls, if every reply that the strategy quotes ran to the cap."""
+    lengths = []
+
+    def length(request: Request) -> int:
+        quoted = sum(message["content"].count(_A_REPLY) for message in request.messages)
+        return len(chat.encode(request.messages, request.thinking).ids) + quoted * cap
 
     async def source(requests: list[Request]) -> list[Completion]:
-        for request in requests:
-            quoted = sum(message["content"].count(_A_REPLY) for message in request.messages)
-            lengths.append(len(chat.encode(request.messages).ids) + quoted * cap)
+        lengths.append(list(map(length, requests)))
         if len(lengths) > _MOST_REHEARSED:
             raise BigotokError("it waits for an answer that stand-ins never give")
         return [Completion("", _A_REPLY, "eos", None, None, None)] * len(requests)
 
     with suppress(BigotokError):  # a strategy of the user's own may need replies that make sense
         asyncio.run(unit.run(source))
-    return max(lengths)
+    return [step for step in lengths if step]
 
 
 def _context_limit(model: Model, pin: Pin) -> int:

@@ -22,6 +22,7 @@ from bigotok.strategies import STRATEGIES
 from bigotok.study.variant import split_name
 
 _BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
+_MOST_MARKS = 12
 _SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
 _Drawing = tuple[str, str, Callable[[], Figure]]
 
@@ -96,7 +97,7 @@ def _plot(grid: Grid, cells: pd.DataFrame) -> Figure:
 
 
 def _by_benchmark(grid: Grid, cells: pd.DataFrame) -> Figure:
-    marks = cells.strategy if cells.strategy.nunique() <= 12 else cells.series
+    marks = next((cells[name] for name in ("strategy", "series") if cells[name].nunique() <= _MOST_MARKS), cells.kind)
     return _plot(grid, cells.assign(panel=cells.benchmark.map(_title), mark=marks.map(_title)))
 
 

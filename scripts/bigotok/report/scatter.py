@@ -17,7 +17,7 @@ from bigotok.analysis.trend import fit_trend
 
 # Okabe and Ito's palette, which survives the common kinds of colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "d", "*", "h", "H", "8")
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d", "h", "H", "8")
 _DASHES = ("-", "--", "-.", ":")
 _GREY = "#555555"
 _PANELS_IN_A_ROW = 3

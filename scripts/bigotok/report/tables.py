@@ -119,13 +119,13 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
     "validation": (
         "Validation of Big-O_tok",
-        "Ordering: a strategy of a higher class uses more tokens. Growth: its formula, fitted on small k and p, "
+        "Ordering: a strategy of a higher class uses more tokens. Growth: its formula, fitted on the small cells, "
         f"predicts the larger cells within {validation.TOLERANCE:.0f}% and needs its leading term.",
         lambda inputs: validation.validate(inputs.grid),
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
-        "Constants are fitted on the smaller k and p only. Cells at k = 0 take no part. In a run, "
+        "Constants are fitted on the smaller values of each variable. Cells at k = 0 take no part. In a run, "
         "exemplars count by their length.",
         _predictions,
     ),

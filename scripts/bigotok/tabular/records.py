@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -85,20 +85,27 @@ def read_parquet(file: Path) -> Table:
         raise BigotokError(f"{file} cannot be read as Parquet ({error}). Write it again.") from error
 
 
-def read_hub(name: str, config: str | None, split: str | None) -> Table:
-    """Class labels come as their names. With no `split`, it is the first of test, validation and train."""
+def load_hub(name: str, config: str | None, split: str | None, columns: Sequence[str] | None = None) -> Any:
     import datasets
 
     datasets.disable_progress_bars()
     try:
         data = datasets.load_dataset(name, config, split=split)
-        if split is None:
-            split = next(iter([each for each in ("test", "validation", "train") if each in data] or data))
-            data = data[split]
+        return data.select_columns(columns) if columns else data
     except Exception as error:  # datasets raises many unrelated types
+        part = ", ".join(filter(None, [config, split and f"split {split}"]))
         raise BigotokError(
-            f"cannot load data set {name}: {error}\nCheck `hub`, `config`, `split` and the connection, or set `path`."
+            f"cannot load data set {name}{f' ({part})' if part else ''}: {error}\n"
+            "Check its name and the connection to the hub, or set the benchmark's `path` to a local copy."
         ) from error
+
+
+def read_hub(name: str, config: str | None, split: str | None) -> Table:
+    """Class labels come as their names. With no `split`, it is the first of test, validation and train."""
+    data = load_hub(name, config, split)
+    if split is None:
+        split = next(iter([each for each in ("test", "validation", "train") if each in data] or data))
+        data = data[split]
     _check_rows(source := f"{name} ({split})", len(data))
     labels = {key: dict(enumerate(kind.names)) for key, kind in data.features.items() if hasattr(kind, "names")}
     return _numbered(source, (row | {key: labels[key].get(row[key]) for key in labels} for row in data.to_list()))

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+import time
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,17 +19,18 @@ from bigotok.locks import try_lock
 from bigotok.manifest import describe_study, describe_tables
 from bigotok.paths import Paths
 from bigotok.study.reader import read_study
-from bigotok.workflow import warm
+from bigotok.workflow import steps, warm
 from bigotok.workflow.jobs import Jobs
 from bigotok.workflow.launch import study_behind
 from bigotok.workflow.plan import Options, Plan
+from bigotok.workflow.status import faults_since
 
 
 class Run:
     """A remote job parses the Snakefile too. It needs paths and resources, and never the `plan`."""
 
     def __init__(self, workflow: Any, default_study: Path) -> None:
-        self._workflow = workflow
+        self._workflow, self._started = workflow, time.time()
         files, config = workflow.config_settings.configfiles, dict(workflow.config_settings.config or {})
         with console():
             if len(files) > 1:
@@ -67,6 +69,8 @@ class Run:
             if try_lock(self.paths.lock) is None:
                 raise BigotokError(f"another run is writing {self.paths.root}. Wait for it to end, or stop it.")
             self.plan.start()
+        if any(cell.variant.source and not cell.variant.source.prompt for cell in self.study.cells.values()):
+            os.environ[steps.OWN_CODE] = "1"
         if self.study.cells and not self._workflow.deployment_settings.deployment_method:
             warm.start()
 
@@ -76,6 +80,11 @@ class Run:
             from bigotok.report.closing import closing_words
 
             print(f"\n{closing_words(self.paths, read_grid(self.paths))}", flush=True)
+
+    def explain(self) -> None:
+        """A failed job's own message is far above the end of Snakemake's output, so it is said again."""
+        for fault, log in faults_since(self.paths, self._started).items():
+            print(f"\nStopped: {fault}\nLog: {log}\n", file=sys.stderr, flush=True)
 
     def cell_id(self, wildcards: Any) -> str:
         cell = f"{wildcards.model}/{wildcards.benchmark}/{wildcards.strategy}"

@@ -14,6 +14,7 @@ from typing import Any
 
 from bigotok.errors import console
 
+OWN_CODE = "BIGOTOK_OWN_CODE"  # set when a study has a strategy in Python, which may import anything
 # Each step's module, and the packages that it must do without. pyarrow imports numpy and pandas when it can,
 # and transformers imports torch, and they double the time of a step that has no use for them.
 _LEAN = ("numpy", "pandas")
@@ -46,6 +47,7 @@ class _Refuse:
 
 def load(step: str) -> Callable[..., None]:
     home, unwanted = _STEPS[step]
+    unwanted = () if OWN_CODE in os.environ else unwanted
     sys.meta_path.insert(0, _Refuse(unwanted))
     if "torch" in unwanted:  # transformers asks whether it is there, and does not expect an error
         sys.modules["torch"] = None  # type: ignore[assignment]
