@@ -62,8 +62,8 @@ rule ask:
         PATHS.job("receipt.endpoint.json"),
     log:
         PATHS.log("generate/{model}/{job}.endpoint"),
-    localrule: True
     retries: 0
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     shell:

@@ -109,6 +109,12 @@ def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
     assert advise(evidence(guess=(4, 0, 26)), Goal("total")).strategy is None
 
 
+def test_ruling_a_close_rival_out_as_chance_does_not_make_the_leader_sure():
+    advice = advise(evidence(n=50, leader=(200, 0, 40), rival=(100, 30, 64)), Goal("total"))
+    assert (advice.strategy, advice.decided) == ("leader", False)
+    assert "If you must choose now, leader is" in " ".join(advice.reasons)
+
+
 def test_a_few_perfect_items_decide_nothing():
     assert "5 items are too few" in advise(evidence(n=5, guessing=0, a=(9, 0, 100)), Goal("total")).headline
     assert not advise(evidence(n=20, a=(9, 0, 100)), Goal("total", target=99)).decided

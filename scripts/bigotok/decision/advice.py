@@ -100,8 +100,10 @@ class _Adviser:
         if by_accuracy and not difference.ratio.bounded and (more := more_items(difference)):
             reasons.append(f"About {float(f'{more:.2g}'):,.0f} more items would settle that, if the gap is real.")
         if by_accuracy:
-            cheapest = min([best, *rivals], key=self._costs.__getitem__)
-            reasons.append(f"If you must choose now, {self._names[cheapest]} is the cheapest of them.")
+            cheapest = min((i for i in [best, *rivals] if self._eligible[i]), key=self._costs.__getitem__)
+            reasons.append(
+                f"If you must choose now, {self._names[cheapest]} is the cheapest of them that beats guessing."
+            )
         *first, last = (self._names[i] for i in [best, *rivals])
         return f"The data cannot tell between {', '.join(first)} and {last}.", reasons
 

@@ -48,9 +48,12 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
 
 
 def _picks(evidence: Evidence, goal: Goal, means: np.ndarray) -> np.ndarray:
-    """The best strategy for each set of means. Of equals, the cheaper or the more accurate, then the first."""
+    """The best strategy for the observed means and then for each draw. Ties go to the cheaper or more accurate."""
     accuracy, costs = means[:, 0].round(9), means[:, evidence.quantity(goal.rule)].round(12)
-    allowed, merit, tie_break = np.broadcast_to(eligible(evidence), costs.shape), accuracy, -costs
+    allowed, merit, tie_break = np.tile(eligible(evidence), (len(means), 1)), accuracy, -costs
+    if goal.target is None and goal.worth is None:
+        # Being cheap wins nothing here, and one that may be no better than guessing may also be the most accurate.
+        allowed[1:] = True
     if goal.budget is not None:
         allowed = allowed & (costs <= goal.budget)
     if goal.target is not None:
