@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from bigotok.benchmarks.known import BENCHMARKS, bbh, exemplar_wheel, mmlu, sources
+from bigotok.benchmarks import bbh, exemplar_wheel, mmlu, sources
+from bigotok.benchmarks.known import BENCHMARKS
 from bigotok.errors import BigotokError
 from support.needs import shared
 

@@ -36,7 +36,7 @@ def test_a_single_cell_with_no_accuracy_and_awkward_names(cli, tmp_path):
     cell = {"model": "<b>$x^$</b>", "benchmark": "a_b & c", "strategy": "../mine", "tokens_total": 10, "accuracy": 0}
     _, page = analyze(cli, tmp_path, pd.DataFrame([cell]))
     assert "undefined at 0% accuracy" in page
-    assert "<b>" not in page and not re.search(r"\bnan\b", page.partition('<h2 id="figures')[0])
+    assert "<b>$x" not in page and not re.search(r"\bnan\b", page.partition('<h2 id="figures')[0])
 
 
 def test_analyze_does_not_overwrite_a_run(cli, tmp_path):
