@@ -7,6 +7,8 @@ import pytest
 
 from bigotok import parquet
 from bigotok.analysis.summary import summarise
+from bigotok.csv_file import write_csv
+from bigotok.paths import Paths
 from bigotok.workflow.state import StudyState
 from support.scripted import Pipeline, Scripted
 
@@ -32,3 +34,13 @@ def test_a_stored_study_is_served_and_summarised(version, tmp_path):
     ] == stored.to_pylist()
     summary, _ = summarise([(version / "cell.parquet", version / "filtered.parquet")])
     assert summary[["n_items", "tokens_total", "accuracy"]].to_numpy().tolist() == [[2, 28, 50]]
+
+
+@pytest.mark.parametrize("version", sorted(FIXTURES.glob("v*")), ids=lambda folder: folder.name)
+def test_stored_cells_can_be_recommended_from(version, tmp_path, cli):
+    paths, cell = Paths(tmp_path), "m/arithmetic/cot_sc2"
+    for source, file in (("cell", paths.cell(cell)), ("filtered", paths.filtered(cell))):
+        file.parent.mkdir(parents=True)
+        shutil.copy(version / f"{source}.parquet", file)
+    write_csv(paths.summary, summarise([(paths.cell(cell), paths.filtered(cell))])[0])
+    assert "cot_sc2: 50.0% right (9.5 to 90.5) for 28 tokens" in cli("recommend", tmp_path)[1]

@@ -90,6 +90,14 @@ def test_a_server_that_is_down_stops_the_job_early(tmp_path):
     assert len(server.bodies) < 20
 
 
+def test_a_wrong_address_is_said_at_once(tmp_path):
+    with socket.socket() as silent, pytest.raises(BigotokError, match="cannot connect to"):
+        silent.bind(("127.0.0.1", 0))
+        study(tmp_path, f"http://127.0.0.1:{silent.getsockname()[1]}/v1", limit=50).generate()
+    with pytest.raises(BigotokError, match="host or port"):
+        study(tmp_path, "http://127.0.0.1:port/v1")
+
+
 def test_the_key_reaches_no_message_log_or_store(tmp_path, caplog):
     caplog.set_level("INFO")
     refusal = 401, {"error": {"message": f"Bad key {KEY}, that is sk-test-****cdef"}}, {}

@@ -41,7 +41,7 @@ def call_costs(calls: pd.DataFrame, measure: str, price: Price | None) -> pd.Dat
         money = price.cost(tokens_in, tokens_out)
     elif price:
         money = price.cost(*real, *calls[["tokens_cached", "tokens_reasoning"]].to_numpy(float, na_value=0).T)
-    once = np.where(calls.repeats_prompt, 0, tokens_in) + tokens_out
+    once = (1 - calls.repeats_prompt.to_numpy(float, na_value=np.nan)) * tokens_in + tokens_out
     return pd.DataFrame({"total": tokens_in + tokens_out, "prompt_once": once, "output": tokens_out, "money": money})
 
 

@@ -81,7 +81,7 @@ def _costs(calls: pd.DataFrame, n_items: int, method: Method, price: Price | Non
     costs = call_costs(calls, method.measure, price).sum(skipna=False) / n_items
     return {
         "calls": len(calls) / n_items,
-        "tokens_in_once": costs.prompt_once - costs.output if calls.repeats_prompt.notna().all() else math.nan,
+        "tokens_in_once": costs.prompt_once - costs.output,
         "tokens_reasoning": calls.tokens_reasoning.astype(float).sum(skipna=False) / n_items,
         "cost_usd": costs.money,
         **price_columns(price),

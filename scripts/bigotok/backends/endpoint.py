@@ -1,14 +1,13 @@
 """Any server that speaks OpenAI's chat completions, through the official client."""
 
 import asyncio
-import json
 import logging
 import random
 import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, cast
 
 import openai
 
@@ -44,6 +43,7 @@ class Endpoint:
         self._reader = ReplyReader(model, f"openai {openai.__version__}")
         self._refused: set[str] = set()  # optional parameters that this server does not take
         self._quiet_until, self._failures = 0.0, 0
+        self._reached = False  # a server that was never there is not waited for, as one that restarts is
         self._stopped: BigotokError | None = None
 
     async def complete(self, request: Request) -> Completion:
@@ -61,7 +61,7 @@ class Endpoint:
             except BigotokError as error:
                 self._stopped = error
                 raise
-        self._failures = 0
+        self._failures, self._reached = 0, True
         return completion
 
     async def _until_answered(self, request: Request) -> Completion:
@@ -77,6 +77,11 @@ class Endpoint:
                     continue
                 problem = self._passing(error)
             except openai.APIConnectionError as error:
+                if attempt == 2 and not self._reached and type(error.__cause__).__name__ == "ConnectError":
+                    raise BigotokError(
+                        f"cannot connect to {self._model.base_url} ({error.__cause__}). Check `base_url`, and that "
+                        "the server is running."
+                    ) from None
                 timed_out = isinstance(error, openai.APITimeoutError)
                 problem = f"no reply within `timeout`, {self._model.timeout:g} s" if timed_out else "no connection"
             except BadReplyError as error:
@@ -91,7 +96,7 @@ class Endpoint:
     async def _ask(self, request: Request, body: dict[str, Any], *, last: bool) -> Completion:
         async with self._spending.reserved(request):
             response = await self._client.chat.completions.with_raw_response.create(
-                model=self._model.id, messages=json.loads(json.dumps(request.messages)), extra_body=body
+                model=self._model.id, messages=cast(Any, request.messages), extra_body=body
             )
             completion = self._reader.read(request, self._redacted(response.text))
             self._spending.add(completion)

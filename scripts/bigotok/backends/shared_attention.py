@@ -57,7 +57,7 @@ class Decode:
 
     Sorted by their path in the tree, the chains that share a segment are neighbours, so each segment is read
     once for all of them. A chain's results from its segments and from its own tail are then weighted by their
-    shares of its softmax, as in Hydragen (Juravsky et al., 2024).
+    shares of its softmax.
     """
 
     def __init__(self, leaves: Sequence[Segment], written: Sequence[int], width: int, tails: Tails, heads: int) -> None:

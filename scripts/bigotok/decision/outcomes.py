@@ -32,7 +32,7 @@ def read_outcomes(paths: Paths, row: Mapping[Any, Any]) -> Outcomes:
     """Of the cell in this row of the summary."""
     table, stamp = parquet.read(paths.cell(cell_id(row)), ["item_id", "subtask", "correct"])
     items = table.to_pandas().set_index("item_id").sort_index()
-    calls = parquet.read(paths.filtered(cell_id(row)), _CALL_COLUMNS)[0].to_pandas()
+    calls = parquet.read(paths.filtered(cell_id(row)), _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
     costs = call_costs(calls, stamp["method"]["measure"], price_in(row))
     owners = items.index.get_indexer(calls.item_id)
     totals = pd.DataFrame({rule: np.bincount(owners, costs[rule], len(items)) for rule in costs})

@@ -56,7 +56,8 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
     ),
     "pool": (
         "Self-consistency at every smaller p",
-        f"Votes over random subsets of the pool's stored chains. {_CHARGED}",
+        "Votes over random subsets of the pool's stored chains. Ties are averaged over their orders, so even the last "
+        f"p can differ from the cell that was run. {_CHARGED}",
         _NEEDS_POOL,
         Contest.pool_curves,
     ),

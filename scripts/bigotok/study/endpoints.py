@@ -27,6 +27,8 @@ def checked_url(url: str) -> str:
         raise ValueError("it must begin with http:// or https://, as in http://localhost:8000/v1")
     if parts.username or parts.password or parts.query or parts.fragment:
         raise ValueError("it may hold no password or query, since it is stored; keys go in the environment")
+    if not re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?", parts.netloc):
+        raise ValueError("its host or port is not well formed; write it as http://localhost:8000/v1")
     return url.rstrip("/").removesuffix("/chat/completions")
 
 

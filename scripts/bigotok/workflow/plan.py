@@ -36,7 +36,7 @@ def latest_study() -> Path:
     """The file of the study that ran last in this folder."""
     indexes = list(Path().glob(str(Paths.of("*").job_index)))
     if not indexes:
-        raise BigotokError("no study has run in this folder. Name one: bigotok status STUDY.yaml.")
+        raise BigotokError("no study has run in this folder. Name the one that you mean.")
     return stamped.read(max(indexes, key=lambda index: index.stat().st_mtime), JobIndex).study
 
 

@@ -10,6 +10,7 @@ from bigotok.scoring import cell
 def score(spec: str, fingerprint: str, calls: Path, benchmark: Path, output: Path) -> None:
     asked = cell.ScoreSpec.model_validate_json(spec)
     dataset = stamped.read(benchmark, Dataset)
-    labels = asked.labels | {"k_by_length": dataset.weight(asked.style, asked.labels["k"])}
+    k = asked.labels["k"]  # which stands as it is for a strategy whose style does not say which exemplars it shows
+    labels = asked.labels | {"k_by_length": dataset.weight(asked.style, k) or k}
     rows = cell.score_cell(dataset.items, parquet.rows(calls, cell.CALL_COLUMNS), asked.task, asked.style, asked.method)
     cell.write_cell(output, rows, labels, asked.method, fingerprint)
