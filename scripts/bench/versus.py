@@ -1,6 +1,7 @@
 """bigotok beside lm-eval: the same model, prompts, cap and machine."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -53,6 +54,7 @@ def gpu(
     engine_args: Annotated[str, typer.Option(help='JSON for all three, as {"disable_cascade_attn": false}')] = "{}",
 ) -> None:
     """VLLM_PYTHON is the interpreter of an environment that has vLLM."""
+    os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     entry = Model(id=model, backend="vllm", gpus=1, max_tokens=4096, engine_args=json.loads(engine_args))
     with tempfile.TemporaryDirectory() as folder:
         workload = Workload(Path(folder), entry, _gsm8k(gsm8k, items), _SIX)

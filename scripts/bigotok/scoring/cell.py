@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from bigotok import parquet, thinking
 from bigotok.benchmarks.dataset import Item, Style
-from bigotok.frozen import Frozen
 from bigotok.parquet import Row
 from bigotok.protocols import UNITS, Measure, Method
 from bigotok.scoring import standard
@@ -35,13 +33,6 @@ SCHEMA = pa.schema(
         *((name, pa.string()) for name in ("model", "benchmark", "strategy", "protocol", "unit")),
     ]
 )
-
-
-class ScoreSpec(Frozen):
-    task: str
-    style: Style
-    method: Method
-    labels: dict[str, Any]  # the cell's columns in the summary
 
 
 def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method) -> Iterator[Row]:

@@ -13,7 +13,7 @@ from bigotok.generation.spec import CellSpec
 from bigotok.hashing import digest, file_digest, source_digest
 from bigotok.model_files import local_files
 from bigotok.protocols import PROTOCOLS
-from bigotok.scoring.cell import ScoreSpec
+from bigotok.scoring.spec import ScoreSpec
 from bigotok.study.study import Cell, Study
 from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderSpec
 from bigotok.workflow.state import StudyState

@@ -5,10 +5,11 @@ from pathlib import Path
 from bigotok import parquet, stamped
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.scoring import cell
+from bigotok.scoring.spec import ScoreSpec
 
 
 def score(spec: str, fingerprint: str, calls: Path, benchmark: Path, output: Path) -> None:
-    asked = cell.ScoreSpec.model_validate_json(spec)
+    asked = ScoreSpec.model_validate_json(spec)
     dataset = stamped.read(benchmark, Dataset)
     k = asked.labels["k"]  # which stands as it is for a strategy whose style does not say which exemplars it shows
     labels = asked.labels | {"k_by_length": dataset.weight(asked.style, k) or k}
