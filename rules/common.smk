@@ -1,6 +1,11 @@
+import gc
 import os
 import sys
 from pathlib import Path
+
+# Snakemake and its plugins have made some hundred thousand objects, which each collection, and the exit, would walk.
+gc.freeze()
+gc.set_threshold(100_000)
 
 ROOT = Path(workflow.snakefile).parent.parent
 if (ROOT / "scripts").is_dir():
