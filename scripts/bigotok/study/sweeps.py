@@ -129,10 +129,8 @@ class _Entry:
         schema, variants = create_model("Settings", __base__=_Settings, **own) if own else _Settings, []
         for values in itertools.product(*axes.values()):
             given = self._document.check(schema, self._place, self._named | dict(zip(axes, values, strict=True)))
-            name, chosen = (
-                join_name(self._kind, given.model_dump(exclude_none=True)),
-                given.model_dump(exclude_none=True),
-            )
+            chosen = given.model_dump(exclude_none=True)
+            name = join_name(self._kind, chosen)
             think = chosen.pop("think", None)
             variants.append(
                 Variant(name=name, strategy=self._kind, settings=defaults | chosen, think=think, source=self._source)
