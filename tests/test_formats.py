@@ -1,8 +1,10 @@
 """Files of every released format version still open whole. Add a folder to fixtures/ for each new version."""
 
 import shutil
+import tarfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from bigotok import parquet
@@ -44,3 +46,26 @@ def test_stored_cells_can_be_recommended_from(version, tmp_path, cli):
         shutil.copy(version / f"{source}.parquet", file)
     write_csv(paths.summary, summarise([(paths.cell(cell), paths.filtered(cell))])[0])
     assert "cot_sc2: 50.0% right (9.5 to 90.5) for 28 tokens" in cli("recommend", tmp_path)[1]
+
+
+@pytest.mark.parametrize("version", sorted(FIXTURES.glob("v*")), ids=lambda folder: folder.name)
+def test_a_whole_study_opens_and_reruns_to_equal_numbers_with_no_call(version, checkout):
+    with tarfile.open(version / "study.tar.xz") as archive:
+        archive.extractall(checkout.folder, filter="data")
+    results = checkout.folder / "results" / "small"
+
+    def tables():
+        kept = [*results.glob("c*/**/*.parquet"), *results.glob("filtered/**/*.parquet")]
+        return {file: pd.read_parquet(file) for file in kept} | {
+            file: pd.read_csv(file) for file in results.glob("tables/*.csv")
+        }
+
+    before, stored = tables(), checkout.store_files()
+    assert "served on sums" in checkout.run("bigotok", "recommend", results)
+    assert "failed" not in checkout.run("bigotok", "status", "study.yaml")
+    output = checkout.snakemake()
+    assert "Loading" not in output and checkout.store_files() == stored
+    after = tables()
+    assert len(before) > 3 * 28 and set(before) <= set(after)
+    for file, table in before.items():
+        pd.testing.assert_frame_equal(after[file][table.columns], table, obj=str(file))
