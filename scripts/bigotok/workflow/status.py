@@ -36,7 +36,8 @@ def statuses(study: Study, paths: Paths) -> Iterator[Status]:
             continue
         stored = total if total and inventory.collected(cell) else sum(inventory.stored(cell))
         items, whole = f"{stored}/{total}" if total else "", stored == total
-        logs = [file for file in _logs(paths, cell, None if whole else jobs.get(cell.id)) if file.exists()]
+        job = None if whole or _finished(study, paths, cell, jobs.get(cell.id)) else jobs.get(cell.id)
+        logs = [file for file in _logs(paths, cell, job) if file.exists()]
         generating = [file for file in logs if file.parent.parent.name == "generate"]
         if faults := [(fault, file) for file in logs if (fault := _fault(file))]:
             yield Status(cell.id, "failed", items, *faults[0])
@@ -61,6 +62,12 @@ def faults_since(paths: Paths, moment: float) -> dict[str, Path]:
     """Each different fault in the logs that were written since, and one log that has it."""
     logs = (file for file in sorted(paths.log("any").parent.rglob("*.log")) if file.stat().st_mtime >= moment)
     return {fault: file for file in logs if (fault := _fault(file))}
+
+
+def _finished(study: Study, paths: Paths, cell: Cell, job: str | None) -> bool:
+    """Whether every shard of the job wrote its receipt."""
+    receipts = paths.job("receipt.*.json", cell.model, job or "none")
+    return len(list(receipts.parent.glob(receipts.name))) >= study.models[cell.model].shards
 
 
 def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
