@@ -45,7 +45,7 @@ def read(tmp_path):
         ("{limit: 50}", "50", 5, "expected `key: value` settings"),
         ("id: org/model, ", "", 3, "the key 'id' is missing"),
         ("org/model", "./nowhere", 3, "there is no folder"),
-        ("transformers", "vllm, device: cpu", 3, "set `backend: transformers`"),
+        ("transformers", "vllm, device: mps", 3, "set `backend: transformers`"),
         ("transformers", "transformers, gpus: 2, parallel: tensor", 3, "needs `backend: vllm`"),
         ("transformers", "vllm, gpu_type: h10", 3, "Did you mean 'h100'?"),
         ("256", "256, max_context: 200", 3, "leaves no room for a prompt"),

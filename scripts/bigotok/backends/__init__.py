@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from bigotok.backends.base import Backend
 from bigotok.backends.chat import Chat
 from bigotok.backends.local import LocalBackend
+from bigotok.backends.vllm_settings import set_environment
 from bigotok.errors import BigotokError
 from bigotok.model_files import Pin, model_folder
 from bigotok.study.model import Model
@@ -24,6 +25,7 @@ def load_backend(model: Model, pin: Pin, context: int, spent: float = 0.0) -> Ba
     chat = Chat(folder, model)
     dtype = pin.identity(model.decoding())["dtype"]
     if model.backend == "vllm":
+        set_environment(model)
         from bigotok.backends import vllm_engine
 
         return LocalBackend(vllm_engine.load_engine(folder, model, chat, dtype, context), chat, context)

@@ -1,13 +1,8 @@
 """vLLM's offline engine, stepped by hand so that completions stream out as they finish."""
 
 import itertools
-import os
 from pathlib import Path
 from typing import Any
-
-os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
-# The store's writer is a thread and CUDA has been probed; a forked engine could inherit either mid-way.
-os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
 
 import vllm
 from vllm.inputs import tokens_input
@@ -18,6 +13,7 @@ from bigotok.backends.base import Chain, Engine
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
 from bigotok.backends.loops import first_loop
+from bigotok.backends.vllm_settings import default_arguments, fixed_arguments
 from bigotok.errors import BigotokError, unknown
 from bigotok.hashing import seed_from
 from bigotok.study.model import Model
@@ -28,27 +24,19 @@ _FIRST_STRETCH = 512
 
 
 def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
-    ours = {
-        "model": str(folder),
-        "dtype": dtype,
-        "max_model_len": context,
-        "tensor_parallel_size": 1 if model.parallel == "data" else model.gpus or 1,
-        "enable_prefix_caching": True,
-        "generation_config": "vllm",  # not the model's own sampling defaults
-        "disable_log_stats": True,
-        "scheduling_policy": "priority",
-    }
+    """vLLM's `EngineArgs` for the model. Refuses a name in `engine_args` that is unknown, or is ours to set."""
+    ours = fixed_arguments(folder, model, dtype, context)
     for name in model.engine_args:
         if name in ours:
             raise BigotokError(f"engine_args of {model.id}: bigotok sets '{name}' itself. Remove it.")
         if name not in (valid := vllm.EngineArgs.__dataclass_fields__):
             raise BigotokError(f"engine_args of {model.id}: {unknown('vLLM argument', name, valid)}")
-    return vllm.EngineArgs(**ours, **model.engine_args)
+    return vllm.EngineArgs(**default_arguments(model, context) | model.engine_args | ours)
 
 
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
     arguments = engine_args(folder, model, dtype, context)
-    require_device("cuda", arguments.tensor_parallel_size)
+    require_device(model.torch_device, arguments.tensor_parallel_size)
     # This context brings the batch limits that vLLM has tuned for each card. Without it, 128 sequences run at once.
     return VllmEngine(vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS), chat)
 

@@ -70,6 +70,6 @@ def job_devices(count: int, *, lease: bool, needed: bool) -> list[str]:
     if needed:
         raise BigotokError(
             f"this job needs {count} GPU(s) and finds {len(visible)}. Run it where there are enough, such as with "
-            "--profile slurm, or set `backend: transformers` and `device: cpu` on the model."
+            "--profile slurm, or set `device: cpu` on the model."
         )
     return []

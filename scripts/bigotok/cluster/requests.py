@@ -31,6 +31,11 @@ class Work(Frozen):
     memory_gib: float = 0  # of one engine on the CPU
     placement: Placement = Placement()
 
+    @property
+    def processes(self) -> int:
+        """How many processes share the job's cores and memory. On the CPU each tensor-parallel worker is one."""
+        return max(1, self.placement.gpus) if self.on_cpu else self.placement.engines
+
     def minutes(self) -> float:
         """Generation alone, for one shard."""
         tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, _TYPICAL_OUTPUT)
@@ -53,7 +58,7 @@ def requests(work: Work, site: Site, scheduler: str, attempt: int) -> dict[str, 
     """Snakemake resources. A key that does not apply is absent: both plugins misread a `gpu` of 0."""
     placement = work.placement
     cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if work.calls else 1
-    memory = 1100 * work.memory_gib * placement.engines + 4000 if work.on_cpu else 32_000 * placement.gpus
+    memory = (1100 * work.memory_gib + 4000) * work.processes if work.on_cpu else 32_000 * placement.gpus
     asked: dict[str, int | str | None] = {
         "cpus": cpus,
         "mem_mb": math.ceil(memory * (1 + (attempt - 1) / 2)),

@@ -29,7 +29,7 @@ def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, le
     placement, engines = work.placement, work.placement.engines
     devices = job_devices(placement.gpus, lease=lease, needed=not work.on_cpu) if placement.gpus else []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // engines)
+    threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // work.processes)
     environments = [dict.fromkeys(_THREAD_LIMITS, str(threads)) for _ in range(engines)]
     for engine, environment in enumerate(environments if devices else []):
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(devices[engine::engines])

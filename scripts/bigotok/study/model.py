@@ -75,7 +75,7 @@ class Model(Decoding, endpoints.Access):
     shards: int = Field(default=1, ge=1, le=256)  # jobs over which the work is spread
     parameters: PositiveFloat | None = None  # billions; lets a dry run place the model
     batch_size: PositiveInt = 64  # transformers: chains in flight
-    cache_gb: PositiveFloat = 4.0  # transformers: memory for keys and values
+    cache_gb: PositiveFloat = 4.0  # memory for keys and values, with transformers or with vLLM on the CPU
     price: Price | None = None  # reading the study fills this in from the price list
 
     @model_validator(mode="before")
@@ -105,8 +105,10 @@ class Model(Decoding, endpoints.Access):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if self.backend == "vllm" and (self.gpus == 0 or self.device not in (None, "cuda")):
-            raise ValueError("vLLM needs an NVIDIA GPU; for any other device set `backend: transformers`")
+        if self.backend == "vllm" and self.device not in (None, "cuda", "cpu"):
+            raise ValueError("vLLM runs on `device: cuda` or `device: cpu`; for another set `backend: transformers`")
+        if self.backend == "vllm" and self.gpus == 0 and self.device != "cpu":
+            raise ValueError("vLLM with `gpus: 0` needs `device: cpu`, and vLLM's CPU build; add that key")
         if self.backend == "transformers" and self.engine_args:
             raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
         if self.backend == "transformers" and self.parallel == "tensor":
