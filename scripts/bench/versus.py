@@ -97,7 +97,7 @@ def _rate(result: Result) -> float:
 
 
 def _parameters(workload: Workload) -> float:
-    size = model_size(workload.model, workload.pin.config)
+    size = model_size(workload.model, workload.pin)
     assert size is not None
     return size.parameters
 

@@ -12,7 +12,9 @@ from bigotok.hashing import digest, file_digest
 from bigotok.study.model import Decoding
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
-_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+_USUAL_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+_OTHER_WEIGHTS = ["*.safetensors", "*.bin", "*.pt"]  # such as Mistral's consolidated.safetensors
+_INDEX = "model.safetensors.index.json"
 
 
 class Pin(Frozen):
@@ -26,13 +28,17 @@ class Pin(Frozen):
         """The longest context that the model allows."""
         return self.config.get("max_position_embeddings") or self.config.get("n_positions")
 
+    @property
+    def dtype(self) -> str:
+        """What `dtype: auto` stands for. It is part of the store's keys, so the fallback cannot change."""
+        return str(self.config.get("dtype") or self.config.get("torch_dtype") or "float32")
+
     def identity(self, model: Decoding) -> dict[str, Any]:
         """The model's part of a request's key. A folder is known by its content, so it can move."""
-        stated = self.config.get("dtype") or self.config.get("torch_dtype") or "float32"
         identity = {
             "id": "local" if model.folder else model.id,
             "revision": self.revision,
-            "dtype": None if model.base_url else stated if model.dtype == "auto" else model.dtype,
+            "dtype": None if model.base_url else self.dtype if model.dtype == "auto" else model.dtype,
             "backend": model.backend,
             "chat_template": model.chat_template,
             **model.model_dump(include={"engine_args", "base_url", "extra_body", "thinking_args"}),
@@ -41,7 +47,16 @@ class Pin(Frozen):
 
 
 def local_files(folder: Path) -> list[Path]:
-    return sorted(file for pattern in _SMALL_FILES + _WEIGHTS for file in folder.glob(pattern))
+    """The files that make up a local model: its configuration, tokenizer and weights."""
+    return sorted(_matching(folder, _SMALL_FILES) + _weight_files(folder))
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    return [file for pattern in patterns for file in folder.glob(pattern)]
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return _matching(folder, _USUAL_WEIGHTS) or _matching(folder, _OTHER_WEIGHTS)
 
 
 def resolve(model: Decoding) -> Pin:
@@ -61,36 +76,61 @@ def resolve(model: Decoding) -> Pin:
         settings = json.loads(config.read_text())
     except (OSError, ValueError) as error:
         raise BigotokError(f"cannot read {config} ({error}). `id` must name a transformers model.") from error
-    settings |= (settings.get("text_config") or {}) | (settings.get("quantization_config") or {})
+    settings |= (settings.get("text_config") or {}) | _quantization(settings)
     scalars = {name: value for name, value in settings.items() if isinstance(value, str | int)}
     return Pin(revision=revision, config=scalars)
 
 
+def _quantization(settings: dict[str, Any]) -> dict[str, Any]:
+    """A config's quantization settings. compressed-tensors and ModelOpt state `bits` for each group of layers."""
+    stated: dict[str, Any] = settings.get("quantization_config") or settings.get("compression_config") or {}
+    groups = [group for group in (stated.get("config_groups") or {}).values() if isinstance(group, dict)]
+    bits = [group["weights"]["num_bits"] for group in groups if "num_bits" in (group.get("weights") or {})]
+    return stated | ({"bits": max(bits)} if bits else {})
+
+
 def model_folder(model: Decoding, pin: Pin, *, weights: bool) -> Path:
     """The pinned files. The hub is not asked when the cache has them, so compute nodes can be offline."""
-    if model.folder:
-        return model.folder
+    folder = model.folder or _download(model, pin, weights)
+    if weights and not _weight_files(folder):
+        raise BigotokError(
+            f"cannot load {model.id}: {folder} has no weights (*.safetensors, *.bin or *.pt). "
+            "Set `id` to a model in transformers' format."
+        )
+    return folder
+
+
+def _download(model: Decoding, pin: Pin, weights: bool) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    def fetch(patterns: list[str]) -> Path:
+        return Path(snapshot_download(model.id, revision=pin.revision, allow_patterns=patterns, ignore_patterns="*/*"))
 
     cached = try_to_load_from_cache(model.id, "config.json", revision=pin.revision)
     if isinstance(cached, str) and _is_whole(Path(cached).parent, weights):
         return Path(cached).parent
     with _hub_errors(model):
-        for wanted in _WEIGHTS if weights else [None]:  # the first format that the model has
-            patterns = [*_SMALL_FILES, wanted] if wanted else _SMALL_FILES
-            folder = Path(
-                snapshot_download(model.id, revision=pin.revision, allow_patterns=patterns, ignore_patterns="*/*")
-            )
-            if not wanted or any(folder.glob(wanted)):
+        folder = fetch(_SMALL_FILES)
+        # A repository can hold its weights in several formats, and only the first that it has is fetched.
+        formats = [_indexed(folder), *([pattern] for pattern in _USUAL_WEIGHTS + _OTHER_WEIGHTS)]
+        for patterns in filter(None, formats if weights else []):
+            if _matching(fetch(patterns), patterns):
                 break
     return folder
 
 
+def _indexed(folder: Path) -> list[str]:
+    """The weight files that the model's index names, if it has one."""
+    index = folder / _INDEX
+    return sorted(set(json.loads(index.read_text())["weight_map"].values())) if index.exists() else []
+
+
 def _is_whole(folder: Path, weights: bool) -> bool:
-    needed = {"tokenizer_config.json", "tokenizer.json"}
-    if weights:
-        index = folder / "model.safetensors.index.json"
-        needed |= set(json.loads(index.read_text())["weight_map"].values()) if index.exists() else {"model.safetensors"}
+    needed = [
+        "tokenizer_config.json",
+        "tokenizer.json",
+        *(_indexed(folder) or ["model.safetensors"] if weights else []),
+    ]
     return all((folder / name).exists() for name in needed)
 
 

@@ -10,15 +10,21 @@ from bigotok.cluster.requests import Work, requests
 from bigotok.cluster.site import read_site
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
+from bigotok.model_files import Pin
 from bigotok.study.model import Model
 
 LLAMA_8B = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "vocab_size": 128256}
-LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8}
+LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "dtype": "bfloat16"}
 
 
 def placed(gpus_here="", config=None, **settings):
     model = Model(**{"id": "org/model", "backend": "vllm"} | settings)
-    return place("m", model, model_size(model, config), read_site({"BIGOTOK_GPUS": gpus_here}).cards("slurm"))
+    return place(
+        "m",
+        model,
+        model_size(model, config and Pin(revision="r", config=config)),
+        read_site({"BIGOTOK_GPUS": gpus_here}).cards("slurm"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +49,7 @@ def test_what_the_study_leaves_open_follows_from_size_and_memory(gpus_here, sett
 
 
 def test_size_from_a_config():
-    size = model_size(Model(id="m", backend="vllm"), LLAMA_8B, context=8192)
+    size = model_size(Model(id="m", backend="vllm"), Pin(revision="r", config=LLAMA_8B), context=8192)
     assert (round(size.parameters / 1e9, 2), size.cache_gib) == (8.03, 1.0)
 
 

@@ -86,4 +86,6 @@ def _refusal(model: Model, size: Size, options: list[Placement]) -> str:
         f"{size.parameters / 1e9:.1f}B parameters + {size.cache_gib:.1f} GiB of cache for one full context){shared} + "
         f"{_WORKSPACE_GIB} GiB of workspace = {_needed(size, nearest):.1f} GiB, and offers "
         f"{_offered(model, nearest):.1f} GiB. Give it more `gpus` with `parallel: tensor`, or a larger `gpu_type`."
+        + " Its weights would be float32, which `dtype: bfloat16` halves."
+        * size.float32
     )

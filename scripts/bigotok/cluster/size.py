@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from bigotok.model_files import Pin
 from bigotok.study.model import Model
 
 GIB = 2**30
@@ -15,11 +16,12 @@ class Size(NamedTuple):
     weights_gib: float
     cache_gib: float  # for one sequence that fills the context
     heads: int | None
+    float32: bool
 
 
-def model_size(model: Model, config: dict[str, Any] | None = None, context: int | None = None) -> Size | None:
+def model_size(model: Model, pin: Pin | None = None, context: int | None = None) -> Size | None:
     """From the study's `parameters`, else the model's config, else a size in its name such as 32B."""
-    config = config or {}
+    config = pin.config if pin else {}
     named = re.search(r"(?i)(?<![\w.])(\d+(?:\.\d+)?)([bm])\b", model.id.rpartition("/")[2].replace("_", "-"))
     parameters = (
         (model.parameters or 0) * 1e9
@@ -29,7 +31,7 @@ def model_size(model: Model, config: dict[str, Any] | None = None, context: int 
     if not parameters:
         return None
     dtype = model.decoding().dtype
-    width = 4 if "float32" in (dtype, dtype == "auto" and (config.get("dtype") or config.get("torch_dtype"))) else 2
+    width = 4 if (pin.dtype if pin and config and dtype == "auto" else dtype) == "float32" else 2
     weight_bytes = _quantised_bits(model, config) / 8 or width
     token_bytes = 2 * width * _cache_width(config) * config.get("num_hidden_layers", 0) or _TYPICAL_TOKEN_BYTES
     tokens = context or model.context or model.max_tokens + _TYPICAL_PROMPT
@@ -38,18 +40,22 @@ def model_size(model: Model, config: dict[str, Any] | None = None, context: int 
         parameters * weight_bytes / GIB,
         tokens * token_bytes / GIB,
         config.get("num_attention_heads"),
+        width == 4,
     )
 
 
 def _quantised_bits(model: Model, config: dict[str, Any]) -> int:
-    """0 for a model that is not quantised. One that does not say how far is taken to have 4 bits."""
-    method = str(config.get("quant_method") or model.engine_args.get("quantization") or ("" if config else model.id))
-    if re.search(r"(?i)fp8|int8|w8a", method):
+    """Bits in a weight; 0 for a model that is not quantised, and 8 for one that does not say how far."""
+    stated = [config.get(key) for key in ("quant_method", "quant_algo")] + [model.engine_args.get("quantization")]
+    if any(stated) and "bits" in config:
+        return int(config["bits"])
+    # The name counts while there is no config, and where the config says that it is quantised but not how.
+    clues = " ".join(map(str, [*stated, model.id if any(stated) or not config else ""]))
+    if re.search(r"(?i)fp8|int8|w8a|8bit", clues) or config.get("load_in_8bit"):
         return 8
-    quantised = (
-        "quant_method" in config or "quantization" in model.engine_args or re.search(r"(?i)awq|gptq|4bit|w4a", method)
-    )
-    return int(config.get("bits", 4)) if quantised else 0
+    if re.search(r"(?i)awq|gptq|bitsandbytes|4bit|w4a|fp4|int4", clues):
+        return 4
+    return 8 if any(stated) else 0
 
 
 def _cache_width(config: dict[str, Any]) -> int:

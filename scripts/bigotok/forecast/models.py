@@ -63,7 +63,7 @@ def forecasts(study: Study) -> Iterator[Forecast]:
         for cell in (cell for cell in study.cells.values() if cell.model == name):
             units = units_of([recipe.cell(cell.id)], {cell.benchmark: dataset(cell.benchmark)}, identity)
             cells[cell.id] = rehearsal.cell(units)
-        size = model_size(model, pin.config, max(tally.longest for tally in cells.values()) + model.max_tokens)
+        size = model_size(model, pin, max(tally.longest for tally in cells.values()) + model.max_tokens)
         placement = place(name, model, size, [card] if (card := local_card()) else read_site().cards("slurm"))
         on_cpu = not model.torch_device.startswith("cuda")
         tokens_in, tokens_out = (sum(getattr(t, side) for t in cells.values()) for side in ("tokens_in", "tokens_out"))

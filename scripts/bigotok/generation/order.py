@@ -77,7 +77,7 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
         limit, max(*lengths.values(), *(max(step) for own in steps.values() for step in own)) + model.max_tokens
     )
     context = min(limit, needed + -needed % _CONTEXT_STEP) if model.backend == "vllm" and not model.context else limit
-    size = model_size(model, order.pin.config, model.context or needed)
+    size = model_size(model, order.pin, model.context or needed)
     return Work(
         calls=len(lengths),
         later_calls=sum(pending[cell] * sum(map(len, own[1:])) // len(own[0]) for cell, own in steps.items()),
