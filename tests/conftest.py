@@ -8,6 +8,7 @@ from support.tiny import make_model
 os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "VLLM_NO_USAGE_STATS": "1", "AWS_EC2_METADATA_DISABLED": "true"}
 # Tests run side by side, and torch's threads would otherwise spin while they wait for a core.
 os.environ["OMP_WAIT_POLICY"] = "passive"
+os.environ |= {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
 os.environ.pop("BIGOTOK_BUCKET", None)
 
 

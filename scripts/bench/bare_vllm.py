@@ -9,6 +9,7 @@ from pathlib import Path
 
 def main(requests_file: str, result_file: str) -> None:
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+    os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")  # as bigotok has it
     import vllm
 
     given = json.loads(Path(requests_file).read_text())

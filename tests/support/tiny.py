@@ -1,5 +1,7 @@
 """Real architectures with random weights, and a real tokenizer, made on the spot."""
 
+import itertools
+
 TEMPLATE = (
     "{{ bos_token }}{% for m in messages %}<|user|>{{ m.content }}<|end|>{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
@@ -40,5 +42,37 @@ def make_model(folder, architecture="llama", generation=None, template=TEMPLATE,
         if parameter.ndim == 1:  # biases start at 0 and norms at 1, which would hide a mistake in either
             parameter.data += 0.2 * torch.randn_like(parameter)
     network.save_pretrained(folder, max_shard_size=shard)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def make_reciter(folder, scripts):
+    """A real Llama whose weights make it write set texts, under `chat_template: plain`.
+
+    Each script is a list of pieces, and each piece a token that is followed by the next. After a lower-case letter
+    comes any such letter with equal chance, and after anything else the end of the turn.
+    """
+    import string
+
+    import torch
+    import transformers
+
+    tokenizer = make_tokenizer()
+    pieces = list(dict.fromkeys(piece for script in scripts for piece in script))
+    tokenizer.add_tokens(pieces)
+    make_model(folder, hidden_size=256, vocab_size=len(tokenizer), generation={"do_sample": True, "top_k": 2})
+    network = transformers.AutoModelForCausalLM.from_pretrained(folder).requires_grad_(False)
+    for parameter in network.parameters():  # the layers add nothing, so a token's successor depends on it alone
+        parameter.fill_(parameter.ndim == 1)
+    letters = tokenizer.convert_tokens_to_ids(list(string.ascii_lowercase))
+    states = torch.zeros(len(tokenizer), dtype=torch.long)
+    states[letters] = 1
+    network.lm_head.weight[tokenizer.eos_token_id, 0] = network.lm_head.weight[letters, 1] = 3
+    for script in scripts:
+        for piece, following in itertools.pairwise(script):
+            state = states[tokenizer.convert_tokens_to_ids(piece)] = 2 + pieces.index(piece)
+            network.lm_head.weight[tokenizer.convert_tokens_to_ids(following), state] = 3
+    network.model.embed_tokens.weight[range(len(states)), states] = 1
+    network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
