@@ -8,6 +8,7 @@ min_version("9.27")
 include: "rules/common.smk"
 include: "rules/prepare.smk"
 include: "rules/generate.smk"
+include: "rules/check_site.smk"
 include: "rules/score.smk"
 include: "rules/analyse.smk"
 

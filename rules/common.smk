@@ -1,5 +1,4 @@
 import gc
-import os
 import sys
 from pathlib import Path
 
@@ -16,9 +15,10 @@ from bigotok.paths import CELL, NAME
 from bigotok.report import names as TABLES
 from bigotok.workflow.run import Run
 
-RUN = Run(workflow, default_study=ROOT / "config" / "demo.yaml")
+RUN = Run(workflow, config)
 JOBS = RUN.jobs
-shell.prefix(RUN.shell_prefix())
+if RUN.shell_prefix:
+    shell.prefix(RUN.shell_prefix)
 
 
 class LocalPaths:

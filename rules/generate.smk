@@ -1,20 +1,42 @@
+# Try the interpreter that a vLLM job will use. `order` reads what was found, and stops if the job could not run.
+rule probe:
+    output:
+        PATHS.job("probe.json"),
+    log:
+        PATHS.log("probe/{model}/{job}"),
+    localrule: True
+    conda:
+        JOBS.conda_environment
+    container:
+        RUN.environment.image
+    envmodules:
+        *RUN.environment.modules,
+    params:
+        command=JOBS.probe_command,
+    shell:
+        "{params.command} {output:q} >{log:q} 2>&1"
+
+
 # List what the store lacks, check that every prompt fits, and download the weights.
 rule order:
     input:
         model=PATHS.model(),
         benchmarks=lambda w: [PATHS.benchmark(name) for name in RUN.job_benchmarks(w)],
+        probe=RUN.probe,
     output:
         order=temp(RUN.paths.job("order.json")),
         work=RUN.paths.job("work.json"),
     log:
         PATHS.log("order/{model}/{job}"),
+    wildcard_constraints:
+        job=r"\d[^/]*",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
         spec=lambda w, output: RUN.order_spec(w),
     shell:
-        "python -m bigotok.workflow order {output:q} {input:q} <<< {params.spec:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow order {output:q} {input.model:q} {input.benchmarks:q} <<< {params.spec:q} 2>&1 | tee {log:q}"
 
 
 # The only dear step, and the only one that queues: load a model once, and fill the store for many cells.
@@ -30,27 +52,18 @@ rule generate:
     benchmark:
         RUN.paths.job("benchmark.{shard}.tsv")
     conda:
-        JOBS.environment
+        JOBS.conda_environment
     container:
-        os.environ.get("BIGOTOK_APPTAINER_IMAGE")
+        RUN.environment.image
+    envmodules:
+        *RUN.environment.modules,
     threads: JOBS.threads
     resources:
-        mem_mb=JOBS.resource("mem_mb"),
-        runtime=JOBS.resource("runtime"),
-        gpu=JOBS.resource("gpu"),
-        gpu_model=JOBS.resource("gpu_model"),
-        nodes=JOBS.resource("nodes"),
-        cpus_per_task=JOBS.resource("cpus_per_task"),
-        slurm_partition=JOBS.resource("slurm_partition"),
-        slurm_account=JOBS.resource("slurm_account"),
-        gpu_manufacturer=JOBS.resource("gpu_manufacturer"),
-        machine_type=JOBS.resource("machine_type"),
-        disk_mb=JOBS.resource("disk_mb"),
-        scale=JOBS.resource("scale"),
+        **JOBS.resources(),
     params:
         command=JOBS.command,
     shell:
-        "{params.command} {input:q} {output:q} 2>&1 | tee {log:q}"
+        "{params.command} 2>&1 | tee {log:q}"
 
 
 # An endpoint needs a network and a key, and no GPU, so it is asked from here.

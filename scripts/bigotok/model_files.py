@@ -89,6 +89,13 @@ def _quantization(settings: dict[str, Any]) -> dict[str, Any]:
     return stated | ({"bits": max(bits)} if bits else {})
 
 
+def hub_cache() -> Path:
+    """Where the hub's models are kept."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE)
+
+
 def model_folder(model: Decoding, pin: Pin, *, weights: bool) -> Path:
     """The pinned files. The hub is not asked when the cache has them, so compute nodes can be offline."""
     folder = model.folder or _download(model, pin, weights)
@@ -126,11 +133,9 @@ def _indexed(folder: Path) -> list[str]:
 
 
 def _is_whole(folder: Path, weights: bool) -> bool:
-    needed = [
-        "tokenizer_config.json",
-        "tokenizer.json",
-        *(_indexed(folder) or ["model.safetensors"] if weights else []),
-    ]
+    needed = ["tokenizer_config.json", "tokenizer.json"]
+    if weights:
+        needed += _indexed(folder) or ["model.safetensors"]
     return all((folder / name).exists() for name in needed)
 
 

@@ -19,12 +19,8 @@ LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "dtype": "bflo
 
 def placed(gpus_here="", config=None, **settings):
     model = Model(**{"id": "org/model", "backend": "vllm"} | settings)
-    return place(
-        "m",
-        model,
-        model_size(model, config and Pin(revision="r", config=config)),
-        read_site({"BIGOTOK_GPUS": gpus_here}).cards("slurm"),
-    )
+    gpus = read_site({"BIGOTOK_GPUS": gpus_here}).candidates("slurm", model.gpu_type)
+    return place("m", model, model_size(model, config and Pin(revision="r", config=config)), gpus)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +36,13 @@ def placed(gpus_here="", config=None, **settings):
         ("", {"parameters": 8, "gpus": 2}, "2 x GPU, data parallel"),
         ("", {"parameters": 8, "parallel": "tensor", "gpu_type": "A100 40 GB"}, "2 x a100-40gb, tensor parallel"),
         ("h100=hopper,a100-40gb=a100", {"parameters": 32.8}, "1 x h100"),
+        ("l40s=l40s", {"parameters": 14.8}, "1 x l40s"),
+        ("l4,h200=h200", {"parameters": 70.6}, "2 x h200, tensor parallel"),
+        ("nvidia_h200", {"parameters": 32.8, "gpu_type": "H200"}, "1 x h200"),
+        ("a10g", {"parameters": 8}, "1 x a10g"),
+        ("mi300x-192gb=gfx942", {"parameters": 70.6}, "1 x mi300x-192gb"),
+        ("mi300x:192", {"parameters": 70.6, "gpu_type": "MI300X 192 GB"}, "1 x mi300x-192gb"),
+        ("", {"parameters": 70.6, "gpu_type": "b200"}, "1 x b200"),
         ("", {"backend": "transformers"}, "no GPU"),
         ("", {"backend": "transformers", "device": "cpu", "gpus": 2, "parameters": 500}, "2 x GPU, data parallel"),
     ],
@@ -66,13 +69,13 @@ def test_a_model_that_cannot_fit_is_refused_with_the_arithmetic():
     ("environment", "message"),
     [
         ({"BIGOTOK_GPUS": "a100-80gb=a100-80gb"}, "refuses the GPU name"),
-        ({"BIGOTOK_GPUS": "h200=x"}, "Did you mean 'h100'"),
+        ({"BIGOTOK_GPUS": "mi300x=x"}, "add its memory: mi300x-48gb"),
         ({"BIGOTOK_MAX_MINUTES": "2h"}, "whole minutes"),
     ],
 )
 def test_a_sites_faults(environment, message):
     with pytest.raises(BigotokError, match=message):
-        read_site(environment).cards("slurm")
+        read_site(environment).candidates("slurm")
 
 
 def asked(scheduler, attempt=1, calls=100_000, **environment):
@@ -104,6 +107,7 @@ def test_requests_follow_the_work_and_grow_on_retry_up_to_the_sites_limit():
     small, first, second = asked("slurm", calls=10), asked("slurm"), asked("slurm", attempt=2)
     assert small["runtime"] < first["runtime"] == second["runtime"] / 2
     assert first["mem_mb"] < second["mem_mb"]
+    assert asked("slurm", attempt=9) == asked("slurm", attempt=3)
     assert asked("slurm", attempt=3, BIGOTOK_MAX_MINUTES="120")["runtime"] == 120
 
 
@@ -121,7 +125,7 @@ def test_a_workstations_own_cards_decide_the_placement(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     monkeypatch.setattr(devices, "_installed", devices._installed.__wrapped__)
     model = Model(id="org/model-32B", backend="vllm", gpu_type="a100-40gb")
-    assert str(place("m", model, model_size(model), [devices.local_card()])) == "1 x NVIDIA H200"
+    assert str(place("m", model, model_size(model), [devices.local_gpu()])) == "1 x NVIDIA H200"
 
 
 class GatedHub(BaseHTTPRequestHandler):

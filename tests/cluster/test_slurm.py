@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import stat
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 from bigotok.model_files import model_folder, resolve
 from bigotok.study.model import Model
 from support.checkout import SUMMARY, wait_for
-from support.needs import SMOL, need
+from support.needs import SMOL, need, vllm_python
 from support.sandbox import Sandbox
 
 CONFIGURATION = """\
@@ -37,9 +38,12 @@ ReturnToService=2
 KillWait=5
 MinJobAge=3600
 GresTypes=gpu
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=32 RealMemory=256000 Gres=gpu:a100:2,gpu:hopper:2
 PartitionName=other Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 PartitionName=gpu Nodes=ALL MaxTime=INFINITE State=UP
+PartitionName=urgent Nodes=ALL PriorityTier=2 MaxTime=INFINITE State=UP
 """
 
 
@@ -51,9 +55,6 @@ class Slurm(Sandbox):
         (folder / "gres.conf").write_text("".join(f"Name=gpu Type={t} File={folder}/gpu[{n}]\n" for t, n in cards))
         for number in range(4):
             os.mknod(folder / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
-        # The plugin strips SLURM_CONF before it calls srun. Putting it back here leaves /etc/slurm alone.
-        (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n')
-        (folder / "srun").chmod(0o755)
         self.run("mungekey", "-c", "-k", folder / "munge.key")
         files = [f"--{option}={folder}/munge.{name}" for option, name in MUNGE_FILES.items()]
         self.start("munged", "munged", "-F", "-f", *files)
@@ -62,13 +63,19 @@ class Slurm(Sandbox):
         self.start("slurmd", "slurmd", "-D")
         wait_for(lambda: "idle" in self.run("sinfo", check=False), "the node")
 
+    def preempt(self):
+        """Take the whole node for a moment, from a partition of higher priority."""
+        self.run("srun", "--partition=urgent", "--job-name=urgent", "--cpus-per-task=32", "true")
+
     def jobs(self):
-        """As the controller has them, oldest first."""
+        """Snakemake's, as the controller has them, oldest first."""
         lines = self.run("scontrol", "--oneliner", "--details", "show", "jobs").splitlines()
         jobs = [dict(re.findall(r"(?<!\S)([\w/:]+)=(\S*)", line)) for line in lines if line.startswith("JobId")]
-        return sorted(jobs, key=lambda job: int(job["JobId"]))
+        return sorted((job for job in jobs if job["JobName"] != "urgent"), key=lambda job: int(job["JobId"]))
 
 
+MODULES = Path("/usr/share/modules/init/bash")
+QUICK = ("--profile", "slurm", "--slurm-init-seconds-before-status-checks", "2")
 MUNGE_FILES = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
 
 
@@ -77,7 +84,7 @@ def slurm(checkout):
     programs = ("munged", "slurmctld", "slurmd", "sbatch")
     need(all(map(shutil.which, programs)), "needs SLURM: apt-get install slurmctld slurmd slurm-client munge")
     with tempfile.TemporaryDirectory() as name:  # a socket's path must be short
-        settings = {"SLURM_CONF": f"{name}/slurm.conf", "PATH": f"{name}:{os.environ['PATH']}"}
+        settings = {"SLURM_CONF": f"{name}/slurm.conf"}  # which the plugin strips inside a job
         with Slurm(Path(name), settings) as cluster:
             cluster.boot()
             checkout.prefix = cluster.prefix
@@ -86,36 +93,55 @@ def slurm(checkout):
             yield cluster
 
 
-def test_a_real_model_runs_data_parallel_on_two_gpus_to_the_report(slurm, checkout):
+def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transformers_writes(slurm, checkout):
     model_folder(Model(id=SMOL), resolve(Model(id=SMOL)), weights=True)
-    model = {"id": SMOL, "backend": "transformers", "device": "cpu", "max_tokens": 24}
-    placed = model | {"gpus": 2, "gpu_type": "h100", "parallel": "data"}
-    checkout.study(models={"m": placed}, benchmarks={"arithmetic": {"limit": 7}}, strategies=["vanilla_io", "cot_sc2"])
-    checkout.snakemake("--profile", "slurm")
+    checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
+    model = {"id": SMOL, "device": "cpu", "max_tokens": 32, "cache_gb": 1}
+    models = {
+        "vllm": model | {"backend": "vllm", "gpus": 1},
+        "plain": model | {"backend": "transformers", "gpus": 2, "gpu_type": "h100", "parallel": "data"},
+    }
+    strategies = ["vanilla_io", "fewshot_cot_k2"]
+    checkout.study(models=models, benchmarks={"arithmetic": {"limit": 15}}, strategies=strategies)
+    checkout.snakemake(*QUICK)
 
     assert (checkout.folder / "results/t/report.html").exists()
-    (job,) = slurm.jobs()  # the cheap rules did not queue
+    jobs = slurm.jobs()  # the cheap rules did not queue
     wanted = {"JobState": "COMPLETED", "Partition": "gpu", "NumNodes": "1", "NumTasks": "1", "Restarts": "0"}
-    assert job.items() >= wanted.items()
-    assert job["TresPerJob"].endswith("gpu:hopper:2")
-    assert [(engine["devices"], engine["calls"]) for engine in checkout.receipts()] == [("2", 12), ("3", 9)]
-    assert len(checkout.stored()) == 21  # had the job run twice, each call would be stored twice
-    for strategy in ("vanilla_io", "cot_sc2"):
-        assert list(checkout.cell(f"m/arithmetic/{strategy}").item_id) == [f"arithmetic/{i}" for i in range(7)]
+    assert [job.items() >= wanted.items() for job in jobs] == [True, True]
+    assert sorted(job["TresPerJob"].partition("gpu:")[2] for job in jobs) == ["a100:1", "hopper:2"]
+    assert sorted((engine["devices"], engine["calls"]) for engine in checkout.receipts()) == [
+        ("0", 30),
+        ("2", 16),
+        ("3", 14),
+    ]
+    assert len(checkout.stored()) == 60  # had a job run twice, its calls would be stored twice
+    for strategy in strategies:
+        ours, theirs = (checkout.cell(f"{name}/arithmetic/{strategy}", "calls") for name in models)
+        assert ours.engine.str.startswith("vllm").all() and list(ours.tokens_in) == list(theirs.tokens_in)
+        equal = (ours.text == theirs.text) & (ours.tokens_out == theirs.tokens_out)
+        print(f"{strategy}: {equal.sum()} of {len(equal)} greedy replies are equal")
+        assert equal.mean() >= 0.9
 
 
-def test_scancel_and_a_time_limit_each_end_in_a_resubmission_that_resumes(slurm, checkout, tiny):
+@pytest.fixture
+def generating(slurm, checkout, tiny):
+    """Writes a study of 300 slow calls. The function waits until that attempt stores one, and returns its job's id."""
     checkout.flush_often()
     slow = tiny | {"max_tokens": 40, "batch_size": 1, "gpus": 1, "device": "cpu"}
     checkout.study(models={"m": slow}, benchmarks={"arithmetic": {"limit": 100}}, strategies=["cot_sc3"])
 
-    def generating(attempt):
+    def wait(attempt):
         wait_for(lambda: len(slurm.jobs()) == attempt, f"attempt {attempt}")
         before = len(checkout.stored())
         wait_for(lambda: len(checkout.stored()) > before, f"attempt {attempt} to generate")
         return slurm.jobs()[-1]["JobId"]
 
-    with checkout.started(SUMMARY, "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "2") as process:
+    return wait
+
+
+def test_scancel_and_a_time_limit_each_end_in_a_resubmission_that_resumes(slurm, checkout, generating):
+    with checkout.started(SUMMARY, *QUICK) as process:
         slurm.run("scancel", generating(1))
         second = generating(2)
         slurm.run("scancel", "--signal=STOP", second)  # holds it in mid-generation, however fast the machine
@@ -129,3 +155,91 @@ def test_scancel_and_a_time_limit_each_end_in_a_resubmission_that_resumes(slurm,
     assert jobs[0]["TimeLimit"] < jobs[2]["TimeLimit"]
     assert [engine["calls"] for engine in checkout.receipts()] == [300 - kept]
     assert len(set(checkout.stored())) == len(checkout.stored()) == 300
+
+
+def test_a_preempted_job_resumes_whether_slurm_cancels_or_requeues_it(slurm, checkout, generating):
+    with checkout.started(SUMMARY, *QUICK) as process:
+        generating(1)
+        slurm.preempt()
+        slurm.run("scontrol", "update", "PartitionName=gpu", "PreemptMode=REQUEUE")
+        second = generating(2)
+        slurm.preempt()
+        wait_for(lambda: slurm.jobs()[-1]["JobState"] == "PENDING", "the requeue")
+        kept = len(checkout.stored())
+        slurm.run("scontrol", "update", f"JobId={second}", "StartTime=now")  # SLURM would hold it for two minutes
+        assert process.wait() == 0, checkout.output()
+
+    assert [(job["JobState"], job["Restarts"]) for job in slurm.jobs()] == [("PREEMPTED", "0"), ("COMPLETED", "1")]
+    assert [engine["calls"] for engine in checkout.receipts()] == [300 - kept]
+    assert len(set(checkout.stored())) == len(checkout.stored()) == 300
+
+
+def test_after_a_dropped_connection_the_same_command_waits_for_the_first_job(slurm, checkout, generating):
+    with checkout.started(SUMMARY, *QUICK) as process:
+        first = generating(1)
+        slurm.run("scontrol", "suspend", first)  # so that it outlasts the second start, however fast the machine
+        os.killpg(process.pid, signal.SIGHUP)
+        process.wait()
+    with checkout.started(SUMMARY, *QUICK) as process:
+        wait_for(lambda: f"scancel {first}" in checkout.output() or len(slurm.jobs()) > 1, "the second run")
+        slurm.run("scontrol", "resume", first)
+        assert process.wait() == 0, checkout.output()
+    assert [job["JobState"] for job in slurm.jobs()] == ["COMPLETED"]
+    assert len(checkout.stored()) == 300 and list(checkout.summary().n_items) == [100]
+
+
+SITE_PROFILE = """\
+executor: slurm
+use-envmodules: true
+default-resources: {slurm_partition: other, mem_mb_per_cpu: 500, runtime: 5, gres: "gpu:a100:1"}
+set-resources:
+  generate: {slurm_partition: gpu, gres: "gpu:hopper:2", runtime: 77}
+"""
+
+
+def test_a_sites_profile_wins_and_the_engines_follow_its_allocation(slurm, checkout, tiny):
+    (checkout.folder / "site").mkdir()
+    (checkout.folder / "site" / "config.yaml").write_text(SITE_PROFILE)
+    checkout.environment["BIGOTOK_PARTITION"] = "urgent"
+    checkout.study(models={"m": tiny | {"device": "cpu", "gpus": 1}}, benchmarks={"arithmetic": {"limit": 5}})
+    checkout.snakemake(SUMMARY, *QUICK, "--profile", "site")
+    (job,) = slurm.jobs()
+    assert (job["Partition"], job["TimeLimit"], job["MinMemoryCPU"]) == ("gpu", "01:17:00", "500M")
+    assert job["TresPerNode"].endswith("gpu:hopper:2") and "TresPerJob" not in job  # --gres, and no --gpus
+    assert int(job["NumCPUs"]) * 500 >= 2 * 8400  # the memory of two engines
+    assert [(engine["devices"], engine["calls"]) for engine in checkout.receipts()] == [("2", 3), ("3", 2)]
+
+
+def test_the_engines_follow_an_allocation_that_changed_in_the_queue(slurm, checkout, tiny):
+    checkout.study(models={"m": tiny | {"device": "cpu", "gpus": 1}}, benchmarks={"arithmetic": {"limit": 5}})
+    slurm.run("scontrol", "update", "PartitionName=gpu", "State=DOWN")
+    with checkout.started(SUMMARY, *QUICK, "--set-resources", "generate:gres=gpu:hopper:1") as process:
+        (job,) = wait_for(slurm.jobs, "the job")
+        slurm.run("scontrol", "update", f"JobId={job['JobId']}", "Gres=gpu:hopper:2")
+        slurm.run("scontrol", "update", "PartitionName=gpu", "State=UP")
+        assert process.wait() == 0, checkout.output()
+    assert [(engine["devices"], engine["calls"]) for engine in checkout.receipts()] == [("2", 3), ("3", 2)]
+
+
+def test_check_site_reports_from_a_job_that_gets_vllm_from_a_module(slurm, checkout, tiny):
+    need(MODULES.exists(), "needs environment modules: apt-get install environment-modules")
+    folder = Path(vllm_python()).parent
+    (checkout.folder / "modules").mkdir()
+    (checkout.folder / "modules" / "vllm").write_text(f"#%Module\nprepend-path PATH {folder}\n")
+    checkout.environment |= {"MODULEPATH": str(checkout.folder / "modules"), "BIGOTOK_MODULES": "vllm"}
+    checkout.prefix = [*slurm.prefix, "bash", "-c", f'source {MODULES} && exec "$@"', "-"]
+    checkout.study(models={"m": tiny | {"backend": "vllm", "device": "cpu", "gpus": 2, "gpu_type": "h100"}})
+    output = checkout.snakemake("check_site", *QUICK, "--sdm", "env-modules")
+
+    (job,) = slurm.jobs()
+    assert job["TresPerJob"].endswith("gpu:hopper:2") and job["TimeLimit"] <= "00:16:00"
+    lines = [
+        "Driver  none",
+        "CUDA_VISIBLE_DEVICES: 2,3",
+        f"Python  {folder}/python",
+        "Engine  vllm 0.",
+        "Cache   ok",
+        "Store   ok",
+    ]
+    assert [line for line in lines if line not in output] == [] and "This site can run the study." in output
+    assert not list(checkout.folder.glob("store/**/*")) and not (checkout.folder / "results/t/prepared").exists()

@@ -92,13 +92,15 @@ class Checkout:
     def stored(self, column="key"):
         return [value for file in self.store_files() for value in pq.read_table(file)[column].to_pylist()]
 
-    def receipts(self):
+    def receipts(self, study="t"):
         """Of every engine process so far, oldest first."""
-        files = sorted(self.folder.glob("results/t/jobs/*/*/receipt.*.json"), key=lambda file: file.stat().st_mtime)
+        files = sorted(
+            self.folder.glob(f"results/{study}/jobs/*/[0-9]*/receipt.*.json"), key=lambda file: file.stat().st_mtime
+        )
         return [engine for file in files for engine in json.loads(file.read_text())["content"]["engines"]]
 
-    def cell(self, name, table="cells"):
-        return pd.read_parquet(self.folder / "results" / "t" / table / f"{name}.parquet")
+    def cell(self, name, table="cells", study="t"):
+        return pd.read_parquet(self.folder / "results" / study / table / f"{name}.parquet")
 
     def summary(self):
         return pd.read_csv(self.folder / SUMMARY)

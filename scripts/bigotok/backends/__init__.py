@@ -1,5 +1,6 @@
 """Back ends. Importing this package imports neither torch nor vLLM; loading a model does."""
 
+import sys
 from importlib.util import find_spec
 
 from bigotok.backends.base import Backend
@@ -36,4 +37,4 @@ def load_backend(model: Model, pin: Pin, context: int, spent: float = 0.0) -> Ba
 
 def missing_package(model: Model) -> BigotokError:
     cure = "Run `make vllm`, or see docs/clusters.md" if model.backend == "vllm" else "Run `pip install torch`"
-    return BigotokError(f"{model.id} needs {_PACKAGES[model.backend]}, which is not installed here. {cure}.")
+    return BigotokError(f"{model.id} needs {_PACKAGES[model.backend]}, which {sys.executable} lacks. {cure}.")

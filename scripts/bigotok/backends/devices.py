@@ -2,6 +2,8 @@
 
 import torch
 
+from bigotok.cluster.diagnosis import driver_problem
+from bigotok.cluster.probe import machine
 from bigotok.errors import BigotokError
 
 
@@ -12,6 +14,10 @@ def require_device(name: str, count: int = 1) -> None:
         found = count if device.type == "cpu" else torch.get_device_module(device).device_count()
     except RuntimeError as error:
         raise BigotokError(f"torch has no device '{name}'. Set `device` to cpu, cuda or mps.") from error
+    # Counting devices succeeds with a driver that is too old to use them.
+    if device.type == "cuda" and found and not torch.cuda.is_available():
+        problem = driver_problem(machine()["driver"], torch.version.cuda)
+        raise BigotokError(problem or "torch sees a GPU and cannot use it. Check `nvidia-smi` on this machine.")
     if found < count + (device.index or 0):
         raise BigotokError(
             f"this job needs {count} '{name}' device(s) and torch sees {found}. Run it where there is a GPU, "

@@ -18,6 +18,7 @@ class Benchmark(Frozen):
     """A benchmark's entry in a study. Subclasses add their own keys."""
 
     task: ClassVar[str]
+    size: ClassVar[int]  # items, with no `limit`
     most_exemplars: ClassVar[Mapping[Style, int]] = {}  # no entry: any number
 
     k: NonNegativeInt
@@ -26,6 +27,10 @@ class Benchmark(Frozen):
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:
         """The items to score. `exemplars` is the most that any prompt will ask for."""
+
+    def expected_items(self) -> int:
+        """About how many items `load` will give. Needs no network."""
+        return min(self.limit or self.size, self.size)
 
     def local_files(self) -> list[Path]:
         """Files whose change must reload the benchmark."""

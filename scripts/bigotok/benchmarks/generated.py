@@ -15,7 +15,6 @@ NAMES = (
     "Ada", "Ben", "Cora", "Dan", "Eva", "Finn", "Gina", "Hugo", "Ivy", "Jack", "Kate", "Leo", "Mia", "Noah",
     "Olga", "Paul", "Rosa", "Sam", "Tina", "Victor",
 )  # fmt: skip
-_DEFAULT_ITEMS = 200
 _MOST_REPEATS = 1000
 
 
@@ -31,11 +30,15 @@ class Generated(Benchmark):
     """An endless seeded list of distinct problems. `limit` takes its start."""
 
     kind: ClassVar[Kind]
+    size = 200
 
     k: NonNegativeInt = 4
 
     @abstractmethod
     def problem(self, rng: random.Random) -> Problem: ...
+
+    def expected_items(self) -> int:
+        return self.limit or self.size
 
     def load(self, seed: int, exemplars: int) -> Dataset:
         items = [
@@ -48,7 +51,7 @@ class Generated(Benchmark):
                 kind=self.kind,
                 choices=problem.choices,
             )
-            for position, problem in enumerate(self._distinct(seed, "items", self.limit or _DEFAULT_ITEMS))
+            for position, problem in enumerate(self._distinct(seed, "items", self.expected_items()))
         ]
         # One spare, for an item that happens to be among the exemplars.
         layouts = {self.task: self._layouts(self._distinct(seed, "exemplars", exemplars + 1))}

@@ -25,6 +25,7 @@ _CLOSING = 'If you write more than the answer, end with "The answer is ANSWER."'
 
 class Own(Benchmark, Reading):
     task = "own"
+    size = 1000  # a guess, for data on the hub that has not been read
 
     k: NonNegativeInt = 3
     path: Path | None = None
@@ -44,6 +45,10 @@ class Own(Benchmark, Reading):
 
     def local_files(self) -> list[Path]:
         return [self.path] if self.path else []
+
+    def expected_items(self) -> int:
+        rows = len(self.contents().examples) if self.path else self.limit or self.size
+        return min(self.limit or rows, rows)
 
     def table(self) -> Table:
         if self.path:

@@ -9,7 +9,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-from bigotok.cluster.cards import Card
+from bigotok.cluster.gpus import Gpu
 from bigotok.errors import BigotokError
 from bigotok.locks import try_lock
 
@@ -18,13 +18,13 @@ _POLL_SECONDS = 2.0
 
 
 @cache
-def _installed() -> dict[str, Card]:
+def _installed() -> dict[str, Gpu]:
     """By the index that nvidia-smi gives each."""
     if not shutil.which("nvidia-smi"):
         return {}
     query = ["nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader,nounits"]
     rows = [line.split(", ") for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()]
-    return {row[0]: Card(name=row[1], gib=int(row[2]) / 1024) for row in rows if len(row) == 3 and row[2].isdecimal()}
+    return {row[0]: Gpu(name=row[1], gib=int(row[2]) / 1024) for row in rows if len(row) == 3 and row[2].isdecimal()}
 
 
 def visible_devices() -> list[str]:
@@ -35,7 +35,7 @@ def visible_devices() -> list[str]:
     return [device for device in map(str.strip, listed.split(",")) if device not in ("", "-1", "NoDevFiles")]
 
 
-def local_card() -> Card | None:
+def local_gpu() -> Gpu | None:
     """The smallest card that a job on this machine could get."""
     cards = [_installed()[device] for device in visible_devices() if device in _installed()]
     return min(cards or _installed().values(), key=lambda card: card.gib, default=None)

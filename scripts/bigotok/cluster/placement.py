@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from bigotok.cluster.cards import Card
+from bigotok.cluster.gpus import Gpu
 from bigotok.cluster.size import Size
 from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
@@ -15,7 +15,7 @@ _WORKSPACE_GIB = 2.5  # on each card, for activations and CUDA graphs
 
 class Placement(Frozen):
     gpus: int = 0
-    card: Card | None = None
+    card: Gpu | None = None
     parallel: Literal["tensor", "data"] = "data"
 
     @property
@@ -29,27 +29,29 @@ class Placement(Frozen):
         return f"{self.gpus} x {self.card.name}" + (f", {self.parallel} parallel" if self.gpus > 1 else "")
 
 
-def place(name: str, model: Model, size: Size | None, cards: Sequence[Card]) -> Placement:
-    """What the study says; for the rest, the fewest of the first card that holds the model."""
-    if not (model.gpus or model.gpu_type or model.torch_device.startswith("cuda")):
+def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], allocated: int | None = None) -> Placement:
+    """What the study says; for the rest, the fewest of the first of `gpus` that holds the model.
+
+    `allocated` is a number of GPUs that a profile or the scheduler has fixed, and wins over the study's.
+    """
+    if not (model.gpus or model.gpu_type or model.torch_device.startswith("cuda") or (allocated and model.device)):
         return Placement()
-    # A card that was measured on this machine is the only one there is, whatever the study prefers.
-    named = [card for card in cards if card.name == model.gpu_type]
-    if model.gpu_type and not named and any(card.gres for card in cards):
-        raise BigotokError(
-            f"models.{name}: gpu_type is {model.gpu_type}, and BIGOTOK_GPUS lists only "
-            f"{', '.join(card.name for card in cards)}. Change one of the two."
-        )
-    counts = [model.gpus] if model.gpus else [2] if model.parallel else [1, 2]
+    fixed = allocated or model.gpus
+    counts = [fixed] if fixed else [2] if model.parallel else [1, 2]
     ways: list[Literal["tensor", "data"]]
     ways = [model.parallel] if model.parallel else ["data", "tensor"] if model.backend == "vllm" else ["data"]
-    options = [Placement(gpus=n, card=card, parallel=way) for card in named or cards for n in counts for way in ways]
-    if size is None or model.torch_device == "cpu":
+    options = [Placement(gpus=n, card=card, parallel=way) for card in gpus for n in counts for way in ways]
+    if size is None:
         return options[0]
     for option in options:
-        if _needed(size, option) <= _offered(model, option) and not _splits_a_head(size, option):
+        if _fits(model, size, option) and not _splits_a_head(size, option):
             return option
-    raise BigotokError(f"models.{name}: {_refusal(model, size, options)}")
+    by_site = f" The profile or the scheduler gives it {allocated} GPU(s): change that, or correct BIGOTOK_GPUS."
+    raise BigotokError(f"models.{name}: {_refusal(model, size, options)}{by_site if allocated else ''}")
+
+
+def _fits(model: Model, size: Size, option: Placement) -> bool:
+    return model.torch_device == "cpu" or _needed(size, option) <= _offered(model, option)
 
 
 def _ranks(option: Placement) -> int:
@@ -75,7 +77,7 @@ def _splits_a_head(size: Size, option: Placement) -> bool:
 
 def _refusal(model: Model, size: Size, options: list[Placement]) -> str:
     nearest = min(options, key=lambda option: _needed(size, option) - _offered(model, option))
-    if _needed(size, nearest) <= _offered(model, nearest):
+    if _fits(model, size, nearest):
         return (
             f"{model.id} has {size.heads} attention heads, which {nearest.gpus} GPUs cannot share evenly. "
             "Change `gpus`, or set `parallel: data`."

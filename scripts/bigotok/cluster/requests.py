@@ -1,4 +1,4 @@
-"""What a generation job asks a scheduler for. Requests grow with each attempt."""
+"""What a generation job asks a scheduler for. Requests grow over the first three attempts."""
 
 import math
 
@@ -14,6 +14,7 @@ _PREFILL_SPEEDUP = 10
 _TYPICAL_OUTPUT = 400
 _START_MINUTES = 15
 _CPUS_PER_ENGINE = 4
+_LAST_GROWTH = 3  # attempts beyond it are for preemptions, which need no more time or memory
 UNSTATED_PARAMETERS = 8e9  # of a model whose config and name do not say
 
 
@@ -56,7 +57,7 @@ def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float
 
 def requests(work: Work, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
     """Snakemake resources. A key that does not apply is absent: both plugins misread a `gpu` of 0."""
-    placement = work.placement
+    placement, attempt = work.placement, min(attempt, _LAST_GROWTH)
     cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if work.calls else 1
     memory = (1100 * work.memory_gib + 4000) * work.processes if work.on_cpu else 32_000 * placement.gpus
     asked: dict[str, int | str | None] = {

@@ -4,48 +4,45 @@ import os
 import re
 from collections.abc import Mapping
 
-from pydantic import Field
-
-from bigotok.cluster.cards import CARDS, Card, spelled
-from bigotok.errors import BigotokError, unknown
+from bigotok.cluster.gpus import ANY_GPU, Gpu, find_gpu, gpu_named
+from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
+
+_LARGER_GPUS = ("a100-80gb", "h100")  # tried on SLURM for a model that does not fit any GPU
 
 
 class Site(Frozen):
     partition: str | None = None
     cpu_partition: str | None = None
     account: str | None = None
-    gpu_names: dict[str, str] = Field(default_factory=dict)  # the cards that the cluster has, and what it calls them
+    gpus: tuple[Gpu, ...] = ()  # in order of preference
     max_minutes: int = 24 * 60
 
-    def cards(self, scheduler: str) -> list[Card]:
-        """In the order in which placement tries them.
+    def candidates(self, scheduler: str, gpu_type: str | None = None, gres: str | None = None) -> list[Gpu]:
+        """The GPUs that placement may try, in order.
 
-        With no names given, the first stands for any GPU, and is taken to be the smallest.
+        `gpu_type` is the study's choice. `gres` is the type that a profile asks SLURM for, and wins over it.
         """
-        if scheduler == "slurm":
-            for name in self.gpu_names.values():
-                if not re.fullmatch(r"[\w.]*", name):
-                    raise BigotokError(
-                        f"BIGOTOK_GPUS: Snakemake's SLURM plugin refuses the GPU name '{name}'. Leave the name "
-                        "empty to ask for any GPU, and choose the card with BIGOTOK_PARTITION."
-                    )
-        if self.gpu_names:
-            return [CARDS[card].model_copy(update={"gres": name or None}) for card, name in self.gpu_names.items()]
-        if scheduler == "slurm":
-            return [CARDS["a100-40gb"].model_copy(update={"name": "GPU", "gres": None}), *CARDS.values()]
-        return [CARDS["a100-40gb"].model_copy(update={"name": "GPU", "gres": None})]
+        if gres and (asked := next((gpu for gpu in self.gpus if gpu.gres == gres), None) or find_gpu(gres)):
+            return [asked]
+        for gpu in self.gpus:
+            if scheduler == "slurm" and not re.fullmatch(r"[\w.]*", gpu.gres or ""):
+                raise BigotokError(
+                    f"BIGOTOK_GPUS: Snakemake's SLURM plugin refuses the GPU name '{gpu.gres}'. Leave the name "
+                    "empty to ask for any GPU, and choose the GPU with BIGOTOK_PARTITION."
+                )
+        if not self.gpus:
+            if scheduler == "slurm":
+                return [gpu_named(gpu_type)] if gpu_type else [ANY_GPU, *map(gpu_named, _LARGER_GPUS)]
+            return [gpu_named(gpu_type).model_copy(update={"gres": None}) if gpu_type else ANY_GPU]
+        chosen = [gpu for gpu in self.gpus if gpu.name == gpu_type]
+        if gpu_type and not chosen and any(gpu.gres for gpu in self.gpus):
+            listed = ", ".join(gpu.name for gpu in self.gpus)
+            raise BigotokError(f"gpu_type is {gpu_type}, and BIGOTOK_GPUS lists only {listed}. Change one of the two.")
+        return chosen or list(self.gpus)
 
 
 def read_site(environment: Mapping[str, str] = os.environ) -> Site:
-    names = {}
-    for entry in filter(None, map(str.strip, environment.get("BIGOTOK_GPUS", "").split(","))):
-        given, equals, name = entry.partition("=")
-        if (card := str(spelled(given))) not in CARDS:
-            raise BigotokError(
-                f"BIGOTOK_GPUS: {unknown('card', given, CARDS)} Write CARD=NAME, such as h100=nvidia_h100."
-            )
-        names[card] = name.strip() if equals else given
     minutes = environment.get("BIGOTOK_MAX_MINUTES") or str(Site().max_minutes)
     if not minutes.isdecimal() or not int(minutes):
         raise BigotokError(f"BIGOTOK_MAX_MINUTES is '{minutes}'. Give the partition's time limit in whole minutes.")
@@ -53,6 +50,16 @@ def read_site(environment: Mapping[str, str] = os.environ) -> Site:
         partition=environment.get("BIGOTOK_PARTITION") or None,
         cpu_partition=environment.get("BIGOTOK_CPU_PARTITION") or None,
         account=environment.get("BIGOTOK_ACCOUNT") or None,
-        gpu_names=names,
+        gpus=tuple(map(_listed_gpu, filter(None, map(str.strip, environment.get("BIGOTOK_GPUS", "").split(","))))),
         max_minutes=int(minutes),
     )
+
+
+def _listed_gpu(entry: str) -> Gpu:
+    """One entry of BIGOTOK_GPUS: GPU=NAME, or a GPU that the cluster calls by that name."""
+    given, equals, name = map(str.strip, entry.partition("="))
+    try:
+        gpu = gpu_named(given)
+    except ValueError as error:
+        raise BigotokError(f"BIGOTOK_GPUS: {error}. Write GPU=NAME, such as h100=nvidia_h100.") from error
+    return gpu.model_copy(update={"gres": (name if equals else given.partition(":")[0]) or None})

@@ -9,7 +9,7 @@ from functools import cache
 from bigotok import stamped
 from bigotok.backends.chat import Chat
 from bigotok.benchmarks.dataset import Dataset
-from bigotok.cluster.devices import local_card
+from bigotok.cluster.devices import local_gpu
 from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import UNSTATED_PARAMETERS, assumed_rate, effort
 from bigotok.cluster.site import read_site
@@ -64,7 +64,9 @@ def forecasts(study: Study) -> Iterator[Forecast]:
             units = units_of([recipe.cell(cell.id)], {cell.benchmark: dataset(cell.benchmark)}, identity)
             cells[cell.id] = rehearsal.cell(units)
         size = model_size(model, pin, max(tally.longest for tally in cells.values()) + model.max_tokens)
-        placement = place(name, model, size, [card] if (card := local_card()) else read_site().cards("slurm"))
+        placement = place(
+            name, model, size, [card] if (card := local_gpu()) else read_site().candidates("slurm", model.gpu_type)
+        )
         on_cpu = not model.torch_device.startswith("cuda")
         tokens_in, tokens_out = (sum(getattr(t, side) for t in cells.values()) for side in ("tokens_in", "tokens_out"))
         if rate := _measured_rate(paths, name, on_cpu):
@@ -97,7 +99,9 @@ def _pin_and_counter(study: Study, model: Model, prepared: Pin | None) -> tuple[
 
 def _measured_rate(paths: Paths, model: str, on_cpu: bool) -> float | None:
     """One engine's output tokens a second, over the pilot and any earlier runs."""
-    files = [file for root in (paths, paths.pilot) for file in (root.root / "jobs" / model).glob("*/receipt.*.json")]
+    files = [
+        file for root in (paths, paths.pilot) for file in (root.root / "jobs" / model).glob("[0-9]*/receipt.*.json")
+    ]
     receipts = [receipt for file in files for receipt in stamped.read(file, Receipts).engines]
     usable = [r for r in receipts if r.tokens_out and (on_cpu or r.generate_seconds >= _FULL_GPU_SECONDS)]
     return sum(r.tokens_out for r in usable) / sum(r.generate_seconds for r in usable) if usable else None

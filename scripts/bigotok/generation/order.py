@@ -8,7 +8,7 @@ from contextlib import suppress
 from bigotok.backends.chat import Chat
 from bigotok.backends.local import check_fit
 from bigotok.benchmarks.dataset import Dataset
-from bigotok.cluster.cards import Card
+from bigotok.cluster.gpus import Gpu
 from bigotok.cluster.placement import place
 from bigotok.cluster.requests import UNSTATED_PARAMETERS, Work
 from bigotok.cluster.size import model_size
@@ -47,7 +47,7 @@ class Order(Frozen):
         return units_of(cells, self.datasets, self.pin.identity(self.model.decoding()))
 
 
-def size_up(order: Order, cards: Sequence[Card]) -> Work:
+def size_up(order: Order, gpus: Sequence[Gpu], allocated: int | None = None) -> Work:
     """Count the missing calls, place the model, and refuse what does not fit. Loads the tokenizer only."""
     model, limit = order.model, _context_limit(order.model, order.pin)
     missing = (
@@ -88,7 +88,7 @@ def size_up(order: Order, cards: Sequence[Card]) -> Work:
         on_cpu=not model.torch_device.startswith("cuda"),
         parameters=size.parameters if size else UNSTATED_PARAMETERS,
         memory_gib=model.cache_gb + 2 * (size.weights_gib if size else 0),  # loading holds two copies
-        placement=place(order.cells[0].model, model, size, cards),
+        placement=place(order.cells[0].model, model, size, gpus, allocated),
     )
 
 

@@ -6,11 +6,14 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bigotok import stamped
-from bigotok.cluster.devices import job_devices
+from bigotok.cluster.devices import job_devices, local_gpu
+from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import Work
+from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.frozen import Frozen
 from bigotok.generation.job import Receipt, fulfil
@@ -26,6 +29,8 @@ class Receipts(Frozen):
 
 def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, lease: bool) -> None:
     work = stamped.read(work_file, Work)
+    if not lease and work.placement.gpus:
+        work = work.model_copy(update={"placement": _allocated_placement(stamped.read(order_file, Order), work)})
     placement, engines = work.placement, work.placement.engines
     devices = job_devices(placement.gpus, lease=lease, needed=not work.on_cpu) if placement.gpus else []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -39,7 +44,7 @@ def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, le
     parts = [(shard + engine * work.shards, work.shards * engines) for engine in range(engines)]
     if engines == 1:
         os.environ.update(environments[0])
-        receipts = [run_engine(order_file, work_file, *parts[0])]
+        receipts = [run_engine(order_file, work, *parts[0])]
     else:
         files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
         command = [sys.executable, "-m", "bigotok.workflow", "engine", order_file, work_file]
@@ -50,11 +55,26 @@ def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, le
     stamped.write(output, Receipts(engines=receipts))
 
 
-def run_engine(order_file: Path, work_file: Path, part: int, parts: int) -> Receipt:
+def _allocated_placement(order: Order, work: Work) -> Placement:
+    """The placement for the GPUs that the scheduler gave, which a site's rules may have changed from those asked."""
+    planned, measured = work.placement, local_gpu()
+    assert planned.card is not None
+    name, count = order.cells[0].model, int(os.environ.get("SLURM_GPUS_ON_NODE") or planned.gpus)
+    size, gpus = model_size(order.model, order.pin, work.context), [measured or planned.card]
+    with suppress(BigotokError):
+        placement = place(name, order.model, size, gpus, count)
+        log.info("Running on %s.", placement)
+        return placement
+    if count < planned.gpus:
+        return place(name, order.model, size, gpus, count)
+    return planned  # sizes are estimates, so the engine has the last word on what was planned
+
+
+def run_engine(order_file: Path, work: Work, part: int, parts: int) -> Receipt:
     _exit_on_sigterm()
     devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
-    receipt = fulfil(stamped.read(order_file, Order), stamped.read(work_file, Work), part, parts)
+    receipt = fulfil(stamped.read(order_file, Order), work, part, parts)
     return receipt.model_copy(update={"devices": devices})
 
 

@@ -34,7 +34,8 @@ def is_uri(store: str) -> bool:
     return "://" in store
 
 
-def _file_system(store: str) -> tuple[fs.FileSystem, str]:
+def open_file_system(store: str) -> tuple[fs.FileSystem, str]:
+    """The file system that holds the store, and the store's path in it."""
     if store.startswith("s3://") and (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
         # Left to itself, Arrow would ask Amazon for the region of a bucket that is not there.
         region = os.environ.get("AWS_DEFAULT_REGION", "us-east-1")
@@ -48,7 +49,7 @@ class Shelf:
         self.store, self._model = store, model
         name = re.sub(r"[^\w.-]", "_", str(model["id"]).rpartition("/")[2])
         try:
-            self._fs, root = _file_system(store)
+            self._fs, root = open_file_system(store)
         except (OSError, ValueError) as error:
             raise self.unreachable(error) from error
         self._folder = f"{root.rstrip('/')}/completions/{name}-{digest(model)[:12]}"

@@ -37,3 +37,5 @@ class Strategy:
     settings: Mapping[str, float | None] = field(default_factory=dict)
     # Another strategy whose calls this one repeats at equal settings.
     same_calls_as: str | None = None
+    # About how many calls it makes for an item, given its settings. Only for a dry run's estimate of time.
+    expected_calls: Callable[[Mapping[str, float]], float] = lambda settings: settings.get("p", 1)

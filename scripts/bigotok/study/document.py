@@ -4,6 +4,8 @@ Every scalar stays text until the schema says what it is, so `no` is not false, 
 one is wanted, and `007` keeps its zeros. A duplicate key is an error.
 """
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,10 +22,17 @@ _MOST_BYTES, _MOST_VALUES, _DEEPEST = 1_000_000, 100_000, 20
 
 
 class Document:
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, data: Mapping[str, Any] | None = None) -> None:
+        """With `data`, the file is not read: it only names the settings, and says where their paths start."""
         self.file = file
         self._lines: dict[Place, int] = {}
         self._overridden: set[str | int] = set()
+        self.data: dict[str, Any] = self._mapping(self._read() if data is None else _as_node(data), ())
+        if data is not None:
+            self._lines.clear()
+
+    def _read(self) -> yaml.MappingNode:
+        file = self.file
         try:
             if file.stat().st_size > _MOST_BYTES:
                 raise BigotokError(f"{file} is over 1 MB, which is too large for a settings file.")
@@ -44,7 +53,7 @@ class Document:
             raise BigotokError(f"{file} is nested more than {_DEEPEST} deep.") from error
         if not isinstance(root, yaml.MappingNode):
             raise BigotokError(f"{file} must hold `key: value` lines; see docs/studies.md.")
-        self.data: dict[str, Any] = self._mapping(root, ())
+        return root
 
     def resolve(self, path: str | Path) -> Path:
         """A relative path starts at this file's folder."""
@@ -102,6 +111,12 @@ class Document:
                 raise self.error((*place, "<<"), "only `key: value` settings can be merged.")
             own = base | own
         return own
+
+
+def _as_node(data: Mapping[str, Any]) -> yaml.MappingNode:
+    node = yaml.compose(json.dumps(data, default=str, ensure_ascii=False), yaml.SafeLoader)
+    assert isinstance(node, yaml.MappingNode)
+    return node
 
 
 def _explain(error: ErrorDetails, keys: list[str]) -> str:

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     JsonValue,
     NonNegativeInt,
@@ -14,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from bigotok.cluster.cards import GpuType, spelled
+from bigotok.cluster.gpus import gpu_named
 from bigotok.frozen import Frozen
 from bigotok.study import endpoints
 from bigotok.study.prices import Price
@@ -70,7 +69,7 @@ class Model(Decoding, endpoints.Access):
     context: PositiveInt | None = None  # overrides longest prompt + max_tokens
     device: str | None = Field(default=None, pattern=r"^[a-z]+(:\d+)?$")
     gpus: NonNegativeInt | None = None
-    gpu_type: Annotated[GpuType, BeforeValidator(spelled)] | None = None
+    gpu_type: Annotated[str, AfterValidator(lambda name: gpu_named(name).name)] | None = None
     parallel: Literal["tensor", "data"] | None = None
     shards: int = Field(default=1, ge=1, le=256)  # jobs over which the work is spread
     parameters: PositiveFloat | None = None  # billions; lets a dry run place the model

@@ -44,15 +44,23 @@ class _TopLevel(Frozen):
     strategies: Any = Field(default_factory=list)
 
 
+STUDY_KEYS = frozenset(_TopLevel.model_fields)
+
+
 def read_study(file: Path, overrides: dict[str, Any] | None = None, *, check_files: bool = True) -> Study:
     """`overrides` replace top-level keys. A job on another machine cannot `check_files`."""
-    return _Reader(file, overrides or {}, check_files).study()
+    document = Document(file)
+    document.override(overrides or {})
+    return study_from(document, check_files=check_files)
+
+
+def study_from(document: Document, *, check_files: bool = True) -> Study:
+    return _Reader(document, check_files).study()
 
 
 class _Reader:
-    def __init__(self, file: Path, overrides: dict[str, Any], check_files: bool) -> None:
-        self._document = Document(file)
-        self._document.override(overrides)
+    def __init__(self, document: Document, check_files: bool) -> None:
+        self._document = document
         self._check_files = check_files
         self._top = self._document.check(_TopLevel, (), self._document.data, also=RUN_KEYS)
         self._price_file = self._existing(("prices",), self._top.prices or DEFAULT_PRICES, "file")

@@ -30,6 +30,7 @@ class Options(Frozen):
 class JobIndex(Frozen):
     study: Path
     cells: dict[str, str]
+    scheduler: str | None = None  # of the last run
 
 
 def latest_study() -> Path:
@@ -40,8 +41,13 @@ def latest_study() -> Path:
     return stamped.read(max(indexes, key=lambda index: index.stat().st_mtime), JobIndex).study
 
 
-def read_job_index(paths: Paths) -> dict[str, str]:
-    return stamped.read(paths.job_index, JobIndex).cells if paths.job_index.exists() else {}
+def read_job_index(paths: Paths) -> JobIndex | None:
+    return stamped.read(paths.job_index, JobIndex) if paths.job_index.exists() else None
+
+
+def new_job_name() -> str:
+    """Each run's jobs have new names, so their logs and timings never replace earlier ones."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
 
 
 class Plan:
@@ -64,10 +70,10 @@ class Plan:
         self.reported = [cell for cell in study.cells if cell in covered]
         self.missing = [cell for cell in study.cells if cell not in covered]
 
-    def start(self) -> None:
+    def start(self, scheduler: str) -> None:
         StudyState(self.study).keep_epochs(self._epochs)
-        cells = read_job_index(self._paths) | self._job_of
-        stamped.write(self._paths.job_index, JobIndex(study=self.study.file, cells=cells))
+        cells = (index.cells if (index := read_job_index(self._paths)) else {}) | self._job_of
+        stamped.write(self._paths.job_index, JobIndex(study=self.study.file, cells=cells, scheduler=scheduler))
 
     def cells_of(self, model: str, job: str) -> list[Cell]:
         return self._jobs[model, job]
@@ -103,8 +109,7 @@ class Plan:
             log.info("redo: generating %s afresh.", ", ".join(cell.id for cell in asked))
 
     def _pack(self, cells: Iterable[Cell]) -> dict[tuple[str, str], list[Cell]]:
-        """Each run's jobs have new names, so their logs and timings never replace earlier ones."""
-        run = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+        run = new_job_name()
         jobs: dict[tuple[str, str], list[Cell]] = {}
         labels: dict[str, str] = {}
         for cell in cells:

@@ -8,14 +8,13 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from bigotok.cluster.cards import Card
 from bigotok.generation.spec import CellSpec
 from bigotok.hashing import digest, file_digest, source_digest
 from bigotok.model_files import local_files
 from bigotok.protocols import PROTOCOLS
 from bigotok.scoring.spec import ScoreSpec
-from bigotok.study.study import Cell, Study
-from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec, OrderSpec
+from bigotok.study.study import Study
+from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec
 from bigotok.workflow.state import StudyState
 
 _LEAST_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task
@@ -59,16 +58,6 @@ class Recipe:
             keep_own_exemplar=protocol.keep_own_exemplar,
             seed=study.seed,
             epoch=f"{study.name}:{epoch}" if epoch else None,
-        )
-
-    def order(self, cells: list[Cell], cards: list[Card], scheduler: str) -> OrderSpec:
-        model = self.study.models[cells[0].model]
-        return OrderSpec(
-            store=self.study.store,
-            model=model,
-            cells=[self.cell(c.id) for c in cells],
-            cards=cards,
-            scheduler=scheduler,
         )
 
     def collect(self, cell_id: str) -> CollectSpec:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bigotok.cluster.cards import Card
+from bigotok.cluster.gpus import Gpu
 from bigotok.frozen import Frozen
 from bigotok.generation.spec import CellSpec
 from bigotok.study.model import Decoding, Model
@@ -24,7 +24,9 @@ class OrderSpec(Frozen):
     store: str
     model: Model
     cells: list[CellSpec]
-    cards: list[Card]
+    gpus: list[Gpu]  # that placement may try
+    allocated: int | None  # the number of GPUs, if a profile fixes it
+    probe: str | None  # the file that describes the job's interpreter
     scheduler: str  # local, slurm or kubernetes
     has_torch: bool = True  # where a local job will run
 

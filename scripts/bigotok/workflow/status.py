@@ -26,7 +26,8 @@ class Status(NamedTuple):
 
 
 def statuses(study: Study, paths: Paths) -> Iterator[Status]:
-    inventory, jobs = Inventory(Recipe(study, StudyState(study).epochs()), paths), read_job_index(paths)
+    inventory = Inventory(Recipe(study, StudyState(study).epochs()), paths)
+    jobs = index.cells if (index := read_job_index(paths)) else {}
     running = is_running(paths)
     for cell in study.cells.values():
         dataset = inventory.dataset(cell.benchmark)
@@ -36,7 +37,7 @@ def statuses(study: Study, paths: Paths) -> Iterator[Status]:
             continue
         stored = total if total and inventory.collected(cell) else sum(inventory.stored(cell))
         items, whole = f"{stored}/{total}" if total else "", stored == total
-        job = None if whole or _finished(study, paths, cell, jobs.get(cell.id)) else jobs.get(cell.id)
+        job = None if whole or has_finished(study, paths, cell.model, jobs.get(cell.id)) else jobs.get(cell.id)
         logs = [file for file in _logs(paths, cell, job) if file.exists()]
         generating = [file for file in logs if file.parent.parent.name == "generate"]
         if faults := [(fault, file) for file in logs if (fault := _fault(file))]:
@@ -64,10 +65,12 @@ def faults_since(paths: Paths, moment: float) -> dict[str, Path]:
     return {fault: file for file in logs if (fault := _fault(file))}
 
 
-def _finished(study: Study, paths: Paths, cell: Cell, job: str | None) -> bool:
+def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> bool:
     """Whether every shard of the job wrote its receipt."""
-    receipts = paths.job("receipt.*.json", cell.model, job or "none")
-    return len(list(receipts.parent.glob(receipts.name))) >= study.models[cell.model].shards
+    receipts = paths.job("receipt.*.json", model, job or "none")
+    return len(list(receipts.parent.glob(receipts.name))) >= (
+        study.models[model].shards if model in study.models else 1
+    )
 
 
 def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:

@@ -23,6 +23,8 @@ _STEPS = {
     "prepare-benchmark": ("prepare", ()),
     "order": ("order", ("pandas", "torch")),
     "generate": ("generate", ()),
+    "prepare-check": ("check_site", ()),
+    "check-site": ("check_site", ()),
     "engine": ("generate", ()),
     "collect": ("collect", _LEAN),
     "score": ("score", _LEAN),

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bigotok import stamped
+from bigotok.cluster.requests import Work
 from bigotok.generation.workers import run_engine, run_shard
 
 
@@ -12,4 +13,6 @@ def generate(lease: bool, shard: int, order_file: Path, work_file: Path, output:
 
 def engine(order_file: Path, work_file: Path, part: int, parts: int, output: Path) -> None:
     """One of the processes of a data-parallel `generate`."""
-    stamped.write(output, run_engine(order_file, work_file, part, parts))
+    work = stamped.read(work_file, Work)
+    alone = work.placement.model_copy(update={"parallel": "data"})
+    stamped.write(output, run_engine(order_file, work.model_copy(update={"placement": alone}), part, parts))

@@ -1,0 +1,72 @@
+"""Asking SLURM and Kubernetes about an earlier run's jobs, and mending what Snakemake's SLURM plugin gets wrong."""
+
+import logging
+import os
+import subprocess
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from bigotok.errors import BigotokError
+
+log = logging.getLogger(__name__)
+_WRAPPERS = Path(__file__).with_name("slurm_bin")
+_LONGEST_PAUSE = 30.0  # seconds between questions to the scheduler
+
+
+def wrap_slurm_commands() -> None:
+    """Put slurm_bin/ first on the PATH. Each script there says what it is for."""
+    path = [folder for folder in os.get_exec_path() if folder != str(_WRAPPERS)]
+    os.environ["BIGOTOK_SLURM_PATH"] = os.pathsep.join(path)
+    os.environ["BIGOTOK_SLURM_CONF"] = os.environ.get("SLURM_CONF", "")
+    os.environ["PATH"] = os.pathsep.join([str(_WRAPPERS), *path])
+
+
+def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
+    """Return once the scheduler has no queued or running job for any of these generation jobs."""
+    list_jobs, cancel = _SCHEDULERS[scheduler]
+    pause, announced = 1.0, False
+    while running := [job for job, text in list_jobs().items() if any(name in text for name in names)]:
+        if not announced:
+            log.info(
+                "An earlier run of this study still has jobs queued or running: %s. Waiting for them, and then "
+                "going on from the store. To stop them instead: %s %s",
+                ", ".join(running), cancel, " ".join(running),
+            )  # fmt: skip
+        time.sleep(pause)
+        pause, announced = min(1.5 * pause, _LONGEST_PAUSE), True
+
+
+def _slurm_jobs() -> dict[str, str]:
+    """Each of the user's unfinished jobs, with its comment, in which the plugin puts the wildcards."""
+    command = ["squeue", f"--user={os.getuid()}", "--all", "--noheader", "--format=%i %k"]
+    try:
+        listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise _cannot_ask("squeue", getattr(error, "stderr", None) or error) from error
+    return {job: comment for job, _, comment in (line.partition(" ") for line in listing.splitlines())}
+
+
+def _kubernetes_jobs() -> dict[str, str]:
+    """Each of Snakemake's unfinished Jobs, with its command."""
+    from kubernetes import client, config
+
+    try:
+        config.load_config()
+        namespace = os.environ.get("BIGOTOK_NAMESPACE", "default")
+        jobs = client.BatchV1Api().list_namespaced_job(namespace, label_selector="app=snakemake").items
+    except Exception as error:  # the client's and urllib3's errors share no other base
+        raise _cannot_ask("Kubernetes", error) from error
+    unfinished = (job for job in jobs if not (job.status.succeeded or job.status.failed))
+    return {job.metadata.name: str(job.spec.template.spec.containers[0].args) for job in unfinished}
+
+
+def _cannot_ask(whom: str, reason: object) -> BigotokError:
+    return BigotokError(
+        f"an earlier run's job may still be running, and {whom} could not be asked ({str(reason).strip()}). Try again; "
+        "or, if no job is left, delete jobs/index.json in the study's results."
+    )
+
+
+_SCHEDULERS = {"slurm": (_slurm_jobs, "scancel"), "kubernetes": (_kubernetes_jobs, "kubectl delete job")}
+QUEUEING = frozenset(_SCHEDULERS)

@@ -1,0 +1,85 @@
+"""Everything that bigotok takes from Snakemake's internals. tests/workflow/test_adapter.py pins each use."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bigotok.cluster.site_resources import DECLARED, Resources, SiteResources
+
+
+class Snakemake:
+    """A view of Snakemake's `workflow` object. Make it while the Snakefile is parsed."""
+
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        modifier = workflow.modifier
+        self.is_module: bool = not modifier.is_main_snakefile()
+        self.moves_paths: bool = modifier.path_modifier.replace_prefix("results/x") != "results/x"
+        self._generate_rule: str = modifier.modify_rulename("generate")
+        self.is_main_process: bool = workflow.is_main_process  # and not a job that parses the Snakefile again
+        # Every configfile in a module, and otherwise those of the command line or a profile.
+        files = workflow.configfiles if self.is_module else workflow.config_settings.configfiles
+        self.configfiles = list(map(Path, files))
+        self.command_line_config: dict[str, Any] = dict(workflow.config_settings.config or {})
+        self.deployment: set[str] = {method.name.lower() for method in workflow.deployment_settings.deployment_method}
+
+    @property
+    def executor(self) -> str | None:
+        """The name of the executor that submits jobs elsewhere. A dry run has none."""
+        plugin = self._workflow.executor_plugin
+        return str(plugin.name) if plugin and plugin.common_settings.non_local_exec else None
+
+    @property
+    def executes(self) -> bool:
+        """False for a dry run, --touch, --dag, --lint and the like."""
+        return bool(self._workflow.executor_plugin) and not (self._workflow.dryrun or self._workflow.touch)
+
+    @property
+    def cores(self) -> int:
+        return int(self._workflow.cores)
+
+    @property
+    def targets(self) -> list[str]:
+        """The files and rules that were asked for. Known once the graph is being built."""
+        return [*self._workflow.dag.targetfiles, *map(str, self._workflow.dag.targetrules)]
+
+    def force(self, files: Iterable[Path]) -> None:
+        """Have these files made again, as --forcerun would."""
+        self._workflow.dag.forcefiles.update(map(str, files))
+
+    def has_run(self, rule: str) -> bool:
+        return any(job.rule.name == rule for job in self._workflow.dag.finished_jobs)
+
+    def granted(self) -> Resources:
+        """Inside a submitted job: the numeric resources that it was submitted with."""
+        given = self._workflow.global_resources
+        return {name: given[name].value for name in DECLARED if name in given}
+
+    def default_resource(self, name: str) -> str | None:
+        """The text of one of --default-resources."""
+        given = self._workflow.resource_settings._parsed_default_resources
+        return str(given[name].raw).strip("'\"") if name in given else None
+
+    def site_resources(self, wildcards: Any, input: Any, attempt: int) -> SiteResources:
+        """What the profiles and the command line give the generate rule, with expressions evaluated for one job."""
+        from snakemake.common.tbdstring import TBDString
+        from snakemake_interface_common.exceptions import WorkflowError
+
+        context = {"input": input, "attempt": attempt, "threads": 1, "rulename": self._generate_rule}
+
+        def evaluated(resources: Any) -> Resources:
+            values = {}
+            # Snakemake's built-in defaults have no text, and an expression may need files that are not there yet.
+            for name in (name for name in DECLARED if name in resources and resources[name].raw is not None):
+                with suppress(WorkflowError):
+                    values[name] = (
+                        resources[name].evaluate(wildcards, async_run=self._workflow.async_run, **context).value
+                    )
+            return {name: value for name, value in values.items() if not isinstance(value, TBDString | None)}
+
+        settings = self._workflow.resource_settings
+        overrides = dict(settings._parsed_overwrite_resources.get(self._generate_rule, {}))
+        if threads := settings._parsed_overwrite_threads.get(self._generate_rule):
+            overrides.setdefault("cpus_per_task", threads)
+        return SiteResources(evaluated(settings._parsed_default_resources), evaluated(overrides))

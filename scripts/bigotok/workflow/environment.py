@@ -1,0 +1,62 @@
+"""Where a generation job's software comes from: a virtual environment, conda, a container or modules."""
+
+import os
+import shlex
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from bigotok.cluster.apptainer import share_with_container
+from bigotok.errors import BigotokError
+from bigotok.hashing import PACKAGE
+from bigotok.store.shelf import is_uri
+from bigotok.study.model import Model
+from bigotok.study.study import Study
+from bigotok.workflow.launch import workflow_folder
+
+PROBE = PACKAGE / "cluster" / "probe.py"
+
+
+class Environment:
+    def __init__(self, deployment: set[str]) -> None:
+        """`deployment` holds Snakemake's --sdm methods. A site's profile may turn on ones that name nothing here."""
+        self.image = os.environ.get("BIGOTOK_APPTAINER_IMAGE") or None
+        self.modules = os.environ.get("BIGOTOK_MODULES", "").replace(",", " ").split()
+        if self.modules and "env_modules" not in deployment:
+            raise BigotokError("BIGOTOK_MODULES is set, and would be ignored. Add --sdm env-modules, or unset it.")
+        self.in_conda = "conda" in deployment
+        self.in_container = "apptainer" in deployment and self.image is not None
+
+    def export(self, study: Study) -> str:
+        """Set this process's environment for its jobs. Returns a shell prefix, if they need one besides."""
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        if self.in_container:
+            stores = [] if is_uri(study.store) else [Path(study.store)]
+            for store in stores:
+                store.mkdir(parents=True, exist_ok=True)
+            share_with_container([PACKAGE.parent, *stores, *filter(None, (m.folder for m in study.models.values()))])
+        if PACKAGE.parent.name != "scripts":  # installed from a wheel, among packages that are not for other Pythons
+            return ""
+        folders = [str(PACKAGE.parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+        os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
+        # Snakemake clears PYTHONPATH on entering a conda environment.
+        return f"set -euo pipefail; export PYTHONPATH={shlex.quote(folders[0])}; " if self.in_conda else ""
+
+    @property
+    def has_torch(self) -> bool:
+        return self.in_conda or self.in_container or bool(self.modules or find_spec("torch"))
+
+    def python(self, model: Model) -> str:
+        """The model's interpreter, quoted. vLLM has its own, since the SLURM plugin needs a later numpy than it."""
+        if model.backend != "vllm" or self.in_conda or self.in_container:
+            return "python"
+        made = workflow_folder() / ".venv-vllm" / "bin" / "python"
+        own = str(made) if made.exists() and not self.modules else "python"
+        return shlex.quote(os.environ.get("BIGOTOK_VLLM_PYTHON") or own)
+
+    def check(self, model: Model) -> None:
+        """Refuse an interpreter that is not there."""
+        (python,) = shlex.split(self.python(model))
+        if not (self.modules or shutil.which(python)):
+            raise BigotokError(f"BIGOTOK_VLLM_PYTHON is {python}, which is no program. Name a Python that has vLLM.")

@@ -1,0 +1,93 @@
+"""`snakemake check_site`: a tiny job through the user's profile, which reports what a real one would meet."""
+
+from pathlib import Path
+
+from bigotok import stamped
+from bigotok.cluster.diagnosis import Probe
+from bigotok.cluster.requests import Work
+from bigotok.errors import BigotokError
+from bigotok.frozen import Frozen
+from bigotok.model_files import hub_cache
+from bigotok.store.shelf import open_file_system
+from bigotok.study.model import Model
+
+
+class SiteCheck(Frozen):
+    """What the job is to look for. Files called `mark` show which folders it shares with the submit host."""
+
+    name: str  # the model's, in the study
+    model: Model
+    work: Work
+    store: str
+    shares_cache: bool  # pods have a cache of their own
+    mark: str
+
+
+def prepare_check(spec: str, order_file: Path, work_file: Path) -> None:
+    """On the submit host, before the job."""
+    check = SiteCheck.model_validate_json(spec)
+    if check.shares_cache and not check.model.folder:
+        hub_cache().mkdir(parents=True, exist_ok=True)
+        (hub_cache() / check.mark).touch()
+    stamped.write(order_file, check)
+    stamped.write(work_file, check.work)
+
+
+def answer_marks(order_file: Path) -> dict[str, str]:
+    """In the job: look for the weights' folder, and leave a mark in the store. Returns the errors, as `Probe`'s."""
+    check, errors = stamped.read(order_file, SiteCheck), {}
+    expected = check.model.folder or hub_cache() / check.mark
+    try:
+        if not (check.shares_cache or check.model.folder):
+            expected.parent.mkdir(parents=True, exist_ok=True)
+            expected.touch()
+            expected.unlink()
+        elif not expected.exists():
+            errors["cache_error"] = f"the job does not see the submit host's {check.model.folder or hub_cache()}"
+    except OSError as error:
+        errors["cache_error"] = f"the job cannot write to {hub_cache()} ({error.strerror})"
+    try:
+        files, root = open_file_system(check.store)
+        if files.type_name == "local":
+            files.create_dir(root)
+        files.open_output_stream(f"{root}/{check.mark}").close()
+    except OSError as error:
+        errors["store_error"] = f"the job cannot write to {check.store} ({error})"
+    return errors
+
+
+def check_site(order_file: Path, probe_file: Path) -> None:
+    """On the submit host, after the job: print what it found, and fail if a real job would."""
+    check, probe = stamped.read(order_file, SiteCheck), stamped.read(probe_file, Probe)
+    (hub_cache() / check.mark).unlink(missing_ok=True)
+    store_error = probe.store_error or _take_mark(check)
+    tried, gpus = not probe.import_error, 0 if check.work.on_cpu else check.work.placement.gpus
+    lines = {
+        "Job": f"as for {check.name}, on {probe.host}, asking for {check.work.placement}",
+        "Driver": probe.driver or "none",
+        "GPUs": f"{'; '.join(probe.gpus) or 'none'} (CUDA_VISIBLE_DEVICES: {probe.devices or 'not set'})",
+        "Python": f"{probe.python} ({probe.python_version})",
+        "Engine": f"{probe.engine}, for {f'CUDA {probe.cuda}' if probe.cuda else 'the CPU'}" if tried else "none",
+        "Cache": (probe.cache_error or f"ok: {check.model.folder or 'the hub cache'}") if tried else "not tried",
+        "Store": (store_error or f"ok: {check.store}") if tried else "not tried",
+    }
+    print("\n".join(f"{name:8}{value}" for name, value in lines.items()), flush=True)
+    problems = [probe.engine_problem(check.model)]
+    if tried:
+        problems += [
+            probe.gpu_problem(gpus),
+            probe.cache_error and f"{probe.cache_error}. Set HF_HOME, or the model's `id`, to a shared folder.",
+            store_error and f"{store_error}. Set the study's `store` to a shared folder or a bucket.",
+        ]
+    if any(problems):
+        raise BigotokError(" And: ".join(filter(None, problems)))
+    print("This site can run the study.")
+
+
+def _take_mark(check: SiteCheck) -> str | None:
+    files, root = open_file_system(check.store)
+    try:
+        files.delete_file(f"{root}/{check.mark}")
+    except OSError:
+        return f"what the job wrote to {check.store} is not on the submit host"
+    return None
