@@ -60,7 +60,8 @@ class Slurm(Sandbox):
         self.start("munged", "munged", "-F", "-f", *files)
         wait_for((folder / "munge.socket").exists, "munged")
         self.start("slurmctld", "slurmctld", "-D")
-        self.start("slurmd", "slurmd", "-D")
+        # In a PID namespace of its own, slurmd can signal nothing but its jobs, and they all end with it.
+        self.start("slurmd", "unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", "slurmd -D & wait")
         wait_for(lambda: "idle" in self.run("sinfo", check=False), "the node")
 
     def preempt(self):
