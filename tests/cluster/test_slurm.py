@@ -192,7 +192,7 @@ def test_after_a_dropped_connection_the_same_command_waits_for_the_first_job(slu
 SITE_PROFILE = """\
 executor: slurm
 use-envmodules: true
-default-resources: {slurm_partition: other, mem_mb_per_cpu: 500, runtime: 5, gres: "gpu:a100:1"}
+default-resources: {slurm_partition: other, mem_mb_per_cpu: 800, runtime: 5, gres: "gpu:a100:1"}
 set-resources:
   generate: {slurm_partition: gpu, gres: "gpu:hopper:2", runtime: 77}
 """
@@ -205,9 +205,9 @@ def test_a_sites_profile_wins_and_the_engines_follow_its_allocation(slurm, check
     checkout.study(models={"m": tiny | {"device": "cpu", "gpus": 1}}, benchmarks={"arithmetic": {"limit": 5}})
     checkout.snakemake(SUMMARY, *QUICK, "--profile", "site")
     (job,) = slurm.jobs()
-    assert (job["Partition"], job["TimeLimit"], job["MinMemoryCPU"]) == ("gpu", "01:17:00", "500M")
+    assert (job["Partition"], job["TimeLimit"], job["MinMemoryCPU"]) == ("gpu", "01:17:00", "800M")
     assert job["TresPerNode"].endswith("gpu:hopper:2") and "TresPerJob" not in job  # --gres, and no --gpus
-    assert int(job["NumCPUs"]) * 500 >= 2 * 8400  # the memory of two engines
+    assert int(job["NumCPUs"]) * 800 >= 2 * 8400  # the memory of two engines
     assert [(engine["devices"], engine["calls"]) for engine in checkout.receipts()] == [("2", 3), ("3", 2)]
 
 

@@ -166,7 +166,7 @@ def test_the_quick_way_to_keys_and_seeds_agrees_with_the_plain_one(tmp_path, epo
 def sized(folder, tiny, **settings):
     entry = tiny | settings
     pipeline = Pipeline(folder, pin=resolve(Model(**entry)), models={"m": entry}, strategies=["vanilla_io", "cot_sc2"])
-    return size_up(pipeline.order, Site().cards("slurm")), pipeline
+    return size_up(pipeline.order, Site().candidates("slurm")), pipeline
 
 
 def test_the_context_is_the_longest_prompt_plus_the_cap_rounded_up_under_a_ceiling(tmp_path, tiny):

@@ -127,7 +127,7 @@ def test_vllm_gets_a_context_for_the_replies_that_later_prompts_quote(tmp_path, 
     entry = tiny | {"backend": "vllm", "max_tokens": 700}
     for strategy, expected in (("zeroshot_cot", (2048, 0)), ("self_refine", (4096, 6))):
         pipeline = Pipeline(tmp_path, pin=resolve(Model(**entry)), models={"m": entry}, strategies=[strategy])
-        work = size_up(pipeline.order, Site().cards("slurm"))
+        work = size_up(pipeline.order, Site().candidates("slurm"))
         assert (work.context, work.later_calls) == expected
 
 

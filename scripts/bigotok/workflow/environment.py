@@ -31,6 +31,9 @@ class Environment:
     def export(self, study: Study) -> str:
         """Set this process's environment for its jobs. Returns a shell prefix, if they need one besides."""
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        if self.modules and (home := os.environ.get("MODULESHOME")):
+            # `module` is a shell function, which a job loses on its way through a /bin/sh that is not bash.
+            os.environ.setdefault("BASH_ENV", f"{home}/init/bash")
         if self.in_container:
             stores = [] if is_uri(study.store) else [Path(study.store)]
             for store in stores:
