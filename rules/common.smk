@@ -10,10 +10,10 @@ ROOT = Path(workflow.snakefile).parent.parent
 if (ROOT / "scripts").is_dir():
     sys.path.insert(0, str(ROOT / "scripts"))
 
-from bigotok.hashing import source_digest
-from bigotok.paths import CELL, NAME
+from bigotok.files.hashing import source_digest
+from bigotok.files.paths import CELL, NAME
 from bigotok.report import names as TABLES
-from bigotok.workflow.run import Run
+from bigotok.workflow.startup import Run
 
 RUN = Run(workflow, config)
 JOBS = RUN.jobs

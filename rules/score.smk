@@ -28,6 +28,6 @@ rule filter:
     conda:
         "../envs/analysis.yaml"
     params:
-        source=source_digest("analysis/outliers.py"),
+        source=source_digest("scoring/outliers.py"),
     shell:
         "python -m bigotok.workflow filter {input:q} {output:q} 2>&1 | tee {log:q}"

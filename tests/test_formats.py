@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bigotok import parquet
-from bigotok.analysis.summary import summarise
-from bigotok.csv_file import write_csv
-from bigotok.paths import Paths
-from bigotok.workflow.state import StudyState
+from bigotok.analysis.aggregate import summarise
+from bigotok.files import parquet
+from bigotok.files.csv_writer import write_csv
+from bigotok.files.paths import Paths
+from bigotok.study.state import StudyState
 from support.scripted import Pipeline, Scripted
 
 FIXTURES = Path(__file__).with_name("fixtures")

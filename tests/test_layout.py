@@ -14,12 +14,14 @@ def imported_by(statement):
 
 
 def test_analysis_and_report_import_no_back_end():
-    modules = imported_by("import bigotok.report.build, bigotok.report.figures, bigotok.analysis.summary")
+    modules = imported_by("import bigotok.report.build, bigotok.report.figures, bigotok.analysis.aggregate")
     assert not modules & {"bigotok.backends", "torch", "transformers", "vllm"}
 
 
 def test_nothing_imports_torch_before_a_model_loads():
-    modules = imported_by("import bigotok.workflow.run, bigotok.workflow.steps.order, bigotok.workflow.steps.generate")
+    modules = imported_by(
+        "import bigotok.workflow.startup, bigotok.workflow.steps.order, bigotok.workflow.steps.generate"
+    )
     assert not modules & {"torch", "transformers", "vllm"}
 
 

@@ -14,15 +14,15 @@ import typer
 import yaml
 
 from bench.measure import BIGOTOK, measure
-from bigotok.completion import Completion, Request
+from bigotok.backends.model_files import resolve
+from bigotok.calls.completion import Completion, Request
 from bigotok.generation.replay import replay
-from bigotok.generation.unit import Unit, units_of
-from bigotok.model_files import resolve
+from bigotok.generation.rollout import Unit, units_of
 from bigotok.store import Reader, Shelf, Writer
+from bigotok.study.grid import Recipe
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
 from bigotok.workflow.launch import workflow_folder
-from bigotok.workflow.recipe import Recipe
 
 # Generated tasks stand in for the benchmarks, at their sizes and with prompts of about their length.
 _STAND_INS = {

@@ -11,12 +11,12 @@ import pandas as pd
 import yaml
 
 from bench.measure import BIGOTOK, measure
-from bigotok import stamped
 from bigotok.backends.chat import Chat
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import model_folder, resolve
+from bigotok.files import stamped
 from bigotok.generation.workers import Receipts
-from bigotok.model_files import model_folder, resolve
-from bigotok.protocols import PROTOCOLS
-from bigotok.study.model import Model
+from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.reader import read_study
 
 _STOPS = list(PROTOCOLS["standard"].stops("gsm8k", "").strings)

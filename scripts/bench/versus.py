@@ -12,9 +12,9 @@ import typer
 from tabulate import tabulate
 
 from bench.contestants import Result, Workload
-from bigotok.analysis.table_files import PUBLISHED, read_tables
+from bigotok.analysis.summary_files import PUBLISHED, read_tables
+from bigotok.backends.model import Model
 from bigotok.cluster.size import model_size
-from bigotok.study.model import Model
 from bigotok.study.reader import read_study
 from bigotok.workflow.launch import workflow_folder
 

@@ -16,6 +16,10 @@ class CallFailedError(BigotokError):
     """One call got no completion. It is not stored or scored, and other calls go on."""
 
 
+class LeftOutError(Exception):
+    """The grid lacks what a table or figure needs. The message says what."""
+
+
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     """Say that `name` is not a valid `what`, with the nearest valid name."""
     names = sorted(valid)

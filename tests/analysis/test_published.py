@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 import pytest
 
-from bigotok.analysis.table_files import PUBLISHED
+from bigotok.analysis.summary_files import PUBLISHED
 
 NO_TORCH = "import sys; from bigotok.cli import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
 

@@ -7,10 +7,10 @@ import pytest
 from bigotok.backends.base import Chain, Prompt
 from bigotok.backends.chat import Chat
 from bigotok.backends.loops import first_loop
-from bigotok.completion import Request
-from bigotok.model_files import model_folder, resolve
-from bigotok.protocols import PROTOCOLS
-from bigotok.study.model import Model
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import model_folder, resolve
+from bigotok.calls.completion import Request
+from bigotok.study.protocols import PROTOCOLS
 from support.needs import SMOL, shared
 
 

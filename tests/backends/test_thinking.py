@@ -6,11 +6,11 @@ import pytest
 
 from bigotok.backends import load_backend
 from bigotok.backends.chat import Chat
-from bigotok.completion import Request
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import resolve
+from bigotok.calls.completion import Request
+from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
-from bigotok.model_files import resolve
-from bigotok.stops import Stops
-from bigotok.study.model import Model
 from support.scripted import Pipeline, Scripted
 from support.tiny import TEMPLATE, make_model, make_tokenizer
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from bigotok import extract_answer
-from bigotok.benchmarks.known import BENCHMARKS
+from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
 
 TASKS = ["arithmetic", "whereabouts"]

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from bigotok.benchmarks import bbh, exemplar_wheel, mmlu, sources
-from bigotok.benchmarks.known import BENCHMARKS
+from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
 from support.needs import shared
 

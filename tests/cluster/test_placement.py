@@ -4,14 +4,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import Pin
 from bigotok.cluster import devices
 from bigotok.cluster.placement import place
 from bigotok.cluster.requests import Work, requests
 from bigotok.cluster.site import read_site
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
-from bigotok.model_files import Pin
-from bigotok.study.model import Model
 
 LLAMA_8B = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "vocab_size": 128256}
 LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "dtype": "bfloat16"}

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from bigotok.model_files import model_folder, resolve
-from bigotok.study.model import Model
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import model_folder, resolve
 from support.checkout import SUMMARY, wait_for
 from support.needs import SMOL, need, vllm_python
 from support.sandbox import Sandbox

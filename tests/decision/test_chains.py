@@ -9,12 +9,12 @@ import pytest
 from scipy import stats
 
 from bigotok.analysis.cost_rules import call_costs
-from bigotok.decision.contests import contests
+from bigotok.calls.prices import Price
+from bigotok.decision.comparison import contests
 from bigotok.decision.pool import subsampled
 from bigotok.report.build import read_grid
 from bigotok.scoring.standard import Ballot, Mark, elect
 from bigotok.strategies.adaptive_sc import lead_is_real
-from bigotok.study.prices import Price
 from support.results import gold_of, write_results
 from support.scripted import Pipeline, Scripted
 

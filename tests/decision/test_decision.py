@@ -6,16 +6,16 @@ import pytest
 from scipy import stats
 
 from bigotok.analysis import chance
-from bigotok.analysis.grid import Grid
-from bigotok.analysis.table_files import PUBLISHED, read_tables
-from bigotok.benchmarks.known import BENCHMARKS
-from bigotok.decision.advice import advise, amount
+from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary_files import PUBLISHED, read_tables
+from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.decision.choice import Goal, acceptability
-from bigotok.decision.contests import contests
+from bigotok.decision.comparison import contests
 from bigotok.decision.evidence import gather
 from bigotok.decision.frontier import changes_in_words, frontier, statuses
 from bigotok.decision.intervals import comparisons, strategy_intervals
 from bigotok.decision.outcomes import Outcomes
+from bigotok.decision.recommendation import advise, amount
 from support.needs import shared
 
 

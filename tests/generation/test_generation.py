@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import pytest
 
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import Pin, resolve
+from bigotok.calls.completion import Request
+from bigotok.calls.stops import Stops
 from bigotok.cluster.site import Site
-from bigotok.completion import Request
 from bigotok.errors import BigotokError
+from bigotok.files.hashing import seed_from
 from bigotok.generation import runner
-from bigotok.generation.order import size_up
 from bigotok.generation.progress import Progress
-from bigotok.hashing import seed_from
-from bigotok.model_files import Pin, resolve
-from bigotok.stops import Stops
+from bigotok.generation.workload import size_up
 from bigotok.store import Reader, Writer
 from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Strategy
-from bigotok.study.model import Model
 from support.checkout import wait_for
 from support.scripted import Pipeline, Scripted
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bigotok.analysis.table_files import read_tables
-from bigotok.csv_file import write_csv
-from bigotok.paths import DEFAULT_PRICES
+from bigotok.analysis.summary_files import read_tables
+from bigotok.files.csv_writer import write_csv
+from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.report.whole import write_whole_report
 from support.needs import need
 from support.results import gold_of, write_results

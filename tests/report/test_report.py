@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from bigotok.analysis.comparison import against_published
-from bigotok.analysis.grid import Grid
-from bigotok.analysis.table_files import PUBLISHED, read_tables
-from bigotok.paths import DEFAULT_PRICES
+from bigotok.analysis.published import against_published
+from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary_files import PUBLISHED, read_tables
+from bigotok.calls.prices import read_prices
+from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.report import figures
 from bigotok.report.formats import latex, markdown
 from bigotok.report.table import Table
 from bigotok.report.tables import Inputs, make_table
-from bigotok.study.prices import read_prices
 
 
 def analyze(cli, folder, frame):

@@ -4,13 +4,13 @@ import json
 import pandas as pd
 import pytest
 
-from bigotok.analysis.summary import pooled_stderr
+from bigotok.analysis.aggregate import pooled_stderr
 from bigotok.benchmarks.bbh import make_item
 from bigotok.benchmarks.dataset import Item
-from bigotok.protocols import PROTOCOLS
 from bigotok.scoring import standard
 from bigotok.scoring.cell import score_cell
 from bigotok.scoring.paper import INVALID, PaperScorer
+from bigotok.study.protocols import PROTOCOLS
 from support.needs import shared
 from support.scripted import Pipeline, Scripted
 

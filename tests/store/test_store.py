@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from bigotok import parquet
-from bigotok.completion import Request
+from bigotok.calls.completion import Request
+from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
-from bigotok.stops import Stops
+from bigotok.files import parquet
 from bigotok.store import Reader, Shelf, Writer, take_in_rescued
 from bigotok.store.writer import FLUSH_SECONDS
 from support.checkout import wait_for

@@ -4,9 +4,9 @@ from statistics import mean
 
 import pytest
 
-from bigotok.analysis.table_files import PUBLISHED
+from bigotok.analysis.summary_files import PUBLISHED
 from bigotok.benchmarks.dataset import Exemplar, Item, Layout
-from bigotok.benchmarks.known import BENCHMARKS
+from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
 from bigotok.strategies.task import Task
 from support.needs import shared

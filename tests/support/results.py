@@ -1,12 +1,12 @@
 """A results folder made in this process, from a scripted back end."""
 
-from bigotok import parquet
-from bigotok.analysis import outliers
-from bigotok.analysis.summary import summarise
-from bigotok.csv_file import write_csv
-from bigotok.generation import calls
-from bigotok.manifest import write_manifest
-from bigotok.paths import Paths
+from bigotok.analysis.aggregate import summarise
+from bigotok.files import parquet
+from bigotok.files.csv_writer import write_csv
+from bigotok.files.paths import Paths
+from bigotok.generation import call_table
+from bigotok.report.manifest import write_manifest
+from bigotok.scoring import outliers
 from bigotok.scoring.cell import write_cell
 
 
@@ -15,7 +15,7 @@ def write_results(pipeline, folder):
     paths, study = Paths(folder), pipeline.study
     for cell in study.cells.values():
         spec, name = pipeline.recipe.score(cell.id), (cell.variant.name, cell.benchmark)
-        parquet.write(paths.calls(cell.id), pipeline.calls(*name), calls.SCHEMA, "calls", {})
+        parquet.write(paths.calls(cell.id), pipeline.calls(*name), call_table.SCHEMA, "calls", {})
         write_cell(paths.cell(cell.id), pipeline.scored(*name), spec.labels, spec.method)
         marked = outliers.mark(parquet.read(paths.calls(cell.id))[0])
         parquet.write(paths.filtered(cell.id), marked, outliers.SCHEMA, "filtered", {})

@@ -6,17 +6,16 @@ import uuid
 import yaml
 
 from bigotok.backends import load_backend
+from bigotok.backends.model_files import Pin
+from bigotok.calls.completion import Completion
 from bigotok.cluster.requests import Work
-from bigotok.completion import Completion
-from bigotok.generation.calls import collect_calls
-from bigotok.generation.job import fulfil
-from bigotok.generation.order import Order
-from bigotok.generation.unit import units_of
-from bigotok.model_files import Pin
+from bigotok.generation.call_table import collect_calls
+from bigotok.generation.job import Order, fulfil
+from bigotok.generation.rollout import units_of
 from bigotok.scoring.cell import score_cell
 from bigotok.store import Reader
+from bigotok.study.grid import Recipe
 from bigotok.study.reader import read_study
-from bigotok.workflow.recipe import Recipe
 
 
 def completion(text="7", **fields):

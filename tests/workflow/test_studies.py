@@ -6,7 +6,7 @@ import re
 import pandas as pd
 import pytest
 
-from bigotok.analysis.table_files import PUBLISHED
+from bigotok.analysis.summary_files import PUBLISHED
 from bigotok.report import names
 from support.needs import SMOL, shared
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from bigotok import parquet
-from bigotok.analysis import outliers
+from bigotok.files import parquet
+from bigotok.scoring import outliers
 from support.checkout import wait_for
 
 HOST = "import os; from bigotok.workflow import warm; warm.start(); input(os.environ[warm._ADDRESS] + chr(10))"

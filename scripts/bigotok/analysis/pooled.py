@@ -10,8 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.grid import Grid, LeftOutError, paired
+from bigotok.analysis.summary import Grid, paired
 from bigotok.analysis.token_cost import Cost, average_tc, marginal_tc, sign
+from bigotok.errors import LeftOutError
 
 _PAPER_STEPS = (("vanilla_io", "fewshot_cot"), ("fewshot_cot", "cot_sc10"))
 _PAPER_SPLIT = 3  # Table 11 compares k = 0-3 with k = 3-8

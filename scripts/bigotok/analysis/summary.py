@@ -1,131 +1,88 @@
-"""A row per cell, from its scored items and its marked calls."""
+"""A summary as the analyses see it, whether it comes from a run or from a published table."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, get_args
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
-from bigotok import parquet
-from bigotok.analysis import outliers
-from bigotok.analysis.chance import chance
-from bigotok.analysis.cost_rules import call_costs, price_columns
-from bigotok.analysis.grid import COLUMNS
-from bigotok.analysis.token_cost import with_average_tc
-from bigotok.protocols import UNITS, Filter, Measure, Method, Scoring
-from bigotok.study.prices import Price
+from bigotok.big_o.variables import variables_of
+from bigotok.errors import LeftOutError
 
-_SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
-_ITEM_COLUMNS = ["subtask", "gold", "options", "answer", *(f"correct_{name}" for name in _SWITCHES["scoring"])]
-_CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name not in ("item_id", "call")]
-
-
-def summarise(
-    files: Sequence[tuple[Path, Path]], prices: Mapping[str, Price] | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The summary, and the same cells with one of scoring, measure and filter switched at a time.
-
-    `prices` are by model. A column that an older file lacks is unknown.
-    """
-    rows, switched = [], []
-    for cell_file, filtered_file in files:
-        table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
-        items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
-        calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
-        method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
-        rows.append(stamp["labels"] | summarise_cell(items, calls, method, price))
-        for switch, other in _switched(method):
-            correct = items[f"correct_{other.scoring}"]
-            tokens = sum(mean_tokens(calls, len(items), other))
-            result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
-            switched.append(
-                {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
-            )
-    return with_average_tc(pd.DataFrame(rows)).reindex(columns=COLUMNS), with_average_tc(pd.DataFrame(switched))
+# summary.csv. The first twelve are the published Table 6's.
+COLUMNS = [
+    "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
+    "stderr", "average_tc", "average_tc_note", "chance", "calls", "tokens_in_once", "tokens_reasoning", "cost_usd",
+    "unparsed", "cut_off", "looped", "loop_tokens_saved", "marked", "protocol", "scoring", "unit", "filter",
+    "stderr_method", "base", "settings", "formula", "k_by_length", "model_id", "price_input", "price_output",
+    "price_cached_input", "price_reasoning", "warning",
+]  # fmt: skip
+PAIR = ["model", "benchmark"]
+METHOD = ["protocol", "scoring", "unit", "filter"]
+_SWEPT = r"_k\d+"
 
 
-def summarise_cell(
-    items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
-) -> dict[str, Any]:
-    """Rates are percentages. Accuracy is over all items, whatever the filter."""
-    correct = items[f"correct_{method.scoring}"]
-    tokens_in, tokens_out = mean_tokens(calls, len(items), method)
-    pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
-    loops = calls[calls.finish_reason == "loop"]
-    masked = int(calls.masked.sum()) if method.filter == "four_sd" else 0
-    return {
-        "n_items": len(items),
-        "tokens_in": tokens_in,
-        "tokens_out": tokens_out,
-        "tokens_total": tokens_in + tokens_out,
-        "accuracy": 100 * correct.mean(),
-        "stderr": binomial_stderr(correct) if math.isnan(pooled) else pooled,
-        "stderr_method": "binomial" if math.isnan(pooled) else "pooled within subtasks",
-        "chance": chance(items),
-        **_costs(calls, len(items), method, price),
-        "unparsed": 100 * items.answer.isna().mean(),
-        "cut_off": 100 * (calls.finish_reason == "length").mean(),
-        "looped": 100 * len(loops) / len(calls),
-        "loop_tokens_saved": float((loops.max_tokens - loops.tokens_out).sum()) / len(items),
-        "marked": 100 * calls.excluded.notna().mean(),
-        "warning": f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
-        if masked
-        else None,
-        **_labels(method),
-    }
+def cell_id(row: Mapping[Any, Any]) -> str:
+    return f"{row['model']}/{row['benchmark']}/{row['strategy']}"
 
 
-def _costs(calls: pd.DataFrame, n_items: int, method: Method, price: Price | None) -> dict[str, Any]:
-    """Per item, with no filter."""
-    costs = call_costs(calls, method.measure, price).sum(skipna=False) / n_items
-    return {
-        "calls": len(calls) / n_items,
-        "tokens_in_once": costs.prompt_once - costs.output,
-        "tokens_reasoning": calls.tokens_reasoning.astype(float).sum(skipna=False) / n_items,
-        "cost_usd": costs.money,
-        **price_columns(price),
-    }
+@dataclass(frozen=True)
+class Grid:
+    summary: pd.DataFrame
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """With `series`, the name less its k; `point`, the variables' values; and `kind`, the name less them all."""
+        series = self.summary.strategy.str.replace(_SWEPT, "", regex=True)
+        rows = self.summary.assign(series=series).to_dict("records")
+        points = pd.Series(map(_point, rows), self.summary.index, dtype=object)
+        return self.summary.assign(series=series, point=points, kind=list(map(_kind, rows)))
+
+    @property
+    def sweep(self) -> pd.DataFrame:
+        """Cells whose k the study set to several values: the paper's ablation."""
+        several = self.cells.groupby("series").strategy.transform("nunique") > 1
+        return self.cells[several & (self.cells.strategy != self.cells.series)]
+
+    @property
+    def main(self) -> pd.DataFrame:
+        """The other cells; or all, in a study that is mostly sweeps."""
+        main = self.cells[~self.cells.strategy.isin(self.sweep.strategy)]
+        return main if main.strategy.nunique() >= 3 else self.cells
+
+    @property
+    def method(self) -> dict[str, str]:
+        return {column: str(self.summary[column].iloc[0]) for column in METHOD}
+
+    @property
+    def caption(self) -> str:
+        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
 
 
-def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:
-    """Input and output per item: the mean over kept calls, times the calls an item makes."""
-    kept = calls[calls.excluded.isna()] if method.filter == "four_sd" else calls
-    prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
-    tokens_in, tokens_out = (
-        float(kept[f"{prefix}_{side}"].astype(float).mean(skipna=False)) / divisor * len(calls) / n_items
-        for side in ("in", "out")
-    )
-    return tokens_in, tokens_out
+def settings_in(row: Mapping[Any, Any]) -> dict[str, float]:
+    pairs = re.findall(r"(\w+)=(-?[\d.]+(?:e-?\d+)?)", row["settings"]) if isinstance(row["settings"], str) else []
+    return {name: float(value) for name, value in pairs}
 
 
-def binomial_stderr(correct: pd.Series) -> float:
-    """In points; NaN for one item."""
-    share, n = float(correct.mean()), len(correct)
-    return 100 * math.sqrt(share * (1 - share) / (n - 1)) if n > 1 else math.nan
+def _point(row: Mapping[Any, Any]) -> dict[str, float]:
+    values = settings_in(row) | {"k": row["k"], "p": row["p"]}
+    return {name: values[name] for name in variables_of(str(row["formula"]), values)}
 
 
-def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
-    """The paper's SE, from the variance within subtasks only. NaN when every subtask has one item."""
-    groups = correct.astype(float).groupby(subtasks)
-    shares, sizes, n = groups.mean(), groups.size(), len(correct)
-    if n == len(sizes):
-        return math.nan
-    return 100 * math.sqrt((sizes * shares * (1 - shares)).sum() / ((n - len(sizes)) * n))
+def _kind(row: Mapping[Any, Any]) -> str:
+    name = re.sub(rf"(?<=^{re.escape(row['base'])}){row['p']}(?!\d)", "", row["series"])
+    for variable, value in _point(row).items():
+        name = re.sub(rf"_{variable}{value:g}(?![\d.])", "", name)
+    return name
 
 
-def _labels(method: Method) -> dict[str, str]:
-    return {
-        "protocol": method.protocol,
-        "scoring": method.scoring,
-        "unit": UNITS[method.measure],
-        "filter": method.filter,
-    }
-
-
-def _switched(method: Method) -> Iterator[tuple[str, Method]]:
-    yield "as run", method
-    for key, values in _SWITCHES.items():
-        for value in values:
-            if value != getattr(method, key):
-                yield f"{key}: {value}", method.model_copy(update={key: value})
+def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:
+    """Each strategy's cells, row for row, over the models and benchmarks that have them all."""
+    known = cells[cells.tokens_total.notna()]
+    sides = [known[known.strategy == name].set_index(PAIR) for name in strategies]
+    shared = [pair for pair in sides[0].index if all(pair in side.index for side in sides)]
+    if not shared:
+        raise LeftOutError(f"no model and benchmark has {' and '.join(strategies)}")
+    return [side.loc[shared] for side in sides]

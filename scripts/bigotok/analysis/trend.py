@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.grid import PAIR, Grid, LeftOutError
+from bigotok.analysis.summary import PAIR, Grid
+from bigotok.errors import LeftOutError
 
 
 class Trend(NamedTuple):

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from bigotok.backends.base import Backend
 from bigotok.backends.chat import Chat
 from bigotok.backends.local import LocalBackend
-from bigotok.backends.vllm_settings import set_environment
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import Pin, model_folder
+from bigotok.backends.vllm.settings import set_environment
 from bigotok.errors import BigotokError
-from bigotok.model_files import Pin, model_folder
-from bigotok.study.model import Model
 
 _PACKAGES = {"vllm": "vllm", "transformers": "torch"}
 
@@ -17,7 +17,7 @@ _PACKAGES = {"vllm": "vllm", "transformers": "torch"}
 def load_backend(model: Model, pin: Pin, context: int, spent: float = 0.0) -> Backend:
     """`spent` is what counts against an endpoint's cap already, in US$."""
     if model.base_url:
-        from bigotok.backends.endpoint import Endpoint
+        from bigotok.backends.api.client import Endpoint
 
         return Endpoint(model, spent)
     if not find_spec(_PACKAGES[model.backend]):
@@ -27,12 +27,12 @@ def load_backend(model: Model, pin: Pin, context: int, spent: float = 0.0) -> Ba
     dtype = pin.identity(model.decoding())["dtype"]
     if model.backend == "vllm":
         set_environment(model)
-        from bigotok.backends import vllm_engine
+        from bigotok.backends.vllm import engine as vllm_engine
 
         return LocalBackend(vllm_engine.load_engine(folder, model, chat, dtype, context), chat, context)
-    from bigotok.backends import torch_engine
+    from bigotok.backends.torch import engine
 
-    return LocalBackend(torch_engine.load_engine(folder, model, chat, dtype), chat, context)
+    return LocalBackend(engine.load_engine(folder, model, chat, dtype), chat, context)
 
 
 def missing_package(model: Model) -> BigotokError:

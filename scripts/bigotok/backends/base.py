@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from bigotok.completion import Completion, FinishReason, Request
+from bigotok.calls.completion import Completion, FinishReason, Request
 
 
 class Backend(Protocol):

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from bigotok import thinking
 from bigotok.backends import loops
 from bigotok.backends.base import Chain, Prompt
-from bigotok.completion import FinishReason
+from bigotok.backends.model import Decoding
+from bigotok.calls import thinking
+from bigotok.calls.completion import FinishReason, Message
 from bigotok.errors import BigotokError
-from bigotok.strategies.task import Message
-from bigotok.study.model import Decoding
 
 _PLAIN = "{{ bos_token or '' }}{% for m in messages %}{{ m.content }}{% endfor %}"
 # Llama 3.1's template prints this date. Later ones print today's, which would change prompts daily.

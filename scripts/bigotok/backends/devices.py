@@ -2,8 +2,8 @@
 
 import torch
 
-from bigotok.cluster.diagnosis import driver_problem
-from bigotok.cluster.probe import machine
+from bigotok.backends.diagnosis import driver_problem
+from bigotok.backends.probe import machine
 from bigotok.errors import BigotokError
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from bigotok.backends.base import Chain, Engine, Prompt
 from bigotok.backends.chat import Chat
-from bigotok.completion import Completion, Request
+from bigotok.calls.completion import Completion, Request
+from bigotok.calls.thinking import after_thinking
 from bigotok.errors import BigotokError
-from bigotok.hashing import seed_from
-from bigotok.thinking import after_thinking
+from bigotok.files.hashing import seed_from
 
 _TURNS = 8  # of the event loop between steps: enough for a finished call to lead to the next one
 

@@ -10,8 +10,8 @@ from pydantic import NonNegativeInt, PositiveInt
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts, Provenance, Style
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
-from bigotok.frozen import Frozen
-from bigotok.hashing import digest
+from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import digest
 
 
 class Benchmark(Frozen):

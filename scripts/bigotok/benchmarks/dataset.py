@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Literal
 
 from bigotok.benchmarks.draws import draw
-from bigotok.frozen import Frozen
+from bigotok.files.frozen import Frozen
 
 Kind = Literal["number", "choice", "yesno", "freeform"]
 # How a question is put: for a bare answer, with "Let's think step by step.", or after worked chains.

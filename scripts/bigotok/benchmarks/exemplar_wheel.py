@@ -15,8 +15,8 @@ from typing import Any
 import yaml
 
 from bigotok.errors import BigotokError
-from bigotok.files import write_atomically
-from bigotok.hashing import file_digest
+from bigotok.files.atomic import write_atomically
+from bigotok.files.hashing import file_digest
 
 REQUIREMENT = "lm-eval==0.4.5"
 WHEEL = "lm_eval-0.4.5-py3-none-any.whl"

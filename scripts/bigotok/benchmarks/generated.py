@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt
 from bigotok.benchmarks.base import Benchmark, provenance
 from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Kind, Layout, Layouts
 from bigotok.errors import BigotokError
-from bigotok.hashing import seed_from
+from bigotok.files.hashing import seed_from
 
 NAMES = (
     "Ada", "Ben", "Cora", "Dan", "Eva", "Finn", "Gina", "Hugo", "Ivy", "Jack", "Kate", "Leo", "Mia", "Noah",

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bigotok.benchmarks.dataset import Item
-from bigotok.hashing import seed_from
+from bigotok.files.hashing import seed_from
 
 
 def stratified_sample(items: Sequence[Item], limit: int | None, seed: int) -> list[Item]:

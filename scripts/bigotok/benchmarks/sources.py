@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bigotok.errors import BigotokError
-from bigotok.tabular.records import load_hub
+from bigotok.files.tabular.records import load_hub
 
 Record = dict[str, Any]
 

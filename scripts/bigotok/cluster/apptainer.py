@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from bigotok.model_files import hub_cache
+from bigotok.backends.model_files import hub_cache
 
 
 def share_with_container(folders: Iterable[Path]) -> None:

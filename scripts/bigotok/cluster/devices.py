@@ -9,9 +9,9 @@ import time
 from functools import cache
 from pathlib import Path
 
-from bigotok.cluster.gpus import Gpu
+from bigotok.backends.gpus import Gpu
 from bigotok.errors import BigotokError
-from bigotok.locks import try_lock
+from bigotok.files.locks import try_lock
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 2.0

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from bigotok.cluster.gpus import Gpu
+from bigotok.backends.gpus import Gpu
+from bigotok.backends.model import Model
 from bigotok.cluster.size import Size
 from bigotok.errors import BigotokError
-from bigotok.frozen import Frozen
-from bigotok.study.model import Model
+from bigotok.files.frozen import Frozen
 
 _USABLE = 0.92  # vLLM's default share of a card
 _WORKSPACE_GIB = 2.5  # on each card, for activations and CUDA graphs

@@ -4,7 +4,7 @@ import math
 
 from bigotok.cluster.placement import Placement
 from bigotok.cluster.site import Site
-from bigotok.frozen import Frozen
+from bigotok.files.frozen import Frozen
 
 # One H100 was measured at 17,000 output tokens/s on an 8B model with short outputs and shared prompts.
 # Long outputs and unshared prompts are slower, so a quarter of that is assumed.

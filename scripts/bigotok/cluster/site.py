@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 
-from bigotok.cluster.gpus import ANY_GPU, Gpu, find_gpu, gpu_named
+from bigotok.backends.gpus import ANY_GPU, Gpu, find_gpu, gpu_named
 from bigotok.errors import BigotokError
-from bigotok.frozen import Frozen
+from bigotok.files.frozen import Frozen
 
 _LARGER_GPUS = ("a100-80gb", "h100")  # tried on SLURM for a model that does not fit any GPU
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from bigotok.model_files import Pin
-from bigotok.study.model import Model
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import Pin
 
 GIB = 2**30
 _TYPICAL_TOKEN_BYTES = 200_000  # of keys and values, until the model's config is known

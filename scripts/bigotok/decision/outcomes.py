@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bigotok import parquet
 from bigotok.analysis.cost_rules import call_costs, price_in
-from bigotok.analysis.grid import cell_id
-from bigotok.paths import Paths
+from bigotok.analysis.summary import cell_id
+from bigotok.files import parquet
+from bigotok.files.paths import Paths
 
 _CALL_COLUMNS = [
     "item_id", "tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out",

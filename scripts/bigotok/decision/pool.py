@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bigotok import parquet
 from bigotok.analysis.cost_rules import Rule
 from bigotok.analysis.fieller import Difference, strata_of
 from bigotok.decision.intervals import gain_columns
 from bigotok.decision.outcomes import Outcomes
+from bigotok.files import parquet
 
 _ORDERS = 60  # of each item's chains that are tried
 

@@ -2,21 +2,41 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from bigotok.backends import load_backend
+from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
-from bigotok.backends.spending import cost_of
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import Pin
+from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.requests import Work
-from bigotok.frozen import Frozen
-from bigotok.generation.order import Order
+from bigotok.files.frozen import Frozen
 from bigotok.generation.replay import replay
+from bigotok.generation.request_factory import CellSpec
+from bigotok.generation.rollout import Unit, units_of
 from bigotok.generation.runner import generate
-from bigotok.model_files import Pin
-from bigotok.store import Reader, Writer, take_in_rescued
-from bigotok.study.model import Model
+from bigotok.store import Reader, Shelf, Writer, take_in_rescued
 
 log = logging.getLogger(__name__)
+
+
+class Order(Frozen):
+    """Self-contained, so that the job can run where the study's files are not."""
+
+    store: str
+    model: Model
+    pin: Pin
+    cells: Sequence[CellSpec]
+    datasets: Mapping[str, Dataset]
+
+    def shelf(self) -> Shelf:
+        return Shelf(self.store, self.pin.identity(self.model.decoding()))
+
+    def units(self) -> list[Unit]:
+        """Of the cells that may need a call which no other of them makes."""
+        cells = [cell for cell in self.cells if not any(other.covers(cell) for other in self.cells)]
+        return units_of(cells, self.datasets, self.pin.identity(self.model.decoding()))
 
 
 class Receipt(Frozen):

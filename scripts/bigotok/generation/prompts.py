@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.calls.completion import Message
 from bigotok.generation.replay import replay
-from bigotok.generation.spec import CellSpec
-from bigotok.generation.unit import units_of
-from bigotok.strategies.task import Message
+from bigotok.generation.request_factory import CellSpec
+from bigotok.generation.rollout import units_of
 
 
 def first_prompts(cell: CellSpec, dataset: Dataset) -> Iterator[tuple[str, Sequence[Message]]]:

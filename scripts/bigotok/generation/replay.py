@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from bigotok.completion import Completion, Request
-from bigotok.generation.unit import Transcript, Unit
+from bigotok.calls.completion import Completion, Request
+from bigotok.generation.rollout import Transcript, Unit
 from bigotok.store import Reader
 
 _BATCH = 256  # units replayed in one turn of the event loop

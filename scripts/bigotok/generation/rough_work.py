@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
 from bigotok.cluster.placement import Placement
 from bigotok.cluster.requests import UNSTATED_PARAMETERS, Work
 from bigotok.cluster.size import model_size
-from bigotok.generation.spec import CellSpec
-from bigotok.study.model import Model
+from bigotok.generation.request_factory import CellSpec
 
 # Tokens in a question, and in an exemplar of each style: near the means of the paper's three benchmarks.
 _QUESTION_TOKENS = 130

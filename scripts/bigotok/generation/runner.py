@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterator, Sequence
 
 from bigotok.backends.base import Backend
-from bigotok.completion import Completion, Request
+from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError, CallFailedError
 from bigotok.generation.progress import Progress
-from bigotok.generation.unit import Unit
+from bigotok.generation.rollout import Unit
 from bigotok.store import Reader, Writer
 
 

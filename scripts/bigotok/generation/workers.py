@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bigotok import stamped
 from bigotok.cluster.devices import job_devices, local_gpu
 from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import Work
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
-from bigotok.frozen import Frozen
-from bigotok.generation.job import Receipt, fulfil
-from bigotok.generation.order import Order
+from bigotok.files import stamped
+from bigotok.files.frozen import Frozen
+from bigotok.generation.job import Order, Receipt, fulfil
 
 log = logging.getLogger(__name__)
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from bigotok.analysis.grid import Grid
-from bigotok.analysis.table_files import read_tables
-from bigotok.paths import Paths
+from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary_files import read_tables
+from bigotok.calls.prices import read_prices
+from bigotok.files.paths import Paths
 from bigotok.report.formats import write_table
 from bigotok.report.table import Table
 from bigotok.report.tables import Inputs, make_table
-from bigotok.study.prices import read_prices
 
 
 def read_grid(paths: Paths) -> Grid:

@@ -1,6 +1,6 @@
 """The index of a figures folder."""
 
-from bigotok.frozen import Frozen
+from bigotok.files.frozen import Frozen
 
 INDEX = "index.json"
 

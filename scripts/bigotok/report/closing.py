@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from bigotok.analysis.grid import Grid
-from bigotok.paths import Paths
+from bigotok.analysis.summary import Grid
+from bigotok.files.paths import Paths
 from bigotok.report.formats import plain_text
 
 _COLUMNS = [

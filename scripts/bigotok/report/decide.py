@@ -2,10 +2,10 @@
 
 import json
 
-from bigotok.analysis.grid import PAIR, Grid
-from bigotok.decision.contests import contests
-from bigotok.files import write_atomically
-from bigotok.paths import Paths
+from bigotok.analysis.summary import PAIR, Grid
+from bigotok.decision.comparison import contests
+from bigotok.files.atomic import write_atomically
+from bigotok.files.paths import Paths
 from bigotok.report.decision_tables import contest_rows, decision_tables
 from bigotok.report.disagreements import disagreements
 from bigotok.report.formats import write_table

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from bigotok.decision import choice, frontier, intervals
-from bigotok.decision.contests import Contest
+from bigotok.decision.comparison import Contest
 from bigotok.report.table import Table
 
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."

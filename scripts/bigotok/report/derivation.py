@@ -6,7 +6,7 @@ import sympy
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bigotok.analysis.complexity import Complexity
+from bigotok.big_o.complexity import Complexity
 
 _LINE = 0.36  # inches
 

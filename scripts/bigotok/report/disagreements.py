@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bigotok import parquet
-from bigotok.analysis.grid import Grid, cell_id
-from bigotok.decision.contests import Contest
-from bigotok.paths import Paths
+from bigotok.analysis.summary import Grid, cell_id
+from bigotok.decision.comparison import Contest
+from bigotok.files import parquet
+from bigotok.files.paths import Paths
 
 _MOST_ITEMS, _MOST_STRATEGIES, _MOST_CALLS = 150, 16, 24
 _TEXT_ENDS = 3000  # characters that are kept at each end of a longer text

@@ -11,10 +11,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from bigotok import stamped
-from bigotok.analysis.declared import complexity_of
-from bigotok.analysis.grid import Grid, LeftOutError
-from bigotok.files import write_atomically
+from bigotok.analysis.summary import Grid
+from bigotok.big_o.declared import complexity_of
+from bigotok.errors import LeftOutError
+from bigotok.files import stamped
+from bigotok.files.atomic import write_atomically
 from bigotok.report.captions import INDEX, Caption, Captions
 from bigotok.report.derivation import derivation
 from bigotok.report.scatter import scatter

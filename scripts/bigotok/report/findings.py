@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from bigotok.analysis.grid import PAIR, Grid
+from bigotok.analysis.summary import PAIR, Grid
 from bigotok.report.table import Table
 
 _NOTABLE = 10.0  # percent of replies

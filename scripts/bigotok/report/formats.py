@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from bigotok.analysis.grid import Grid
-from bigotok.csv_file import write_csv
-from bigotok.files import write_atomically
-from bigotok.paths import Paths
+from bigotok.analysis.summary import Grid
+from bigotok.files.atomic import write_atomically
+from bigotok.files.csv_writer import write_csv
+from bigotok.files.paths import Paths
 from bigotok.report.table import Table, keep_table
 
 _HEADINGS = {

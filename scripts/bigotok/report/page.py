@@ -8,10 +8,10 @@ from importlib import resources
 
 import jinja2
 
-from bigotok import stamped
-from bigotok.analysis.grid import Grid
-from bigotok.files import write_atomically
-from bigotok.paths import Paths
+from bigotok.analysis.summary import Grid
+from bigotok.files import stamped
+from bigotok.files.atomic import write_atomically
+from bigotok.files.paths import Paths
 from bigotok.report.captions import INDEX, Captions
 from bigotok.report.findings import cautions, findings
 from bigotok.report.formats import displayed

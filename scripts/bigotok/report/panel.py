@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 from bigotok.analysis.cost_rules import TITLES, Rule
-from bigotok.decision.advice import advise, amount, goal_in_words
 from bigotok.decision.choice import Goal, acceptability, round_numbers
-from bigotok.decision.contests import Contest
+from bigotok.decision.comparison import Contest
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.frontier import changes_in_words, frontier
 from bigotok.decision.intervals import accuracy_bounds
+from bigotok.decision.recommendation import advise, amount, goal_in_words
 
 _BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 

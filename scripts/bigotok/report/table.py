@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from bigotok import parquet
+from bigotok.files import parquet
 
 
 @dataclass(frozen=True)

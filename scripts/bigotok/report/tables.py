@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bigotok.analysis import comparison, pooled, prediction, theory, token_cost, trend, validation
-from bigotok.analysis.grid import Grid, LeftOutError
-from bigotok.analysis.money import study_costs
+from bigotok.analysis import pooled, published, token_cost, trend
+from bigotok.analysis.study_costs import study_costs
+from bigotok.analysis.summary import Grid
+from bigotok.big_o import prediction, validation
+from bigotok.calls.prices import Prices
+from bigotok.errors import LeftOutError
+from bigotok.report import big_o_tables
 from bigotok.report.table import Table
-from bigotok.study.prices import Prices
 
 _CELL = ["model", "benchmark", "strategy"]
 _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averages each cell's own ratio."
@@ -65,22 +68,22 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     "table1": (
         "Table 1: Big-O_tok of each strategy",
         "Derived from each strategy's declared formula.",
-        lambda inputs: theory.formulas(inputs.grid)[["strategy", "big_o", "class", "variables"]],
+        lambda inputs: big_o_tables.formulas(inputs.grid)[["strategy", "big_o", "class", "variables"]],
     ),
     "table2": (
         "Table 2: theoretical and observed token ratios",
         f"Tokens of the higher strategy over the lower. Theory puts the mean k and p into Big-O_tok. {_ESTIMATORS}",
-        lambda inputs: theory.ratios(inputs.grid),
+        lambda inputs: big_o_tables.ratios(inputs.grid),
     ),
     "table3": (
         "Table 3: token complexity of each strategy",
         "In units of one bare question and answer. Names that are not its variables are constant overheads.",
-        lambda inputs: theory.formulas(inputs.grid)[["strategy", "big_o", "formula", "variables", "values"]],
+        lambda inputs: big_o_tables.formulas(inputs.grid)[["strategy", "big_o", "formula", "variables", "values"]],
     ),
     "table4": (
         "Table 4: theoretical growth rates",
         "Big-O_tok at each benchmark's k and p, over one bare question and answer.",
-        lambda inputs: theory.growth_rates(inputs.grid),
+        lambda inputs: big_o_tables.growth_rates(inputs.grid),
     ),
     "table5": (
         "Table 5: outputs that the four-SD filter marks",
@@ -139,7 +142,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         "This run against the published figures",
         "z is the difference in accuracy over its standard error, taking the two runs as independent. Tokens are "
         "compared only when this run counts characters / 4, as the paper did.",
-        lambda inputs: comparison.against_published(inputs.grid),
+        lambda inputs: published.against_published(inputs.grid),
     ),
 }
 # For a run of the paper's study: the columns that name a row, and those to repeat from the published tables.
@@ -160,10 +163,10 @@ def make_table(name: str, inputs: Inputs) -> Table:
         frame = compute(inputs)
     except LeftOutError as reason:
         return Table(name, title, note, pd.DataFrame(), str(reason))
-    if name in _BESIDE_PUBLISHED and (twin := comparison.published_twin(inputs.grid)):
+    if name in _BESIDE_PUBLISHED and (twin := published.published_twin(inputs.grid)):
         keys, values = _BESIDE_PUBLISHED[name]
         with suppress(LeftOutError):
-            published = compute(Inputs(twin, inputs.prices))[keys + values]
-            frame = frame.merge(published, "left", keys, suffixes=("", "_published"))
+            printed = compute(Inputs(twin, inputs.prices))[keys + values]
+            frame = frame.merge(printed, "left", keys, suffixes=("", "_published"))
             note += " Published: the same computation on the paper's printed tables."
     return Table(name, title, note, frame)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from bigotok.errors import BigotokError
-from bigotok.paths import Paths
+from bigotok.files.paths import Paths
 from bigotok.report import names
 from bigotok.report.build import read_grid, write_tables
 from bigotok.report.decide import write_decision

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bigotok import parquet, thinking
 from bigotok.benchmarks.dataset import Item, Style
-from bigotok.parquet import Row
-from bigotok.protocols import UNITS, Measure, Method
+from bigotok.calls import thinking
+from bigotok.files import parquet
+from bigotok.files.parquet import Row
 from bigotok.scoring import standard
+from bigotok.scoring.method import UNITS, Measure, Method
 from bigotok.scoring.paper import PaperScorer
 
 CALL_COLUMNS = [

@@ -3,8 +3,8 @@
 from typing import Any
 
 from bigotok.benchmarks.dataset import Style
-from bigotok.frozen import Frozen
-from bigotok.protocols import Method
+from bigotok.files.frozen import Frozen
+from bigotok.scoring.method import Method
 
 
 class ScoreSpec(Frozen):

@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bigotok import parquet
-from bigotok.completion import Completion
-from bigotok.store.shelf import Shelf
+from bigotok.calls.completion import Completion
+from bigotok.files import parquet
+from bigotok.store.location import Shelf
 
 log = logging.getLogger(__name__)
 _FILES_HELD = 64

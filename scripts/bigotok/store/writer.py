@@ -11,11 +11,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from bigotok import parquet
-from bigotok.completion import Completion, Request
+from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
-from bigotok.hashing import digest
-from bigotok.store.shelf import COMPLETION_FIELDS, SCHEMA, Shelf
+from bigotok.files import parquet
+from bigotok.files.hashing import digest
+from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, Shelf
 
 log = logging.getLogger(__name__)
 FLUSH_SECONDS = 20.0

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bigotok.benchmarks.dataset import Style
-from bigotok.strategies.task import Message, Reply
+from bigotok.calls.completion import Message
+from bigotok.strategies.task import Reply
 
 __all__ = ["Generate", "Reply", "Strategy"]
 

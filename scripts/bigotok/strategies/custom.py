@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from bigotok.benchmarks.dataset import Style
 from bigotok.errors import BigotokError
-from bigotok.frozen import Frozen
-from bigotok.hashing import digest
+from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import digest
 from bigotok.strategies.base import Generate, Reply, Strategy
 from bigotok.strategies.task import Task
 

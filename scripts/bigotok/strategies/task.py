@@ -8,15 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
-from typing import Literal, TypedDict
 
 from bigotok.benchmarks.dataset import Exemplar, Item, Layout, Layouts, Style
+from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError
-
-
-class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
-    content: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,16 +9,17 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark, Published
-from bigotok.benchmarks.known import BENCHMARKS
-from bigotok.benchmarks.own import Own
+from bigotok.benchmarks.custom.benchmark import Own
+from bigotok.benchmarks.registry import BENCHMARKS
+from bigotok.calls.prices import Price, read_prices
 from bigotok.errors import unknown
-from bigotok.frozen import Frozen
-from bigotok.paths import DEFAULT_PRICES, NAME
-from bigotok.protocols import PROTOCOLS, Filter, Measure, ProtocolName, Scoring
-from bigotok.study.document import Document, Place
-from bigotok.study.model import Model
-from bigotok.study.prices import Price, read_prices
+from bigotok.files.frozen import Frozen
+from bigotok.files.paths import DEFAULT_PRICES, NAME
+from bigotok.files.yaml_document import Document, Place
+from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
+from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.study import Cell, Packing, Study
 from bigotok.study.sweeps import read_variants
 from bigotok.study.variant import Variant

@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Self
 
+from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
 from bigotok.errors import BigotokError, unknown
-from bigotok.protocols import Method
-from bigotok.study.model import Model
+from bigotok.scoring.method import Method
 from bigotok.study.variant import Variant
 
 Packing = Literal["model", "benchmark", "cell"]

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, create_model
 
-from bigotok.analysis.variables import variables_of
+from bigotok.big_o.variables import variables_of
 from bigotok.errors import BigotokError, unknown
-from bigotok.frozen import Frozen
-from bigotok.paths import NAME
+from bigotok.files.frozen import Frozen
+from bigotok.files.paths import NAME
+from bigotok.files.yaml_document import Document, Place
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
-from bigotok.study.document import Document, Place
 from bigotok.study.variant import THINK_ON, Variant, join_name, split_name
 
 _MOST_VARIANTS, _LONGEST_FILE = 1000, 30_000
@@ -109,7 +109,7 @@ class _Entry:
         try:
             definition = custom.load(self._kind, self._source)
             if self._source.prompt is None:
-                from bigotok.analysis.complexity import complexity  # slow to import
+                from bigotok.big_o.complexity import complexity  # slow to import
 
                 complexity(definition.formula, variables_of(definition.formula, definition.settings))
         except BigotokError as error:

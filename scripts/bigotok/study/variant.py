@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from bigotok.frozen import Frozen
+from bigotok.files.frozen import Frozen
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
 

@@ -9,12 +9,12 @@ from typing import Any
 import yaml
 
 from bigotok.errors import BigotokError
-from bigotok.study.document import Document
+from bigotok.files.yaml_document import Document
 from bigotok.study.reader import STUDY_KEYS, read_study, study_from
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.launch import study_behind, workflow_folder
-from bigotok.workflow.plan import Options
+from bigotok.workflow.pending import Options
 
 
 def read_config(snakemake: Snakemake, config: Mapping[str, Any]) -> tuple[Study, Options]:

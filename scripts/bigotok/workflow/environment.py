@@ -7,15 +7,15 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from bigotok.backends.model import Model
 from bigotok.cluster.apptainer import share_with_container
 from bigotok.errors import BigotokError
-from bigotok.hashing import PACKAGE
-from bigotok.store.shelf import is_uri
-from bigotok.study.model import Model
+from bigotok.files.paths import PACKAGE
+from bigotok.store.location import is_uri
 from bigotok.study.study import Study
 from bigotok.workflow.launch import workflow_folder
 
-PROBE = PACKAGE / "cluster" / "probe.py"
+PROBE = PACKAGE / "backends" / "probe.py"
 
 
 class Environment:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bigotok import parquet, stamped
+from bigotok.backends.model_files import Pin
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.files import parquet, stamped
+from bigotok.files.paths import Paths
 from bigotok.generation.replay import replay
-from bigotok.generation.unit import units_of
-from bigotok.model_files import Pin
-from bigotok.paths import Paths
+from bigotok.generation.rollout import units_of
 from bigotok.store import Reader, Shelf
+from bigotok.study.grid import Recipe
 from bigotok.study.study import Cell
-from bigotok.workflow.recipe import Recipe
 
 
 class Inventory:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bigotok.errors import BigotokError
-from bigotok.files import write_atomically
-from bigotok.hashing import PACKAGE, digest
+from bigotok.files.atomic import write_atomically
+from bigotok.files.hashing import digest
+from bigotok.files.paths import PACKAGE
 
 _DEFAULT = Path("study.yaml")
 _POINTERS = Path(".snakemake", "studies")

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bigotok.cluster.gpus import Gpu
-from bigotok.frozen import Frozen
-from bigotok.generation.spec import CellSpec
-from bigotok.study.model import Decoding, Model
+from bigotok.backends.gpus import Gpu
+from bigotok.backends.model import Decoding, Model
+from bigotok.files.frozen import Frozen
+from bigotok.generation.request_factory import CellSpec
 
 
 class ModelSpec(Frozen):

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from bigotok.locks import try_lock
-from bigotok.paths import Paths
+from bigotok.files.locks import try_lock
+from bigotok.files.paths import Paths
+from bigotok.study.grid import Recipe
+from bigotok.study.state import StudyState
 from bigotok.study.study import Cell, Study
 from bigotok.workflow.inventory import Inventory
-from bigotok.workflow.plan import read_job_index
-from bigotok.workflow.recipe import Recipe
-from bigotok.workflow.state import StudyState
+from bigotok.workflow.pending import read_job_index
 
 _FAULT = re.compile(r"^(?:Error: (.*)|([\w.]+(?:Error|Exception): .*))$", re.MULTILINE)
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from bigotok.thinking import after_thinking
+from bigotok.calls.thinking import after_thinking
 
 
 class Verdict(Enum):

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from bigotok import stamped
-from bigotok.cluster.diagnosis import Probe
+from bigotok.backends.diagnosis import Probe
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import hub_cache
 from bigotok.cluster.requests import Work
 from bigotok.errors import BigotokError
-from bigotok.frozen import Frozen
-from bigotok.model_files import hub_cache
-from bigotok.store.shelf import open_file_system
-from bigotok.study.model import Model
+from bigotok.files import stamped
+from bigotok.files.frozen import Frozen
+from bigotok.store.location import open_file_system
 
 
 class SiteCheck(Frozen):

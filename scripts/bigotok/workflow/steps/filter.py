@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bigotok import parquet
-from bigotok.analysis import outliers
+from bigotok.files import parquet
+from bigotok.scoring import outliers
 
 
 def filter(calls: Path, output: Path) -> None:

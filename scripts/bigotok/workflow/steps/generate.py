@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bigotok import stamped
 from bigotok.cluster.requests import Work
+from bigotok.files import stamped
 from bigotok.generation.workers import run_engine, run_shard
 
 

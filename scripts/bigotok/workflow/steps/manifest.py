@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from bigotok.manifest import write_manifest
-from bigotok.paths import Paths
+from bigotok.files.paths import Paths
+from bigotok.report.manifest import write_manifest
 
 
 def manifest(description: str, output: Path) -> None:

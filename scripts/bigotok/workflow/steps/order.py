@@ -4,15 +4,16 @@ import logging
 import sys
 from pathlib import Path
 
-from bigotok import stamped
 from bigotok.backends import missing_package
+from bigotok.backends.diagnosis import Probe
+from bigotok.backends.model_files import Pin, model_folder
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.devices import job_devices
-from bigotok.cluster.diagnosis import Probe
 from bigotok.cluster.requests import Work
 from bigotok.errors import BigotokError
-from bigotok.generation.order import Order, size_up
-from bigotok.model_files import Pin, model_folder
+from bigotok.files import stamped
+from bigotok.generation.job import Order
+from bigotok.generation.workload import size_up
 from bigotok.workflow.specs import OrderSpec
 
 log = logging.getLogger(__name__)

@@ -3,9 +3,9 @@
 import logging
 from pathlib import Path
 
-from bigotok import stamped
-from bigotok.benchmarks.known import BENCHMARKS
-from bigotok.model_files import Pin, resolve
+from bigotok.backends.model_files import Pin, resolve
+from bigotok.benchmarks.registry import BENCHMARKS
+from bigotok.files import stamped
 from bigotok.workflow.specs import BenchmarkSpec, ModelSpec
 
 log = logging.getLogger(__name__)

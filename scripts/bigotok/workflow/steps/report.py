@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from bigotok.paths import Paths
+from bigotok.files.paths import Paths
 from bigotok.report import build, names
 from bigotok.report.table import Table
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bigotok import parquet, stamped
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.files import parquet, stamped
 from bigotok.scoring import cell
 from bigotok.scoring.spec import ScoreSpec
 

@@ -4,9 +4,9 @@ import json
 import logging
 from pathlib import Path
 
-from bigotok.analysis.summary import summarise
-from bigotok.csv_file import write_csv
-from bigotok.study.prices import Price, read_prices
+from bigotok.analysis.aggregate import summarise
+from bigotok.calls.prices import Price, read_prices
+from bigotok.files.csv_writer import write_csv
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,6 @@ def aggregate(prices: str, summary: Path, sensitivity: Path, files: list[Path]) 
 
 
 def import_tables(prices: Path, summary: Path, files: list[Path]) -> None:
-    from bigotok.analysis.table_files import read_tables  # which needs sympy
+    from bigotok.analysis.summary_files import read_tables  # which needs sympy
 
     write_csv(summary, read_tables(files, read_prices(prices)))

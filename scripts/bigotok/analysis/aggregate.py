@@ -1,0 +1,131 @@
+"""A row per cell, from its scored items and its marked calls."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from bigotok.analysis.chance import chance
+from bigotok.analysis.cost_rules import call_costs, price_columns
+from bigotok.analysis.summary import COLUMNS
+from bigotok.analysis.token_cost import with_average_tc
+from bigotok.calls.prices import Price
+from bigotok.files import parquet
+from bigotok.scoring import outliers
+from bigotok.scoring.method import UNITS, Filter, Measure, Method, Scoring
+
+_SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
+_ITEM_COLUMNS = ["subtask", "gold", "options", "answer", *(f"correct_{name}" for name in _SWITCHES["scoring"])]
+_CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name not in ("item_id", "call")]
+
+
+def summarise(
+    files: Sequence[tuple[Path, Path]], prices: Mapping[str, Price] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary, and the same cells with one of scoring, measure and filter switched at a time.
+
+    `prices` are by model. A column that an older file lacks is unknown.
+    """
+    rows, switched = [], []
+    for cell_file, filtered_file in files:
+        table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
+        items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
+        calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
+        method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
+        rows.append(stamp["labels"] | summarise_cell(items, calls, method, price))
+        for switch, other in _switched(method):
+            correct = items[f"correct_{other.scoring}"]
+            tokens = sum(mean_tokens(calls, len(items), other))
+            result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
+            switched.append(
+                {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
+            )
+    return with_average_tc(pd.DataFrame(rows)).reindex(columns=COLUMNS), with_average_tc(pd.DataFrame(switched))
+
+
+def summarise_cell(
+    items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
+) -> dict[str, Any]:
+    """Rates are percentages. Accuracy is over all items, whatever the filter."""
+    correct = items[f"correct_{method.scoring}"]
+    tokens_in, tokens_out = mean_tokens(calls, len(items), method)
+    pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
+    loops = calls[calls.finish_reason == "loop"]
+    masked = int(calls.masked.sum()) if method.filter == "four_sd" else 0
+    return {
+        "n_items": len(items),
+        "tokens_in": tokens_in,
+        "tokens_out": tokens_out,
+        "tokens_total": tokens_in + tokens_out,
+        "accuracy": 100 * correct.mean(),
+        "stderr": binomial_stderr(correct) if math.isnan(pooled) else pooled,
+        "stderr_method": "binomial" if math.isnan(pooled) else "pooled within subtasks",
+        "chance": chance(items),
+        **_costs(calls, len(items), method, price),
+        "unparsed": 100 * items.answer.isna().mean(),
+        "cut_off": 100 * (calls.finish_reason == "length").mean(),
+        "looped": 100 * len(loops) / len(calls),
+        "loop_tokens_saved": float((loops.max_tokens - loops.tokens_out).sum()) / len(items),
+        "marked": 100 * calls.excluded.notna().mean(),
+        "warning": f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
+        if masked
+        else None,
+        **_labels(method),
+    }
+
+
+def _costs(calls: pd.DataFrame, n_items: int, method: Method, price: Price | None) -> dict[str, Any]:
+    """Per item, with no filter."""
+    costs = call_costs(calls, method.measure, price).sum(skipna=False) / n_items
+    return {
+        "calls": len(calls) / n_items,
+        "tokens_in_once": costs.prompt_once - costs.output,
+        "tokens_reasoning": calls.tokens_reasoning.astype(float).sum(skipna=False) / n_items,
+        "cost_usd": costs.money,
+        **price_columns(price),
+    }
+
+
+def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:
+    """Input and output per item: the mean over kept calls, times the calls an item makes."""
+    kept = calls[calls.excluded.isna()] if method.filter == "four_sd" else calls
+    prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
+    tokens_in, tokens_out = (
+        float(kept[f"{prefix}_{side}"].astype(float).mean(skipna=False)) / divisor * len(calls) / n_items
+        for side in ("in", "out")
+    )
+    return tokens_in, tokens_out
+
+
+def binomial_stderr(correct: pd.Series) -> float:
+    """In points; NaN for one item."""
+    share, n = float(correct.mean()), len(correct)
+    return 100 * math.sqrt(share * (1 - share) / (n - 1)) if n > 1 else math.nan
+
+
+def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
+    """The paper's SE, from the variance within subtasks only. NaN when every subtask has one item."""
+    groups = correct.astype(float).groupby(subtasks)
+    shares, sizes, n = groups.mean(), groups.size(), len(correct)
+    if n == len(sizes):
+        return math.nan
+    return 100 * math.sqrt((sizes * shares * (1 - shares)).sum() / ((n - len(sizes)) * n))
+
+
+def _labels(method: Method) -> dict[str, str]:
+    return {
+        "protocol": method.protocol,
+        "scoring": method.scoring,
+        "unit": UNITS[method.measure],
+        "filter": method.filter,
+    }
+
+
+def _switched(method: Method) -> Iterator[tuple[str, Method]]:
+    yield "as run", method
+    for key, values in _SWITCHES.items():
+        for value in values:
+            if value != getattr(method, key):
+                yield f"{key}: {value}", method.model_copy(update={key: value})

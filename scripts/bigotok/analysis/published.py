@@ -1,0 +1,47 @@
+"""A run of the paper's models beside the paper's figures, cell by cell."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary_files import PUBLISHED, read_tables
+from bigotok.calls.prices import bare_name
+from bigotok.errors import LeftOutError
+
+_KEY = ["name", "benchmark", "strategy", "k", "p"]
+
+
+def against_published(grid: Grid) -> pd.DataFrame:
+    """`z` is the difference in accuracy over the standard error of that difference."""
+    if grid.method["scoring"] == "as published":
+        raise LeftOutError("these are the published figures themselves")
+    both = _named(grid.summary).merge(_published(), on=_KEY, suffixes=("", "_published"))
+    if both.empty:
+        raise LeftOutError("no cell has the model, benchmark and strategy of one of the paper's")
+    both["z"] = (both.accuracy - both.accuracy_published) / np.hypot(both.stderr, both.stderr_published)
+    same_unit = both.unit == both.unit_published
+    both["tokens_change"] = (100 * (both.tokens_total / both.tokens_total_published - 1)).where(same_unit)
+    return both[
+        [
+            "model", "benchmark", "strategy", "accuracy", "accuracy_published", "z", "tokens_total",
+            "tokens_total_published", "tokens_change",
+        ]
+    ]  # fmt: skip
+
+
+def published_twin(grid: Grid) -> Grid | None:
+    """The published figures of exactly this grid's cells, if the paper has them all and in this unit."""
+    twin = _named(grid.summary)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
+    comparable = len(twin) == len(grid.summary) and twin.unit.iloc[0] == grid.method["unit"]
+    return Grid(twin) if comparable and grid.method["scoring"] != "as published" else None
+
+
+@cache
+def _published() -> pd.DataFrame:
+    return _named(read_tables(PUBLISHED))
+
+
+def _named(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.assign(name=cells.model_id.fillna(cells.model).astype(str).map(bare_name))

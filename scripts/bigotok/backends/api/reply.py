@@ -1,0 +1,106 @@
+"""From an endpoint's response to a completion."""
+
+import json
+import logging
+import uuid
+from typing import Any
+
+from bigotok.backends.model import Model
+from bigotok.calls import thinking
+from bigotok.calls.completion import Completion, FinishReason, Request
+from bigotok.calls.token_counts import count_prompt, load_tokenizer
+from bigotok.errors import BigotokError
+
+log = logging.getLogger(__name__)
+_BUDGET_SLACK = 32  # tokens by which a server may overrun a thinking budget in closing the trace
+
+
+class BadReplyError(Exception):
+    """The server answered, and not with a completion. Another try may do better."""
+
+
+class ReplyReader:
+    def __init__(self, model: Model, engine: str) -> None:
+        self._model, self._engine, self._warned = model, engine, False
+        self._tokenizer = load_tokenizer(model.tokenizer) if model.tokenizer else None
+
+    def read(self, request: Request, body: str) -> Completion:
+        try:
+            response = json.loads(body)
+            choice = response["choices"][0]
+            text, reason = _text(choice["message"], choice.get("finish_reason")), choice.get("finish_reason")
+            counts = _usage(response.get("usage") or {})
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise BadReplyError(f"a reply that is no chat completion: {' '.join(body.split())[:200]!r}") from error
+        if reason in ("error", "abort"):
+            raise BadReplyError(f"the finish reason '{reason}'")
+        counts = self._filled(counts, request, text)
+        cut = request.stops.find(text)
+        finish: FinishReason = "stop" if cut is not None else "length" if reason == "length" else "eos"
+        chars_in = sum(len(message["content"]) for message in request.messages)
+        return Completion(uuid.uuid4().hex, text[:cut], finish, chars_in=chars_in, engine=self._engine, **counts)
+
+    def checked(self, request: Request, completion: Completion, *, keep_empty: bool) -> Completion:
+        """An empty reply is a failure, unless the model spent its whole allowance on thinking that is not shown."""
+        thought, budget = completion.tokens_reasoning or 0, request.thinking
+        spent_unseen = completion.finish_reason == "length" and completion.tokens_out != 0
+        if not (completion.text.strip() or spent_unseen or completion.finish_reason == "stop" or keep_empty):
+            raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
+        if completion.tokens_reasoning is None and _trace(completion.text).strip():
+            thought = len(_trace(completion.text)) // 8  # at the least
+        if budget is not None and budget >= 0 and thought > 1.1 * budget + _BUDGET_SLACK:
+            raise BigotokError(
+                f"{self._model.id} thought for {thought} tokens or more with `think` at {budget}, so the server "
+                "ignores the switch as it is sent. Set the model's `thinking_args` (docs/strategies.md)."
+            )
+        return completion
+
+    def _filled(self, counts: dict[str, Any], request: Request, text: str) -> dict[str, Any]:
+        """What the server does not report is counted with the model's `tokenizer`, or else stays unknown."""
+        if self._tokenizer and counts["tokens_out"] is None:
+            counts |= {"tokens_in": count_prompt(self._tokenizer, request.messages), "tokens_out": self._count(text)}
+        if not counts["tokens_reasoning"] and thinking.after_thinking(text) is None:
+            counts["tokens_reasoning"] = counts["tokens_out"]
+        elif not counts["tokens_reasoning"] and (trace := _trace(text)):
+            counts["tokens_reasoning"] = self._tokenizer and min(self._count(trace), counts["tokens_out"])
+        if counts["tokens_out"] is None and not self._warned and text:
+            self._warned = True
+            log.warning("the server reports no usage. Set the model's `tokenizer`, or the study's `measure: chars4`.")
+        return counts
+
+    def _count(self, text: str) -> int:
+        assert self._tokenizer is not None
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+def _trace(text: str) -> str:
+    before, closed, _ = text.rpartition(thinking.CLOSE)
+    return before + closed
+
+
+def _text(message: dict[str, Any], reason: str | None) -> str:
+    """With any thinking that the server set apart put back, in the form that a local model writes."""
+    content = message.get("content") or message.get("refusal") or ""
+    if isinstance(content, list):
+        content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    if trace := message.get("reasoning_content") or message.get("reasoning"):
+        content = thinking.OPEN + trace + (thinking.CLOSE + content if content or reason != "length" else "")
+    return str(content.encode(errors="replace").decode())
+
+
+def _usage(usage: dict[str, Any]) -> dict[str, Any]:
+    """Cached tokens are part of the input, and reasoning ones of the output. Zeros throughout mean unknown."""
+    prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if not prompt or output is None:
+        return dict.fromkeys(("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning"))
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    # Some servers count thinking in the total and not in completion_tokens.
+    if (hidden := (usage.get("total_tokens") or 0) - prompt - output) > 0:
+        output, reasoning = output + hidden, reasoning or hidden
+    return {
+        "tokens_in": int(prompt),
+        "tokens_out": int(output),
+        "tokens_cached": cached and min(int(cached), int(prompt)),
+        "tokens_reasoning": reasoning and min(int(reasoning), int(output)),
+    }

@@ -1,0 +1,72 @@
+"""What a study says of an endpoint. No message here repeats a value that could be a key."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
+
+from bigotok.errors import BigotokError
+from bigotok.files.frozen import Frozen
+
+# As vLLM's server takes them.
+_THINKING: dict[str, dict[str, Any]] = {
+    "on": {"chat_template_kwargs": {"enable_thinking": True}},
+    "off": {"chat_template_kwargs": {"enable_thinking": False}},
+    "budget": {"chat_template_kwargs": {"enable_thinking": True}, "thinking_token_budget": "BUDGET"},
+}
+
+
+def checked_url(url: str) -> str:
+    """The address is part of every stored request, so it may hold no secret."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("it must begin with http:// or https://, as in http://localhost:8000/v1")
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise ValueError("it may hold no password or query, since it is stored; keys go in the environment")
+    if not re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?", parts.netloc):
+        raise ValueError("its host or port is not well formed; write it as http://localhost:8000/v1")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,60}", name):
+        raise ValueError("give the name of an environment variable in capitals, such as MY_API_KEY, and not the key")
+    return name
+
+
+class Access(Frozen):
+    """How an endpoint is reached. None of it invalidates stored completions."""
+
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    concurrency: int = Field(default=8, ge=1, le=1000)
+    timeout: PositiveFloat = 600.0  # seconds
+    retries: int = Field(default=10, ge=0, le=100)
+    keep_empty: bool = False
+    max_spend: NonNegativeFloat | None = None  # US$
+    tokenizer: str | None = None  # counts what the server does not report
+
+    @property
+    def key_variable(self) -> str:
+        return self.api_key_env or "OPENAI_API_KEY"
+
+    def api_key(self, url: str) -> str | None:
+        """None where the study names no variable and none is set: a server of one's own often needs no key."""
+        key = os.environ.get(self.key_variable, "").strip()
+        if not key and (self.api_key_env or urlsplit(url).hostname == "api.openai.com"):
+            raise BigotokError(f"{url} needs a key, and {self.key_variable} is not set. Export it, and run again.")
+        if not (key.isascii() and key.isprintable()):
+            raise BigotokError(f"{self.key_variable} holds a line break or a character that no key has. Set it again.")
+        return key or None
+
+
+def thinking_body(given: Mapping[Any, Mapping[str, Any]], think: int | None) -> dict[str, Any]:
+    """The fields of a request that switch thinking off (0), on (below 0) or give it a budget."""
+    if think is None:
+        return {}
+    state = "off" if not think else "on" if think < 0 else "budget"
+    body: dict[str, Any] = json.loads(json.dumps(given.get(state, _THINKING[state])).replace('"BUDGET"', str(think)))
+    return body

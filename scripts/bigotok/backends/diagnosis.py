@@ -1,0 +1,63 @@
+"""What a probe of a job's interpreter and machine found, and what in it would stop a job."""
+
+from pydantic import Field
+
+from bigotok.backends.model import Model
+from bigotok.files.frozen import Frozen
+
+_OLDEST_DRIVER = {"12": 525, "13": 580}  # for each major version of CUDA
+_CPU_BUILD = "https://docs.vllm.ai/en/latest/getting_started/installation/cpu/"
+
+
+class Probe(Frozen):
+    """As probe.py writes it."""
+
+    host: str
+    python: str
+    python_version: str
+    driver: str | None
+    gpus: list[str] = Field(default_factory=list)
+    devices: str | None = None  # CUDA_VISIBLE_DEVICES
+    import_error: str | None = None
+    engine: str | None = None
+    cpu_build: bool | None = None  # of vLLM
+    cuda: str | None = None  # the version that torch was built for
+    usable_gpus: int = 0
+    cache_error: str | None = None  # this and the next only from `check_site`
+    store_error: str | None = None
+
+    def engine_problem(self, model: Model) -> str | None:
+        """Why this interpreter cannot run the model on any machine, with the cure."""
+        interpreter = f"the job's interpreter, {self.python} (Python {self.python_version}),"
+        on_cpu = model.torch_device == "cpu"
+        install = f"Install vLLM's CPU build ({_CPU_BUILD})" if on_cpu else "Run `make vllm`"
+        cure = f"{install}, or set BIGOTOK_VLLM_PYTHON to a Python that has it; see docs/clusters.md."
+        if self.import_error and model.backend != "vllm":
+            return f"{interpreter} cannot run transformers ({self.import_error}). Run `pip install torch`."
+        if self.import_error:
+            return f"{interpreter} has no usable vLLM ({self.import_error}). {cure}"
+        if self.cpu_build and not on_cpu:
+            return f"{interpreter} has vLLM's CPU build. Set `device: cpu` on the model, or else: {cure}"
+        if self.cpu_build is False and on_cpu:
+            return f"{interpreter} has a GPU build of vLLM, and the model has `device: cpu`. {cure}"
+        return None
+
+    def gpu_problem(self, needed: int) -> str | None:
+        """Why the probed machine cannot give a job this many GPUs, with the cure."""
+        if self.usable_gpus >= needed:
+            return None
+        return driver_problem(self.driver, self.cuda) or (
+            f"the job needs {needed} GPU(s), and torch can use {self.usable_gpus} on {self.host}. Check the partition, "
+            "and that `nvidia-smi` works in a job."
+        )
+
+
+def driver_problem(driver: str | None, cuda: str | None) -> str | None:
+    """Says so if the driver is too old for that CUDA. Ask only once CUDA has failed: a site may have cuda-compat."""
+    oldest = _OLDEST_DRIVER.get((cuda or "").partition(".")[0])
+    if not (driver and oldest and int(driver.partition(".")[0]) < oldest):
+        return None
+    return (
+        f"the NVIDIA driver is {driver}, and this torch is built for CUDA {cuda}, which needs {oldest} or later. Use a "
+        "node with a newer driver, or set BIGOTOK_VLLM_PYTHON to a vLLM that is built for this one."
+    )

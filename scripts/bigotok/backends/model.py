@@ -1,0 +1,134 @@
+"""A model's entry in a study."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from bigotok.backends.api import settings
+from bigotok.backends.gpus import gpu_named
+from bigotok.calls.prices import Price
+from bigotok.files.frozen import Frozen
+
+# vLLM arguments that change speed or memory and not the model, so stored completions stay valid.
+_TUNING_ARGUMENTS = frozenset(
+    {
+        "block_size",
+        "compilation_config",
+        "cpu_offload_gb",
+        "disable_cascade_attn",
+        "disable_custom_all_reduce",
+        "enforce_eager",
+        "gpu_memory_utilization",
+        "max_num_batched_tokens",
+        "max_num_seqs",
+    }
+)
+_LOCAL_KEYS = {
+    "dtype", "chat_template", "engine_args", "max_context", "context", "device", "gpus", "gpu_type", "parallel",
+    "shards", "batch_size", "cache_gb",
+}  # fmt: skip
+_ENDPOINT_KEYS = {"base_url", "extra_body", "thinking_args", *settings.Access.model_fields}
+
+
+class Decoding(Frozen):
+    """The settings that determine what a model writes. Its own generation_config.json is not used."""
+
+    id: str = Field(min_length=1)  # on the hub, or a folder
+    backend: Literal["transformers", "vllm", "openai"]
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    chat_template: str | None = None
+    max_tokens: PositiveInt = 1024
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    top_k: NonNegativeInt = 0
+    repetition_penalty: PositiveFloat = 1.0
+    engine_args: dict[str, JsonValue] = Field(default_factory=dict)
+    base_url: Annotated[str, AfterValidator(settings.checked_url)] | None = None
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    thinking_args: dict[Literal["on", "off", "budget"], dict[str, JsonValue]] = Field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path | None:
+        """Reading the study makes a local model's path absolute."""
+        return Path(self.id) if Path(self.id).is_absolute() and not self.base_url else None
+
+
+class Model(Decoding, settings.Access):
+    """Adds where and how it runs. None of that invalidates stored completions."""
+
+    max_context: PositiveInt | None = None  # a ceiling
+    context: PositiveInt | None = None  # overrides longest prompt + max_tokens
+    device: str | None = Field(default=None, pattern=r"^[a-z]+(:\d+)?$")
+    gpus: NonNegativeInt | None = None
+    gpu_type: Annotated[str, AfterValidator(lambda name: gpu_named(name).name)] | None = None
+    parallel: Literal["tensor", "data"] | None = None
+    shards: int = Field(default=1, ge=1, le=256)  # jobs over which the work is spread
+    parameters: PositiveFloat | None = None  # billions; lets a dry run place the model
+    batch_size: PositiveInt = 64  # transformers: chains in flight
+    cache_gb: PositiveFloat = 4.0  # memory for keys and values, with transformers or with vLLM on the CPU
+    price: Price | None = None  # reading the study fills this in from the price list
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_backend(cls, entry: Any) -> Any:
+        if isinstance(entry, dict) and "backend" not in entry and "base_url" in entry:
+            return {**entry, "backend": "openai"}
+        if isinstance(entry, dict) and "backend" not in entry:
+            on_gpu = (entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry) and "device" not in entry
+            return {**entry, "backend": "vllm" if on_gpu else "transformers"}
+        return entry
+
+    @model_validator(mode="after")
+    def _keys_of_its_backend(self) -> Self:
+        given = {
+            name
+            for name, field in type(self).model_fields.items()
+            if getattr(self, name) != field.get_default(call_default_factory=True)
+        }
+        if self.backend == "openai" and not self.base_url:
+            raise ValueError("an endpoint needs its `base_url`, such as https://api.openai.com/v1")
+        if self.backend == "openai" and (wrong := given & _LOCAL_KEYS):
+            raise ValueError(f"`{min(wrong)}` is for a local model, and means nothing to an endpoint; remove it")
+        if self.backend != "openai" and (wrong := given & _ENDPOINT_KEYS):
+            raise ValueError(f"`{min(wrong)}` is for an endpoint; remove it, or set `base_url` and no `backend`")
+        return self
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.backend == "vllm" and self.device not in (None, "cuda", "cpu"):
+            raise ValueError("vLLM runs on `device: cuda` or `device: cpu`; for another set `backend: transformers`")
+        if self.backend == "vllm" and self.gpus == 0 and self.device != "cpu":
+            raise ValueError("vLLM with `gpus: 0` needs `device: cpu`, and vLLM's CPU build; add that key")
+        if self.backend == "transformers" and self.engine_args:
+            raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
+        if self.backend == "transformers" and self.parallel == "tensor":
+            raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
+        if self.gpus == 0 and (self.gpu_type or self.parallel or self.torch_device.startswith("cuda")):
+            raise ValueError("`gpus: 0` contradicts `gpu_type`, `parallel` or `device`; remove one of them")
+        if self.context and self.max_context and self.context > self.max_context:
+            raise ValueError(f"context ({self.context}) is above max_context ({self.max_context}); lower it")
+        if (window := self.context or self.max_context) and self.max_tokens >= window:
+            raise ValueError(
+                f"max_tokens ({self.max_tokens}) leaves no room for a prompt in a context of {window}; lower it"
+            )
+        return self
+
+    @property
+    def torch_device(self) -> str:
+        return self.device or ("cuda" if self.backend == "vllm" or self.gpus or self.gpu_type else "cpu")
+
+    def decoding(self) -> Decoding:
+        settings = self.model_dump(include=set(Decoding.model_fields))
+        if self.dtype == "auto" and self.torch_device == "cpu":
+            settings["dtype"] = "float32"  # most CPUs emulate the 16-bit types, slowly
+        settings["engine_args"] = {k: v for k, v in self.engine_args.items() if k not in _TUNING_ARGUMENTS}
+        return Decoding(**settings)

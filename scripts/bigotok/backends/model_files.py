@@ -1,0 +1,160 @@
+"""A model's files: fixing their revision once, and fetching them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bigotok.backends.model import Decoding
+from bigotok.errors import BigotokError
+from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import digest, file_digest
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
+_USUAL_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+_OTHER_WEIGHTS = ["*.safetensors", "*.bin", "*.pt"]  # such as Mistral's consolidated.safetensors
+_INDEX = "model.safetensors.index.json"
+
+
+class Pin(Frozen):
+    """A model as `prepare` found it."""
+
+    revision: str  # the hub's commit, or a hash of a local folder's files
+    config: dict[str, Any]  # the scalars of its config.json
+
+    @property
+    def positions(self) -> int | None:
+        """The longest context that the model allows."""
+        return self.config.get("max_position_embeddings") or self.config.get("n_positions")
+
+    @property
+    def dtype(self) -> str:
+        """What `dtype: auto` stands for. It is part of the store's keys, so the fallback cannot change."""
+        return str(self.config.get("dtype") or self.config.get("torch_dtype") or "float32")
+
+    def identity(self, model: Decoding) -> dict[str, Any]:
+        """The model's part of a request's key. A folder is known by its content, so it can move."""
+        identity = {
+            "id": "local" if model.folder else model.id,
+            "revision": self.revision,
+            "dtype": None if model.base_url else self.dtype if model.dtype == "auto" else model.dtype,
+            "backend": model.backend,
+            "chat_template": model.chat_template,
+            **model.model_dump(include={"engine_args", "base_url", "extra_body", "thinking_args"}),
+        }
+        return {name: value for name, value in identity.items() if value}
+
+
+def local_files(folder: Path) -> list[Path]:
+    """The files that make up a local model: its configuration, tokenizer and weights."""
+    return sorted(_matching(folder, _SMALL_FILES) + _weight_files(folder))
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    return [file for pattern in patterns for file in folder.glob(pattern)]
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return _matching(folder, _USUAL_WEIGHTS) or _matching(folder, _OTHER_WEIGHTS)
+
+
+def resolve(model: Decoding) -> Pin:
+    """Needs the network, and a token for a gated model. An endpoint's model is whatever the server has."""
+    if model.base_url:
+        return Pin(revision=model.revision or "unpinned", config={})
+    if model.folder:
+        config = model.folder / "config.json"
+        revision = digest([(file.name, file_digest(file)) for file in local_files(model.folder)])[:40]
+    else:
+        from huggingface_hub import hf_hub_download
+
+        with _hub_errors(model):
+            config = Path(hf_hub_download(model.id, "config.json", revision=model.revision))
+        revision = config.parent.name
+    try:
+        settings = json.loads(config.read_text())
+    except (OSError, ValueError) as error:
+        raise BigotokError(f"cannot read {config} ({error}). `id` must name a transformers model.") from error
+    settings |= (settings.get("text_config") or {}) | _quantization(settings)
+    scalars = {name: value for name, value in settings.items() if isinstance(value, str | int)}
+    return Pin(revision=revision, config=scalars)
+
+
+def _quantization(settings: dict[str, Any]) -> dict[str, Any]:
+    """A config's quantization settings. compressed-tensors and ModelOpt state `bits` for each group of layers."""
+    stated: dict[str, Any] = settings.get("quantization_config") or settings.get("compression_config") or {}
+    groups = [group for group in (stated.get("config_groups") or {}).values() if isinstance(group, dict)]
+    bits = [group["weights"]["num_bits"] for group in groups if "num_bits" in (group.get("weights") or {})]
+    return stated | ({"bits": max(bits)} if bits else {})
+
+
+def hub_cache() -> Path:
+    """Where the hub's models are kept."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE)
+
+
+def model_folder(model: Decoding, pin: Pin, *, weights: bool) -> Path:
+    """The pinned files. The hub is not asked when the cache has them, so compute nodes can be offline."""
+    folder = model.folder or _download(model, pin, weights)
+    if weights and not _weight_files(folder):
+        raise BigotokError(
+            f"cannot load {model.id}: {folder} has no weights (*.safetensors, *.bin or *.pt). "
+            "Set `id` to a model in transformers' format."
+        )
+    return folder
+
+
+def _download(model: Decoding, pin: Pin, weights: bool) -> Path:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    def fetch(patterns: list[str]) -> Path:
+        return Path(snapshot_download(model.id, revision=pin.revision, allow_patterns=patterns, ignore_patterns="*/*"))
+
+    cached = try_to_load_from_cache(model.id, "config.json", revision=pin.revision)
+    if isinstance(cached, str) and _is_whole(Path(cached).parent, weights):
+        return Path(cached).parent
+    with _hub_errors(model):
+        folder = fetch(_SMALL_FILES)
+        # A repository can hold its weights in several formats, and only the first that it has is fetched.
+        formats = [_indexed(folder), *([pattern] for pattern in _USUAL_WEIGHTS + _OTHER_WEIGHTS)]
+        for patterns in filter(None, formats if weights else []):
+            if _matching(fetch(patterns), patterns):
+                break
+    return folder
+
+
+def _indexed(folder: Path) -> list[str]:
+    """The weight files that the model's index names, if it has one."""
+    index = folder / _INDEX
+    return sorted(set(json.loads(index.read_text())["weight_map"].values())) if index.exists() else []
+
+
+def _is_whole(folder: Path, weights: bool) -> bool:
+    needed = ["tokenizer_config.json", "tokenizer.json"]
+    if weights:
+        needed += _indexed(folder) or ["model.safetensors"]
+    return all((folder / name).exists() for name in needed)
+
+
+@contextmanager
+def _hub_errors(model: Decoding) -> Iterator[None]:
+    from huggingface_hub import errors
+
+    try:
+        yield
+    except errors.GatedRepoError as error:
+        raise BigotokError(
+            f"{model.id} is gated. Accept its licence at https://huggingface.co/{model.id}, then set HF_TOKEN "
+            "or run `hf auth login`."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise BigotokError(f"{model.id} has no revision '{model.revision}'. Correct `revision`.") from error
+    except (OSError, ValueError, errors.EntryNotFoundError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise BigotokError(
+            f"cannot fetch {model.id} from the hub: {reason}\nCheck the model's `id`, the connection and, for a "
+            "private or gated model, HF_TOKEN. Without a network, set `id` to a local folder."
+        ) from error

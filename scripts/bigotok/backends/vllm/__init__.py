@@ -1,0 +1,1 @@
+"""The vLLM back end."""

@@ -1,0 +1,95 @@
+"""vLLM's offline engine, stepped by hand so that completions stream out as they finish."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import vllm
+from vllm.inputs import tokens_input
+from vllm.sampling_params import RequestOutputKind
+from vllm.usage.usage_lib import UsageContext
+
+from bigotok.backends.base import Chain, Engine
+from bigotok.backends.chat import Chat
+from bigotok.backends.devices import require_device
+from bigotok.backends.loops import first_loop
+from bigotok.backends.model import Model
+from bigotok.backends.vllm.settings import default_arguments, fixed_arguments
+from bigotok.errors import BigotokError, unknown
+from bigotok.files.hashing import seed_from
+
+# Loops are looked for between stretches of output, each as long as all before it. vLLM's own detection
+# runs in Python inside its scheduler, for every period, request and step.
+_FIRST_STRETCH = 512
+
+
+def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
+    """vLLM's `EngineArgs` for the model. Refuses a name in `engine_args` that is unknown, or is ours to set."""
+    ours = fixed_arguments(folder, model, dtype, context)
+    for name in model.engine_args:
+        if name in ours:
+            raise BigotokError(f"engine_args of {model.id}: bigotok sets '{name}' itself. Remove it.")
+        if name not in (valid := vllm.EngineArgs.__dataclass_fields__):
+            raise BigotokError(f"engine_args of {model.id}: {unknown('vLLM argument', name, valid)}")
+    return vllm.EngineArgs(**default_arguments(model, context) | model.engine_args | ours)
+
+
+def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
+    arguments = engine_args(folder, model, dtype, context)
+    require_device(model.torch_device, arguments.tensor_parallel_size)
+    # This context brings the batch limits that vLLM has tuned for each card. Without it, 128 sequences run at once.
+    return VllmEngine(vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS), chat)
+
+
+class VllmEngine:
+    name = f"vllm {vllm.__version__}"
+    window = 4096
+
+    def __init__(self, engine: Any, chat: Chat) -> None:
+        self._engine, self._chat = engine, chat
+        self._chains: dict[str, Chain] = {}
+        self._ids = map(str, itertools.count())
+
+    def add(self, chain: Chain) -> None:
+        request_id = next(self._ids)
+        self._chains[request_id] = chain
+        prompt = tokens_input([*chain.prompt.ids, *chain.output])
+        # A resumed chain goes ahead of the queue, while its keys and values are still cached.
+        self._engine.add_request(request_id, prompt, self.sampling_params(chain), priority=-len(chain.output))
+
+    def sampling_params(self, chain: Chain) -> Any:
+        request, written = chain.request, len(chain.output)
+        stretch = max(_FIRST_STRETCH, written) if request.stops.loops else request.max_tokens
+        return vllm.SamplingParams(
+            temperature=request.temperature,
+            top_p=request.top_p,
+            top_k=request.top_k,
+            repetition_penalty=request.repetition_penalty,
+            # A resumed chain must not draw its first random numbers again.
+            seed=seed_from(request.seed, written) if written and request.seed is not None else request.seed,
+            max_tokens=min(stretch, request.max_tokens - written),
+            stop=list(request.stops.strings),
+            stop_token_ids=sorted(self._chat.eos_ids),
+            output_kind=RequestOutputKind.FINAL_ONLY,
+        )
+
+    def step(self) -> list[Chain]:
+        finished = []
+        for result in self._engine.step():
+            if not result.finished:
+                continue
+            chain, output = self._chains.pop(result.request_id), result.outputs[0]
+            if output.finish_reason not in ("stop", "length"):
+                raise RuntimeError(f"vLLM ended a request with '{output.finish_reason}'; see its log above")
+            if not chain.output:
+                chain.tokens_cached = result.num_cached_tokens
+            checked = len(chain.output)
+            chain.output += output.token_ids
+            if chain.request.stops.loops:
+                chain.output = chain.output[: first_loop(chain.output, checked)]
+            chain.finish_reason = self._chat.finish_reason(chain)
+            if chain.finish_reason:
+                finished.append(chain)
+            else:  # a stretch has ended, or vLLM stopped where our guard does not: go on from the cached prefix
+                self.add(chain)
+        return finished

@@ -1,0 +1,56 @@
+"""The environment variables and engine arguments that bigotok gives vLLM. Importing this does not import vLLM."""
+
+import math
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from bigotok.backends.model import Model
+
+
+def set_environment(model: Model) -> None:
+    """Set vLLM's variables for this process and its workers. A variable that is already set is kept."""
+    defaults = {
+        "VLLM_NO_USAGE_STATS": "1",
+        # The store's writer is a thread and CUDA has been probed; a forked engine could inherit either mid-way.
+        "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+        # FlashInfer compiles its sampler at warm-up, and few compute nodes have nvcc.
+        "VLLM_USE_FLASHINFER_SAMPLER": "0",
+        # An engine never spans nodes. Left alone, vLLM finds its address by connecting to an outside one.
+        "VLLM_HOST_IP": "127.0.0.1",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    }
+    if model.torch_device == "cpu":
+        defaults["VLLM_CPU_KVCACHE_SPACE"] = str(math.ceil(model.cache_gb))
+        # Bound threads would put every engine of a machine on the same cores.
+        defaults["VLLM_CPU_OMP_THREADS_BIND"] = "nobind"
+    os.environ.update(defaults | os.environ)
+    # vLLM runs programs that are installed beside it, such as ninja.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+
+
+def fixed_arguments(folder: Path, model: Model, dtype: str, context: int) -> dict[str, Any]:
+    """The engine arguments that a study may not override."""
+    return {
+        "model": str(folder),
+        "dtype": dtype,
+        "max_model_len": context,
+        "tensor_parallel_size": 1 if model.parallel == "data" else model.gpus or 1,
+        "enable_prefix_caching": True,
+        "generation_config": "vllm",  # not the model's own sampling defaults
+        "disable_log_stats": True,
+        "scheduling_policy": "priority",
+    }
+
+
+def default_arguments(model: Model, context: int) -> dict[str, Any]:
+    """The engine arguments for the model's device, which its `engine_args` override."""
+    if model.torch_device != "cpu":
+        return {}
+    return {
+        "enforce_eager": True,  # compiling needs a C++ compiler, and takes minutes
+        # On the CPU, a seeded request that is prefilled in chunks kills the engine.
+        "enable_chunked_prefill": False,
+        "max_num_batched_tokens": max(8192, context),
+    }

@@ -1,0 +1,1 @@
+"""Custom benchmarks, from users' files."""

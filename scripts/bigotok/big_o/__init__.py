@@ -1,0 +1,1 @@
+"""Big-O_tok: token formulas, their complexity classes, and validation against observed tokens."""

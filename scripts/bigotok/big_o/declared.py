@@ -1,0 +1,14 @@
+"""The Big-O_tok that a strategy's cells declare."""
+
+import pandas as pd
+
+from bigotok.big_o.complexity import Complexity, complexity
+
+
+def complexity_of(cells: pd.DataFrame) -> Complexity:
+    return complexity(cells.formula.iloc[0], tuple(cells.point.iloc[0]))
+
+
+def points(cells: pd.DataFrame) -> pd.DataFrame:
+    """A column for each variable: k, p and any other setting that the formula names."""
+    return pd.DataFrame(list(cells.point), index=cells.index)

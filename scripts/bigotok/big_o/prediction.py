@@ -1,0 +1,86 @@
+"""Fitting a formula's constants on the small values of its variables, and predicting the larger cells."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from bigotok.analysis.summary import PAIR, settings_in
+from bigotok.big_o.complexity import Complexity, evaluate
+from bigotok.big_o.declared import complexity_of, points
+
+COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted", "error", "fitted"]
+
+
+def comparable(cells: pd.DataFrame) -> pd.DataFrame:
+    """Cells that a formula speaks of.
+
+    A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none.
+    """
+    known = cells[cells.formula.notna() & (cells.tokens_total > 0)]
+    takes_k = pd.Series(["k" in settings_in(row) for row in known.to_dict("records")], known.index, dtype=bool)
+    return known[(known.k > 0) | ~(takes_k | (known.strategy != known.series))]
+
+
+def predictions(cells: pd.DataFrame) -> pd.DataFrame:
+    """For each strategy that ran at several values of its variables. `error` is in percent of the observed tokens."""
+    parts = []
+    for _, group in comparable(cells).groupby([*PAIR, "kind"], sort=False):
+        declared = complexity_of(group)
+        basis, observed = _basis(declared, group), group.tokens_total.to_numpy()
+        if (fit := _small_cells(group, basis)) is None:
+            continue
+        # Apart where they are known, so that replies that shorten with k do not flatten the prompts' slope.
+        sides = group[["tokens_in", "tokens_out"]].to_numpy().T
+        sides = sides if (sides > 0).all() else observed[None]
+        constants = np.sum([_constants(basis[fit], side[fit]) for side in sides], axis=0)
+        predicted = basis @ constants
+        fitted = " + ".join(
+            f"{constant:.1f}" + ("" if term == 1 else f"*{term}")
+            for constant, term in zip(constants, declared.terms, strict=True)
+        )
+        role, error = np.where(fit, "fit", "held out"), 100 * (predicted / observed - 1)
+        parts.append(group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted))
+    return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
+    """The most that each leading term accounts for in any of one strategy's cells, fitted on them all.
+
+    Empty when the cells cannot tell the terms apart.
+    """
+    declared = complexity_of(cells)
+    basis, observed = _basis(declared, cells), cells.tokens_total.to_numpy()
+    if np.linalg.matrix_rank(basis) < len(declared.terms):
+        return {}
+    shares = (basis * _constants(basis, observed) / observed[:, None]).max(axis=0)
+    return {str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading}
+
+
+def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
+    """A formula's unit is the mean exemplar, so exemplars count by their length where a run recorded it."""
+    values = points(cells).assign(
+        k=cells.k_by_length if cells.k_by_length.notna().all() else cells.k,
+        p=np.fmin(cells.p, cells.calls),  # a strategy that stops early draws fewer chains than its p
+    )
+    rows: list[Any] = values.to_dict("records")
+    return np.array([[evaluate(term, point) for term in declared.terms] for point in rows])
+
+
+def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """One for each term, none negative, with the least relative error."""
+    return np.asarray(nnls(basis / observed[:, None], np.ones(len(observed)))[0])
+
+
+def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
+    """The lower half of each variable's values, widened until those cells determine the others' predictions."""
+    ranks = points(cells).rank(method="dense").to_numpy() - 1
+    highest = ranks.max(0).astype(int)
+    limits = itertools.product(*(range(top // 2, top + 1) for top in highest))
+    for limit in sorted(limits, key=lambda limit: (max(limit - highest // 2), sum(limit), limit[::-1])):
+        small: np.ndarray = (ranks <= limit).all(1)
+        if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
+            return small
+    return None

@@ -1,0 +1,1 @@
+"""What a model call is: its request and completion, stop strings, thinking, token counts and prices."""

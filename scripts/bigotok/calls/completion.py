@@ -1,0 +1,90 @@
+"""A request to a model, its key in the store, and what comes back."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Literal, TypedDict
+
+from bigotok.calls.stops import Stops
+from bigotok.files.hashing import canonical
+
+FinishReason = Literal["eos", "stop", "loop", "length"]
+_MARK = -1  # a sample number that no request has
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that determines a completion."""
+
+    model: Mapping[str, Any]  # id, revision, dtype, back end and whatever else alters the model
+    messages: tuple[Message, ...]
+    max_tokens: int
+    stops: Stops
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0  # 0: off
+    repetition_penalty: float = 1.0
+    seed: int | None = None  # None when greedy, so that a study's seed does not split greedy work
+    sample: int = 0
+    epoch: str | None = None
+    thinking: int | None = None  # 0: off; below 0: on; else a budget of tokens
+
+    def canonical(self) -> str:
+        """The text that is hashed. Fields that are None are left out: give a new field that default,
+        and every stored key stays valid."""
+        fields = {**vars(self), "stops": _stop_fields(self.stops), "key": None}
+        return canonical({name: value for name, value in fields.items() if value is not None})
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(self.canonical().encode()).hexdigest()[:32]
+
+
+class Requests:
+    """Requests that differ from `like` in their messages, sample and seed alone.
+
+    Encoding each one whole is most of the time that it takes to look a study up in the store. Here what they share
+    is encoded once, and a prompt once for all of its chains. The keys are the same.
+    """
+
+    def __init__(self, like: Request) -> None:
+        self._fields = vars(like)
+        text = replace(like, messages=(), sample=_MARK, seed=None).canonical()
+        self._start, _, rest = text.partition('"messages":[]')
+        self._middle, _, self._end = rest.rpartition(f'"sample":{_MARK}')
+
+    def of(self, messages: tuple[Message, ...], encoded: str, seeds: Mapping[int, int | None]) -> Iterator[Request]:
+        """`encoded` is `canonical(messages)`, and `seeds` are by sample."""
+        shared = hashlib.sha256(f'{self._start}"messages":{encoded}{self._middle}"sample":'.encode())
+        for sample, seed in seeds.items():
+            whole, request = shared.copy(), object.__new__(Request)
+            whole.update((f"{sample}{self._end}" if seed is None else f'{sample},"seed":{seed}{self._end}').encode())
+            vars(request).update(self._fields, messages=messages, sample=sample, seed=seed, key=whole.hexdigest()[:32])
+            yield request
+
+
+@cache
+def _stop_fields(stops: Stops) -> dict[str, Any]:
+    return stops.model_dump(exclude_defaults=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """Counts are the tokenizer's. One that is unknown is None, never 0."""
+
+    id: str
+    text: str  # without the stop string
+    finish_reason: FinishReason
+    tokens_in: int | None
+    tokens_out: int | None  # all that was generated, with the end-of-turn or stop tokens
+    chars_in: int | None  # of the prompt as the chat template wrote it
+    tokens_reasoning: int | None = None  # part of tokens_out
+    tokens_cached: int | None = None  # part of tokens_in
+    opens_thinking: bool = False  # the prompt ended inside a reasoning trace
+    engine: str = ""  # name and version

@@ -1,0 +1,55 @@
+"""The dated price list."""
+
+import datetime
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeFloat
+
+from bigotok.files.frozen import Frozen
+from bigotok.files.yaml_document import Document
+
+
+class Price(Frozen):
+    """US$ per million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None  # as `input`, unless given
+    reasoning: NonNegativeFloat | None = None  # as `output`, unless given
+
+    def cost(self, tokens_in: Any, tokens_out: Any, cached: Any = 0, reasoning: Any = 0) -> Any:
+        """In US$, of numbers or of arrays. Cached tokens are part of the input, and reasoning ones of the output."""
+        discount = 0 if self.cached_input is None else self.input - self.cached_input
+        premium = 0 if self.reasoning is None else self.reasoning - self.output
+        return (tokens_in * self.input - cached * discount + tokens_out * self.output + reasoning * premium) / 1e6
+
+
+class _PriceFile(Frozen):
+    date: datetime.date
+    source: str | None = None
+    models: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prices:
+    date: datetime.date
+    models: dict[str, Price]
+
+    def find(self, *names: object) -> Price | None:
+        """The first of the names that is listed, whatever its case, punctuation and publisher."""
+        listed = {bare_name(name): price for name, price in self.models.items()}
+        return next((listed[bare] for name in names if (bare := bare_name(str(name))) in listed), None)
+
+
+def bare_name(name: str) -> str:
+    """Qwen/Qwen2.5-14B-Instruct and "Qwen 2.5 14B Instruct" are one model."""
+    return re.sub(r".*/|[^a-z0-9.]", "", name.lower())
+
+
+def read_prices(file: Path) -> Prices:
+    document = Document(file)
+    listed = document.check(_PriceFile, (), document.data)
+    return Prices(listed.date, {name: document.check(Price, ("models", name), v) for name, v in listed.models.items()})

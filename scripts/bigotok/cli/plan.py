@@ -1,0 +1,31 @@
+"""`bigotok plan`: what a study still needs."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bigotok.cli.plan_table import in_words
+from bigotok.errors import BigotokError
+from bigotok.files.paths import Paths
+from bigotok.generation.estimate.models import forecasts
+from bigotok.study.reader import read_study
+from bigotok.workflow.launch import snakemake_command
+
+
+def plan(file: Path, pilot: int | None, arguments: Sequence[str]) -> None:
+    study = read_study(file)
+    if study.tables:
+        raise BigotokError(f"{file} analyses tables and generates nothing, so there is nothing to plan.")
+    if arguments and not pilot:
+        raise BigotokError(f"`plan` has no use for {arguments[0]} without --pilot. See `bigotok plan --help`.")
+    if any(argument.startswith("--config") for argument in arguments):
+        raise BigotokError("`plan` takes the study as its file has it. Leave out --config, and edit the file.")
+    if pilot:
+        target = str(Paths.of(study.name).pilot.summary)
+        command = snakemake_command(file, [target, *arguments, "--config", f"pilot={pilot}"])
+        if subprocess.run(command, stdout=sys.__stderr__).returncode:
+            raise BigotokError("the pilot failed; its messages are above. What it finished is in the store.")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    print(in_words(list(forecasts(study))))

@@ -1,0 +1,103 @@
+"""`bigotok recommend`: the choice for a goal, from results that exist."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+from bigotok.analysis.cost_rules import TITLES
+from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary_files import read_tables
+from bigotok.calls.prices import read_prices
+from bigotok.decision.choice import Goal
+from bigotok.decision.comparison import contests
+from bigotok.decision.evidence import Evidence
+from bigotok.decision.frontier import changes_in_words
+from bigotok.decision.recommendation import advise, goal_in_words
+from bigotok.errors import BigotokError, unknown
+from bigotok.files.paths import DEFAULT_PRICES, Paths
+from bigotok.study.reader import read_study
+from bigotok.workflow.pending import latest_study
+
+_AMOUNT = re.compile(r"(?P<sign>(?:US)?\$)? *(?P<number>\d*\.?\d+(?:e-?\d+)?) *(?P<unit>usd|\$|tokens?)?", re.I)
+
+
+def read_goal(budget: str | None, target: str | None, worth: str | None, rule_name: str | None) -> Goal:
+    given = {
+        name: text for name, text in (("budget", budget), ("target", target), ("worth", worth)) if text is not None
+    }
+    if len(given) > 1:
+        raise BigotokError(f"give one goal, not {' and '.join(f'--{name}' for name in given)}.")
+    rule = next((each for each in TITLES if each == str(rule_name).replace("-", "_")), None)
+    if rule_name and not rule:
+        raise BigotokError(f"--rule: {unknown('cost rule', rule_name, TITLES)}")
+    if target is not None:
+        return Goal(rule or "total", target=_percentage(target))
+    for name, text in given.items():
+        if not (amount := _AMOUNT.fullmatch(text.strip())):
+            raise BigotokError(f"--{name} {text}: write tokens as 800, or money as 0.002usd, with no separators.")
+        unit = (amount["unit"] or amount["sign"] or "").lower()
+        if unit and rule and unit.startswith("token") == (rule == "money"):
+            raise BigotokError(f"--{name} {text} is not in the unit of --rule {rule}. Change one of the two.")
+        rule = rule or ("money" if unit and not unit.startswith("token") else "total")
+        return Goal(rule, **{name: float(amount["number"])})
+    return Goal(rule or "total")
+
+
+def _percentage(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 < value <= 100 or (value <= 1 and not text.endswith("%")):
+        raise BigotokError(f"--target {text}: give a percentage, such as 80 or 80%.")
+    return value
+
+
+def recommend(source: Path | None, goal: Goal, model: str | None, benchmark: str | None, *, as_json: bool) -> None:
+    summary, paths = _locate(source or latest_study())
+    cells = read_tables([summary], None if paths else read_prices(DEFAULT_PRICES))
+    for column, name in (("model", model), ("benchmark", benchmark)):
+        if name and name not in set(cells[column]):
+            raise BigotokError(f"{summary}: {unknown(column, name, set(cells[column]))}")
+        cells = cells[cells[column] == name] if name else cells
+    found = [contest.evidence for contest in contests(Grid(cells), paths) if goal.rule in contest.evidence.rules]
+    if not found:
+        cure = "Set each model's `price` (docs/deciding.md)" if goal.rule == "money" else "Try another --rule"
+        raise BigotokError(f"{summary}: the costs under the rule '{goal.rule}' are not known. {cure}.")
+    if as_json:
+        for evidence in found:
+            advice = advise(evidence, goal)
+            named = {"model": evidence.model, "benchmark": evidence.benchmark, "rule": goal.rule}
+            confidence = None if math.isnan(advice.confidence) else advice.confidence
+            print(json.dumps(named | advice._asdict() | {"confidence": confidence}))
+        return
+    print(f"{goal_in_words(goal)}\n{Grid(cells).caption}")
+    for evidence in found:
+        print(f"\n{_in_words(evidence, goal)}")
+    judged = {(evidence.model, evidence.benchmark) for evidence in found}
+    if skipped := [
+        pair for pair in dict.fromkeys(zip(cells.model, cells.benchmark, strict=True)) if pair not in judged
+    ]:
+        print(f"\nLeft out, as their costs under this rule are not known: {', '.join(map('/'.join, skipped))}.")
+    if cells.model.nunique() > 1 and goal.rule != "money":
+        print("\nModels count tokens differently, so they are compared with one another only under --rule money.")
+
+
+def _in_words(evidence: Evidence, goal: Goal) -> str:
+    advice = advise(evidence, goal)
+    reasons = [*advice.reasons, *filter(None, [changes_in_words(evidence)])]
+    return "\n  ".join([f"{evidence.model} on {evidence.benchmark}: {advice.headline}", *reasons])
+
+
+def _locate(source: Path) -> tuple[Path, Paths | None]:
+    """The summary, and its folder's paths if the cells' files are there too."""
+    if source.suffix.lower() in (".yaml", ".yml"):
+        paths = Paths.of(read_study(source).name)
+    elif source.is_dir():
+        paths = Paths(source)
+    elif (paths := Paths(source.absolute().parent.parent)).summary != source.absolute():
+        return source, None
+    if not paths.summary.exists():
+        raise BigotokError(f"there is no {paths.summary}. Run the study first, in this folder.")
+    return paths.summary, paths if (paths.root / "cells").is_dir() else None

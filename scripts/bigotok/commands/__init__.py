@@ -1,1 +1,0 @@
-"""The work of the `bigotok` subcommands that take more than a few lines."""

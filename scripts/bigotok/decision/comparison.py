@@ -1,0 +1,76 @@
+"""A study's contests: each model on each benchmark, and the models that have prices against one another."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from bigotok.analysis.cost_rules import summary_costs
+from bigotok.analysis.summary import Grid, cell_id
+from bigotok.decision.evidence import ALL_MODELS, Evidence, gather
+from bigotok.decision.outcomes import Outcomes, read_outcomes
+from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, read_pool
+from bigotok.files.paths import Paths
+
+
+@dataclass(frozen=True)
+class Contest:
+    cells: pd.DataFrame  # the summary's rows, in the order of the evidence's names
+    evidence: Evidence
+    outcomes: list[Outcomes] | None
+    paths: Paths | None
+
+    @property
+    def across_models(self) -> bool:
+        return self.evidence.model == ALL_MODELS
+
+    @cached_property
+    def _pools(self) -> list[Pool]:
+        """The largest self-consistency cell of each prompt and temperature."""
+        if not (self.outcomes and self.paths) or self.evidence.method != "paired" or self.across_models:
+            return []
+        cells = self.cells.reset_index(drop=True)
+        votes = cells[(cells.base == "cot_sc") & (cells.p > 1) & (cells.calls == cells.p)].sort_values("p")
+        votes = votes[~votes.strategy.str.replace(r"^cot_sc\d+", "", regex=True).duplicated(keep="last")]
+        return [
+            read_pool(row["strategy"], self.paths.cell(cell_id(row)), self.outcomes[index])
+            for index, row in zip(votes.index, votes.to_dict("records"), strict=True)
+        ]
+
+    def pool_curves(self) -> pd.DataFrame:
+        return _stacked([pool_curve(pool, self.evidence.rules) for pool in self._pools])
+
+    def equal_costs(self) -> pd.DataFrame:
+        named = zip(self.evidence.names, self.outcomes or (), self.cells.base, strict=False)
+        others = {name: outcomes for name, outcomes, base in named if base != "cot_sc"}
+        return _stacked([at_equal_cost(pool, others, self.evidence.rules) for pool in self._pools])
+
+    def subtasks(self) -> pd.DataFrame:
+        if not self.outcomes or self.across_models or len(self.outcomes[0].subtasks.categories) < 2:
+            return pd.DataFrame()
+        parts = []
+        for name, outcomes in zip(self.evidence.names, self.outcomes, strict=True):
+            items = pd.DataFrame({"accuracy": 100 * outcomes.correct, "tokens_total": outcomes.costs.total})
+            groups = items.groupby(pd.Series(outcomes.subtasks, name="subtask"), observed=True)
+            parts.append(groups.mean().assign(strategy=name, n_items=groups.size()).reset_index())
+        columns = ["subtask", "strategy", "n_items", "tokens_total", "accuracy"]
+        return pd.concat(parts).astype({"subtask": str}).sort_values("subtask", kind="stable")[columns]
+
+
+def contests(grid: Grid, paths: Paths | None) -> Iterator[Contest]:
+    """`paths` has the cells' files, where there are any. A contest in which no cost is known is left out."""
+    for _, cells in grid.cells.groupby("benchmark", sort=False):
+        cells = cells.reset_index(drop=True)
+        outcomes = [read_outcomes(paths, row) for row in cells.to_dict("records")] if paths else None
+        groups = [(str(model), own) for model, own in cells.groupby("model", sort=False)]
+        if (priced := cells[summary_costs(cells).money.notna()]).model.nunique() > 1:
+            groups.insert(0, (ALL_MODELS, priced))
+        for model, own in groups:
+            chosen = outcomes and [outcomes[index] for index in own.index]
+            if (evidence := gather(model, own, chosen)).rules:
+                yield Contest(own, evidence, chosen, paths)
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(frames) if frames else pd.DataFrame()

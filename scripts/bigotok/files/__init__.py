@@ -1,0 +1,1 @@
+"""Paths, and reading and writing Parquet, JSON, YAML, tables and text."""

@@ -1,0 +1,83 @@
+"""Where a study's files are. The rules call these with wildcards, and the plan with names."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+PACKAGE = Path(__file__).parents[1]
+DEFAULT_PRICES = PACKAGE / "data" / "prices.yaml"
+NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # becomes a folder, so it cannot leave results/
+CELL = "{model}/{benchmark}/{strategy}"
+
+
+@dataclass(frozen=True)
+class Paths:
+    root: Path
+
+    @classmethod
+    def of(cls, study: str) -> Self:
+        return cls(Path("results") / study)
+
+    def model(self, name: str = "{model}") -> Path:
+        return self.root / "prepared" / "models" / f"{name}.json"
+
+    def benchmark(self, name: str = "{benchmark}") -> Path:
+        return self.root / "prepared" / "benchmarks" / f"{name}.json"
+
+    def job(self, file: str, model: str = "{model}", job: str = "{job}") -> Path:
+        return self.root / "jobs" / model / job / file
+
+    def calls(self, cell: str = CELL) -> Path:
+        return self.root / "calls" / f"{cell}.parquet"
+
+    def cell(self, cell: str = CELL) -> Path:
+        return self.root / "cells" / f"{cell}.parquet"
+
+    def filtered(self, cell: str = CELL) -> Path:
+        return self.root / "filtered" / f"{cell}.parquet"
+
+    def table(self, file: str) -> Path:
+        return self.root / "tables" / file
+
+    def kept_table(self, name: str) -> Path:
+        return self.root / "parts" / f"{name}.parquet"
+
+    @property
+    def panels(self) -> Path:
+        return self.root / "parts" / "panels.json"
+
+    @property
+    def pilot(self) -> "Paths":
+        return Paths(self.root / "pilot")
+
+    @property
+    def summary(self) -> Path:
+        return self.table("summary.csv")
+
+    @property
+    def sensitivity(self) -> Path:
+        return self.table("sensitivity.csv")
+
+    @property
+    def figures(self) -> Path:
+        return self.root / "figures"
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / "manifest.json"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / ".lock"
+
+    @property
+    def job_index(self) -> Path:
+        """The study's file, and which job last had each cell."""
+        return self.root / "jobs" / "index.json"
+
+    def log(self, name: str) -> Path:
+        return self.root / "logs" / f"{name}.log"

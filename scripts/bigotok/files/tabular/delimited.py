@@ -1,0 +1,60 @@
+"""CSV, with commas, semicolons, tabs or bars."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from bigotok.errors import BigotokError
+from bigotok.files.tabular.table import ABOVE_HEADER, LONGEST_VALUE, IsHeader, Line, Table, from_lines, header_among
+
+_DELIMITERS = ",;\t|"
+_SAMPLE = 200_000  # characters
+
+
+def read(file: Path, text: str, is_header: IsHeader) -> Table:
+    csv.field_size_limit(LONGEST_VALUE)
+    delimiter = max(_DELIMITERS, key=lambda candidate: _fit(file, text[:_SAMPLE], candidate, is_header))
+    try:
+        return from_lines(str(file), "line", _lines(file, text, delimiter), is_header, delimiter)
+    except _QuoteError:
+        if delimiter != "\t":
+            raise
+    # Many programs write TSV with no quoting, and then a quote is a character like any other.
+    return from_lines(str(file), "line", _lines(file, text, delimiter, quoted=False), is_header, delimiter)
+
+
+class _QuoteError(BigotokError):
+    pass
+
+
+def _fit(file: Path, sample: str, delimiter: str, is_header: IsHeader) -> tuple[int, int]:
+    """The width of the header that this delimiter gives, and how many rows it splits alike."""
+    top: list[Line] = []
+    with suppress(_QuoteError):
+        for line in islice((line for line in _lines(file, sample, delimiter) if any(line[1])), ABOVE_HEADER):
+            top.append(line)
+    at = header_among(top, is_header)
+    widths = Counter(len(cells) for _, cells in top if len(cells) > 1)
+    return 0 if at is None else len(top[at][1]), max(widths.values(), default=0)
+
+
+def _lines(file: Path, text: str, delimiter: str, quoted: bool = True) -> Iterator[Line]:
+    quote = '"' if quoted else None
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
+    )
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            problem = f"a value is over {LONGEST_VALUE:,} characters long, or a quote is never closed"
+        else:
+            problem = 'a quoted value is not closed where it should be. Write a quote inside one as two: ""'
+        raise _QuoteError(f"{file}, line {start}: {problem}.") from error

@@ -1,0 +1,181 @@
+"""Tables whose rows are records: JSON, JSON Lines, Parquet and the hub's data sets."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bigotok.errors import BigotokError
+from bigotok.files.tabular.table import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    Row,
+    Table,
+    Value,
+    append_row,
+    column_name,
+    finished,
+    tidy,
+)
+from bigotok.files.text import check_size
+
+DEEPEST = 20
+_Placed = Iterator[tuple[str, Any]]
+
+
+def read_json(file: Path, text: str) -> Table:
+    """A list of objects, alone or under one key; an object of columns; or an object on each line."""
+    documents = list(json_documents(file, text, numbers_as_text=True))
+    if len(documents) != 1:
+        return from_records(str(file), documents)
+    records = _records_in(file, documents[0][1])
+    return from_records(str(file), ((f"{file}, item {number}", record) for number, record in enumerate(records, 1)))
+
+
+def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _Placed:
+    """The JSON values that follow one another in the text, each with its place."""
+    number = str if numbers_as_text else None
+    decoder = json.JSONDecoder(object_pairs_hook=_no_duplicates, parse_int=number, parse_float=number)
+    at, line = 0, 1
+    while (start := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
+        line += text.count("\n", at, start)
+        try:
+            value, at = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise BigotokError(
+                f"{file}, line {error.lineno}: not valid JSON ({error.msg}). Check its commas, brackets and "
+                "double quotes, and that the file is not cut short."
+            ) from error
+        except RecursionError as error:
+            raise _too_deep(f"{file}, line {line}") from error
+        except ValueError as error:
+            raise BigotokError(f"{file}, line {line}: {error}.") from error
+        yield f"{file}, line {line}", value
+        line += text.count("\n", start, at)
+
+
+def _no_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        twice = next(key for key, unique in zip(keys, [*record, None], strict=False) if key != unique)
+        raise ValueError(f"the key '{twice}' appears twice in one object. Keep one")
+    return record
+
+
+def _records_in(file: Path, document: Any) -> list[Any]:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    lists = {key: value for key, value in document.items() if value and isinstance(value, list)}
+    nested = [key for key, value in lists.items() if isinstance(value[0], dict)]
+    if len(nested) > 1:
+        raise BigotokError(f"{file} has several lists of items: {', '.join(nested)}. Keep one.")
+    if nested:
+        return lists[nested[0]]
+    if len(lists) == len(document) and len({len(column) for column in lists.values()}) == 1:
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if document and all(isinstance(value, dict) for value in document.values()):
+        first = next(iter(document.values()))
+        if all(key.isdecimal() for key in first):  # as pandas writes a frame
+            return [{name: column.get(index) for name, column in document.items()} for index in first]
+        return [{"id": key, **record} for key, record in document.items()]
+    return [document]
+
+
+def read_parquet(file: Path) -> Table:
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(file) as opened:
+            about = opened.metadata
+            check_size(file, sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
+            _check_rows(str(file), about.num_rows)
+            return _numbered(str(file), (row for batch in opened.iter_batches(4096) for row in batch.to_pylist()))
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise BigotokError(f"{file} cannot be read as Parquet ({error}). Write it again.") from error
+
+
+def load_hub(name: str, config: str | None, split: str | None, columns: Sequence[str] | None = None) -> Any:
+    import datasets
+
+    datasets.disable_progress_bars()
+    try:
+        data = datasets.load_dataset(name, config, split=split)
+        return data.select_columns(columns) if columns else data
+    except Exception as error:  # datasets raises many unrelated types
+        part = ", ".join(filter(None, [config, split and f"split {split}"]))
+        raise BigotokError(
+            f"cannot load data set {name}{f' ({part})' if part else ''}: {error}\n"
+            "Check its name and the connection to the hub, or set the benchmark's `path` to a local copy."
+        ) from error
+
+
+def read_hub(name: str, config: str | None, split: str | None) -> Table:
+    """Class labels come as their names. With no `split`, it is the first of test, validation and train."""
+    data = load_hub(name, config, split)
+    if split is None:
+        split = next(iter([each for each in ("test", "validation", "train") if each in data] or data))
+        data = data[split]
+    _check_rows(source := f"{name} ({split})", len(data))
+    labels = {key: dict(enumerate(kind.names)) for key, kind in data.features.items() if hasattr(kind, "names")}
+    return _numbered(source, (row | {key: labels[key].get(row[key]) for key in labels} for row in data.to_list()))
+
+
+def _check_rows(source: str, count: int) -> None:
+    if count > MOST_ROWS:
+        raise BigotokError(f"{source} has over {MOST_ROWS:,} rows. Keep a sample of them.")
+
+
+def _numbered(source: str, records: Iterable[Any]) -> Table:
+    return from_records(source, ((f"{source}, row {number}", record) for number, record in enumerate(records, 1)))
+
+
+def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
+    """An object within a record gives columns with dotted names."""
+    rows: list[Row] = []
+    columns: dict[str, None] = {}
+    for place, record in records:
+        if not isinstance(record, Mapping):
+            raise BigotokError(f'{place}: expected an object, such as {{"question": "2 + 2?", "answer": 4}}.')
+        pairs = list(_flattened(place, "", record, 1))
+        if len(values := dict(pairs)) < len(pairs):
+            raise BigotokError(f"{place}: two keys differ only in case or spacing. Keep one.")
+        columns |= dict.fromkeys(values)
+        if len(columns) > MOST_COLUMNS:
+            break
+        if filled := {name: value for name, value in values.items() if value}:
+            append_row(rows, Row(place, filled))
+    return finished(source, list(columns), rows)
+
+
+def _flattened(place: str, prefix: str, record: Mapping[str, Any], depth: int) -> Iterator[tuple[str, Value]]:
+    if depth > DEEPEST:
+        raise _too_deep(place)
+    for key, value in record.items():
+        name = prefix + column_name(key)
+        if isinstance(value, Mapping):
+            yield from _flattened(place, f"{name}.", value, depth + 1)
+        else:
+            yield name, [_text(place, entry) for entry in value] if isinstance(value, list) else _text(place, value)
+
+
+def _text(place: str, value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, list | dict):
+        try:
+            return json.dumps(value, ensure_ascii=False, default=str)
+        except RecursionError as error:
+            raise _too_deep(place) from error
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    # Half of a surrogate pair is valid JSON, and cannot be stored.
+    return (
+        tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+        .encode(errors="replace")
+        .decode()
+    )
+
+
+def _too_deep(place: str) -> BigotokError:
+    return BigotokError(f"{place}: nested more than {DEEPEST} deep. Flatten it.")

@@ -1,0 +1,117 @@
+"""The unit of work: one strategy on one item, with every call that it makes metered."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bigotok.benchmarks.dataset import Dataset, Item, Layouts
+from bigotok.calls.completion import Completion, Message, Request
+from bigotok.calls.thinking import after_thinking
+from bigotok.errors import BigotokError
+from bigotok.generation.request_factory import Asker, CellSpec
+from bigotok.strategies.base import Reply
+from bigotok.strategies.task import Task
+
+Source = Callable[[list[Request]], Awaitable[list[Completion]]]
+
+
+class Call(NamedTuple):
+    request: Request
+    completion: Completion
+    votes: bool
+
+
+class Transcript(NamedTuple):
+    calls: list[Call]
+    shown_own_answer: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    cell: CellSpec
+    asker: Asker
+    item: Item
+    layouts: Layouts
+
+    async def run(self, source: Source) -> Transcript:
+        task, variant = Task(self.item, self.layouts, self.cell.keep_own_exemplar), self.cell.variant
+        meter = _Meter(self, source)
+        try:
+            replies = await variant.definition.run(task, meter, **variant.settings)
+        except BigotokError as error:
+            raise self.blame(error) from error
+        except Exception as error:
+            if variant.source and error is not meter.fault:
+                raise self.blame(variant.source.fault(error)) from error
+            raise
+        replies = [replies] if isinstance(replies, Reply) else replies
+        if not (isinstance(replies, list | tuple) and replies and all(isinstance(r, Reply) for r in replies)):
+            raise self.blame(
+                BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
+            )
+        voters = {reply.call for reply in replies}
+        calls = [Call(meter.requests[i], meter.completions[i], i in voters) for i in sorted(meter.completions)]
+        return Transcript(calls, task.shown_own_answer)
+
+    def blame(self, error: BigotokError) -> BigotokError:
+        return type(error)(f"{self.cell.id}, item {self.item.id}: {error}")
+
+
+class _Meter:
+    """The `generate` that a strategy is handed."""
+
+    def __init__(self, unit: Unit, source: Source) -> None:
+        self._unit, self._source = unit, source
+        self.requests: list[Request] = []
+        self.completions: dict[int, Completion] = {}
+        self.fault: Exception | None = None  # the source's, and so not the strategy's own
+
+    async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
+        return (await self.chains(messages, (sample,), temperature))[0]
+
+    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
+        if self._unit.cell.variant.source:
+            messages = _checked(messages)
+        first, requests = len(self.requests), self._unit.asker(self._unit.item.id, messages, samples, temperature)
+        self.requests += requests
+        try:
+            completions = dict(enumerate(await self._source(requests), first))
+        except Exception as error:
+            self.fault = error
+            raise
+        self.completions |= completions
+        return [Reply(after_thinking(c.text, c.opens_thinking) or "", call) for call, c in completions.items()]
+
+
+def _checked(messages: Any) -> list[Message]:
+    """A copy, which the strategy cannot change after its key has been made."""
+    if not (isinstance(messages, list | tuple) and messages and all(map(_is_message, messages))):
+        raise TypeError('`generate` takes a list of {"role": ..., "content": TEXT}, as `task.prompt(text)` makes')
+    return [Message(role=turn["role"], content=turn["content"]) for turn in messages]
+
+
+def _is_message(turn: Any) -> bool:
+    is_turn = isinstance(turn, dict) and set(turn) == {"role", "content"} and isinstance(turn["content"], str)
+    return is_turn and turn["role"] in ("system", "user", "assistant")
+
+
+def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Unit]:
+    """In the order that shares most: neighbours have the same exemplars, then the same question.
+
+    Replies that are likely to be long come first, so that short ones fill the engine while they run.
+    """
+    groups: dict[tuple[str, str, int], list[tuple[CellSpec, Asker]]] = {}
+    for cell in cells:
+        style = cell.variant.definition.style
+        groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, Asker(cell, identity)))
+    return [
+        Unit(cell, asker, item, datasets[benchmark].layouts[item.subtask])
+        for (benchmark, _, _), group in sorted(groups.items(), key=lambda entry: _brevity(*entry[0][1:]))
+        for item in datasets[benchmark].items
+        for cell, asker in group
+    ]
+
+
+def _brevity(style: str, k: int) -> int:
+    """With no exemplar a model writes at length; after worked chains, less; after bare answers, a few words."""
+    return 0 if not k else 1 if style == "chains" else 2

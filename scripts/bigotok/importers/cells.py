@@ -1,0 +1,108 @@
+"""Writing imported results as a run's files: calls, cells and a summary row."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from bigotok.analysis.aggregate import summarise_cell
+from bigotok.analysis.summary import cell_id
+from bigotok.calls.prices import Price
+from bigotok.calls.token_counts import count_prompt, load_tokenizer
+from bigotok.errors import BigotokError
+from bigotok.files import parquet
+from bigotok.files.parquet import Row
+from bigotok.files.paths import Paths
+from bigotok.generation import call_table
+from bigotok.importers.imported import Call, Found
+from bigotok.scoring import cell, outliers
+from bigotok.scoring.method import UNITS, Measure, Method
+
+
+def _fractional(schema: pa.Schema) -> pa.Schema:
+    """Means over repetitions make counts and scores fractions."""
+    floats = ("tokens_", "chars_", "correct")
+    return pa.schema([field.with_type(pa.float64()) if field.name.startswith(floats) else field for field in schema])
+
+
+def count_tokens(cells: Sequence[Found], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
+    """The one measure that all of the cells allow, and where each cell's counts come from."""
+    logged = [all(_counted(call) for call in _calls(found)) for found in cells]
+    if all(logged):
+        return "tokenizer", ["as logged"] * len(cells)
+    for found, whole in zip(cells, logged, strict=True):
+        textless = [r for r in found.results if any(call.messages is None or call.text is None for call in r.calls)]
+        if textless and not (whole and tokenizer_name):
+            cure = "Add --tokenizer for the other files" if whole else "Give it both counts, or its prompt and reply"
+            raise BigotokError(f"{found.files[0]}: not every item's tokens can be counted in one unit. {cure}.")
+    if not tokenizer_name:
+        return "chars4", ["characters / 4 of the logged text, as not all counts were logged"] * len(cells)
+    tokenizer = load_tokenizer(tokenizer_name)
+    for call in (call for found in cells for call in _calls(found) if not _counted(call)):
+        assert call.messages is not None
+        # One message is the whole prompt as the model saw it. Several were put through its chat template.
+        alone = len(tokenizer.encode(call.messages[0]["content"], add_special_tokens=False, verbose=False))
+        call.tokens_in = alone if len(call.messages) == 1 else count_prompt(tokenizer, call.messages)
+        call.tokens_out = len(tokenizer.encode(call.text, add_special_tokens=False, verbose=False))
+    return "tokenizer", [
+        "as logged" if whole else f"the logged text in the tokens of {tokenizer_name}" for whole in logged
+    ]
+
+
+def _calls(found: Found) -> Iterator[Call]:
+    return (call for result in found.results for call in result.calls)
+
+
+def _counted(call: Call) -> bool:
+    return call.tokens_in is not None and call.tokens_out is not None
+
+
+def write_cell(paths: Paths, labels: Row, found: Found, measure: Measure, price: Price | None) -> Row:
+    """Returns the cell's row of the summary."""
+    method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
+    rows, items = [], []
+    for result in found.results:
+        own = list(_call_rows(result.id, result.calls, 1 / found.repetitions))
+        rows += own
+        known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options")}
+        about = {"protocol": method.protocol, "unit": UNITS[measure], "calls": len(own)}
+        items.append({"item_id": result.id, **known, **cell.token_totals(own, measure), **about, **labels})
+    tables = {}
+    for kind, file, content, schema in (
+        ("calls", paths.calls, rows, call_table.SCHEMA),
+        ("filtered", paths.filtered, rows, outliers.SCHEMA),
+        ("cell", paths.cell, items, cell.SCHEMA),
+    ):
+        tables[kind] = pa.Table.from_pylist(content, _fractional(schema))
+        stamp = {"labels": labels, "method": method.model_dump()}
+        parquet.write(file(cell_id(labels)), tables[kind], tables[kind].schema, kind, stamp)
+    scored = tables["cell"].to_pandas().rename(columns={"correct": "correct_imported"})
+    summary = summarise_cell(scored, tables["filtered"].to_pandas(), method, price)
+    unknown = ["looped", "loop_tokens_saved", "marked"]
+    unknown += ["cut_off"] * any(row["finish_reason"] is None for row in rows)
+    unknown += ["unparsed"] * (all(r.answer is None for r in found.results) and any(r.correct for r in found.results))
+    return labels | summary | dict.fromkeys(unknown, math.nan) | {"calls": summary["calls"] / found.repetitions}
+
+
+def _call_rows(item: str, made: Sequence[Call], share: float) -> Iterator[dict[str, Any]]:
+    """Where repetitions are averaged, each bears its share, and sends its prompts anew."""
+    sent: set[str | None] = set()
+    for number, call in enumerate(made):
+        messages = None if call.messages is None else json.dumps(call.messages, ensure_ascii=False)
+        counts = {
+            name: getattr(call, name) for name in ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
+        }
+        counts["chars_in"] = None if call.messages is None else sum(len(turn["content"]) for turn in call.messages)
+        counts["chars_out"] = None if call.text is None else len(call.text)
+        yield {
+            "item_id": item,
+            "call": number,
+            "text": call.text,
+            "messages": messages,
+            "finish_reason": call.finish_reason,
+            "repeats_prompt": share == 1 and messages is not None and messages in sent,
+            **{name: count and count * share for name, count in counts.items()},
+        }
+        sent.add(messages)

@@ -1,0 +1,46 @@
+"""What every reader of other tools' results returns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bigotok.calls.completion import Message
+
+
+@dataclass(slots=True)
+class Call:
+    """What the log does not have is None."""
+
+    messages: list[Message] | None = None
+    text: str | None = None
+    tokens_in: float | None = None
+    tokens_out: float | None = None
+    tokens_cached: float | None = None
+    tokens_reasoning: float | None = None
+    finish_reason: str | None = None
+
+
+@dataclass(slots=True)
+class Result:
+    id: str
+    calls: list[Call]
+    correct: float | None = None  # None: to be scored from the reply and `gold`
+    subtask: str = "all"
+    gold: str | None = None
+    answer: str | None = None
+    options: int | None = None
+
+
+@dataclass
+class Found:
+    """One cell."""
+
+    files: list[Path]
+    model: str
+    benchmark: str
+    strategy: str
+    results: list[Result]
+    scored_by: str
+    k: int = 0
+    p: int = 1
+    repetitions: int = 1  # runs of each item that are averaged, in score and in cost
+    notes: list[str] = field(default_factory=list)

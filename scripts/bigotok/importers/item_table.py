@@ -1,0 +1,107 @@
+"""A plain table with a row for each item and strategy."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from bigotok.calls.completion import Message
+from bigotok.errors import BigotokError
+from bigotok.files.tabular import read_table
+from bigotok.files.tabular.numbers import decimal_mark, readings
+from bigotok.files.tabular.table import Row, Table
+from bigotok.importers.imported import Call, Found, Result
+
+_NAMES = {
+    "id": "item_id id item index doc_id",
+    "correct": "correct is_correct score",
+    "gold": "gold target expected label",
+    "prompt": "prompt input",
+    "reply": "reply response output completion",
+    "tokens_in": "tokens_in input_tokens prompt_tokens",
+    "tokens_out": "tokens_out output_tokens completion_tokens",
+    "tokens_cached": "tokens_cached cached_tokens",
+    "tokens_reasoning": "tokens_reasoning reasoning_tokens",
+    **{name: name for name in ("model", "benchmark", "strategy", "subtask", "answer", "k", "p", "unit")},
+}
+_COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
+_SCORES = {
+    **dict.fromkeys(("true", "yes", "y", "correct"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "incorrect"), 0.0),
+}
+
+
+def _is_header(names: Collection[str]) -> bool:
+    return sum(bool(set(aliases.split()) & set(names)) for aliases in _NAMES.values()) > 1
+
+
+def read(file: Path) -> list[Found]:
+    """With no column for the strategy, it is the file's name."""
+    table = read_table(file, _is_header)
+    reader, cells = _Rows(table), dict[tuple[str, ...], Found]()
+    defaults = {"model": "model", "benchmark": "benchmark", "strategy": file.name.partition(".")[0]}
+    for row in table.rows:
+        model, benchmark, strategy = key = tuple(reader.text(row, role, default) for role, default in defaults.items())
+        if key not in cells:
+            k, p = (int(reader.number(row, name) or neutral) for name, neutral in (("k", 0), ("p", 1)))
+            cells[key] = Found(
+                [file], model, benchmark, strategy, [], f"the column '{reader.columns.get('correct')}'", k, p
+            )
+        cells[key].results.append(reader.result(row, len(cells[key].results)))
+    for found in cells.values() if "id" not in reader.columns else ():
+        found.notes.append("there is no item_id column, so items are paired by their order")
+    return list(cells.values())
+
+
+class _Rows:
+    def __init__(self, table: Table) -> None:
+        present = {role: [name for name in names.split() if name in table.columns] for role, names in _NAMES.items()}
+        self.columns = {role: table.require(names[0]) for role, names in present.items() if names}
+        for what, ways in (
+            ("whether each item was right", (["correct"], ["gold", "reply"])),
+            ("what each item cost", (["tokens_in", "tokens_out"], ["prompt", "reply"])),
+        ):
+            if not any(set(way) <= set(self.columns) for way in ways):
+                needed = ", or ".join(" and ".join(way) for way in ways)
+                raise BigotokError(f"{table.source} does not say {what}. It needs {needed}; it has: {table.listing}.")
+        numeric = [self.columns[role] for role in ("correct", *_COUNTS) if role in self.columns]
+        values = ((row.place, row.text(column)) for row in table.rows for column in numeric)
+        self._mark = decimal_mark(values, table.semicolons, "Write numbers with no thousands separator.")
+
+    def text(self, row: Row, role: str, default: str) -> str:
+        """`default` is for a table without the column. In one that has it, every row must fill it."""
+        if role in self.columns and not row.text(self.columns[role]):
+            raise BigotokError(f"{row.place}: '{self.columns[role]}' is empty. Fill it in, or delete the row.")
+        return row.text(self.columns.get(role)) or default
+
+    def number(self, row: Row, role: str) -> float | None:
+        if not (text := row.text(self.columns.get(role))):
+            return None
+        if (value := readings(text).get(self._mark)) is None or value < 0:
+            raise BigotokError(f"{row.place}: {self.columns[role]} is '{text}'. It must be a number of 0 or more.")
+        return float(value) / (100 if "%" in text else 1)
+
+    def result(self, row: Row, position: int) -> Result:
+        optional = {role: row.text(self.columns[role]) if role in self.columns else None for role in _NAMES}
+        counts = [self.number(row, role) for role in _COUNTS]
+        if optional["unit"] not in (None, "tokenizer tokens"):
+            raise BigotokError(
+                f"{row.place}: its unit is '{optional['unit']}'. Only a tokenizer's counts can be imported."
+            )
+        if any(part is not None and part > (whole or 0) for whole, part in zip(counts, counts[2:], strict=False)):
+            raise BigotokError(
+                f"{row.place}: cached tokens must be part of the input, and reasoning ones of the output."
+            )
+        messages = None if optional["prompt"] is None else [Message(role="user", content=optional["prompt"])]
+        call = Call(messages, optional["reply"], counts[0], counts[1], counts[2], counts[3])
+        subtask, name = self.text(row, "subtask", "all"), self.text(row, "id", str(position))
+        whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
+        gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
+        return Result(whole_name, [call], self._correct(row), subtask, gold, optional["answer"] or None)
+
+    def _correct(self, row: Row) -> float | None:
+        if "correct" not in self.columns:
+            return None
+        text = self.text(row, "correct", "")
+        score = _SCORES.get(text.lower())
+        if score is None and (not readings(text) or (score := self.number(row, "correct") or 0.0) > 1):
+            raise BigotokError(f"{row.place}: '{text}' is no score. Write true or false, or a number from 0 to 1.")
+        return score

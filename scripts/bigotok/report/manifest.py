@@ -1,0 +1,71 @@
+"""The record of what a study's numbers were made from."""
+
+import json
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from bigotok import __version__
+from bigotok.benchmarks.dataset import Dataset
+from bigotok.files import parquet, stamped
+from bigotok.files.atomic import write_atomically
+from bigotok.files.hashing import file_digest, source_digest
+from bigotok.files.paths import Paths
+from bigotok.study.study import Study
+
+_PACKAGES = (
+    "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
+    "seaborn", "statsmodels",
+)  # fmt: skip
+
+
+def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:
+    return {"study": name, "tables": [{"name": table.name, "sha256": file_digest(table)} for table in tables]}
+
+
+def describe_study(study: Study, reported: list[str], missing: list[str]) -> dict[str, Any]:
+    """The part that the study file determines."""
+    return {
+        "study": study.name,
+        "seed": study.seed,
+        "method": study.method.model_dump(),
+        "models": {name: {"settings": model.model_dump(mode="json")} for name, model in study.models.items()},
+        "benchmarks": {
+            name: {"task": benchmark.task, "settings": benchmark.model_dump(mode="json")}
+            for name, benchmark in study.benchmarks.items()
+        },
+        "cells": {cell: {} for cell in reported},
+        "missing_cells": missing,
+    }
+
+
+def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
+    """Complete a description from the results and from this environment."""
+    cells = described.get("cells", {})
+    for cell, entry in cells.items():
+        table, stamp = parquet.read(paths.calls(cell), ["engine"])
+        entry |= {key: stamp["cell"][key] for key in ("stops", "epoch")}
+        entry |= {"settings": stamp["cell"]["variant"]["settings"], "calls": table.num_rows}
+        # The engine that generated, which may be another machine's and not the one in `packages`.
+        entry["engines"] = sorted(table["engine"].unique().to_pylist())
+        described["models"][stamp["cell"]["model"]] |= stamp["model"]
+    for name in {cell.split("/")[1] for cell in cells}:
+        dataset = stamped.read(paths.benchmark(name), Dataset)
+        described["benchmarks"][name] |= {
+            **dataset.provenance.model_dump(mode="json"),
+            "n_scored": len(dataset.items),
+        }
+    packages = {"bigotok": __version__, "python": platform.python_version()}
+    for name in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            packages[name] = metadata.version(name)
+    manifest = {
+        "version": stamped.FORMAT_VERSION,
+        **described,
+        "packages": packages,
+        "source": source_digest("**/*.py"),
+    }
+    write_atomically(paths.manifest, json.dumps(manifest, indent=2) + "\n")

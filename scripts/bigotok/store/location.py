@@ -1,0 +1,83 @@
+"""One model's folder in the store, on a file system or in an object store."""
+
+import os
+import re
+import time
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from bigotok.errors import BigotokError
+from bigotok.files.atomic import write_atomically
+from bigotok.files.hashing import digest
+
+COMPLETION_FIELDS = [
+    ("id", pa.string()),
+    ("text", pa.string()),
+    ("finish_reason", pa.string()),
+    ("tokens_in", pa.int64()),
+    ("tokens_out", pa.int64()),
+    ("chars_in", pa.int64()),
+    ("tokens_reasoning", pa.int64()),
+    ("tokens_cached", pa.int64()),
+    ("opens_thinking", pa.bool_()),
+    ("engine", pa.string()),
+]
+SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
+
+
+def is_uri(store: str) -> bool:
+    return "://" in store
+
+
+def open_file_system(store: str) -> tuple[fs.FileSystem, str]:
+    """The file system that holds the store, and the store's path in it."""
+    if store.startswith("s3://") and (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
+        # Left to itself, Arrow would ask Amazon for the region of a bucket that is not there.
+        region = os.environ.get("AWS_DEFAULT_REGION", "us-east-1")
+        return fs.S3FileSystem(endpoint_override=endpoint, region=region), store.removeprefix("s3://")
+    found: tuple[fs.FileSystem, str] = fs.FileSystem.from_uri(store) if is_uri(store) else (fs.LocalFileSystem(), store)
+    return found
+
+
+class Shelf:
+    def __init__(self, store: str, model: Mapping[str, Any]) -> None:
+        self.store, self._model = store, model
+        name = re.sub(r"[^\w.-]", "_", str(model["id"]).rpartition("/")[2])
+        try:
+            self._fs, root = open_file_system(store)
+        except (OSError, ValueError) as error:
+            raise self.unreachable(error) from error
+        self._folder = f"{root.rstrip('/')}/completions/{name}-{digest(model)[:12]}"
+
+    def within(self, store: str) -> "Shelf":
+        """The same model's shelf in another store."""
+        return Shelf(store, self._model)
+
+    def files(self) -> list[str]:
+        """Oldest first. Names begin with the time of writing."""
+        try:
+            entries = self._fs.get_file_info(fs.FileSelector(self._folder, allow_not_found=True))
+        except OSError as error:
+            raise self.unreachable(error) from error
+        return sorted(e.path for e in entries if e.extension == "parquet" and not e.base_name.startswith("."))
+
+    def open(self, file: str) -> pa.NativeFile:
+        return self._fs.open_input_file(file)
+
+    def add(self, content: bytes) -> str:
+        """Write a file under a name that no other writer can choose. No lock is needed."""
+        file = f"{self._folder}/{time.time_ns():020d}-{uuid.uuid4().hex[:12]}.parquet"
+        if isinstance(self._fs, fs.LocalFileSystem):
+            write_atomically(Path(file), content)
+        else:  # an object appears whole when its upload ends
+            with self._fs.open_output_stream(file) as stream:
+                stream.write(content)
+        return file
+
+    def unreachable(self, error: Exception) -> BigotokError:
+        return BigotokError(f"cannot use the store {self.store}: {error}. Check the study's `store`.")

@@ -1,0 +1,140 @@
+"""What the generate rule asks: a job's resources, threads and command."""
+
+import logging
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from bigotok.backends.gpus import Gpu
+from bigotok.cluster.devices import local_gpu, visible_devices
+from bigotok.cluster.placement import Placement, place
+from bigotok.cluster.requests import Work, requests
+from bigotok.cluster.site import Site, read_site
+from bigotok.cluster.site_resources import DECLARED, Resources
+from bigotok.cluster.size import model_size
+from bigotok.errors import BigotokError, console
+from bigotok.files import stamped
+from bigotok.generation.request_factory import CellSpec
+from bigotok.generation.rough_work import rough_work
+from bigotok.store.location import is_uri
+from bigotok.study.study import Study
+from bigotok.workflow.adapter import Snakemake
+from bigotok.workflow.environment import PROBE, Environment
+
+log = logging.getLogger(__name__)
+SITE_CHECK = "check-"  # begins the name of `check_site`'s job
+
+
+class Jobs:
+    def __init__(
+        self,
+        snakemake: Snakemake,
+        study: Study,
+        environment: Environment,
+        cells_of: Callable[[str, str], Sequence[CellSpec]],
+    ) -> None:
+        """`cells_of` gives the cells of a model's job."""
+        self._snakemake, self._study, self._environment, self._cells_of = snakemake, study, environment, cells_of
+        self._warned: set[str] = set()
+
+    @property
+    def scheduler(self) -> str:
+        """`local`, or the executor's name. A dry run has an executor of its own, so the profiles name theirs too."""
+        named = self._snakemake.default_resource("scheduler") or os.environ.get("BIGOTOK_SCHEDULER")
+        return self._snakemake.executor or (not self._snakemake.executes and named) or "local"
+
+    @cached_property
+    def site(self) -> Site:
+        return read_site()
+
+    def offered(self, name: str) -> tuple[list[Gpu], int | None]:
+        """The GPUs that a model may be placed on, and their number if a profile fixes it."""
+        count, gres = self._snakemake.site_resources(SimpleNamespace(model=name), [], 1).gpus()
+        if self.scheduler == "local" and (gpu := local_gpu()):
+            return [gpu], count
+        try:
+            return self.site.candidates(self.scheduler, self._study.models[name].gpu_type, gres), count
+        except BigotokError as error:
+            raise BigotokError(f"{self._study.file}, models.{name}: {error}") from error
+
+    def placement(self, name: str) -> Placement:
+        """As far as it is known without the model's config."""
+        model, offered = self._study.models[name], self.offered(name)
+        try:
+            return place(name, model, model_size(model), *offered)
+        except BigotokError as error:
+            raise BigotokError(f"{self._study.file}, {error}") from error
+
+    def check(self, models: set[str]) -> None:
+        """Refuse what cannot run, as far as that is known before anything is downloaded."""
+        local_models = [name for name in sorted(models) if not self._study.models[name].base_url]
+        for name in local_models:
+            self.placement(name)
+            if self._snakemake.executes and self.is_probed(name):
+                self._environment.check(self._study.models[name])
+        if local_models and self._snakemake.executor == "kubernetes" and not is_uri(self._study.store):
+            raise BigotokError(
+                f"pods cannot see the store {self._study.store}. Set BIGOTOK_BUCKET=s3://BUCKET/PREFIX, and leave "
+                "`store` out of the study or make it an s3:// address (docs/clusters.md)."
+            )
+
+    def is_probed(self, name: str) -> bool:
+        """Whether the model's interpreter is tried on the submit host. A pod's image is not there to try."""
+        wanted = self.scheduler != "kubernetes" and os.environ.get("BIGOTOK_CHECK_VLLM") != "0"
+        return wanted and self._study.models[name].backend == "vllm"
+
+    def resources(self) -> dict[str, Callable[..., int | str | None]]:
+        """The generate rule's resources, as functions of a job. None leaves a resource out."""
+
+        def resource(name: str) -> Callable[..., int | str | None]:
+            return lambda wildcards, input, attempt: self._requests(wildcards, input, attempt).get(name)
+
+        return {name: resource(name) for name in DECLARED}
+
+    def threads(self, wildcards: Any, input: Any) -> int:
+        """Locally a CPU job takes every core, and a GPU job its share, so that several can run."""
+        asked = self._requests(wildcards, input, 1)
+        if self.scheduler != "local" or not self._snakemake.is_main_process:
+            return int(asked["cpus"])
+        gpus, cores = int(asked.get("gpu", 0)), self._snakemake.cores
+        return max(1, cores * gpus // max(gpus, len(visible_devices()))) if gpus else cores
+
+    def conda_environment(self, wildcards: Any) -> str:
+        return f"../envs/{self._study.models[wildcards.model].backend}.yaml"
+
+    def probe_command(self, wildcards: Any) -> str:
+        model = self._study.models[wildcards.model]
+        return f"{self._environment.python(model)} {shlex.quote(str(PROBE))} {model.backend}"
+
+    def command(self, wildcards: Any, input: Any, output: Any) -> str:
+        if wildcards.job.startswith(SITE_CHECK):
+            return f"{self.probe_command(wildcards)} {shlex.join([*output, input.order])}"
+        lease = self._snakemake.is_main_process and self.scheduler == "local"
+        arguments = shlex.join([str(lease), wildcards.shard, *input, *output])
+        return (
+            f"{self._environment.python(self._study.models[wildcards.model])} -m bigotok.workflow generate {arguments}"
+        )
+
+    def rough_work(self, name: str, job: str) -> Work:
+        """The job's work until the `order` rule has counted it, as in a dry run."""
+        cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
+        return rough_work(self._study.models[name], cells, self._study.benchmarks, self.placement(name))
+
+    def _requests(self, wildcards: Any, input: Any, attempt: int) -> Resources:
+        if not self._snakemake.is_main_process:  # the allocation has been made, and has all that it will get
+            granted = self._snakemake.granted()
+            return {"cpus": granted.get("cpus_per_task") or os.cpu_count() or 1, "mem_mb": 1, "disk_mb": 1} | granted
+        with console():
+            file = Path(input.work)
+            work = stamped.read(file, Work) if file.exists() else self.rough_work(wildcards.model, wildcards.job)
+            ours = requests(work, self.site, self.scheduler, attempt)
+            merged = self._snakemake.site_resources(wildcards, input, attempt).merged(ours)
+            if int(merged["mem_mb"]) < int(ours["mem_mb"]) and wildcards.model not in self._warned:
+                self._warned.add(wildcards.model)
+                amounts = merged["mem_mb"], wildcards.model, ours["mem_mb"]
+                log.warning("the site's settings give %s MB of memory to %s, for which %s would be asked.", *amounts)
+            return merged

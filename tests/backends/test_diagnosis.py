@@ -1,0 +1,89 @@
+"""What stops a GPU job is found before the weights are downloaded."""
+
+import os
+import sys
+import venv
+
+import pytest
+
+from bigotok.backends.diagnosis import Probe
+from bigotok.backends.model import Model
+from bigotok.errors import BigotokError
+from bigotok.study.reader import read_study
+from bigotok.workflow.environment import Environment
+from support.checkout import SUMMARY
+from support.needs import SMOL
+from support.scripted import write_study
+
+
+def test_an_interpreter_without_vllm_is_named_before_any_weights_are_fetched(checkout):
+    venv.create(checkout.folder / "bare")
+    python, cache = checkout.folder / "bare" / "bin" / "python", checkout.folder / "hub"
+    checkout.environment |= {"BIGOTOK_VLLM_PYTHON": str(python), "HF_HUB_CACHE": str(cache)}
+    checkout.study(models={"m": {"id": SMOL, "backend": "vllm", "max_tokens": 8}})
+    # A site's profile may turn modules on; the interpreter is still ours.
+    output = checkout.snakemake(SUMMARY, "--sdm", "env-modules", fails=True)
+    assert f"the job's interpreter, {python} (Python 3." in output[-1000:] and "No module named 'vllm'" in output
+    assert "rule generate" not in output and "Traceback" not in output
+    assert list(cache.rglob("tokenizer.json")) and not list(cache.rglob("*.safetensors"))
+    assert f"Python  {python}" in checkout.snakemake("check_site", "--set-resources", "generate:gpu=1", fails=True)
+    checkout.environment["BIGOTOK_VLLM_PYTHON"] = "/nowhere/python"
+    assert "BIGOTOK_VLLM_PYTHON is /nowhere/python" in checkout.snakemake(SUMMARY, fails=True)
+
+
+def probe(**found):
+    return Probe(**{"host": "node1", "python": sys.executable, "python_version": "3.11.0", "driver": None} | found)
+
+
+@pytest.mark.parametrize(
+    ("found", "message"),
+    [
+        (
+            {"driver": "550.54.15", "cuda": "13.0"},
+            "driver is 550.54.15, and this torch is built for CUDA 13.0, which needs 580",
+        ),
+        ({"driver": "550.54.15", "cuda": "12.9"}, "torch can use 0 on node1"),
+        ({"cuda": "13.0"}, "torch can use 0 on node1"),
+    ],
+)
+def test_gpus_that_cannot_be_used_get_their_reason(found, message):
+    assert message in probe(**found).gpu_problem(1)
+    assert probe(**found, usable_gpus=1).gpu_problem(1) is None  # as with cuda-compat
+
+
+def test_a_job_on_an_old_driver_stops_before_it_loads(monkeypatch, tmp_path):
+    import torch
+
+    from bigotok.backends.devices import require_device
+
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '535.104.05, NVIDIA A100-SXM4-40GB, 40960 MiB'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    with pytest.raises(BigotokError, match=r"driver is 535\.104\.05"):
+        require_device("cuda")
+
+
+def test_a_build_of_vllm_for_the_other_device_is_refused():
+    on_gpu, on_cpu = Model(id="m", backend="vllm"), Model(id="m", backend="vllm", device="cpu")
+    assert "has vLLM's CPU build" in probe(cpu_build=True).engine_problem(on_gpu)
+    assert "has a GPU build" in probe(cpu_build=False).engine_problem(on_cpu)
+    assert probe(cpu_build=True).engine_problem(on_cpu) is probe(cpu_build=False).engine_problem(on_gpu) is None
+
+
+def test_a_container_is_given_the_hubs_cache_the_store_and_a_local_model(monkeypatch, tmp_path, tiny):
+    from bigotok.backends.model_files import hub_cache
+
+    given = {
+        "BIGOTOK_APPTAINER_IMAGE": "docker://image",
+        "APPTAINER_BIND": "/scratch",
+        "VLLM_CACHE_ROOT": str(tmp_path),
+    }
+    monkeypatch.setattr(os, "environ", dict(given))
+    Environment({"apptainer"}).export(read_study(write_study(tmp_path, models={"m": tiny})))
+    assert {"/scratch", str(hub_cache()), str(tmp_path / "store"), tiny["id"]} <= set(
+        os.environ["APPTAINER_BIND"].split(",")
+    )
+    assert os.environ["APPTAINERENV_HF_HUB_CACHE"] == str(hub_cache())

@@ -1,0 +1,194 @@
+import asyncio
+import random
+
+import pytest
+import torch
+import transformers
+
+from bigotok.backends import load_backend
+from bigotok.backends.base import Chain
+from bigotok.backends.chat import Chat
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import resolve
+from bigotok.backends.torch import shared_attention
+from bigotok.backends.torch.decoder import ARCHITECTURES
+from bigotok.backends.torch.engine import SharedEngine, load_engine
+from bigotok.backends.torch.sampler import next_token
+from bigotok.calls.completion import Request
+from bigotok.calls.stops import Stops
+from bigotok.errors import BigotokError
+from support.tiny import TEMPLATE, make_model
+
+
+def request(text, max_tokens=24, stops=None, **settings):
+    return Request({}, ({"role": "user", "content": text},), max_tokens, stops or Stops(), **settings)
+
+
+def run_engine(folder, requests, **settings):
+    model = Model(id=str(folder), **settings)
+    chat = Chat(folder, model)
+    engine = load_engine(folder, model, chat, "float32")
+    chains = [Chain(each, chat.encode(each.messages)) for each in requests]
+    for chain in chains:
+        engine.add(chain)
+    finished = 0
+    while finished < len(chains):
+        finished += len(engine.step())
+    return engine, chains
+
+
+def complete(folder, *requests, context=4096, **settings):
+    model = Model(id=str(folder), **settings)
+    backend = load_backend(model, resolve(model), context)
+
+    async def together():
+        return await asyncio.gather(*map(backend.complete, requests))
+
+    return asyncio.run(together())
+
+
+def plain_generate(folder, chains, **settings):
+    network = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    for chain in chains:
+        ids = torch.tensor([chain.prompt.ids])
+        output = network.generate(ids, max_new_tokens=chain.request.max_tokens, do_sample=False, **settings)
+        yield output[0, ids.shape[1] :].tolist()
+
+
+def nested_prompts():
+    """Prompts that share prefixes at several depths, with repeats, and outputs that end at different times."""
+    rng = random.Random(0)
+    stems = ["", "Shared exemplars. " * 3, "Shared exemplars. " * 3 + "And more. ", "Other. " * 160]
+    texts = [rng.choice(stems) + "".join(rng.choices("ab", k=rng.randint(0, 4))) for _ in range(14)]
+    return [request(text, max_tokens=rng.choice([1, 5, 20, 80])) for text in texts]
+
+
+LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+SHORT = {"original_max_position_embeddings": 512, "rope_theta": 1e4}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "settings"),
+    [
+        *((architecture, {}) for architecture in ARCHITECTURES),
+        ("llama", {"dtype": "bfloat16", "tie_word_embeddings": True, "rope_parameters": LLAMA3 | SHORT}),
+        ("llama", {"attention_bias": True, "mlp_bias": True, "shard": "60KB"}),
+        ("qwen2", {"dtype": "float16", "rope_parameters": {"rope_type": "yarn", "factor": 8.0} | SHORT}),
+    ],
+)
+def test_greedy_output_equals_plain_generate_token_for_token(tmp_path, architecture, settings):
+    folder = make_model(tmp_path, architecture, sliding_window=None, **settings)
+    engine, chains = run_engine(folder, nested_prompts(), batch_size=5)
+    assert isinstance(engine, SharedEngine)
+    assert [chain.output for chain in chains] == list(plain_generate(folder, chains))
+
+
+@pytest.mark.parametrize(("architecture", "settings"), [("mistral", {"sliding_window": 8}), ("gpt2", {})])
+def test_other_architectures_fall_back_to_generate_and_say_so(tmp_path, caplog, architecture, settings):
+    folder = make_model(tmp_path, architecture, **settings)
+    _, chains = run_engine(folder, nested_prompts()[:3])
+    assert "plain `generate`" in caplog.text
+    assert [chain.output for chain in chains] == list(plain_generate(folder, chains))
+
+
+def test_the_attention_for_other_devices_gives_the_same_tokens(tiny_model, monkeypatch):
+    monkeypatch.setattr(shared_attention, "_attend", shared_attention._attend_anywhere)
+    _, chains = run_engine(tiny_model, nested_prompts(), batch_size=5)
+    assert [chain.output for chain in chains] == list(plain_generate(tiny_model, chains))
+
+
+@pytest.mark.parametrize("right", [0, 2, 3])
+def test_guesses_save_steps_when_right_and_never_change_a_sample(tiny_model, monkeypatch, right):
+    sampled = [request("abc", 40, temperature=1.0, seed=1)]
+    with monkeypatch.context() as without:
+        without.setattr("bigotok.backends.torch.engine._WIDEST", 1)
+        expected, steps = run_engine(tiny_model, sampled)[1][0].output, []
+
+    def draft(chain, count):
+        steps.append(len(chain.output))
+        return (expected[len(chain.output) :][:right] + [0] * count)[:count]
+
+    monkeypatch.setattr("bigotok.backends.torch.engine.draft", draft)
+    assert run_engine(tiny_model, sampled)[1][0].output == expected
+    assert steps == list(range(0, len(expected), right + 1))
+
+
+def test_a_shared_prefix_is_computed_once_and_freed_afterwards(tiny_model):
+    stem = "Shared exemplars. " * 10
+    engine, chains = run_engine(tiny_model, [request(f"{stem}{i // 2}") for i in range(40)], batch_size=4)
+    computed = sum(len(chain.prompt.ids) - 1 - chain.tokens_cached for chain in chains)
+    assert computed < len(stem) + 20 * 5
+    assert engine._tree.tokens == len(chains[-1].prompt.ids) - 1
+
+
+def test_a_small_cache_slows_the_batch_and_changes_no_output(tiny_model):
+    roomy, tight = (run_engine(tiny_model, nested_prompts(), cache_gb=size)[1] for size in (1, 1e-6))
+    assert [chain.output for chain in roomy] == [chain.output for chain in tight]
+
+
+def test_pitfall_10_one_bos_and_the_input_count_is_the_ids_sent(tiny_model):
+    ids = Chat(tiny_model, Model(id="m")).encode(request("ping").messages).ids
+    assert (ids[0], ids.count(1)) == (1, 1)
+    assert complete(tiny_model, request("ping"))[0].tokens_in == len(ids) == 8
+
+
+def test_pitfall_11_a_prompt_is_never_cut(tiny_model):
+    with pytest.raises(BigotokError, match="prompt of 200 tokens plus max_tokens 100 does not fit a context of 256"):
+        complete(tiny_model, request("x" * 196, max_tokens=100), context=256)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_pitfall_13_the_models_own_repetition_penalty_is_not_applied(tmp_path, architecture):
+    folder = make_model(tmp_path, architecture, generation={"repetition_penalty": 1.3})
+    _, chains = run_engine(folder, [request("abc", 60), request("abc", 60, repetition_penalty=1.3)])
+    expected = [next(plain_generate(folder, chains, repetition_penalty=penalty)) for penalty in (1.0, 1.3)]
+    assert [chain.output for chain in chains] == expected
+    assert expected[0] != expected[1]
+    assert '"repetition_penalty":1.0' in chains[0].request.canonical()
+
+
+def test_pitfall_15_samples_differ_and_repeat_whatever_the_batch(tiny_model):
+    requests = [request("Say something", temperature=1.0, seed=seed) for seed in range(4)]
+    first, again = ([c.text for c in complete(tiny_model, *requests, batch_size=size)] for size in (4, 1))
+    assert len(set(first)) == 4
+    assert first == again
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [({}, [0.6, 0.3, 0.1]), ({"top_k": 2}, [2 / 3, 1 / 3, 0]), ({"top_p": 0.5}, [1, 0, 0])],
+)
+def test_the_sampler_draws_from_the_tempered_distribution(settings, expected):
+    logits = 0.5 * torch.tensor([0.6, 0.3, 0.1]).log()
+    draws = [next_token(Chain(request("", temperature=0.5, seed=s, **settings), None), logits) for s in range(2000)]
+    assert [draws.count(token) / 2000 for token in range(3)] == pytest.approx(expected, abs=0.03)
+
+
+def test_a_stop_string_is_cut_from_the_text_and_charged(tiny_model):
+    (whole,) = complete(tiny_model, request("abc", 40))
+    stop = next(c for c in whole.text[3:] if c.isascii() and c not in whole.text[:3])
+    (cut,) = complete(tiny_model, request("abc", 40, Stops(strings=(stop,))))
+    assert (cut.text, cut.finish_reason) == (whole.text.partition(stop)[0], "stop")
+    assert len(cut.text) < cut.tokens_out < whole.tokens_out
+
+
+def test_thinking_tokens_are_counted_apart(tmp_path):
+    chat = Chat(make_model(tmp_path, template=TEMPLATE + "<think>\n"), Model(id="m"))
+    prompt = chat.encode(request("q").messages)
+    assert prompt.opens_thinking
+    for text, expected in (("hm</think>7", len("hm</think>")), ("never closed", len("never closed"))):
+        chain = Chain(request("q"), prompt, chat.tokenizer.encode(text, add_special_tokens=False))
+        assert chat.reasoning_tokens(chain, text) == expected
+
+
+def test_a_model_without_a_chat_template_needs_one_named(tmp_path):
+    folder = make_model(tmp_path, template=None)
+    with pytest.raises(BigotokError, match="set the model's `chat_template`"):
+        Chat(folder, Model(id="m"))
+    assert len(Chat(folder, Model(id="m", chat_template="plain")).encode(request("ping").messages).ids) == 5
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_a_gpu_model_does_not_fall_back_to_the_cpu(tiny_model):
+    with pytest.raises(BigotokError, match="needs 1 'cuda' device"):
+        complete(tiny_model, request("x"), backend="transformers", gpus=1)

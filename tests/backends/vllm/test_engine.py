@@ -1,0 +1,140 @@
+"""The vLLM back end on a real engine, on the CPU. A load takes a minute, so each serves many assertions."""
+
+import json
+import os
+import string
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bench import bare_vllm
+from bigotok.backends.model import Model
+from bigotok.backends.vllm import settings
+from support.checkout import SUMMARY, wait_for
+from support.needs import ROOT, vllm_python
+from support.tiny import make_model, make_reciter
+
+ON_CPU = {"backend": "vllm", "device": "cpu", "cache_gb": 1}
+SCRIPTS = [
+    ["[hi]", "Hello", " there."],
+    ["[stop]", "It is 9.", "\nQ: and more", " and more."],
+    ["[think]", "<think>", "So", "\nQ: why?", "</think>", "\nQ: 4 + 5?", " 9", "\nQ: next", " one"],
+    ["[loop]", "So: ", "and ", "on ", "and "],
+]
+
+
+def in_vllms_python(*arguments):
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "scripts"), "HF_HUB_OFFLINE": "1"}
+    result = subprocess.run([vllm_python(), *arguments], env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_what_one_engine_writes_and_counts(tmp_path):
+    folder, file, shared = make_reciter(tmp_path / "model", SCRIPTS), tmp_path / "driver.json", "0123456789" * 30
+    sampled = {"text": "a", "temperature": 1.0, "max_tokens": 700}
+    first = {
+        "sampled": sampled | {"seed": 2**63 - 1},
+        "other seed": sampled | {"seed": 1},
+        "loop": {"text": "[loop]", "max_tokens": 1500},
+        "hi": {"text": shared + "[hi]"},
+        "capped": {"text": "[hi]", "max_tokens": 1},
+        "stop": {"text": "[stop]"},
+        "think": {"text": "[think]"},
+        "too long": {"text": "0" * 2000},
+    }
+    second = {"cached": {"text": shared + "[stop]"}, "same seed": first["sampled"]}
+    refused = [{"engine_args": {"gpu_memory_utilisation": 0.8}}, {"engine_args": {"dtype": "half"}}, {"device": "cuda"}]
+    model = ON_CPU | {"id": str(folder), "chat_template": "plain"}
+    file.write_text(json.dumps({"model": model, "context": 2048, "batches": [first, second], "refused": refused}))
+    in_vllms_python(Path(__file__).with_name("vllm_driver.py"), file)
+    (first, second), refusals = json.loads(file.read_text())
+
+    def outcome(reply):
+        return reply["text"], reply["finish_reason"], reply["tokens_in"], reply["tokens_out"]
+
+    assert outcome(first["hi"]) == ("Hello there.", "eos", 302, 3)  # one BOS; the end of the turn counts
+    assert outcome(first["capped"]) == ("Hello", "length", 2, 1)
+    assert outcome(first["stop"]) == ("It is 9.", "stop", 2, 2)
+    # A stop counts neither inside thinking nor before the answer has begun.
+    assert outcome(first["think"]) == ("<think>So\nQ: why?</think>\nQ: 4 + 5? 9", "stop", 2, 7)
+    assert first["think"]["tokens_reasoning"] == 4
+    assert outcome(first["loop"]) == ("So: " + "and on " * 35 + "and ", "loop", 2, 72)  # as transformers cuts it
+    assert "2001 tokens plus max_tokens 100 does not fit a context of 2048" in first["too long"]
+    assert list(first).index("hi") < list(first).index("sampled")  # each is returned when it ends
+
+    text = first["sampled"]["text"]
+    assert outcome(first["sampled"])[1:] == ("length", 2, 700)  # across two stretches
+    assert set(text) == set(string.ascii_lowercase)  # the model's own top_k of 2 is not applied
+    assert text[512:600] != text[:88]  # the second stretch has random numbers of its own
+    assert second["same seed"]["text"] == text != first["other seed"]["text"]
+
+    assert (first["hi"]["tokens_cached"], second["cached"]["tokens_cached"]) == (0, 256)  # whole blocks of 128
+    assert first["hi"]["engine"].startswith("vllm 0.")
+    expected = ["Did you mean 'gpu_memory_utilization'", "sets 'dtype' itself", "needs 1 'cuda' device"]
+    assert [part in refusal for part, refusal in zip(expected, refusals, strict=True)] == [True] * 3, refusals
+
+
+@pytest.fixture
+def on_vllm(checkout, tmp_path):
+    """A study's entry for a random Llama whose heads two workers can share."""
+    checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
+    return ON_CPU | {
+        "id": str(make_model(tmp_path / "model", hidden_size=256, initializer_range=0.1)),
+        "max_tokens": 16,
+    }
+
+
+def test_tensor_and_data_parallelism_give_the_single_engines_greedy_rows(checkout, on_vllm):
+    rows, ways = (
+        {},
+        {"single": {}, "tensor": {"gpus": 2, "parallel": "tensor"}, "data": {"gpus": 2, "parallel": "data"}},
+    )
+    for way, keys in ways.items():
+        checkout.study(
+            name=way, store=f"{way}-store", models={"m": on_vllm | keys}, benchmarks={"arithmetic": {"limit": 9}}
+        )
+        output = checkout.snakemake(f"results/{way}/calls/m/arithmetic/vanilla_io.parquet")
+        assert f"tensor_parallel_size={2 if way == 'tensor' else 1}" in output
+        assert [engine["calls"] for engine in checkout.receipts(way)] == ([5, 4] if way == "data" else [9])
+        calls = checkout.cell("m/arithmetic/vanilla_io", "calls", way)
+        rows[way] = calls[["item_id", "key", "text", "tokens_in", "tokens_out", "finish_reason"]].to_numpy().tolist()
+    assert len({row[2] for row in rows["single"]}) > 1
+    assert rows["tensor"] == rows["single"] == rows["data"]
+
+
+def test_a_killed_job_in_two_shards_resumes_without_repeating_a_stored_call(checkout, on_vllm):
+    checkout.flush_often()
+    slow = on_vllm | {"shards": 2, "max_tokens": 40, "engine_args": {"max_num_seqs": 1}}
+    checkout.study(models={"m": slow}, benchmarks={"arithmetic": {"limit": 40}}, strategies=["cot_sc3"])
+    with checkout.started(SUMMARY, "--cores", "1") as process:
+        wait_for(checkout.store_files, "the first flush")
+        for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+            member.kill()
+    kept = checkout.stored("id")
+    assert 0 < len(kept) < 60
+    checkout.snakemake(SUMMARY)
+    assert sorted(engine["calls"] for engine in checkout.receipts()) == [60 - len(kept), 60]
+    used = list(checkout.cell("m/arithmetic/cot_sc3", "calls").completion_id)
+    assert sorted(used) == sorted(checkout.stored("id")) and set(kept) < set(used) and len(used) == 120
+
+
+def test_the_benchmarks_bare_vllm_counts_what_it_generates(tmp_path, monkeypatch):
+    folder, model = make_reciter(tmp_path / "model", SCRIPTS), Model(id="m", **ON_CPU)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    settings.set_environment(model)
+    engine = {"model": str(folder), "max_model_len": 100} | settings.default_arguments(model, 100)
+    asked = {"ids": [1, 261], "temperature": 0.5, "seed": 1, "max_tokens": 9, "stop": ["Q:"]}  # 261 is [hi]
+    (tmp_path / "in.json").write_text(json.dumps({"engine": engine, "requests": [asked] * 2}))
+    in_vllms_python(bare_vllm.__file__, tmp_path / "in.json", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())[1] == 6
+
+
+def test_a_gpu_job_needs_no_nvcc_and_finds_its_interpreters_programs(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"PATH": "/usr/bin", "VLLM_HOST_IP": "127.0.0.2"})
+    settings.set_environment(Model(id="m", backend="vllm"))
+    assert os.environ["VLLM_USE_FLASHINFER_SAMPLER"] == "0"
+    assert os.environ["PATH"] == f"{Path(sys.executable).parent}:/usr/bin"
+    assert os.environ["VLLM_HOST_IP"] == "127.0.0.2" and "VLLM_CPU_KVCACHE_SPACE" not in os.environ

@@ -1,0 +1,141 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from bigotok.cli import import_results
+from support.needs import shared
+
+LM_EVAL = Path(__file__).parents[1] / "fixtures" / "lm-eval"
+
+
+@pytest.fixture
+def imported(cli, tmp_path, monkeypatch):
+    """The summary and what was printed. Only some tests need the figures, which take seconds."""
+
+    def run(*arguments, report=False):
+        if not report:
+            monkeypatch.setattr(import_results, "write_whole_report", lambda *_, **__: None)
+            monkeypatch.setattr(import_results, "closing_words", lambda *_: "")
+        code, out, error = cli("import", *arguments, "--out", tmp_path / "out")
+        return (
+            (pd.read_csv(tmp_path / "out/tables/summary.csv").set_index("strategy"), out) if not code else (None, error)
+        )
+
+    return run
+
+
+def test_a_log_with_repeats_has_lm_evals_own_accuracy_and_is_charged_for_the_chains_each_filter_used(imported):
+    summary, out = imported(LM_EVAL)
+    results = json.loads(next(LM_EVAL.glob("results_*")).read_text())["results"]
+    stated = [
+        results["plain"]["exact_match,flexible-extract"],
+        *(results["voted"][f"exact_match,{f}"] for f in ("first", "maj")),
+    ]
+    assert list(summary.accuracy) == pytest.approx([100 * share for share in stated])
+    assert (list(summary.p), set(summary.benchmark), set(summary.unit)) == ([1, 1, 3], {"sums"}, {"characters / 4"})
+    assert [summary.tokens_in.iloc[2] / 3, summary.tokens_in_once.iloc[2]] == pytest.approx(
+        [summary.tokens_in.iloc[1]] * 2
+    )
+    assert "Tokens: characters / 4 of the logged text" in out
+
+
+def test_a_tokenizer_can_count_the_logged_text(imported, tiny_model):
+    quarters, counted = imported(LM_EVAL)[0], imported(LM_EVAL, "--tokenizer", tiny_model)
+    assert list(counted[0].tokens_in) == pytest.approx(list(4 * quarters.tokens_in))
+    assert f"in the tokens of {tiny_model}" in counted[1]
+
+
+def test_the_tasks_of_a_group_are_subtasks_of_one_cell(imported, tmp_path):
+    folder = shutil.copytree(LM_EVAL, tmp_path / "log")
+    plain, results = next(folder.glob("samples_plain_*")), next(folder.glob("results_*"))
+    next(folder.glob("samples_voted_*")).unlink()
+    shutil.copy(plain, folder / plain.name.replace("plain", "other"))
+    results.write_text(json.dumps(json.loads(results.read_text()) | {"group_subtasks": {"both": ["plain", "other"]}}))
+    assert imported(f"mine={folder}")[0].n_items.to_dict() == {"mine": 2 * imported(LM_EVAL)[0].n_items.iloc[0]}
+
+
+def test_the_recorded_lm_eval_runs(imported):
+    assert imported(shared("recorded/lm-eval"))[0].model.nunique() == 2
+    summary, out = imported(shared("recorded/lm-eval"), "--model", "gemma")
+    assert summary.accuracy.round(1).to_dict() == {"gsm8k_5shot": 33.3, "gsm8k_5shot_run2": 66.7}
+    assert "holds 3 of the run's 100 items" in out
+
+
+def test_the_recorded_inspect_logs(imported):
+    summary, out = imported(shared("recorded/inspect"), report=True)
+    assert list(summary.n_items) == [10, 3, 1]
+    assert list(summary.tokens_total * summary.n_items) == pytest.approx([640, 198, 156])
+    assert summary.accuracy.iloc[2] == 0 and summary.cost_usd.iloc[2] == pytest.approx((153 * 2.5 + 3 * 10) / 1e6)
+    assert "standard extractor" in out and "status is cancelled" in out and "Tokens: as logged" in out
+
+
+def test_the_recorded_codex_replies_give_the_whole_analysis(imported, tmp_path):
+    files = [shared(f"recorded/bbh-codex/{name}.jsonl.gz") for name in ("direct", "cot")]
+    summary, out = imported(*files, "--model", "codex", "--benchmark", "bbh", report=True)
+    assert list(summary.accuracy) == pytest.approx([52.34, 73.97], abs=0.2)
+    assert list(summary.tokens_total) == pytest.approx([359.1, 950.5], abs=0.5)
+    (pair,) = pd.read_csv(tmp_path / "out/tables/comparisons.csv").itertuples()
+    assert (pair.method, pair.marginal_tc_low < 27.3 < pair.marginal_tc_high) == ("paired", True)
+    assert "codex on bbh: Use cot (over 99% sure)." in out
+    assert "Tokens: characters / 4" in (tmp_path / "out/report.html").read_text()
+
+
+def inspect_log(folder, reducer):
+    def sample(name, epoch, value, error=None):
+        usage = {"input_tokens": 10, "input_tokens_cache_read": 90, "output_tokens": epoch, "total_tokens": 100 + epoch}
+        call = {"event": "model", "input": [{"role": "user", "content": "q"}], "output": {"usage": usage}}
+        events = [call, {"event": "span_begin", "type": "scorers"}, call]  # the second is a grader's
+        return {
+            "id": name,
+            "epoch": epoch,
+            "target": "x",
+            "scores": {"s": {"value": value}},
+            "events": events,
+            "error": error,
+        }
+
+    samples = [sample(1, 1, "C"), sample(1, 2, "I"), sample(2, 1, "C"), sample(2, 2, "C")]
+    samples += [sample(3, 1, "I", {"message": "rate limit"}), sample(3, 2, "C")]
+    reductions = [{"scorer": "s", "samples": [{"sample_id": n, "value": 1.0} for n in (1, 2)]}]
+    about = {"task": "t", "model": "a/m", "config": {"epochs_reducer": [reducer]}}
+    (folder / "log.json").write_text(json.dumps({"eval": about, "samples": samples, "reductions": reductions}))
+    return folder / "log.json"
+
+
+@pytest.mark.parametrize(("reducer", "expected"), [("mean", [2, 75, 100, 1.5, 1]), ("max", [2, 100, 200, 3, 2])])
+def test_inspects_epochs_failed_samples_cache_and_graders(imported, tmp_path, reducer, expected):
+    summary, out = imported(inspect_log(tmp_path, reducer))
+    assert summary[["n_items", "accuracy", "tokens_in", "tokens_out", "calls"]].iloc[0].tolist() == expected
+    assert "1 samples failed" in out
+
+
+TABLE = (
+    "Strategy;Item ID;Correct;Input tokens;Output tokens\n../a;1;TRUE;10;2\n../a;2;no;10;4\nb;2;1;20;9\nb;1;0,5;20;9\n"
+)
+
+
+def test_a_plain_table_whose_names_cannot_leave_the_folder(imported, tmp_path):
+    (tmp_path / "t.csv").write_text(TABLE)
+    summary, _ = imported(tmp_path / "t.csv", report=True)
+    assert summary[["accuracy", "tokens_total"]].T.to_dict("list") == {"a": [50, 13], "b": [75, 29]}
+    assert summary[["unparsed", "cut_off"]].isna().all().all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("b;2;1;", "b;1;1;", "has the item '1' twice"),
+        ("TRUE", "maybe", "line 2: 'maybe' is no score"),
+        ("TRUE", "", "line 2: 'correct' is empty"),
+        ("10;2", "10;", "not every item's tokens can be counted"),
+        ("Output tokens", "Words", "does not say what each item cost"),
+    ],
+)
+def test_faults_in_a_plain_table(imported, tmp_path, old, new, message):
+    (tmp_path / "t.csv").write_text(TABLE.replace(old, new))
+    assert re.search(f"t.csv.*{message}", imported(tmp_path / "t.csv")[1])
+    assert not (tmp_path / "out").exists()
