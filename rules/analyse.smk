@@ -130,7 +130,7 @@ rule manifest:
 rule report:
     input:
         [PATHS.table(f"{name}.csv") for name in TABLES.ALL],
-        [PATHS.kept_table(name) for name in TABLES.ALL],
+        [PATHS.table_part(name) for name in TABLES.ALL],
         PATHS.panels,
         PATHS.figures,
         PATHS.manifest,

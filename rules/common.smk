@@ -44,7 +44,7 @@ def table_files(names):
     """Each table in three formats, with its Markdown in `snakemake --report`."""
     files = [PATHS.table(f"{name}.{extension}") for name in names for extension in ("csv", "tex")]
     for name in names:
-        files.append(PATHS.kept_table(name))
+        files.append(PATHS.table_part(name))
         files.append(report(PATHS.table(f"{name}.md"), caption="captions/table.rst", category="Tables"))
     return files
 

@@ -39,7 +39,7 @@ rule order:
         "python -m bigotok.workflow order {output:q} {input.model:q} {input.benchmarks:q} <<< {params.spec:q} 2>&1 | tee {log:q}"
 
 
-# The only dear step, and the only one that queues: load a model once, and fill the store for many cells.
+# The only expensive step, and the only one that queues: load a model once, and fill the store for many cells.
 # Retries belong in a profile. A rule's own would also retry inside the allocation, with its old resources.
 rule generate:
     input:

@@ -17,8 +17,8 @@ from bench.measure import BIGOTOK, measure
 from bigotok.backends.model_files import resolve
 from bigotok.calls.completion import Completion, Request
 from bigotok.generation.replay import replay
-from bigotok.generation.rollout import Unit, units_of
-from bigotok.store import Reader, Shelf, Writer
+from bigotok.generation.rollout import Rollout, make_rollouts
+from bigotok.store import Reader, StoreLocation, Writer
 from bigotok.study.grid import Recipe
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
@@ -66,31 +66,31 @@ def _fill(study: Study, model: str) -> int:
     identity = resolve(decoding).identity(decoding)
     datasets = {name: b.load(study.seed, recipe.benchmark(name).exemplars) for name, b in study.benchmarks.items()}
     cells = [recipe.cell(cell.id) for cell in study.cells.values() if cell.model == model]
-    shelf, stored = Shelf(study.store, identity), 0
-    wanted = _distinct_requests(units_of(cells, datasets, identity), shelf)
+    location, stored = StoreLocation(study.store, identity), 0
+    wanted = _distinct_requests(make_rollouts(cells, datasets, identity), location)
     while batch := list(islice(wanted, _FILE_ROWS)):
-        with Writer(shelf) as writer:
-            for unit, request in batch:
-                chars, text = len(request.messages[-1]["content"]), _reply(unit, rng)
+        with Writer(location) as writer:
+            for rollout, request in batch:
+                chars, text = len(request.messages[-1]["content"]), _reply(rollout, rng)
                 writer.add(request, Completion(uuid.uuid4().hex, text, "eos", chars // 4, len(text) // 4, chars))
         stored += len(batch)
     return stored
 
 
-def _distinct_requests(units: list[Unit], shelf: Shelf) -> Iterator[tuple[Unit, Request]]:
+def _distinct_requests(rollouts: list[Rollout], location: StoreLocation) -> Iterator[tuple[Rollout, Request]]:
     seen = set()
-    for unit, _, requests in replay(units, Reader(shelf)):
+    for rollout, _, requests in replay(rollouts, Reader(location)):
         for request in requests:
             if request.key not in seen:
                 seen.add(request.key)
-                yield unit, request
+                yield rollout, request
 
 
-def _reply(unit: Unit, rng: random.Random) -> str:
+def _reply(rollout: Rollout, rng: random.Random) -> str:
     """Working of about the paper's length, and an answer that is right somewhat over half of the time."""
-    *chains, last = (exemplar.target for exemplar in rng.choices(unit.layouts["chains"].exemplars, k=6))
+    *chains, last = (exemplar.target for exemplar in rng.choices(rollout.layouts["chains"].exemplars, k=6))
     working = "\n".join(chain.partition(" The answer")[0] for chain in [*chains, last])
-    right = f"({unit.item.gold})" if unit.item.choices else unit.item.gold
+    right = f"({rollout.item.gold})" if rollout.item.choices else rollout.item.gold
     return f"{working} The answer{f' is {right}.' if rng.random() < 0.55 else last.partition(' The answer')[2]}"
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from bigotok.backends.base import Chain, Prompt
+from bigotok.backends.base import Prompt, Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.loops import first_loop
 from bigotok.backends.model import Model
@@ -32,7 +32,7 @@ def test_a_loop_whose_round_repeats_a_part_of_itself():
 def test_token_by_token_it_stops_at_the_same_place_and_only_under_standard(tiny_model, protocol, reason):
     rng, chat = random.Random(0), Chat(tiny_model, Model(id="m"))
     ids = rng.choices(range(70, 90), k=30) + rng.choices(range(70, 90), k=21) * 20
-    chain = Chain(Request({}, (), 300, PROTOCOLS[protocol].stops("bbh", "vanilla_io")), Prompt((), 0, False))
+    chain = Sequence(Request({}, (), 300, PROTOCOLS[protocol].stops("bbh", "vanilla_io")), Prompt((), 0, False))
     while not (chain.output and chat.finish_reason(chain)):
         chain.output.append(ids[len(chain.output)])
     assert (chat.finish_reason(chain), len(chain.output)) == (reason, first_loop(ids) if reason == "loop" else 300)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import Pin, model_folder, resolve
+from bigotok.backends.model_files import PinnedModel, model_folder, resolve
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 
@@ -42,14 +42,14 @@ def hub(monkeypatch, tmp_path):
 )
 def test_one_copy_of_the_weights_is_fetched_whatever_their_name(hub, offered, fetched):
     hub |= dict.fromkeys(offered, INDEX)
-    folder = model_folder(Model(id="org/model"), Pin(revision="r", config={}), weights=True)
+    folder = model_folder(Model(id="org/model"), PinnedModel(revision="r", config={}), weights=True)
     assert sorted(file.name for file in folder.iterdir() if file.suffix != ".json") == fetched
 
 
 def test_a_repository_without_weights_is_refused(hub):
     hub["model.gguf"] = ""
     with pytest.raises(BigotokError, match="has no weights"):
-        model_folder(Model(id="org/model"), Pin(revision="r", config={}), weights=True)
+        model_folder(Model(id="org/model"), PinnedModel(revision="r", config={}), weights=True)
 
 
 def test_a_local_models_revision_follows_its_weights_whatever_their_name(tmp_path):

@@ -106,8 +106,8 @@ def test_datasets_and_the_exemplar_wheel_give_what_the_original_files_give(name,
     for config, split, rows in rows_as_on_the_hub(name):
         pq.write_table(pa.Table.from_pylist(rows), repository / f"{config}-{split}.parquet")
         configs.setdefault(config, []).append({"split": split, "path": f"{config}-{split}.parquet"})
-    card = {"configs": [{"config_name": config, "data_files": files} for config, files in configs.items()]}
-    (repository / "README.md").write_text(f"---\n{yaml.safe_dump(card)}---\n")
+    gpu = {"configs": [{"config_name": config, "data_files": files} for config, files in configs.items()]}
+    (repository / "README.md").write_text(f"---\n{yaml.safe_dump(gpu)}---\n")
     from_hub, local = BENCHMARKS[name](hub=str(repository)).load(1, 8), load(name)
     assert (from_hub.items, from_hub.layouts) == (local.items, local.layouts)
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.benchmarks.dataset import Exemplar, Layout
 from bigotok.big_o.prediction import predictions
@@ -11,7 +11,7 @@ from bigotok.big_o.validation import validate
 def declaring(kind, formula):
     summary = read_tables(PUBLISHED)
     summary.loc[summary.strategy.str.startswith(kind), "formula"] = formula
-    return validate(Grid(summary))
+    return validate(Summary(summary))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def grid(tmp_path, rows):
     file = tmp_path / "cells.csv"
     frame = pd.DataFrame(rows, columns=["strategy", "tokens_in", "tokens_out"])
     frame.assign(model="m", benchmark="b", accuracy=50).to_csv(file, index=False)
-    return Grid(read_tables([file]))
+    return Summary(read_tables([file]))
 
 
 def test_constants_come_from_the_small_cells_alone(tmp_path):

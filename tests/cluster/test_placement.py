@@ -5,10 +5,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import Pin
+from bigotok.backends.model_files import PinnedModel
 from bigotok.cluster import devices
 from bigotok.cluster.placement import place
-from bigotok.cluster.requests import Work, requests
+from bigotok.cluster.requests import Workload, requests
 from bigotok.cluster.site import read_site
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
@@ -20,7 +20,7 @@ LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "dtype": "bflo
 def placed(gpus_here="", config=None, **settings):
     model = Model(**{"id": "org/model", "backend": "vllm"} | settings)
     gpus = read_site({"BIGOTOK_GPUS": gpus_here}).candidates("slurm", model.gpu_type)
-    return place("m", model, model_size(model, config and Pin(revision="r", config=config)), gpus)
+    return place("m", model, model_size(model, config and PinnedModel(revision="r", config=config)), gpus)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_what_the_study_leaves_open_follows_from_size_and_memory(gpus_here, sett
 
 
 def test_size_from_a_config():
-    size = model_size(Model(id="m", backend="vllm"), Pin(revision="r", config=LLAMA_8B), context=8192)
+    size = model_size(Model(id="m", backend="vllm"), PinnedModel(revision="r", config=LLAMA_8B), context=8192)
     assert (round(size.parameters / 1e9, 2), size.cache_gib) == (8.03, 1.0)
 
 
@@ -80,7 +80,11 @@ def test_a_sites_faults(environment, message):
 
 def asked(scheduler, attempt=1, calls=100_000, **environment):
     placement = placed("h100=hopper", parameters=8, gpus=2)
-    work = Work(calls=calls, max_tokens=8192, parameters=8e9, on_cpu=False, placement=placement) if calls else Work()
+    work = (
+        Workload(calls=calls, max_tokens=8192, parameters=8e9, on_cpu=False, placement=placement)
+        if calls
+        else Workload()
+    )
     return requests(work, read_site(environment), scheduler, attempt)
 
 

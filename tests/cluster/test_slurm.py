@@ -51,8 +51,8 @@ class Slurm(Sandbox):
     def boot(self):
         folder = self.folder
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder))
-        cards = (("a100", "0-1"), ("hopper", "2-3"))
-        (folder / "gres.conf").write_text("".join(f"Name=gpu Type={t} File={folder}/gpu[{n}]\n" for t, n in cards))
+        gpus = (("a100", "0-1"), ("hopper", "2-3"))
+        (folder / "gres.conf").write_text("".join(f"Name=gpu Type={t} File={folder}/gpu[{n}]\n" for t, n in gpus))
         for number in range(4):
             os.mknod(folder / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
         self.run("mungekey", "-c", "-k", folder / "munge.key")

@@ -10,9 +10,9 @@ from scipy import stats
 
 from bigotok.analysis.cost_rules import call_costs
 from bigotok.calls.prices import Price
-from bigotok.decision.comparison import contests
+from bigotok.decision.comparison import make_comparisons
 from bigotok.decision.pool import subsampled
-from bigotok.report.build import read_grid
+from bigotok.report.build import read_summary
 from bigotok.scoring.standard import Ballot, Mark, elect
 from bigotok.strategies.adaptive_sc import lead_is_real
 from support.results import gold_of, write_results
@@ -82,8 +82,8 @@ def run(tmp_path_factory):
     gold, rng = gold_of(pipeline), random.Random(0)
     pipeline.generate(Scripted(lambda request: gold(request) if rng.random() < 0.6 else str(rng.randint(100, 102))))
     paths = write_results(pipeline, folder / "results")
-    (contest,) = contests(read_grid(paths), paths)
-    return contest
+    (comparison,) = make_comparisons(read_summary(paths), paths)
+    return comparison
 
 
 def test_each_cost_rule_on_one_run(run):

@@ -6,16 +6,16 @@ import pytest
 from scipy import stats
 
 from bigotok.analysis import chance
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.decision.choice import Goal, acceptability
-from bigotok.decision.comparison import contests
+from bigotok.decision.comparison import make_comparisons
 from bigotok.decision.evidence import gather
-from bigotok.decision.frontier import changes_in_words, frontier, statuses
-from bigotok.decision.intervals import comparisons, strategy_intervals
+from bigotok.decision.frontier import describe_rule_changes, frontier, statuses
+from bigotok.decision.intervals import pairwise_tests, strategy_intervals
 from bigotok.decision.outcomes import Outcomes
-from bigotok.decision.recommendation import advise, amount
+from bigotok.decision.recommendation import amount, recommend_for
 from support.needs import shared
 
 
@@ -35,12 +35,12 @@ LADDER = {"guess": (4, 0, 26), "io": (200, 0, 60), "few": (700, 3, 64), "cot": (
 
 
 def test_on_table_6_twelve_of_54_points_are_dominated_and_the_methods_are_unpaired():
-    found = [contest.evidence for contest in contests(Grid(read_tables(PUBLISHED[:1])), None)]
+    found = [comparison.evidence for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None)]
     status = pd.concat([frontier(each, "total") for each in found]).status
     assert (len(status), (status == "dominated").sum()) == (54, 12)
     assert {each.method for each in found} == {"unpaired"}
-    assert "unpaired" in advise(found[0], Goal("total")).reasons[-1]
-    row = comparisons(found[0]).set_index(["from", "to"]).loc["vanilla_io", "vanilla_fewshot"]
+    assert "unpaired" in recommend_for(found[0], Goal("total")).reasons[-1]
+    row = pairwise_tests(found[0]).set_index(["from", "to"]).loc["vanilla_io", "vanilla_fewshot"]
     assert row.extra_accuracy_high - row.extra_accuracy == pytest.approx(1.96 * np.hypot(0.56, 0.54), rel=1e-3)
 
 
@@ -59,16 +59,16 @@ def test_marginal_tc_along_the_hull_skips_what_is_dominated():
 
 
 def test_pairs_get_quadrants_mcnemar_and_holm():
-    rows = comparisons(evidence(a=(100, 0, 60), b=(200, 2, 63), c=(300, 0, 50))).set_index(["from", "to"])
+    rows = pairwise_tests(evidence(a=(100, 0, 60), b=(200, 2, 63), c=(300, 0, 50))).set_index(["from", "to"])
     assert list(rows.quadrant) == ["trade-off", "dominated", "dominated"]
     assert rows.p_value["a", "b"] == pytest.approx(stats.binomtest(20, 50).pvalue)
     assert list(rows.p_holm / rows.p_value) == pytest.approx([1, 3, 2])
     assert list(rows.more_items.isna()) == [False, True, True]
-    assert comparisons(evidence(a=(100, 0, 60), b=(100, 0, 70))).quadrant[0] == "dominates"
+    assert pairwise_tests(evidence(a=(100, 0, 60), b=(100, 0, 70))).quadrant[0] == "dominates"
 
 
 def test_the_items_that_it_asks_for_settle_the_comparison_four_times_in_five():
-    more = comparisons(evidence(n=100, a=(100, 0, 60), b=(200, 10, 75))).more_items[0]
+    more = pairwise_tests(evidence(n=100, a=(100, 0, 60), b=(200, 10, 75))).more_items[0]
     gained, lost, _ = np.random.default_rng(0).multinomial(100 + more, [0.15, 0.10, 0.75], 2000).T
     assert np.mean(2 * stats.binom.cdf(lost, gained + lost, 0.5) < 0.05) == pytest.approx(0.8, abs=0.04)
 
@@ -97,7 +97,7 @@ def test_intervals_for_accuracy_and_average_tc():
     ],
 )
 def test_recommendations(goal, headline):
-    assert advise(evidence(**LADDER), Goal("total", **goal)).headline == headline
+    assert recommend_for(evidence(**LADDER), Goal("total", **goal)).headline == headline
 
 
 def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
@@ -105,27 +105,30 @@ def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
     best = acceptability(found, "total")
     assert "guess" not in set(best.strategy)
     assert best.groupby("worth").probability_best.sum().tolist() == pytest.approx([1] * best.worth.nunique())
-    assert "Guessing scores 25.0%. Not measurably better, so ruled out: guess." in advise(found, Goal("total")).reasons
-    assert advise(evidence(guess=(4, 0, 26)), Goal("total")).strategy is None
+    assert (
+        "Guessing scores 25.0%. Not measurably better, so ruled out: guess."
+        in recommend_for(found, Goal("total")).reasons
+    )
+    assert recommend_for(evidence(guess=(4, 0, 26)), Goal("total")).strategy is None
 
 
 def test_ruling_a_close_rival_out_as_chance_does_not_make_the_leader_sure():
-    advice = advise(evidence(n=50, leader=(200, 0, 40), rival=(100, 30, 64)), Goal("total"))
+    advice = recommend_for(evidence(n=50, leader=(200, 0, 40), rival=(100, 30, 64)), Goal("total"))
     assert (advice.strategy, advice.decided) == ("leader", False)
     assert "If you must choose now, leader is" in " ".join(advice.reasons)
 
 
 def test_a_few_perfect_items_decide_nothing():
-    assert "5 items are too few" in advise(evidence(n=5, guessing=0, a=(9, 0, 100)), Goal("total")).headline
-    assert not advise(evidence(n=20, a=(9, 0, 100)), Goal("total", target=99)).decided
+    assert "5 items are too few" in recommend_for(evidence(n=5, guessing=0, a=(9, 0, 100)), Goal("total")).headline
+    assert not recommend_for(evidence(n=20, a=(9, 0, 100)), Goal("total", target=99)).decided
 
 
 def test_a_rule_that_changes_the_ranking_is_said():
     strategies = {"terse": (900, 0, 70), "wordy": (300, 0, 60)}
-    assert "changes the ranking and frontier" in changes_in_words(
+    assert "changes the ranking and frontier" in describe_rule_changes(
         evidence(output={"terse": 5, "wordy": 250}, **strategies)
     )
-    assert "the same under every" in changes_in_words(evidence(output={"terse": 500, "wordy": 50}, **strategies))
+    assert "the same under every" in describe_rule_changes(evidence(output={"terse": 500, "wordy": 50}, **strategies))
 
 
 def test_amounts():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import Pin, resolve
+from bigotok.backends.model_files import PinnedModel, resolve
 from bigotok.calls.completion import Request
 from bigotok.calls.stops import Stops
 from bigotok.cluster.site import Site
@@ -13,7 +13,7 @@ from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
 from bigotok.generation import runner
 from bigotok.generation.progress import Progress
-from bigotok.generation.workload import size_up
+from bigotok.generation.workload import measure_workload
 from bigotok.store import Reader, Writer
 from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Strategy
@@ -81,7 +81,7 @@ def test_cells_that_share_chains_generate_them_once_and_are_each_charged(tmp_pat
         ({"models": {"m": {"id": "org/model", "max_tokens": 9}}}, 33),
         ({"models": {"m": {"id": "org/model", "dtype": "bfloat16"}}}, 33),
         ({"models": {"m": {"id": "org/model", "chat_template": "plain"}}}, 33),
-        ({"pin": Pin(revision="r2", config={})}, 33),
+        ({"pin": PinnedModel(revision="r2", config={})}, 33),
         ({"epochs": {"m/arithmetic/cot_sc_k4_t0.5": 1}}, 30),
     ],
 )
@@ -118,29 +118,29 @@ def test_pitfall_22_seven_items_in_two_shards_merge_to_seven_rows(tmp_path):
     pipeline = Pipeline(tmp_path, strategies=["cot_sc2", "cot_sc3"], benchmarks={"arithmetic": {"limit": 7}})
     assert [pipeline.generate(Scripted(), part, 2).calls for part in (0, 1)] == [12, 9]
     assert [row["item_id"] for row in pipeline.scored("cot_sc3")] == [f"arithmetic/{i}" for i in range(7)]
-    assert Reader(pipeline.order.shelf()).doubled == 0
+    assert Reader(pipeline.job.location()).duplicates == 0
 
 
 def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path):
     pipeline = Pipeline(tmp_path, benchmarks={"arithmetic": {"limit": 6}})
-    shelf, units, held = pipeline.order.shelf(), pipeline.order.units(), []
+    location, rollouts, held = pipeline.job.location(), pipeline.job.rollouts(), []
 
     def reply(request):
-        wait_for(lambda: len(shelf.files()) == len(backend.requests) - 1 and not writer._held, "a flush")
+        wait_for(lambda: len(location.files()) == len(backend.requests) - 1 and not writer._held, "a flush")
         held.append(len(run._asked))
         return "7"
 
     backend = Scripted(reply)
     backend.window = 1
-    with Writer(shelf, interval=0.01) as writer:
-        run = runner._Run(backend, Reader(shelf), writer, Progress(12))
-        asyncio.run(run.all(units * 2))
+    with Writer(location, interval=0.01) as writer:
+        run = runner._Run(backend, Reader(location), writer, Progress(12))
+        asyncio.run(run.all(rollouts * 2))
     assert (len(backend.requests), max(held) <= 3) == (6, True)
 
 
 def test_replies_that_are_likely_to_be_long_are_started_first(tmp_path):
     pipeline = Pipeline(tmp_path, strategies=["vanilla_fewshot", "fewshot_cot", "zeroshot_cot"])
-    names = [unit.cell.variant.name for unit in pipeline.order.units()]
+    names = [rollout.cell.variant.name for rollout in pipeline.job.rollouts()]
     assert names == ["zeroshot_cot"] * 3 + ["fewshot_cot"] * 3 + ["vanilla_fewshot"] * 3
 
 
@@ -166,7 +166,7 @@ def test_the_quick_way_to_keys_and_seeds_agrees_with_the_plain_one(tmp_path, epo
 def sized(folder, tiny, **settings):
     entry = tiny | settings
     pipeline = Pipeline(folder, pin=resolve(Model(**entry)), models={"m": entry}, strategies=["vanilla_io", "cot_sc2"])
-    return size_up(pipeline.order, Site().candidates("slurm")), pipeline
+    return measure_workload(pipeline.job, Site().candidates("slurm")), pipeline
 
 
 def test_the_context_is_the_longest_prompt_plus_the_cap_rounded_up_under_a_ceiling(tmp_path, tiny):

@@ -19,7 +19,7 @@ def imported(cli, tmp_path, monkeypatch):
     def run(*arguments, report=False):
         if not report:
             monkeypatch.setattr(import_results, "write_whole_report", lambda *_, **__: None)
-            monkeypatch.setattr(import_results, "closing_words", lambda *_: "")
+            monkeypatch.setattr(import_results, "closing_summary", lambda *_: "")
         code, out, error = cli("import", *arguments, "--out", tmp_path / "out")
         return (
             (pd.read_csv(tmp_path / "out/tables/summary.csv").set_index("strategy"), out) if not code else (None, error)

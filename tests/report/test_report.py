@@ -6,7 +6,7 @@ import pytest
 from matplotlib.text import Text
 
 from bigotok.analysis.published import against_published
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.calls.prices import read_prices
 from bigotok.files.paths import DEFAULT_PRICES
@@ -55,12 +55,12 @@ def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
     ours = read_tables(PUBLISHED).query("model == 'Qwen 2.5 14B Instruct'")
     ours = ours.assign(model="q", model_id="Qwen/Qwen2.5-14B-Instruct", scoring="paper_flexible")
     compared = against_published(
-        Grid(ours.assign(accuracy=ours.accuracy + ours.stderr, tokens_total=1.1 * ours.tokens_total))
+        Summary(ours.assign(accuracy=ours.accuracy + ours.stderr, tokens_total=1.1 * ours.tokens_total))
     )
     assert list(compared.z) == pytest.approx([0.5**0.5] * 36)
     assert list(compared.tokens_change) == pytest.approx([10] * 36)
-    assert against_published(Grid(ours.assign(unit="tokenizer tokens"))).tokens_change.isna().all()
-    inputs = Inputs(Grid(ours.assign(tokens_total=2 * ours.tokens_total)), read_prices(DEFAULT_PRICES))
+    assert against_published(Summary(ours.assign(unit="tokenizer tokens"))).tokens_change.isna().all()
+    inputs = Inputs(Summary(ours.assign(tokens_total=2 * ours.tokens_total)), read_prices(DEFAULT_PRICES))
     for name in ("headline", "table11"):
         frame = make_table(name, inputs).frame.dropna(subset="ratio_of_means")
         assert list(frame.ratio_of_means) == pytest.approx(list(2 * frame.ratio_of_means_published))
@@ -86,5 +86,5 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
         return {}
 
     monkeypatch.setattr(figures, "_render", check)
-    figures.draw_figures(Grid(read_tables(PUBLISHED).query(cells)), tmp_path)
+    figures.draw_figures(Summary(read_tables(PUBLISHED).query(cells)), tmp_path)
     assert len(checked) >= 2

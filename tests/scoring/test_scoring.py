@@ -55,7 +55,7 @@ def test_a_trace_that_the_prompt_opened_and_an_unknown_count(tmp_path):
     pipeline = Pipeline(tmp_path, benchmarks={"arithmetic": {"limit": 1}})
     pipeline.generate(Scripted(lambda request: "The answer is 4."))
     calls = [call | {"opens_thinking": True, "tokens_in": None} for call in pipeline.calls("vanilla_io")]
-    items = pipeline.order.datasets["arithmetic"].items
+    items = pipeline.job.datasets["arithmetic"].items
     (row,) = score_cell(items, calls, "arithmetic", "direct", PROTOCOLS["standard"].method)
     assert (row["answer"], row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, None, 2, None)
 

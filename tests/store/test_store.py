@@ -9,7 +9,7 @@ from bigotok.calls.completion import Request
 from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
-from bigotok.store import Reader, Shelf, Writer, take_in_rescued
+from bigotok.store import Reader, StoreLocation, Writer, recover_rescued
 from bigotok.store.writer import FLUSH_SECONDS
 from support.checkout import wait_for
 from support.scripted import completion
@@ -22,86 +22,86 @@ def request(number):
 
 
 def write(store, numbers, text="x"):
-    with Writer(Shelf(str(store), MODEL), interval=0.005) as writer:
+    with Writer(StoreLocation(str(store), MODEL), interval=0.005) as writer:
         for number in numbers:
             writer.add(request(number), completion(text))
 
 
-def texts(shelf, count):
-    reader = Reader(shelf)
+def texts(location, count):
+    reader = Reader(location)
     return [found and found.text for found in (reader.get(request(n).key) for n in range(count))]
 
 
 @pytest.fixture
-def shelf(tmp_path, monkeypatch):
+def location(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
-    return Shelf(str(tmp_path / "store"), MODEL)
+    return StoreLocation(str(tmp_path / "store"), MODEL)
 
 
-def test_a_completion_comes_back_whole_and_unknown_counts_stay_null(shelf):
+def test_a_completion_comes_back_whole_and_unknown_counts_stay_null(location):
     stored = completion("naïve\x00 🙂\r\n", tokens_in=None, tokens_reasoning=0)
-    with Writer(shelf) as writer:
+    with Writer(location) as writer:
         writer.add(request(0), stored)
-    assert Reader(shelf).get(request(0).key) == stored
+    assert Reader(location).get(request(0).key) == stored
 
 
-def test_completions_are_flushed_while_the_writer_is_busy_elsewhere(shelf):
+def test_completions_are_flushed_while_the_writer_is_busy_elsewhere(location):
     assert FLUSH_SECONDS < 30
-    with Writer(shelf, interval=0.05) as writer:
+    with Writer(location, interval=0.05) as writer:
         writer.add(request(0), completion())
-        wait_for(shelf.files, "a flush", 20)
-        assert texts(shelf, 1) == ["7"]
+        wait_for(location.files, "a flush", 20)
+        assert texts(location, 1) == ["7"]
 
 
-def test_of_two_writers_with_one_key_the_first_to_write_wins_for_good(shelf):
-    write(shelf.store, [0, 1], "first")
-    write(shelf.store, [1, 2], "second")
-    assert texts(shelf, 3) == ["first", "first", "second"]
-    assert Reader(shelf).doubled == 1
+def test_of_two_writers_with_one_key_the_first_to_write_wins_for_good(location):
+    write(location.store, [0, 1], "first")
+    write(location.store, [1, 2], "second")
+    assert texts(location, 3) == ["first", "first", "second"]
+    assert Reader(location).duplicates == 1
 
 
-def test_processes_writing_at_once_lose_nothing(shelf):
+def test_processes_writing_at_once_lose_nothing(location):
     context = multiprocessing.get_context("fork")
-    writers = [context.Process(target=write, args=(shelf.store, range(n, n + 2000))) for n in (0, 1000, 2000)]
+    writers = [context.Process(target=write, args=(location.store, range(n, n + 2000))) for n in (0, 1000, 2000)]
     for process in writers:
         process.start()
     for process in writers:
         process.join()
-    reader = Reader(shelf)
-    assert (len(reader), reader.doubled) == (4000, 2000)
+    reader = Reader(location)
+    assert (len(reader), reader.duplicates) == (4000, 2000)
 
 
 @pytest.mark.parametrize("damage", ["truncated", "empty", "flipped"])
-def test_a_damaged_file_is_named_kept_and_costs_only_its_own_rows(shelf, caplog, damage):
+def test_a_damaged_file_is_named_kept_and_costs_only_its_own_rows(location, caplog, damage):
     for numbers, text in (([0, 1], "MARKER"), ([1, 2], "spare")):
-        with Writer(shelf) as writer:
+        with Writer(location) as writer:
             for number in numbers:
                 writer.add(request(number), completion(text))
-    file = Path(shelf.files()[0])
+    file = Path(location.files()[0])
     whole = file.read_bytes()
     file.write_bytes(
         {"truncated": whole[:-99], "empty": b"", "flipped": whole.replace(b"MARKER", b"MARKED", 1)}[damage]
     )
-    assert texts(shelf, 3) == [None, "spare", "spare"]
+    assert texts(location, 3) == [None, "spare", "spare"]
     assert f"{file} is damaged" in caplog.text
     assert file.exists()
 
 
-def test_a_half_written_temporary_file_is_not_read(shelf, caplog):
-    write(shelf.store, [0])
-    Path(shelf.files()[0]).with_name(".abc.tmp").write_bytes(b"PAR1")
-    assert (texts(shelf, 1), caplog.text) == (["x"], "")
+def test_a_half_written_temporary_file_is_not_read(location, caplog):
+    write(location.store, [0])
+    Path(location.files()[0]).with_name(".abc.tmp").write_bytes(b"PAR1")
+    assert (texts(location, 1), caplog.text) == (["x"], "")
 
 
-def test_a_file_that_is_out_of_reach_is_not_taken_for_lost(shelf, monkeypatch):
-    write(shelf.store, [0])
+def test_a_file_that_is_out_of_reach_is_not_taken_for_lost(location, monkeypatch):
+    write(location.store, [0])
 
     def refuse(file):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(shelf, "open", refuse)
+    monkeypatch.setattr(location, "open", refuse)
     with pytest.raises(BigotokError, match="cannot use the store"):
-        Reader(shelf)
+        Reader(location)
 
 
 def fill(monkeypatch, failures):
@@ -115,28 +115,31 @@ def fill(monkeypatch, failures):
     monkeypatch.setattr("os.fsync", sync)
 
 
-def test_on_a_full_disk_completions_are_rescued_and_later_taken_in(shelf, monkeypatch):
-    write(shelf.store, [0])
+def test_on_a_full_disk_completions_are_rescued_and_later_taken_in(location, monkeypatch):
+    write(location.store, [0])
     fill(monkeypatch, [True])
-    with pytest.raises(BigotokError, match=r"No space left.*last 1 completions are safe in"), Writer(shelf) as writer:
+    with (
+        pytest.raises(BigotokError, match=r"No space left.*last 1 completions are safe in"),
+        Writer(location) as writer,
+    ):
         writer.add(request(1), completion("y"))
-    assert texts(shelf, 2) == ["x", None]
-    take_in_rescued(shelf)
-    take_in_rescued(shelf)
-    assert (texts(shelf, 2), Reader(shelf).doubled) == (["x", "y"], 0)
-    assert not list(Path(shelf.store).rglob("*.tmp"))
+    assert texts(location, 2) == ["x", None]
+    recover_rescued(location)
+    recover_rescued(location)
+    assert (texts(location, 2), Reader(location).duplicates) == (["x", "y"], 0)
+    assert not list(Path(location.store).rglob("*.tmp"))
 
 
-def test_with_every_disk_full_completions_wait_in_memory_for_space(shelf, monkeypatch, caplog):
+def test_with_every_disk_full_completions_wait_in_memory_for_space(location, monkeypatch, caplog):
     fill(monkeypatch, [True] * 6)
-    write(shelf.store, [0])
-    assert texts(shelf, 1) == ["x"]
+    write(location.store, [0])
+    assert texts(location, 1) == ["x"]
     assert "Holding 1 completions in memory" in caplog.text
 
 
-def test_a_file_of_a_later_release_is_refused(shelf, monkeypatch):
+def test_a_file_of_a_later_release_is_refused(location, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(parquet, "FORMAT_VERSION", parquet.FORMAT_VERSION + 1)
-        write(shelf.store, [0])
+        write(location.store, [0])
     with pytest.raises(BigotokError, match="Upgrade bigotok"):
-        Reader(shelf)
+        Reader(location)

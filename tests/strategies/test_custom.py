@@ -7,8 +7,8 @@ from bigotok.backends.model_files import resolve
 from bigotok.big_o.validation import validate
 from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
-from bigotok.generation.workload import size_up
-from bigotok.report.build import read_grid
+from bigotok.generation.workload import measure_workload
+from bigotok.report.build import read_summary
 from bigotok.study.variant import join_name, split_name
 from support.needs import ROOT
 from support.results import write_results
@@ -40,7 +40,7 @@ def test_every_call_is_charged_and_only_the_last_is_scored(tmp_path, name, calls
     (row,) = pipeline.scored(name)
     assert (len(backend.requests), row["tokens_total"], row["answer"]) == (calls, 12 * calls, str(calls))
     assert all(
-        pipeline.order.datasets["arithmetic"].items[0].question in r.messages[0]["content"] for r in backend.requests
+        pipeline.job.datasets["arithmetic"].items[0].question in r.messages[0]["content"] for r in backend.requests
     )
 
 
@@ -60,7 +60,7 @@ SWEEPS = [
 def verdict(folder, strategies):
     pipeline = Pipeline(folder, strategies=strategies)
     pipeline.generate(Counting(lambda request: f"{request.sample} " + "word " * 40))
-    return validate(read_grid(write_results(pipeline, folder / "results"))).iloc[0]
+    return validate(read_summary(write_results(pipeline, folder / "results"))).iloc[0]
 
 
 def test_formulas_in_other_variables_than_k_and_p_are_validated(tmp_path):
@@ -127,7 +127,7 @@ def test_vllm_gets_a_context_for_the_replies_that_later_prompts_quote(tmp_path, 
     entry = tiny | {"backend": "vllm", "max_tokens": 700}
     for strategy, expected in (("zeroshot_cot", (2048, 0)), ("self_refine", (4096, 6))):
         pipeline = Pipeline(tmp_path, pin=resolve(Model(**entry)), models={"m": entry}, strategies=[strategy])
-        work = size_up(pipeline.order, Site().candidates("slurm"))
+        work = measure_workload(pipeline.job, Site().candidates("slurm"))
         assert (work.context, work.later_calls) == expected
 
 

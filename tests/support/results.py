@@ -27,5 +27,5 @@ def write_results(pipeline, folder):
 
 def gold_of(pipeline):
     """A function from a request to its item's right answer."""
-    golds = {item.question: item.gold for dataset in pipeline.order.datasets.values() for item in dataset.items}
+    golds = {item.question: item.gold for dataset in pipeline.job.datasets.values() for item in dataset.items}
     return lambda request: golds[request.messages[0]["content"].rpartition("Q: ")[2].partition("\nA:")[0]]

@@ -6,12 +6,12 @@ import uuid
 import yaml
 
 from bigotok.backends import load_backend
-from bigotok.backends.model_files import Pin
+from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion
-from bigotok.cluster.requests import Work
+from bigotok.cluster.requests import Workload
 from bigotok.generation.call_table import collect_calls
-from bigotok.generation.job import Order, fulfil
-from bigotok.generation.rollout import units_of
+from bigotok.generation.job import GenerationJob, run_job
+from bigotok.generation.rollout import make_rollouts
 from bigotok.scoring.cell import score_cell
 from bigotok.store import Reader
 from bigotok.study.grid import Recipe
@@ -61,23 +61,23 @@ class Pipeline:
     def __init__(self, folder, epochs=None, pin=None, **keys):
         self.study = study = read_study(write_study(folder, **keys))
         self.recipe = Recipe(study, epochs or {})
-        self.order = Order(
+        self.job = GenerationJob(
             store=study.store,
             model=study.models["m"],
-            pin=pin or Pin(revision="r1", config={}),
+            pin=pin or PinnedModel(revision="r1", config={}),
             cells=[self.recipe.cell(cell) for cell in study.cells],
             datasets={name: benchmark.load(study.seed, 16) for name, benchmark in study.benchmarks.items()},
         )
 
     def generate(self, backend=None, part=0, parts=1):
-        return fulfil(self.order, Work(calls=1), part, parts, load=backend.load if backend else load_backend)
+        return run_job(self.job, Workload(calls=1), part, parts, load=backend.load if backend else load_backend)
 
     def calls(self, strategy, benchmark="arithmetic"):
         cell = self.recipe.cell(f"m/{benchmark}/{strategy}")
-        units = units_of([cell], self.order.datasets, self.order.pin.identity(cell.decoding))
-        return list(collect_calls(units, Reader(self.order.shelf())))
+        rollouts = make_rollouts([cell], self.job.datasets, self.job.pin.identity(cell.decoding))
+        return list(collect_calls(rollouts, Reader(self.job.location())))
 
     def scored(self, strategy, benchmark="arithmetic"):
         spec = self.recipe.score(f"m/{benchmark}/{strategy}")
-        items = self.order.datasets[benchmark].items
+        items = self.job.datasets[benchmark].items
         return list(score_cell(items, self.calls(strategy, benchmark), spec.task, spec.style, spec.method))

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.summary import Grid, paired
+from bigotok.analysis.summary import Summary, paired
 from bigotok.analysis.token_cost import Cost, average_tc, marginal_tc, sign
 from bigotok.errors import LeftOutError
 
@@ -44,15 +44,15 @@ def _both(ratio_of_means: Cost, tokens: pd.Series, accuracy: pd.Series) -> dict[
     }
 
 
-def headline(grid: Grid) -> pd.DataFrame:
+def headline(summary: Summary) -> pd.DataFrame:
     """Section 4's figures: every strategy's average TC, and the marginal TC of the paper's two steps."""
     rows = []
-    for name in grid.main.strategy.unique():
+    for name in summary.main.strategy.unique():
         with suppress(LeftOutError):
-            rows.append({"figure": "average TC", "strategy": name, **pooled_average(*paired(grid.main, name))})
+            rows.append({"figure": "average TC", "strategy": name, **pooled_average(*paired(summary.main, name))})
     for step in _PAPER_STEPS:
         try:
-            result = pooled_marginal(*paired(grid.main, *step))
+            result = pooled_marginal(*paired(summary.main, *step))
         except LeftOutError as reason:
             result = {
                 "ratio_of_means": math.nan,
@@ -64,10 +64,10 @@ def headline(grid: Grid) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def exemplar_ranges(grid: Grid) -> pd.DataFrame:
+def exemplar_ranges(summary: Summary) -> pd.DataFrame:
     """Table 11: marginal TC over the first few exemplars, and over the rest."""
     rows = []
-    for (benchmark, series), cells in grid.sweep.groupby(["benchmark", "series"], sort=False):
+    for (benchmark, series), cells in summary.sweep.groupby(["benchmark", "series"], sort=False):
         names = dict(sorted(zip(cells.k, cells.strategy, strict=True)))
         ks = list(names)
         middle = _PAPER_SPLIT if _PAPER_SPLIT in ks[1:-1] else ks[len(ks) // 2]

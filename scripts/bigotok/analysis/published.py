@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.calls.prices import bare_name
 from bigotok.errors import LeftOutError
@@ -13,11 +13,11 @@ from bigotok.errors import LeftOutError
 _KEY = ["name", "benchmark", "strategy", "k", "p"]
 
 
-def against_published(grid: Grid) -> pd.DataFrame:
+def against_published(summary: Summary) -> pd.DataFrame:
     """`z` is the difference in accuracy over the standard error of that difference."""
-    if grid.method["scoring"] == "as published":
+    if summary.method["scoring"] == "as published":
         raise LeftOutError("these are the published figures themselves")
-    both = _named(grid.summary).merge(_published(), on=_KEY, suffixes=("", "_published"))
+    both = _named(summary.summary).merge(_published(), on=_KEY, suffixes=("", "_published"))
     if both.empty:
         raise LeftOutError("no cell has the model, benchmark and strategy of one of the paper's")
     both["z"] = (both.accuracy - both.accuracy_published) / np.hypot(both.stderr, both.stderr_published)
@@ -31,11 +31,11 @@ def against_published(grid: Grid) -> pd.DataFrame:
     ]  # fmt: skip
 
 
-def published_twin(grid: Grid) -> Grid | None:
-    """The published figures of exactly this grid's cells, if the paper has them all and in this unit."""
-    twin = _named(grid.summary)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
-    comparable = len(twin) == len(grid.summary) and twin.unit.iloc[0] == grid.method["unit"]
-    return Grid(twin) if comparable and grid.method["scoring"] != "as published" else None
+def published_counterpart(summary: Summary) -> Summary | None:
+    """The published figures of exactly this summary's cells, if the paper has them all and in this unit."""
+    counterpart = _named(summary.summary)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
+    comparable = len(counterpart) == len(summary.summary) and counterpart.unit.iloc[0] == summary.method["unit"]
+    return Summary(counterpart) if comparable and summary.method["scoring"] != "as published" else None
 
 
 @cache

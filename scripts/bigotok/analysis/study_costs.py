@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.calls.prices import Prices
 from bigotok.errors import LeftOutError
 
 
-def study_costs(grid: Grid, prices: Prices) -> pd.DataFrame:
+def study_costs(summary: Summary, prices: Prices) -> pd.DataFrame:
     """All of a benchmark's strategies summed, as the mean over the models that ran them all."""
     rows = []
-    for benchmark, cells in grid.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby(
+    for benchmark, cells in summary.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby(
         "benchmark", sort=False
     ):
         strategies = cells.strategy.nunique()

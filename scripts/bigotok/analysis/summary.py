@@ -29,7 +29,7 @@ def cell_id(row: Mapping[Any, Any]) -> str:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Summary:
     summary: pd.DataFrame
 
     @cached_property

@@ -25,7 +25,7 @@ from bigotok.study.variant import THINK_ON, split_name
 
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
-_LARGEST = {
+MAXIMA = {
     **dict.fromkeys(
         ("k", "k_by_length", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "loop_tokens_saved"), 1e12
     ),
@@ -33,7 +33,7 @@ _LARGEST = {
     **dict.fromkeys(("accuracy", "chance", "stderr", "unparsed", "cut_off", "looped", "marked"), 100.0),
 }
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
-_MOST_CELLS = 10_000
+MAX_CELLS = 10_000
 
 
 def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataFrame:
@@ -57,7 +57,7 @@ def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataF
             if prices and not price_in(row):
                 row |= price_columns(prices.find(row["model"], row["model_id"]))
             rows[cell] = row
-    cells = pd.DataFrame(rows.values(), columns=COLUMNS).astype(dict.fromkeys(_LARGEST, float))
+    cells = pd.DataFrame(rows.values(), columns=COLUMNS).astype(dict.fromkeys(MAXIMA, float))
     cells = cells.astype({"k": int, "p": int, "n_items": "Int64"})
     return with_average_tc(cells.assign(**{column: cells[column].iloc[0] for column in METHOD}))
 
@@ -77,9 +77,9 @@ def _rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     split = {"tokens_in", "tokens_out"} <= set(table.columns)
     for column in (*_NAMES, "accuracy", *(() if split else ("tokens_total",)), *set(COLUMNS) & set(table.columns)):
         table.require(column)
-    if len(table.rows) > _MOST_CELLS:
-        raise BigotokError(f"{file} has over {_MOST_CELLS} rows. For a row for each item, use `bigotok import`.")
-    numbers = ((row.place, row.text(column)) for row in table.rows for column in _LARGEST)
+    if len(table.rows) > MAX_CELLS:
+        raise BigotokError(f"{file} has over {MAX_CELLS} rows. For a row for each item, use `bigotok import`.")
+    numbers = ((row.place, row.text(column)) for row in table.rows for column in MAXIMA)
     mark = decimal_mark(numbers, table.semicolons, "Write a decimal point and no thousands separator.")
     for row in table.rows:
         yield row.place, _row(row.place, {column: row.text(column) for column in COLUMNS}, mark)
@@ -90,7 +90,7 @@ def _row(place: str, fields: dict[str, str], mark: str) -> dict[str, Any]:
     for column in (*_NAMES, "accuracy"):
         if row[column] is None:
             raise BigotokError(f"{place}: '{column}' is empty. Fill it in, or delete the row.")
-    for column, largest in _LARGEST.items():
+    for column, largest in MAXIMA.items():
         row[column] = row[column] and _number(place, column, row[column], largest, mark)
     if row["tokens_total"] is None and None not in (row["tokens_in"], row["tokens_out"]):
         row["tokens_total"] = row["tokens_in"] + row["tokens_out"]

@@ -52,18 +52,18 @@ def with_average_tc(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def marginal_pairs(cells: pd.DataFrame) -> pd.DataFrame:
-    """Every pair of strategies of a model and benchmark, from the cheaper to the dearer."""
+    """Every pair of strategies of a model and benchmark, from the cheaper to the more expensive."""
     rows = []
     for (model, benchmark), group in cells.groupby(["model", "benchmark"], sort=False):
         ordered = group.sort_values("tokens_total", kind="stable").to_dict("records")
-        for cheap, dear in itertools.combinations(ordered, 2):
-            tokens, accuracy = (dear[column] - cheap[column] for column in ("tokens_total", "accuracy"))
+        for cheap, expensive in itertools.combinations(ordered, 2):
+            tokens, accuracy = (expensive[column] - cheap[column] for column in ("tokens_total", "accuracy"))
             rows.append(
                 (
                     model,
                     benchmark,
                     cheap["strategy"],
-                    dear["strategy"],
+                    expensive["strategy"],
                     tokens,
                     accuracy,
                     *marginal_tc(tokens, accuracy),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Grid
+from bigotok.analysis.summary import PAIR, Summary
 from bigotok.errors import LeftOutError
 
 
@@ -28,8 +28,8 @@ def fit_trend(cells: pd.DataFrame) -> Trend | None:
     return Trend(float(a), float(b), float(np.corrcoef(x, cells.accuracy)[0, 1] ** 2))
 
 
-def trends(grid: Grid) -> pd.DataFrame:
-    rows = [(*pair, *trend) for pair, cells in grid.main.groupby(PAIR, sort=False) if (trend := fit_trend(cells))]
+def trends(summary: Summary) -> pd.DataFrame:
+    rows = [(*pair, *trend) for pair, cells in summary.main.groupby(PAIR, sort=False) if (trend := fit_trend(cells))]
     if not rows:
         raise LeftOutError("a trend needs three strategies whose tokens and accuracy differ")
     return pd.DataFrame(rows, columns=[*PAIR, *Trend._fields])

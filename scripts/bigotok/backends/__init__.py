@@ -7,14 +7,14 @@ from bigotok.backends.base import Backend
 from bigotok.backends.chat import Chat
 from bigotok.backends.local import LocalBackend
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import Pin, model_folder
+from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.backends.vllm.settings import set_environment
 from bigotok.errors import BigotokError
 
 _PACKAGES = {"vllm": "vllm", "transformers": "torch"}
 
 
-def load_backend(model: Model, pin: Pin, context: int, spent: float = 0.0) -> Backend:
+def load_backend(model: Model, pin: PinnedModel, context: int, spent: float = 0.0) -> Backend:
     """`spent` is what counts against an endpoint's cap already, in US$."""
     if model.base_url:
         from bigotok.backends.api.client import Endpoint

@@ -21,7 +21,7 @@ class Prompt:
 
 
 @dataclass(eq=False, slots=True)
-class Chain:
+class Sequence:
     """One request inside an engine, which fills in the rest."""
 
     request: Request
@@ -35,7 +35,7 @@ class Engine(Protocol):
     name: str  # with its version
     window: int
 
-    def add(self, chain: Chain) -> None: ...
+    def add(self, sequence: Sequence) -> None: ...
 
-    def step(self) -> list[Chain]:
-        """Do a little work, and return the chains that it finished."""
+    def step(self) -> list[Sequence]:
+        """Do a little work, and return the sequences that it finished."""

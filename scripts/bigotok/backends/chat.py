@@ -2,12 +2,12 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import abc
 from functools import lru_cache
 from pathlib import Path
 
 from bigotok.backends import loops
-from bigotok.backends.base import Chain, Prompt
+from bigotok.backends.base import Prompt, Sequence
 from bigotok.backends.model import Decoding
 from bigotok.calls import thinking
 from bigotok.calls.completion import FinishReason, Message
@@ -38,7 +38,7 @@ class Chat:
         self.eos_ids = frozenset(_stated_eos(folder)) | {self.tokenizer.eos_token_id} - {None}
         self._encode = lru_cache(maxsize=256)(self._render)
 
-    def encode(self, messages: Sequence[Message], think: int | None = None) -> Prompt:
+    def encode(self, messages: abc.Sequence[Message], think: int | None = None) -> Prompt:
         """`think` is a request's `thinking`."""
         turns = tuple((message["role"], message["content"]) for message in messages)
         return self._encode(turns, None if think is None else think != 0)
@@ -85,7 +85,7 @@ class Chat:
             ) from error
         return text
 
-    def decode(self, ids: Sequence[int]) -> str:
+    def decode(self, ids: abc.Sequence[int]) -> str:
         text: str = self.tokenizer.decode(
             [i for i in ids if i not in self.eos_ids],
             skip_special_tokens=True,
@@ -93,30 +93,30 @@ class Chat:
         )
         return text
 
-    def finish_reason(self, chain: Chain) -> FinishReason | None:
-        """Why the chain ends at its latest token, if it does."""
-        stops = chain.request.stops
-        if chain.output[-1] in self.eos_ids:
+    def finish_reason(self, sequence: Sequence) -> FinishReason | None:
+        """Why the sequence ends at its latest token, if it does."""
+        stops = sequence.request.stops
+        if sequence.output[-1] in self.eos_ids:
             return "eos"
         # A stop of n bytes spans at most n tokens. Decoding all the output at every step is quadratic.
-        recent = self.decode(chain.output[-1 - max((len(s.encode()) for s in stops.strings), default=0) :])
+        recent = self.decode(sequence.output[-1 - max((len(s.encode()) for s in stops.strings), default=0) :])
         if any(stop in recent for stop in stops.strings):
-            whole = self.decode(chain.output)
-            if stops.find(whole, chain.prompt.opens_thinking) is not None:
+            whole = self.decode(sequence.output)
+            if stops.find(whole, sequence.prompt.opens_thinking) is not None:
                 return "stop"
-        if len(chain.output) >= chain.request.max_tokens:
+        if len(sequence.output) >= sequence.request.max_tokens:
             return "length"
-        looping = stops.loops and not len(chain.output) % loops.CHECK_EVERY and loops.ends_in_a_loop(chain.output)
+        looping = stops.loops and not len(sequence.output) % loops.CHECK_EVERY and loops.ends_in_a_loop(sequence.output)
         return "loop" if looping else None
 
-    def reasoning_tokens(self, chain: Chain, text: str) -> int:
+    def reasoning_tokens(self, sequence: Sequence, text: str) -> int:
         """The output's tokens up to the end of its trace."""
-        if thinking.after_thinking(text, chain.prompt.opens_thinking) is None:
-            return len(chain.output)
+        if thinking.after_thinking(text, sequence.prompt.opens_thinking) is None:
+            return len(sequence.output)
         closings = text.count(thinking.CLOSE)
-        lengths = range(len(chain.output))
+        lengths = range(len(sequence.output))
         return closings and bisect_left(
-            lengths, closings, key=lambda n: self.decode(chain.output[:n]).count(thinking.CLOSE)
+            lengths, closings, key=lambda n: self.decode(sequence.output[:n]).count(thinking.CLOSE)
         )
 
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from bigotok.backends.model import Model
 from bigotok.files.frozen import Frozen
 
-_OLDEST_DRIVER = {"12": 525, "13": 580}  # for each major version of CUDA
+MIN_DRIVER = {"12": 525, "13": 580}  # for each major version of CUDA
 _CPU_BUILD = "https://docs.vllm.ai/en/latest/getting_started/installation/cpu/"
 
 
@@ -54,7 +54,7 @@ class Probe(Frozen):
 
 def driver_problem(driver: str | None, cuda: str | None) -> str | None:
     """Says so if the driver is too old for that CUDA. Ask only once CUDA has failed: a site may have cuda-compat."""
-    oldest = _OLDEST_DRIVER.get((cuda or "").partition(".")[0])
+    oldest = MIN_DRIVER.get((cuda or "").partition(".")[0])
     if not (driver and oldest and int(driver.partition(".")[0]) < oldest):
         return None
     return (

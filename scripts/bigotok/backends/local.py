@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from dataclasses import replace
 
-from bigotok.backends.base import Chain, Engine, Prompt
+from bigotok.backends.base import Engine, Prompt, Sequence
 from bigotok.backends.chat import Chat
 from bigotok.calls.completion import Completion, Request
 from bigotok.calls.thinking import after_thinking
@@ -18,47 +18,53 @@ class LocalBackend:
     def __init__(self, engine: Engine, chat: Chat, context: int) -> None:
         self._engine, self._chat, self._context = engine, chat, context
         self.window = engine.window
-        self._waiting: dict[Chain, asyncio.Future[None]] = {}
+        self._waiting: dict[Sequence, asyncio.Future[None]] = {}
         self._pump: asyncio.Task[None] | None = None
 
     async def complete(self, request: Request) -> Completion:
-        chain = Chain(request, self._chat.encode(request.messages, request.thinking))
-        check_fit(len(chain.prompt.ids), request.max_tokens, self._context)
+        sequence = Sequence(request, self._chat.encode(request.messages, request.thinking))
+        check_fit(len(sequence.prompt.ids), request.max_tokens, self._context)
         budget = request.thinking or 0
         if 0 < budget < request.max_tokens - len(self._chat.closing() if budget else ()):
-            await self._within_budget(chain, budget)
+            await self._within_budget(sequence, budget)
         else:
-            await self._generate(chain)
-        return self._completion(chain)
+            await self._generate(sequence)
+        return self._completion(sequence)
 
-    async def _within_budget(self, chain: Chain, budget: int) -> None:
+    async def _within_budget(self, sequence: Sequence, budget: int) -> None:
         """A trace that is still open at the budget is closed for the model, which then answers."""
-        request, prompt = chain.request, chain.prompt
-        first = await self._generate(Chain(replace(request, max_tokens=budget), prompt))
-        chain.output, chain.finish_reason, chain.tokens_cached = first.output, first.finish_reason, first.tokens_cached
+        request, prompt = sequence.request, sequence.prompt
+        first = await self._generate(Sequence(replace(request, max_tokens=budget), prompt))
+        sequence.output, sequence.finish_reason, sequence.tokens_cached = (
+            first.output,
+            first.finish_reason,
+            first.tokens_cached,
+        )
         if first.finish_reason == "length":
-            if after_thinking(self._chat.decode(chain.output), prompt.opens_thinking) is None:
-                chain.output += self._chat.closing()
+            if after_thinking(self._chat.decode(sequence.output), prompt.opens_thinking) is None:
+                sequence.output += self._chat.closing()
             seed = None if request.seed is None else seed_from(request.seed, "after thinking")
-            remainder = replace(request, max_tokens=request.max_tokens - len(chain.output), seed=seed)
-            rest = await self._generate(Chain(remainder, Prompt((*prompt.ids, *chain.output), prompt.chars, False)))
-            chain.output, chain.finish_reason = chain.output + rest.output, rest.finish_reason
+            remainder = replace(request, max_tokens=request.max_tokens - len(sequence.output), seed=seed)
+            rest = await self._generate(
+                Sequence(remainder, Prompt((*prompt.ids, *sequence.output), prompt.chars, False))
+            )
+            sequence.output, sequence.finish_reason = sequence.output + rest.output, rest.finish_reason
 
-    async def _generate(self, chain: Chain) -> Chain:
-        self._engine.add(chain)
-        finished = self._waiting[chain] = asyncio.get_running_loop().create_future()
+    async def _generate(self, sequence: Sequence) -> Sequence:
+        self._engine.add(sequence)
+        finished = self._waiting[sequence] = asyncio.get_running_loop().create_future()
         if self._pump is None or self._pump.done():
             self._pump = asyncio.create_task(self._run())
         await finished
-        return chain
+        return sequence
 
     async def _run(self) -> None:
         try:
             while self._waiting:
                 for _ in range(_TURNS):
                     await asyncio.sleep(0)
-                for chain in self._engine.step():
-                    if not (finished := self._waiting.pop(chain)).done():
+                for sequence in self._engine.step():
+                    if not (finished := self._waiting.pop(sequence)).done():
                         finished.set_result(None)
         except Exception as error:  # the engine failed: every caller is told
             for finished in self._waiting.values():
@@ -66,19 +72,19 @@ class LocalBackend:
                     finished.set_exception(error)
             self._waiting.clear()
 
-    def _completion(self, chain: Chain) -> Completion:
-        assert chain.finish_reason is not None
-        text = self._chat.decode(chain.output)
+    def _completion(self, sequence: Sequence) -> Completion:
+        assert sequence.finish_reason is not None
+        text = self._chat.decode(sequence.output)
         return Completion(
             id=uuid.uuid4().hex,
-            text=text[: chain.request.stops.find(text, chain.prompt.opens_thinking)],
-            finish_reason=chain.finish_reason,
-            tokens_in=len(chain.prompt.ids),
-            tokens_out=len(chain.output),
-            chars_in=chain.prompt.chars,
-            tokens_reasoning=self._chat.reasoning_tokens(chain, text),
-            tokens_cached=chain.tokens_cached,
-            opens_thinking=chain.prompt.opens_thinking,
+            text=text[: sequence.request.stops.find(text, sequence.prompt.opens_thinking)],
+            finish_reason=sequence.finish_reason,
+            tokens_in=len(sequence.prompt.ids),
+            tokens_out=len(sequence.output),
+            chars_in=sequence.prompt.chars,
+            tokens_reasoning=self._chat.reasoning_tokens(sequence, text),
+            tokens_cached=sequence.tokens_cached,
+            opens_thinking=sequence.prompt.opens_thinking,
             engine=self._engine.name,
         )
 

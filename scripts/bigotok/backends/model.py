@@ -73,7 +73,7 @@ class Model(Decoding, settings.Access):
     parallel: Literal["tensor", "data"] | None = None
     shards: int = Field(default=1, ge=1, le=256)  # jobs over which the work is spread
     parameters: PositiveFloat | None = None  # billions; lets a dry run place the model
-    batch_size: PositiveInt = 64  # transformers: chains in flight
+    batch_size: PositiveInt = 64  # transformers: sequences in flight
     cache_gb: PositiveFloat = 4.0  # memory for keys and values, with transformers or with vLLM on the CPU
     price: Price | None = None  # reading the study fills this in from the price list
 

@@ -17,7 +17,7 @@ _OTHER_WEIGHTS = ["*.safetensors", "*.bin", "*.pt"]  # such as Mistral's consoli
 _INDEX = "model.safetensors.index.json"
 
 
-class Pin(Frozen):
+class PinnedModel(Frozen):
     """A model as `prepare` found it."""
 
     revision: str  # the hub's commit, or a hash of a local folder's files
@@ -59,10 +59,10 @@ def _weight_files(folder: Path) -> list[Path]:
     return _matching(folder, _USUAL_WEIGHTS) or _matching(folder, _OTHER_WEIGHTS)
 
 
-def resolve(model: Decoding) -> Pin:
+def resolve(model: Decoding) -> PinnedModel:
     """Needs the network, and a token for a gated model. An endpoint's model is whatever the server has."""
     if model.base_url:
-        return Pin(revision=model.revision or "unpinned", config={})
+        return PinnedModel(revision=model.revision or "unpinned", config={})
     if model.folder:
         config = model.folder / "config.json"
         revision = digest([(file.name, file_digest(file)) for file in local_files(model.folder)])[:40]
@@ -78,7 +78,7 @@ def resolve(model: Decoding) -> Pin:
         raise BigotokError(f"cannot read {config} ({error}). `id` must name a transformers model.") from error
     settings |= (settings.get("text_config") or {}) | _quantization(settings)
     scalars = {name: value for name, value in settings.items() if isinstance(value, str | int)}
-    return Pin(revision=revision, config=scalars)
+    return PinnedModel(revision=revision, config=scalars)
 
 
 def _quantization(settings: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def hub_cache() -> Path:
     return Path(constants.HF_HUB_CACHE)
 
 
-def model_folder(model: Decoding, pin: Pin, *, weights: bool) -> Path:
+def model_folder(model: Decoding, pin: PinnedModel, *, weights: bool) -> Path:
     """The pinned files. The hub is not asked when the cache has them, so compute nodes can be offline."""
     folder = model.folder or _download(model, pin, weights)
     if weights and not _weight_files(folder):
@@ -107,7 +107,7 @@ def model_folder(model: Decoding, pin: Pin, *, weights: bool) -> Path:
     return folder
 
 
-def _download(model: Decoding, pin: Pin, weights: bool) -> Path:
+def _download(model: Decoding, pin: PinnedModel, weights: bool) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     def fetch(patterns: list[str]) -> Path:

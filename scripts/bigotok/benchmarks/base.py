@@ -19,7 +19,7 @@ class Benchmark(Frozen):
 
     task: ClassVar[str]
     size: ClassVar[int]  # items, with no `limit`
-    most_exemplars: ClassVar[Mapping[Style, int]] = {}  # no entry: any number
+    max_exemplars: ClassVar[Mapping[Style, int]] = {}  # no entry: any number
 
     k: NonNegativeInt
     limit: PositiveInt | None = None
@@ -38,7 +38,7 @@ class Benchmark(Frozen):
 
     def lacks(self, style: Style, k: int) -> str | None:
         """What it has and what to do, if it has not `k` exemplars in this style."""
-        most = self.most_exemplars.get(style, k)
+        most = self.max_exemplars.get(style, k)
         return f"{most}. Lower k." if k > most else None
 
 

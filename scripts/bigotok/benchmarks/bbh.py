@@ -43,7 +43,7 @@ _OPTION = re.compile(r"^\([A-Z]\) ?(.*)$", re.MULTILINE)
 class BBH(Published):
     task = "bbh"
     size = sum(_COUNTS.get(name, 250) for name in TASKS)
-    most_exemplars: ClassVar[Mapping[Style, int]] = {"direct": 3, "chains": 3}
+    max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": 3, "chains": 3}
     items_sha256 = "1acd0a7eb166c0f3aac7135f67c3f9a5ee7527d4f7c0205fcfdf6c4fc3214759"
     exemplars_sha256 = "bdf4ed691985bd0a4964c4c49253a10c32a904c633db38a6bc410b0573a0c6da"
 

@@ -15,7 +15,7 @@ NAMES = (
     "Ada", "Ben", "Cora", "Dan", "Eva", "Finn", "Gina", "Hugo", "Ivy", "Jack", "Kate", "Leo", "Mia", "Noah",
     "Olga", "Paul", "Rosa", "Sam", "Tina", "Victor",
 )  # fmt: skip
-_MOST_REPEATS = 1000
+MAX_REPEATS = 1000
 
 
 class Problem(NamedTuple):
@@ -65,7 +65,7 @@ class Generated(Benchmark):
             problem = self.problem(rng)
             repeats = repeats + 1 if problem.question in problems else 0
             problems.setdefault(problem.question, problem)
-            if repeats > _MOST_REPEATS:
+            if repeats > MAX_REPEATS:
                 raise BigotokError(
                     f"{self.task} has only about {len(problems)} different {purpose} at this difficulty, "
                     f"and {count} are needed. Raise the difficulty, or lower `limit` or `k`."

@@ -18,7 +18,7 @@ _COUNTS = {"test": 1319, "train": 7473}
 class GSM8K(Published):
     task = "gsm8k"
     size = _COUNTS["test"]
-    most_exemplars: ClassVar[Mapping[Style, int]] = {"direct": _COUNTS["train"], "chains": 8}
+    max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": _COUNTS["train"], "chains": 8}
     items_sha256 = "8613b7b80cc890a61647a021c65fae6314da71b7ef89f3b1036bdd99b19eb71d"
     exemplars_sha256 = "c876e59a482595ad4797c36caf2c05446d3b807bd920d2fad94a0c672d935a33"
 

@@ -40,7 +40,7 @@ _DIRECT = "Question: {question}\nAnswer:"
 class MMLU(Published):
     task = "mmlu"
     size = sum(SUBJECTS.values())
-    most_exemplars: ClassVar[Mapping[Style, int]] = {"direct": _DEV_ITEMS, "chains": 5}
+    max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": _DEV_ITEMS, "chains": 5}
     items_sha256 = "9bf47724d0a148856e0fa1739a9fd21fe922f656110e0e95502fd08b8ac56d61"
     exemplars_sha256 = "1da1626b218f690d7d168df6953deeb9a66b7d3415bdc9c6bf8ca403719e1cd3"
 

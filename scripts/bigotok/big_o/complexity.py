@@ -12,7 +12,7 @@ from bigotok.errors import BigotokError
 
 CLASSES = ("constant", "linear", "polynomial or higher")
 _LARGE = 64  # stands for the other variables while one goes to infinity
-_MOST_IRREGULAR = 12  # terms with logs or exponentials, each of which costs several limits
+MAX_IRREGULAR_TERMS = 12  # terms with logs or exponentials, each of which costs several limits
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def complexity(formula: str, variables: tuple[str, ...] = VARIABLES) -> Complexi
         factor, term = summand.as_independent(*used, as_Add=False) if used else (summand, sympy.S.One)
         factors[term] = factors.get(term, 0) + factor
     terms = tuple(sorted(factors, key=sympy.default_sort_key))
-    if sum(_powers(term, used) is None for term in terms) > _MOST_IRREGULAR:
+    if sum(_powers(term, used) is None for term in terms) > MAX_IRREGULAR_TERMS:
         raise BigotokError(f"the formula {formula!r} has too many logs and exponentials. Simplify it.")
     leading = _leading([sympy.S.One, *terms], used)
     if any(term in factors and factors[term].is_negative for term in leading):

@@ -10,7 +10,7 @@ import sympy
 from bigotok.errors import BigotokError
 
 _FUNCTIONS = {"log": sympy.log, "ln": sympy.log, "sqrt": sympy.sqrt, "exp": sympy.exp}
-_LONGEST, _HIGHEST_POWER, _MOST_TERMS = 300, 12, 500
+MAX_CHARS, MAX_POWER, MAX_TERMS = 300, 12, 500
 _SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "²": "**2", "³": "**3"})
 
 
@@ -20,8 +20,8 @@ def symbol(name: str) -> sympy.Symbol:
 
 def parse_formula(text: str, variables: Collection[str]) -> sympy.Expr:
     """Numbers, names, + - * / ^, brackets, log, sqrt and exp. `2k` and `p(1 + k)` are products."""
-    if len(text) > _LONGEST:
-        raise BigotokError(f"the formula is over {_LONGEST} characters long. Shorten it.")
+    if len(text) > MAX_CHARS:
+        raise BigotokError(f"the formula is over {MAX_CHARS} characters long. Shorten it.")
     source = re.sub(r"(?<![\w.])(\d+(?:\.\d+)?)(?!e[-+]?\d)(?=[^\W\d_])", r"\1*", text.strip().translate(_SIGNS))
     # An overhead may well be called lambda.
     source = re.sub(r"\w+", lambda word: word[0] + "_" * keyword.iskeyword(word[0]), source)
@@ -42,7 +42,7 @@ class _Builder:
         expression = self._node(node)
         if expression.has(sympy.zoo, sympy.nan, sympy.I):
             raise ValueError("it divides by zero, or has no real value")
-        if _terms(expression) > _MOST_TERMS or any(max(abs(n.p), n.q) > 1e18 for n in expression.atoms(sympy.Rational)):
+        if _terms(expression) > MAX_TERMS or any(max(abs(n.p), n.q) > 1e18 for n in expression.atoms(sympy.Rational)):
             raise ValueError("it is too large to expand")
         return expression
 
@@ -77,8 +77,8 @@ class _Builder:
         return symbol(name)
 
     def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
-        if any(abs(number) > _HIGHEST_POWER for number in exponent.atoms(sympy.Number)) or exponent.has(sympy.Pow):
-            raise ValueError(f"an exponent must be a variable, or a number up to {_HIGHEST_POWER}")
+        if any(abs(number) > MAX_POWER for number in exponent.atoms(sympy.Number)) or exponent.has(sympy.Pow):
+            raise ValueError(f"an exponent must be a variable, or a number up to {MAX_POWER}")
         if unknown := {str(name) for name in exponent.free_symbols} - set(self._variables):
             raise ValueError(f"its growth depends on the exponent '{min(unknown)}'; give that as a number")
         return base**exponent

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Grid, settings_in
+from bigotok.analysis.summary import PAIR, Summary, settings_in
 from bigotok.big_o.declared import complexity_of
 from bigotok.big_o.prediction import comparable, leading_shares, predictions
 from bigotok.strategies import STRATEGIES
 
 TOLERANCE = 20.0  # percent, on a held-out cell; real exemplars differ in length
-_LEAST_SHARE = 0.1  # of some cell's tokens, that a leading term must account for
+MIN_SHARE = 0.1  # of some cell's tokens, that a leading term must account for
 
 
 class _Check(NamedTuple):
@@ -21,10 +21,10 @@ class _Check(NamedTuple):
     excused: bool = False
 
 
-def validate(grid: Grid) -> pd.DataFrame:
+def validate(summary: Summary) -> pd.DataFrame:
     """A verdict for each model and benchmark: pass, fail, inconclusive or untested (docs/big-o-tok.md)."""
     rows = []
-    for pair, everything in grid.cells.groupby(PAIR, sort=False):
+    for pair, everything in summary.cells.groupby(PAIR, sort=False):
         cells, predicted = comparable(everything), predictions(everything)
         held_out = predicted[predicted.role == "held out"]
         checks = [*_ordering(cells), *_growth(held_out), *_tightness(cells)]
@@ -58,15 +58,15 @@ def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
             lower, higher = lower[lower.k.isin(shared)], higher[higher.k.isin(shared)]
             if not shared:
                 continue
-        dearest = lower[lower.k == lower.k.max()].sort_values("tokens_total").iloc[-1]
+        most_expensive = lower[lower.k == lower.k.max()].sort_values("tokens_total").iloc[-1]
         cheapest = higher[higher.k == higher.k.max()].sort_values("tokens_total").iloc[0]
         fault = (
-            f"{dearest.strategy}, {low.big_o}, uses {dearest.tokens_total:.0f} tokens and "
+            f"{most_expensive.strategy}, {low.big_o}, uses {most_expensive.tokens_total:.0f} tokens and "
             f"{cheapest.strategy}, {high.big_o}, only {cheapest.tokens_total:.0f}"
         )
-        if dearest.tokens_total < cheapest.tokens_total:
+        if most_expensive.tokens_total < cheapest.tokens_total:
             yield _Check("ordering", None)
-        elif _longer_replies(dearest, cheapest):
+        elif _longer_replies(most_expensive, cheapest):
             yield _Check("ordering", f"{fault}, since at this k longer replies outweigh a longer prompt", excused=True)
         else:
             yield _Check("ordering", fault)
@@ -94,7 +94,7 @@ def _tightness(cells: pd.DataFrame) -> Iterator[_Check]:
         if known and (alien := set(declared.variables) - set(settings_in(group.iloc[0].to_dict()))):
             yield _Check("growth", f"{kind} is declared {declared.big_o} but has no {min(alien)}")
         for term, share in leading_shares(group).items():
-            if share < _LEAST_SHARE:
+            if share < MIN_SHARE:
                 yield _Check(
                     "growth",
                     f"{kind} is declared {declared.big_o}, but {term} explains only {share:.0%} of its tokens",

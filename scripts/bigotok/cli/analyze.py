@@ -8,7 +8,7 @@ from bigotok.calls.prices import read_prices
 from bigotok.cli.out_folder import claim
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import DEFAULT_PRICES
-from bigotok.report.build import read_grid
+from bigotok.report.build import read_summary
 from bigotok.report.formats import plain_text
 from bigotok.report.manifest import describe_tables, write_manifest
 from bigotok.report.whole import write_whole_report
@@ -20,7 +20,7 @@ def analyze(tables: Sequence[Path], out: Path, prices: Path | None) -> None:
     write_csv(paths.summary, summary)
     write_manifest(paths, describe_tables(out.resolve().name, tables))
     made = write_whole_report(paths, prices, items=False)
-    print(f"{plain_text(made['headline'].frame)}\n\n{read_grid(paths).caption}")
+    print(f"{plain_text(made['headline'].frame)}\n\n{read_summary(paths).caption}")
     print("Summary tables have no items to pair, so intervals and tests are unpaired.")
     for table in made.values():
         if table.left_out:

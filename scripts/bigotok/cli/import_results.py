@@ -20,10 +20,10 @@ from bigotok.files.tabular.records import json_documents
 from bigotok.files.text import check_size, decode, read_bytes, suffix_of
 from bigotok.importers import inspect_log, item_table, lm_eval
 from bigotok.importers.cells import count_tokens, write_cell
-from bigotok.importers.imported import Found
+from bigotok.importers.imported import ImportedCell
 from bigotok.importers.scoring import score_unscored
-from bigotok.report.build import read_grid
-from bigotok.report.closing import closing_words
+from bigotok.report.build import read_summary
+from bigotok.report.closing import closing_summary
 from bigotok.report.manifest import describe_tables, write_manifest
 from bigotok.report.whole import write_whole_report
 
@@ -42,37 +42,39 @@ class Settings:
 
 def import_results(sources: Sequence[str], out: Path, settings: Settings) -> None:
     prices = read_prices(price_file := settings.prices or DEFAULT_PRICES)
-    cells = [found for source in sources for found in _read(source, settings)]
-    for found in cells:
-        if twice := [name for name, count in Counter(r.id for r in found.results).items() if count > 1]:
+    cells = [imported for source in sources for imported in _read(source, settings)]
+    for imported in cells:
+        if twice := [name for name, count in Counter(r.id for r in imported.results).items() if count > 1]:
             raise BigotokError(
-                f"{found.files[0]}: {found.strategy} has the item '{twice[0]}' twice. Keep one row for it."
+                f"{imported.files[0]}: {imported.strategy} has the item '{twice[0]}' twice. Keep one row for it."
             )
-        score_unscored(found)
+        score_unscored(imported)
     measure, counted = count_tokens(cells, settings.tokenizer)
-    files = list(dict.fromkeys(file for found in cells for file in found.files))
+    files = list(dict.fromkeys(file for imported in cells for file in imported.files))
     paths, rows, described = claim(out, files, unless_it_holds="prepared"), [], []
-    for found, labels, tokens in zip(cells, _labels(cells, settings), counted, strict=True):
+    for imported, labels, tokens in zip(cells, _labels(cells, settings), counted, strict=True):
         price = prices.find(labels["model"], labels["model_id"])
-        rows.append(write_cell(paths, labels, found, measure, price) | {"warning": "; ".join(found.notes) or None})
-        sentence = f"{cell_id(labels)}: {len(found.results)} items. Scores: {found.scored_by}. Tokens: {tokens}."
+        rows.append(
+            write_cell(paths, labels, imported, measure, price) | {"warning": "; ".join(imported.notes) or None}
+        )
+        sentence = f"{cell_id(labels)}: {len(imported.results)} items. Scores: {imported.scored_by}. Tokens: {tokens}."
         described.append(sentence)
-        print(sentence + "".join(f"\n  Note: {note}." for note in found.notes))
+        print(sentence + "".join(f"\n  Note: {note}." for note in imported.notes))
     write_csv(paths.summary, with_average_tc(pd.DataFrame(rows)).reindex(columns=COLUMNS))
     write_manifest(paths, describe_tables(out.resolve().name, files) | {"imported": described})
     write_whole_report(paths, price_file, items=True)
-    print(f"\n{closing_words(paths, read_grid(paths))}")
+    print(f"\n{closing_summary(paths, read_summary(paths))}")
 
 
-def _read(source: str, settings: Settings) -> list[Found]:
+def _read(source: str, settings: Settings) -> list[ImportedCell]:
     """`source` is a path, or NAME=PATH to name its strategy."""
     name, _, path = ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
     files = _files(Path(path))
     samples = [file for file in files if _is_lm_eval(file)]
     cells = lm_eval.read(samples, settings.filter, settings.metric)
-    cells += [found for file in files if file not in samples for found in _other(file, settings)]
-    for found in cells if name else ():
-        found.strategy = name + (str(found.p) if len({each.p for each in cells}) > 1 else "")
+    cells += [imported for file in files if file not in samples for imported in _other(file, settings)]
+    for imported in cells if name else ():
+        imported.strategy = name + (str(imported.p) if len({each.p for each in cells}) > 1 else "")
     return cells
 
 
@@ -100,7 +102,7 @@ def _is_lm_eval(file: Path) -> bool:
     )
 
 
-def _other(file: Path, settings: Settings) -> list[Found]:
+def _other(file: Path, settings: Settings) -> list[ImportedCell]:
     if file.suffix == ".eval":
         return [inspect_log.read(file, inspect_log.read_archive(file), settings.metric)]
     if suffix_of(file) == ".json" and "eval" in (log := _first_document(file)):
@@ -108,17 +110,17 @@ def _other(file: Path, settings: Settings) -> list[Found]:
     return item_table.read(file)
 
 
-def _labels(cells: Sequence[Found], settings: Settings) -> Iterator[dict[str, Any]]:
+def _labels(cells: Sequence[ImportedCell], settings: Settings) -> Iterator[dict[str, Any]]:
     """Names become folders. A second run of one cell gets `_run2`."""
     seen = Counter[str]()
-    for found in cells:
-        model = settings.model or found.model
-        names = (_short(model), settings.benchmark or found.benchmark, found.strategy)
+    for imported in cells:
+        model = settings.model or imported.model
+        names = (_short(model), settings.benchmark or imported.benchmark, imported.strategy)
         labels = dict(zip(("model", "benchmark", "strategy"), map(_folder_name, names), strict=True))
         seen[cell_id(labels).lower()] += 1
         if (run := seen[cell_id(labels).lower()]) > 1:
             labels["strategy"] += f"_run{run}"
-        yield labels | {"k": found.k, "p": found.p, "model_id": model, "base": "imported"}
+        yield labels | {"k": imported.k, "p": imported.p, "model_id": model, "base": "imported"}
 
 
 def _short(model: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from bigotok.benchmarks.custom.benchmark import Own
+from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.custom.columns import UnknownColumnError
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
@@ -67,9 +67,9 @@ def init(data: Path, out: Path, model: str | None, base_url: str | None, reading
     print(f"Next: `bigotok plan{study}` for what it will take, and `bigotok run{study}`.")
 
 
-def _understood(data: Path, reading: dict[str, Any]) -> tuple[Own, bool]:
+def _understood(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmark, bool]:
     """Where the names do not tell, two columns are taken to be the question, which is longer, and the answer."""
-    benchmark = Own(path=data.resolve(), **reading)
+    benchmark = CustomBenchmark(path=data.resolve(), **reading)
     try:
         benchmark.contents()
     except UnknownColumnError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from bigotok.cli.plan_table import in_words
 from bigotok.errors import BigotokError
 from bigotok.files.paths import Paths
-from bigotok.generation.estimate.models import forecasts
+from bigotok.generation.estimate.models import estimate_models
 from bigotok.study.reader import read_study
 from bigotok.workflow.launch import snakemake_command
 
@@ -28,4 +28,4 @@ def plan(file: Path, pilot: int | None, arguments: Sequence[str]) -> None:
         if subprocess.run(command, stdout=sys.__stderr__).returncode:
             raise BigotokError("the pilot failed; its messages are above. What it finished is in the store.")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    print(in_words(list(forecasts(study))))
+    print(in_words(list(estimate_models(study))))

@@ -1,71 +1,69 @@
-"""A forecast as text. A figure that is estimated has a ~ before it, and any other is counted."""
+"""A estimate as text. A figure that is estimated has a ~ before it, and any other is counted."""
 
 import math
 from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
-from bigotok.generation.estimate.cells import TYPICAL_OUTPUT, Tally
-from bigotok.generation.estimate.models import Forecast
+from bigotok.generation.estimate.cells import TYPICAL_OUTPUT, CellEstimate
+from bigotok.generation.estimate.models import ModelEstimate
 
 _HEADINGS = ["Cell", "Items", "Calls stored", "Calls to make", "Input tokens", "Output tokens", "US$"]
 
 
-def in_words(forecasts: Sequence[Forecast]) -> str:
-    cells = [(name, tally, forecast) for forecast in forecasts for name, tally in forecast.cells.items()]
-    rows = [[name, *_figures([(tally, forecast)])] for name, tally, forecast in cells]
-    rows.append([f"All {len(cells)} cells", *_figures([(tally, forecast) for _, tally, forecast in cells])])
+def in_words(models: Sequence[ModelEstimate]) -> str:
+    cells = [(name, cell, model) for model in models for name, cell in model.cells.items()]
+    rows = [[name, *_figures([(cell, model)])] for name, cell, model in cells]
+    rows.append([f"All {len(cells)} cells", *_figures([(cell, model) for _, cell, model in cells])])
     table = tabulate(rows, _HEADINGS, disable_numparse=True, colalign=["left", *["right"] * 6])
-    if not any(tally.calls for _, tally, _ in cells):
+    if not any(cell.calls for _, cell, _ in cells):
         return f"{table}\n\nThe store holds every call: a run would generate nothing."
-    return "\n".join([table, "", *map(_time, forecasts), *_gpu_total(forecasts), "", *_notes(forecasts)])
+    return "\n".join([table, "", *map(_time, models), *_gpu_total(models), "", *_notes(models)])
 
 
-def _figures(cells: list[tuple[Tally, Forecast]]) -> list[str]:
+def _figures(cells: list[tuple[CellEstimate, ModelEstimate]]) -> list[str]:
     def total(name: str, estimated: bool = False) -> str:
-        return f"{'~' * estimated}{sum(getattr(tally, name) for tally, _ in cells):,}"
+        return f"{'~' * estimated}{sum(getattr(cell, name) for cell, _ in cells):,}"
 
-    to_make = [(tally, forecast) for tally, forecast in cells if tally.calls]
-    later = any(tally.guessed_prompts for tally, _ in to_make)
-    rough = later or not all(forecast.counted for _, forecast in to_make)
-    money = [f.price.cost(tally.tokens_in, tally.tokens_out) for tally, f in to_make if f.price]
+    to_make = [(cell, model) for cell, model in cells if cell.calls]
+    later = any(cell.guessed_prompts for cell, _ in to_make)
+    rough = later or not all(model.counted for _, model in to_make)
+    money = [model.price.cost(cell.tokens_in, cell.tokens_out) for cell, model in to_make if model.price]
     dollars = f"~{sum(money):,.{2 if sum(money) >= 0.1 else 4}f}" if money and len(money) == len(to_make) else ""
     figures = [total("calls", later), total("tokens_in", rough), total("tokens_out", bool(to_make))]
     return [total("items"), total("stored"), *figures, dollars]
 
 
-def _time(forecast: Forecast) -> str:
-    if math.isnan(forecast.seconds):
-        return f"{forecast.model}: an endpoint, whose speed is not known before a pilot."
-    gpus = forecast.placement.gpus
-    duration = (
-        f"{forecast.seconds / 3600:.1f} hours" if forecast.seconds >= 3600 else f"{forecast.seconds / 60:.1f} min"
-    )
-    where = f"on {forecast.placement}, ~{gpus * forecast.seconds / 3600:.2f} GPU hours" if gpus else "with no GPU"
-    speed = "the speed of this study's earlier jobs" if forecast.timed else "an assumed speed"
-    return f"{forecast.model}: ~{duration} of generation {where}, at {speed}. Loading comes on top."
+def _time(model: ModelEstimate) -> str:
+    if math.isnan(model.seconds):
+        return f"{model.name}: an endpoint, whose speed is not known before a pilot."
+    gpus = model.placement.gpus
+    duration = f"{model.seconds / 3600:.1f} hours" if model.seconds >= 3600 else f"{model.seconds / 60:.1f} min"
+    where = f"on {model.placement}, ~{gpus * model.seconds / 3600:.2f} GPU hours" if gpus else "with no GPU"
+    speed = "the speed of this study's earlier jobs" if model.timed else "an assumed speed"
+    return f"{model.name}: ~{duration} of generation {where}, at {speed}. Loading comes on top."
 
 
-def _gpu_total(forecasts: Sequence[Forecast]) -> Iterator[str]:
-    if sum(bool(forecast.placement.gpus) for forecast in forecasts) > 1:
-        seconds = sum(f.placement.gpus * f.seconds for f in forecasts if f.placement.gpus)
+def _gpu_total(models: Sequence[ModelEstimate]) -> Iterator[str]:
+    if sum(bool(model.placement.gpus) for model in models) > 1:
+        seconds = sum(m.placement.gpus * m.seconds for m in models if m.placement.gpus)
         yield f"In all: ~{seconds / 3600:.2f} GPU hours."
 
 
-def _notes(forecasts: Sequence[Forecast]) -> Iterator[str]:
-    tallies = [tally for forecast in forecasts for tally in forecast.cells.values() if tally.calls]
+def _notes(models: Sequence[ModelEstimate]) -> Iterator[str]:
+    cells = [cell for model in models for cell in model.cells.values() if cell.calls]
     yield "Figures with ~ are estimated, and the others counted. Tokens and money are for the calls to make; a call"
     yield "that two cells share stands under the first."
-    if piloted := [tally for tally in tallies if tally.donors]:
-        fewest = min(tally.donors for tally in piloted)
+    if piloted := [cell for cell in cells if cell.samples]:
+        fewest = min(cell.samples for cell in piloted)
         line = f"Output in {len(piloted)} cells is estimated from the stored replies to {fewest} or more items each"
-        if all(tally.donors > 1 for tally in piloted) and (output := sum(tally.tokens_out for tally in piloted)):
-            line += f"; sampling could put it out by {sum(tally.margin for tally in piloted) / output:.0%}"
+        if all(cell.samples > 1 for cell in piloted) and (output := sum(cell.tokens_out for cell in piloted)):
+            line += f"; sampling could put it out by {sum(cell.margin for cell in piloted) / output:.0%}"
         yield f"{line}."
-    if unseen := len(tallies) - len(piloted):
+    if unseen := len(cells) - len(piloted):
         yield f"Output in {unseen} cells is a guess of {TYPICAL_OUTPUT} tokens a call, or the cap if that is lower."
         yield "To measure it, add --pilot 10. The study reuses the pilot's completions."
-    if any(tally.guessed_prompts for tally in tallies):
+    if any(cell.guessed_prompts for cell in cells):
         yield "Calls that follow from earlier replies are estimated, and so are their prompts."
-    if unpriced := [forecast.model for forecast in forecasts if not forecast.price]:
+    if unpriced := [model.name for model in models if not model.price]:
         yield f"For money, set a `price` on: {', '.join(unpriced)}."

@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 
 from bigotok.analysis.cost_rules import TITLES
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import read_tables
 from bigotok.calls.prices import read_prices
 from bigotok.decision.choice import Goal
-from bigotok.decision.comparison import contests
+from bigotok.decision.comparison import make_comparisons
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.frontier import changes_in_words
-from bigotok.decision.recommendation import advise, goal_in_words
+from bigotok.decision.frontier import describe_rule_changes
+from bigotok.decision.recommendation import describe_goal, recommend_for
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.study.reader import read_study
@@ -61,18 +61,22 @@ def recommend(source: Path | None, goal: Goal, model: str | None, benchmark: str
         if name and name not in set(cells[column]):
             raise BigotokError(f"{summary}: {unknown(column, name, set(cells[column]))}")
         cells = cells[cells[column] == name] if name else cells
-    found = [contest.evidence for contest in contests(Grid(cells), paths) if goal.rule in contest.evidence.rules]
+    found = [
+        comparison.evidence
+        for comparison in make_comparisons(Summary(cells), paths)
+        if goal.rule in comparison.evidence.rules
+    ]
     if not found:
         cure = "Set each model's `price` (docs/deciding.md)" if goal.rule == "money" else "Try another --rule"
         raise BigotokError(f"{summary}: the costs under the rule '{goal.rule}' are not known. {cure}.")
     if as_json:
         for evidence in found:
-            advice = advise(evidence, goal)
+            advice = recommend_for(evidence, goal)
             named = {"model": evidence.model, "benchmark": evidence.benchmark, "rule": goal.rule}
             confidence = None if math.isnan(advice.confidence) else advice.confidence
             print(json.dumps(named | advice._asdict() | {"confidence": confidence}))
         return
-    print(f"{goal_in_words(goal)}\n{Grid(cells).caption}")
+    print(f"{describe_goal(goal)}\n{Summary(cells).caption}")
     for evidence in found:
         print(f"\n{_in_words(evidence, goal)}")
     judged = {(evidence.model, evidence.benchmark) for evidence in found}
@@ -85,8 +89,8 @@ def recommend(source: Path | None, goal: Goal, model: str | None, benchmark: str
 
 
 def _in_words(evidence: Evidence, goal: Goal) -> str:
-    advice = advise(evidence, goal)
-    reasons = [*advice.reasons, *filter(None, [changes_in_words(evidence)])]
+    advice = recommend_for(evidence, goal)
+    reasons = [*advice.reasons, *filter(None, [describe_rule_changes(evidence)])]
     return "\n  ".join([f"{evidence.model} on {evidence.benchmark}: {advice.headline}", *reasons])
 
 

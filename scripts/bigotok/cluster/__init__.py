@@ -1,1 +1,1 @@
-"""Where generation runs: cards, placement, requests to a scheduler, and devices."""
+"""Where generation runs: gpus, placement, requests to a scheduler, and devices."""

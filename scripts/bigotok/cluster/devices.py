@@ -36,9 +36,9 @@ def visible_devices() -> list[str]:
 
 
 def local_gpu() -> Gpu | None:
-    """The smallest card that a job on this machine could get."""
-    cards = [_installed()[device] for device in visible_devices() if device in _installed()]
-    return min(cards or _installed().values(), key=lambda card: card.gib, default=None)
+    """The smallest GPU that a job on this machine could get."""
+    gpus = [_installed()[device] for device in visible_devices() if device in _installed()]
+    return min(gpus or _installed().values(), key=lambda gpu: gpu.gib, default=None)
 
 
 def lease_devices(count: int) -> list[str]:
@@ -54,7 +54,7 @@ def lease_devices(count: int) -> list[str]:
                 held[device] = lock
         if len(held) == count:
             return list(held)
-        for lock in held.values():  # two jobs that each kept one card would wait for ever
+        for lock in held.values():  # two jobs that each kept one GPU would wait for ever
             os.close(lock)
         if not waited:
             log.info("Waiting for %d free GPU(s).", count)

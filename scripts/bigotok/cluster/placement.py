@@ -9,13 +9,13 @@ from bigotok.cluster.size import Size
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 
-_USABLE = 0.92  # vLLM's default share of a card
-_WORKSPACE_GIB = 2.5  # on each card, for activations and CUDA graphs
+_USABLE = 0.92  # vLLM's default share of a GPU
+_WORKSPACE_GIB = 2.5  # on each GPU, for activations and CUDA graphs
 
 
 class Placement(Frozen):
     gpus: int = 0
-    card: Gpu | None = None
+    gpu: Gpu | None = None
     parallel: Literal["tensor", "data"] = "data"
 
     @property
@@ -24,9 +24,9 @@ class Placement(Frozen):
         return max(1, self.gpus) if self.parallel == "data" else 1
 
     def __str__(self) -> str:
-        if not self.card:
+        if not self.gpu:
             return "no GPU"
-        return f"{self.gpus} x {self.card.name}" + (f", {self.parallel} parallel" if self.gpus > 1 else "")
+        return f"{self.gpus} x {self.gpu.name}" + (f", {self.parallel} parallel" if self.gpus > 1 else "")
 
 
 def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], allocated: int | None = None) -> Placement:
@@ -40,7 +40,7 @@ def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], alloc
     counts = [fixed] if fixed else [2] if model.parallel else [1, 2]
     ways: list[Literal["tensor", "data"]]
     ways = [model.parallel] if model.parallel else ["data", "tensor"] if model.backend == "vllm" else ["data"]
-    options = [Placement(gpus=n, card=card, parallel=way) for card in gpus for n in counts for way in ways]
+    options = [Placement(gpus=n, gpu=gpu, parallel=way) for gpu in gpus for n in counts for way in ways]
     if size is None:
         return options[0]
     for option in options:
@@ -63,12 +63,12 @@ def _needed(size: Size, option: Placement) -> float:
 
 
 def _offered(model: Model, option: Placement) -> float:
-    assert option.card is not None
+    assert option.gpu is not None
     share, offloaded = (
         model.engine_args.get("gpu_memory_utilization", _USABLE),
         model.engine_args.get("cpu_offload_gb", 0),
     )
-    return option.card.gib * float(str(share)) + float(str(offloaded))
+    return option.gpu.gib * float(str(share)) + float(str(offloaded))
 
 
 def _splits_a_head(size: Size, option: Placement) -> bool:
@@ -82,9 +82,9 @@ def _refusal(model: Model, size: Size, options: list[Placement]) -> str:
             f"{model.id} has {size.heads} attention heads, which {nearest.gpus} GPUs cannot share evenly. "
             "Change `gpus`, or set `parallel: data`."
         )
-    shared = f" / {_ranks(nearest)} cards" if _ranks(nearest) > 1 else ""
+    shared = f" / {_ranks(nearest)} GPUs" if _ranks(nearest) > 1 else ""
     return (
-        f"{model.id} does not fit on {nearest}. Each card needs ({size.weights_gib:.1f} GiB of weights for "
+        f"{model.id} does not fit on {nearest}. Each GPU needs ({size.weights_gib:.1f} GiB of weights for "
         f"{size.parameters / 1e9:.1f}B parameters + {size.cache_gib:.1f} GiB of cache for one full context){shared} + "
         f"{_WORKSPACE_GIB} GiB of workspace = {_needed(size, nearest):.1f} GiB, and offers "
         f"{_offered(model, nearest):.1f} GiB. Give it more `gpus` with `parallel: tensor`, or a larger `gpu_type`."

@@ -18,7 +18,7 @@ _LAST_GROWTH = 3  # attempts beyond it are for preemptions, which need no more t
 UNSTATED_PARAMETERS = 8e9  # of a model whose config and name do not say
 
 
-class Work(Frozen):
+class Workload(Frozen):
     """What a job has to do."""
 
     calls: int = 0
@@ -40,8 +40,8 @@ class Work(Frozen):
     def minutes(self) -> float:
         """Generation alone, for one shard."""
         tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, _TYPICAL_OUTPUT)
-        work = effort(self.tokens_in, tokens_out) / self.shards
-        return work and work / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
+        tokens = effort(self.tokens_in, tokens_out) / self.shards
+        return tokens and tokens / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
 
 
 def effort(tokens_in: float, tokens_out: float) -> float:
@@ -51,23 +51,23 @@ def effort(tokens_in: float, tokens_out: float) -> float:
 
 def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float:
     """Effort a second."""
-    card = placement.card
-    return (_CPU_RATE if on_cpu or not card else _H100_RATE * card.speed * placement.gpus) / max(1, parameters)
+    gpu = placement.gpu
+    return (_CPU_RATE if on_cpu or not gpu else _H100_RATE * gpu.speed * placement.gpus) / max(1, parameters)
 
 
-def requests(work: Work, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
+def requests(workload: Workload, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
     """Snakemake resources. A key that does not apply is absent: both plugins misread a `gpu` of 0."""
-    placement, attempt = work.placement, min(attempt, _LAST_GROWTH)
-    cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if work.calls else 1
-    memory = (1100 * work.memory_gib + 4000) * work.processes if work.on_cpu else 32_000 * placement.gpus
+    placement, attempt = workload.placement, min(attempt, _LAST_GROWTH)
+    cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if workload.calls else 1
+    memory = (1100 * workload.memory_gib + 4000) * workload.processes if workload.on_cpu else 32_000 * placement.gpus
     asked: dict[str, int | str | None] = {
         "cpus": cpus,
         "mem_mb": math.ceil(memory * (1 + (attempt - 1) / 2)),
-        "runtime": min(site.max_minutes, math.ceil(_START_MINUTES + work.minutes()) * 2 ** (attempt - 1)),
+        "runtime": min(site.max_minutes, math.ceil(_START_MINUTES + workload.minutes()) * 2 ** (attempt - 1)),
         "disk_mb": 10_000,
         "gpu": placement.gpus or None,
     }
-    name = placement.card.gres if placement.card else None
+    name = placement.gpu.gres if placement.gpu else None
     if scheduler == "slurm":
         asked |= {
             "nodes": 1,  # --gpus=2 alone could span two

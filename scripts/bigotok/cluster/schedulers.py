@@ -11,7 +11,7 @@ from bigotok.errors import BigotokError
 
 log = logging.getLogger(__name__)
 _WRAPPERS = Path(__file__).with_name("slurm_bin")
-_LONGEST_PAUSE = 30.0  # seconds between questions to the scheduler
+MAX_PAUSE = 30.0  # seconds between questions to the scheduler
 
 
 def wrap_slurm_commands() -> None:
@@ -34,7 +34,7 @@ def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
                 ", ".join(running), cancel, " ".join(running),
             )  # fmt: skip
         time.sleep(pause)
-        pause, announced = min(1.5 * pause, _LONGEST_PAUSE), True
+        pause, announced = min(1.5 * pause, MAX_PAUSE), True
 
 
 def _slurm_jobs() -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import Pin
+from bigotok.backends.model_files import PinnedModel
 
 GIB = 2**30
 _TYPICAL_TOKEN_BYTES = 200_000  # of keys and values, until the model's config is known
@@ -19,7 +19,7 @@ class Size(NamedTuple):
     float32: bool
 
 
-def model_size(model: Model, pin: Pin | None = None, context: int | None = None) -> Size | None:
+def model_size(model: Model, pin: PinnedModel | None = None, context: int | None = None) -> Size | None:
     """From the study's `parameters`, else the model's config, else a size in its name such as 32B."""
     config = pin.config if pin else {}
     named = re.search(r"(?i)(?<![\w.])(\d+(?:\.\d+)?)([bm])\b", model.id.rpartition("/")[2].replace("_", "-"))

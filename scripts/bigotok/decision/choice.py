@@ -68,9 +68,9 @@ def _picks(evidence: Evidence, goal: Goal, means: np.ndarray) -> np.ndarray:
 def acceptability(evidence: Evidence, rule: Rule) -> pd.DataFrame:
     """The probability that each strategy is the best value, over a range of worths of a point."""
     rows = []
-    dearest = float(evidence.costs(rule).max())
-    if dearest > 0 and not np.isnan(evidence.draws).any():
-        for worth in round_numbers(dearest / 2000, dearest * 10):
+    most_expensive = float(evidence.costs(rule).max())
+    if most_expensive > 0 and not np.isnan(evidence.draws).any():
+        for worth in round_numbers(most_expensive / 2000, most_expensive * 10):
             shares = choose(evidence, Goal(rule, worth=worth)).shares
             rows += [(rule, worth, name, s) for name, s in zip(evidence.names, shares, strict=False) if s]
     return pd.DataFrame(rows, columns=["rule", "worth", "strategy", "probability_best"])

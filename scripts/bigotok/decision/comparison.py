@@ -1,4 +1,4 @@
-"""A study's contests: each model on each benchmark, and the models that have prices against one another."""
+"""A study's make_comparisons: each model on each benchmark, and the models that have prices against one another."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from bigotok.analysis.cost_rules import summary_costs
-from bigotok.analysis.summary import Grid, cell_id
+from bigotok.analysis.summary import Summary, cell_id
 from bigotok.decision.evidence import ALL_MODELS, Evidence, gather
 from bigotok.decision.outcomes import Outcomes, read_outcomes
 from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, read_pool
@@ -15,7 +15,7 @@ from bigotok.files.paths import Paths
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     cells: pd.DataFrame  # the summary's rows, in the order of the evidence's names
     evidence: Evidence
     outcomes: list[Outcomes] | None
@@ -58,9 +58,9 @@ class Contest:
         return pd.concat(parts).astype({"subtask": str}).sort_values("subtask", kind="stable")[columns]
 
 
-def contests(grid: Grid, paths: Paths | None) -> Iterator[Contest]:
-    """`paths` has the cells' files, where there are any. A contest in which no cost is known is left out."""
-    for _, cells in grid.cells.groupby("benchmark", sort=False):
+def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparison]:
+    """`paths` has the cells' files, where there are any. A comparison in which no cost is known is left out."""
+    for _, cells in summary.cells.groupby("benchmark", sort=False):
         cells = cells.reset_index(drop=True)
         outcomes = [read_outcomes(paths, row) for row in cells.to_dict("records")] if paths else None
         groups = [(str(model), own) for model, own in cells.groupby("model", sort=False)]
@@ -69,7 +69,7 @@ def contests(grid: Grid, paths: Paths | None) -> Iterator[Contest]:
         for model, own in groups:
             chosen = outcomes and [outcomes[index] for index in own.index]
             if (evidence := gather(model, own, chosen)).rules:
-                yield Contest(own, evidence, chosen, paths)
+                yield Comparison(own, evidence, chosen, paths)
 
 
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ ON_IT, DOMINATED, EXTENDED = "frontier", "dominated", "extended-dominated"
 def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
     """Dominated: another costs no more and scores no less, and is better in one of the two.
 
-    Extended-dominated: sending some items to a cheaper strategy and the rest to a dearer one would beat it.
+    Extended-dominated: sending some items to a cheaper strategy and the rest to a more expensive one would beat it.
     """
     points = list(zip(costs.round(12), accuracy.round(9), strict=True))
     rising: list[tuple[float, float]] = []
@@ -33,7 +33,7 @@ def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
 
 
 def frontier(evidence: Evidence, rule: Rule) -> pd.DataFrame:
-    """From the cheapest to the dearest. Marginal TC is from the previous strategy on the frontier."""
+    """From the cheapest to the most_expensive. Marginal TC is from the previous strategy on the frontier."""
     costs, above, rows, previous = evidence.costs(rule), beats_chance(evidence), [], None
     status = statuses(costs, evidence.accuracy)
     for index in np.argsort(costs, kind="stable"):
@@ -64,7 +64,7 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def changes_in_words(evidence: Evidence) -> str | None:
+def describe_rule_changes(evidence: Evidence) -> str | None:
     """None when there is only one rule."""
     others = rankings(evidence).iloc[1:].to_dict("records")
     if changed := [f"the {row['changes']} with {TITLES[row['rule']]}" for row in others if row["changes"] != "nothing"]:

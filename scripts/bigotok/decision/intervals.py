@@ -55,8 +55,8 @@ def strategy_intervals(evidence: Evidence) -> pd.DataFrame:
     ).replace("", None)
 
 
-def comparisons(evidence: Evidence) -> pd.DataFrame:
-    """Every pair, from the cheaper to the dearer. Holm's correction is over these pairs."""
+def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
+    """Every pair, from the cheaper to the more expensive. Holm's correction is over these pairs."""
     rule, rows = evidence.rules[0], []
     pairs = list(itertools.combinations(np.argsort(evidence.costs(rule), kind="stable"), 2))
     differences = [evidence.difference(rule, *pair) for pair in pairs]
@@ -122,7 +122,7 @@ def more_items(difference: Difference, alpha: float = ALPHA) -> int | None:
 
 
 def between(evidence: Evidence, rule: Rule, first: int, second: int) -> Difference:
-    """From the cheaper of the two to the dearer."""
+    """From the cheaper of the two to the more expensive."""
     return evidence.difference(rule, *sorted((first, second), key=evidence.costs(rule).__getitem__))
 
 

@@ -82,7 +82,7 @@ def at_equal_cost(pool: Pool, others: Mapping[str, Outcomes], rules: list[Rule])
             row: dict[str, Any] = {"pool": pool.name, "rule": rule, "strategy": name, "cost": cost}
             row["accuracy"] = 100 * outcomes.correct.mean()
             if not ladder[0] * (1 - 1e-9) <= cost <= ladder[-1] * (1 + 1e-9):
-                row["note"] = "cheaper than one chain" if cost < ladder[0] else "dearer than the pool"
+                row["note"] = "cheaper than one chain" if cost < ladder[0] else "more expensive than the pool"
                 rows.append(row)
                 continue
             p = float(np.interp(cost, ladder, np.arange(1, chains + 1)))

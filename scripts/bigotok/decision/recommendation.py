@@ -13,10 +13,10 @@ from bigotok.decision.intervals import accuracy_bounds, between, more_items
 
 SURE = 0.9  # the share of resamples in which a strategy must be best to be recommended outright
 _RIVAL = 0.05  # and to be named beside the leader
-_FEWEST_ITEMS = 20  # below which resampling says too little
+MIN_ITEMS = 20  # below which resampling says too little
 
 
-class Advice(NamedTuple):
+class Recommendation(NamedTuple):
     strategy: str | None  # the leader, if any strategy meets the goal
     confidence: float  # NaN when it cannot be estimated
     decided: bool
@@ -32,7 +32,7 @@ def amount(cost: float, rule: Rule) -> str:
     return f"${number}" if rule == "money" else f"{number} {'output ' * (rule == 'output')}tokens"
 
 
-def goal_in_words(goal: Goal) -> str:
+def describe_goal(goal: Goal) -> str:
     if goal.budget is not None:
         words = f"the most accurate strategy within {amount(goal.budget, goal.rule)} an item"
     elif goal.target is not None:
@@ -44,37 +44,37 @@ def goal_in_words(goal: Goal) -> str:
     return f"Goal: {words}. Cost rule: {TITLES[goal.rule]}."
 
 
-def advise(evidence: Evidence, goal: Goal) -> Advice:
-    return _Adviser(evidence, goal, choose(evidence, goal)).advice()
+def recommend_for(evidence: Evidence, goal: Goal) -> Recommendation:
+    return _Recommender(evidence, goal, choose(evidence, goal)).advice()
 
 
-class _Adviser:
+class _Recommender:
     def __init__(self, evidence: Evidence, goal: Goal, choice: Choice) -> None:
         self._evidence, self._goal, self._choice = evidence, goal, choice
         self._names, self._costs, self._best = evidence.names, evidence.costs(goal.rule), choice.best
         self._eligible, (self._low, self._high) = eligible(evidence), accuracy_bounds(evidence)
 
-    def advice(self) -> Advice:
+    def advice(self) -> Recommendation:
         if self._best == NONE:
             headline, reasons = self._nothing_fits()
-            return Advice(None, math.nan, False, headline, [*reasons, *self._chance()])
+            return Recommendation(None, math.nan, False, headline, [*reasons, *self._chance()])
         name, confidence = self._names[self._best], self._choice.confidence
         if obstacle := self._obstacle():
             headline, reasons = (
                 f"The data cannot tell: {obstacle}.",
                 [f"So far the leader is {self._about(self._best)}."],
             )
-            return Advice(name, math.nan, False, headline, [*reasons, *self._chance()])
+            return Recommendation(name, math.nan, False, headline, [*reasons, *self._chance()])
         target = self._goal.target
         decided = confidence >= SURE and (target is None or bool(self._low[self._best] >= target))
         headline, reasons = self._decided() if decided else self._undecided()
-        return Advice(name, confidence, decided, headline, [*reasons, *self._chance()])
+        return Recommendation(name, confidence, decided, headline, [*reasons, *self._chance()])
 
     def _obstacle(self) -> str | None:
         if np.isnan(self._evidence.draws).any():
             return "it takes a standard error or a count of items for every strategy"
         fewest = self._evidence.items.min()
-        return f"{fewest:.0f} items are too few; run at least {_FEWEST_ITEMS}" if fewest < _FEWEST_ITEMS else None
+        return f"{fewest:.0f} items are too few; run at least {MIN_ITEMS}" if fewest < MIN_ITEMS else None
 
     def _decided(self) -> tuple[str, list[str]]:
         reasons = [f"{self._about(self._best)}."]

@@ -39,7 +39,7 @@ class Paths:
     def table(self, file: str) -> Path:
         return self.root / "tables" / file
 
-    def kept_table(self, name: str) -> Path:
+    def table_part(self, name: str) -> Path:
         return self.root / "parts" / f"{name}.parquet"
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bigotok.errors import BigotokError
 
-MOST_BYTES = 200_000_000  # of a file, and of what a compressed one holds
+MAX_BYTES = 200_000_000  # of a file, and of what a compressed one holds
 # In Western text, letters beyond ASCII come singly or nearly so. In Cyrillic, Greek or Chinese they run on.
 _NOT_WESTERN = re.compile(rb"[\xc0-\xff]{4}|[\x81\x8d\x8f\x90\x9d]|[\xc2-\xc3][\x80-\xbf]|\xe2\x80")
 
@@ -20,8 +20,8 @@ def suffix_of(file: Path) -> str:
 def check_size(file: Path, size: int | None = None) -> None:
     """`size` is that of its content, where it is compressed."""
     try:
-        if (size or file.stat().st_size) > MOST_BYTES:
-            raise BigotokError(f"{file} holds over {MOST_BYTES // 10**6} MB. Keep a sample of its rows.")
+        if (size or file.stat().st_size) > MAX_BYTES:
+            raise BigotokError(f"{file} holds over {MAX_BYTES // 10**6} MB. Keep a sample of its rows.")
     except OSError as error:
         raise BigotokError(f"cannot read {file}: {error.strerror}.") from error
 
@@ -29,7 +29,7 @@ def check_size(file: Path, size: int | None = None) -> None:
 def read_bytes(file: Path) -> bytes:
     try:
         with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as opened:
-            content: bytes = opened.read(MOST_BYTES + 1)
+            content: bytes = opened.read(MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise BigotokError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}.") from error
     check_size(file, len(content))

@@ -18,7 +18,7 @@ from bigotok.files.text import decode
 
 Place = tuple[str | int, ...]
 _Schema = TypeVar("_Schema", bound=BaseModel)
-_MOST_BYTES, _MOST_VALUES, _DEEPEST = 1_000_000, 100_000, 20
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
 
 
 class Document:
@@ -34,7 +34,7 @@ class Document:
     def _read(self) -> yaml.MappingNode:
         file = self.file
         try:
-            if file.stat().st_size > _MOST_BYTES:
+            if file.stat().st_size > MAX_BYTES:
                 raise BigotokError(f"{file} is over 1 MB, which is too large for a settings file.")
             root = yaml.compose(decode(file, file.read_bytes()), yaml.SafeLoader)
         except OSError as error:
@@ -50,7 +50,7 @@ class Document:
                 f"{file} holds a control character. Delete it, or save the file as plain text."
             ) from error
         except RecursionError as error:
-            raise BigotokError(f"{file} is nested more than {_DEEPEST} deep.") from error
+            raise BigotokError(f"{file} is nested more than {MAX_DEPTH} deep.") from error
         if not isinstance(root, yaml.MappingNode):
             raise BigotokError(f"{file} must hold `key: value` lines; see docs/studies.md.")
         return root
@@ -87,8 +87,8 @@ class Document:
 
     def _value(self, node: yaml.Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)
-        if len(place) > _DEEPEST or len(self._lines) > _MOST_VALUES:
-            raise self.error(place[:1], f"more than {_DEEPEST} levels deep or {_MOST_VALUES} values long.")
+        if len(place) > MAX_DEPTH or len(self._lines) > MAX_VALUES:
+            raise self.error(place[:1], f"more than {MAX_DEPTH} levels deep or {MAX_VALUES} values long.")
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):

@@ -9,7 +9,7 @@ from bigotok.calls.completion import Completion
 from bigotok.errors import BigotokError
 from bigotok.files.parquet import Row
 from bigotok.generation.replay import replay
-from bigotok.generation.rollout import Unit
+from bigotok.generation.rollout import Rollout
 from bigotok.store import Reader
 from bigotok.store.location import COMPLETION_FIELDS
 
@@ -34,18 +34,18 @@ SCHEMA = pa.schema(
 )
 
 
-def collect_calls(units: Iterable[Unit], store: Reader) -> Iterator[Row]:
+def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[Row]:
     """A row for every call that the strategy makes, shared with another cell or not."""
-    for unit, transcript, _ in replay(units, store):
+    for rollout, transcript, _ in replay(rollouts, store):
         if transcript is None:
-            raise unit.blame(BigotokError("the store lacks one of its calls. Run again to generate it."))
+            raise rollout.located(BigotokError("the store lacks one of its calls. Run again to generate it."))
         sent: set[str] = set()
         messages, text = None, ""
         for number, (request, completion, votes) in enumerate(transcript.calls):
             if request.messages != messages:  # chains of one prompt share one string
                 messages, text = request.messages, json.dumps(request.messages, ensure_ascii=False)
             yield {
-                "item_id": unit.item.id,
+                "item_id": rollout.item.id,
                 "call": number,
                 "votes": votes,
                 **completion_columns(completion),

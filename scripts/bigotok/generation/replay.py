@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from bigotok.calls.completion import Completion, Request
-from bigotok.generation.rollout import Transcript, Unit
+from bigotok.generation.rollout import Rollout, Transcript
 from bigotok.store import Reader
 
-_BATCH = 256  # units replayed in one turn of the event loop
+_BATCH = 256  # rollouts replayed in one turn of the event loop
 
 
 class Replayed(NamedTuple):
-    unit: Unit
+    rollout: Rollout
     transcript: Transcript | None  # None while a call is missing
     missing: list[Request]  # those that can be known: a later step depends on an earlier reply
 
@@ -22,8 +22,8 @@ class _NotStoredError(Exception):
     pass
 
 
-def replay(units: Iterable[Unit], store: Reader | Mapping[str, Completion]) -> Iterator[Replayed]:
-    async def one(unit: Unit) -> Replayed:
+def replay(rollouts: Iterable[Rollout], store: Reader | Mapping[str, Completion]) -> Iterator[Replayed]:
+    async def one(rollout: Rollout) -> Replayed:
         missing: list[Request] = []
 
         async def stored(requests: list[Request]) -> list[Completion]:
@@ -34,18 +34,18 @@ def replay(units: Iterable[Unit], store: Reader | Mapping[str, Completion]) -> I
             return found
 
         try:
-            transcript = await unit.run(stored)
+            transcript = await rollout.run(stored)
         except Exception:
             if not missing:
                 raise
             transcript = None
-        return Replayed(unit, None if missing else transcript, missing)
+        return Replayed(rollout, None if missing else transcript, missing)
 
-    async def several(batch: list[Unit]) -> list[Replayed]:
-        return [await one(unit) for unit in batch]
+    async def several(batch: list[Rollout]) -> list[Replayed]:
+        return [await one(rollout) for rollout in batch]
 
-    units = list(units)
+    rollouts = list(rollouts)
     # On a thread, because Snakemake asks from inside an event loop of its own.
     with ThreadPoolExecutor(1) as thread:
-        for start in range(0, len(units), _BATCH):
-            yield from thread.submit(asyncio.run, several(units[start : start + _BATCH])).result()
+        for start in range(0, len(rollouts), _BATCH):
+            yield from thread.submit(asyncio.run, several(rollouts[start : start + _BATCH])).result()

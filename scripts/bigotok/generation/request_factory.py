@@ -33,7 +33,7 @@ class CellSpec(Frozen):
         return fewer and self.benchmark == other.benchmark and ours.family == theirs.family
 
 
-class Asker:
+class RequestFactory:
     """Makes one cell's requests of one model."""
 
     def __init__(self, cell: CellSpec, identity: dict[str, Any]) -> None:

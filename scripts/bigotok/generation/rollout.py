@@ -1,4 +1,4 @@
-"""The unit of work: one strategy on one item, with every call that it makes metered."""
+"""The rollout of work: one strategy on one item, with every call that it makes metered."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.calls.completion import Completion, Message, Request
 from bigotok.calls.thinking import after_thinking
 from bigotok.errors import BigotokError
-from bigotok.generation.request_factory import Asker, CellSpec
+from bigotok.generation.request_factory import CellSpec, RequestFactory
 from bigotok.strategies.base import Reply
 from bigotok.strategies.task import Task
 
@@ -27,9 +27,9 @@ class Transcript(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
+class Rollout:
     cell: CellSpec
-    asker: Asker
+    requests: RequestFactory
     item: Item
     layouts: Layouts
 
@@ -39,29 +39,29 @@ class Unit:
         try:
             replies = await variant.definition.run(task, meter, **variant.settings)
         except BigotokError as error:
-            raise self.blame(error) from error
+            raise self.located(error) from error
         except Exception as error:
             if variant.source and error is not meter.fault:
-                raise self.blame(variant.source.fault(error)) from error
+                raise self.located(variant.source.fault(error)) from error
             raise
         replies = [replies] if isinstance(replies, Reply) else replies
         if not (isinstance(replies, list | tuple) and replies and all(isinstance(r, Reply) for r in replies)):
-            raise self.blame(
+            raise self.located(
                 BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
             )
         voters = {reply.call for reply in replies}
         calls = [Call(meter.requests[i], meter.completions[i], i in voters) for i in sorted(meter.completions)]
         return Transcript(calls, task.shown_own_answer)
 
-    def blame(self, error: BigotokError) -> BigotokError:
+    def located(self, error: BigotokError) -> BigotokError:
         return type(error)(f"{self.cell.id}, item {self.item.id}: {error}")
 
 
 class _Meter:
     """The `generate` that a strategy is handed."""
 
-    def __init__(self, unit: Unit, source: Source) -> None:
-        self._unit, self._source = unit, source
+    def __init__(self, rollout: Rollout, source: Source) -> None:
+        self._rollout, self._source = rollout, source
         self.requests: list[Request] = []
         self.completions: dict[int, Completion] = {}
         self.fault: Exception | None = None  # the source's, and so not the strategy's own
@@ -70,9 +70,12 @@ class _Meter:
         return (await self.chains(messages, (sample,), temperature))[0]
 
     async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
-        if self._unit.cell.variant.source:
+        if self._rollout.cell.variant.source:
             messages = _checked(messages)
-        first, requests = len(self.requests), self._unit.asker(self._unit.item.id, messages, samples, temperature)
+        first, requests = (
+            len(self.requests),
+            self._rollout.requests(self._rollout.item.id, messages, samples, temperature),
+        )
         self.requests += requests
         try:
             completions = dict(enumerate(await self._source(requests), first))
@@ -95,20 +98,22 @@ def _is_message(turn: Any) -> bool:
     return is_turn and turn["role"] in ("system", "user", "assistant")
 
 
-def units_of(cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Unit]:
+def make_rollouts(
+    cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]
+) -> list[Rollout]:
     """In the order that shares most: neighbours have the same exemplars, then the same question.
 
     Replies that are likely to be long come first, so that short ones fill the engine while they run.
     """
-    groups: dict[tuple[str, str, int], list[tuple[CellSpec, Asker]]] = {}
+    groups: dict[tuple[str, str, int], list[tuple[CellSpec, RequestFactory]]] = {}
     for cell in cells:
         style = cell.variant.definition.style
-        groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, Asker(cell, identity)))
+        groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, RequestFactory(cell, identity)))
     return [
-        Unit(cell, asker, item, datasets[benchmark].layouts[item.subtask])
+        Rollout(cell, requests, item, datasets[benchmark].layouts[item.subtask])
         for (benchmark, _, _), group in sorted(groups.items(), key=lambda entry: _brevity(*entry[0][1:]))
         for item in datasets[benchmark].items
-        for cell, asker in group
+        for cell, requests in group
     ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
 from bigotok.cluster.placement import Placement
-from bigotok.cluster.requests import UNSTATED_PARAMETERS, Work
+from bigotok.cluster.requests import UNSTATED_PARAMETERS, Workload
 from bigotok.cluster.size import model_size
 from bigotok.generation.request_factory import CellSpec
 
@@ -14,9 +14,9 @@ _QUESTION_TOKENS = 130
 _EXEMPLAR_TOKENS = {"direct": 90, "zeroshot_cot": 0, "chains": 230}
 
 
-def rough_work(
+def rough_workload(
     model: Model, cells: Sequence[CellSpec], benchmarks: Mapping[str, Benchmark], placement: Placement
-) -> Work:
+) -> Workload:
     """Assumes that the store holds none of the calls."""
     calls = tokens_in = 0
     for cell in cells:
@@ -26,7 +26,7 @@ def rough_work(
             calls += own
             tokens_in += own * (_QUESTION_TOKENS + variant.k * _EXEMPLAR_TOKENS[strategy.style])
     size = model_size(model)
-    return Work(
+    return Workload(
         calls=max(1, calls),
         tokens_in=tokens_in,
         max_tokens=model.max_tokens,

@@ -7,14 +7,14 @@ from bigotok.backends.base import Backend
 from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError, CallFailedError
 from bigotok.generation.progress import Progress
-from bigotok.generation.rollout import Unit
+from bigotok.generation.rollout import Rollout
 from bigotok.store import Reader, Writer
 
 
-def generate(units: Sequence[Unit], backend: Backend, store: Reader, writer: Writer) -> Progress:
-    """Run every unit to its end. A key is generated once, however many units ask for it."""
-    with Progress(len(units)) as progress:
-        asyncio.run(_Run(backend, store, writer, progress).all(units))
+def generate(rollouts: Sequence[Rollout], backend: Backend, store: Reader, writer: Writer) -> Progress:
+    """Run every rollout to its end. A key is generated once, however many rollouts ask for it."""
+    with Progress(len(rollouts)) as progress:
+        asyncio.run(_Run(backend, store, writer, progress).all(rollouts))
     return progress
 
 
@@ -23,29 +23,29 @@ class _Run:
         self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
         self._asked: dict[str, asyncio.Task[Completion] | Completion] = {}
         self._failed: list[str] = []
-        self._fault: Exception | None = None  # which stops the run
+        self._error: Exception | None = None  # which stops the run
 
-    async def all(self, units: Sequence[Unit]) -> None:
-        """After a fault, calls that are under way are finished and stored: they have been paid for."""
-        queue = iter(units)
-        await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(units)))))
+    async def all(self, rollouts: Sequence[Rollout]) -> None:
+        """After a error, calls that are under way are finished and stored: they have been paid for."""
+        queue = iter(rollouts)
+        await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(rollouts)))))
         await asyncio.gather(*(t for t in self._asked.values() if isinstance(t, asyncio.Task)), return_exceptions=True)
-        if self._fault:
-            raise self._fault
+        if self._error:
+            raise self._error
         if self._failed:
             raise BigotokError(
-                f"{len(self._failed)} of {len(units)} items have a call that failed, and are not scored. All the "
+                f"{len(self._failed)} of {len(rollouts)} items have a call that failed, and are not scored. All the "
                 f"rest is stored, so running again asks only for those. The first: {self._failed[0]}"
             )
 
-    async def _work(self, queue: Iterator[Unit]) -> None:
-        while not self._fault and (unit := next(queue, None)):
+    async def _work(self, queue: Iterator[Rollout]) -> None:
+        while not self._error and (rollout := next(queue, None)):
             try:
-                await unit.run(self._complete_all)
+                await rollout.run(self._complete_all)
             except CallFailedError as error:
                 self._failed.append(str(error))
             except Exception as error:
-                self._fault = self._fault or error
+                self._error = self._error or error
             else:
                 self._progress.items += 1
 
@@ -54,7 +54,7 @@ class _Run:
 
     async def _complete(self, request: Request) -> Completion:
         found = self._asked.get(request.key) or self._store.get(request.key)
-        if found is None and self._fault:
+        if found is None and self._error:
             raise BigotokError("the run is stopping.")
         if found is None:
             found = self._asked[request.key] = asyncio.create_task(self._generate(request))

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from bigotok.cluster.devices import job_devices, local_gpu
 from bigotok.cluster.placement import Placement, place
-from bigotok.cluster.requests import Work
+from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
-from bigotok.generation.job import Order, Receipt, fulfil
+from bigotok.generation.job import GenerationJob, Receipt, run_job
 
 log = logging.getLogger(__name__)
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -26,27 +26,29 @@ class Receipts(Frozen):
     engines: list[Receipt]
 
 
-def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, lease: bool) -> None:
-    work = stamped.read(work_file, Work)
-    if not lease and work.placement.gpus:
-        work = work.model_copy(update={"placement": _allocated_placement(stamped.read(order_file, Order), work)})
-    placement, engines = work.placement, work.placement.engines
-    devices = job_devices(placement.gpus, lease=lease, needed=not work.on_cpu) if placement.gpus else []
+def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool) -> None:
+    workload = stamped.read(workload_file, Workload)
+    if not lease and workload.placement.gpus:
+        workload = workload.model_copy(
+            update={"placement": _allocated_placement(stamped.read(job_file, GenerationJob), workload)}
+        )
+    placement, engines = workload.placement, workload.placement.engines
+    devices = job_devices(placement.gpus, lease=lease, needed=not workload.on_cpu) if placement.gpus else []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // work.processes)
+    threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // workload.processes)
     environments = [dict.fromkeys(_THREAD_LIMITS, str(threads)) for _ in range(engines)]
     for engine, environment in enumerate(environments if devices else []):
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(devices[engine::engines])
         if "CUDA_VISIBLE_DEVICES" not in os.environ:
             environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's numbering
     # The shard's items are those of the shard whatever the number of engines, which a retry may change.
-    parts = [(shard + engine * work.shards, work.shards * engines) for engine in range(engines)]
+    parts = [(shard + engine * workload.shards, workload.shards * engines) for engine in range(engines)]
     if engines == 1:
         os.environ.update(environments[0])
-        receipts = [run_engine(order_file, work, *parts[0])]
+        receipts = [run_engine(job_file, workload, *parts[0])]
     else:
         files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
-        command = [sys.executable, "-m", "bigotok.workflow", "engine", order_file, work_file]
+        command = [sys.executable, "-m", "bigotok.workflow", "engine", job_file, workload_file]
         _run_all([[*command, *part, file] for part, file in zip(parts, files, strict=True)], environments)
         receipts = [stamped.read(file, Receipt) for file in files]
         for file in files:
@@ -54,26 +56,26 @@ def run_shard(order_file: Path, work_file: Path, shard: int, output: Path, *, le
     stamped.write(output, Receipts(engines=receipts))
 
 
-def _allocated_placement(order: Order, work: Work) -> Placement:
+def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
     """The placement for the GPUs that the scheduler gave, which a site's rules may have changed from those asked."""
-    planned, measured = work.placement, local_gpu()
-    assert planned.card is not None
-    name, count = order.cells[0].model, int(os.environ.get("SLURM_GPUS_ON_NODE") or planned.gpus)
-    size, gpus = model_size(order.model, order.pin, work.context), [measured or planned.card]
+    planned, measured = workload.placement, local_gpu()
+    assert planned.gpu is not None
+    name, count = job.cells[0].model, int(os.environ.get("SLURM_GPUS_ON_NODE") or planned.gpus)
+    size, gpus = model_size(job.model, job.pin, workload.context), [measured or planned.gpu]
     with suppress(BigotokError):
-        placement = place(name, order.model, size, gpus, count)
+        placement = place(name, job.model, size, gpus, count)
         log.info("Running on %s.", placement)
         return placement
     if count < planned.gpus:
-        return place(name, order.model, size, gpus, count)
+        return place(name, job.model, size, gpus, count)
     return planned  # sizes are estimates, so the engine has the last word on what was planned
 
 
-def run_engine(order_file: Path, work: Work, part: int, parts: int) -> Receipt:
+def run_engine(job_file: Path, workload: Workload, part: int, parts: int) -> Receipt:
     _exit_on_sigterm()
     devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
-    receipt = fulfil(stamped.read(order_file, Order), work, part, parts)
+    receipt = run_job(stamped.read(job_file, GenerationJob), workload, part, parts)
     return receipt.model_copy(update={"devices": devices})
 
 

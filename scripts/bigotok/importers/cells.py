@@ -16,7 +16,7 @@ from bigotok.files import parquet
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
 from bigotok.generation import call_table
-from bigotok.importers.imported import Call, Found
+from bigotok.importers.imported import ImportedCall, ImportedCell
 from bigotok.scoring import cell, outliers
 from bigotok.scoring.method import UNITS, Measure, Method
 
@@ -27,20 +27,20 @@ def _fractional(schema: pa.Schema) -> pa.Schema:
     return pa.schema([field.with_type(pa.float64()) if field.name.startswith(floats) else field for field in schema])
 
 
-def count_tokens(cells: Sequence[Found], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
+def count_tokens(cells: Sequence[ImportedCell], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
     """The one measure that all of the cells allow, and where each cell's counts come from."""
-    logged = [all(_counted(call) for call in _calls(found)) for found in cells]
+    logged = [all(_counted(call) for call in _calls(imported)) for imported in cells]
     if all(logged):
         return "tokenizer", ["as logged"] * len(cells)
-    for found, whole in zip(cells, logged, strict=True):
-        textless = [r for r in found.results if any(call.messages is None or call.text is None for call in r.calls)]
+    for imported, whole in zip(cells, logged, strict=True):
+        textless = [r for r in imported.results if any(call.messages is None or call.text is None for call in r.calls)]
         if textless and not (whole and tokenizer_name):
             cure = "Add --tokenizer for the other files" if whole else "Give it both counts, or its prompt and reply"
-            raise BigotokError(f"{found.files[0]}: not every item's tokens can be counted in one unit. {cure}.")
+            raise BigotokError(f"{imported.files[0]}: not every item's tokens can be counted in one unit. {cure}.")
     if not tokenizer_name:
         return "chars4", ["characters / 4 of the logged text, as not all counts were logged"] * len(cells)
     tokenizer = load_tokenizer(tokenizer_name)
-    for call in (call for found in cells for call in _calls(found) if not _counted(call)):
+    for call in (call for imported in cells for call in _calls(imported) if not _counted(call)):
         assert call.messages is not None
         # One message is the whole prompt as the model saw it. Several were put through its chat template.
         alone = len(tokenizer.encode(call.messages[0]["content"], add_special_tokens=False, verbose=False))
@@ -51,20 +51,20 @@ def count_tokens(cells: Sequence[Found], tokenizer_name: str | None) -> tuple[Me
     ]
 
 
-def _calls(found: Found) -> Iterator[Call]:
-    return (call for result in found.results for call in result.calls)
+def _calls(imported: ImportedCell) -> Iterator[ImportedCall]:
+    return (call for result in imported.results for call in result.calls)
 
 
-def _counted(call: Call) -> bool:
+def _counted(call: ImportedCall) -> bool:
     return call.tokens_in is not None and call.tokens_out is not None
 
 
-def write_cell(paths: Paths, labels: Row, found: Found, measure: Measure, price: Price | None) -> Row:
+def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measure, price: Price | None) -> Row:
     """Returns the cell's row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
     rows, items = [], []
-    for result in found.results:
-        own = list(_call_rows(result.id, result.calls, 1 / found.repetitions))
+    for result in imported.results:
+        own = list(_call_rows(result.id, result.calls, 1 / imported.repetitions))
         rows += own
         known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options")}
         about = {"protocol": method.protocol, "unit": UNITS[measure], "calls": len(own)}
@@ -82,11 +82,13 @@ def write_cell(paths: Paths, labels: Row, found: Found, measure: Measure, price:
     summary = summarise_cell(scored, tables["filtered"].to_pandas(), method, price)
     unknown = ["looped", "loop_tokens_saved", "marked"]
     unknown += ["cut_off"] * any(row["finish_reason"] is None for row in rows)
-    unknown += ["unparsed"] * (all(r.answer is None for r in found.results) and any(r.correct for r in found.results))
-    return labels | summary | dict.fromkeys(unknown, math.nan) | {"calls": summary["calls"] / found.repetitions}
+    unknown += ["unparsed"] * (
+        all(r.answer is None for r in imported.results) and any(r.correct for r in imported.results)
+    )
+    return labels | summary | dict.fromkeys(unknown, math.nan) | {"calls": summary["calls"] / imported.repetitions}
 
 
-def _call_rows(item: str, made: Sequence[Call], share: float) -> Iterator[dict[str, Any]]:
+def _call_rows(item: str, made: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:
     """Where repetitions are averaged, each bears its share, and sends its prompts anew."""
     sent: set[str | None] = set()
     for number, call in enumerate(made):

@@ -7,7 +7,7 @@ from bigotok.calls.completion import Message
 
 
 @dataclass(slots=True)
-class Call:
+class ImportedCall:
     """What the log does not have is None."""
 
     messages: list[Message] | None = None
@@ -20,9 +20,9 @@ class Call:
 
 
 @dataclass(slots=True)
-class Result:
+class ImportedItem:
     id: str
-    calls: list[Call]
+    calls: list[ImportedCall]
     correct: float | None = None  # None: to be scored from the reply and `gold`
     subtask: str = "all"
     gold: str | None = None
@@ -31,14 +31,14 @@ class Result:
 
 
 @dataclass
-class Found:
+class ImportedCell:
     """One cell."""
 
     files: list[Path]
     model: str
     benchmark: str
     strategy: str
-    results: list[Result]
+    results: list[ImportedItem]
     scored_by: str
     k: int = 0
     p: int = 1

@@ -11,7 +11,7 @@ from typing import Any
 from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.text import check_size
-from bigotok.importers.imported import Call, Found, Result
+from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
 _Record = dict[str, Any]
 _VALUES = {"c": 1.0, "i": 0.0, "p": 0.5, "n": 0.0, "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -40,14 +40,14 @@ def _lean(sample: _Record) -> _Record:
     return sample
 
 
-def read(file: Path, log: _Record, scorer: str | None) -> Found:
+def read(file: Path, log: _Record, scorer: str | None) -> ImportedCell:
     try:
-        return _found(file, log, scorer)
+        return _imported_cell(file, log, scorer)
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise BigotokError(f"{file}: not as Inspect writes a log ({type(error).__name__}: {error}).") from error
 
 
-def _found(file: Path, log: _Record, scorer: str | None) -> Found:
+def _imported_cell(file: Path, log: _Record, scorer: str | None) -> ImportedCell:
     about, samples = log["eval"], log.get("samples") or []
     scorers = list(dict.fromkeys(name for sample in samples for name in sample.get("scores") or ()))
     if scorer and scorer not in scorers:
@@ -74,15 +74,15 @@ def _found(file: Path, log: _Record, scorer: str | None) -> Found:
     solvers = [step["solver"].rpartition("/")[2] for step in log.get("plan", {}).get("steps", ())]
     strategy = "_".join(name for name in solvers if name not in ("generate", "system_message")) or "generate"
     benchmark = str(about.get("dataset", {}).get("name") or about["task"]).rpartition("/")[2]
-    found = Found(
+    imported = ImportedCell(
         [file], about["model"], benchmark, strategy + f"_{reducer}{epochs}" * voted, results, f"Inspect's {scorer}"
     )
-    found.p, found.repetitions = (epochs, 1) if voted else (1, epochs)
+    imported.p, imported.repetitions = (epochs, 1) if voted else (1, epochs)
     if log.get("status") != "success":
-        found.notes.append(f"the run's status is {log.get('status', 'started')}")
+        imported.notes.append(f"the run's status is {log.get('status', 'started')}")
     if len(whole) < len(by_id):
-        found.notes.append(f"{len(by_id) - len(whole)} samples failed or are unscored, and are left out")
-    return found
+        imported.notes.append(f"{len(by_id) - len(whole)} samples failed or are unscored, and are left out")
+    return imported
 
 
 def _reduced(log: _Record, scorer: str | None) -> dict[str, _Record]:
@@ -90,10 +90,10 @@ def _reduced(log: _Record, scorer: str | None) -> dict[str, _Record]:
     return {str(sample["sample_id"]): sample for sample in first["samples"]}
 
 
-def _result(place: str, runs: list[_Record], scorer: str | None, reduced: _Record | None) -> Result:
+def _result(place: str, runs: list[_Record], scorer: str | None, reduced: _Record | None) -> ImportedItem:
     first, target = runs[0], runs[0]["target"]
     scores = [reduced] if reduced else [run["scores"][scorer] for run in runs] if scorer else []
-    return Result(
+    return ImportedItem(
         id=str(first["id"]),
         calls=[call for run in runs for call in _calls(run)],
         correct=sum(_value(place, score["value"]) for score in scores) / len(scores) if scores else None,
@@ -110,7 +110,7 @@ def _value(place: str, value: Any) -> float:
     return float(number)
 
 
-def _calls(sample: _Record) -> list[Call]:
+def _calls(sample: _Record) -> list[ImportedCall]:
     """The solver's. What a grader's model was asked is no part of the strategy's cost."""
     attachments = sample.get("attachments") or {}
     exchanges = [(event["input"], event["output"]) for event in _solving(sample.get("events") or [])]
@@ -119,7 +119,9 @@ def _calls(sample: _Record) -> list[Call]:
         choice = (output.get("choices") or [{"message": {"content": ""}}])[0]
         messages = [Message(role=turn["role"], content=_content(turn, attachments)) for turn in prompt]
         reason = "length" if choice.get("stop_reason") in ("max_tokens", "model_length") else "eos"
-        calls.append(Call(messages, _content(choice["message"], attachments), *_usage(output.get("usage")), reason))
+        calls.append(
+            ImportedCall(messages, _content(choice["message"], attachments), *_usage(output.get("usage")), reason)
+        )
     return calls
 
 

@@ -8,7 +8,7 @@ from bigotok.errors import BigotokError
 from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
 from bigotok.files.tabular.table import Row, Table
-from bigotok.importers.imported import Call, Found, Result
+from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
 _NAMES = {
     "id": "item_id id item index doc_id",
@@ -33,21 +33,21 @@ def _is_header(names: Collection[str]) -> bool:
     return sum(bool(set(aliases.split()) & set(names)) for aliases in _NAMES.values()) > 1
 
 
-def read(file: Path) -> list[Found]:
+def read(file: Path) -> list[ImportedCell]:
     """With no column for the strategy, it is the file's name."""
     table = read_table(file, _is_header)
-    reader, cells = _Rows(table), dict[tuple[str, ...], Found]()
+    reader, cells = _Rows(table), dict[tuple[str, ...], ImportedCell]()
     defaults = {"model": "model", "benchmark": "benchmark", "strategy": file.name.partition(".")[0]}
     for row in table.rows:
         model, benchmark, strategy = key = tuple(reader.text(row, role, default) for role, default in defaults.items())
         if key not in cells:
             k, p = (int(reader.number(row, name) or neutral) for name, neutral in (("k", 0), ("p", 1)))
-            cells[key] = Found(
+            cells[key] = ImportedCell(
                 [file], model, benchmark, strategy, [], f"the column '{reader.columns.get('correct')}'", k, p
             )
         cells[key].results.append(reader.result(row, len(cells[key].results)))
-    for found in cells.values() if "id" not in reader.columns else ():
-        found.notes.append("there is no item_id column, so items are paired by their order")
+    for imported in cells.values() if "id" not in reader.columns else ():
+        imported.notes.append("there is no item_id column, so items are paired by their order")
     return list(cells.values())
 
 
@@ -79,7 +79,7 @@ class _Rows:
             raise BigotokError(f"{row.place}: {self.columns[role]} is '{text}'. It must be a number of 0 or more.")
         return float(value) / (100 if "%" in text else 1)
 
-    def result(self, row: Row, position: int) -> Result:
+    def result(self, row: Row, position: int) -> ImportedItem:
         optional = {role: row.text(self.columns[role]) if role in self.columns else None for role in _NAMES}
         counts = [self.number(row, role) for role in _COUNTS]
         if optional["unit"] not in (None, "tokenizer tokens"):
@@ -91,11 +91,11 @@ class _Rows:
                 f"{row.place}: cached tokens must be part of the input, and reasoning ones of the output."
             )
         messages = None if optional["prompt"] is None else [Message(role="user", content=optional["prompt"])]
-        call = Call(messages, optional["reply"], counts[0], counts[1], counts[2], counts[3])
+        call = ImportedCall(messages, optional["reply"], counts[0], counts[1], counts[2], counts[3])
         subtask, name = self.text(row, "subtask", "all"), self.text(row, "id", str(position))
         whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
         gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
-        return Result(whole_name, [call], self._correct(row), subtask, gold, optional["answer"] or None)
+        return ImportedItem(whole_name, [call], self._correct(row), subtask, gold, optional["answer"] or None)
 
     def _correct(self, row: Row) -> float | None:
         if "correct" not in self.columns:

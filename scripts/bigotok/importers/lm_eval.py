@@ -12,25 +12,25 @@ from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.tabular.records import json_documents
 from bigotok.files.text import decode, read_bytes
-from bigotok.importers.imported import Call, Found, Result
+from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
 SAMPLES = re.compile(r"samples_(?P<task>.+)_(?P<run>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _Record = dict[str, Any]
 
 
-def read(files: Sequence[Path], only_filter: str | None, metric: str | None) -> list[Found]:
+def read(files: Sequence[Path], only_filter: str | None, metric: str | None) -> list[ImportedCell]:
     """The tasks of one group in one run, such as BBH's 27, are subtasks of one cell."""
-    cells: dict[tuple[object, ...], Found] = {}
+    cells: dict[tuple[object, ...], ImportedCell] = {}
     for file in files:
         named = SAMPLES.fullmatch(file.name)
         task, run = (named["task"], named["run"]) if named else (file.stem, "")
         try:
-            for found in _task(file, task, _results(file.with_name(f"results_{run}.json")), only_filter, metric):
-                cell = cells.setdefault((file.parent, run, found.strategy), found)
-                if cell is not found:
-                    cell.results += found.results
+            for imported in _task(file, task, _results(file.with_name(f"results_{run}.json")), only_filter, metric):
+                cell = cells.setdefault((file.parent, run, imported.strategy), imported)
+                if cell is not imported:
+                    cell.results += imported.results
                     cell.files.append(file)
-                    cell.notes += [note for note in found.notes if note not in cell.notes]
+                    cell.notes += [note for note in imported.notes if note not in cell.notes]
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise BigotokError(
                 f"{file}: not as lm-eval 0.4 writes it with --log_samples ({type(error).__name__}: {error})."
@@ -46,7 +46,7 @@ def _results(file: Path) -> _Record:
     return next(_documents(file), ("", {}))[1] if file.exists() else {}
 
 
-def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: str | None) -> Iterator[Found]:
+def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: str | None) -> Iterator[ImportedCell]:
     config, by_filter = run.get("configs", {}).get(task, {}), defaultdict(list)
     for place, record in _documents(file):
         by_filter[record.get("filter", "none")].append((place, record))
@@ -63,13 +63,13 @@ def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: 
         results = [_result(place, record, subtask, used, chains) for place, record in records]
         strategy = f"{group or task}{f'_{k}shot' * bool(run)}{f'_{chains}chains' * (len(chosen) > 1 or chains > 1)}"
         model = run.get("model_name") or file.absolute().parent.name
-        found = Found(
+        imported = ImportedCell(
             [file], model, _benchmark(config, group or task), strategy, results, f"lm-eval's {used}, {name}", k, chains
         )
         stated = run.get("n-samples", {}).get(task, {}).get("effective", len(results))
         if stated != len(results):
-            found.notes.append(f"{file.name} holds {len(results)} of the run's {stated} items")
-        yield found
+            imported.notes.append(f"{file.name} holds {len(results)} of the run's {stated} items")
+        yield imported
 
 
 def _filters(by_filter: dict[str, list[tuple[str, _Record]]], config: _Record, only: str | None) -> dict[int, str]:
@@ -106,7 +106,7 @@ def _benchmark(config: _Record, name: str) -> str:
     return str(config.get("dataset_path") or name).rpartition("/")[2]
 
 
-def _result(place: str, record: _Record, subtask: str, metric: str, chains: int) -> Result:
+def _result(place: str, record: _Record, subtask: str, metric: str, chains: int) -> ImportedItem:
     replies = record["resps"][0]
     if len(record["resps"]) > 1 or not all(isinstance(reply, str) for reply in replies):
         raise BigotokError(
@@ -120,9 +120,9 @@ def _result(place: str, record: _Record, subtask: str, metric: str, chains: int)
     messages = _messages(arguments["gen_args_0"]["arg_0"] if isinstance(arguments, dict) else arguments[0][0])
     answer = record["filtered_resps"][0]
     answer = answer[0] if isinstance(answer, list) else answer
-    return Result(
+    return ImportedItem(
         id=str(record["doc_id"]) if subtask == "all" else f"{subtask}/{record['doc_id']}",
-        calls=[Call(messages, reply) for reply in replies[:chains]],
+        calls=[ImportedCall(messages, reply) for reply in replies[:chains]],
         correct=float(score),
         subtask=subtask,
         gold=str(record["target"]).rpartition("#### ")[2],

@@ -4,35 +4,35 @@ from collections import defaultdict
 
 from bigotok.benchmarks.custom.answers import interpret
 from bigotok.benchmarks.dataset import Item, Kind
-from bigotok.importers.imported import Found, Result
+from bigotok.importers.imported import ImportedCell, ImportedItem
 from bigotok.scoring import standard
 
-_MOSTLY = 0.9  # of a subtask's answers that are letters in brackets; a published key can have a few faults
+MIN_LETTERED_SHARE = 0.9  # of a subtask's answers that are letters in brackets; a published key can have a few faults
 
 
-def score_unscored(found: Found) -> None:
+def score_unscored(imported: ImportedCell) -> None:
     """With the standard extractor, on each item's last reply. The kind of answer is told for each subtask."""
-    subtasks = defaultdict[str, list[Result]](list)
-    for result in found.results:
+    subtasks = defaultdict[str, list[ImportedItem]](list)
+    for result in imported.results:
         if result.correct is None:
             subtasks[result.subtask].append(result)
-            found.scored_by = "bigotok's standard extractor"
+            imported.scored_by = "bigotok's standard extractor"
     for results in subtasks.values():
         lettered = [r for r in results if r.gold and len(r.gold) == 3 and r.gold[::2] == "()"]
-        if len(lettered) < _MOSTLY * len(results):
-            _score(found, results, "yesno" if _two_words(results) else None)
+        if len(lettered) < MIN_LETTERED_SHARE * len(results):
+            _score(imported, results, "yesno" if _two_words(results) else None)
         else:
-            _score(found, lettered, None)
-            _score(found, [result for result in results if result.correct is None], "freeform")
+            _score(imported, lettered, None)
+            _score(imported, [result for result in results if result.correct is None], "freeform")
 
 
-def _two_words(results: list[Result]) -> bool:
+def _two_words(results: list[ImportedItem]) -> bool:
     golds = {str(result.gold).lower() for result in results}
     return len(golds) == 2 and len(results) > 3 and all(gold.isalpha() and len(gold) > 1 for gold in golds)
 
 
-def _score(found: Found, results: list[Result], kind: Kind | None) -> None:
-    given = [(f"{found.files[0]}, item {result.id}", str(result.gold)) for result in results]
+def _score(imported: ImportedCell, results: list[ImportedItem], kind: Kind | None) -> None:
+    given = [(f"{imported.files[0]}, item {result.id}", str(result.gold)) for result in results]
     prompts = ["".join(turn["content"] for turn in (result.calls[0].messages or [])[-1:]) for result in results]
     for result, answer in zip(results, interpret(given, prompts, kind), strict=True):
         if answer.listed:  # the model was never shown these letters, so the label itself is looked for

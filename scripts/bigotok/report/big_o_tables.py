@@ -1,10 +1,10 @@
-"""What Big-O_tok says of a grid's strategies, beside what was observed: the paper's Tables 1 to 4."""
+"""What Big-O_tok says of a summary's strategies, beside what was observed: the paper's Tables 1 to 4."""
 
 import itertools
 
 import pandas as pd
 
-from bigotok.analysis.summary import Grid, paired
+from bigotok.analysis.summary import Summary, paired
 from bigotok.big_o.declared import complexity_of, points
 from bigotok.errors import LeftOutError
 
@@ -17,9 +17,9 @@ def declared(cells: pd.DataFrame) -> pd.DataFrame:
     return known
 
 
-def formulas(grid: Grid) -> pd.DataFrame:
+def formulas(summary: Summary) -> pd.DataFrame:
     rows = []
-    for kind, cells in declared(grid.cells).groupby("kind", sort=False):
+    for kind, cells in declared(summary.cells).groupby("kind", sort=False):
         formula = cells.formula.iloc[0]
         result, grid_of = complexity_of(cells), points(cells)
         meanings = "; ".join(_MEANINGS.get(name, name) for name in result.variables)
@@ -30,15 +30,15 @@ def formulas(grid: Grid) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["strategy", "big_o", "class", "formula", "variables", "values"])
 
 
-def growth_rates(grid: Grid) -> pd.DataFrame:
-    cells = declared(grid.main).drop_duplicates(["strategy", "benchmark"])
+def growth_rates(summary: Summary) -> pd.DataFrame:
+    cells = declared(summary.main).drop_duplicates(["strategy", "benchmark"])
     rates = [_growth(cells.iloc[[row]]) for row in range(len(cells))]
     return cells.assign(growth_rate=rates)[["benchmark", "strategy", "k", "p", "growth_rate"]]
 
 
-def ratios(grid: Grid) -> pd.DataFrame:
+def ratios(summary: Summary) -> pd.DataFrame:
     """Theory puts the mean k and p of the pooled cells into each O(...)."""
-    cells = declared(grid.main)
+    cells = declared(summary.main)
     order = sorted(cells.groupby("strategy", sort=False), key=lambda g: (_growth(g[1]), g[1].tokens_total.mean()))
     rows = []
     for low, high in itertools.combinations([str(name) for name, _ in order], 2):

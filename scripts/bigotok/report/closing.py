@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.files.paths import Paths
 from bigotok.report.formats import plain_text
 
@@ -13,9 +13,9 @@ _COLUMNS = [
 ]  # fmt: skip
 
 
-def closing_words(paths: Paths, grid: Grid) -> str:
+def closing_summary(paths: Paths, summary: Summary) -> str:
     """The summary as a table, the recommendation, and where the rest is."""
-    lines = [plain_text(grid.summary[_COLUMNS]), "", grid.caption]
+    lines = [plain_text(summary.summary[_COLUMNS]), "", summary.caption]
     if missing := json.loads(paths.manifest.read_text()).get("missing_cells"):
         lines.append(f"Partial: {len(missing)} of the study's cells are missing; the manifest lists them.")
     figure = paths.figures / "figure1_accuracy_vs_tokens.png"

@@ -5,39 +5,41 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from bigotok.decision import choice, frontier, intervals
-from bigotok.decision.comparison import Contest
+from bigotok.decision.comparison import Comparison
 from bigotok.report.table import Table
 
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
 _UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
 _NEEDS_POOL = "it needs a run with self-consistency (cot_sc)"
-_Compute = Callable[[Contest], pd.DataFrame]
+_Compute = Callable[[Comparison], pd.DataFrame]
 
 
 def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
-    return lambda contest: pd.concat([compute(contest.evidence, rule) for rule in contest.evidence.rules])
+    return lambda comparison: pd.concat([compute(comparison.evidence, rule) for rule in comparison.evidence.rules])
 
 
-# The title, the note, why it could be empty, and one contest's rows.
+# The title, the note, why it could be empty, and one comparison's rows.
 _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
     "intervals": (
         "Accuracy and average Token Cost, with intervals",
         f"95% intervals: Wilson's for accuracy, Fieller's for average TC. Chance is what guessing scores. {_CHARGED}",
         "no cell has a token count",
-        lambda contest: intervals.strategy_intervals(contest.evidence),
+        lambda comparison: intervals.strategy_intervals(comparison.evidence),
     ),
     "comparisons": (
         "Every pair, with intervals and tests",
-        "From the cheaper strategy to the dearer. Intervals are 95%, each on its own and stratified by subtask; that "
-        "of marginal TC is Fieller's. Holm's correction is over the pairs of a model and benchmark. More items: to "
-        f"settle an open comparison four times in five, if the observed gain is the true one. {_CHARGED}",
+        "From the cheaper strategy to the more expensive. Intervals are 95%, each on its own and stratified by "
+        "subtask; that of marginal TC is Fieller's. Holm's correction is over the pairs of a model and benchmark. "
+        "More items: to settle an open comparison four times in five, if the observed gain is the true one. "
+        f"{_CHARGED}",
         "it needs two strategies on one model and benchmark",
-        lambda contest: intervals.comparisons(contest.evidence),
+        lambda comparison: intervals.pairwise_tests(comparison.evidence),
     ),
     "frontier": (
         "The frontier, under each cost rule",
-        "Dominated: another strategy is no dearer and no less accurate. Extended-dominated: a mix of two others beats "
-        f"it. Marginal TC is from the previous strategy on the frontier, with its 95% interval. {_CHARGED}",
+        "Dominated: another strategy is no more expensive and no less accurate. Extended-dominated: a mix of two "
+        "others beats it. Marginal TC is from the previous strategy on the frontier, with its 95% interval. "
+        f"{_CHARGED}",
         "no cell has a token count",
         _under_each_rule(frontier.frontier),
     ),
@@ -45,7 +47,7 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         "What the cost rule changes",
         "The ranking is by cost per point of accuracy, cheapest first. Changes are from the first rule.",
         "no cell has a token count",
-        lambda contest: frontier.rankings(contest.evidence),
+        lambda comparison: frontier.rankings(comparison.evidence),
     ),
     "acceptability": (
         "The probability that each strategy is the best value",
@@ -59,32 +61,32 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         "Votes over random subsets of the pool's stored chains. Ties are averaged over their orders, so even the last "
         f"p can differ from the cell that was run. {_CHARGED}",
         _NEEDS_POOL,
-        Contest.pool_curves,
+        Comparison.pool_curves,
     ),
     "equal_cost": (
         "Each strategy against self-consistency at equal cost",
         f"Extra points are the strategy's over a vote of p chains that cost as much, with a 95% interval. {_CHARGED}",
         f"{_NEEDS_POOL} and another strategy",
-        Contest.equal_costs,
+        Comparison.equal_costs,
     ),
     "subtasks": (
         "Results by subtask",
         "Tokens are means per item, with no filter.",
         "it needs a run on a benchmark with subtasks",
-        Contest.subtasks,
+        Comparison.subtasks,
     ),
 }
 _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
 
 
-def contest_rows(contest: Contest) -> dict[str, pd.DataFrame]:
-    """One contest's part of each table."""
+def comparison_rows(comparison: Comparison) -> dict[str, pd.DataFrame]:
+    """One comparison's part of each table."""
     parts = {}
     for name, (*_, compute) in _TABLES.items():
-        if not (frame := compute(contest)).empty:
-            frame.insert(0, "model", contest.evidence.model)
-            frame.insert(1, "benchmark", contest.evidence.benchmark)
-            parts[name] = frame.assign(method=contest.evidence.method) if name in _SAY_METHOD else frame
+        if not (frame := compute(comparison)).empty:
+            frame.insert(0, "model", comparison.evidence.model)
+            frame.insert(1, "benchmark", comparison.evidence.benchmark)
+            parts[name] = frame.assign(method=comparison.evidence.method) if name in _SAY_METHOD else frame
     return parts
 
 

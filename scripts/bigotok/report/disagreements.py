@@ -9,27 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from bigotok.analysis.summary import Grid, cell_id
-from bigotok.decision.comparison import Contest
+from bigotok.analysis.summary import Summary, cell_id
+from bigotok.decision.comparison import Comparison
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
 
-_MOST_ITEMS, _MOST_STRATEGIES, _MOST_CALLS = 150, 16, 24
+MAX_ITEMS, MAX_STRATEGIES, MAX_CALLS = 150, 16, 24
 _TEXT_ENDS = 3000  # characters that are kept at each end of a longer text
-_SMALLEST_ITEM = 400  # bytes for each strategy, compressed; fewer items are read when room is short
+MIN_ITEM_BYTES = 400  # bytes for each strategy, compressed; fewer items are read when room is short
 
 
-def disagreements(contest: Contest, room: int) -> dict[str, Any] | None:
+def disagreements(comparison: Comparison, room: int) -> dict[str, Any] | None:
     """Items that one strategy got right and another wrong, in about `room` bytes once compressed."""
-    if contest.across_models or contest.evidence.correct is None or not (contest.paths and contest.outcomes):
+    if (
+        comparison.across_models
+        or comparison.evidence.correct is None
+        or not (comparison.paths and comparison.outcomes)
+    ):
         return None
-    cells = contest.cells if len(contest.cells) <= _MOST_STRATEGIES else Grid(contest.cells).main[:_MOST_STRATEGIES]
-    correct = contest.evidence.correct[[contest.evidence.names.index(name) for name in cells.strategy]]
+    cells = (
+        comparison.cells if len(comparison.cells) <= MAX_STRATEGIES else Summary(comparison.cells).main[:MAX_STRATEGIES]
+    )
+    correct = comparison.evidence.correct[[comparison.evidence.names.index(name) for name in cells.strategy]]
     if len(cells) < 2:
         return None
-    wanted = min(_MOST_ITEMS, room // (_SMALLEST_ITEM * len(cells)))
-    ids = list(contest.outcomes[0].items[list(itertools.islice(_sample(correct), wanted))])
-    results = [_results(contest.paths, cell_id(row), ids) for row in cells.to_dict("records")]
+    wanted = min(MAX_ITEMS, room // (MIN_ITEM_BYTES * len(cells)))
+    ids = list(comparison.outcomes[0].items[list(itertools.islice(_sample(correct), wanted))])
+    results = [_results(comparison.paths, cell_id(row), ids) for row in cells.to_dict("records")]
     items = []
     for item in ids:
         entry = {"id": item, "gold": results[0][item]["gold"], "results": [own[item] for own in results]}
@@ -43,7 +49,7 @@ def disagreements(contest: Contest, room: int) -> dict[str, Any] | None:
 def _sample(correct: np.ndarray) -> Iterator[int]:
     """Items in a seeded order that takes turns among the pairs of strategies, so that each pair has some."""
     order, seen = np.random.default_rng(0).permutation(correct.shape[1]), set()
-    queues = [order[(first > second)[order]][:_MOST_ITEMS] for first, second in itertools.permutations(correct, 2)]
+    queues = [order[(first > second)[order]][:MAX_ITEMS] for first, second in itertools.permutations(correct, 2)]
     for item in itertools.chain.from_iterable(itertools.zip_longest(*queues)):
         if item is not None and item not in seen:
             seen.add(item)
@@ -68,7 +74,7 @@ def _results(paths: Paths, cell: str, ids: list[str]) -> dict[str, dict[str, Any
             "answer": _cut(row["answer"]),
             "correct": float(row["correct"]),
             "count": len(calls[row["item_id"]]),
-            "calls": calls[row["item_id"]][:_MOST_CALLS],
+            "calls": calls[row["item_id"]][:MAX_CALLS],
         }
         for row in parquet.rows(paths.cell(cell), ["item_id", "gold", "answer", "correct"], ids)
     }

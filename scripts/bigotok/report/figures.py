@@ -11,7 +11,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.big_o.declared import complexity_of
 from bigotok.errors import LeftOutError
 from bigotok.files import stamped
@@ -23,12 +23,12 @@ from bigotok.strategies import STRATEGIES
 from bigotok.study.variant import split_name
 
 _BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
-_MOST_MARKS = 12
+MAX_MARKS = 12
 _SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
 _Drawing = tuple[str, str, Callable[[], Figure]]
 
 
-def draw_figures(grid: Grid, folder: Path) -> None:
+def draw_figures(summary: Summary, folder: Path) -> None:
     """Each as PNG and PDF, with an index that also says what was left out."""
     captions = []
     style = {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", font_scale=1.1)}
@@ -42,7 +42,7 @@ def draw_figures(grid: Grid, folder: Path) -> None:
     for old in folder.glob("figure[1-4]_*.p[nd][gf]"):
         old.unlink()
     with matplotlib.rc_context(style):
-        for name, text, draw in _drawings(grid):
+        for name, text, draw in _drawings(summary):
             try:
                 figure = draw()
             except LeftOutError as reason:
@@ -65,13 +65,13 @@ def _render(figure: Figure) -> dict[str, bytes]:
     return files
 
 
-def _drawings(grid: Grid) -> Iterator[_Drawing]:
+def _drawings(summary: Summary) -> Iterator[_Drawing]:
     yield (
         "figure1_accuracy_vs_tokens",
-        f"Figure 1: accuracy against tokens. {_BARS} {grid.caption}",
-        lambda: _by_benchmark(grid, grid.main),
+        f"Figure 1: accuracy against tokens. {_BARS} {summary.caption}",
+        lambda: _by_benchmark(summary, summary.main),
     )
-    for kind, cells in grid.cells.dropna(subset="formula").groupby("kind", sort=False):
+    for kind, cells in summary.cells.dropna(subset="formula").groupby("kind", sort=False):
         name, known = str(kind), STRATEGIES.get(cells.base.iloc[0])
         description = known.description if known else ""
         yield (
@@ -81,32 +81,32 @@ def _drawings(grid: Grid) -> Iterator[_Drawing]:
         )
     yield (
         "figure3_exemplars",
-        f"Figure 3: the sweep over exemplars. {_BARS} {grid.caption}",
-        lambda: _sweep(grid),
+        f"Figure 3: the sweep over exemplars. {_BARS} {summary.caption}",
+        lambda: _sweep(summary),
     )
     yield (
         "figure4_model_size",
-        f"Figure 4: one family of models at several sizes. {_BARS} {grid.caption}",
-        lambda: _by_benchmark(grid, _one_family(grid.main)),
+        f"Figure 4: one family of models at several sizes. {_BARS} {summary.caption}",
+        lambda: _by_benchmark(summary, _one_family(summary.main)),
     )
 
 
-def _plot(grid: Grid, cells: pd.DataFrame) -> Figure:
+def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
     if (known := cells[cells.tokens_total > 0]).empty:
         raise LeftOutError("no cell has a token count")
-    return scatter(known, list(grid.cells.model.unique()), grid.method["unit"])
+    return scatter(known, list(summary.cells.model.unique()), summary.method["unit"])
 
 
-def _by_benchmark(grid: Grid, cells: pd.DataFrame) -> Figure:
-    marks = next((cells[name] for name in ("strategy", "series") if cells[name].nunique() <= _MOST_MARKS), cells.kind)
-    return _plot(grid, cells.assign(panel=cells.benchmark.map(_title), mark=marks.map(_title)))
+def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:
+    marks = next((cells[name] for name in ("strategy", "series") if cells[name].nunique() <= MAX_MARKS), cells.kind)
+    return _plot(summary, cells.assign(panel=cells.benchmark.map(_title), mark=marks.map(_title)))
 
 
-def _sweep(grid: Grid) -> Figure:
-    if (cells := grid.sweep.sort_values("k", kind="stable")).empty:
+def _sweep(summary: Summary) -> Figure:
+    if (cells := summary.sweep.sort_values("k", kind="stable")).empty:
         raise LeftOutError("no strategy was swept over k")
     panels = cells.benchmark.map(_title) + ", " + cells.series.map(_title)
-    return _plot(grid, cells.assign(panel=panels, mark="k = " + cells.k.astype(str)))
+    return _plot(summary, cells.assign(panel=panels, mark="k = " + cells.k.astype(str)))
 
 
 def _title(name: str) -> str:

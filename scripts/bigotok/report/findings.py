@@ -5,24 +5,24 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Grid
+from bigotok.analysis.summary import PAIR, Summary
 from bigotok.report.table import Table
 
 _NOTABLE = 10.0  # percent of replies
 _FEW_ITEMS = 100
 
 
-def findings(grid: Grid, tables: Mapping[str, Table]) -> list[str]:
+def findings(summary: Summary, tables: Mapping[str, Table]) -> list[str]:
     return [
         *_token_cost(tables["headline"].frame),
-        *_winners(grid),
+        *_winners(summary),
         *_validation(tables["validation"].frame),
         *_published(tables["published"].frame),
     ]
 
 
-def cautions(grid: Grid) -> list[str]:
-    cells, found = grid.cells, []
+def cautions(summary: Summary) -> list[str]:
+    cells, found = summary.cells, []
     if (smallest := cells.n_items.astype(float).min()) < _FEW_ITEMS:
         found.append(
             f"Some cells have only {smallest:.0f} items; standard errors reach {_number(cells.stderr.max())} points."
@@ -47,7 +47,7 @@ def cautions(grid: Grid) -> list[str]:
     ]
     if unknown := int(cells.tokens_total.isna().sum()):
         found.append(f"{unknown} cells have no token counts. `measure: chars4` counts characters instead.")
-    if grid.method["unit"] == "characters / 4":
+    if summary.method["unit"] == "characters / 4":
         found.append(
             "Tokens here are characters / 4, the paper's measure. A model's own tokenizer can differ by a quarter."
         )
@@ -57,11 +57,11 @@ def cautions(grid: Grid) -> list[str]:
 def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
     average = headline[headline.figure == "average TC"].dropna(subset="ratio_of_means").sort_values("ratio_of_means")
     if len(average) > 1:
-        cheap, dear = average.iloc[0], average.iloc[-1]
+        cheap, costly = average.iloc[0], average.iloc[-1]
         yield (
             f"A point of accuracy costs least with {cheap.strategy}, {cheap.ratio_of_means:.1f} tokens, and most with "
-            f"{dear.strategy}, {dear.ratio_of_means:.1f} (average Token Cost as a ratio of means; as a mean of ratios, "
-            f"{_number(cheap.mean_of_ratios)} and {_number(dear.mean_of_ratios)})."
+            f"{costly.strategy}, {costly.ratio_of_means:.1f} (average Token Cost as a ratio of means; as a mean of "
+            f"ratios, {_number(cheap.mean_of_ratios)} and {_number(costly.mean_of_ratios)})."
         )
     for step in headline[(headline.figure == "marginal TC") & (headline.cells > 0)].to_dict("records"):
         if math.isnan(step["ratio_of_means"]):
@@ -73,9 +73,10 @@ def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _winners(grid: Grid) -> Iterator[str]:
+def _winners(summary: Summary) -> Iterator[str]:
     best = [
-        cells.sort_values(["accuracy", "tokens_total"], ascending=[False, True]) for _, cells in grid.main.groupby(PAIR)
+        cells.sort_values(["accuracy", "tokens_total"], ascending=[False, True])
+        for _, cells in summary.main.groupby(PAIR)
     ]
     best = [cells for cells in best if len(cells) > 1]
     if best:

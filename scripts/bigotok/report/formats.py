@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.files.atomic import write_atomically
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
-from bigotok.report.table import Table, keep_table
+from bigotok.report.table import Table, write_table_part
 
 _HEADINGS = {
     "accuracy": "Accuracy (%)",
@@ -58,15 +58,15 @@ _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 _ROWS_ON_A_PAGE = 40
 
 
-def write_table(paths: Paths, table: Table, grid: Grid) -> None:
+def write_table(paths: Paths, table: Table, summary: Summary) -> None:
     """The CSV holds full precision, and names the protocol and unit in columns of its own."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
     write_csv(
-        paths.table(f"{table.name}.csv"), frame.assign(protocol=grid.method["protocol"], unit=grid.method["unit"])
+        paths.table(f"{table.name}.csv"), frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     )
     write_atomically(paths.table(f"{table.name}.md"), markdown(table))
     write_atomically(paths.table(f"{table.name}.tex"), latex(table))
-    keep_table(paths.kept_table(table.name), table)
+    write_table_part(paths.table_part(table.name), table)
 
 
 def displayed(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:

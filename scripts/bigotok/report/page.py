@@ -8,21 +8,21 @@ from importlib import resources
 
 import jinja2
 
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.files import stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.report.captions import INDEX, Captions
 from bigotok.report.findings import cautions, findings
 from bigotok.report.formats import displayed
-from bigotok.report.table import kept_table
+from bigotok.report.table import read_table_part
 
-_MOST_ROWS = 200
+MAX_ROWS = 200
 
 
-def write_page(paths: Paths, grid: Grid, names: Iterable[str]) -> None:
+def write_page(paths: Paths, summary: Summary, names: Iterable[str]) -> None:
     """From what the other steps wrote. `names` are the tables', in order."""
-    tables = {name: kept_table(paths.kept_table(name)) for name in names}
+    tables = {name: read_table_part(paths.table_part(name)) for name in names}
     captions = stamped.read(paths.figures / INDEX, Captions).figures
     manifest, panels = json.loads(paths.manifest.read_text()), paths.panels.read_bytes()
     environment = jinja2.Environment(
@@ -34,19 +34,19 @@ def write_page(paths: Paths, grid: Grid, names: Iterable[str]) -> None:
     page = environment.get_template("report.html").render(
         manifest=manifest,
         manifest_text=json.dumps(manifest, indent=2),
-        method=grid.method,
+        method=summary.method,
         panels=json.loads(panels),
         # Model text reaches the page only in this form, in which it cannot be markup.
         packed_panels=base64.b64encode(gzip.compress(panels, mtime=0)).decode(),
         plotly=resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
-        findings=findings(grid, tables),
-        cautions=cautions(grid),
+        findings=findings(summary, tables),
+        cautions=cautions(summary),
         figures=[
             (caption, base64.b64encode((paths.figures / f"{caption.name}.png").read_bytes()).decode())
             for caption in captions
             if not caption.left_out
         ],
-        tables=[(table, *displayed(table.frame.head(_MOST_ROWS))) for table in tables.values() if not table.left_out],
+        tables=[(table, *displayed(table.frame.head(MAX_ROWS))) for table in tables.values() if not table.left_out],
         left_out=[(c.text, c.left_out) for c in captions if c.left_out]
         + [(t.title, t.left_out) for t in tables.values() if t.left_out],
     )

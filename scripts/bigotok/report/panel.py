@@ -1,21 +1,21 @@
-"""What the page's interactive panel shows of a contest. Every number and sentence is worked out here."""
+"""What the page's interactive panel shows of a comparison. Every number and sentence is worked out here."""
 
 import math
 from typing import Any
 
 from bigotok.analysis.cost_rules import TITLES, Rule
 from bigotok.decision.choice import Goal, acceptability, round_numbers
-from bigotok.decision.comparison import Contest
+from bigotok.decision.comparison import Comparison
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.frontier import changes_in_words, frontier
+from bigotok.decision.frontier import describe_rule_changes, frontier
 from bigotok.decision.intervals import accuracy_bounds
-from bigotok.decision.recommendation import advise, amount, goal_in_words
+from bigotok.decision.recommendation import amount, describe_goal, recommend_for
 
 _BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
 
-def panel(contest: Contest) -> dict[str, Any]:
-    evidence, curves = contest.evidence, contest.pool_curves()
+def panel(comparison: Comparison) -> dict[str, Any]:
+    evidence, curves = comparison.evidence, comparison.pool_curves()
     views = []
     for rule in evidence.rules:
         pools = [
@@ -38,7 +38,7 @@ def panel(contest: Contest) -> dict[str, Any]:
         "title": f"{evidence.model} on {evidence.benchmark}",
         "names": evidence.names,
         "chance": _known(evidence.chance),
-        "changes": changes_in_words(evidence),
+        "changes": describe_rule_changes(evidence),
         "views": views,
     }
 
@@ -66,11 +66,11 @@ def _budgets(evidence: Evidence, rule: Rule) -> list[float]:
 
 
 def _advice(evidence: Evidence, goal: Goal) -> dict[str, Any]:
-    advice = advise(evidence, goal)
+    advice = recommend_for(evidence, goal)
     return {
         "budget": goal.budget,
         "label": "no limit" if goal.budget is None else amount(goal.budget, goal.rule),
-        "goal": goal_in_words(goal),
+        "goal": describe_goal(goal),
         **{key: getattr(advice, key) for key in ("strategy", "decided", "headline", "reasons")},
     }
 

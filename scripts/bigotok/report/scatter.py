@@ -21,7 +21,7 @@ _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d", "h", "H"
 _DASHES = ("-", "--", "-.", ":")
 _GREY = "#555555"
 _PANELS_IN_A_ROW = 3
-_LEAST_POINTS = 5  # of accuracy on an axis
+MIN_POINTS = 5  # of accuracy on an axis
 
 
 def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
@@ -92,7 +92,7 @@ def _frame(axes: Axes, title: str, unit: str) -> None:
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
     bottom, top = axes.get_ylim()
-    margin = max(0, _LEAST_POINTS - (top - bottom)) / 2
+    margin = max(0, MIN_POINTS - (top - bottom)) / 2
     axes.set_ylim(max(bottom - margin, -0.03 * (top + margin)), min(top + margin, 103))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(

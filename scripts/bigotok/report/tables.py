@@ -8,7 +8,7 @@ import pandas as pd
 
 from bigotok.analysis import pooled, published, token_cost, trend
 from bigotok.analysis.study_costs import study_costs
-from bigotok.analysis.summary import Grid
+from bigotok.analysis.summary import Summary
 from bigotok.big_o import prediction, validation
 from bigotok.calls.prices import Prices
 from bigotok.errors import LeftOutError
@@ -21,7 +21,7 @@ _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averag
 
 @dataclass(frozen=True)
 class Inputs:
-    grid: Grid
+    summary: Summary
     prices: Prices
     sensitivity: pd.DataFrame | None = None
 
@@ -35,26 +35,26 @@ def _results(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _exclusions(inputs: Inputs) -> pd.DataFrame:
-    if inputs.grid.main.marked.isna().all():
+    if inputs.summary.main.marked.isna().all():
         raise LeftOutError("it needs completions that bigotok generated")
-    return inputs.grid.main[[*_CELL, "marked", "cut_off", "warning"]]
+    return inputs.summary.main[[*_CELL, "marked", "cut_off", "warning"]]
 
 
 def _ablation(inputs: Inputs) -> pd.DataFrame:
-    if inputs.grid.sweep.empty:
+    if inputs.summary.sweep.empty:
         raise LeftOutError("no strategy was swept over k")
-    cells = inputs.grid.sweep[["model", "benchmark", "series", "k", "tokens_total", "accuracy", "stderr"]]
+    cells = inputs.summary.sweep[["model", "benchmark", "series", "k", "tokens_total", "accuracy", "stderr"]]
     return cells.rename(columns={"series": "strategy"})
 
 
 def _predictions(inputs: Inputs) -> pd.DataFrame:
-    if (frame := prediction.predictions(inputs.grid.cells)).empty:
+    if (frame := prediction.predictions(inputs.summary.cells)).empty:
         raise LeftOutError("no strategy ran at enough values of its variables to fit on some and hold out others")
     return frame.drop(columns="kind")
 
 
 def _marginal(inputs: Inputs) -> pd.DataFrame:
-    if (frame := token_cost.marginal_pairs(inputs.grid.cells)).empty:
+    if (frame := token_cost.marginal_pairs(inputs.summary.cells)).empty:
         raise LeftOutError("it needs two strategies on one model and benchmark")
     return frame
 
@@ -63,27 +63,27 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     "headline": (
         "Headline Token Cost (Section 4)",
         f"Tokens per percentage point of accuracy, pooled over models and benchmarks. {_ESTIMATORS}",
-        lambda inputs: pooled.headline(inputs.grid),
+        lambda inputs: pooled.headline(inputs.summary),
     ),
     "table1": (
         "Table 1: Big-O_tok of each strategy",
         "Derived from each strategy's declared formula.",
-        lambda inputs: big_o_tables.formulas(inputs.grid)[["strategy", "big_o", "class", "variables"]],
+        lambda inputs: big_o_tables.formulas(inputs.summary)[["strategy", "big_o", "class", "variables"]],
     ),
     "table2": (
         "Table 2: theoretical and observed token ratios",
         f"Tokens of the higher strategy over the lower. Theory puts the mean k and p into Big-O_tok. {_ESTIMATORS}",
-        lambda inputs: big_o_tables.ratios(inputs.grid),
+        lambda inputs: big_o_tables.ratios(inputs.summary),
     ),
     "table3": (
         "Table 3: token complexity of each strategy",
         "In units of one bare question and answer. Names that are not its variables are constant overheads.",
-        lambda inputs: big_o_tables.formulas(inputs.grid)[["strategy", "big_o", "formula", "variables", "values"]],
+        lambda inputs: big_o_tables.formulas(inputs.summary)[["strategy", "big_o", "formula", "variables", "values"]],
     ),
     "table4": (
         "Table 4: theoretical growth rates",
         "Big-O_tok at each benchmark's k and p, over one bare question and answer.",
-        lambda inputs: big_o_tables.growth_rates(inputs.grid),
+        lambda inputs: big_o_tables.growth_rates(inputs.summary),
     ),
     "table5": (
         "Table 5: outputs that the four-SD filter marks",
@@ -95,36 +95,36 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         "Table 6: tokens, accuracy and average Token Cost",
         "Tokens are means per item. Average TC is tokens per percentage point of accuracy. Where looping outputs "
         "were stopped, tokens saved is what they would have added per item by running to the cap.",
-        lambda inputs: _results(inputs.grid.main),
+        lambda inputs: _results(inputs.summary.main),
     ),
     "table7": (
         "Table 7: cost at commercial prices",
         "All of a benchmark's strategies summed over its items, as the mean over models, with no caching. Prices are "
         "US$ per million tokens; the vendors' own tokenizers would count differently.",
-        lambda inputs: study_costs(inputs.grid, inputs.prices),
+        lambda inputs: study_costs(inputs.summary, inputs.prices),
     ),
     "table11": (
         "Table 11: marginal Token Cost of more exemplars",
         f"Pooled over models. {_ESTIMATORS}",
-        lambda inputs: pooled.exemplar_ranges(inputs.grid),
+        lambda inputs: pooled.exemplar_ranges(inputs.summary),
     ),
     "table12": ("Table 12: the sweep over exemplars", "Tokens are input plus output, per item.", _ablation),
     "marginal_tc": (
         "Marginal Token Cost of every pair",
-        "Extra tokens per extra point of accuracy, from the cheaper strategy to the dearer. Where that would be "
-        "negative, zero or undefined, the case is named instead (the paper's Appendix B).",
+        "Extra tokens per extra point of accuracy, from the cheaper strategy to the more expensive. Where that "
+        "would be negative, zero or undefined, the case is named instead (the paper's Appendix B).",
         _marginal,
     ),
     "trend": (
         "Trend lines",
         "Least squares fits of accuracy = a ln(ln(tokens)) + b.",
-        lambda inputs: trend.trends(inputs.grid),
+        lambda inputs: trend.trends(inputs.summary),
     ),
     "validation": (
         "Validation of Big-O_tok",
         "Ordering: a strategy of a higher class uses more tokens. Growth: its formula, fitted on the small cells, "
         f"predicts the larger cells within {validation.TOLERANCE:.0f}% and needs its leading term.",
-        lambda inputs: validation.validate(inputs.grid),
+        lambda inputs: validation.validate(inputs.summary),
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
@@ -142,7 +142,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         "This run against the published figures",
         "z is the difference in accuracy over its standard error, taking the two runs as independent. Tokens are "
         "compared only when this run counts characters / 4, as the paper did.",
-        lambda inputs: published.against_published(inputs.grid),
+        lambda inputs: published.against_published(inputs.summary),
     ),
 }
 # For a run of the paper's study: the columns that name a row, and those to repeat from the published tables.
@@ -158,15 +158,15 @@ _BESIDE_PUBLISHED = {
 
 def make_table(name: str, inputs: Inputs) -> Table:
     title, note, compute = _TABLES[name]
-    note = f"{note} {inputs.grid.caption}"
+    note = f"{note} {inputs.summary.caption}"
     try:
         frame = compute(inputs)
     except LeftOutError as reason:
         return Table(name, title, note, pd.DataFrame(), str(reason))
-    if name in _BESIDE_PUBLISHED and (twin := published.published_twin(inputs.grid)):
+    if name in _BESIDE_PUBLISHED and (counterpart := published.published_counterpart(inputs.summary)):
         keys, values = _BESIDE_PUBLISHED[name]
         with suppress(LeftOutError):
-            printed = compute(Inputs(twin, inputs.prices))[keys + values]
+            printed = compute(Inputs(counterpart, inputs.prices))[keys + values]
             frame = frame.merge(printed, "left", keys, suffixes=("", "_published"))
             note += " Published: the same computation on the paper's printed tables."
     return Table(name, title, note, frame)

@@ -44,7 +44,7 @@ def open_file_system(store: str) -> tuple[fs.FileSystem, str]:
     return found
 
 
-class Shelf:
+class StoreLocation:
     def __init__(self, store: str, model: Mapping[str, Any]) -> None:
         self.store, self._model = store, model
         name = re.sub(r"[^\w.-]", "_", str(model["id"]).rpartition("/")[2])
@@ -54,9 +54,9 @@ class Shelf:
             raise self.unreachable(error) from error
         self._folder = f"{root.rstrip('/')}/completions/{name}-{digest(model)[:12]}"
 
-    def within(self, store: str) -> "Shelf":
-        """The same model's shelf in another store."""
-        return Shelf(store, self._model)
+    def within(self, store: str) -> "StoreLocation":
+        """The same model's location in another store."""
+        return StoreLocation(store, self._model)
 
     def files(self) -> list[str]:
         """Oldest first. Names begin with the time of writing."""

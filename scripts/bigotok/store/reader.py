@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from bigotok.calls.completion import Completion
 from bigotok.files import parquet
-from bigotok.store.location import Shelf
+from bigotok.store.location import StoreLocation
 
 log = logging.getLogger(__name__)
 _FILES_HELD = 64
@@ -19,14 +19,14 @@ _COLUMNS = ["key", *(field.name for field in fields(Completion))]
 
 
 class Reader:
-    """The shelf as it stood when this was made. Only keys are read until a completion is asked for.
+    """The location as it stood when this was made. Only keys are read until a completion is asked for.
 
     Where two writers stored one key, the file whose name sorts first wins.
     """
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._files = shelf.files()
+    def __init__(self, location: StoreLocation) -> None:
+        self._location = location
+        self._files = location.files()
         self._completions = lru_cache(maxsize=_FILES_HELD)(self._load)
         self._index()
 
@@ -57,7 +57,7 @@ class Reader:
             if (table := self._read(file, ["key"])) is not None:
                 self._home.update(dict.fromkeys(table["key"].to_pylist(), file))
                 stored += table.num_rows
-        self.doubled = stored - len(self._home)  # completions that lost to another with their key
+        self.duplicates = stored - len(self._home)  # completions that lost to another with their key
 
     def _load(self, file: str) -> dict[str, tuple[Any, ...]] | None:
         if (table := self._read(file, _COLUMNS)) is None:
@@ -68,16 +68,16 @@ class Reader:
     def _read(self, file: str, columns: Sequence[str]) -> pa.Table | None:
         """None for a damaged file. One that is merely out of reach is an error: its work is not lost."""
         try:
-            source = self._shelf.open(file)
+            source = self._location.open(file)
         except OSError as error:
-            raise self._shelf.unreachable(error) from error
+            raise self._location.unreachable(error) from error
         try:
             with source, pq.ParquetFile(source, page_checksum_verification=True) as opened:
                 parquet.stamp_of(opened, file)
                 return opened.read(columns, use_threads=False)
         except (OSError, ValueError) as error:
             if getattr(error, "errno", None) or str(error).startswith("AWS Error"):
-                raise self._shelf.unreachable(error) from error
+                raise self._location.unreachable(error) from error
             log.warning(
                 "the store file %s is damaged (%s). It is left in place and skipped; calls that only it "
                 "held are generated again. Restore it from a backup, or delete it to end this warning.",

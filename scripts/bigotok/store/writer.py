@@ -15,18 +15,18 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.files.hashing import digest
-from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, Shelf
+from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, StoreLocation
 
 log = logging.getLogger(__name__)
 FLUSH_SECONDS = 20.0
-_PATIENCE_SECONDS = 600.0  # how long completions that can be written nowhere wait for space
+MAX_WAIT_SECONDS = 600.0  # how long completions that can be written nowhere wait for space
 
 
 class Writer:
     """A context manager. It flushes from a thread, so a long engine step cannot delay it."""
 
-    def __init__(self, shelf: Shelf, interval: float = FLUSH_SECONDS) -> None:
-        self._shelf, self._interval = shelf, interval
+    def __init__(self, location: StoreLocation, interval: float = FLUSH_SECONDS) -> None:
+        self._location, self._interval = location, interval
         self._held: list[tuple[Request, Completion]] = []
         self.written: deque[tuple[str, list[str]]] = deque()  # each file and its keys, for the caller to take
         self._failure: OSError | None = None
@@ -41,19 +41,19 @@ class Writer:
         """Raises once flushes keep failing, so that nothing more is generated only to be lost."""
         self._held.append((request, completion))
         if self._failure:
-            raise self._shelf.unreachable(self._failure)
+            raise self._location.unreachable(self._failure)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         self._closing.set()
         self._thread.join()
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while failure := self._flush(self._shelf):
+        deadline = time.monotonic() + MAX_WAIT_SECONDS
+        while failure := self._flush(self._location):
             count = len(self._held)
-            problem = f"cannot write to the store {self._shelf.store} ({failure.strerror or failure})"
-            refuge = _refuge(self._shelf)
-            if not self._flush(refuge):
+            problem = f"cannot write to the store {self._location.store} ({failure.strerror or failure})"
+            rescue = _rescue_location(self._location)
+            if not self._flush(rescue):
                 raise BigotokError(
-                    f"{problem}. The last {count} completions are safe in {refuge.store} on "
+                    f"{problem}. The last {count} completions are safe in {rescue.store} on "
                     f"{socket.gethostname()}. Free some space and run again: a job on that machine takes "
                     "them in, or copy that folder's contents into the store."
                 )
@@ -65,12 +65,12 @@ class Writer:
     def _flush_regularly(self) -> None:
         previous = None
         while not self._closing.wait(self._interval):
-            failure = self._flush(self._shelf)
+            failure = self._flush(self._location)
             if failure:
                 log.warning("could not write to the store (%s); the completions are still held.", failure)
             self._failure, previous = previous and failure, failure  # one failure may be passing
 
-    def _flush(self, shelf: Shelf) -> OSError | None:
+    def _flush(self, location: StoreLocation) -> OSError | None:
         if batch := self._held[:]:
             rows = (
                 {"key": request.key, "request": request.canonical()}
@@ -78,7 +78,7 @@ class Writer:
                 for request, completion in batch
             )
             try:
-                file = shelf.add(parquet.encode(rows, SCHEMA, "completions", {}))
+                file = location.add(parquet.encode(rows, SCHEMA, "completions", {}))
             except OSError as error:
                 return error
             del self._held[: len(batch)]
@@ -86,22 +86,22 @@ class Writer:
         return None
 
 
-def _refuge(shelf: Shelf) -> Shelf:
+def _rescue_location(location: StoreLocation) -> StoreLocation:
     """Where completions go when the store is full."""
-    folder = Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(shelf.store)[:8]}"
-    return shelf.within(str(folder))
+    folder = Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(location.store)[:8]}"
+    return location.within(str(folder))
 
 
-def take_in_rescued(shelf: Shelf) -> None:
+def recover_rescued(location: StoreLocation) -> None:
     """Move into the store what an earlier job on this machine could not write there."""
-    for file in map(Path, _refuge(shelf).files()):
+    for file in map(Path, _rescue_location(location).files()):
         try:
             if file.stat().st_uid != os.getuid():  # anyone can write to the temporary folder
                 continue
-            shelf.add(file.read_bytes())
+            location.add(file.read_bytes())
         except FileNotFoundError:  # another worker took it
             continue
         except OSError as error:
-            raise shelf.unreachable(error) from error
+            raise location.unreachable(error) from error
         file.unlink(missing_ok=True)
         log.info("Took the rescued completions of %s into the store.", file)

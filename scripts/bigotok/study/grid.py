@@ -17,7 +17,7 @@ from bigotok.study.state import StudyState
 from bigotok.study.study import Study
 from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec
 
-_LEAST_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task
+MIN_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task
 _CALL_SOURCES = (
     "strategies/base.py", "strategies/task.py", "calls/completion.py", "generation/request_factory.py",
     "generation/rollout.py", "generation/call_table.py",
@@ -43,7 +43,7 @@ class Recipe:
             task=benchmark.task,
             settings=benchmark.model_dump(mode="json", exclude={"k"}),
             seed=self.study.seed,
-            exemplars=max(most, _LEAST_EXEMPLARS),
+            exemplars=max(most, MIN_EXEMPLARS),
         )
 
     def cell(self, cell_id: str) -> CellSpec:

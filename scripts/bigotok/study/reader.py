@@ -11,7 +11,7 @@ from pydantic import Field
 
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark, Published
-from bigotok.benchmarks.custom.benchmark import Own
+from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.calls.prices import Price, read_prices
 from bigotok.errors import unknown
@@ -170,13 +170,22 @@ class _Reader:
         if isinstance(entry, dict):
             entry = dict(entry)
             own = entry.pop("strategies", None)
-            task = str(entry.pop("task", Own.task if name not in BENCHMARKS and {"path", "hub"} & set(entry) else name))
+            task = str(
+                entry.pop(
+                    "task", CustomBenchmark.task if name not in BENCHMARKS and {"path", "hub"} & set(entry) else name
+                )
+            )
         if task not in BENCHMARKS:
-            problem = unknown("benchmark", task, set(BENCHMARKS) - {Own.task}) + " For your own data, give its `path`."
+            problem = (
+                unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
+                + " For your own data, give its `path`."
+            )
             raise self._document.error(place if task == name else (*place, "task"), problem)
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("strategies", "task"))
-        if isinstance(benchmark, Published | Own) and benchmark.path:
-            path = self._existing((*place, "path"), benchmark.path, "file" if task == Own.task else "folder")
+        if isinstance(benchmark, Published | CustomBenchmark) and benchmark.path:
+            path = self._existing(
+                (*place, "path"), benchmark.path, "file" if task == CustomBenchmark.task else "folder"
+            )
             benchmark = benchmark.model_copy(update={"path": path})
         return benchmark, self._variants(name, benchmark, own or [])
 

@@ -17,7 +17,7 @@ from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
 from bigotok.study.variant import THINK_ON, Variant, join_name, split_name
 
-_MOST_VARIANTS, _LONGEST_FILE = 1000, 30_000
+MAX_VARIANTS, MAX_FILE_CHARS = 1000, 30_000
 _SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
 _Count = Annotated[int | None, Field(default=None, ge=1, le=100)]
 
@@ -96,10 +96,10 @@ class _Entry:
         place, file = (*self._place, "file"), self._document.resolve(str(self._sweep.pop("file")))
         try:
             with tokenize.open(file) as opened:
-                code = opened.read(_LONGEST_FILE + 1)
+                code = opened.read(MAX_FILE_CHARS + 1)
         except (OSError, SyntaxError, ValueError) as error:
             raise self._document.error(place, f"cannot read {file} ({getattr(error, 'strerror', error)}).") from error
-        if len(code) > _LONGEST_FILE:
+        if len(code) > MAX_FILE_CHARS:
             raise self._document.error(place, f"{file} is over 30 kB. Move some of it into a module that it imports.")
         return custom.Source(file=str(file), code=code)
 
@@ -149,5 +149,5 @@ class _Entry:
             if key == "p":
                 raise error(self._place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}.")
             raise error(self._place, f"{kind} needs a value for its setting '{key}'.")
-        if math.prod(map(len, axes.values())) > _MOST_VARIANTS:
-            raise error(self._place, f"this sweep has over {_MOST_VARIANTS} combinations. Sweep fewer values.")
+        if math.prod(map(len, axes.values())) > MAX_VARIANTS:
+            raise error(self._place, f"this sweep has over {MAX_VARIANTS} combinations. Sweep fewer values.")

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bigotok.backends.model_files import Pin
+from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.files import parquet, stamped
 from bigotok.files.paths import Paths
 from bigotok.generation.replay import replay
-from bigotok.generation.rollout import units_of
-from bigotok.store import Reader, Shelf
+from bigotok.generation.rollout import make_rollouts
+from bigotok.store import Reader, StoreLocation
 from bigotok.study.grid import Recipe
 from bigotok.study.study import Cell
 
@@ -36,8 +36,8 @@ class Inventory:
         """For each item, whether the store holds all of its calls. Nothing before `prepare` has run."""
         pin, dataset, spec = self.pin(cell.model), self.dataset(cell.benchmark), self._recipe.cell(cell.id)
         if pin and dataset:
-            units = units_of([spec], {cell.benchmark: dataset}, pin.identity(spec.decoding))
-            yield from (transcript is not None for _, transcript, _ in replay(units, self._reader(cell.model)))
+            rollouts = make_rollouts([spec], {cell.benchmark: dataset}, pin.identity(spec.decoding))
+            yield from (transcript is not None for _, transcript, _ in replay(rollouts, self._reader(cell.model)))
 
     def outdated(self) -> list[Path]:
         """Files that were made from other settings. Snakemake sees this only while .snakemake/ is intact."""
@@ -48,8 +48,8 @@ class Inventory:
         files += [paths.cell(cell.id) for cell in study.cells.values() if not self.scored(cell)]
         return [file for file in files if file.exists()]
 
-    def _pin(self, model: str) -> Pin | None:
-        return stamped.read_if_current(self._paths.model(model), Pin, self._recipe.model_fingerprint(model))
+    def _pin(self, model: str) -> PinnedModel | None:
+        return stamped.read_if_current(self._paths.model(model), PinnedModel, self._recipe.model_fingerprint(model))
 
     def _dataset(self, benchmark: str) -> Dataset | None:
         fingerprint = self._recipe.benchmark_fingerprint(benchmark)
@@ -58,4 +58,4 @@ class Inventory:
     def _open(self, model: str) -> Reader:
         pin = self.pin(model)
         assert pin is not None
-        return Reader(Shelf(self._study.store, pin.identity(self._study.models[model].decoding())))
+        return Reader(StoreLocation(self._study.store, pin.identity(self._study.models[model].decoding())))

@@ -12,14 +12,14 @@ from typing import Any
 from bigotok.backends.gpus import Gpu
 from bigotok.cluster.devices import local_gpu, visible_devices
 from bigotok.cluster.placement import Placement, place
-from bigotok.cluster.requests import Work, requests
+from bigotok.cluster.requests import Workload, requests
 from bigotok.cluster.site import Site, read_site
 from bigotok.cluster.site_resources import DECLARED, Resources
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError, console
 from bigotok.files import stamped
 from bigotok.generation.request_factory import CellSpec
-from bigotok.generation.rough_work import rough_work
+from bigotok.generation.rough_work import rough_workload
 from bigotok.store.location import is_uri
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake
@@ -119,10 +119,10 @@ class Jobs:
             f"{self._environment.python(self._study.models[wildcards.model])} -m bigotok.workflow generate {arguments}"
         )
 
-    def rough_work(self, name: str, job: str) -> Work:
+    def rough_workload(self, name: str, job: str) -> Workload:
         """The job's work until the `order` rule has counted it, as in a dry run."""
         cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
-        return rough_work(self._study.models[name], cells, self._study.benchmarks, self.placement(name))
+        return rough_workload(self._study.models[name], cells, self._study.benchmarks, self.placement(name))
 
     def _requests(self, wildcards: Any, input: Any, attempt: int) -> Resources:
         if not self._snakemake.is_main_process:  # the allocation has been made, and has all that it will get
@@ -130,7 +130,9 @@ class Jobs:
             return {"cpus": granted.get("cpus_per_task") or os.cpu_count() or 1, "mem_mb": 1, "disk_mb": 1} | granted
         with console():
             file = Path(input.work)
-            work = stamped.read(file, Work) if file.exists() else self.rough_work(wildcards.model, wildcards.job)
+            work = (
+                stamped.read(file, Workload) if file.exists() else self.rough_workload(wildcards.model, wildcards.job)
+            )
             ours = requests(work, self.site, self.scheduler, attempt)
             merged = self._snakemake.site_resources(wildcards, input, attempt).merged(ours)
             if int(merged["mem_mb"]) < int(ours["mem_mb"]) and wildcards.model not in self._warned:

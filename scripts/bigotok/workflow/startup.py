@@ -26,7 +26,7 @@ from bigotok.workflow.environment import Environment
 from bigotok.workflow.pending import Plan, new_job_name, read_job_index
 from bigotok.workflow.resources import SITE_CHECK, Jobs
 from bigotok.workflow.specs import OrderSpec
-from bigotok.workflow.status import faults_since, has_finished
+from bigotok.workflow.status import errors_since, has_finished
 
 
 class Run:
@@ -97,9 +97,7 @@ class Run:
 
         def demand(name: str) -> tuple[bool, float]:
             placement = self.jobs.placement(name)
-            return self.study.models[
-                name
-            ].backend == "vllm", placement.gpus * placement.card.gib if placement.card else 0
+            return self.study.models[name].backend == "vllm", placement.gpus * placement.gpu.gib if placement.gpu else 0
 
         with console():
             if not (names := [name for name, model in self.study.models.items() if not model.base_url]):
@@ -115,7 +113,7 @@ class Run:
         return SiteCheck(
             name=wildcards.model,
             model=self.study.models[wildcards.model],
-            work=self.jobs.rough_work(wildcards.model, wildcards.job),
+            workload=self.jobs.rough_workload(wildcards.model, wildcards.job),
             store=self.study.store,
             shares_cache=self.jobs.scheduler != "kubernetes",
             mark=f".bigotok-{wildcards.job}",
@@ -123,14 +121,14 @@ class Run:
 
     def finish(self) -> None:
         if self._snakemake.has_run("report"):
-            from bigotok.report.build import read_grid
-            from bigotok.report.closing import closing_words
+            from bigotok.report.build import read_summary
+            from bigotok.report.closing import closing_summary
 
-            print(f"\n{closing_words(self.paths, read_grid(self.paths))}", flush=True)
+            print(f"\n{closing_summary(self.paths, read_summary(self.paths))}", flush=True)
 
     def explain(self) -> None:
         """A failed job's own message is far above the end of Snakemake's output, so it is said again."""
-        for fault, log in faults_since(self.paths, self._started).items():
+        for fault, log in errors_since(self.paths, self._started).items():
             print(f"\nStopped: {fault}\nLog: {log}\n", file=sys.stderr, flush=True)
 
     def cell_id(self, wildcards: Any) -> str:

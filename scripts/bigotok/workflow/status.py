@@ -59,7 +59,7 @@ def is_running(paths: Paths) -> bool:
     return lock is None
 
 
-def faults_since(paths: Paths, moment: float) -> dict[str, Path]:
+def errors_since(paths: Paths, moment: float) -> dict[str, Path]:
     """Each different fault in the logs that were written since, and one log that has it."""
     logs = (file for file in sorted(paths.log("any").parent.rglob("*.log")) if file.stat().st_mtime >= moment)
     return {fault: file for file in logs if (fault := _fault(file))}

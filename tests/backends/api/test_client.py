@@ -40,7 +40,7 @@ def one_call(folder, answer, strategy="vanilla_io", **model):
 
 
 def stored(pipeline):
-    return len(Reader(pipeline.order.shelf()))
+    return len(Reader(pipeline.job.location()))
 
 
 def test_faults_on_three_calls_in_ten_change_no_row(tmp_path):
@@ -69,7 +69,7 @@ def test_retry_after_is_honoured(tmp_path, as_date):
 def test_a_call_that_keeps_failing_is_never_scored_and_is_all_that_a_rerun_asks(tmp_path):
     with Server() as server:
         pipeline = study(tmp_path, server.url, limit=9, retries=2)
-        doomed = pipeline.order.datasets["arithmetic"].items[4].question
+        doomed = pipeline.job.datasets["arithmetic"].items[4].question
         server.answer = lambda body: response("") if doomed in body["messages"][0]["content"] else steady(body)
         with pytest.raises(BigotokError, match=r"1 of 9 items .* not scored.*arithmetic/4.*an empty reply"):
             pipeline.generate()

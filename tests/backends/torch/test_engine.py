@@ -6,13 +6,13 @@ import torch
 import transformers
 
 from bigotok.backends import load_backend
-from bigotok.backends.base import Chain
+from bigotok.backends.base import Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.backends.torch import shared_attention
 from bigotok.backends.torch.decoder import ARCHITECTURES
-from bigotok.backends.torch.engine import SharedEngine, load_engine
+from bigotok.backends.torch.engine import SharedPrefixEngine, load_engine
 from bigotok.backends.torch.sampler import next_token
 from bigotok.calls.completion import Request
 from bigotok.calls.stops import Stops
@@ -28,13 +28,13 @@ def run_engine(folder, requests, **settings):
     model = Model(id=str(folder), **settings)
     chat = Chat(folder, model)
     engine = load_engine(folder, model, chat, "float32")
-    chains = [Chain(each, chat.encode(each.messages)) for each in requests]
-    for chain in chains:
-        engine.add(chain)
+    sequences = [Sequence(each, chat.encode(each.messages)) for each in requests]
+    for sequence in sequences:
+        engine.add(sequence)
     finished = 0
-    while finished < len(chains):
+    while finished < len(sequences):
         finished += len(engine.step())
-    return engine, chains
+    return engine, sequences
 
 
 def complete(folder, *requests, context=4096, **settings):
@@ -47,11 +47,11 @@ def complete(folder, *requests, context=4096, **settings):
     return asyncio.run(together())
 
 
-def plain_generate(folder, chains, **settings):
+def plain_generate(folder, sequences, **settings):
     network = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    for chain in chains:
-        ids = torch.tensor([chain.prompt.ids])
-        output = network.generate(ids, max_new_tokens=chain.request.max_tokens, do_sample=False, **settings)
+    for sequence in sequences:
+        ids = torch.tensor([sequence.prompt.ids])
+        output = network.generate(ids, max_new_tokens=sequence.request.max_tokens, do_sample=False, **settings)
         yield output[0, ids.shape[1] :].tolist()
 
 
@@ -78,35 +78,35 @@ SHORT = {"original_max_position_embeddings": 512, "rope_theta": 1e4}
 )
 def test_greedy_output_equals_plain_generate_token_for_token(tmp_path, architecture, settings):
     folder = make_model(tmp_path, architecture, sliding_window=None, **settings)
-    engine, chains = run_engine(folder, nested_prompts(), batch_size=5)
-    assert isinstance(engine, SharedEngine)
-    assert [chain.output for chain in chains] == list(plain_generate(folder, chains))
+    engine, sequences = run_engine(folder, nested_prompts(), batch_size=5)
+    assert isinstance(engine, SharedPrefixEngine)
+    assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
 
 
 @pytest.mark.parametrize(("architecture", "settings"), [("mistral", {"sliding_window": 8}), ("gpt2", {})])
 def test_other_architectures_fall_back_to_generate_and_say_so(tmp_path, caplog, architecture, settings):
     folder = make_model(tmp_path, architecture, **settings)
-    _, chains = run_engine(folder, nested_prompts()[:3])
+    _, sequences = run_engine(folder, nested_prompts()[:3])
     assert "plain `generate`" in caplog.text
-    assert [chain.output for chain in chains] == list(plain_generate(folder, chains))
+    assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
 
 
 def test_the_attention_for_other_devices_gives_the_same_tokens(tiny_model, monkeypatch):
     monkeypatch.setattr(shared_attention, "_attend", shared_attention._attend_anywhere)
-    _, chains = run_engine(tiny_model, nested_prompts(), batch_size=5)
-    assert [chain.output for chain in chains] == list(plain_generate(tiny_model, chains))
+    _, sequences = run_engine(tiny_model, nested_prompts(), batch_size=5)
+    assert [sequence.output for sequence in sequences] == list(plain_generate(tiny_model, sequences))
 
 
 @pytest.mark.parametrize("right", [0, 2, 3])
 def test_guesses_save_steps_when_right_and_never_change_a_sample(tiny_model, monkeypatch, right):
     sampled = [request("abc", 40, temperature=1.0, seed=1)]
     with monkeypatch.context() as without:
-        without.setattr("bigotok.backends.torch.engine._WIDEST", 1)
+        without.setattr("bigotok.backends.torch.engine.MAX_STEP_WIDTH", 1)
         expected, steps = run_engine(tiny_model, sampled)[1][0].output, []
 
-    def draft(chain, count):
-        steps.append(len(chain.output))
-        return (expected[len(chain.output) :][:right] + [0] * count)[:count]
+    def draft(sequence, count):
+        steps.append(len(sequence.output))
+        return (expected[len(sequence.output) :][:right] + [0] * count)[:count]
 
     monkeypatch.setattr("bigotok.backends.torch.engine.draft", draft)
     assert run_engine(tiny_model, sampled)[1][0].output == expected
@@ -115,15 +115,15 @@ def test_guesses_save_steps_when_right_and_never_change_a_sample(tiny_model, mon
 
 def test_a_shared_prefix_is_computed_once_and_freed_afterwards(tiny_model):
     stem = "Shared exemplars. " * 10
-    engine, chains = run_engine(tiny_model, [request(f"{stem}{i // 2}") for i in range(40)], batch_size=4)
-    computed = sum(len(chain.prompt.ids) - 1 - chain.tokens_cached for chain in chains)
+    engine, sequences = run_engine(tiny_model, [request(f"{stem}{i // 2}") for i in range(40)], batch_size=4)
+    computed = sum(len(sequence.prompt.ids) - 1 - sequence.tokens_cached for sequence in sequences)
     assert computed < len(stem) + 20 * 5
-    assert engine._tree.tokens == len(chains[-1].prompt.ids) - 1
+    assert engine._tree.tokens == len(sequences[-1].prompt.ids) - 1
 
 
 def test_a_small_cache_slows_the_batch_and_changes_no_output(tiny_model):
     roomy, tight = (run_engine(tiny_model, nested_prompts(), cache_gb=size)[1] for size in (1, 1e-6))
-    assert [chain.output for chain in roomy] == [chain.output for chain in tight]
+    assert [sequence.output for sequence in roomy] == [sequence.output for sequence in tight]
 
 
 def test_pitfall_10_one_bos_and_the_input_count_is_the_ids_sent(tiny_model):
@@ -140,11 +140,11 @@ def test_pitfall_11_a_prompt_is_never_cut(tiny_model):
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
 def test_pitfall_13_the_models_own_repetition_penalty_is_not_applied(tmp_path, architecture):
     folder = make_model(tmp_path, architecture, generation={"repetition_penalty": 1.3})
-    _, chains = run_engine(folder, [request("abc", 60), request("abc", 60, repetition_penalty=1.3)])
-    expected = [next(plain_generate(folder, chains, repetition_penalty=penalty)) for penalty in (1.0, 1.3)]
-    assert [chain.output for chain in chains] == expected
+    _, sequences = run_engine(folder, [request("abc", 60), request("abc", 60, repetition_penalty=1.3)])
+    expected = [next(plain_generate(folder, sequences, repetition_penalty=penalty)) for penalty in (1.0, 1.3)]
+    assert [sequence.output for sequence in sequences] == expected
     assert expected[0] != expected[1]
-    assert '"repetition_penalty":1.0' in chains[0].request.canonical()
+    assert '"repetition_penalty":1.0' in sequences[0].request.canonical()
 
 
 def test_pitfall_15_samples_differ_and_repeat_whatever_the_batch(tiny_model):
@@ -160,7 +160,7 @@ def test_pitfall_15_samples_differ_and_repeat_whatever_the_batch(tiny_model):
 )
 def test_the_sampler_draws_from_the_tempered_distribution(settings, expected):
     logits = 0.5 * torch.tensor([0.6, 0.3, 0.1]).log()
-    draws = [next_token(Chain(request("", temperature=0.5, seed=s, **settings), None), logits) for s in range(2000)]
+    draws = [next_token(Sequence(request("", temperature=0.5, seed=s, **settings), None), logits) for s in range(2000)]
     assert [draws.count(token) / 2000 for token in range(3)] == pytest.approx(expected, abs=0.03)
 
 
@@ -177,8 +177,8 @@ def test_thinking_tokens_are_counted_apart(tmp_path):
     prompt = chat.encode(request("q").messages)
     assert prompt.opens_thinking
     for text, expected in (("hm</think>7", len("hm</think>")), ("never closed", len("never closed"))):
-        chain = Chain(request("q"), prompt, chat.tokenizer.encode(text, add_special_tokens=False))
-        assert chat.reasoning_tokens(chain, text) == expected
+        sequence = Sequence(request("q"), prompt, chat.tokenizer.encode(text, add_special_tokens=False))
+        assert chat.reasoning_tokens(sequence, text) == expected
 
 
 def test_a_model_without_a_chat_template_needs_one_named(tmp_path):

@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from bigotok.benchmarks.custom.benchmark import Own
+from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.errors import BigotokError
 from bigotok.study.reader import read_study
 from support.scripted import Pipeline, Scripted
@@ -47,7 +47,7 @@ LINES = "\n".join(map(json.dumps, RECORDS))
 def items(tmp_path):
     def read(content, name="t.csv", **keys):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return Own(path=tmp_path / name, **{"exemplars": 0} | keys).load(1, 0).items
+        return CustomBenchmark(path=tmp_path / name, **{"exemplars": 0} | keys).load(1, 0).items
 
     return read
 
@@ -179,7 +179,7 @@ def test_what_is_wrong_or_ambiguous_is_named(items, name, content, message):
 @pytest.mark.parametrize("name", ["packed.csv.gz", "plain.xlsx"])
 def test_the_limit_on_size_holds_for_what_a_file_unpacks_to(items, monkeypatch, name):
     content = gzip.compress(b"0" * 10**6) if name.endswith("gz") else SAVED[name]
-    monkeypatch.setattr("bigotok.files.text.MOST_BYTES", len(content))
+    monkeypatch.setattr("bigotok.files.text.MAX_BYTES", len(content))
     with pytest.raises(BigotokError, match="holds over"):
         items(content, name)
 
@@ -192,7 +192,7 @@ def test_a_hub_data_set_with_class_labels(tmp_path):
     )
     rows = {"text": list("abcd"), "label": [0, 1, 1, 0]}
     datasets.Dataset.from_dict(rows, features).to_parquet(tmp_path / "test.parquet")
-    found = Own(hub=str(tmp_path), exemplars=0).load(1, 0).items
+    found = CustomBenchmark(hub=str(tmp_path), exemplars=0).load(1, 0).items
     assert [item.choices["AB".index(item.gold)] for item in found] == ["sad", "glad", "glad", "sad"]
 
 

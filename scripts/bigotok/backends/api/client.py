@@ -19,11 +19,11 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError, CallFailedError
 
 log = logging.getLogger(__name__)
-FIRST_WAIT, _LONGEST_WAIT = 0.5, 60.0  # seconds, before Retry-After
-_MOST_PATIENCE = 900.0  # a longer Retry-After stops the job, which can be resumed
+FIRST_WAIT, MAX_WAIT = 0.5, 60.0  # seconds, before Retry-After
+MAX_RETRY_AFTER = 900.0  # a longer Retry-After stops the job, which can be resumed
 _FAILURES_IN_A_ROW = 3  # times the concurrency, after which the server is taken to be down
 _PASSING = (408, 409, 425, 429)
-_MOST_STOPS = 4
+MAX_STOPS = 4
 _CURES = {
     401: "Check the key in {key}",
     403: "Check the key in {key}, and that it may use this model",
@@ -90,7 +90,7 @@ class Endpoint:
                 raise CallFailedError(f"{self._model.base_url} failed {attempt + 1} times, lastly with {problem}.")
             if attempt == 2:
                 log.info("A call has failed three times, lastly with %s. Trying on.", problem)
-            await asyncio.sleep(min(_LONGEST_WAIT, FIRST_WAIT * 2**attempt) * random.uniform(0.5, 1))
+            await asyncio.sleep(min(MAX_WAIT, FIRST_WAIT * 2**attempt) * random.uniform(0.5, 1))
             attempt += 1
 
     async def _ask(self, request: Request, body: dict[str, Any], *, last: bool) -> Completion:
@@ -111,7 +111,7 @@ class Endpoint:
             "top_k": request.top_k or None,
             "repetition_penalty": None if request.repetition_penalty == 1 else request.repetition_penalty,
             "seed": None if request.seed is None or "seed" in self._refused else request.seed % 2**31,
-            "stop": None if request.stops.guarded else list(request.stops.strings[:_MOST_STOPS]) or None,
+            "stop": None if request.stops.guarded else list(request.stops.strings[:MAX_STOPS]) or None,
         }
         body |= self._model.extra_body | thinking_body(self._model.thinking_args, request.thinking)
         return {name: value for name, value in body.items() if value is not None}
@@ -139,7 +139,7 @@ class Endpoint:
             # A refusal of one prompt, as for its length, leaves the others to be asked.
             kind = CallFailedError if status in (400, 413, 422) else BigotokError
             raise kind(f"{self._model.base_url} refused a call ({said}). {cure.format(key=self._model.key_variable)}.")
-        if (wait := _retry_after(error.response.headers)) > _MOST_PATIENCE:
+        if (wait := _retry_after(error.response.headers)) > MAX_RETRY_AFTER:
             raise BigotokError(f"{self._model.base_url} asks for a wait of {wait / 60:.0f} minutes. Run again then.")
         self._quiet_until = max(self._quiet_until, time.monotonic() + wait)
         return said

@@ -9,7 +9,7 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError
 
-_BYTES_PER_TOKEN = 3  # on the dear side, for what has not been counted
+_BYTES_PER_TOKEN = 3  # on the expensive side, for what has not been counted
 _TEMPLATE_TOKENS = 50
 
 

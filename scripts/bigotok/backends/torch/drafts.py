@@ -1,16 +1,18 @@
-"""Guessing a chain's next tokens from its own text, for a step to check at little cost (prompt lookup)."""
+"""Guessing a sequence's next tokens from its own text, for a step to check at little cost (prompt lookup)."""
 
-from bigotok.backends.base import Chain
+from bigotok.backends.base import Sequence
 
 _CONTEXTS = (8, 4, 2, 1)  # how many of the latest tokens are looked for
 _REACH = 2048  # tokens
 
 
-def draft(chain: Chain, count: int) -> list[int]:
+def draft(sequence: Sequence, count: int) -> list[int]:
     """What followed the latest tokens when they last appeared. Always `count` tokens."""
     if not count:
         return []
-    text = "".join(map(chr, [*chain.prompt.ids[-_REACH:], *chain.output[-_REACH:]]))  # a string, for its fast search
+    text = "".join(
+        map(chr, [*sequence.prompt.ids[-_REACH:], *sequence.output[-_REACH:]])
+    )  # a string, for its fast search
     for length in _CONTEXTS:
         if len(text) > length and (at := text.rfind(text[-length:], 0, -1)) >= 0:
             return list(map(ord, (text[at + length :][:count] * count)[:count]))

@@ -1,4 +1,4 @@
-"""The transformers back end: a batch that is refilled as chains finish, over shared prefixes."""
+"""The transformers back end: a batch that is refilled as sequences finish, over shared prefixes."""
 
 import logging
 from collections import deque
@@ -9,7 +9,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from bigotok.backends.base import Chain, Engine
+from bigotok.backends.base import Engine, Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
 from bigotok.backends.model import Model
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _PREFILL_TOKENS = 1024  # at a time, which bounds the attention mask
 # Up to about this many tokens, a step mostly waits for weights and keys, so guessed tokens ride almost free.
 _CHEAP_TOKENS = 28
-_WIDEST = 4  # tokens of one chain in a step
+MAX_STEP_WIDTH = 4  # tokens of one sequence in a step
 
 
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:
@@ -34,17 +34,17 @@ def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:
     try:
         config = transformers.AutoConfig.from_pretrained(folder)
         if not (why := obstacle(folder, config)):
-            return SharedEngine(
+            return SharedPrefixEngine(
                 Decoder(folder, config, getattr(torch, dtype), torch.device(model.torch_device)), chat, model
             )
         network = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype))
     except (OSError, ValueError, SafetensorError) as error:
         raise BigotokError(f"cannot load {model.id} as a causal language model: {error}") from error
-    log.warning("%s uses %s, so it runs through plain `generate`, a chain at a time.", model.id, why)
+    log.warning("%s uses %s, so it runs through plain `generate`, a sequence at a time.", model.id, why)
     return PlainEngine(network.to(model.torch_device).eval(), chat)
 
 
-class SharedEngine:
+class SharedPrefixEngine:
     name = f"transformers {transformers.__version__}"
 
     def __init__(self, decoder: Decoder, chat: Chat, model: Model) -> None:
@@ -58,44 +58,44 @@ class SharedEngine:
         self._tails = Tails(layers, decoder.kv_heads, decoder.head_size, decoder.dtype, decoder.device)
         self._tree = PrefixTree()
         self._latest = self._tree.match(())  # held, since the next prompt is likely to share it
-        self._queue: deque[Chain] = deque()
-        self._batch: list[tuple[Chain, Segment]] = []
+        self._queue: deque[Sequence] = deque()
+        self._batch: list[tuple[Sequence, Segment]] = []
 
-    def add(self, chain: Chain) -> None:
-        self._queue.append(chain)
+    def add(self, sequence: Sequence) -> None:
+        self._queue.append(sequence)
 
     @torch.inference_mode()
-    def step(self) -> list[Chain]:
+    def step(self) -> list[Sequence]:
         while self._queue and len(self._batch) < self._rows:
             if self._batch and self._tree.tokens > self._prompt_room:
                 break
             self._admit(self._queue.popleft())
         if not self._batch:
             return []
-        chains, leaves = zip(*self._batch, strict=True)
-        width = max(1, min(_WIDEST, _CHEAP_TOKENS // len(chains)))
-        fed = [[(chain.output or chain.prompt.ids)[-1], *draft(chain, width - 1)] for chain in chains]
-        written = [len(chain.output) for chain in chains]
+        sequences, leaves = zip(*self._batch, strict=True)
+        width = max(1, min(MAX_STEP_WIDTH, _CHEAP_TOKENS // len(sequences)))
+        fed = [[(sequence.output or sequence.prompt.ids)[-1], *draft(sequence, width - 1)] for sequence in sequences]
+        written = [len(sequence.output) for sequence in sequences]
         positions = [leaf.end + n + i for leaf, n in zip(leaves, written, strict=True) for i in range(width)]
         attend = Decode(leaves, written, width, self._tails, self._decoder.heads)
         logits = self._decoder.logits(self._decoder(self._tensor(fed).flatten(), self._tensor(positions), attend))
-        for chain, tokens, rows in zip(chains, fed, logits.split(width), strict=True):
-            self._extend(chain, tokens[1:], rows)
-        return [self._drop(row) for row in reversed(range(len(chains))) if chains[row].finish_reason]
+        for sequence, tokens, rows in zip(sequences, fed, logits.split(width), strict=True):
+            self._extend(sequence, tokens[1:], rows)
+        return [self._drop(row) for row in reversed(range(len(sequences))) if sequences[row].finish_reason]
 
-    def _extend(self, chain: Chain, guesses: list[int], logits: torch.Tensor) -> None:
+    def _extend(self, sequence: Sequence, guesses: list[int], logits: torch.Tensor) -> None:
         """Each guess that the sampler repeats makes the next row valid. So guesses change no output."""
         for guess, row in zip([*guesses, None], logits, strict=True):
-            chain.output.append(next_token(chain, row))
-            chain.finish_reason = self._chat.finish_reason(chain)
-            if chain.finish_reason or chain.output[-1] != guess:
+            sequence.output.append(next_token(sequence, row))
+            sequence.finish_reason = self._chat.finish_reason(sequence)
+            if sequence.finish_reason or sequence.output[-1] != guess:
                 return
 
-    def _admit(self, chain: Chain) -> None:
-        """Compute what is new in the prompt. Its last token is left to the chain's first step."""
-        ids = chain.prompt.ids[:-1]
+    def _admit(self, sequence: Sequence) -> None:
+        """Compute what is new in the prompt. Its last token is left to the sequence's first step."""
+        ids = sequence.prompt.ids[:-1]
         leaf = self._tree.match(ids)
-        chain.tokens_cached = leaf.end
+        sequence.tokens_cached = leaf.end
         while new := ids[leaf.end : leaf.end + _PREFILL_TOKENS]:
             attend = Prefill(leaf, len(new), self._device)
             self._decoder(self._tensor(new), self._tensor(range(leaf.end, leaf.end + len(new))), attend)
@@ -104,17 +104,17 @@ class SharedEngine:
         self._tree.hold(leaf)
         self._tree.release(self._latest)
         self._latest = leaf
-        self._batch.append((chain, leaf))
+        self._batch.append((sequence, leaf))
 
-    def _drop(self, row: int) -> Chain:
-        """Take a finished chain out, and move the last row into its place."""
-        chain, leaf = self._batch[row]
+    def _drop(self, row: int) -> Sequence:
+        """Take a finished sequence out, and move the last row into its place."""
+        sequence, leaf = self._batch[row]
         self._tree.release(leaf)
         last = self._batch.pop()
         if row < len(self._batch):
             self._batch[row] = last
             self._tails.move(len(self._batch), row, len(last[0].output))
-        return chain
+        return sequence
 
     def _tensor(self, rows: Any) -> torch.Tensor:
         return torch.tensor(rows, device=self._device)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 Linear = Callable[[Tensor], Tensor]
 _TYPICAL_BATCH = 32
-_LARGEST_HALF = torch.finfo(torch.float16).max
+FLOAT16_MAX = torch.finfo(torch.float16).max
 
 
 def packed_linear(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, device: torch.device) -> Linear:
@@ -17,7 +17,7 @@ def packed_linear(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, devic
     if weight.is_cpu and dtype == torch.float32:
         # A small batch waits on memory. FBGEMM holds weights in float16, which changes none of a 16-bit
         # checkpoint's by more than 3e-8, and multiplies in float32.
-        if half and _has_fbgemm() and max(map(abs, weight.aminmax())) <= _LARGEST_HALF:
+        if half and _has_fbgemm() and max(map(abs, weight.aminmax())) <= FLOAT16_MAX:
             packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
             return lambda x: torch.ops.quantized.linear_dynamic_fp16(x, packed)
         if torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight"):

@@ -7,7 +7,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from bigotok.backends.base import Chain
+from bigotok.backends.base import Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.torch.sampler import next_token
 
@@ -19,34 +19,34 @@ class PlainEngine:
     def __init__(self, network: Any, chat: Chat) -> None:
         network.generation_config = transformers.GenerationConfig()  # not the model's own defaults
         self._network, self._chat = network, chat
-        self._queue: deque[Chain] = deque()
+        self._queue: deque[Sequence] = deque()
 
-    def add(self, chain: Chain) -> None:
-        self._queue.append(chain)
+    def add(self, sequence: Sequence) -> None:
+        self._queue.append(sequence)
 
-    def step(self) -> list[Chain]:
+    def step(self) -> list[Sequence]:
         if not self._queue:
             return []
-        chain = self._queue.popleft()
+        sequence = self._queue.popleft()
 
         def choose(ids: Tensor, logits: Tensor) -> Tensor:
             """Our sampler picks, and leaves greedy decoding no other token."""
-            chain.output.append(next_token(chain, logits[0]))
-            chain.finish_reason = self._chat.finish_reason(chain)
+            sequence.output.append(next_token(sequence, logits[0]))
+            sequence.finish_reason = self._chat.finish_reason(sequence)
             forced = torch.full_like(logits, -torch.inf)
-            forced[0, chain.output[-1]] = 0
+            forced[0, sequence.output[-1]] = 0
             return forced
 
         def finished(ids: Tensor, scores: Tensor, **_: Any) -> Tensor:
-            return torch.tensor([chain.finish_reason is not None], device=ids.device)
+            return torch.tensor([sequence.finish_reason is not None], device=ids.device)
 
-        ids = torch.tensor([chain.prompt.ids], device=self._network.device)
+        ids = torch.tensor([sequence.prompt.ids], device=self._network.device)
         self._network.generate(
             ids,
             attention_mask=torch.ones_like(ids),
-            max_new_tokens=chain.request.max_tokens,
+            max_new_tokens=sequence.request.max_tokens,
             logits_processor=transformers.LogitsProcessorList([choose]),
             stopping_criteria=transformers.StoppingCriteriaList([finished]),
         )
-        chain.tokens_cached = 0
-        return [chain]
+        sequence.tokens_cached = 0
+        return [sequence]

@@ -4,15 +4,15 @@ import torch
 import transformers
 from torch import Tensor
 
-from bigotok.backends.base import Chain
+from bigotok.backends.base import Sequence
 from bigotok.files.hashing import seed_from
 
 
-def next_token(chain: Chain, logits: Tensor) -> int:
-    """The random number is a hash of the chain's seed and position, so batch-mates cannot affect it."""
-    request, scores = chain.request, logits[None].float()
+def next_token(sequence: Sequence, logits: Tensor) -> int:
+    """The random number is a hash of the sequence's seed and position, so batch-mates cannot affect it."""
+    request, scores = sequence.request, logits[None].float()
     if request.repetition_penalty != 1:
-        seen = torch.tensor([[*chain.prompt.ids, *chain.output]], device=logits.device)
+        seen = torch.tensor([[*sequence.prompt.ids, *sequence.output]], device=logits.device)
         scores = transformers.RepetitionPenaltyLogitsProcessor(request.repetition_penalty)(seen, scores)
     if request.temperature == 0:
         return int(scores.argmax())
@@ -22,5 +22,5 @@ def next_token(chain: Chain, logits: Tensor) -> int:
     if request.top_p < 1:
         scores = transformers.TopPLogitsWarper(request.top_p)(None, scores)
     cumulative = scores[0].softmax(-1).cumsum(-1)
-    uniform = (seed_from(request.seed, len(chain.output)) + 1) / 2**63
+    uniform = (seed_from(request.seed, len(sequence.output)) + 1) / 2**63
     return int(torch.searchsorted(cumulative, cumulative[-1] * uniform))

@@ -11,7 +11,7 @@ _GROWTH = 64  # tokens
 
 
 class Prefill:
-    """New prompt tokens of one chain, after a known prefix. Collects their keys and values."""
+    """New prompt tokens of one sequence, after a known prefix. Collects their keys and values."""
 
     def __init__(self, prefix: Segment, length: int, device: torch.device) -> None:
         self._path = prefix.path()
@@ -32,7 +32,7 @@ class Prefill:
 
 
 class Tails:
-    """Keys and values of what each chain has written, a row a chain. Sized to the batch as it is."""
+    """Keys and values of what each sequence has written, a row a sequence. Sized to the batch as it is."""
 
     def __init__(self, layers: int, heads: int, head_size: int, dtype: torch.dtype, device: torch.device) -> None:
         self.layers = [torch.zeros(2, 0, heads, 0, head_size, dtype=dtype, device=device) for _ in range(layers)]
@@ -53,10 +53,10 @@ class Tails:
 
 
 class Decode:
-    """`width` new tokens for every chain.
+    """`width` new tokens for every sequence.
 
-    Sorted by their path in the tree, the chains that share a segment are neighbours, so each segment is read
-    once for all of them. A chain's results from its segments and from its own tail are then weighted by their
+    Sorted by their path in the tree, the sequences that share a segment are neighbours, so each segment is read
+    once for all of them. A sequence's results from its segments and from its own tail are then weighted by their
     shares of its softmax.
     """
 

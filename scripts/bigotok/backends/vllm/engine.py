@@ -9,7 +9,7 @@ from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 from vllm.usage.usage_lib import UsageContext
 
-from bigotok.backends.base import Chain, Engine
+from bigotok.backends.base import Engine, Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
 from bigotok.backends.loops import first_loop
@@ -37,7 +37,7 @@ def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
     arguments = engine_args(folder, model, dtype, context)
     require_device(model.torch_device, arguments.tensor_parallel_size)
-    # This context brings the batch limits that vLLM has tuned for each card. Without it, 128 sequences run at once.
+    # This context brings the batch limits that vLLM has tuned for each gpu. Without it, 128 sequences run at once.
     return VllmEngine(vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS), chat)
 
 
@@ -47,25 +47,25 @@ class VllmEngine:
 
     def __init__(self, engine: Any, chat: Chat) -> None:
         self._engine, self._chat = engine, chat
-        self._chains: dict[str, Chain] = {}
+        self._sequences: dict[str, Sequence] = {}
         self._ids = map(str, itertools.count())
 
-    def add(self, chain: Chain) -> None:
+    def add(self, sequence: Sequence) -> None:
         request_id = next(self._ids)
-        self._chains[request_id] = chain
-        prompt = tokens_input([*chain.prompt.ids, *chain.output])
-        # A resumed chain goes ahead of the queue, while its keys and values are still cached.
-        self._engine.add_request(request_id, prompt, self.sampling_params(chain), priority=-len(chain.output))
+        self._sequences[request_id] = sequence
+        prompt = tokens_input([*sequence.prompt.ids, *sequence.output])
+        # A resumed sequence goes ahead of the queue, while its keys and values are still cached.
+        self._engine.add_request(request_id, prompt, self.sampling_params(sequence), priority=-len(sequence.output))
 
-    def sampling_params(self, chain: Chain) -> Any:
-        request, written = chain.request, len(chain.output)
+    def sampling_params(self, sequence: Sequence) -> Any:
+        request, written = sequence.request, len(sequence.output)
         stretch = max(_FIRST_STRETCH, written) if request.stops.loops else request.max_tokens
         return vllm.SamplingParams(
             temperature=request.temperature,
             top_p=request.top_p,
             top_k=request.top_k,
             repetition_penalty=request.repetition_penalty,
-            # A resumed chain must not draw its first random numbers again.
+            # A resumed sequence must not draw its first random numbers again.
             seed=seed_from(request.seed, written) if written and request.seed is not None else request.seed,
             max_tokens=min(stretch, request.max_tokens - written),
             stop=list(request.stops.strings),
@@ -73,23 +73,23 @@ class VllmEngine:
             output_kind=RequestOutputKind.FINAL_ONLY,
         )
 
-    def step(self) -> list[Chain]:
+    def step(self) -> list[Sequence]:
         finished = []
         for result in self._engine.step():
             if not result.finished:
                 continue
-            chain, output = self._chains.pop(result.request_id), result.outputs[0]
+            sequence, output = self._sequences.pop(result.request_id), result.outputs[0]
             if output.finish_reason not in ("stop", "length"):
                 raise RuntimeError(f"vLLM ended a request with '{output.finish_reason}'; see its log above")
-            if not chain.output:
-                chain.tokens_cached = result.num_cached_tokens
-            checked = len(chain.output)
-            chain.output += output.token_ids
-            if chain.request.stops.loops:
-                chain.output = chain.output[: first_loop(chain.output, checked)]
-            chain.finish_reason = self._chat.finish_reason(chain)
-            if chain.finish_reason:
-                finished.append(chain)
+            if not sequence.output:
+                sequence.tokens_cached = result.num_cached_tokens
+            checked = len(sequence.output)
+            sequence.output += output.token_ids
+            if sequence.request.stops.loops:
+                sequence.output = sequence.output[: first_loop(sequence.output, checked)]
+            sequence.finish_reason = self._chat.finish_reason(sequence)
+            if sequence.finish_reason:
+                finished.append(sequence)
             else:  # a stretch has ended, or vLLM stopped where our guard does not: go on from the cached prefix
-                self.add(chain)
+                self.add(sequence)
         return finished

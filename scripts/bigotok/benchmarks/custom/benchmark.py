@@ -23,7 +23,7 @@ _HELD_OUT = 8
 _CLOSING = 'If you write more than the answer, end with "The answer is ANSWER."'
 
 
-class Own(Benchmark, Reading):
+class CustomBenchmark(Benchmark, Reading):
     task = "own"
     size = 1000  # a guess, for data on the hub that has not been read
 
@@ -112,5 +112,5 @@ class Own(Benchmark, Reading):
 
 
 @lru_cache(maxsize=4)
-def _contents(benchmark: Own, _modified: int | None) -> Contents:
+def _contents(benchmark: CustomBenchmark, _modified: int | None) -> Contents:
     return read_contents(benchmark.table(), benchmark)

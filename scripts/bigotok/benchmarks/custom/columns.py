@@ -32,7 +32,7 @@ _OPTION = re.compile(r"(?:(?:options?|choices?|answer)[_.]?)([a-z]|\d\d?)|([a-z]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 
 
-class Mapped(Frozen):
+class ColumnNames(Frozen):
     """The columns that a study names. Any other is guessed, and an empty list stands for none."""
 
     question: Names | None = None  # several are joined, each under its name
@@ -67,7 +67,7 @@ class UnknownColumnError(BigotokError):
     """The question or the answer cannot be told from the columns' names."""
 
 
-def find_columns(table: Table, mapped: Mapped) -> Columns:
+def find_columns(table: Table, mapped: ColumnNames) -> Columns:
     named: dict[str, Any] = {role: (v,) if isinstance(v, str) else v for role, v in vars(mapped).items()}
     found = {role: tuple(map(table.require, named[role])) for role in Columns._fields if named[role] is not None}
     for role in Columns._fields:

@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from typing import Literal, NamedTuple
 
 from bigotok.benchmarks.custom.answers import Answer, AnswerAs, among_options, interpret
-from bigotok.benchmarks.custom.columns import Columns, Mapped, find_columns
+from bigotok.benchmarks.custom.columns import ColumnNames, Columns, find_columns
 from bigotok.benchmarks.dataset import Item, Kind
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import digest
@@ -19,7 +19,7 @@ from bigotok.files.tabular.table import Row, Table
 _WORKED = re.compile(r"(?s)(.+)\n#### (.+)")  # GSM8K's way of giving the working with the answer
 
 
-class Reading(Mapped):
+class Reading(ColumnNames):
     """How a study says that its table is to be read."""
 
     kind: Kind | None = None

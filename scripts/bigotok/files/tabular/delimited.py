@@ -9,14 +9,14 @@ from itertools import islice
 from pathlib import Path
 
 from bigotok.errors import BigotokError
-from bigotok.files.tabular.table import ABOVE_HEADER, LONGEST_VALUE, IsHeader, Line, Table, from_lines, header_among
+from bigotok.files.tabular.table import ABOVE_HEADER, MAX_VALUE_CHARS, IsHeader, Line, Table, from_lines, header_among
 
 _DELIMITERS = ",;\t|"
 _SAMPLE = 200_000  # characters
 
 
 def read(file: Path, text: str, is_header: IsHeader) -> Table:
-    csv.field_size_limit(LONGEST_VALUE)
+    csv.field_size_limit(MAX_VALUE_CHARS)
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit(file, text[:_SAMPLE], candidate, is_header))
     try:
         return from_lines(str(file), "line", _lines(file, text, delimiter), is_header, delimiter)
@@ -54,7 +54,7 @@ def _lines(file: Path, text: str, delimiter: str, quoted: bool = True) -> Iterat
             start = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            problem = f"a value is over {LONGEST_VALUE:,} characters long, or a quote is never closed"
+            problem = f"a value is over {MAX_VALUE_CHARS:,} characters long, or a quote is never closed"
         else:
             problem = 'a quoted value is not closed where it should be. Write a quote inside one as two: ""'
         raise _QuoteError(f"{file}, line {start}: {problem}.") from error

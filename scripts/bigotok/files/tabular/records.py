@@ -8,8 +8,8 @@ from typing import Any
 
 from bigotok.errors import BigotokError
 from bigotok.files.tabular.table import (
-    MOST_COLUMNS,
-    MOST_ROWS,
+    MAX_COLUMNS,
+    MAX_ROWS,
     Row,
     Table,
     Value,
@@ -20,7 +20,7 @@ from bigotok.files.tabular.table import (
 )
 from bigotok.files.text import check_size
 
-DEEPEST = 20
+MAX_DEPTH = 20
 _Placed = Iterator[tuple[str, Any]]
 
 
@@ -122,8 +122,8 @@ def read_hub(name: str, config: str | None, split: str | None) -> Table:
 
 
 def _check_rows(source: str, count: int) -> None:
-    if count > MOST_ROWS:
-        raise BigotokError(f"{source} has over {MOST_ROWS:,} rows. Keep a sample of them.")
+    if count > MAX_ROWS:
+        raise BigotokError(f"{source} has over {MAX_ROWS:,} rows. Keep a sample of them.")
 
 
 def _numbered(source: str, records: Iterable[Any]) -> Table:
@@ -141,7 +141,7 @@ def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
         if len(values := dict(pairs)) < len(pairs):
             raise BigotokError(f"{place}: two keys differ only in case or spacing. Keep one.")
         columns |= dict.fromkeys(values)
-        if len(columns) > MOST_COLUMNS:
+        if len(columns) > MAX_COLUMNS:
             break
         if filled := {name: value for name, value in values.items() if value}:
             append_row(rows, Row(place, filled))
@@ -149,7 +149,7 @@ def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
 
 
 def _flattened(place: str, prefix: str, record: Mapping[str, Any], depth: int) -> Iterator[tuple[str, Value]]:
-    if depth > DEEPEST:
+    if depth > MAX_DEPTH:
         raise _too_deep(place)
     for key, value in record.items():
         name = prefix + column_name(key)
@@ -178,4 +178,4 @@ def _text(place: str, value: Any) -> str:
 
 
 def _too_deep(place: str) -> BigotokError:
-    return BigotokError(f"{place}: nested more than {DEEPEST} deep. Flatten it.")
+    return BigotokError(f"{place}: nested more than {MAX_DEPTH} deep. Flatten it.")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bigotok.errors import BigotokError
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_VALUE = 1_000_000, 1000, 1_000_000
+MAX_ROWS, MAX_COLUMNS, MAX_VALUE_CHARS = 1_000_000, 1000, 1_000_000
 ABOVE_HEADER = 30  # rows that a title and notes may take
 IsHeader = Callable[[Collection[str]], bool]
 Value = str | list[str]
@@ -86,14 +86,14 @@ def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeade
 
 
 def append_row(rows: list[Row], row: Row) -> None:
-    if len(rows) >= MOST_ROWS:
-        raise BigotokError(f"{row.place}: a table may have {MOST_ROWS:,} rows. Keep a sample of them.")
+    if len(rows) >= MAX_ROWS:
+        raise BigotokError(f"{row.place}: a table may have {MAX_ROWS:,} rows. Keep a sample of them.")
     rows.append(row)
 
 
 def finished(source: str, columns: list[str], rows: list[Row], semicolons: bool = False) -> Table:
-    if len(columns) > MOST_COLUMNS:
-        raise BigotokError(f"{source} has over {MOST_COLUMNS} columns. It needs a row for each item.")
+    if len(columns) > MAX_COLUMNS:
+        raise BigotokError(f"{source} has over {MAX_COLUMNS} columns. It needs a row for each item.")
     if not rows:
         raise no_rows(source)
     return Table(source, columns, rows, semicolons)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bigotok.errors import BigotokError, unknown
-from bigotok.files.tabular.table import ABOVE_HEADER, MOST_COLUMNS, IsHeader, Line, Table, from_lines, header_among
+from bigotok.files.tabular.table import ABOVE_HEADER, MAX_COLUMNS, IsHeader, Line, Table, from_lines, header_among
 from bigotok.files.text import check_size
 
 
@@ -54,7 +54,7 @@ def _choose(file: Path, sheets: dict[str, Any], is_header: IsHeader, named: str 
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs state them wrongly
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        yield number, [_shown(cell) for cell in cells[: MOST_COLUMNS + 1]]
+        yield number, [_shown(cell) for cell in cells[: MAX_COLUMNS + 1]]
 
 
 def _shown(cell: Any) -> str:

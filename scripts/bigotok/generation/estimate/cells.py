@@ -9,21 +9,21 @@ from dataclasses import dataclass, replace
 from bigotok.calls.completion import Completion, Message, Request
 from bigotok.errors import BigotokError
 from bigotok.generation.replay import replay
-from bigotok.generation.rollout import Transcript, Unit
+from bigotok.generation.rollout import Rollout, Transcript
 from bigotok.store import Reader
 
 TYPICAL_OUTPUT = 250  # tokens, with no pilot to go by: near the mean of the paper's cells
 _FILLER = "the and " * TYPICAL_OUTPUT  # four characters a token
-_MOST_DONORS, _MOST_CALLS = 500, 10_000
-_Donor = list[Completion]  # a finished item's replies
+MAX_SAMPLE_ITEMS, MAX_CALLS = 500, 10_000
+_Sample = list[Completion]  # a finished item's replies
 
 
 @dataclass
-class Tally:
+class CellEstimate:
     """One cell. The last four are for the calls that must still be generated and that no earlier cell makes."""
 
     items: int = 0
-    donors: int = 0  # finished items from which the missing replies are estimated
+    samples: int = 0  # finished items from which the missing replies are estimated
     stored: int = 0  # calls
     guessed_prompts: bool = False  # some later calls depend on replies that do not exist yet
     margin: float = 0.0  # of `tokens_out`, at 95%
@@ -33,63 +33,63 @@ class Tally:
     longest: int = 0  # prompt
 
 
-class Rehearsal:
+class Estimator:
     """Cells are rehearsed in turn, and a call that two of them make counts for the first."""
 
     def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int] | None) -> None:
         """With no way to `count`, tokens are estimated from characters, at the stored calls' rate if there are any."""
         self._store, self._count = store, count
-        self._stand_ins: dict[str, Completion] = {}
+        self._placeholder: dict[str, Completion] = {}
 
-    def cell(self, units: Sequence[Unit]) -> Tally:
-        tally, donors, pending = Tally(items=len(units)), list[_Donor](), []
-        for unit, transcript, _ in replay(units, self._store):
+    def cell(self, rollouts: Sequence[Rollout]) -> CellEstimate:
+        estimate, samples, pending = CellEstimate(items=len(rollouts)), list[_Sample](), []
+        for rollout, transcript, _ in replay(rollouts, self._store):
             if transcript is None:
-                pending.append(unit)
+                pending.append(rollout)
                 continue
-            tally.stored += len(transcript.calls)
-            if len(donors) < _MOST_DONORS:
-                donors.append(_replies(transcript))
-        tally.donors = len(donors)
+            estimate.stored += len(transcript.calls)
+            if len(samples) < MAX_SAMPLE_ITEMS:
+                samples.append(_replies(transcript))
+        estimate.samples = len(samples)
 
-        async def rehearse() -> None:
-            for number, unit in enumerate(pending):
-                await self._unit(unit, donors[number % len(donors)] if donors else [], tally)
+        async def estimate_all() -> None:
+            for number, rollout in enumerate(pending):
+                await self._rollout(rollout, samples[number % len(samples)] if samples else [], estimate)
 
-        asyncio.run(rehearse())
-        totals: list[int] = [sum(_length(reply) for reply in donor) for donor in donors]
+        asyncio.run(estimate_all())
+        totals: list[int] = [sum(_length(reply) for reply in sample) for sample in samples]
         if len(totals) > 1 and any(totals):
             spread = statistics.stdev(totals) / statistics.mean(totals)
-            tally.margin = 2 * spread * math.sqrt(1 / len(totals) + 1 / max(1, len(pending))) * tally.tokens_out
-        return tally
+            estimate.margin = 2 * spread * math.sqrt(1 / len(totals) + 1 / max(1, len(pending))) * estimate.tokens_out
+        return estimate
 
-    async def _unit(self, unit: Unit, donor: _Donor, tally: Tally) -> None:
-        """The item is given one donor's replies throughout, so a strategy that stops early does so as often."""
+    async def _rollout(self, rollout: Rollout, sample: _Sample, estimate: CellEstimate) -> None:
+        """The item is given one sample's replies throughout, so a strategy that stops early does so as often."""
         asked = answered = 0
 
         async def reply_to(request: Request) -> Completion:
             nonlocal asked, answered
-            if (asked := asked + 1) > _MOST_CALLS:
+            if (asked := asked + 1) > MAX_CALLS:
                 raise BigotokError("the strategy does not end on stand-in replies. Add --pilot 10.")
             if stored := self._store.get(request.key):
-                tally.stored += 1
+                estimate.stored += 1
                 return stored
-            tally.guessed_prompts |= answered > 0
-            if not (reply := self._stand_ins.get(request.key)):
-                reply = self._stand_ins[request.key] = _stand_in(request, donor, asked - 1)
-                prompt = self._count(request.messages) if self._count else _by_characters(request, donor, asked - 1)
-                tally.calls += 1
-                tally.tokens_in += prompt
-                tally.tokens_out += _length(reply)
-                tally.longest = max(tally.longest, prompt)
+            estimate.guessed_prompts |= answered > 0
+            if not (reply := self._placeholder.get(request.key)):
+                reply = self._placeholder[request.key] = _placeholder(request, sample, asked - 1)
+                prompt = self._count(request.messages) if self._count else _by_characters(request, sample, asked - 1)
+                estimate.calls += 1
+                estimate.tokens_in += prompt
+                estimate.tokens_out += _length(reply)
+                estimate.longest = max(estimate.longest, prompt)
             await asyncio.sleep(0)  # calls that are made together are all asked before one is answered
             answered += 1
             return reply
 
-        await unit.run(lambda requests: asyncio.gather(*map(reply_to, requests)))
+        await rollout.run(lambda requests: asyncio.gather(*map(reply_to, requests)))
 
 
-def _replies(transcript: Transcript) -> _Donor:
+def _replies(transcript: Transcript) -> _Sample:
     return [call.completion for call in transcript.calls]
 
 
@@ -97,15 +97,15 @@ def _length(reply: Completion) -> int:
     return len(reply.text) // 4 if reply.tokens_out is None else reply.tokens_out
 
 
-def _by_characters(request: Request, donor: _Donor, call: int) -> int:
-    like = donor[call % len(donor)] if donor else None
+def _by_characters(request: Request, sample: _Sample, call: int) -> int:
+    like = sample[call % len(sample)] if sample else None
     rate = like.tokens_in / like.chars_in if like and like.tokens_in and like.chars_in else 1 / 4
     return round(rate * sum(len(message["content"]) for message in request.messages))
 
 
-def _stand_in(request: Request, donor: _Donor, call: int) -> Completion:
-    if not donor:
+def _placeholder(request: Request, sample: _Sample, call: int) -> Completion:
+    if not sample:
         length = min(request.max_tokens, TYPICAL_OUTPUT)
         return Completion("", _FILLER[: 4 * length], "eos", None, length, None)
-    reply = donor[call % len(donor)]
+    reply = sample[call % len(sample)]
     return reply if _length(reply) <= request.max_tokens else replace(reply, tokens_out=request.max_tokens)

@@ -1,4 +1,4 @@
-"""Each model's forecast: its cells' calls and tokens, and the money and hours that they come to."""
+"""Each model's estimate: its cells' calls and tokens, and the money and hours that they come to."""
 
 import logging
 import math
@@ -8,7 +8,7 @@ from functools import cache
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import Pin, model_folder, resolve
+from bigotok.backends.model_files import PinnedModel, model_folder, resolve
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.calls.completion import Message
 from bigotok.calls.prices import Price
@@ -21,24 +21,24 @@ from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.paths import Paths
-from bigotok.generation.estimate.cells import Rehearsal, Tally
-from bigotok.generation.rollout import units_of
+from bigotok.generation.estimate.cells import CellEstimate, Estimator
+from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workers import Receipts
-from bigotok.store import Reader, Shelf
+from bigotok.store import Reader, StoreLocation
 from bigotok.study.grid import Recipe
 from bigotok.study.state import StudyState
 from bigotok.study.study import Study
 from bigotok.workflow.inventory import Inventory
 
 log = logging.getLogger(__name__)
-_FULL_GPU_SECONDS = 60  # a shorter job never filled the card, and says little of its speed
+_FULL_GPU_SECONDS = 60  # a shorter job never filled the gpu, and says little of its speed
 _Count = Callable[[Sequence[Message]], int]
 
 
 @dataclass(frozen=True)
-class Forecast:
-    model: str
-    cells: dict[str, Tally]
+class ModelEstimate:
+    name: str
+    cells: dict[str, CellEstimate]
     counted: bool  # with the model's own tokenizer
     price: Price | None
     placement: Placement
@@ -46,7 +46,7 @@ class Forecast:
     timed: bool  # by this study's earlier jobs
 
 
-def forecasts(study: Study) -> Iterator[Forecast]:
+def estimate_models(study: Study) -> Iterator[ModelEstimate]:
     """Downloads tokenizers and data, and no weights. Writes nothing to the results or the store."""
     paths, recipe = Paths.of(study.name), Recipe(study, StudyState(study).epochs())
     inventory = Inventory(recipe, paths)
@@ -58,14 +58,14 @@ def forecasts(study: Study) -> Iterator[Forecast]:
     for name, model in study.models.items():
         pin, count = _pin_and_counter(study, model, inventory.pin(name))
         identity = pin.identity(model.decoding())
-        rehearsal = Rehearsal(Reader(Shelf(study.store, identity)), count)
+        estimator = Estimator(Reader(StoreLocation(study.store, identity)), count)
         cells = {}
         for cell in (cell for cell in study.cells.values() if cell.model == name):
-            units = units_of([recipe.cell(cell.id)], {cell.benchmark: dataset(cell.benchmark)}, identity)
-            cells[cell.id] = rehearsal.cell(units)
-        size = model_size(model, pin, max(tally.longest for tally in cells.values()) + model.max_tokens)
+            rollouts = make_rollouts([recipe.cell(cell.id)], {cell.benchmark: dataset(cell.benchmark)}, identity)
+            cells[cell.id] = estimator.cell(rollouts)
+        size = model_size(model, pin, max(cell.longest for cell in cells.values()) + model.max_tokens)
         placement = place(
-            name, model, size, [card] if (card := local_gpu()) else read_site().candidates("slurm", model.gpu_type)
+            name, model, size, [gpu] if (gpu := local_gpu()) else read_site().candidates("slurm", model.gpu_type)
         )
         on_cpu = not model.torch_device.startswith("cuda")
         tokens_in, tokens_out = (sum(getattr(t, side) for t in cells.values()) for side in ("tokens_in", "tokens_out"))
@@ -76,24 +76,24 @@ def forecasts(study: Study) -> Iterator[Forecast]:
         else:
             parameters = size.parameters if size else UNSTATED_PARAMETERS
             seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, on_cpu)
-        yield Forecast(name, cells, count is not None, model.price, placement, seconds, rate is not None)
+        yield ModelEstimate(name, cells, count is not None, model.price, placement, seconds, rate is not None)
 
 
-def _pin_and_counter(study: Study, model: Model, prepared: Pin | None) -> tuple[Pin, _Count | None]:
+def _pin_and_counter(study: Study, model: Model, prepared: PinnedModel | None) -> tuple[PinnedModel, _Count | None]:
     """A model that is out of reach, as a gated one is without a token, can still be planned roughly."""
     if model.base_url:
         tokenizer = model.tokenizer and load_tokenizer(model.tokenizer)
         return resolve(model), (lambda messages: count_prompt(tokenizer, messages)) if tokenizer else None
     pin, kept = prepared, StudyState(study).pin_file(model.decoding())
     try:
-        pin = pin or (stamped.read(kept, Pin) if kept.exists() else resolve(model.decoding()))
+        pin = pin or (stamped.read(kept, PinnedModel) if kept.exists() else resolve(model.decoding()))
         chat = Chat(model_folder(model, pin, weights=False), model)
     except BigotokError as error:
         unseen = "" if pin else " What the store holds of it cannot be looked up."
         log.warning(
             "%s Its tokens are estimated as characters / 4.%s", str(error).partition("\n")[0].rstrip(".") + ".", unseen
         )
-        return pin or Pin(revision="unknown", config={}), None
+        return pin or PinnedModel(revision="unknown", config={}), None
     return pin, lambda messages: len(chat.encode(messages).ids)
 
 

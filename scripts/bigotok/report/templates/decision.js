@@ -4,7 +4,7 @@
 const COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"];
 const SYMBOLS = { frontier: "circle", dominated: "circle-open", "extended-dominated": "diamond" };
 const GREY = "#5b6570";
-const MOST_IN_LEGEND = 14;
+const MAX_IN_LEGEND = 14;
 const byId = (id) => document.getElementById(id);
 // Plotly reads a subset of HTML in its labels.
 const inert = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -53,7 +53,7 @@ function pointTrace(panel, point, chosen) {
     x: [point.cost],
     y: [point.accuracy],
     name: inert(point.strategy),
-    showlegend: panel.names.length <= MOST_IN_LEGEND || point.status === "frontier",
+    showlegend: panel.names.length <= MAX_IN_LEGEND || point.status === "frontier",
     mode: "markers",
     marker: { color, symbol: SYMBOLS[point.status], size: chosen ? 17 : 10, line: { width: 2, color } },
     error_y: { ...bar, visible: point.low !== null, color, thickness: 1, width: 2 },
@@ -168,8 +168,8 @@ function showDisagreements(found) {
 
 async function main() {
   const panels = await readPanels();
-  const [contest, rule, budget] = ["contest", "rule", "budget"].map(byId);
-  const panel = () => panels[contest.selectedIndex];
+  const [comparison, rule, budget] = ["comparison", "rule", "budget"].map(byId);
+  const panel = () => panels[comparison.selectedIndex];
   const view = () => panel().views[rule.selectedIndex];
   budget.oninput = () => {
     const advice = view().budgets[budget.value];
@@ -181,14 +181,14 @@ async function main() {
     budget.value = budget.max;
     return Promise.all([drawBest(panel(), view()), budget.oninput()]);
   };
-  contest.onchange = () => {
+  comparison.onchange = () => {
     const titles = panel().views.map((each) => each.title);
     fill(rule, titles, titles.indexOf(rule.value));
     byId("changes").textContent = panel().changes ?? "";
     showDisagreements(panel().disagreements);
     return rule.onchange();
   };
-  await contest.onchange();
+  await comparison.onchange();
   document.body.dataset.ready = "true";
 }
 

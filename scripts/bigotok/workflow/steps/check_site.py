@@ -5,7 +5,7 @@ from pathlib import Path
 from bigotok.backends.diagnosis import Probe
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import hub_cache
-from bigotok.cluster.requests import Work
+from bigotok.cluster.requests import Workload
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
@@ -17,25 +17,25 @@ class SiteCheck(Frozen):
 
     name: str  # the model's, in the study
     model: Model
-    work: Work
+    workload: Workload
     store: str
     shares_cache: bool  # pods have a cache of their own
     mark: str
 
 
-def prepare_check(spec: str, order_file: Path, work_file: Path) -> None:
+def prepare_check(spec: str, job_file: Path, workload_file: Path) -> None:
     """On the submit host, before the job."""
     check = SiteCheck.model_validate_json(spec)
     if check.shares_cache and not check.model.folder:
         hub_cache().mkdir(parents=True, exist_ok=True)
         (hub_cache() / check.mark).touch()
-    stamped.write(order_file, check)
-    stamped.write(work_file, check.work)
+    stamped.write(job_file, check)
+    stamped.write(workload_file, check.workload)
 
 
-def answer_marks(order_file: Path) -> dict[str, str]:
+def answer_marks(job_file: Path) -> dict[str, str]:
     """In the job: look for the weights' folder, and leave a mark in the store. Returns the errors, as `Probe`'s."""
-    check, errors = stamped.read(order_file, SiteCheck), {}
+    check, errors = stamped.read(job_file, SiteCheck), {}
     expected = check.model.folder or hub_cache() / check.mark
     try:
         if not (check.shares_cache or check.model.folder):
@@ -56,14 +56,14 @@ def answer_marks(order_file: Path) -> dict[str, str]:
     return errors
 
 
-def check_site(order_file: Path, probe_file: Path) -> None:
+def check_site(job_file: Path, probe_file: Path) -> None:
     """On the submit host, after the job: print what it found, and fail if a real job would."""
-    check, probe = stamped.read(order_file, SiteCheck), stamped.read(probe_file, Probe)
+    check, probe = stamped.read(job_file, SiteCheck), stamped.read(probe_file, Probe)
     (hub_cache() / check.mark).unlink(missing_ok=True)
     store_error = probe.store_error or _take_mark(check)
-    tried, gpus = not probe.import_error, 0 if check.work.on_cpu else check.work.placement.gpus
+    tried, gpus = not probe.import_error, 0 if check.workload.on_cpu else check.workload.placement.gpus
     lines = {
-        "Job": f"as for {check.name}, on {probe.host}, asking for {check.work.placement}",
+        "Job": f"as for {check.name}, on {probe.host}, asking for {check.workload.placement}",
         "Driver": probe.driver or "none",
         "GPUs": f"{'; '.join(probe.gpus) or 'none'} (CUDA_VISIBLE_DEVICES: {probe.devices or 'not set'})",
         "Python": f"{probe.python} ({probe.python_version})",

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from bigotok.backends.model_files import Pin, resolve
+from bigotok.backends.model_files import PinnedModel, resolve
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.files import stamped
 from bigotok.workflow.specs import BenchmarkSpec, ModelSpec
@@ -15,7 +15,7 @@ def prepare_model(spec: str, fingerprint: str, output: Path) -> None:
     model = ModelSpec.model_validate_json(spec)
     kept = Path(model.kept) if model.kept else None
     if kept and kept.exists():
-        pin = stamped.read(kept, Pin)
+        pin = stamped.read(kept, PinnedModel)
     else:
         pin = resolve(model.decoding)
         if kept:

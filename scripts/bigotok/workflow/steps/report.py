@@ -28,19 +28,19 @@ def tabulate(summary: Path, prices: Path, live: bool) -> None:
 def decide(summary: Path, live: bool) -> None:
     from bigotok.report.decide import write_decision
 
-    _log_left_out(write_decision(_paths(summary), build.read_grid(_paths(summary)), items=live))
+    _log_left_out(write_decision(_paths(summary), build.read_summary(_paths(summary)), items=live))
 
 
 def draw(summary: Path) -> None:
     from bigotok.report.figures import draw_figures
 
-    draw_figures(build.read_grid(_paths(summary)), _paths(summary).figures)
+    draw_figures(build.read_summary(_paths(summary)), _paths(summary).figures)
 
 
 def report(summary: Path) -> None:
     from bigotok.report.page import write_page
 
-    write_page(_paths(summary), build.read_grid(_paths(summary)), names.ALL)
+    write_page(_paths(summary), build.read_summary(_paths(summary)), names.ALL)
 
 
 def _paths(summary: Path) -> Paths:
