@@ -5,7 +5,9 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - charset-normalizer==3.5.3
       - datasets==5.2.0
+      - filelock==4.7.0
       - huggingface-hub==2.8.0
       - jinja2==3.1.6
       - matplotlib==3.11.2

@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - filelock==4.7.0
       - huggingface-hub==2.8.0
       - pyarrow==27.0.0
       - pydantic==2.14.4

@@ -9,12 +9,15 @@ import time
 from functools import cache
 from pathlib import Path
 
+from filelock import BaseFileLock
+
 from bigotok.backends.gpus import Gpu
 from bigotok.errors import BigotokError
 from bigotok.files.locks import try_lock
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 2.0
+_LEASES: list[BaseFileLock] = []  # kept until the process ends
 
 
 @cache
@@ -48,14 +51,15 @@ def lease_devices(count: int) -> list[str]:
     """
     folder, waited = Path(tempfile.gettempdir()) / f"bigotok-devices-{os.getuid()}", False
     while True:
-        held: dict[str, int] = {}
+        held: dict[str, BaseFileLock] = {}
         for device in visible_devices():
             if len(held) < count and (lock := try_lock(folder / device.replace("/", "_"))) is not None:
                 held[device] = lock
         if len(held) == count:
+            _LEASES.extend(held.values())
             return list(held)
         for lock in held.values():  # two jobs that each kept one GPU would wait for ever
-            os.close(lock)
+            lock.release()
         if not waited:
             log.info("Waiting for %d free GPU(s).", count)
         waited = True

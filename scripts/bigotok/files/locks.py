@@ -1,19 +1,15 @@
 """Locks that the kernel holds, so that they end with their process, even after `kill -9`."""
 
-import fcntl
-import os
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
 
-def try_lock(file: Path) -> int | None:
-    """A descriptor that holds the lock until it is closed, or None if another process has it."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o666)
+
+def try_lock(file: Path) -> BaseFileLock | None:
+    """Return the lock, which is held while it is referenced, or None if another process holds it."""
+    lock = FileLock(file, fallback_to_soft=False, thread_local=False)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    except OSError:  # a file system without locks; the store is safe without one
-        pass
-    return descriptor
+        lock.acquire(blocking=False)
+    except OSError as error:  # on a file system without locks we go on: the store is safe without one
+        return None if isinstance(error, TimeoutError) else lock
+    return lock

@@ -1,16 +1,15 @@
 """From a file to text, within a limit on its size."""
 
-import codecs
 import gzip
-import re
+import math
 import zlib
 from pathlib import Path
 
 from bigotok.errors import BigotokError
 
 MAX_BYTES = 200_000_000  # of a file, and of what a compressed one holds
-# In Western text, letters beyond ASCII come singly or nearly so. In Cyrillic, Greek or Chinese they run on.
-_NOT_WESTERN = re.compile(rb"[\xc0-\xff]{4}|[\x81\x8d\x8f\x90\x9d]|[\xc2-\xc3][\x80-\xbf]|\xe2\x80")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # for str.translate, to ASCII
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets and editors write
 
 
 def suffix_of(file: Path) -> str:
@@ -37,17 +36,11 @@ def read_bytes(file: Path) -> bytes:
 
 
 def decode(file: Path, content: bytes, encoding: str | None = None) -> str:
-    """UTF-8, UTF-16 with its mark, or Windows-1252: what spreadsheets and editors write."""
-    marked = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode(encoding or ("utf-16" if marked else "utf-8-sig"))
-    except LookupError as error:
-        raise BigotokError(f"{file}: there is no encoding '{encoding}'. Name one such as cp1251.") from error
-    except UnicodeDecodeError as error:
-        if encoding or marked or _NOT_WESTERN.search(content):
-            line = content.count(b"\n", 0, error.start) + 1
-            raise BigotokError(f"{file}, line {line}: not {encoding or 'UTF-8'} text. Save it as UTF-8.") from error
-        text = content.decode("cp1252")
-    if "\0" in text:
-        raise BigotokError(f"{file} is not text, or is UTF-16 without a byte-order mark. Save it as UTF-8.")
-    return text.removesuffix("\x1a")
+    """The file's text, in the named encoding or else in one of the usual three."""
+    from charset_normalizer import from_bytes  # which a generation job's interpreter may lack
+
+    allowed, threshold = ([encoding], math.inf) if encoding else (_ENCODINGS, 0.2)  # a named one is not doubted
+    text = from_bytes(content, cp_isolation=allowed, threshold=threshold, preemptive_behaviour=False).best()
+    if text is None or "\0" in str(text):
+        raise BigotokError(f"{file} is not {encoding or 'UTF-8'} text. Save it as UTF-8.")
+    return str(text).removesuffix("\x1a")
