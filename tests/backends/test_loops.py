@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from bigotok.backends.base import Prompt, Sequence
 from bigotok.backends.chat import Chat
+from bigotok.backends.engine import Prompt, Sequence
 from bigotok.backends.loops import first_loop
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import model_folder, resolve

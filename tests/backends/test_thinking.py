@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from bigotok.backends import load_backend
 from bigotok.backends.chat import Chat
+from bigotok.backends.loading import load_backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.calls.completion import Request

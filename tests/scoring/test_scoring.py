@@ -1,5 +1,6 @@
 import gzip
 import json
+from collections import namedtuple
 
 import pandas as pd
 import pytest
@@ -7,14 +8,23 @@ import pytest
 from bigotok.analysis.aggregate import pooled_stderr
 from bigotok.benchmarks.bbh import make_item
 from bigotok.benchmarks.dataset import Item
-from bigotok.scoring import standard
-from bigotok.scoring.cell import score_cell
+from bigotok.scoring import exact
+from bigotok.scoring.base import majority
+from bigotok.scoring.cell import score_cell, scorers_for
 from bigotok.scoring.paper import INVALID, PaperScorer
 from bigotok.study.protocols import PROTOCOLS
 from support.needs import shared
 from support.scripted import Pipeline, Scripted
 
 PLANETS = ("Mercury", "Venus", "Earth", "Mars")
+
+
+Mark = namedtuple("Mark", "answer correct")
+
+
+def mark(scorer, item, replies):
+    winner = majority([scorer(item, reply) for reply in replies])
+    return Mark(winner.answer, winner.value == 1)
 
 
 def item(gold):
@@ -40,7 +50,7 @@ def item(gold):
     ],
 )
 def test_pitfalls_of_extraction(pitfall, reply, gold, correct):
-    assert standard.mark(item(gold), [reply]).correct is correct
+    assert mark(exact.score, item(gold), [reply]).correct is correct
 
 
 def test_pitfall_8_an_unclosed_trace_has_no_answer_and_is_charged(tmp_path):
@@ -56,21 +66,21 @@ def test_a_trace_that_the_prompt_opened_and_an_unknown_count(tmp_path):
     pipeline.generate(Scripted(lambda request: "The answer is 4."))
     calls = [call | {"opens_thinking": True, "tokens_in": None} for call in pipeline.calls("vanilla_io")]
     items = pipeline.job.datasets["arithmetic"].items
-    (row,) = score_cell(items, calls, "arithmetic", "direct", PROTOCOLS["standard"].method)
+    (row,) = score_cell(items, calls, scorers_for(exact.score, "arithmetic", "direct"), PROTOCOLS["standard"].method)
     assert (row["answer"], row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, None, 2, None)
 
 
 def test_pitfall_16_votes():
-    assert standard.mark(item("A"), ["A", "C", "A"]).answer == "A"
-    assert standard.mark(item("7"), ["Hm.", "Hm.", "7"]).answer == "7"
-    assert standard.mark(item("18"), ["3", "3", "18", "$18.", "18.00"]).answer == "18"
-    assert standard.mark(item("1"), ["2", "1", "1", "2"]).answer == "2"
+    assert mark(exact.score, item("A"), ["A", "C", "A"]).answer == "A"
+    assert mark(exact.score, item("7"), ["Hm.", "Hm.", "7"]).answer == "7"
+    assert mark(exact.score, item("18"), ["3", "3", "18", "$18.", "18.00"]).answer == "18"
+    assert mark(exact.score, item("1"), ["2", "1", "1", "2"]).answer == "2"
 
 
 def test_free_text_is_compared_without_case_commas_or_spacing():
-    assert standard.mark(make_item("word_sorting", 0, "List: b a", "ash birch"), ["Ash,  birch"]).correct
-    assert standard.mark(make_item("dyck_languages", 0, "[ (", ") ]"), [")]"]).correct
-    assert not standard.mark(make_item("word_sorting", 0, "List: b a", "ash birch"), ["ashbirch"]).correct
+    assert mark(exact.score, make_item("word_sorting", 0, "List: b a", "ash birch"), ["Ash,  birch"]).correct
+    assert mark(exact.score, make_item("dyck_languages", 0, "[ (", ") ]"), [")]"]).correct
+    assert not mark(exact.score, make_item("word_sorting", 0, "List: b a", "ash birch"), ["ashbirch"]).correct
 
 
 OPTIONS = "Which?\nOptions:\n(A) red fox\n(B) red fox cub\n(C) owl (small)"
@@ -121,7 +131,7 @@ def test_the_papers_flexible_extractor_on_bbh(subtask, style, reply, expected):
     ],
 )
 def test_the_papers_comparison_and_vote(task, style, strict, replies, gold, expected):
-    assert PaperScorer(task, style, strict).mark(item(gold), replies) == expected
+    assert mark(PaperScorer(task, style, strict), item(gold), replies) == expected
 
 
 def recorded(name):
@@ -136,7 +146,11 @@ def recorded(name):
 )
 def test_recorded_codex_outputs_score_as_their_authors_scored_them(name, style, accuracy, stderr):
     rows = [
-        (i.subtask, standard.mark(i, [reply]).correct, PaperScorer("bbh", style, strict=True).mark(i, [reply]).correct)
+        (
+            i.subtask,
+            mark(exact.score, i, [reply]).correct,
+            mark(PaperScorer("bbh", style, strict=True), i, [reply]).correct,
+        )
         for i, reply in recorded(name)
     ]
     marks = pd.DataFrame(rows, columns=["subtask", "standard", "strict"])

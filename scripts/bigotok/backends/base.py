@@ -1,41 +1,34 @@
-"""What a back end is, and what the two local ones have in common."""
+"""The interface of a back end, and its declaration of what it needs and can do."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
+from __future__ import annotations
 
-from bigotok.calls.completion import Completion, FinishReason, Request
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from bigotok.calls.completion import Completion, Request
+
+if TYPE_CHECKING:
+    from bigotok.backends.model import Model
 
 
 class Backend(Protocol):
-    window: int  # items to keep in progress so that it stays busy
+    window: int  # how many items to keep in progress so that it stays busy
 
     async def complete(self, request: Request) -> Completion:
-        """Returns as soon as this one is finished. Concurrent calls are batched."""
+        """Return the request's completion as soon as it is finished. Concurrent calls are batched."""
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
-    ids: tuple[int, ...]
-    chars: int
-    opens_thinking: bool
-
-
-@dataclass(eq=False, slots=True)
-class Sequence:
-    """One request inside an engine, which fills in the rest."""
-
-    request: Request
-    prompt: Prompt
-    output: list[int] = field(default_factory=list)
-    finish_reason: FinishReason | None = None
-    tokens_cached: int | None = None
-
-
-class Engine(Protocol):
-    name: str  # with its version
-    window: int
-
-    def add(self, sequence: Sequence) -> None: ...
-
-    def step(self) -> list[Sequence]:
-        """Do a little work, and return the sequences that it finished."""
+@dataclass(frozen=True)
+class BackendInfo:
+    # `module:function`, imported only to load a model. It is called with the model, its pinned revision, the context
+    # length and the US$ already spent, and returns a Backend.
+    loader: str
+    package: str  # that the job's interpreter must have
+    install: str  # how to get that package
+    check: Callable[[Model], None]  # raises ValueError, with the cure, for settings that it cannot serve
+    remote: bool = False  # a server has the model, so there are no weights, GPUs or scheduler
+    separate_environment: bool = False  # it runs in another interpreter than Snakemake's
+    tensor_parallel: bool = False
+    reserves_context: bool = False  # it takes memory for its whole context, so it gets no more than the prompts need
+    default_device: str = "cpu"

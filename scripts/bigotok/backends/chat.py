@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bigotok.backends import loops
-from bigotok.backends.base import Prompt, Sequence
+from bigotok.backends.engine import Prompt, Sequence
 from bigotok.backends.model import Decoding
 from bigotok.calls import thinking
 from bigotok.calls.completion import FinishReason, Message

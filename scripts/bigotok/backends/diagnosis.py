@@ -32,8 +32,8 @@ class Probe(Frozen):
         on_cpu = model.torch_device == "cpu"
         install = f"Install vLLM's CPU build ({_CPU_BUILD})" if on_cpu else "Run `make vllm`"
         cure = f"{install}, or set BIGOTOK_VLLM_PYTHON to a Python that has it; see docs/clusters.md."
-        if self.import_error and model.backend != "vllm":
-            return f"{interpreter} cannot run transformers ({self.import_error}). Run `pip install torch`."
+        if self.import_error and not model.backend_info.separate_environment:
+            return f"{interpreter} cannot run {model.backend} ({self.import_error}). {model.backend_info.install}."
         if self.import_error:
             return f"{interpreter} has no usable vLLM ({self.import_error}). {cure}"
         if self.cpu_build and not on_cpu:

@@ -1,11 +1,11 @@
-"""The back end around an engine that runs in this process."""
+"""The back end around an inference engine that runs in this process."""
 
 import asyncio
 import uuid
 from dataclasses import replace
 
-from bigotok.backends.base import Engine, Prompt, Sequence
 from bigotok.backends.chat import Chat
+from bigotok.backends.engine import Engine, Prompt, Sequence
 from bigotok.calls.completion import Completion, Request
 from bigotok.calls.thinking import after_thinking
 from bigotok.errors import BigotokError

@@ -3,19 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    JsonValue,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from bigotok.backends import BACKENDS
 from bigotok.backends.api import settings
+from bigotok.backends.base import BackendInfo
 from bigotok.backends.gpus import gpu_named
 from bigotok.calls.prices import Price
+from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
 
 # vLLM arguments that change speed or memory and not the model, so stored completions stay valid.
@@ -39,11 +34,17 @@ _LOCAL_KEYS = {
 _ENDPOINT_KEYS = {"base_url", "extra_body", "thinking_args", *settings.Access.model_fields}
 
 
+def _known_backend(name: str) -> str:
+    if name not in BACKENDS:
+        raise ValueError(unknown("value", name, BACKENDS).rstrip("."))
+    return name
+
+
 class Decoding(Frozen):
     """The settings that determine what a model writes. Its own generation_config.json is not used."""
 
     id: str = Field(min_length=1)  # on the hub, or a folder
-    backend: Literal["transformers", "vllm", "openai"]
+    backend: Annotated[str, AfterValidator(_known_backend)]
     revision: str | None = None
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
     chat_template: str | None = None
@@ -57,9 +58,13 @@ class Decoding(Frozen):
     thinking_args: dict[Literal["on", "off", "budget"], dict[str, JsonValue]] = Field(default_factory=dict)
 
     @property
+    def backend_info(self) -> BackendInfo:
+        return BACKENDS[self.backend]
+
+    @property
     def folder(self) -> Path | None:
         """Reading the study makes a local model's path absolute."""
-        return Path(self.id) if Path(self.id).is_absolute() and not self.base_url else None
+        return Path(self.id) if Path(self.id).is_absolute() and not self.backend_info.remote else None
 
 
 class Model(Decoding, settings.Access):
@@ -94,25 +99,18 @@ class Model(Decoding, settings.Access):
             for name, field in type(self).model_fields.items()
             if getattr(self, name) != field.get_default(call_default_factory=True)
         }
-        if self.backend == "openai" and not self.base_url:
-            raise ValueError("an endpoint needs its `base_url`, such as https://api.openai.com/v1")
-        if self.backend == "openai" and (wrong := given & _LOCAL_KEYS):
+        if self.backend_info.remote and (wrong := given & _LOCAL_KEYS):
             raise ValueError(f"`{min(wrong)}` is for a local model, and means nothing to an endpoint; remove it")
-        if self.backend != "openai" and (wrong := given & _ENDPOINT_KEYS):
+        if not self.backend_info.remote and (wrong := given & _ENDPOINT_KEYS):
             raise ValueError(f"`{min(wrong)}` is for an endpoint; remove it, or set `base_url` and no `backend`")
         return self
 
     @model_validator(mode="after")
-    def _possible(self) -> Self:
-        if self.backend == "vllm" and self.device not in (None, "cuda", "cpu"):
-            raise ValueError("vLLM runs on `device: cuda` or `device: cpu`; for another set `backend: transformers`")
-        if self.backend == "vllm" and self.gpus == 0 and self.device != "cpu":
-            raise ValueError("vLLM with `gpus: 0` needs `device: cpu`, and vLLM's CPU build; add that key")
-        if self.backend == "transformers" and self.engine_args:
-            raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
-        if self.backend == "transformers" and self.parallel == "tensor":
+    def _consistent(self) -> Self:
+        self.backend_info.check(self)
+        if self.parallel == "tensor" and not self.backend_info.tensor_parallel:
             raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
-        if self.gpus == 0 and (self.gpu_type or self.parallel or self.torch_device.startswith("cuda")):
+        if self.gpus == 0 and (self.gpu_type or self.parallel or not self.on_cpu):
             raise ValueError("`gpus: 0` contradicts `gpu_type`, `parallel` or `device`; remove one of them")
         if self.context and self.max_context and self.context > self.max_context:
             raise ValueError(f"context ({self.context}) is above max_context ({self.max_context}); lower it")
@@ -124,7 +122,12 @@ class Model(Decoding, settings.Access):
 
     @property
     def torch_device(self) -> str:
-        return self.device or ("cuda" if self.backend == "vllm" or self.gpus or self.gpu_type else "cpu")
+        return self.device or ("cuda" if self.gpus or self.gpu_type else self.backend_info.default_device)
+
+    @property
+    def on_cpu(self) -> bool:
+        """Whether the model needs no NVIDIA GPU."""
+        return not self.torch_device.startswith("cuda")
 
     def decoding(self) -> Decoding:
         settings = self.model_dump(include=set(Decoding.model_fields))

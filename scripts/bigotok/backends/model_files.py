@@ -28,17 +28,17 @@ class PinnedModel(Frozen):
         """The longest context that the model allows."""
         return self.config.get("max_position_embeddings") or self.config.get("n_positions")
 
-    @property
-    def dtype(self) -> str:
-        """What `dtype: auto` stands for. It is part of the store's keys, so the fallback cannot change."""
-        return str(self.config.get("dtype") or self.config.get("torch_dtype") or "float32")
+    def dtype_for(self, model: Decoding) -> str:
+        """The model's dtype, with `auto` resolved. It is part of the store's keys, so the fallback cannot change."""
+        stated = self.config.get("dtype") or self.config.get("torch_dtype") or "float32"
+        return str(stated) if model.dtype == "auto" else model.dtype
 
     def identity(self, model: Decoding) -> dict[str, Any]:
         """The model's part of a request's key. A folder is known by its content, so it can move."""
         identity = {
             "id": "local" if model.folder else model.id,
             "revision": self.revision,
-            "dtype": None if model.base_url else self.dtype if model.dtype == "auto" else model.dtype,
+            "dtype": None if model.backend_info.remote else self.dtype_for(model),
             "backend": model.backend,
             "chat_template": model.chat_template,
             **model.model_dump(include={"engine_args", "base_url", "extra_body", "thinking_args"}),
@@ -61,7 +61,7 @@ def _weight_files(folder: Path) -> list[Path]:
 
 def resolve(model: Decoding) -> PinnedModel:
     """Needs the network, and a token for a gated model. An endpoint's model is whatever the server has."""
-    if model.base_url:
+    if model.backend_info.remote:
         return PinnedModel(revision=model.revision or "unpinned", config={})
     if model.folder:
         config = model.folder / "config.json"

@@ -1,4 +1,4 @@
-"""Describe this interpreter, its vLLM and its machine, as JSON: `python probe.py BACKEND OUT [MARKS]`.
+"""Describe this interpreter, its vLLM and its machine, as JSON: `python probe.py PACKAGE OUT [MARKS]`.
 
 It must run where nothing is installed, so it needs only the standard library of Python 3.8.
 """
@@ -32,25 +32,25 @@ def machine() -> dict[str, Any]:
     }
 
 
-def engine(backend: str) -> dict[str, Any]:
+def engine(name: str) -> dict[str, Any]:
     """Import all that a generation job imports, and say which build the engine is."""
-    package = import_module("vllm" if backend == "vllm" else "torch")
-    import_module(f"bigotok.backends.{package.__name__}.engine")
+    package = import_module(name)
+    import_module(f"bigotok.backends.{name}.engine")
     import_module("bigotok.workflow.steps.generate")
     torch = import_module("torch")
-    cpu_build = import_module("vllm.platforms").current_platform.is_cpu() if backend == "vllm" else None
+    cpu_build = import_module("vllm.platforms").current_platform.is_cpu() if name == "vllm" else None
     return {
-        "engine": f"{package.__name__} {package.__version__}",
+        "engine": f"{name} {package.__version__}",
         "cpu_build": cpu_build,
         "cuda": None if cpu_build else torch.version.cuda,
         "usable_gpus": torch.cuda.device_count() if torch.cuda.is_available() else 0,
     }
 
 
-def main(backend: str, output: str, marks: str | None = None) -> None:
+def main(package: str, output: str, marks: str | None = None) -> None:
     found = machine()
     try:
-        found.update(engine(backend))
+        found.update(engine(package))
     except Exception as error:  # a broken installation can raise anything
         found["import_error"] = f"{type(error).__name__}: {error}".splitlines()[0]
     if marks and "import_error" not in found:

@@ -23,6 +23,7 @@ class Benchmark(Frozen):
 
     k: NonNegativeInt
     limit: PositiveInt | None = None
+    scorer: str = "exact"
 
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:
@@ -36,7 +37,7 @@ class Benchmark(Frozen):
         """Files whose change must reload the benchmark."""
         return []
 
-    def lacks(self, style: Style, k: int) -> str | None:
+    def missing_exemplars(self, style: Style, k: int) -> str | None:
         """What it has and what to do, if it has not `k` exemplars in this style."""
         most = self.max_exemplars.get(style, k)
         return f"{most}. Lower k." if k > most else None

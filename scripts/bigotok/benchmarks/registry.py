@@ -1,12 +1,13 @@
 """The benchmarks that a study can name."""
 
-from bigotok.benchmarks.arithmetic import Arithmetic
-from bigotok.benchmarks.base import Benchmark
-from bigotok.benchmarks.bbh import BBH
-from bigotok.benchmarks.custom.benchmark import CustomBenchmark
-from bigotok.benchmarks.gsm8k import GSM8K
-from bigotok.benchmarks.mmlu import MMLU
-from bigotok.benchmarks.whereabouts import Whereabouts
+from pkgutil import resolve_name
 
-_ALL: list[type[Benchmark]] = [Arithmetic, BBH, GSM8K, MMLU, CustomBenchmark, Whereabouts]
-BENCHMARKS = {benchmark.task: benchmark for benchmark in _ALL}
+from bigotok.benchmarks.base import Benchmark
+
+_CLASSES = (
+    "arithmetic:Arithmetic", "bbh:BBH", "gsm8k:GSM8K", "mmlu:MMLU", "whereabouts:Whereabouts",
+    "custom.benchmark:CustomBenchmark",
+)  # fmt: skip
+BENCHMARKS: dict[str, type[Benchmark]] = {
+    benchmark.task: benchmark for benchmark in (resolve_name(f"bigotok.benchmarks.{name}") for name in _CLASSES)
+}

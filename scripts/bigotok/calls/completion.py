@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Literal, TypedDict
 
 from bigotok.calls.stops import Stops
@@ -38,7 +38,7 @@ class Request:
     def canonical(self) -> str:
         """The text that is hashed. Fields that are None are left out: give a new field that default,
         and every stored key stays valid."""
-        fields = {**vars(self), "stops": _stop_fields(self.stops), "key": None}
+        fields = {**vars(self), "stops": self.stops.model_dump(exclude_defaults=True), "key": None}
         return canonical({name: value for name, value in fields.items() if value is not None})
 
     @cached_property
@@ -67,11 +67,6 @@ class Requests:
             whole.update((f"{sample}{self._end}" if seed is None else f'{sample},"seed":{seed}{self._end}').encode())
             vars(request).update(self._fields, messages=messages, sample=sample, seed=seed, key=whole.hexdigest()[:32])
             yield request
-
-
-@cache
-def _stop_fields(stops: Stops) -> dict[str, Any]:
-    return stops.model_dump(exclude_defaults=True)
 
 
 @dataclass(frozen=True, slots=True)

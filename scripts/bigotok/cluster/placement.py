@@ -34,12 +34,14 @@ def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], alloc
 
     `allocated` is a number of GPUs that a profile or the scheduler has fixed, and wins over the study's.
     """
-    if not (model.gpus or model.gpu_type or model.torch_device.startswith("cuda") or (allocated and model.device)):
+    if not (model.gpus or model.gpu_type or not model.on_cpu or (allocated and model.device)):
         return Placement()
     fixed = allocated or model.gpus
     counts = [fixed] if fixed else [2] if model.parallel else [1, 2]
     ways: list[Literal["tensor", "data"]]
-    ways = [model.parallel] if model.parallel else ["data", "tensor"] if model.backend == "vllm" else ["data"]
+    ways = (
+        [model.parallel] if model.parallel else ["data", "tensor"] if model.backend_info.tensor_parallel else ["data"]
+    )
     options = [Placement(gpus=n, gpu=gpu, parallel=way) for gpu in gpus for n in counts for way in ways]
     if size is None:
         return options[0]

@@ -30,8 +30,8 @@ def model_size(model: Model, pin: PinnedModel | None = None, context: int | None
     )
     if not parameters:
         return None
-    dtype = model.decoding().dtype
-    width = 4 if (pin.dtype if pin and config and dtype == "auto" else dtype) == "float32" else 2
+    decoding = model.decoding()
+    width = 4 if (pin.dtype_for(decoding) if pin and config else decoding.dtype) == "float32" else 2
     weight_bytes = _quantised_bits(model, config) / 8 or width
     token_bytes = 2 * width * _cache_width(config) * config.get("num_hidden_layers", 0) or _TYPICAL_TOKEN_BYTES
     tokens = context or model.context or model.max_tokens + _TYPICAL_PROMPT

@@ -11,7 +11,7 @@ from bigotok.benchmarks.dataset import Item, Style
 from bigotok.calls import thinking
 from bigotok.files import parquet
 from bigotok.files.parquet import Row
-from bigotok.scoring import standard
+from bigotok.scoring.base import Score, Scorer, majority
 from bigotok.scoring.method import UNITS, Measure, Method
 from bigotok.scoring.paper import PaperScorer
 
@@ -36,43 +36,46 @@ SCHEMA = pa.schema(
 )
 
 
-def score_cell(items: Sequence[Item], calls: Iterable[Row], task: str, style: Style, method: Method) -> Iterator[Row]:
-    """`calls` are in the order of `items`. `answer` and `correct` follow the study's scoring."""
+def scorers_for(scorer: Scorer, task: str, style: Style) -> dict[str, Scorer]:
+    """The scorer behind each value of the study's `scoring`. Every cell is scored by all of them."""
     flexible, strict = (PaperScorer(task, style, strict=strict) for strict in (False, True))
+    return {"standard": scorer, "paper_flexible": flexible, "paper_strict": strict}
+
+
+def score_cell(
+    items: Sequence[Item], calls: Iterable[Row], scorers: Mapping[str, Scorer], method: Method
+) -> Iterator[Row]:
+    """Yield a row for each item. `calls` must be in the order of `items`."""
     for item, (item_id, group) in zip(items, groupby(calls, itemgetter("item_id")), strict=True):
         assert item.id == item_id
         own = list(group)
         replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]] or [""]
-        ballots = {
-            "standard": standard.ballots(item, replies),
-            "paper_flexible": flexible.ballots(item, replies),
-            "paper_strict": strict.ballots(item, replies),
-        }
-        yield _row(item, own, ballots, method)
+        yield _row(item, own, {name: [score(item, r) for r in replies] for name, score in scorers.items()}, method)
 
 
-def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fingerprint: str | None = None) -> None:
+def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fingerprint: str) -> None:
     named = {column: labels[column] for column in ("model", "benchmark", "strategy")}
     about = {"fingerprint": fingerprint, "labels": labels, "method": method.model_dump()}
     parquet.write(file, (row | named for row in rows), SCHEMA, "cell", about)
 
 
-def _row(item: Item, calls: Sequence[Row], ballots: Mapping[str, list[standard.Ballot]], method: Method) -> Row:
-    marks = {scoring: standard.elect(cast) for scoring, cast in ballots.items()}
+def _row(item: Item, calls: Sequence[Row], scores: Mapping[str, list[Score]], method: Method) -> Row:
+    winners = {scoring: majority(votes) for scoring, votes in scores.items()}
     flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
     return {
         "item_id": item.id,
         "subtask": item.subtask,
         "gold": item.gold,
-        **marks[method.scoring]._asdict(),
+        "answer": winners[method.scoring].answer,
+        "correct": winners[method.scoring].value == 1,
         **token_totals(calls, method.measure),
         "calls": len(calls),
         "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
         "flag": "; ".join(flag for flag in flags if flag) or None,
-        **{f"correct_{scoring}": mark.correct for scoring, mark in marks.items()},
+        **{f"correct_{scoring}": winner.value == 1 for scoring, winner in winners.items()},
         "options": 2 if item.kind == "yesno" else len(item.choices or ()) or None,
-        "ballots": [ballot.counted_as for ballot in ballots[method.scoring]],
-        "ballots_correct": [ballot.mark.correct for ballot in ballots[method.scoring]],
+        "ballots": [score.vote for score in scores[method.scoring]],
+        "ballots_correct": [score.value == 1 for score in scores[method.scoring]],
         "completion_ids": [call["completion_id"] for call in calls],
         "protocol": method.protocol,
         "unit": UNITS[method.measure],

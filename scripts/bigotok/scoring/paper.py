@@ -7,13 +7,12 @@ paper did not have follow GSM8K when their answers are numbers and BBH otherwise
 import re
 import string
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from bigotok.benchmarks.dataset import Item, Style
+from bigotok.scoring.base import Score
 from bigotok.scoring.extract.numerals import in_words
-from bigotok.scoring.standard import Ballot, Mark, elect
 
 INVALID = "[invalid]"
 _ASCII_PUNCTUATION = bytes(code for code in range(128) if unicodedata.category(chr(code)).startswith("P"))
@@ -39,16 +38,12 @@ class PaperScorer:
     style: Style
     strict: bool
 
-    def mark(self, item: Item, replies: Sequence[str]) -> Mark:
-        return elect(self.ballots(item, replies))
-
-    def ballots(self, item: Item, replies: Sequence[str]) -> list[Ballot]:
-        """The vote is over raw strings, so 18 and $18 are rivals, and INVALID can win it."""
-        answers = [self.extract(item, reply) for reply in replies]
-        gold = self._normalise(item, f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold)
-        marks = {answer: Mark(answer, self._normalise(item, answer) == gold) for answer in set(answers)}
-        marks[INVALID] = Mark(None, False)
-        return [Ballot(answer, marks[answer]) for answer in answers]
+    def __call__(self, item: Item, reply: str) -> Score:
+        """Votes are raw strings, so 18 and $18 count apart, and INVALID can win."""
+        if (answer := self.extract(item, reply)) == INVALID:
+            return Score(0.0, None, INVALID)
+        gold = f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold
+        return Score(float(self._normalise(item, answer) == self._normalise(item, gold)), answer, answer)
 
     def extract(self, item: Item, reply: str) -> str:
         if self.strict:

@@ -38,5 +38,9 @@ class Strategy:
     settings: Mapping[str, float | None] = field(default_factory=dict)
     # Another strategy whose calls this one repeats at equal settings.
     same_calls_as: str | None = None
+    # With a smaller p, it makes the first few of the calls that it makes with a larger.
+    nested_in_p: bool = False
+    # It steers by `task.answer`, so a change to answer extraction can change its calls.
+    reads_answers: bool = False
     # About how many calls it makes for an item, given its settings. Only for a dry run's estimate of time.
     expected_calls: Callable[[Mapping[str, float]], float] = lambda settings: settings.get("p", 1)

@@ -16,4 +16,5 @@ STRATEGY = Strategy(
     description="p separate samples of few-shot CoT, then a vote.",
     formula="p*(1 + alpha + k + k*alpha)",
     settings={"k": None, "p": None, "temperature": 0.5},
+    nested_in_p=True,
 )

@@ -54,7 +54,7 @@ def strategy(formula: str, *, style: Style = "zeroshot_cot") -> Callable[[_Run],
         if wrong := [name for name, value in defaults.items() if type(value) not in (int, float, type(None))]:
             raise TypeError(f"the setting '{wrong[0]}' must be a number")
         description = (inspect.getdoc(run) or "").partition("\n")[0]
-        return Strategy(run.__name__, run, style, run.__name__, description, formula, defaults)
+        return Strategy(run.__name__, run, style, run.__name__, description, formula, defaults, reads_answers=True)
 
     return declare
 

@@ -24,4 +24,5 @@ STRATEGY = Strategy(
     formula="p*(1 + alpha + k + k*alpha)",
     settings={"k": None, "p": None, "temperature": 0.5, "window": 5},
     same_calls_as="cot_sc",
+    reads_answers=True,
 )

@@ -5,9 +5,9 @@ import pytest
 import torch
 import transformers
 
-from bigotok.backends import load_backend
-from bigotok.backends.base import Sequence
 from bigotok.backends.chat import Chat
+from bigotok.backends.engine import Sequence
+from bigotok.backends.loading import load_backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.backends.torch import shared_attention

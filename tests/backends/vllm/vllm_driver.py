@@ -6,7 +6,7 @@ import json
 import sys
 from pathlib import Path
 
-from bigotok.backends import load_backend
+from bigotok.backends.loading import load_backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.calls.completion import Request

@@ -14,7 +14,9 @@ import openai
 from bigotok.backends.api.reply import BadReplyError, ReplyReader
 from bigotok.backends.api.settings import thinking_body
 from bigotok.backends.api.spending import Spending
+from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
+from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError, CallFailedError
 
@@ -29,6 +31,10 @@ _CURES = {
     403: "Check the key in {key}, and that it may use this model",
     404: "Check the model's `id`, and `base_url`, which mostly ends in /v1",
 }
+
+
+def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
+    return Endpoint(model, spent)
 
 
 class Endpoint:

@@ -1,7 +1,7 @@
 """The forward pass of Llama and its kin, over a flat list of tokens and with attention left to the caller.
 
-transformers' own classes give the same numbers. They take seconds to import, and a quarter of a small
-model's step goes to their Python and to their unfused projections.
+transformers' own classes give the same numbers. They take seconds to import, and a small model's
+step is slower through their Python and their unfused projections.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Guessing a sequence's next tokens from its own text, for a step to check at little cost (prompt lookup)."""
 
-from bigotok.backends.base import Sequence
+from bigotok.backends.engine import Sequence
 
 _CONTEXTS = (8, 4, 2, 1)  # how many of the latest tokens are looked for
 _REACH = 2048  # tokens

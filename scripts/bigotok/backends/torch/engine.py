@@ -1,4 +1,4 @@
-"""The transformers back end: a batch that is refilled as sequences finish, over shared prefixes."""
+"""The transformers engine: continuous batching, with prompts that share a prefix computed once."""
 
 import logging
 from collections import deque
@@ -9,10 +9,13 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from bigotok.backends.base import Engine, Sequence
+from bigotok.backends.base import Backend
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
+from bigotok.backends.engine import Engine, Sequence
+from bigotok.backends.local import LocalBackend
 from bigotok.backends.model import Model
+from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.backends.torch.decoder import Decoder, obstacle
 from bigotok.backends.torch.drafts import draft
 from bigotok.backends.torch.plain_engine import PlainEngine
@@ -26,6 +29,12 @@ _PREFILL_TOKENS = 1024  # at a time, which bounds the attention mask
 # Up to about this many tokens, a step mostly waits for weights and keys, so guessed tokens ride almost free.
 _CHEAP_TOKENS = 28
 MAX_STEP_WIDTH = 4  # tokens of one sequence in a step
+
+
+def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
+    folder = model_folder(model, pin, weights=True)
+    chat = Chat(folder, model)
+    return LocalBackend(load_engine(folder, model, chat, pin.dtype_for(model.decoding())), chat, context)
 
 
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:

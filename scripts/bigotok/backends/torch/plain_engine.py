@@ -7,8 +7,8 @@ import torch
 import transformers
 from torch import Tensor
 
-from bigotok.backends.base import Sequence
 from bigotok.backends.chat import Chat
+from bigotok.backends.engine import Sequence
 from bigotok.backends.torch.sampler import next_token
 
 

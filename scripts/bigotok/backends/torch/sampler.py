@@ -4,7 +4,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from bigotok.backends.base import Sequence
+from bigotok.backends.engine import Sequence
 from bigotok.files.hashing import seed_from
 
 

@@ -1,1 +1,27 @@
 """The vLLM back end."""
+
+from typing import TYPE_CHECKING
+
+from bigotok.backends.base import BackendInfo
+
+if TYPE_CHECKING:
+    from bigotok.backends.model import Model
+
+
+def _check(model: "Model") -> None:
+    if model.device not in (None, "cuda", "cpu"):
+        raise ValueError("vLLM runs on `device: cuda` or `device: cpu`; for another set `backend: transformers`")
+    if model.gpus == 0 and model.device != "cpu":
+        raise ValueError("vLLM with `gpus: 0` needs `device: cpu`, and vLLM's CPU build; add that key")
+
+
+BACKEND = BackendInfo(
+    f"{__name__}.settings:load",
+    "vllm",
+    "Run `make vllm`, or see docs/clusters.md",
+    _check,
+    separate_environment=True,
+    tensor_parallel=True,
+    reserves_context=True,
+    default_device="cuda",
+)

@@ -9,9 +9,9 @@ from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 from vllm.usage.usage_lib import UsageContext
 
-from bigotok.backends.base import Engine, Sequence
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
+from bigotok.backends.engine import Engine, Sequence
 from bigotok.backends.loops import first_loop
 from bigotok.backends.model import Model
 from bigotok.backends.vllm.settings import default_arguments, fixed_arguments

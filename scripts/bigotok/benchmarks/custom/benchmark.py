@@ -58,19 +58,20 @@ class CustomBenchmark(Benchmark, Reading):
     def contents(self) -> Contents:
         return _contents(self, self.path and self.path.stat().st_mtime_ns)
 
-    def lacks(self, style: Style, k: int) -> str | None:
+    def missing_exemplars(self, style: Style, k: int) -> str | None:
         if not self.path:  # the hub is not asked before `prepare`
             return None
-        contents = self.contents()
-        held = self._held_out(contents, 0)
-        worked = sum(bool(example.rationale) for example in held)
-        if style == "chains" and k > worked and not any(example.rationale for example in contents.examples):
+        examples = {example.item.question: example for example in self.contents().examples}.values()
+        held = min(len(examples), self._held_out_count(len(examples)))
+        with_rationale = sum(bool(example.rationale) for example in examples)
+        worked = min(held, with_rationale)
+        if style == "chains" and k > worked and not with_rationale:
             return (
                 "no rationale column to show worked answers from. Add one, with a few rows filled in; or use "
                 "zeroshot_cot, and cot_sc5_k0 for a vote."
             )
-        if k > len(held):
-            return f"{len(held)} held out. Lower k, or hold out more with `exemplars: {k}`."
+        if k > held:
+            return f"{held} held out. Lower k, or hold out more with `exemplars: {k}`."
         return f"{worked} with a rationale. Lower k, or write more." if style == "chains" and k > worked else None
 
     def load(self, seed: int, exemplars: int) -> Dataset:
@@ -91,8 +92,10 @@ class CustomBenchmark(Benchmark, Reading):
         for example in sorted(distinct, key=lambda example: seed_from(seed, example.item.question)):
             groups[bool(example.rationale)][example.item.gold].append(example)
         turns = chain.from_iterable(chain(*zip_longest(*groups[worked].values())) for worked in (True, False))
-        count = min(_HELD_OUT, len(distinct) // 3) if self.exemplars is None else self.exemplars
-        return [example for example in turns if example][:count]
+        return [example for example in turns if example][: self._held_out_count(len(distinct))]
+
+    def _held_out_count(self, questions: int) -> int:
+        return min(_HELD_OUT, questions // 3) if self.exemplars is None else self.exemplars
 
     def _layouts(self, held: Sequence[Example], items: Sequence[Item]) -> Layouts:
         pair = items[0].choices if items[0].kind == "yesno" else None

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from bigotok.calls.thinking import after_thinking
+from bigotok.files.text import FULL_WIDTH
 
 
 class Verdict(Enum):
@@ -28,7 +29,7 @@ class Reader(Hashable, Protocol):
     def implied(self, reply: str) -> Reading: ...
 
 
-_PLAIN_SIGNS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+_PLAIN_SIGNS = FULL_WIDTH | str.maketrans(
     {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
 )
 _END_TOKEN = re.compile(r"<\|[\w▁]+\|>|</s>|<end_of_turn>|<eos>")

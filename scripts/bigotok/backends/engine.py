@@ -1,0 +1,34 @@
+"""The interface of an inference engine that runs in this process."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bigotok.calls.completion import FinishReason, Request
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    ids: tuple[int, ...]
+    chars: int
+    opens_thinking: bool
+
+
+@dataclass(eq=False, slots=True)
+class Sequence:
+    """One request inside an engine, which fills in the rest."""
+
+    request: Request
+    prompt: Prompt
+    output: list[int] = field(default_factory=list)
+    finish_reason: FinishReason | None = None
+    tokens_cached: int | None = None
+
+
+class Engine(Protocol):
+    name: str  # with its version
+    window: int
+
+    def add(self, sequence: Sequence) -> None: ...
+
+    def step(self) -> list[Sequence]:
+        """Do a little work, and return the sequences that it finished."""

@@ -1,0 +1,24 @@
+"""Loading a model with its back end."""
+
+import pkgutil
+import sys
+from importlib.util import find_spec
+
+from bigotok.backends.base import Backend
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import PinnedModel
+from bigotok.errors import BigotokError
+
+
+def load_backend(model: Model, pin: PinnedModel, context: int, spent: float = 0.0) -> Backend:
+    """Load the model. `spent` is the US$ that already count against an endpoint's cap."""
+    require_package(model)
+    backend: Backend = pkgutil.resolve_name(model.backend_info.loader)(model, pin, context, spent)
+    return backend
+
+
+def require_package(model: Model) -> None:
+    """Raise an error, with the cure, if this interpreter lacks the package of the model's back end."""
+    info = model.backend_info
+    if not find_spec(info.package):
+        raise BigotokError(f"{model.id} needs {info.package}, which {sys.executable} lacks. {info.install}.")
