@@ -15,6 +15,10 @@ from bigotok.study.protocols import PROTOCOLS
 STANDARD, PAPER = PROTOCOLS["standard"].method, PROTOCOLS["paper"].method
 
 
+def summary_of(*arguments):
+    return vars(summarise_cell({"model": "m", "benchmark": "b", "strategy": "s"}, *arguments))
+
+
 def calls(lengths):
     rows = [
         {
@@ -45,7 +49,7 @@ def items(correct, subtasks="s"):
 def test_the_filter_marks_single_chains_and_leaves_the_accuracy_alone():
     marked = calls([0, 10000] + [200] * 98)
     assert (len(marked), list(marked.excluded.dropna())) == (100, ["empty", "outlier"])
-    paper, standard = (summarise_cell(items([True] * 15 + [False] * 5), marked, method) for method in (PAPER, STANDARD))
+    paper, standard = (summary_of(items([True] * 15 + [False] * 5), marked, method) for method in (PAPER, STANDARD))
     assert (paper["tokens_in"], paper["tokens_out"], paper["unit"]) == (5 * 100, 5 * 50, "characters / 4")
     assert (standard["tokens_in"], standard["tokens_out"]) == (5 * 90, pytest.approx((2000 + 98 * 40) / 20))
     for summary in (paper, standard):
@@ -61,25 +65,25 @@ def test_the_filter_marks_single_chains_and_leaves_the_accuracy_alone():
 def test_enough_loops_mask_the_rule_and_are_warned_of():
     marked = calls([10000] * 10 + [190, 210] * 45)
     assert marked.excluded.isna().all()
-    assert summarise_cell(items([True] * 100), marked, PAPER)["warning"].startswith("outputs that ran to the cap (10)")
-    assert summarise_cell(items([True] * 100), marked, STANDARD)["warning"] is None
+    assert summary_of(items([True] * 100), marked, PAPER)["warning"].startswith("outputs that ran to the cap (10)")
+    assert summary_of(items([True] * 100), marked, STANDARD)["warning"] is None
 
 
 def test_stopped_loops_are_counted_with_what_they_would_have_cost():
     marked = calls([500] * 4).assign(finish_reason=["loop", "eos", "eos", "eos"])
-    summary = summarise_cell(items([True, False]), marked, STANDARD)
+    summary = summary_of(items([True, False]), marked, STANDARD)
     assert (summary["looped"], summary["loop_tokens_saved"], summary["tokens_out"]) == (25, (2000 - 100) / 2, 200)
 
 
 def test_an_unknown_count_leaves_the_mean_unknown():
     assert math.isnan(
-        summarise_cell(items([True, False]), calls([5, 5]).assign(tokens_in=[3, None]), STANDARD)["tokens_total"]
+        summary_of(items([True, False]), calls([5, 5]).assign(tokens_in=[3, None]), STANDARD)["tokens_total"]
     )
 
 
 def test_standard_errors():
     def stderr(correct, subtasks, method):
-        summary = summarise_cell(items(correct, list(subtasks)), calls([5] * len(correct)), method)
+        summary = summary_of(items(correct, list(subtasks)), calls([5] * len(correct)), method)
         return round(summary["stderr"], 2), summary["stderr_method"]
 
     assert stderr([True] * 1020 + [False] * 299, "s" * 1319, PAPER)[0] == 1.15  # Table 6's first GSM8K row

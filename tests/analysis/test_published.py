@@ -8,7 +8,14 @@ import pytest
 
 from bigotok.analysis.summary_files import PUBLISHED
 
-NO_TORCH = "import sys; from bigotok.cli import app; app(standalone_mode=False); assert 'torch' not in sys.modules"
+NO_TORCH = """
+import sys
+from bigotok.cli import main
+try:
+    main()
+finally:
+    assert "torch" not in sys.modules
+"""
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from bigotok.big_o.validation import validate
 def declaring(kind, formula):
     summary = read_tables(PUBLISHED)
     summary.loc[summary.strategy.str.startswith(kind), "formula"] = formula
-    return validate(Summary(summary))
+    return validate(Summary(summary).cells)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_constants_come_from_the_small_cells_alone(tmp_path):
     ],
 )
 def test_verdicts_on_small_grids(tmp_path, rows, verdict):
-    assert list(validate(grid(tmp_path, rows)).verdict) == [verdict]
+    assert list(validate(grid(tmp_path, rows).cells).verdict) == [verdict]
 
 
 def test_exemplars_count_by_their_length(tmp_path):

@@ -9,11 +9,11 @@ import pytest
 from scipy import stats
 
 from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.summary_files import read_summary
 from bigotok.calls.prices import Price
 from bigotok.decision.comparison import make_comparisons
 from bigotok.decision.pool import subsampled
-from bigotok.report.build import read_summary
-from bigotok.scoring.standard import Ballot, Mark, elect
+from bigotok.scoring.base import Score, majority
 from bigotok.strategies.adaptive_sc import lead_is_real
 from support.results import gold_of, write_results
 from support.scripted import Pipeline, Scripted
@@ -31,8 +31,8 @@ def test_subsampling_agrees_with_every_order_of_the_chains():
     rows = np.array([[0, 1, 1, -1, 0], [2, 2, 2, 1, 0], [-1, -1, -1, -1, 0], [1, 2, 3, 4, 0]])
     found = subsampled(np.tile(rows, (200, 1)), np.tile(rows == 0, (200, 1))).reshape(5, 200, 4).mean(1)
     for item, row in enumerate(rows):
-        ballots = [Ballot(None if answer < 0 else str(answer), Mark("", answer == 0)) for answer in row]
-        exact = [np.mean([elect(order).correct for order in itertools.permutations(ballots, p)]) for p in range(1, 6)]
+        ballots = [Score(answer == 0, "", None if answer < 0 else str(answer)) for answer in row]
+        exact = [np.mean([majority(order).value for order in itertools.permutations(ballots, p)]) for p in range(1, 6)]
         assert found[:, item] == pytest.approx(exact, abs=0.02)
         assert found[0, item] == pytest.approx(exact[0])
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from bigotok.cli import import_results
+from bigotok.files.atomic import write_atomically
 from support.needs import shared
 
 LM_EVAL = Path(__file__).parents[1] / "fixtures" / "lm-eval"
@@ -18,8 +19,9 @@ def imported(cli, tmp_path, monkeypatch):
 
     def run(*arguments, report=False):
         if not report:
-            monkeypatch.setattr(import_results, "write_whole_report", lambda *_, **__: None)
-            monkeypatch.setattr(import_results, "closing_summary", lambda *_: "")
+            monkeypatch.setattr(
+                import_results, "write_report", lambda paths, *_, **__: write_atomically(paths.closing, "")
+            )
         code, out, error = cli("import", *arguments, "--out", tmp_path / "out")
         return (
             (pd.read_csv(tmp_path / "out/tables/summary.csv").set_index("strategy"), out) if not code else (None, error)

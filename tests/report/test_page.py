@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from bigotok.analysis.summary_files import read_tables
+from bigotok.cli.out_folder import write_report
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import DEFAULT_PRICES
-from bigotok.report.whole import write_whole_report
 from support.needs import need
 from support.results import gold_of, write_results
 from support.scripted import Pipeline, Scripted
@@ -35,7 +35,7 @@ def report(tmp_path_factory):
         return f"{HOSTILE}\nThe answer is {gold(request) if right else 999}."
 
     pipeline.generate(Scripted(reply))
-    write_whole_report(paths := write_results(pipeline, folder / "results"), DEFAULT_PRICES, items=True)
+    write_report(paths := write_results(pipeline, folder / "results"), DEFAULT_PRICES, has_cells=True)
     return paths.report
 
 

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import pandas as pd
 
 from bigotok.analysis.chance import chance
-from bigotok.analysis.cost_rules import call_costs, price_columns
-from bigotok.analysis.summary import COLUMNS
+from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.summary import SummaryRow, frame_of
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.calls.prices import Price
 from bigotok.files import parquet
@@ -34,7 +34,7 @@ def summarise(
         items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
         calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
         method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
-        rows.append(stamp["labels"] | summarise_cell(items, calls, method, price))
+        rows.append(summarise_cell(stamp["labels"], items, calls, method, price))
         for switch, other in _switched(method):
             correct = items[f"correct_{other.scoring}"]
             tokens = sum(mean_tokens(calls, len(items), other))
@@ -42,50 +42,41 @@ def summarise(
             switched.append(
                 {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
             )
-    return with_average_tc(pd.DataFrame(rows)).reindex(columns=COLUMNS), with_average_tc(pd.DataFrame(switched))
+    return frame_of(rows), with_average_tc(pd.DataFrame(switched))
 
 
 def summarise_cell(
-    items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
-) -> dict[str, Any]:
-    """Rates are percentages. Accuracy is over all items, whatever the filter."""
+    labels: Mapping[str, Any], items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
+) -> SummaryRow:
+    """One cell's row. The filter applies to the three token means, and to no other column."""
     correct = items[f"correct_{method.scoring}"]
     tokens_in, tokens_out = mean_tokens(calls, len(items), method)
     pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
-    loops = calls[calls.finish_reason == "loop"]
-    masked = int(calls.masked.sum()) if method.filter == "four_sd" else 0
-    return {
-        "n_items": len(items),
-        "tokens_in": tokens_in,
-        "tokens_out": tokens_out,
-        "tokens_total": tokens_in + tokens_out,
-        "accuracy": 100 * correct.mean(),
-        "stderr": binomial_stderr(correct) if math.isnan(pooled) else pooled,
-        "stderr_method": "binomial" if math.isnan(pooled) else "pooled within subtasks",
-        "chance": chance(items),
-        **_costs(calls, len(items), method, price),
-        "unparsed": 100 * items.answer.isna().mean(),
-        "cut_off": 100 * (calls.finish_reason == "length").mean(),
-        "looped": 100 * len(loops) / len(calls),
-        "loop_tokens_saved": float((loops.max_tokens - loops.tokens_out).sum()) / len(items),
-        "marked": 100 * calls.excluded.notna().mean(),
-        "warning": f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
-        if masked
-        else None,
-        **_labels(method),
-    }
-
-
-def _costs(calls: pd.DataFrame, n_items: int, method: Method, price: Price | None) -> dict[str, Any]:
-    """Per item, with no filter."""
-    costs = call_costs(calls, method.measure, price).sum(skipna=False) / n_items
-    return {
-        "calls": len(calls) / n_items,
-        "tokens_in_once": costs.prompt_once - costs.output,
-        "tokens_reasoning": calls.tokens_reasoning.astype(float).sum(skipna=False) / n_items,
-        "cost_usd": costs.money,
-        **price_columns(price),
-    }
+    loops, costs = calls[calls.finish_reason == "loop"], call_costs(calls, method.measure, price).sum(skipna=False)
+    row = SummaryRow(
+        **{**labels, **_labels(method)},
+        n_items=len(items),
+        tokens_in=tokens_in,
+        tokens_out=tokens_out,
+        tokens_total=tokens_in + tokens_out,
+        accuracy=100 * correct.mean(),
+        stderr=binomial_stderr(correct) if math.isnan(pooled) else pooled,
+        stderr_method="binomial" if math.isnan(pooled) else "pooled within subtasks",
+        chance=chance(items),
+        calls=len(calls) / len(items),
+        tokens_in_once=(costs.prompt_once - costs.output) / len(items),
+        tokens_reasoning=calls.tokens_reasoning.astype(float).sum(skipna=False) / len(items),
+        cost_usd=costs.money / len(items),
+        unparsed=100 * items.answer.isna().mean(),
+        cut_off=100 * (calls.finish_reason == "length").mean(),
+        looped=100 * len(loops) / len(calls),
+        loop_tokens_saved=float((loops.max_tokens - loops.tokens_out).sum()) / len(items),
+        marked=100 * calls.excluded.notna().mean(),
+    )
+    row.price = price
+    if method.filter == "four_sd" and (masked := int(calls.masked.sum())):
+        row.warning = f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
+    return row
 
 
 def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:

@@ -17,7 +17,7 @@ def against_published(summary: Summary) -> pd.DataFrame:
     """`z` is the difference in accuracy over the standard error of that difference."""
     if summary.method["scoring"] == "as published":
         raise LeftOutError("these are the published figures themselves")
-    both = _named(summary.summary).merge(_published(), on=_KEY, suffixes=("", "_published"))
+    both = _named(summary.frame).merge(_published(), on=_KEY, suffixes=("", "_published"))
     if both.empty:
         raise LeftOutError("no cell has the model, benchmark and strategy of one of the paper's")
     both["z"] = (both.accuracy - both.accuracy_published) / np.hypot(both.stderr, both.stderr_published)
@@ -33,8 +33,8 @@ def against_published(summary: Summary) -> pd.DataFrame:
 
 def published_counterpart(summary: Summary) -> Summary | None:
     """The published figures of exactly this summary's cells, if the paper has them all and in this unit."""
-    counterpart = _named(summary.summary)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
-    comparable = len(counterpart) == len(summary.summary) and counterpart.unit.iloc[0] == summary.method["unit"]
+    counterpart = _named(summary.frame)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
+    comparable = len(counterpart) == len(summary.frame) and counterpart.unit.iloc[0] == summary.method["unit"]
     return Summary(counterpart) if comparable and summary.method["scoring"] != "as published" else None
 
 

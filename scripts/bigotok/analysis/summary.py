@@ -1,81 +1,151 @@
-"""A summary as the analyses see it, whether it comes from a run or from a published table."""
+"""The summary: a row for each cell, whether it comes from a run, an import or a published table."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from math import nan
+from typing import Annotated
 
 import pandas as pd
 
+from bigotok.analysis.token_cost import with_average_tc
 from bigotok.big_o.variables import variables_of
+from bigotok.calls.prices import Price
 from bigotok.errors import LeftOutError
 
-# summary.csv. The first twelve are the published Table 6's.
-COLUMNS = [
-    "model", "benchmark", "strategy", "k", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy",
-    "stderr", "average_tc", "average_tc_note", "chance", "calls", "tokens_in_once", "tokens_reasoning", "cost_usd",
-    "unparsed", "cut_off", "looped", "loop_tokens_saved", "marked", "protocol", "scoring", "unit", "filter",
-    "stderr_method", "base", "settings", "formula", "k_by_length", "model_id", "price_input", "price_output",
-    "price_cached_input", "price_reasoning", "warning",
-]  # fmt: skip
 PAIR = ["model", "benchmark"]
 METHOD = ["protocol", "scoring", "unit", "filter"]
-_SWEPT = r"_k\d+"
+# Each with its largest value.
+Amount = Annotated[float, 1e12]
+Percent = Annotated[float, 100.0]
+Whole = Annotated[int, 1e12]
 
 
-def cell_id(row: Mapping[Any, Any]) -> str:
-    return f"{row['model']}/{row['benchmark']}/{row['strategy']}"
+@dataclass
+class SummaryRow:
+    """The columns of summary.csv (docs/file-formats.md). The first twelve are those of the paper's Table 6."""
+
+    model: str
+    benchmark: str
+    strategy: str
+    k: Whole = 0
+    p: Whole = 1
+    n_items: Amount = nan
+    tokens_in: Amount = nan
+    tokens_out: Amount = nan
+    tokens_total: Amount = nan
+    accuracy: Percent = nan
+    stderr: Percent = nan
+    average_tc: float = nan
+    average_tc_note: str | None = None
+    chance: Percent = nan
+    calls: Amount = nan
+    tokens_in_once: Amount = nan
+    tokens_reasoning: Amount = nan
+    cost_usd: Amount = nan
+    unparsed: Percent = nan
+    cut_off: Percent = nan
+    looped: Percent = nan
+    loop_tokens_saved: Amount = nan
+    marked: Percent = nan
+    protocol: str | None = None
+    scoring: str | None = None
+    unit: str | None = None
+    filter: str | None = None
+    stderr_method: str | None = None
+    base: str = ""
+    settings: str | None = None
+    formula: str | None = None
+    k_by_length: Amount = nan
+    model_id: str | None = None
+    price_input: Amount = nan
+    price_output: Amount = nan
+    price_cached_input: Amount = nan
+    price_reasoning: Amount = nan
+    warning: str | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.model}/{self.benchmark}/{self.strategy}"
+
+    @property
+    def price(self) -> Price | None:
+        stated = {name: value for name in Price.model_fields if pd.notna(value := getattr(self, f"price_{name}"))}
+        return Price(**stated) if {"input", "output"} <= set(stated) else None
+
+    @price.setter
+    def price(self, price: Price | None) -> None:
+        for name, value in price.model_dump(exclude_none=True).items() if price else ():
+            setattr(self, f"price_{name}", value)
+
+    @property
+    def setting_values(self) -> dict[str, float]:
+        return {name: float(value) for name, value in re.findall(r"(\w+)=(-?[\d.]+(?:e-?\d+)?)", self.settings or "")}
+
+    @property
+    def point(self) -> dict[str, float]:
+        """The values of the variables in the strategy's formula."""
+        values = self.setting_values | {"k": self.k, "p": self.p}
+        return {name: values[name] for name in variables_of(self.formula or "", values)}
+
+    @property
+    def series(self) -> str:
+        """The strategy's name without its k."""
+        return re.sub(r"_k\d+", "", self.strategy)
+
+    @property
+    def kind(self) -> str:
+        """The strategy's name without the values of its variables."""
+        name = re.sub(rf"(?<=^{re.escape(self.base)}){self.p}(?!\d)", "", self.series)
+        for variable, value in self.point.items():
+            name = re.sub(rf"_{variable}{value:g}(?![\d.])", "", name)
+        return name
+
+
+COLUMNS = [field.name for field in fields(SummaryRow)]
+MAXIMA = {field.name: limit for field in fields(SummaryRow) for limit in getattr(field.type, "__metadata__", ())}
+
+
+def rows_of(cells: pd.DataFrame) -> list[SummaryRow]:
+    records = cells.filter(COLUMNS).to_dict("records")
+    return [SummaryRow(**{str(name): value for name, value in row.items() if pd.notna(value)}) for row in records]
+
+
+def frame_of(rows: Iterable[SummaryRow]) -> pd.DataFrame:
+    """The rows as a frame, with average Token Cost computed from their tokens and accuracy."""
+    return with_average_tc(pd.DataFrame(map(vars, rows), columns=COLUMNS).astype({"n_items": "Int64"}))
 
 
 @dataclass(frozen=True)
 class Summary:
-    summary: pd.DataFrame
+    frame: pd.DataFrame  # with the columns of SummaryRow
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """With `series`, the name less its k; `point`, the variables' values; and `kind`, the name less them all."""
-        series = self.summary.strategy.str.replace(_SWEPT, "", regex=True)
-        rows = self.summary.assign(series=series).to_dict("records")
-        points = pd.Series(map(_point, rows), self.summary.index, dtype=object)
-        return self.summary.assign(series=series, point=points, kind=list(map(_kind, rows)))
+        """The frame, with a column too for each row's `series`, `kind`, `point` and `setting_values`."""
+        rows, derived = rows_of(self.frame), ("series", "kind", "point", "setting_values")
+        return self.frame.assign(**{name: [getattr(row, name) for row in rows] for name in derived})
 
     @property
     def sweep(self) -> pd.DataFrame:
-        """Cells whose k the study set to several values: the paper's ablation."""
+        """The cells whose k the study set to several values: the paper's ablation."""
         several = self.cells.groupby("series").strategy.transform("nunique") > 1
         return self.cells[several & (self.cells.strategy != self.cells.series)]
 
     @property
     def main(self) -> pd.DataFrame:
-        """The other cells; or all, in a study that is mostly sweeps."""
+        """The cells outside the sweep; or all cells, if fewer than three strategies would be left."""
         main = self.cells[~self.cells.strategy.isin(self.sweep.strategy)]
         return main if main.strategy.nunique() >= 3 else self.cells
 
     @property
     def method(self) -> dict[str, str]:
-        return {column: str(self.summary[column].iloc[0]) for column in METHOD}
+        return {column: str(self.frame[column].iloc[0]) for column in METHOD}
 
     @property
     def caption(self) -> str:
         return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
-
-
-def settings_in(row: Mapping[Any, Any]) -> dict[str, float]:
-    pairs = re.findall(r"(\w+)=(-?[\d.]+(?:e-?\d+)?)", row["settings"]) if isinstance(row["settings"], str) else []
-    return {name: float(value) for name, value in pairs}
-
-
-def _point(row: Mapping[Any, Any]) -> dict[str, float]:
-    values = settings_in(row) | {"k": row["k"], "p": row["p"]}
-    return {name: values[name] for name in variables_of(str(row["formula"]), values)}
-
-
-def _kind(row: Mapping[Any, Any]) -> str:
-    name = re.sub(rf"(?<=^{re.escape(row['base'])}){row['p']}(?!\d)", "", row["series"])
-    for variable, value in _point(row).items():
-        name = re.sub(rf"_{variable}{value:g}(?![\d.])", "", name)
-    return name
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

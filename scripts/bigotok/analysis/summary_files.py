@@ -9,15 +9,12 @@ from typing import Any
 import pandas as pd
 
 from bigotok.analysis import chance
-from bigotok.analysis.cost_rules import PRICE_COLUMNS, price_columns, price_in
-from bigotok.analysis.summary import COLUMNS, METHOD, settings_in
-from bigotok.analysis.token_cost import with_average_tc
+from bigotok.analysis.summary import COLUMNS, MAXIMA, METHOD, Summary, SummaryRow, frame_of
 from bigotok.big_o.complexity import complexity
-from bigotok.big_o.variables import variables_of
 from bigotok.calls.prices import Prices
 from bigotok.errors import BigotokError
 from bigotok.files.csv_writer import as_written
-from bigotok.files.paths import PACKAGE
+from bigotok.files.paths import PACKAGE, Paths
 from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
 from bigotok.strategies import STRATEGIES
@@ -25,54 +22,48 @@ from bigotok.study.variant import THINK_ON, split_name
 
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
-MAXIMA = {
-    **dict.fromkeys(
-        ("k", "k_by_length", "p", "n_items", "tokens_in", "tokens_out", "tokens_total", "loop_tokens_saved"), 1e12
-    ),
-    **dict.fromkeys(("calls", "tokens_in_once", "tokens_reasoning", "cost_usd", *PRICE_COLUMNS), 1e12),
-    **dict.fromkeys(("accuracy", "chance", "stderr", "unparsed", "cut_off", "looped", "marked"), 100.0),
-}
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
 MAX_CELLS = 10_000
 
 
+def read_summary(paths: Paths) -> Summary:
+    """The summary of a results folder."""
+    return Summary(read_tables([paths.summary]))
+
+
 def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataFrame:
-    """One summary. Average TC is computed anew, as it is for a run. A model with no price gets the list's."""
-    rows: dict[tuple[str, ...], dict[str, Any]] = {}
+    """Join summary tables into one frame. A model whose rows state no price gets that of `prices`."""
+    rows: dict[str, SummaryRow] = {}
+    method: dict[str, str] = {}
     for file in files:
         for place, row in _rows(file):
-            method = _PAPER if _identity(row) in _published_rows() else dict.fromkeys(METHOD, "not stated")
-            row |= {column: method[column] for column in METHOD if not row.get(column)}
-            cell, first = tuple(row[name] for name in _NAMES), next(iter(rows.values()), row)
-            if cell in rows:
-                raise BigotokError(f"{place}: {'/'.join(cell)} is listed twice. Keep one row for each cell.")
+            if rows.setdefault(row.id, row) is not row:
+                raise BigotokError(f"{place}: {row.id} is listed twice. Keep one row for each cell.")
             for column in METHOD:
-                if "not stated" in (row[column], first[column]):
-                    row[column] = first[column] = "not stated"
-                elif row[column] != first[column]:
+                own = getattr(row, column) or (_PAPER[column] if _identity(row) in _published_rows() else "not stated")
+                if "not stated" in (own, method.setdefault(column, own)):
+                    method[column] = "not stated"
+                elif own != method[column]:
                     raise BigotokError(
-                        f"{place}: its {column} is '{row[column]}', and earlier rows have '{first[column]}'. "
+                        f"{place}: its {column} is '{own}', and earlier rows have '{method[column]}'. "
                         "They cannot be pooled: analyse them apart."
                     )
-            if prices and not price_in(row):
-                row |= price_columns(prices.find(row["model"], row["model_id"]))
-            rows[cell] = row
-    cells = pd.DataFrame(rows.values(), columns=COLUMNS).astype(dict.fromkeys(MAXIMA, float))
-    cells = cells.astype({"k": int, "p": int, "n_items": "Int64"})
-    return with_average_tc(cells.assign(**{column: cells[column].iloc[0] for column in METHOD}))
+            if prices and not row.price:
+                row.price = prices.find(row.model, row.model_id)
+    return frame_of(rows.values()).assign(**method)
 
 
 @cache
 def _published_rows() -> set[tuple[object, ...]]:
-    """The paper's tables do not state their protocol, so their rows are recognised."""
+    """The paper's tables do not state their protocol, so their rows are recognised by their figures."""
     return {_identity(row) for file in PUBLISHED for _, row in _rows(file)}
 
 
-def _identity(row: dict[str, Any]) -> tuple[object, ...]:
-    return tuple(row[column] for column in (*_NAMES, "tokens_total", "accuracy"))
+def _identity(row: SummaryRow) -> tuple[object, ...]:
+    return row.id, row.tokens_total, row.accuracy
 
 
-def _rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def _rows(file: Path) -> Iterator[tuple[str, SummaryRow]]:
     table = read_table(file, lambda names: "strategy" in names)
     split = {"tokens_in", "tokens_out"} <= set(table.columns)
     for column in (*_NAMES, "accuracy", *(() if split else ("tokens_total",)), *set(COLUMNS) & set(table.columns)):
@@ -85,31 +76,29 @@ def _rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         yield row.place, _row(row.place, {column: row.text(column) for column in COLUMNS}, mark)
 
 
-def _row(place: str, fields: dict[str, str], mark: str) -> dict[str, Any]:
-    row: dict[str, Any] = {column: as_written(fields[column]) or None for column in COLUMNS}
+def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
+    given: dict[str, Any] = {column: as_written(text) for column, text in texts.items() if text}
     for column in (*_NAMES, "accuracy"):
-        if row[column] is None:
+        if column not in given:
             raise BigotokError(f"{place}: '{column}' is empty. Fill it in, or delete the row.")
-    for column, largest in MAXIMA.items():
-        row[column] = row[column] and _number(place, column, row[column], largest, mark)
-    if row["tokens_total"] is None and None not in (row["tokens_in"], row["tokens_out"]):
-        row["tokens_total"] = row["tokens_in"] + row["tokens_out"]
-    kind, named = split_name(row["strategy"])
+    given |= {
+        column: _number(place, column, given[column], MAXIMA[column], mark) for column in MAXIMA if column in given
+    }
+    kind, named = split_name(given["strategy"])
     strategy = STRATEGIES.get(kind)
     for setting, neutral in (("k", 0), ("p", 1)):
-        if row[setting] is None and strategy and setting in strategy.settings and setting not in named:
-            raise BigotokError(f"{place}: {row['strategy']} needs its '{setting}'. Add that column.")
-        row[setting] = int(named.get(setting, neutral)) if row[setting] is None else row[setting]
-    row["base"] = row["base"] or kind
-    row["chance"] = chance.KNOWN.get(row["benchmark"].lower()) if row["chance"] is None else row["chance"]
-    row["formula"] = row["formula"] or (strategy and strategy.formula)
-    if strategy and not row["settings"]:
-        given = {**strategy.settings, **named, **{key: row[key] for key in ("k", "p") if key in strategy.settings}}
-        row["settings"] = (
-            " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in given.items()) or None
-        )
+        if strategy and setting in strategy.settings and setting not in given | named:
+            raise BigotokError(f"{place}: {given['strategy']} needs its '{setting}'. Add that column.")
+        given[setting] = int(given.get(setting, named.get(setting, neutral)))
+    given.setdefault("tokens_total", given.get("tokens_in", math.nan) + given.get("tokens_out", math.nan))
+    given = {"base": kind, "chance": chance.KNOWN.get(given["benchmark"].lower(), math.nan), **given}
+    row = SummaryRow(**given)
+    if strategy:
+        values = {**strategy.settings, **named, **{key: given[key] for key in ("k", "p") if key in strategy.settings}}
+        stated = " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in values.items())
+        row.formula, row.settings = row.formula or strategy.formula, row.settings or stated or None
     try:
-        complexity(row["formula"] or "1", variables_of(row["formula"] or "", settings_in(row)))
+        complexity(row.formula or "1", tuple(row.point))
     except BigotokError as error:
         raise BigotokError(f"{place}: {error}") from error
     return row

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from bigotok.analysis.summary import PAIR, settings_in
 from bigotok.big_o.complexity import Complexity, evaluate
 from bigotok.big_o.declared import complexity_of, points
 
+PAIR = ["model", "benchmark"]
 COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted", "error", "fitted"]
 
 
@@ -20,7 +20,7 @@ def comparable(cells: pd.DataFrame) -> pd.DataFrame:
     A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none.
     """
     known = cells[cells.formula.notna() & (cells.tokens_total > 0)]
-    takes_k = pd.Series(["k" in settings_in(row) for row in known.to_dict("records")], known.index, dtype=bool)
+    takes_k = known.setting_values.map(lambda values: "k" in values).astype(bool)
     return known[(known.k > 0) | ~(takes_k | (known.strategy != known.series))]
 
 

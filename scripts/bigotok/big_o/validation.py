@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Summary, settings_in
 from bigotok.big_o.declared import complexity_of
-from bigotok.big_o.prediction import comparable, leading_shares, predictions
+from bigotok.big_o.prediction import PAIR, comparable, leading_shares, predictions
 from bigotok.strategies import STRATEGIES
 
 TOLERANCE = 20.0  # percent, on a held-out cell; real exemplars differ in length
@@ -21,10 +20,10 @@ class _Check(NamedTuple):
     excused: bool = False
 
 
-def validate(summary: Summary) -> pd.DataFrame:
+def validate(all_cells: pd.DataFrame) -> pd.DataFrame:
     """A verdict for each model and benchmark: pass, fail, inconclusive or untested (docs/big-o-tok.md)."""
     rows = []
-    for pair, everything in summary.cells.groupby(PAIR, sort=False):
+    for pair, everything in all_cells.groupby(PAIR, sort=False):
         cells, predicted = comparable(everything), predictions(everything)
         held_out = predicted[predicted.role == "held out"]
         checks = [*_ordering(cells), *_growth(held_out), *_tightness(cells)]
@@ -46,7 +45,7 @@ def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
     """O(1) < O(k) < O(pk). Two strategies are compared at the largest k that both ran with."""
     kinds = [(complexity_of(group), group) for _, group in cells.groupby("kind", sort=False)]
     for (low, lower), (high, higher) in itertools.permutations(kinds, 2):
-        thinking = {settings_in(side.iloc[0].to_dict()).get("think") for side in (lower, higher)}
+        thinking = {side.setting_values.iloc[0].get("think") for side in (lower, higher)}
         if len(thinking) > 1 or not set(low.variables) <= set(high.variables):
             continue  # O(k) and O(depth^2) are in no order, nor are a strategy that thinks and one that does not
         if "p" in high.variables:
@@ -91,7 +90,7 @@ def _tightness(cells: pd.DataFrame) -> Iterator[_Check]:
     for kind, group in cells.groupby("kind", sort=False):
         declared = complexity_of(group)
         known = group.base.iloc[0] in STRATEGIES or isinstance(group.settings.iloc[0], str)
-        if known and (alien := set(declared.variables) - set(settings_in(group.iloc[0].to_dict()))):
+        if known and (alien := set(declared.variables) - set(group.setting_values.iloc[0])):
             yield _Check("growth", f"{kind} is declared {declared.big_o} but has no {min(alien)}")
         for term, share in leading_shares(group).items():
             if share < MIN_SHARE:

@@ -2,12 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import Rule
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.intervals import beats_chance
 
@@ -19,7 +17,7 @@ _STEPS = (1, 1.5, 2, 3, 5, 7)
 class Goal:
     """At most one of the three is set. With none, the goal is accuracy at any cost."""
 
-    rule: Rule
+    rule: str
     budget: float | None = None  # the most accurate that costs no more than this for an item, on average
     target: float | None = None  # the cheapest that reaches this accuracy, in percent
     worth: float | None = None  # the best value, if a point of accuracy is worth this cost for each item
@@ -35,12 +33,6 @@ class Choice:
         return float(self.shares[self.best])
 
 
-@lru_cache(maxsize=8)
-def eligible(evidence: Evidence) -> np.ndarray:
-    """Guessing is cheap, and is never chosen."""
-    return beats_chance(evidence)
-
-
 def choose(evidence: Evidence, goal: Goal) -> Choice:
     picks = _picks(evidence, goal, np.concatenate([evidence.means[None], evidence.draws]))
     outcomes = len(evidence.names) + 1
@@ -50,7 +42,7 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
 def _picks(evidence: Evidence, goal: Goal, means: np.ndarray) -> np.ndarray:
     """The best strategy for the observed means and then for each draw. Ties go to the cheaper or more accurate."""
     accuracy, costs = means[:, 0].round(9), means[:, evidence.quantity(goal.rule)].round(12)
-    allowed, merit, tie_break = np.tile(eligible(evidence), (len(means), 1)), accuracy, -costs
+    allowed, merit, tie_break = np.tile(beats_chance(evidence), (len(means), 1)), accuracy, -costs
     if goal.target is None and goal.worth is None:
         # Being cheap wins nothing here, and one that may be no better than guessing may also be the most accurate.
         allowed[1:] = True
@@ -65,7 +57,7 @@ def _picks(evidence: Evidence, goal: Goal, means: np.ndarray) -> np.ndarray:
     return np.where(allowed.any(1), best, NONE)
 
 
-def acceptability(evidence: Evidence, rule: Rule) -> pd.DataFrame:
+def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:
     """The probability that each strategy is the best value, over a range of worths of a point."""
     rows = []
     most_expensive = float(evidence.costs(rule).max())

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from bigotok.analysis.cost_rules import summary_costs
-from bigotok.analysis.summary import Summary, cell_id
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.decision.evidence import ALL_MODELS, Evidence, gather
 from bigotok.decision.outcomes import Outcomes, read_outcomes
 from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, read_pool
@@ -34,8 +34,8 @@ class Comparison:
         votes = cells[(cells.base == "cot_sc") & (cells.p > 1) & (cells.calls == cells.p)].sort_values("p")
         votes = votes[~votes.strategy.str.replace(r"^cot_sc\d+", "", regex=True).duplicated(keep="last")]
         return [
-            read_pool(row["strategy"], self.paths.cell(cell_id(row)), self.outcomes[index])
-            for index, row in zip(votes.index, votes.to_dict("records"), strict=True)
+            read_pool(row.strategy, self.paths.cell(row.id), self.outcomes[index])
+            for index, row in zip(votes.index, rows_of(votes), strict=True)
         ]
 
     def pool_curves(self) -> pd.DataFrame:
@@ -62,7 +62,7 @@ def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparis
     """`paths` has the cells' files, where there are any. A comparison in which no cost is known is left out."""
     for _, cells in summary.cells.groupby("benchmark", sort=False):
         cells = cells.reset_index(drop=True)
-        outcomes = [read_outcomes(paths, row) for row in cells.to_dict("records")] if paths else None
+        outcomes = [read_outcomes(paths, row) for row in rows_of(cells)] if paths else None
         groups = [(str(model), own) for model, own in cells.groupby("model", sort=False)]
         if (priced := cells[summary_costs(cells).money.notna()]).model.nunique() > 1:
             groups.insert(0, (ALL_MODELS, priced))

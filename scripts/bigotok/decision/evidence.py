@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import TITLES, Rule, summary_costs
+from bigotok.analysis.cost_rules import RULES, summary_costs
+from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
 from bigotok.decision.outcomes import Outcomes
 
@@ -22,7 +23,7 @@ class Evidence:
     model: str
     benchmark: str
     names: list[str]
-    rules: list[Rule]  # those under which every strategy's cost is known
+    rules: list[str]  # those under which every strategy's cost is known
     chance: float  # NaN when unknown
     items: np.ndarray  # NaN when unknown
     means: np.ndarray
@@ -39,13 +40,13 @@ class Evidence:
     def accuracy(self) -> np.ndarray:
         return np.asarray(self.means[0])
 
-    def quantity(self, rule: Rule) -> int:
+    def quantity(self, rule: str) -> int:
         return 1 + self.rules.index(rule)
 
-    def costs(self, rule: Rule) -> np.ndarray:
+    def costs(self, rule: str) -> np.ndarray:
         return np.asarray(self.means[self.quantity(rule)])
 
-    def difference(self, rule: Rule, low: int | None, high: int) -> Difference:
+    def difference(self, rule: str, low: int | None, high: int) -> Difference:
         """From strategy `low` to `high`. From None is from spending nothing and scoring nothing."""
         pair, signs = ([high], np.ones(1)) if low is None else ([low, high], np.array([-1.0, 1.0]))
         both = [self.quantity(rule), 0]
@@ -62,7 +63,7 @@ def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None)
     """
     paired = outcomes and len(outcomes[0].items) > 1 and all(o.items.equals(outcomes[0].items) for o in outcomes)
     costs = pd.DataFrame([o.costs.mean(skipna=False) for o in outcomes]) if outcomes else summary_costs(cells)
-    rules = [rule for rule in TITLES if costs[rule].notna().all() and (model != ALL_MODELS or rule == "money")]
+    rules = [rule for rule in RULES if costs[rule].notna().all() and (model != ALL_MODELS or RULES[rule].unit == USD)]
     names = list(cells.model + "/" + cells.strategy if model == ALL_MODELS else cells.strategy)
     about = (
         model,
@@ -78,7 +79,7 @@ def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None)
 
 
 def _paired(
-    outcomes: Sequence[Outcomes], rules: list[Rule]
+    outcomes: Sequence[Outcomes], rules: list[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
     correct, strata = np.stack([o.correct for o in outcomes]), strata_of(outcomes[0].subtasks.codes)
     values = np.stack([100 * correct, *(np.stack([o.costs[rule] for o in outcomes]) for rule in rules)])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import TITLES, Rule
+from bigotok.analysis.cost_rules import RULES
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.intervals import beats_chance, price_columns
 
@@ -32,7 +32,7 @@ def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
     return (higher[0] - lower[0]) / (higher[1] - lower[1])
 
 
-def frontier(evidence: Evidence, rule: Rule) -> pd.DataFrame:
+def frontier(evidence: Evidence, rule: str) -> pd.DataFrame:
     """From the cheapest to the most_expensive. Marginal TC is from the previous strategy on the frontier."""
     costs, above, rows, previous = evidence.costs(rule), beats_chance(evidence), [], None
     status = statuses(costs, evidence.accuracy)
@@ -67,6 +67,8 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
 def describe_rule_changes(evidence: Evidence) -> str | None:
     """None when there is only one rule."""
     others = rankings(evidence).iloc[1:].to_dict("records")
-    if changed := [f"the {row['changes']} with {TITLES[row['rule']]}" for row in others if row["changes"] != "nothing"]:
-        return f"The cost rule matters. Against {TITLES[evidence.rules[0]]}, it changes {'; '.join(changed)}."
+    if changed := [
+        f"the {row['changes']} with {RULES[row['rule']].title}" for row in others if row["changes"] != "nothing"
+    ]:
+        return f"The cost rule matters. Against {RULES[evidence.rules[0]].title}, it changes {'; '.join(changed)}."
     return "The ranking by cost per point and the frontier are the same under every cost rule." if others else None

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from scipy import special
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from bigotok.analysis.cost_rules import Rule
 from bigotok.analysis.fieller import Difference
 from bigotok.analysis.token_cost import sign
 from bigotok.decision.evidence import Evidence
@@ -28,6 +28,7 @@ def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     return np.where(counted, 100 * low, accuracy - margin).clip(0), np.where(counted, 100 * high, accuracy + margin)
 
 
+@lru_cache(maxsize=8)
 def beats_chance(evidence: Evidence) -> np.ndarray:
     """Whether each accuracy's whole interval is above guessing's."""
     low = accuracy_bounds(evidence)[0]
@@ -119,11 +120,6 @@ def more_items(difference: Difference, alpha: float = ALPHA) -> int | None:
     # However one-sided they are, the sign test needs this many items that differ.
     least = (math.ceil(math.log2(2 / alpha)) + 2) * 100 / abs(difference.gain)
     return max(1, math.ceil(max(needed, least) - difference.items))
-
-
-def between(evidence: Evidence, rule: Rule, first: int, second: int) -> Difference:
-    """From the cheaper of the two to the more expensive."""
-    return evidence.difference(rule, *sorted((first, second), key=evidence.costs(rule).__getitem__))
 
 
 def _p_value(evidence: Evidence, low: int, high: int, difference: Difference) -> float:

@@ -1,14 +1,12 @@
 """What a cell did on each item: whether it was right, and what it cost under each rule."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import call_costs, price_in
-from bigotok.analysis.summary import cell_id
+from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.summary import SummaryRow
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
 
@@ -28,12 +26,12 @@ class Outcomes:
     costs: pd.DataFrame  # a column for each rule
 
 
-def read_outcomes(paths: Paths, row: Mapping[Any, Any]) -> Outcomes:
+def read_outcomes(paths: Paths, row: SummaryRow) -> Outcomes:
     """Of the cell in this row of the summary."""
-    table, stamp = parquet.read(paths.cell(cell_id(row)), ["item_id", "subtask", "correct"])
+    table, stamp = parquet.read(paths.cell(row.id), ["item_id", "subtask", "correct"])
     items = table.to_pandas().set_index("item_id").sort_index()
-    calls = parquet.read(paths.filtered(cell_id(row)), _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
-    costs = call_costs(calls, stamp["method"]["measure"], price_in(row))
+    calls = parquet.read(paths.filtered(row.id), _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
+    costs = call_costs(calls, stamp["method"]["measure"], row.price)
     owners = items.index.get_indexer(calls.item_id)
     totals = pd.DataFrame({rule: np.bincount(owners, costs[rule], len(items)) for rule in costs})
     return Outcomes(items.index, pd.Categorical(items.subtask), items.correct.to_numpy(float), totals)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import Rule
 from bigotok.analysis.fieller import Difference, strata_of
 from bigotok.decision.intervals import gain_columns
 from bigotok.decision.outcomes import Outcomes
@@ -24,7 +23,7 @@ class Pool:
     outcomes: Outcomes
     correct: np.ndarray  # (p - 1, item): the chance that a vote of p of the item's chains is right
 
-    def costs(self, rule: Rule) -> np.ndarray:
+    def costs(self, rule: str) -> np.ndarray:
         """The mean cost at each p. Under `prompt_once`, only the replies grow with it."""
         whole = self.outcomes.costs.mean(skipna=False)
         growing = whole["output" if rule == "prompt_once" else rule]
@@ -65,13 +64,13 @@ def subsampled(answers: np.ndarray, right: np.ndarray) -> np.ndarray:
     return wins / orders
 
 
-def pool_curve(pool: Pool, rules: list[Rule]) -> pd.DataFrame:
+def pool_curve(pool: Pool, rules: list[str]) -> pd.DataFrame:
     costs = {f"cost_{rule}": pool.costs(rule) for rule in rules}
     chains = np.arange(1, len(pool.correct) + 1)
     return pd.DataFrame({"pool": pool.name, "p": chains, "accuracy": 100 * pool.correct.mean(1), **costs})
 
 
-def at_equal_cost(pool: Pool, others: Mapping[str, Outcomes], rules: list[Rule]) -> pd.DataFrame:
+def at_equal_cost(pool: Pool, others: Mapping[str, Outcomes], rules: list[str]) -> pd.DataFrame:
     """Each strategy beside a vote that costs as much. A fractional p is a mix of the two nearest."""
     rows: list[dict[str, Any]] = []
     strata, chains = strata_of(pool.outcomes.subtasks.codes), len(pool.correct)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigotok.analysis.cost_rules import TITLES, Rule
-from bigotok.decision.choice import NONE, Choice, Goal, choose, eligible
+from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.cost_rules.base import USD
+from bigotok.decision.choice import NONE, Choice, Goal, choose
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.intervals import accuracy_bounds, between, more_items
+from bigotok.decision.intervals import accuracy_bounds, beats_chance, more_items
 
 SURE = 0.9  # the share of resamples in which a strategy must be best to be recommended outright
 _RIVAL = 0.05  # and to be named beside the leader
@@ -17,19 +18,32 @@ MIN_ITEMS = 20  # below which resampling says too little
 
 
 class Recommendation(NamedTuple):
+    """The one source of a verdict's words, for the terminal, `--json` and the page."""
+
+    model: str
+    benchmark: str
+    rule: str
     strategy: str | None  # the leader, if any strategy meets the goal
-    confidence: float  # NaN when it cannot be estimated
+    confidence: float | None  # None when it cannot be estimated
     decided: bool
     headline: str
     reasons: list[str]
 
+    @property
+    def subject(self) -> str:
+        return f"{self.model} on {self.benchmark}"
 
-def amount(cost: float, rule: Rule) -> str:
+    @property
+    def line(self) -> str:
+        return f"{self.subject}: {self.headline}"
+
+
+def amount(cost: float, rule: str) -> str:
     """With three significant digits, or all of a whole number's."""
     digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if cost else 0
     number = f"{cost:,.{digits}f}"
     number = number.rstrip("0").rstrip(".") if digits else number
-    return f"${number}" if rule == "money" else f"{number} {'output ' * (rule == 'output')}tokens"
+    return f"${number}" if RULES[rule].unit == USD else f"{number} {RULES[rule].unit}"
 
 
 def describe_goal(goal: Goal) -> str:
@@ -41,34 +55,32 @@ def describe_goal(goal: Goal) -> str:
         words = f"the best value when a point of accuracy is worth {amount(goal.worth, goal.rule)} an item"
     else:
         words = "the most accurate strategy, whatever it costs"
-    return f"Goal: {words}. Cost rule: {TITLES[goal.rule]}."
+    return f"Goal: {words}. Cost rule: {RULES[goal.rule].title}."
 
 
 def recommend_for(evidence: Evidence, goal: Goal) -> Recommendation:
-    return _Recommender(evidence, goal, choose(evidence, goal)).advice()
+    return _Recommender(evidence, goal, choose(evidence, goal)).recommendation()
 
 
 class _Recommender:
     def __init__(self, evidence: Evidence, goal: Goal, choice: Choice) -> None:
         self._evidence, self._goal, self._choice = evidence, goal, choice
         self._names, self._costs, self._best = evidence.names, evidence.costs(goal.rule), choice.best
-        self._eligible, (self._low, self._high) = eligible(evidence), accuracy_bounds(evidence)
+        self._eligible, (self._low, self._high) = beats_chance(evidence), accuracy_bounds(evidence)
 
-    def advice(self) -> Recommendation:
+    def recommendation(self) -> Recommendation:
+        name, confidence, decided = None if self._best == NONE else self._names[self._best], None, False
         if self._best == NONE:
             headline, reasons = self._nothing_fits()
-            return Recommendation(None, math.nan, False, headline, [*reasons, *self._chance()])
-        name, confidence = self._names[self._best], self._choice.confidence
-        if obstacle := self._obstacle():
-            headline, reasons = (
-                f"The data cannot tell: {obstacle}.",
-                [f"So far the leader is {self._about(self._best)}."],
-            )
-            return Recommendation(name, math.nan, False, headline, [*reasons, *self._chance()])
-        target = self._goal.target
-        decided = confidence >= SURE and (target is None or bool(self._low[self._best] >= target))
-        headline, reasons = self._decided() if decided else self._undecided()
-        return Recommendation(name, confidence, decided, headline, [*reasons, *self._chance()])
+        elif obstacle := self._obstacle():
+            headline = f"The data cannot tell: {obstacle}."
+            reasons = [f"So far the leader is {self._about(self._best)}."]
+        else:
+            confidence, target = self._choice.confidence, self._goal.target
+            decided = confidence >= SURE and (target is None or bool(self._low[self._best] >= target))
+            headline, reasons = self._decided() if decided else self._undecided()
+        about = self._evidence.model, self._evidence.benchmark, self._goal.rule
+        return Recommendation(*about, name, confidence, decided, headline, [*reasons, *self._chance()])
 
     def _obstacle(self) -> str | None:
         if np.isnan(self._evidence.draws).any():
@@ -94,8 +106,9 @@ class _Recommender:
             reasons.append(f"In {_percent(shares[NONE])} no strategy meets the goal.")
         if not rivals:
             return f"The data cannot tell whether {self._names[best]} is the one.", reasons
-        reasons.append(self._step(*sorted((best, rivals[0]), key=self._costs.__getitem__)))
-        difference = between(self._evidence, self._goal.rule, best, rivals[0])
+        low, high = sorted((best, rivals[0]), key=self._costs.__getitem__)
+        reasons.append(self._step(low, high))
+        difference = self._evidence.difference(self._goal.rule, low, high)
         by_accuracy = self._goal.target is None and self._goal.worth is None
         if by_accuracy and not difference.ratio.bounded and (more := more_items(difference)):
             reasons.append(f"About {float(f'{more:.2g}'):,.0f} more items would settle that, if the gap is real.")

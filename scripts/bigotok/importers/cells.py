@@ -8,13 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from bigotok.analysis.aggregate import summarise_cell
-from bigotok.analysis.summary import cell_id
+from bigotok.analysis.summary import SummaryRow
 from bigotok.calls.prices import Price
 from bigotok.calls.token_counts import count_prompt, load_tokenizer
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.files.parquet import Row
-from bigotok.files.paths import Paths
+from bigotok.files.paths import CELL, Paths
 from bigotok.generation import call_table
 from bigotok.importers.imported import ImportedCall, ImportedCell
 from bigotok.scoring import cell, outliers
@@ -59,8 +59,8 @@ def _counted(call: ImportedCall) -> bool:
     return call.tokens_in is not None and call.tokens_out is not None
 
 
-def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measure, price: Price | None) -> Row:
-    """Returns the cell's row of the summary."""
+def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measure, price: Price | None) -> SummaryRow:
+    """Write the cell's three files, and return its row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
     rows, items = [], []
     for result in imported.results:
@@ -77,15 +77,16 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     ):
         tables[kind] = pa.Table.from_pylist(content, _fractional(schema))
         stamp = {"labels": labels, "method": method.model_dump()}
-        parquet.write(file(cell_id(labels)), tables[kind], tables[kind].schema, kind, stamp)
+        parquet.write(file(CELL.format(**labels)), tables[kind], tables[kind].schema, kind, stamp)
     scored = tables["cell"].to_pandas().rename(columns={"correct": "correct_imported"})
-    summary = summarise_cell(scored, tables["filtered"].to_pandas(), method, price)
-    unknown = ["looped", "loop_tokens_saved", "marked"]
-    unknown += ["cut_off"] * any(row["finish_reason"] is None for row in rows)
-    unknown += ["unparsed"] * (
-        all(r.answer is None for r in imported.results) and any(r.correct for r in imported.results)
-    )
-    return labels | summary | dict.fromkeys(unknown, math.nan) | {"calls": summary["calls"] / imported.repetitions}
+    row, results = summarise_cell(labels, scored, tables["filtered"].to_pandas(), method, price), imported.results
+    row.looped = row.loop_tokens_saved = row.marked = math.nan
+    if any(call["finish_reason"] is None for call in rows):
+        row.cut_off = math.nan
+    if all(r.answer is None for r in results) and any(r.correct for r in results):
+        row.unparsed = math.nan
+    row.calls, row.warning = row.calls / imported.repetitions, "; ".join(imported.notes) or None
+    return row
 
 
 def _call_rows(item: str, made: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:

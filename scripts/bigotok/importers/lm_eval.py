@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,12 @@ _Record = dict[str, Any]
 def read(files: Sequence[Path], only_filter: str | None, metric: str | None) -> list[ImportedCell]:
     """The tasks of one group in one run, such as BBH's 27, are subtasks of one cell."""
     cells: dict[tuple[object, ...], ImportedCell] = {}
+    results = cache(_results)
     for file in files:
         named = SAMPLES.fullmatch(file.name)
         task, run = (named["task"], named["run"]) if named else (file.stem, "")
         try:
-            for imported in _task(file, task, _results(file.with_name(f"results_{run}.json")), only_filter, metric):
+            for imported in _task(file, task, results(file.with_name(f"results_{run}.json")), only_filter, metric):
                 cell = cells.setdefault((file.parent, run, imported.strategy), imported)
                 if cell is not imported:
                     cell.results += imported.results

@@ -5,7 +5,7 @@ from collections import defaultdict
 from bigotok.benchmarks.custom.answers import interpret
 from bigotok.benchmarks.dataset import Item, Kind
 from bigotok.importers.imported import ImportedCell, ImportedItem
-from bigotok.scoring import standard
+from bigotok.scoring import exact
 
 MIN_LETTERED_SHARE = 0.9  # of a subtask's answers that are letters in brackets; a published key can have a few faults
 
@@ -40,5 +40,5 @@ def _score(imported: ImportedCell, results: list[ImportedItem], kind: Kind | Non
         item = Item(
             id="", subtask="", position=0, question="", gold=answer.gold, kind=answer.kind, choices=answer.choices
         )
-        result.answer, correct = standard.mark(item, [result.calls[-1].text or ""])
-        result.correct, result.options = float(correct), result.options or len(answer.choices or ()) or None
+        result.correct, result.answer, _ = exact.score(item, result.calls[-1].text or "")
+        result.options = result.options or len(answer.choices or ()) or None

@@ -1,7 +1,6 @@
 """What the terminal shows when a report has been written."""
 
-import json
-from collections.abc import Iterator
+from typing import Any
 
 from bigotok.analysis.summary import Summary
 from bigotok.files.paths import Paths
@@ -13,21 +12,14 @@ _COLUMNS = [
 ]  # fmt: skip
 
 
-def closing_summary(paths: Paths, summary: Summary) -> str:
-    """The summary as a table, the recommendation, and where the rest is."""
-    lines = [plain_text(summary.summary[_COLUMNS]), "", summary.caption]
-    if missing := json.loads(paths.manifest.read_text()).get("missing_cells"):
+def closing_summary(paths: Paths, summary: Summary, manifest: dict[str, Any], verdicts: list[dict[str, Any]]) -> str:
+    """The summary as a table, the recommendations, and where the rest is."""
+    lines = [plain_text(summary.frame[_COLUMNS]), "", summary.caption]
+    if missing := manifest.get("missing_cells"):
         lines.append(f"Partial: {len(missing)} of the study's cells are missing; the manifest lists them.")
+    advice = f"For accuracy at any cost (for a budget or a target, see `bigotok recommend {paths.root} --help`):"
+    nothing = "No token counts are known, so nothing is recommended. `measure: chars4` counts characters instead."
+    lines += ["", advice if verdicts else nothing, *(f"  {verdict['line']}" for verdict in verdicts), ""]
     figure = paths.figures / "figure1_accuracy_vs_tokens.png"
     places = {"Table:": paths.summary, "Figure:": figure, "Report:": paths.report}
-    found = [f"{label:8}{path}" for label, path in places.items() if path.exists()]
-    return "\n".join([*lines, "", *_headlines(paths), "", *found])
-
-
-def _headlines(paths: Paths) -> Iterator[str]:
-    if not (panels := json.loads(paths.panels.read_text())):
-        yield "No token counts are known, so nothing is recommended. `measure: chars4` counts characters instead."
-        return
-    yield f"For accuracy at any cost (for a budget or a target, see `bigotok recommend {paths.root} --help`):"
-    for panel in panels:
-        yield f"  {panel['title']}: {panel['views'][0]['budgets'][-1]['headline']}"
+    return "\n".join([*lines, *(f"{label:8}{path}" for label, path in places.items() if path.exists())])

@@ -1,13 +1,21 @@
 """The tables on which a choice rests: their names, their captions and how they are computed."""
 
+import json
 from collections.abc import Callable, Iterable
 
 import pandas as pd
 
+from bigotok.analysis.summary import PAIR, Summary
 from bigotok.decision import choice, frontier, intervals
-from bigotok.decision.comparison import Comparison
+from bigotok.decision.comparison import Comparison, make_comparisons
+from bigotok.files.atomic import write_atomically
+from bigotok.files.paths import Paths
+from bigotok.report.disagreements import disagreements
+from bigotok.report.formats import write_table
+from bigotok.report.panel import panel
 from bigotok.report.table import Table
 
+MAX_TEXT_BYTES = 1_800_000  # of compressed model text in the page, which keeps it under 10 MB
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
 _UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
 _NEEDS_POOL = "it needs a run with self-consistency (cot_sc)"
@@ -77,6 +85,16 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
     ),
 }
 _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
+
+
+def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[Table]:
+    """Write the decision's tables and the page's panels. `has_cells` says that per-item results are there."""
+    rows, panels, room = [], [], MAX_TEXT_BYTES // summary.cells.groupby(PAIR).ngroups
+    for comparison in make_comparisons(summary, paths if has_cells else None):
+        rows.append(comparison_rows(comparison))
+        panels.append(panel(comparison.evidence, rows[-1]) | {"disagreements": disagreements(comparison, room)})
+    write_atomically(paths.panels, json.dumps(panels, allow_nan=False))
+    return [write_table(paths, table, summary) for table in decision_tables(rows, summary.caption)]
 
 
 def comparison_rows(comparison: Comparison) -> dict[str, pd.DataFrame]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bigotok.analysis.summary import Summary, cell_id
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.decision.comparison import Comparison
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
@@ -35,7 +35,7 @@ def disagreements(comparison: Comparison, room: int) -> dict[str, Any] | None:
         return None
     wanted = min(MAX_ITEMS, room // (MIN_ITEM_BYTES * len(cells)))
     ids = list(comparison.outcomes[0].items[list(itertools.islice(_sample(correct), wanted))])
-    results = [_results(comparison.paths, cell_id(row), ids) for row in cells.to_dict("records")]
+    results = [_results(comparison.paths, row.id, ids) for row in rows_of(cells)]
     items = []
     for item in ids:
         entry = {"id": item, "gold": results[0][item]["gold"], "results": [own[item] for own in results]}

@@ -1,21 +1,24 @@
 """The sentences that open the report. Each is computed; none is shown when its data is missing."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Summary
+from bigotok.analysis.summary import Summary
+from bigotok.decision.evidence import ALL_MODELS
 from bigotok.report.table import Table
 
 _NOTABLE = 10.0  # percent of replies
 _FEW_ITEMS = 100
 
 
-def findings(summary: Summary, tables: Mapping[str, Table]) -> list[str]:
+def findings(tables: Mapping[str, Table], verdicts: Sequence[Mapping[str, Any]]) -> list[str]:
     return [
         *_token_cost(tables["headline"].frame),
-        *_winners(summary),
+        *_leaders(verdicts),
         *_validation(tables["validation"].frame),
         *_published(tables["published"].frame),
     ]
@@ -73,18 +76,13 @@ def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _winners(summary: Summary) -> Iterator[str]:
-    best = [
-        cells.sort_values(["accuracy", "tokens_total"], ascending=[False, True])
-        for _, cells in summary.main.groupby(PAIR)
-    ]
-    best = [cells for cells in best if len(cells) > 1]
-    if best:
-        leaders = pd.Series([cells.strategy.iloc[0] for cells in best]).value_counts()
-        counts = ", ".join(f"{name} in {count}" for name, count in leaders.items())
-        close = sum(-cells.accuracy.iloc[:2].diff().iloc[1] <= 2 * math.hypot(*cells.stderr.iloc[:2]) for cells in best)
-        lead = f" In {close} of them the lead is within two standard errors." if close else ""
-        yield f"The most accurate strategy, over {_pairs(len(best))}: {counts}.{lead}"
+def _leaders(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if own := [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]:
+        leaders = Counter(verdict["strategy"] for verdict in own).most_common()
+        counts = ", ".join(f"{name} in {count}" for name, count in leaders)
+        undecided = sum(not verdict["decided"] for verdict in own)
+        doubt = f" In {undecided} of them the data cannot tell for sure." if undecided else ""
+        yield f"The most accurate strategy, over {_pairs(len(own))}: {counts}.{doubt}"
 
 
 def _validation(verdicts: pd.DataFrame) -> Iterator[str]:

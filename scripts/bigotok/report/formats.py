@@ -58,7 +58,7 @@ _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 _ROWS_ON_A_PAGE = 40
 
 
-def write_table(paths: Paths, table: Table, summary: Summary) -> None:
+def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
     """The CSV holds full precision, and names the protocol and unit in columns of its own."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
     write_csv(
@@ -67,6 +67,7 @@ def write_table(paths: Paths, table: Table, summary: Summary) -> None:
     write_atomically(paths.table(f"{table.name}.md"), markdown(table))
     write_atomically(paths.table(f"{table.name}.tex"), latex(table))
     write_table_part(paths.table_part(table.name), table)
+    return table
 
 
 def displayed(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:

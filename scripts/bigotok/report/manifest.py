@@ -12,13 +12,18 @@ from bigotok import __version__
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
-from bigotok.files.hashing import file_digest, source_digest
+from bigotok.files.hashing import digest, file_digest, source_digest
 from bigotok.files.paths import Paths
+from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
     "seaborn", "statsmodels",
+)  # fmt: skip
+_ANALYSIS_SOURCES = (
+    "analysis/**/*.py", "big_o/*.py", "decision/*.py", "report/*.py", "report/templates/*", "data/*.csv",
+    "workflow/steps/*.py",
 )  # fmt: skip
 
 
@@ -26,7 +31,7 @@ def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:
     return {"study": name, "tables": [{"name": table.name, "sha256": file_digest(table)} for table in tables]}
 
 
-def describe_study(study: Study, reported: list[str], missing: list[str]) -> dict[str, Any]:
+def describe_study(study: Study, reported: list[str]) -> dict[str, Any]:
     """The part that the study file determines."""
     return {
         "study": study.name,
@@ -38,8 +43,23 @@ def describe_study(study: Study, reported: list[str], missing: list[str]) -> dic
             for name, benchmark in study.benchmarks.items()
         },
         "cells": {cell: {} for cell in reported},
-        "missing_cells": missing,
+        "missing_cells": [cell for cell in study.cells if cell not in reported],
     }
+
+
+def describe_analysis(grid: Grid, reported: list[str]) -> dict[str, Any]:
+    """The manifest's description of a study, with a fingerprint of all that its analysis depends on."""
+    study = grid.study
+    described = describe_tables(study.name, study.tables) if study.tables else describe_study(study, reported)
+    inputs = [described, list(map(grid.score_fingerprint, reported)), file_digest(study.prices)]
+    return described | {"fingerprint": digest([inputs, source_digest(*_ANALYSIS_SOURCES)])[:16]}
+
+
+def is_current(paths: Paths, described: dict[str, Any]) -> bool:
+    """Whether the manifest, and so the summary that was written with it, has this description's fingerprint."""
+    with suppress(OSError, ValueError):
+        return bool(json.loads(paths.manifest.read_text()).get("fingerprint") == described["fingerprint"])
+    return False
 
 
 def write_manifest(paths: Paths, described: dict[str, Any]) -> None:

@@ -1,41 +1,45 @@
 """What the page's interactive panel shows of a comparison. Every number and sentence is worked out here."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-from bigotok.analysis.cost_rules import TITLES, Rule
-from bigotok.decision.choice import Goal, acceptability, round_numbers
-from bigotok.decision.comparison import Comparison
+import pandas as pd
+
+from bigotok.analysis.cost_rules import RULES
+from bigotok.decision.choice import Goal, round_numbers
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.frontier import describe_rule_changes, frontier
-from bigotok.decision.intervals import accuracy_bounds
+from bigotok.decision.frontier import describe_rule_changes
 from bigotok.decision.recommendation import amount, describe_goal, recommend_for
 
 _BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
 
-def panel(comparison: Comparison) -> dict[str, Any]:
-    evidence, curves = comparison.evidence, comparison.pool_curves()
+def panel(evidence: Evidence, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    """The panel of one comparison, from its rows of the decision's tables."""
     views = []
     for rule in evidence.rules:
         pools = [
             {"name": name, "p": own.p.tolist(), "cost": own[f"cost_{rule}"].tolist(), "accuracy": own.accuracy.tolist()}
-            for name, own in (curves.groupby("pool") if len(curves) else ())
+            for name, own in (tables["pool"].groupby("pool") if "pool" in tables else ())
         ]
-        best = acceptability(evidence, rule).pivot(index="worth", columns="strategy", values="probability_best")
+        shares = tables.get("acceptability", pd.DataFrame(columns=["rule", "worth", "strategy", "probability_best"]))
+        best = shares[shares.rule == rule].pivot(index="worth", columns="strategy", values="probability_best")
         views.append(
             {
-                "rule": rule,
-                "title": TITLES[rule],
-                "points": _points(evidence, rule),
+                "title": RULES[rule].title,
+                "unit": RULES[rule].unit,
+                "points": _points(tables, rule),
                 "pools": pools,
-                "budgets": [_advice(evidence, Goal(rule, budget)) for budget in [*_budgets(evidence, rule), None]],
+                "budgets": [_verdict(evidence, Goal(rule, budget)) for budget in [*_budgets(evidence, rule), None]],
                 "worths": best.index.tolist(),
                 "best": best.fillna(0).to_dict("list"),
             }
         )
+    verdict = recommend_for(evidence, Goal(evidence.rules[0]))
     return {
-        "title": f"{evidence.model} on {evidence.benchmark}",
+        "title": verdict.subject,
+        "verdict": verdict._asdict() | {"line": verdict.line},  # with no limit on cost
         "names": evidence.names,
         "chance": _known(evidence.chance),
         "changes": describe_rule_changes(evidence),
@@ -43,11 +47,11 @@ def panel(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _points(evidence: Evidence, rule: Rule) -> list[dict[str, Any]]:
-    bounds = dict(zip(evidence.names, zip(*accuracy_bounds(evidence), strict=True), strict=True))
+def _points(tables: Mapping[str, pd.DataFrame], rule: str) -> list[dict[str, Any]]:
+    frontier, bounds = tables["frontier"], tables["intervals"][["strategy", "accuracy_low", "accuracy_high"]]
     points = []
-    for row in frontier(evidence, rule).to_dict("records"):
-        low, high = map(_known, bounds[row["strategy"]])
+    for row in frontier[frontier.rule == rule].merge(bounds, on="strategy").to_dict("records"):
+        low, high = _known(row["accuracy_low"]), _known(row["accuracy_high"])
         lines = [f"{row['accuracy']:.1f}% right" + ("" if low is None else f" ({low:.1f} to {high:.1f})")]
         lines += [f"{amount(row['cost'], rule)} an item", row["status"]]
         if not math.isnan(row["marginal_tc"]):
@@ -60,18 +64,17 @@ def _points(evidence: Evidence, rule: Rule) -> list[dict[str, Any]]:
     return points
 
 
-def _budgets(evidence: Evidence, rule: Rule) -> list[float]:
+def _budgets(evidence: Evidence, rule: str) -> list[float]:
     costs = [cost for cost in evidence.costs(rule) if cost > 0]
     return round_numbers(min(costs) / 1.35, max(costs) * 1.35, _BUDGET_STEPS) if costs else []
 
 
-def _advice(evidence: Evidence, goal: Goal) -> dict[str, Any]:
-    advice = recommend_for(evidence, goal)
-    return {
+def _verdict(evidence: Evidence, goal: Goal) -> dict[str, Any]:
+    label = "no limit" if goal.budget is None else amount(goal.budget, goal.rule)
+    return recommend_for(evidence, goal)._asdict() | {
         "budget": goal.budget,
-        "label": "no limit" if goal.budget is None else amount(goal.budget, goal.rule),
+        "label": label,
         "goal": describe_goal(goal),
-        **{key: getattr(advice, key) for key in ("strategy", "decided", "headline", "reasons")},
     }
 
 

@@ -1,8 +1,9 @@
 """The paper's tables and those that test it: their names, their captions and how they are computed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -10,9 +11,11 @@ from bigotok.analysis import pooled, published, token_cost, trend
 from bigotok.analysis.study_costs import study_costs
 from bigotok.analysis.summary import Summary
 from bigotok.big_o import prediction, validation
-from bigotok.calls.prices import Prices
+from bigotok.calls.prices import Prices, read_prices
 from bigotok.errors import LeftOutError
+from bigotok.files.paths import Paths
 from bigotok.report import big_o_tables
+from bigotok.report.formats import write_table
 from bigotok.report.table import Table
 
 _CELL = ["model", "benchmark", "strategy"]
@@ -124,7 +127,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         "Validation of Big-O_tok",
         "Ordering: a strategy of a higher class uses more tokens. Growth: its formula, fitted on the small cells, "
         f"predicts the larger cells within {validation.TOLERANCE:.0f}% and needs its leading term.",
-        lambda inputs: validation.validate(inputs.summary),
+        lambda inputs: validation.validate(inputs.summary.cells),
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
@@ -154,6 +157,15 @@ _BESIDE_PUBLISHED = {
     "table11": (["benchmark", "strategy", "k_range"], _BOTH),
     "trend": (["model", "benchmark"], ["r2"]),
 }
+
+
+def write_tables(paths: Paths, summary: Summary, names: Iterable[str], prices: Path, *, switches: bool) -> list[Table]:
+    """Compute and write the named tables. `switches` says that there is a sensitivity.csv, as after a run."""
+    texts, sensitivity = dict.fromkeys(_CELL, str), None
+    if switches:
+        sensitivity = pd.read_csv(paths.sensitivity, dtype=texts, keep_default_na=False, na_values=[""])
+    inputs = Inputs(summary, read_prices(prices), sensitivity)
+    return [write_table(paths, make_table(name, inputs), summary) for name in names]
 
 
 def make_table(name: str, inputs: Inputs) -> Table:

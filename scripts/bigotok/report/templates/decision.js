@@ -24,13 +24,12 @@ async function readPanels() {
 }
 
 function costAxis(view, title, values) {
-  const money = view.rule === "money";
+  const money = view.unit === "US$";
   const positive = values.filter((value) => value > 0);
   const spread = Math.max(...positive) / Math.min(...positive);
   const log = positive.length === values.length && spread > 5;
   const ticks = log ? { type: "log", dtick: spread > 200 ? 1 : "D2", minorloglabels: "complete" } : {};
-  const unit = money ? "US$" : view.rule === "output" ? "output tokens" : "tokens";
-  return { ...ticks, title: { text: `${title} (${unit})` }, tickformat: money ? "~g" : ",~f", zeroline: false };
+  return { ...ticks, title: { text: `${title} (${view.unit})` }, tickformat: money ? "~g" : ",~f", zeroline: false };
 }
 
 function plot(id, traces, layout) {

@@ -1,0 +1,5 @@
+"""Output tokens alone."""
+
+from bigotok.analysis.cost_rules.base import CostRule
+
+RULE = CostRule("output tokens only", "output tokens", lambda usage: usage.tokens_out, lambda row: row.tokens_out)

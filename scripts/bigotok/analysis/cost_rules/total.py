@@ -1,0 +1,5 @@
+"""Every token of every call, as in the paper."""
+
+from bigotok.analysis.cost_rules.base import CostRule
+
+RULE = CostRule("all tokens", "tokens", lambda usage: usage.tokens_in + usage.tokens_out, lambda row: row.tokens_total)
