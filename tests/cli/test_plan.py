@@ -4,7 +4,7 @@ import pytest
 
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
-from bigotok.cli.plan_table import in_words
+from bigotok.cli.plan_table import format_plan
 from bigotok.generation.estimate.models import estimate_models
 from support.scripted import Pipeline, Scripted, completion
 
@@ -29,14 +29,14 @@ def study(tmp_path, tiny, monkeypatch):
 
 def test_input_is_counted_shared_chains_once_and_output_is_marked_as_a_guess(study, tmp_path):
     pipeline, backend = study(6, ["vanilla_io", "cot_sc2", "cot_sc3"]), Scripted()
-    text = in_words(list(estimate_models(pipeline.study)))
+    text = format_plan(list(estimate_models(pipeline.study)))
     assert not (tmp_path / "store").exists() and not (tmp_path / "results").exists()
     pipeline.generate(backend)
     tokens_in = sum(len(request.messages[0]["content"]) + 4 for request in backend.requests)
     expected = ["18", "0", "24", f"{tokens_in:,}", "~288", f"~{tokens_in / 1000 + 0.576:.2f}"]
     assert re.search(r"All 3 cells(.*)", text)[1].split() == expected
     assert "is a guess" in text and "--pilot" in text
-    assert "a run would generate nothing" in in_words(list(estimate_models(pipeline.study)))
+    assert "a run would generate nothing" in format_plan(list(estimate_models(pipeline.study)))
 
 
 def test_a_pilot_sharpens_the_output_and_the_number_of_adaptive_calls(study):
@@ -46,14 +46,14 @@ def test_a_pilot_sharpens_the_output_and_the_number_of_adaptive_calls(study):
     receipt = whole.generate(Wordy())
     assert [(t.stored, t.calls, t.tokens_out) for t in estimate.cells.values()] == [(4, 16, 80), (16, 64, 576)]
     assert (receipt.calls, receipt.tokens_out) == (80, 656)
-    assert "estimated from the stored replies to 4 or more items" in in_words([estimate])
+    assert "estimated from the stored replies to 4 or more items" in format_plan([estimate])
 
 
 def test_a_model_that_is_out_of_reach_gets_rough_gpu_hours(tmp_path, caplog, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "big-8B").mkdir()
     model = {"id": "./big-8B", "backend": "vllm", "gpus": 2}
-    text = in_words(
+    text = format_plan(
         list(estimate_models(Pipeline(tmp_path, models={"m": model}, benchmarks={"arithmetic": None}).study))
     )
     assert "characters / 4" in caplog.text

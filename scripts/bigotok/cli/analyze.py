@@ -1,26 +1,31 @@
 """`bigotok analyze`: a report from summary tables."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import read_tables
 from bigotok.calls.prices import read_prices
-from bigotok.cli.out_folder import claim
+from bigotok.cli.out_folder import Prices, claim, write_report
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import DEFAULT_PRICES
-from bigotok.report.build import read_summary
 from bigotok.report.formats import plain_text
 from bigotok.report.manifest import describe_tables, write_manifest
-from bigotok.report.whole import write_whole_report
 
 
-def analyze(tables: Sequence[Path], out: Path, prices: Path | None) -> None:
+def command(
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE.csv...", show_default=False)],
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    prices: Prices = None,
+) -> None:
     summary = read_tables(tables, read_prices(prices := prices or DEFAULT_PRICES))
     paths = claim(out, tables, unless_it_holds="calls")
     write_csv(paths.summary, summary)
     write_manifest(paths, describe_tables(out.resolve().name, tables))
-    made = write_whole_report(paths, prices, items=False)
-    print(f"{plain_text(made['headline'].frame)}\n\n{read_summary(paths).caption}")
+    made = write_report(paths, prices, has_cells=False)
+    print(f"{plain_text(made['headline'].frame)}\n\n{Summary(summary).caption}")
     print("Summary tables have no items to pair, so intervals and tests are unpaired.")
     for table in made.values():
         if table.left_out:

@@ -6,31 +6,46 @@ import re
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import jinja2
+import typer
 
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.custom.columns import UnknownColumnError
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
+from bigotok.files.paths import folder_name
 from bigotok.study.reader import read_study
 
 _LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _LOCAL_ITEMS, _ENDPOINT_ITEMS = 30, 200
 
 
-def init(data: Path, out: Path, model: str | None, base_url: str | None, reading: dict[str, Any]) -> None:
-    """`reading` has the benchmark's keys that the command line gave."""
+def command(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet.")],
+    out: Annotated[Path, typer.Option(help="The study to write.")] = Path("study.yaml"),
+    model: Annotated[str | None, typer.Option(help="A model on the hub, or the endpoint's name for one.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible endpoint.")] = None,
+    question: Annotated[str | None, typer.Option(help="The questions' column, where its name does not say.")] = None,
+    answer: Annotated[str | None, typer.Option(help="The right answers' column, likewise.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The answers' decimal mark.")] = None,
+    answer_as: Annotated[
+        Literal["text", "letter", "index0", "index1"] | None, typer.Option(help="How an answer names its option.")
+    ] = None,
+) -> None:
+    given = {"question": question, "answer": answer, "sheet": sheet, "decimal": decimal, "answer_as": answer_as}
+    reading = {key: value for key, value in given.items() if value is not None}
     if out.exists():
         raise BigotokError(f"{out} exists. Delete it, or name another file with --out.")
     if base_url and not model:
         raise BigotokError("--base-url needs --model: the name by which the server knows the model.")
     if not data.is_file():
         raise BigotokError(f"there is no file {data}.")
-    benchmark, by_content = _understood(data, reading)
+    benchmark, by_content = _read_benchmark(data, reading)
     contents, dataset = benchmark.contents(), benchmark.load(1, 0)
-    name = _name(data.name.partition(".")[0], "mine")
+    name = folder_name(data.name.partition(".")[0], "mine")
     k = min(benchmark.k, len(dataset.layouts[dataset.items[0].subtask]["direct"].exemplars))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bigotok", "data"), trim_blocks=True, keep_trailing_newline=True
@@ -42,7 +57,7 @@ def init(data: Path, out: Path, model: str | None, base_url: str | None, reading
         task="own" if name in BENCHMARKS else None,
         path=os.path.relpath(data.resolve(), out.resolve().parent),
         model=model or _LOCAL_MODEL,
-        model_name=_name((model or "smol").rpartition("/")[2], "model"),
+        model_name=folder_name((model or "smol").rpartition("/")[2], "model"),
         base_url=base_url,
         columns=contents.columns,
         given={key: value for key, value in reading.items() if key not in ("question", "answer")},
@@ -50,7 +65,7 @@ def init(data: Path, out: Path, model: str | None, base_url: str | None, reading
         items=len(dataset.items),
         limit=_ENDPOINT_ITEMS if base_url else _LOCAL_ITEMS,
         k=k,
-        worked=k and not benchmark.lacks("chains", k),
+        worked=k and not benchmark.missing_exemplars("chains", k),
     )
     _write(out, text)
     first = dataset.items[0]
@@ -67,7 +82,7 @@ def init(data: Path, out: Path, model: str | None, base_url: str | None, reading
     print(f"Next: `bigotok plan{study}` for what it will take, and `bigotok run{study}`.")
 
 
-def _understood(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmark, bool]:
+def _read_benchmark(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmark, bool]:
     """Where the names do not tell, two columns are taken to be the question, which is longer, and the answer."""
     benchmark = CustomBenchmark(path=data.resolve(), **reading)
     try:
@@ -79,10 +94,6 @@ def _understood(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmark, b
         answer, question = sorted(table.columns, key=lambda name: sum(len(row.text(name)) for row in table.rows))
         return benchmark.model_copy(update={"question": (question,), "answer": answer}), True
     return benchmark, False
-
-
-def _name(text: str, otherwise: str) -> str:
-    return re.sub(r"[^A-Za-z0-9._-]+", "_", text).strip("._-")[:60] or otherwise
 
 
 def _write(out: Path, text: str) -> None:

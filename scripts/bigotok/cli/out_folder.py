@@ -1,15 +1,28 @@
-"""The folder that `--out` names."""
+"""Writing the results folder that `--out` names, for the commands that need no model and no workflow."""
 
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from bigotok.analysis.summary_files import read_summary
 from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
+from bigotok.report import names
+from bigotok.report.decision_tables import write_decision
+from bigotok.report.page import write_page
+from bigotok.report.table import Table
+from bigotok.report.tables import write_tables
+
+Prices = Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")]
 
 
 def claim(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
-    """Its paths, once it is known that it can be written and that writing it loses nothing."""
+    """Return the folder's paths, after checking that it can be written and that doing so overwrites no input."""
     paths = Paths(out)
     written = [(out / name).resolve() for name in ("tables", "cells", "calls", "filtered")]
     if (out / unless_it_holds).exists() or any(
@@ -21,3 +34,16 @@ def claim(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
     except OSError as error:
         raise BigotokError(f"cannot write to --out {out}: {error.strerror}. Name another folder.") from error
     return paths
+
+
+def write_report(paths: Paths, prices: Path, *, has_cells: bool) -> dict[str, Table]:
+    """Write every table, the figures and the page, from the folder's summary and manifest. Returns the tables."""
+    # The figures take as long as all the rest, and get a core of their own.
+    with subprocess.Popen([sys.executable, "-m", "bigotok.workflow", "report.draw", paths.root.absolute()]) as drawing:
+        summary = read_summary(paths)
+        tables = write_tables(paths, summary, names.RESULTS + names.VALIDATION, prices, switches=False)
+        tables += write_decision(paths, summary, has_cells=has_cells)
+    if drawing.returncode:
+        raise BigotokError("the figures could not be drawn; the reason is above.")
+    write_page(paths, summary)
+    return {table.name: table for table in tables}

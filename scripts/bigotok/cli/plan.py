@@ -3,18 +3,29 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from typing import Annotated
 
-from bigotok.cli.plan_table import in_words
+import typer
+
+from bigotok.cli import run
+from bigotok.cli.plan_table import format_plan
 from bigotok.errors import BigotokError
 from bigotok.files.paths import Paths
 from bigotok.generation.estimate.models import estimate_models
 from bigotok.study.reader import read_study
 from bigotok.workflow.launch import snakemake_command
 
+CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 
-def plan(file: Path, pilot: int | None, arguments: Sequence[str]) -> None:
+
+def command(
+    context: typer.Context,
+    study_file: run.AnyStudy = None,
+    pilot: Annotated[
+        int | None, typer.Option(min=1, help="First run this many items of each benchmark, to measure the replies.")
+    ] = None,
+) -> None:
+    file, arguments = run.study_and_arguments(study_file, context)
     study = read_study(file)
     if study.tables:
         raise BigotokError(f"{file} analyses tables and generates nothing, so there is nothing to plan.")
@@ -24,8 +35,8 @@ def plan(file: Path, pilot: int | None, arguments: Sequence[str]) -> None:
         raise BigotokError("`plan` takes the study as its file has it. Leave out --config, and edit the file.")
     if pilot:
         target = str(Paths.of(study.name).pilot.summary)
-        command = snakemake_command(file, [target, *arguments, "--config", f"pilot={pilot}"])
-        if subprocess.run(command, stdout=sys.__stderr__).returncode:
+        piloting = snakemake_command(file, [target, *arguments, "--config", f"pilot={pilot}"])
+        if subprocess.run(piloting, stdout=sys.__stderr__).returncode:
             raise BigotokError("the pilot failed; its messages are above. What it finished is in the store.")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    print(in_words(list(estimate_models(study))))
+    print(format_plan(list(estimate_models(study))))

@@ -11,7 +11,7 @@ from bigotok.generation.estimate.models import ModelEstimate
 _HEADINGS = ["Cell", "Items", "Calls stored", "Calls to make", "Input tokens", "Output tokens", "US$"]
 
 
-def in_words(models: Sequence[ModelEstimate]) -> str:
+def format_plan(models: Sequence[ModelEstimate]) -> str:
     cells = [(name, cell, model) for model in models for name, cell in model.cells.items()]
     rows = [[name, *_figures([(cell, model)])] for name, cell, model in cells]
     rows.append([f"All {len(cells)} cells", *_figures([(cell, model) for _, cell, model in cells])])

@@ -4,14 +4,17 @@ import json
 import math
 import re
 from pathlib import Path
+from typing import Annotated
 
-from bigotok.analysis.cost_rules import TITLES
+import typer
+
+from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import read_tables
 from bigotok.calls.prices import read_prices
 from bigotok.decision.choice import Goal
 from bigotok.decision.comparison import make_comparisons
-from bigotok.decision.evidence import Evidence
 from bigotok.decision.frontier import describe_rule_changes
 from bigotok.decision.recommendation import describe_goal, recommend_for
 from bigotok.errors import BigotokError, unknown
@@ -28,16 +31,16 @@ def read_goal(budget: str | None, target: str | None, worth: str | None, rule_na
     }
     if len(given) > 1:
         raise BigotokError(f"give one goal, not {' and '.join(f'--{name}' for name in given)}.")
-    rule = next((each for each in TITLES if each == str(rule_name).replace("-", "_")), None)
+    rule = next((each for each in RULES if each == str(rule_name).replace("-", "_")), None)
     if rule_name and not rule:
-        raise BigotokError(f"--rule: {unknown('cost rule', rule_name, TITLES)}")
+        raise BigotokError(f"--rule: {unknown('cost rule', rule_name, RULES)}")
     if target is not None:
         return Goal(rule or "total", target=_percentage(target))
     for name, text in given.items():
         if not (amount := _AMOUNT.fullmatch(text.strip())):
             raise BigotokError(f"--{name} {text}: write tokens as 800, or money as 0.002usd, with no separators.")
         unit = (amount["unit"] or amount["sign"] or "").lower()
-        if unit and rule and unit.startswith("token") == (rule == "money"):
+        if unit and rule and unit.startswith("token") == (RULES[rule].unit == USD):
             raise BigotokError(f"--{name} {text} is not in the unit of --rule {rule}. Change one of the two.")
         rule = rule or ("money" if unit and not unit.startswith("token") else "total")
         return Goal(rule, **{name: float(amount["number"])})
@@ -54,8 +57,27 @@ def _percentage(text: str) -> float:
     return value
 
 
-def recommend(source: Path | None, goal: Goal, model: str | None, benchmark: str | None, *, as_json: bool) -> None:
-    summary, paths = _locate(source or latest_study())
+def command(
+    results: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[STUDY.yaml | FOLDER | TABLE.csv]", help="What was measured. By default, the last study run here."
+        ),
+    ] = None,
+    budget: Annotated[
+        str | None, typer.Option(help="The most accurate within this mean cost for an item: 800 (tokens) or 0.002usd.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(help="The cheapest that reaches this accuracy, in percent.")] = None,
+    worth: Annotated[
+        str | None, typer.Option(help="The best value, if you would pay this for each item to gain a point.")
+    ] = None,
+    rule: Annotated[str | None, typer.Option(help=f"The cost rule: {', '.join(RULES)}.")] = None,
+    model: Annotated[str | None, typer.Option(help="Only this model.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="Only this benchmark.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+) -> None:
+    goal = read_goal(budget, target, worth, rule)
+    summary, paths = _locate(results or latest_study())
     cells = read_tables([summary], None if paths else read_prices(DEFAULT_PRICES))
     for column, name in (("model", model), ("benchmark", benchmark)):
         if name and name not in set(cells[column]):
@@ -71,14 +93,12 @@ def recommend(source: Path | None, goal: Goal, model: str | None, benchmark: str
         raise BigotokError(f"{summary}: the costs under the rule '{goal.rule}' are not known. {cure}.")
     if as_json:
         for evidence in found:
-            advice = recommend_for(evidence, goal)
-            named = {"model": evidence.model, "benchmark": evidence.benchmark, "rule": goal.rule}
-            confidence = None if math.isnan(advice.confidence) else advice.confidence
-            print(json.dumps(named | advice._asdict() | {"confidence": confidence}))
+            print(json.dumps(recommend_for(evidence, goal)._asdict()))
         return
     print(f"{describe_goal(goal)}\n{Summary(cells).caption}")
     for evidence in found:
-        print(f"\n{_in_words(evidence, goal)}")
+        verdict = recommend_for(evidence, goal)
+        print(f"\n{verdict.line}", *verdict.reasons, *filter(None, [describe_rule_changes(evidence)]), sep="\n  ")
     judged = {(evidence.model, evidence.benchmark) for evidence in found}
     if skipped := [
         pair for pair in dict.fromkeys(zip(cells.model, cells.benchmark, strict=True)) if pair not in judged
@@ -86,12 +106,6 @@ def recommend(source: Path | None, goal: Goal, model: str | None, benchmark: str
         print(f"\nLeft out, as their costs under this rule are not known: {', '.join(map('/'.join, skipped))}.")
     if cells.model.nunique() > 1 and goal.rule != "money":
         print("\nModels count tokens differently, so they are compared with one another only under --rule money.")
-
-
-def _in_words(evidence: Evidence, goal: Goal) -> str:
-    advice = recommend_for(evidence, goal)
-    reasons = [*advice.reasons, *filter(None, [describe_rule_changes(evidence)])]
-    return "\n  ".join([f"{evidence.model} on {evidence.benchmark}: {advice.headline}", *reasons])
 
 
 def _locate(source: Path) -> tuple[Path, Paths | None]:
