@@ -19,13 +19,12 @@ rule all:
         PATHS.report,
 
 
-onstart:
-    RUN.start()
-
-
 onsuccess:
-    RUN.finish()
+    if modified(RESULTS.closing) != CLOSING_BEFORE:
+        print(f"\n{RESULTS.closing.read_text('utf-8')}", flush=True)
 
 
+# A failed job's own message is far above the end of Snakemake's output, so it is said again.
 onerror:
-    RUN.explain()
+    for error, file in errors_since(RESULTS, STARTED).items():
+        print(f"\nStopped: {error}\nLog: {file}\n", file=sys.stderr, flush=True)

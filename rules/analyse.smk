@@ -1,42 +1,42 @@
-LIVE = not RUN.study.tables
-
-if RUN.study.tables:
+if STUDY.tables:
 
     rule import_tables:
         input:
-            [local(str(table)) for table in RUN.study.tables],
+            summary_inputs,
+            tables=[local(str(table)) for table in STUDY.tables],
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
+            PATHS.manifest,
         log:
             PATHS.log("import_tables"),
         localrule: True
         conda:
             "../envs/analysis.yaml"
         params:
-            fingerprint=lambda w: RUN.analysis_fingerprint(),
-            prices=lambda w, output: RUN.study.prices,
+            prices=lambda w, output: STUDY.prices,
+            settings=lambda w, output: as_json(paths=RESULTS, manifest=manifest()),
         shell:
-            "python -m bigotok.workflow import-tables {params.prices:q} {output:q} {input:q} 2>&1 | tee {log:q}"
+            "python -m bigotok.workflow summary.import_tables {params.prices:q} {input.tables:q} <<< {params.settings:q}"
+            " 2>&1 | tee {log:q}"
 
 else:
 
     rule aggregate:
         input:
-            cells=lambda w: [PATHS.cell(cell) for cell in RUN.reported()],
-            filtered=lambda w: [PATHS.filtered(cell) for cell in RUN.reported()],
+            summary_inputs,
         output:
-            summary=report(PATHS.summary, caption="captions/table.rst", category="Tables"),
-            sensitivity=PATHS.sensitivity,
+            report(PATHS.summary, caption="captions/table.rst", category="Tables"),
+            PATHS.sensitivity,
+            PATHS.manifest,
         log:
             PATHS.log("aggregate"),
         localrule: True
         conda:
             "../envs/analysis.yaml"
         params:
-            fingerprint=lambda w: RUN.analysis_fingerprint(),
-            prices=RUN.model_prices(),
+            settings=lambda w, output: as_json(paths=RESULTS, manifest=manifest(), prices=STUDY.model_prices),
         shell:
-            "python -m bigotok.workflow aggregate {params.prices:q} {output:q} {input:q} 2>&1 | tee {log:q}"
+            "python -m bigotok.workflow summary.aggregate <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 # Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error.
@@ -51,9 +51,9 @@ rule validate:
     conda:
         "../envs/analysis.yaml"
     params:
-        prices=lambda w, output: RUN.study.prices,
+        arguments=lambda w, output: [RESULTS.root, STUDY.prices],
     shell:
-        "python -m bigotok.workflow validate {input:q} {params.prices:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow report.validate {params.arguments:q} 2>&1 | tee {log:q}"
 
 
 rule tabulate:
@@ -67,17 +67,15 @@ rule tabulate:
     conda:
         "../envs/analysis.yaml"
     params:
-        prices=lambda w, output: RUN.study.prices,
-        live=LIVE,
+        arguments=lambda w, output: [RESULTS.root, STUDY.prices, not STUDY.tables],
     shell:
-        "python -m bigotok.workflow tabulate {input:q} {params.prices:q} {params.live} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow report.tabulate {params.arguments:q} 2>&1 | tee {log:q}"
 
 
 # Intervals, the frontier and the recommendation, from every item's result where there are any.
 rule decide:
     input:
-        summary=PATHS.summary,
-        cells=item_files,
+        PATHS.summary,
     output:
         table_files(TABLES.DECISION),
         PATHS.panels,
@@ -87,9 +85,9 @@ rule decide:
     conda:
         "../envs/analysis.yaml"
     params:
-        live=LIVE,
+        arguments=lambda w, output: [RESULTS.root, not STUDY.tables],
     shell:
-        "python -m bigotok.workflow decide {input.summary:q} {params.live} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow report.decide {params.arguments:q} 2>&1 | tee {log:q}"
 
 
 rule draw:
@@ -107,24 +105,10 @@ rule draw:
     localrule: True
     conda:
         "../envs/analysis.yaml"
-    shell:
-        "python -m bigotok.workflow draw {input:q} 2>&1 | tee {log:q}"
-
-
-rule manifest:
-    input:
-        PATHS.summary,
-    output:
-        PATHS.manifest,
-    log:
-        PATHS.log("manifest"),
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        description=lambda w: RUN.description(),
+        results=lambda w, output: RESULTS.root,
     shell:
-        "python -m bigotok.workflow manifest {params.description:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow report.draw {params.results:q} 2>&1 | tee {log:q}"
 
 
 rule report:
@@ -134,13 +118,16 @@ rule report:
         PATHS.panels,
         PATHS.figures,
         PATHS.manifest,
-        summary=PATHS.summary,
+        PATHS.summary,
     output:
         report(PATHS.report, caption="captions/page.rst", category="Report"),
+        PATHS.closing,
     log:
         PATHS.log("report"),
     localrule: True
     conda:
         "../envs/analysis.yaml"
+    params:
+        results=lambda w, output: RESULTS.root,
     shell:
-        "python -m bigotok.workflow report {input.summary:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow report.report {params.results:q} 2>&1 | tee {log:q}"

@@ -4,8 +4,8 @@
 
 rule prepare_check:
     output:
-        order=RUN.paths.job("order.json"),
-        work=RUN.paths.job("work.json"),
+        job=RESULTS.job("job.json"),
+        workload=RESULTS.job("work.json"),
     log:
         PATHS.log("prepare_check/{model}/{job}"),
     wildcard_constraints:
@@ -14,14 +14,14 @@ rule prepare_check:
     conda:
         "../envs/analysis.yaml"
     params:
-        spec=RUN.site_check_spec,
+        settings=lambda w, output: as_json(check=site_check()),
     shell:
-        "python -m bigotok.workflow prepare-check {params.spec:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow check_site.prepare_check {output:q} <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 rule check_site:
     input:
-        lambda w: [RUN.paths.job(file, *RUN.site_check) for file in ("order.json", "receipt.0.json")],
+        lambda w: [RESULTS.job(file, site_check().name, site_check().job) for file in ("job.json", "receipt.0.json")],
     log:
         PATHS.log("check_site"),
     retries: 0
@@ -29,4 +29,4 @@ rule check_site:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m bigotok.workflow check-site {input:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow check_site.check_site {input:q} 2>&1 | tee {log:q}"

@@ -1,5 +1,9 @@
 import gc
+import os
 import sys
+import tempfile
+import time
+from functools import cache
 from pathlib import Path
 
 # Snakemake and its plugins have made some hundred thousand objects, which each collection, and the exit, would walk.
@@ -10,22 +14,39 @@ ROOT = Path(workflow.snakefile).parent.parent
 if (ROOT / "scripts").is_dir():
     sys.path.insert(0, str(ROOT / "scripts"))
 
-from bigotok.files.hashing import source_digest
-from bigotok.files.paths import CELL, NAME
-from bigotok.report import names as TABLES
-from bigotok.workflow.startup import Run
+from pydantic_core import to_json
 
-RUN = Run(workflow, config)
-JOBS = RUN.jobs
-if RUN.shell_prefix:
-    shell.prefix(RUN.shell_prefix)
+from bigotok.cluster.schedulers import wrap_slurm_commands
+from bigotok.errors import BigotokError, console, unknown
+from bigotok.files.paths import CELL, NAME, Paths
+from bigotok.report import names as TABLES
+from bigotok.report.manifest import describe_analysis, is_current
+from bigotok.workflow.adapter import Snakemake
+from bigotok.workflow.config import read_config
+from bigotok.workflow.environment import Environment
+from bigotok.workflow.resources import JobResources
+from bigotok.workflow.startup import start_run, start_site_check
+from bigotok.workflow.status import errors_since
+
+SNAKEMAKE, STARTED = Snakemake(workflow), time.time()
+with console():
+    STUDY, OPTIONS = read_config(SNAKEMAKE, config)
+    ENVIRONMENT = Environment(SNAKEMAKE.deployment)
+RESULTS = Paths.of(STUDY.name)
+if OPTIONS.pilot:
+    STUDY, RESULTS = STUDY.limited(OPTIONS.pilot), RESULTS.pilot
+JOBS = JobResources(SNAKEMAKE, STUDY, ENVIRONMENT, lambda model, job: pending().jobs[model, job])
+if prefix := ENVIRONMENT.export(STUDY):
+    shell.prefix(prefix)
+if "SLURM_JOB_ID" in os.environ and not SNAKEMAKE.is_main_process:
+    wrap_slurm_commands()
 
 
 class LocalPaths:
     """The study's paths, marked to stay on the submit host when jobs' files go through object storage."""
 
     def __getattr__(self, name):
-        path = getattr(RUN.paths, name)
+        path = getattr(RESULTS, name)
         return (lambda *names: local(str(path(*names)))) if callable(path) else local(str(path))
 
 
@@ -40,6 +61,131 @@ wildcard_constraints:
     shard=r"\d+",
 
 
+def modified(file):
+    return file.stat().st_mtime_ns if file.exists() else None
+
+
+CLOSING_BEFORE = modified(RESULTS.closing)
+
+
+@cache
+def pending():
+    """The work that is left. A submitted job parses the Snakefile too, and never asks for it."""
+    with console():
+        return start_run(SNAKEMAKE, STUDY, RESULTS, OPTIONS, JOBS)
+
+
+@cache
+def site_check():
+    with console():
+        return start_site_check(SNAKEMAKE, STUDY, JOBS)
+
+
+@cache
+def new_file():
+    Path(".snakemake").mkdir(exist_ok=True)
+    return tempfile.NamedTemporaryFile(prefix="fingerprint-changed-", dir=".snakemake")
+
+
+def rerun_if(outdated, output):
+    """An input that is newer than the output, if that is outdated. It needs none of Snakemake's records."""
+    return [local(os.path.relpath(new_file().name))] if outdated and output.exists() else []
+
+
+def as_json(**settings):
+    """A step's keyword arguments. Snakemake reruns nothing for params whose function takes `output`, as these do."""
+    return to_json(settings).decode()
+
+
+# --- prepare ---
+
+
+def model_settings(wildcards, output):
+    grid, name = pending().grid, wildcards.model
+    return as_json(
+        model=STUDY.models[name].decoding(),
+        revision_file=grid.revision_file(name),
+        fingerprint=grid.model_fingerprint(name),
+    )
+
+
+def benchmark_settings(wildcards, output):
+    grid, name = pending().grid, wildcards.benchmark
+    return as_json(
+        task=STUDY.benchmarks[name].task,
+        settings=STUDY.benchmarks[name],
+        seed=STUDY.seed,
+        exemplars=grid.exemplars(name),
+        fingerprint=grid.benchmark_fingerprint(name),
+    )
+
+
+# --- generate ---
+
+
+def job_benchmarks(wildcards):
+    return sorted({PATHS.benchmark(cell.benchmark) for cell in pending().jobs[wildcards.model, wildcards.job]})
+
+
+def job_settings(wildcards, output):
+    model, (gpus, allocated) = STUDY.models[wildcards.model], JOBS.offered(wildcards.model)
+    return as_json(
+        paths=RESULTS,
+        store=STUDY.store,
+        model=model,
+        cells=pending().jobs[wildcards.model, wildcards.job],
+        gpus=gpus,
+        allocated=allocated,
+        scheduler=JOBS.scheduler,
+        same_python=ENVIRONMENT.is_snakemakes(model),
+    )
+
+
+# --- score ---
+
+
+@cache
+def scoring_job(model, benchmark, strategy=None):
+    """The inputs and settings for scoring one cell, or all that are reported of a model and benchmark."""
+    if strategy:
+        with console():  # before `pending`, so that a misspelt target writes nothing
+            if (name := f"{model}/{benchmark}/{strategy}") not in STUDY.cells:
+                raise BigotokError(f"{STUDY.file}: {unknown('cell', name, STUDY.cells)}")
+        cells, output = [pending().grid.cells[name]], RESULTS.cell(name)
+    else:
+        cells = [cell for cell in pending().reported if (cell.model, cell.benchmark) == (model, benchmark)]
+        output = RESULTS.scored(model, benchmark)
+    grid, outdated, remote = pending().grid, pending().needs_scoring(cells), STUDY.models[model].backend_info.remote
+    receipts = [local(str(file)) if remote else file for file in pending().receipts(cells)]
+    return [PATHS.model(model), PATHS.benchmark(benchmark), *receipts, *rerun_if(outdated, output)], as_json(
+        paths=RESULTS,
+        store=STUDY.store,
+        task=STUDY.benchmarks[benchmark].task,
+        scorer=STUDY.benchmarks[benchmark].scorer,
+        method=STUDY.method,
+        cells=cells,
+        fingerprints={cell.id: (grid.calls_fingerprint(cell.id), grid.score_fingerprint(cell.id)) for cell in cells},
+        rebuild=output.exists() and not outdated,  # such a job runs only when it is forced
+    )
+
+
+# --- analyse ---
+
+
+@cache
+def manifest():
+    with console():
+        if not (pending().reported or STUDY.tables):
+            raise BigotokError("no cell is finished, so there is nothing to report. Run without partial=true.")
+    return describe_analysis(pending().grid, [cell.id for cell in pending().reported])
+
+
+def summary_inputs(wildcards):
+    flags = dict.fromkeys(PATHS.scored(cell.model, cell.benchmark) for cell in pending().reported)
+    outdated = not is_current(RESULTS, manifest()) or pending().needs_scoring(pending().reported)
+    return [*flags, *rerun_if(outdated, RESULTS.summary)]
+
+
 def table_files(names):
     """Each table in three formats, with its Markdown in `snakemake --report`."""
     files = [PATHS.table(f"{name}.{extension}") for name in names for extension in ("csv", "tex")]
@@ -47,8 +193,3 @@ def table_files(names):
         files.append(PATHS.table_part(name))
         files.append(report(PATHS.table(f"{name}.md"), caption="captions/table.rst", category="Tables"))
     return files
-
-
-def item_files(wildcards):
-    cells = [] if RUN.study.tables else RUN.reported()
-    return [file(cell) for cell in cells for file in (PATHS.cell, PATHS.filtered, PATHS.calls)]

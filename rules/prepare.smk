@@ -1,8 +1,6 @@
-# Snakemake reruns a job when its params change, but ignores params whose function takes `output`. So
-# `fingerprint` decides what reruns, and `spec` can hold paths that may move.
-
-
 rule prepare_model:
+    input:
+        lambda w: rerun_if(not pending().grid.pin(w.model), RESULTS.model(w.model)),
     output:
         PATHS.model(),
     log:
@@ -11,13 +9,14 @@ rule prepare_model:
     conda:
         "../envs/analysis.yaml"
     params:
-        fingerprint=lambda w: RUN.plan.recipe.model_fingerprint(w.model),
-        spec=lambda w, output: RUN.plan.recipe.model(w.model).model_dump_json(),
+        settings=model_settings,
     shell:
-        "python -m bigotok.workflow prepare-model {params.spec:q} {params.fingerprint} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow prepare.pin_model {output:q} <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 rule prepare_benchmark:
+    input:
+        lambda w: rerun_if(not pending().grid.dataset(w.benchmark), RESULTS.benchmark(w.benchmark)),
     output:
         PATHS.benchmark(),
     log:
@@ -26,7 +25,6 @@ rule prepare_benchmark:
     conda:
         "../envs/analysis.yaml"
     params:
-        fingerprint=lambda w: RUN.plan.recipe.benchmark_fingerprint(w.benchmark),
-        spec=lambda w, output: RUN.plan.recipe.benchmark(w.benchmark).model_dump_json(),
+        settings=benchmark_settings,
     shell:
-        "python -m bigotok.workflow prepare-benchmark {params.spec:q} {params.fingerprint} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow prepare.load_benchmark {output:q} <<< {params.settings:q} 2>&1 | tee {log:q}"

@@ -1,33 +1,26 @@
+# Copy a model's calls on one benchmark out of the store, mark their outliers, and score them. No later rule reads
+# the store. The output is a flag, so that adding a strategy does not make Snakemake delete the other cells' files.
 rule score:
     input:
-        calls=PATHS.calls(),
-        benchmark=PATHS.benchmark(),
+        lambda w: scoring_job(*w)[0],
     output:
-        PATHS.cell(),
+        touch(PATHS.scored()),
     log:
-        PATHS.log(f"score/{CELL}"),
+        PATHS.log("score/{model}/{benchmark}"),
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        fingerprint=lambda w: RUN.plan.recipe.score_fingerprint(RUN.cell_id(w)),
-        spec=lambda w, output: RUN.plan.recipe.score(RUN.cell_id(w)).model_dump_json(),
+        settings=lambda w, output: scoring_job(*w)[1],
     shell:
-        "python -m bigotok.workflow score {params.spec:q} {params.fingerprint} {input:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow score.score <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
-# Mark the calls that the paper's filter leaves out of the token means. No row is deleted.
-rule filter:
-    input:
-        PATHS.calls(),
+# The same for one cell, whose file is named as a target.
+use rule score as score_cell with:
     output:
-        PATHS.filtered(),
+        update(PATHS.cell()),
+        update(PATHS.calls()),
+        update(PATHS.filtered()),
     log:
-        PATHS.log(f"filter/{CELL}"),
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        source=source_digest("scoring/outliers.py"),
-    shell:
-        "python -m bigotok.workflow filter {input:q} {output:q} 2>&1 | tee {log:q}"
+        PATHS.log(f"score_cell/{CELL}"),

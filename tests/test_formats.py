@@ -11,7 +11,7 @@ from bigotok.analysis.aggregate import summarise
 from bigotok.files import parquet
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
-from bigotok.study.state import StudyState
+from bigotok.study.grid import Grid
 from support.scripted import Pipeline, Scripted
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -27,7 +27,7 @@ def test_the_current_version_has_a_fixture():
 def test_a_stored_study_is_served_and_summarised(version, tmp_path):
     shutil.copytree(version / "kept", tmp_path / "store")
     pipeline, backend = Pipeline(tmp_path, EPOCHS, **STUDY), Scripted()
-    assert StudyState(pipeline.study).epochs() == EPOCHS
+    assert Grid(pipeline.study).epochs == EPOCHS
     pipeline.generate(backend)
     assert backend.requests == []
     stored = parquet.read(version / "calls.parquet")[0]
@@ -57,7 +57,8 @@ def test_a_whole_study_opens_and_reruns_to_equal_numbers_with_no_call(version, c
     def tables():
         kept = [*results.glob("c*/**/*.parquet"), *results.glob("filtered/**/*.parquet")]
         return {file: pd.read_parquet(file) for file in kept} | {
-            file: pd.read_csv(file) for file in results.glob("tables/*.csv")
+            file: pd.read_csv(file).drop(columns="note", errors="ignore")  # notes may be reworded
+            for file in results.glob("tables/*.csv")
         }
 
     before, stored = tables(), checkout.store_files()

@@ -1,10 +1,12 @@
+import ast
 import re
 import subprocess
 import sys
-from importlib import metadata
+from importlib import import_module, metadata
 
 import yaml
 
+from bigotok.files.paths import PACKAGE
 from support.needs import ROOT
 
 
@@ -13,14 +15,50 @@ def imported_by(statement):
     return set(subprocess.check_output([sys.executable, "-c", listing], text=True).split())
 
 
-def test_analysis_and_report_import_no_back_end():
-    modules = imported_by("import bigotok.report.build, bigotok.report.figures, bigotok.analysis.aggregate")
-    assert not modules & {"bigotok.backends", "torch", "transformers", "vllm"}
+def imports_in(file):
+    """The package's modules and names that the file imports, also inside functions."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_point_down_the_layout_in_the_manual():
+    manual = (ROOT / "docs" / "architecture.md").read_text()
+    layers = re.findall(r"(?m)^\| `(\w+)/` \|", manual)
+    assert sorted(layers) == sorted(file.parent.name for file in PACKAGE.glob("*/__init__.py"))
+    assert sorted(file.name for file in PACKAGE.glob("*.py")) == ["__init__.py", "__main__.py", "errors.py"]
+    upward = [
+        f"{file.relative_to(PACKAGE)} imports {name}"
+        for place, layer in enumerate(layers)
+        for file in (PACKAGE / layer).rglob("*.py")
+        for name in imports_in(file)
+        if name.startswith(tuple(f"bigotok.{higher}." for higher in layers[:place]))
+    ]
+    assert upward == []
+
+
+def test_only_the_command_line_prints():
+    printing = {file.relative_to(PACKAGE).parts[0] for file in PACKAGE.rglob("*.py") if " print(" in file.read_text()}
+    assert printing == {"cli", "errors.py"}
+
+
+def test_released_functions_stay_in_their_modules():
+    import bigotok
+
+    for name, module in {
+        "extract_answer": "scoring.extract",
+        "marginal_token_cost": "analysis.fieller",
+        "strategy": "strategies.custom",
+        "follow_up": "strategies.task",
+    }.items():
+        assert getattr(bigotok, name) is getattr(import_module(f"bigotok.{module}"), name)
 
 
 def test_nothing_imports_torch_before_a_model_loads():
     modules = imported_by(
-        "import bigotok.workflow.startup, bigotok.workflow.steps.order, bigotok.workflow.steps.generate"
+        "import bigotok.workflow.startup, bigotok.workflow.steps.prepare_job, bigotok.workflow.steps.generate"
     )
     assert not modules & {"torch", "transformers", "vllm"}
 

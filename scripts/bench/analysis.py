@@ -19,7 +19,7 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.store import Reader, StoreLocation, Writer
-from bigotok.study.grid import Recipe
+from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
 from bigotok.workflow.launch import workflow_folder
@@ -62,10 +62,10 @@ def _write_study(folder: Path, scale: float) -> Study:
 
 
 def _fill(study: Study, model: str) -> int:
-    decoding, recipe, rng = study.models[model].decoding(), Recipe(study, {}), random.Random(0)
+    decoding, grid, rng = study.models[model].decoding(), Grid(study), random.Random(0)
     identity = resolve(decoding).identity(decoding)
-    datasets = {name: b.load(study.seed, recipe.benchmark(name).exemplars) for name, b in study.benchmarks.items()}
-    cells = [recipe.cell(cell.id) for cell in study.cells.values() if cell.model == model]
+    datasets = {name: b.load(study.seed, grid.exemplars(name)) for name, b in study.benchmarks.items()}
+    cells = [cell for cell in grid.cells.values() if cell.model == model]
     location, stored = StoreLocation(study.store, identity), 0
     wanted = _distinct_requests(make_rollouts(cells, datasets, identity), location)
     while batch := list(islice(wanted, _FILE_ROWS)):

@@ -2,13 +2,13 @@ import re
 
 import pytest
 
+from bigotok.analysis.summary_files import read_summary
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.big_o.validation import validate
 from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
 from bigotok.generation.workload import measure_workload
-from bigotok.report.build import read_summary
 from bigotok.study.variant import join_name, split_name
 from support.needs import ROOT
 from support.results import write_results
@@ -60,7 +60,7 @@ SWEEPS = [
 def verdict(folder, strategies):
     pipeline = Pipeline(folder, strategies=strategies)
     pipeline.generate(Counting(lambda request: f"{request.sample} " + "word " * 40))
-    return validate(read_summary(write_results(pipeline, folder / "results"))).iloc[0]
+    return validate(read_summary(write_results(pipeline, folder / "results")).cells).iloc[0]
 
 
 def test_formulas_in_other_variables_than_k_and_p_are_validated(tmp_path):

@@ -113,7 +113,7 @@ def test_a_wrong_override_names_the_command_line(read):
 
 
 def test_a_glob_that_matches_nothing_is_an_error(read):
-    assert [cell.id for cell in read().matching("*/cot*", "only")] == ["smol/gsm8k/cot_sc5"]
+    assert read().matching("*/cot*", "only") == ["smol/gsm8k/cot_sc5"]
     with pytest.raises(BigotokError, match="Did you mean 'smol/gsm8k/cot_sc5'"):
         read().matching("smol/gsm8k/cot_sc", "only")
 

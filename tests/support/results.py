@@ -14,13 +14,14 @@ def write_results(pipeline, folder):
     """As far as the summary and the manifest."""
     paths, study = Paths(folder), pipeline.study
     for cell in study.cells.values():
-        spec, name = pipeline.recipe.score(cell.id), (cell.variant.name, cell.benchmark)
+        name = cell.variant.name, cell.benchmark
         parquet.write(paths.calls(cell.id), pipeline.calls(*name), call_table.SCHEMA, "calls", {})
-        write_cell(paths.cell(cell.id), pipeline.scored(*name), spec.labels, spec.method)
+        write_cell(paths.cell(cell.id), pipeline.scored(*name), cell.labels(), study.method, "")
         marked = outliers.mark(parquet.read(paths.calls(cell.id))[0])
         parquet.write(paths.filtered(cell.id), marked, outliers.SCHEMA, "filtered", {})
-    prices = {name: model.price for name, model in study.models.items() if model.price}
-    write_csv(paths.summary, summarise([(paths.cell(c), paths.filtered(c)) for c in study.cells], prices)[0])
+    write_csv(
+        paths.summary, summarise([(paths.cell(c), paths.filtered(c)) for c in study.cells], study.model_prices)[0]
+    )
     write_manifest(paths, {"study": "t"})
     return paths
 

@@ -5,16 +5,17 @@ import uuid
 
 import yaml
 
-from bigotok.backends import load_backend
+from bigotok.backends.loading import load_backend
 from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion
 from bigotok.cluster.requests import Workload
 from bigotok.generation.call_table import collect_calls
 from bigotok.generation.job import GenerationJob, run_job
 from bigotok.generation.rollout import make_rollouts
-from bigotok.scoring.cell import score_cell
+from bigotok.scoring import load_scorer
+from bigotok.scoring.cell import score_cell, scorers_for
 from bigotok.store import Reader
-from bigotok.study.grid import Recipe
+from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
 
 
@@ -60,12 +61,12 @@ def write_study(folder, **keys):
 class Pipeline:
     def __init__(self, folder, epochs=None, pin=None, **keys):
         self.study = study = read_study(write_study(folder, **keys))
-        self.recipe = Recipe(study, epochs or {})
+        self.grid = Grid(study, epochs=epochs or {})
         self.job = GenerationJob(
             store=study.store,
             model=study.models["m"],
             pin=pin or PinnedModel(revision="r1", config={}),
-            cells=[self.recipe.cell(cell) for cell in study.cells],
+            cells=list(self.grid.cells.values()),
             datasets={name: benchmark.load(study.seed, 16) for name, benchmark in study.benchmarks.items()},
         )
 
@@ -73,11 +74,13 @@ class Pipeline:
         return run_job(self.job, Workload(calls=1), part, parts, load=backend.load if backend else load_backend)
 
     def calls(self, strategy, benchmark="arithmetic"):
-        cell = self.recipe.cell(f"m/{benchmark}/{strategy}")
+        cell = self.grid.cells[f"m/{benchmark}/{strategy}"]
         rollouts = make_rollouts([cell], self.job.datasets, self.job.pin.identity(cell.decoding))
         return list(collect_calls(rollouts, Reader(self.job.location())))
 
     def scored(self, strategy, benchmark="arithmetic"):
-        spec = self.recipe.score(f"m/{benchmark}/{strategy}")
+        style = self.grid.cells[f"m/{benchmark}/{strategy}"].variant.definition.style
+        settings = self.study.benchmarks[benchmark]
+        scorers = scorers_for(load_scorer(settings.scorer), settings.task, style)
         items = self.job.datasets[benchmark].items
-        return list(score_cell(items, self.calls(strategy, benchmark), spec.task, spec.style, spec.method))
+        return list(score_cell(items, self.calls(strategy, benchmark), scorers, self.study.method))

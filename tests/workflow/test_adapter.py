@@ -1,5 +1,6 @@
 """The adapter reads Snakemake's internals. If one of these fails after an upgrade, mend workflow/adapter.py."""
 
+import inspect
 import json
 import subprocess
 
@@ -13,30 +14,21 @@ ADAPTER, SEEN = Snakemake(workflow), {}
 atexit.register(lambda: Path("seen.json").write_text(json.dumps(SEEN, default=str)))
 
 def look(wildcards):
-    ADAPTER.force([Path("old.txt")])
     names = "is_module moves_paths is_main_process configfiles command_line_config executor executes cores targets"
     SEEN.update({name: getattr(ADAPTER, name) for name in names.split()}, deployment=sorted(ADAPTER.deployment))
     SEEN.update(site=ADAPTER.site_resources(wildcards, [], 2), granted=ADAPTER.granted())
     SEEN.update(scheduler=ADAPTER.default_resource("scheduler"))
-    return "old.txt"
+    return []
 
 rule generate:
     input: look
     output: "results/new.txt"
-    shell: "cp {input} {output}"
-
-rule old:
-    output: "old.txt"
-    shell: "echo remade > {output}"
-
-onsuccess:
-    SEEN.update(ran=[ADAPTER.has_run("old"), ADAPTER.has_run("none")])
+    shell: "touch {output}"
 """
 
 
 def seen(folder, *arguments):
     (folder / "Snakefile").write_text(SNAKEFILE)
-    (folder / "old.txt").write_text("stale\n")
     done = subprocess.run([BIN / "snakemake", *arguments], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads((folder / "seen.json").read_text())
@@ -62,9 +54,7 @@ def test_a_local_run(tmp_path):
         "deployment": ["env_modules"],
         "granted": {"gpu": 2},
         "scheduler": "slurm",
-        "ran": [True, False],
     }
-    assert (tmp_path / "results/new.txt").read_text() == "remade\n"
 
 
 def test_a_dry_run_of_a_module_with_a_prefix(tmp_path):
@@ -74,3 +64,10 @@ def test_a_dry_run_of_a_module_with_a_prefix(tmp_path):
     found = seen(tmp_path, "inner_generate", "-n", "-s", "outer.smk", "--set-resources", "inner_generate:gpu=2")
     assert (found["is_module"], found["moves_paths"], found["executes"]) == (True, True, False)
     assert (found["targets"], found["site"][1]) == (["inner_generate"], {"gpu": 2})
+
+
+def test_the_kubernetes_plugin_still_makes_the_calls_that_are_guarded():
+    import snakemake_executor_plugin_kubernetes as plugin
+
+    source = inspect.getsource(plugin)
+    assert "previous=True" in source and "read_namespaced_pod_log(" in source and "create_namespaced_secret(" in source

@@ -42,7 +42,7 @@ def test_a_finished_study_has_nothing_to_do_even_after_a_move(finished):
 
 def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing(finished, tiny):
     finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3"])
-    assert finished.planned(SUMMARY) == {"collect": 1, "score": 1, "filter": 1, "aggregate": 1}
+    assert finished.planned(SUMMARY) == {"score": 1, "aggregate": 1}
     finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3", "zeroshot_cot"])
     finished.snakemake(SUMMARY)
     assert generated(finished) == [33, 3]
@@ -52,7 +52,7 @@ def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing
 def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
     shutil.rmtree(finished.folder / "store")
     finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = '4'")
-    assert finished.planned(SUMMARY) == {"score": 3, "aggregate": 1}
+    assert finished.planned(SUMMARY) == {"score": 1, "aggregate": 1}
     finished.snakemake(SUMMARY)
     assert set(finished.cell("m/arithmetic/cot_sc5").answer) == {"4"}
     assert list(finished.summary().unparsed) == [0, 0, 0]
@@ -62,9 +62,7 @@ def test_pitfall_24_a_price_generates_nothing_and_a_prompt_only_its_own_cell(fin
     finished.edit("data/prices.yaml", "input: 2.5", "input: 3.5")
     assert finished.planned(SUMMARY) == {"aggregate": 1}
     finished.edit("strategies/vanilla_io.py", 'task.messages("direct")', 'task.messages("direct", 1)')
-    assert finished.planned(SUMMARY) == dict.fromkeys(
-        ["order", "generate", "collect", "score", "filter", "aggregate"], 1
-    )
+    assert finished.planned(SUMMARY) == dict.fromkeys(["prepare_job", "generate", "score", "aggregate"], 1)
 
 
 def test_switching_the_method_generates_nothing_even_without_snakemakes_records(finished):
@@ -74,6 +72,28 @@ def test_switching_the_method_generates_nothing_even_without_snakemakes_records(
     assert set(finished.summary().unit) == {"characters / 4"}
     calls = finished.cell("m/arithmetic/vanilla_io", "calls")
     assert list(finished.cell("m/arithmetic/vanilla_io").tokens_in) == list(calls.chars_in / 4)
+
+
+def test_a_price_is_applied_even_without_snakemakes_records(finished, tiny):
+    shutil.rmtree(finished.folder / ".snakemake")
+    finished.study(models={"m": tiny | {"price": {"input": 1e6, "output": 1e6}}}, strategies=STRATEGIES)
+    finished.snakemake(SUMMARY)
+    assert list(finished.summary().cost_usd) == pytest.approx(list(finished.summary().tokens_total))
+
+
+def test_only_the_files_that_are_missing_or_forced_are_rebuilt(finished):
+    def rebuilt(*arguments):
+        before = {file: file.stat().st_ino for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
+        finished.snakemake(*arguments)
+        after = {file: file.stat().st_ino for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
+        return {file.stem for file in after if after[file] != before.get(file)}
+
+    (finished.folder / "results/t/filtered/m/arithmetic/cot_sc5.parquet").unlink()
+    assert rebuilt(SUMMARY) == {"cot_sc5"}
+    assert rebuilt("results/t/cells/m/arithmetic/vanilla_io.parquet") == set()
+    assert rebuilt("results/t/cells/m/arithmetic/vanilla_io.parquet", "--force") == {"vanilla_io"}
+    assert rebuilt(SUMMARY, "--forcerun", "score") == set(STRATEGIES)
+    assert generated(finished) == [33]
 
 
 def test_deleted_results_come_back_from_the_store_and_ask_for_no_model(finished):
@@ -141,7 +161,7 @@ def test_sigterm_flushes_what_is_finished(checkout, tiny):
     checkout.study(models={"m": tiny | {"batch_size": 1}}, benchmarks={"arithmetic": {"limit": 2000}})
     with checkout.started(SUMMARY) as process:
         wait_for(lambda: "tokens/s, 0:" in checkout.output(), "some progress")
-        (job,) = (p for p in psutil.Process(process.pid).children(recursive=True) if "generate" in p.cmdline())
+        (job,) = (p for p in psutil.Process(process.pid).children(recursive=True) if "generate.generate" in p.cmdline())
         job.terminate()
         assert process.wait() != 0
     assert len(checkout.stored()) > 0

@@ -36,8 +36,8 @@ def test_a_real_model_runs_all_18_cells_of_the_real_benchmarks(checkout):
 def test_the_papers_study_dry_runs_with_no_gpu_network_or_token(checkout, arguments):
     checkout.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(checkout.folder / "empty")}
     checkout.environment.pop("HF_TOKEN", None)
-    output = checkout.run("snakemake", "-n", *arguments.split())
-    cells = set(re.findall(r"output: results/paper/cells/(\S+)\.parquet", output))
+    output = checkout.run("snakemake", "-n", "--printshellcmds", *arguments.split())
+    cells = set(re.findall(r'"([^"/]+/[^"/]+/[^"/]+)":\["', output))
     assert (len(cells), sum("_k" in cell for cell in cells)) == (108, 54)
     assert sorted(re.findall(r"\bgpu=(\d)", output)) == ["1", "1", "2"]
     assert not (checkout.folder / "results").exists() and not (checkout.folder / "store").exists()

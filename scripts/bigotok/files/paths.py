@@ -1,5 +1,6 @@
 """Where a study's files are. The rules call these with wildcards, and the plan with names."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,6 +9,11 @@ PACKAGE = Path(__file__).parents[1]
 DEFAULT_PRICES = PACKAGE / "data" / "prices.yaml"
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # becomes a folder, so it cannot leave results/
 CELL = "{model}/{benchmark}/{strategy}"
+
+
+def folder_name(text: str, otherwise: str) -> str:
+    """The text as a name that matches NAME, with room for a suffix; `otherwise` if nothing is left of it."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "_", text).lstrip("._-")[:90] or otherwise
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ class Paths:
     def filtered(self, cell: str = CELL) -> Path:
         return self.root / "filtered" / f"{cell}.parquet"
 
+    def scored(self, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
+        """The flag file of the job that scores a model's cells on a benchmark."""
+        return self.root / "parts" / "scored" / model / f"{benchmark}.done"
+
     def table(self, file: str) -> Path:
         return self.root / "tables" / file
 
@@ -45,6 +55,11 @@ class Paths:
     @property
     def panels(self) -> Path:
         return self.root / "parts" / "panels.json"
+
+    @property
+    def closing(self) -> Path:
+        """The text that the terminal shows once the report is written."""
+        return self.root / "parts" / "closing.txt"
 
     @property
     def pilot(self) -> "Paths":

@@ -4,19 +4,19 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from bigotok.backends import load_backend
 from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
+from bigotok.backends.loading import load_backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.requests import Workload
 from bigotok.files.frozen import Frozen
 from bigotok.generation.replay import replay
-from bigotok.generation.request_factory import CellSpec
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.generation.runner import generate
 from bigotok.store import Reader, StoreLocation, Writer, recover_rescued
+from bigotok.study.cell import Cell, uncovered
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class GenerationJob(Frozen):
     store: str
     model: Model
     pin: PinnedModel
-    cells: Sequence[CellSpec]
+    cells: Sequence[Cell]
     datasets: Mapping[str, Dataset]
 
     def location(self) -> StoreLocation:
@@ -35,8 +35,7 @@ class GenerationJob(Frozen):
 
     def rollouts(self) -> list[Rollout]:
         """Of the cells that may need a call which no other of them makes."""
-        cells = [cell for cell in self.cells if not any(other.covers(cell) for other in self.cells)]
-        return make_rollouts(cells, self.datasets, self.pin.identity(self.model.decoding()))
+        return make_rollouts(uncovered(self.cells), self.datasets, self.pin.identity(self.model.decoding()))
 
 
 class Receipt(Frozen):

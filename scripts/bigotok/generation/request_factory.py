@@ -1,42 +1,18 @@
-"""Everything that determines one cell's calls, short of the data and the model's files."""
+"""Turning a strategy's prompts into requests, with their seeds and store keys."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from bigotok.backends.model import Decoding
 from bigotok.calls.completion import Message, Request, Requests
-from bigotok.calls.stops import Stops
-from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import canonical, seed_of_text
-from bigotok.study.variant import Variant
-
-
-class CellSpec(Frozen):
-    model: str
-    benchmark: str
-    variant: Variant
-    decoding: Decoding
-    stops: Stops
-    keep_own_exemplar: bool
-    seed: int
-    epoch: str | None = None  # set once the cell has been redone
-
-    @property
-    def id(self) -> str:
-        return f"{self.model}/{self.benchmark}/{self.variant.name}"
-
-    def covers(self, other: "CellSpec") -> bool:
-        """Whether the other's chains are the first few of this one's, as SC5's are of SC10's."""
-        ours, theirs = self.variant, other.variant
-        fewer = ours.strategy == theirs.strategy == "cot_sc" and theirs.p < ours.p
-        return fewer and self.benchmark == other.benchmark and ours.family == theirs.family
+from bigotok.study.cell import Cell
 
 
 class RequestFactory:
     """Makes one cell's requests of one model."""
 
-    def __init__(self, cell: CellSpec, identity: dict[str, Any]) -> None:
+    def __init__(self, cell: Cell, identity: dict[str, Any]) -> None:
         self._cell, self._identity, self._like = cell, identity, cache(self._requests)
 
     def __call__(

@@ -8,9 +8,10 @@ from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.calls.completion import Completion, Message, Request
 from bigotok.calls.thinking import after_thinking
 from bigotok.errors import BigotokError
-from bigotok.generation.request_factory import CellSpec, RequestFactory
+from bigotok.generation.request_factory import RequestFactory
 from bigotok.strategies.base import Reply
 from bigotok.strategies.task import Task
+from bigotok.study.cell import Cell
 
 Source = Callable[[list[Request]], Awaitable[list[Completion]]]
 
@@ -28,7 +29,7 @@ class Transcript(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Rollout:
-    cell: CellSpec
+    cell: Cell
     requests: RequestFactory
     item: Item
     layouts: Layouts
@@ -98,14 +99,12 @@ def _is_message(turn: Any) -> bool:
     return is_turn and turn["role"] in ("system", "user", "assistant")
 
 
-def make_rollouts(
-    cells: Iterable[CellSpec], datasets: Mapping[str, Dataset], identity: dict[str, Any]
-) -> list[Rollout]:
+def make_rollouts(cells: Iterable[Cell], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Rollout]:
     """In the order that shares most: neighbours have the same exemplars, then the same question.
 
     Replies that are likely to be long come first, so that short ones fill the engine while they run.
     """
-    groups: dict[tuple[str, str, int], list[tuple[CellSpec, RequestFactory]]] = {}
+    groups: dict[tuple[str, str, int], list[tuple[Cell, RequestFactory]]] = {}
     for cell in cells:
         style = cell.variant.definition.style
         groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, RequestFactory(cell, identity)))

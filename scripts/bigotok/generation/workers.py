@@ -48,7 +48,7 @@ def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, 
         receipts = [run_engine(job_file, workload, *parts[0])]
     else:
         files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
-        command = [sys.executable, "-m", "bigotok.workflow", "engine", job_file, workload_file]
+        command = [sys.executable, "-m", "bigotok.workflow", "generate.run_part", job_file, workload_file]
         _run_all([[*command, *part, file] for part, file in zip(parts, files, strict=True)], environments)
         receipts = [stamped.read(file, Receipt) for file in files]
         for file in files:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from bigotok.backends.chat import Chat
@@ -10,21 +10,26 @@ from bigotok.backends.gpus import Gpu
 from bigotok.backends.local import check_fit
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder
+from bigotok.benchmarks.base import Benchmark
 from bigotok.calls.completion import Completion, Request
-from bigotok.cluster.placement import place
+from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import UNSTATED_PARAMETERS, Workload
-from bigotok.cluster.size import model_size
+from bigotok.cluster.size import Size, model_size
 from bigotok.errors import BigotokError
 from bigotok.generation.job import GenerationJob
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout
 from bigotok.store import Reader
+from bigotok.study.cell import Cell, uncovered
 
 # For a model whose config does not say.
 _UNSTATED_POSITIONS = 2**20
 # The context is part of the key of vLLM's compile cache, so like jobs round it to the same value.
 _CONTEXT_STEP = 2048
 _A_REPLY, MAX_STEPS = "REPLY~", 2000
+# Tokens in a question, and in an exemplar of each style: near the means of the paper's three benchmarks.
+_QUESTION_TOKENS = 130
+_EXEMPLAR_TOKENS = {"direct": 90, "zeroshot_cot": 0, "chains": 230}
 
 
 def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | None = None) -> Workload:
@@ -35,7 +40,7 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
         for rollout, _, requests in replay(job.rollouts(), Reader(job.location()))
         for request in requests
     )
-    if model.base_url:
+    if model.backend_info.remote:
         return Workload(calls=len({request.key for _, request in missing}))
     chat: Chat | None = None
     lengths: dict[str, int] = {}
@@ -54,23 +59,39 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     if not chat:
         return Workload(shards=model.shards)
     steps = {cell: _prompt_lengths(rollout, chat, model.max_tokens) for cell, (_, rollout) in longest.items()}
-    # vLLM must find memory for its whole context, so it gets no more than is needed.
     needed = min(
         limit, max(*lengths.values(), *(max(step) for own in steps.values() for step in own)) + model.max_tokens
     )
-    context = min(limit, needed + -needed % _CONTEXT_STEP) if model.backend == "vllm" and not model.context else limit
+    fitted = model.backend_info.reserves_context and not model.context
+    context = min(limit, needed + -needed % _CONTEXT_STEP) if fitted else limit
     size = model_size(model, job.pin, model.context or needed)
+    later = sum(pending[cell] * sum(map(len, own[1:])) // len(own[0]) for cell, own in steps.items())
+    counts = {"calls": len(lengths), "later_calls": later, "tokens_in": sum(lengths.values()), "context": context}
+    return _workload(model, size, place(job.cells[0].model, model, size, gpus, allocated), counts)
+
+
+def rough_workload(
+    model: Model, cells: Sequence[Cell], benchmarks: Mapping[str, Benchmark], placement: Placement
+) -> Workload:
+    """Estimate the workload with no data and no tokenizer, as a dry run must. Assumes that nothing is stored."""
+    calls = tokens_in = 0
+    for cell in uncovered(cells):
+        variant, strategy = cell.variant, cell.variant.definition
+        own = round(benchmarks[cell.benchmark].expected_items() * strategy.expected_calls(variant.settings))
+        calls += own
+        tokens_in += own * (_QUESTION_TOKENS + variant.k * _EXEMPLAR_TOKENS[strategy.style])
+    return _workload(model, model_size(model), placement, {"calls": max(1, calls), "tokens_in": tokens_in})
+
+
+def _workload(model: Model, size: Size | None, placement: Placement, counts: dict[str, int]) -> Workload:
     return Workload(
-        calls=len(lengths),
-        later_calls=sum(pending[cell] * sum(map(len, own[1:])) // len(own[0]) for cell, own in steps.items()),
-        tokens_in=sum(lengths.values()),
+        **counts,
         max_tokens=model.max_tokens,
-        context=context,
         shards=model.shards,
-        on_cpu=not model.torch_device.startswith("cuda"),
+        on_cpu=model.on_cpu,
         parameters=size.parameters if size else UNSTATED_PARAMETERS,
         memory_gib=model.cache_gb + 2 * (size.weights_gib if size else 0),  # loading holds two copies
-        placement=place(job.cells[0].model, model, size, gpus, allocated),
+        placement=placement,
     )
 
 

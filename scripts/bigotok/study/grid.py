@@ -1,21 +1,22 @@
-"""Each step's settings, and the fingerprint that changes when its output should.
+"""A study's grid of cells, and which of its result files are up to date.
 
-Fingerprints hold content and the source of the step's code, never a path: a moved study is up to date.
+Each result is stamped with a fingerprint: a hash of its settings, its inputs' content and the source code that makes
+it. Fingerprints hold no paths, so a study that is moved stays up to date.
 """
 
 import inspect
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from bigotok.backends.model_files import local_files
+from bigotok.backends.model_files import PinnedModel, local_files
+from bigotok.benchmarks.dataset import Dataset
+from bigotok.files import parquet, stamped
+from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest, file_digest, source_digest
-from bigotok.generation.request_factory import CellSpec
-from bigotok.scoring.spec import ScoreSpec
-from bigotok.study.protocols import PROTOCOLS
-from bigotok.study.state import StudyState
+from bigotok.files.paths import Paths
+from bigotok.store.location import is_uri
+from bigotok.study.cell import Cell
 from bigotok.study.study import Study
-from bigotok.workflow.specs import BenchmarkSpec, CollectSpec, ModelSpec
 
 MIN_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task
 _CALL_SOURCES = (
@@ -24,89 +25,91 @@ _CALL_SOURCES = (
 )  # fmt: skip
 
 
-class Recipe:
-    def __init__(self, study: Study, epochs: Mapping[str, int]) -> None:
-        self.study, self._epochs = study, epochs
+class _Epochs(Frozen):
+    families: dict[str, int]
+
+
+class Grid:
+    """Result files are read once, when first asked about."""
+
+    def __init__(self, study: Study, paths: Paths | None = None, epochs: dict[str, int] | None = None) -> None:
+        """`epochs` counts how often each family of cells has been redone; by default, as last saved."""
+        self.study, self.paths = study, paths or Paths.of(study.name)
+        # Epochs and revisions outlive results/. With an object store they stay local, so that no network is needed.
+        self._state = Path("store" if is_uri(study.store) else study.store).absolute() / "studies" / study.name
+        self.epochs = self._saved_epochs() if epochs is None else epochs
+        self.cells = {name: self._in_epoch(cell) for name, cell in study.cells.items()}
+        self.pin, self.dataset = cache(self._pin), cache(self._dataset)
         self.model_fingerprint = cache(self._model_fingerprint)
         self.benchmark_fingerprint = cache(self._benchmark_fingerprint)
         self.calls_fingerprint = cache(self._calls_fingerprint)
 
-    def model(self, name: str) -> ModelSpec:
-        decoding = self.study.models[name].decoding()
-        kept = None if decoding.folder or decoding.base_url else str(StudyState(self.study).pin_file(decoding))
-        return ModelSpec(decoding=decoding, kept=kept)
+    def save_epochs(self) -> None:
+        if self.epochs != self._saved_epochs():
+            stamped.write(self._state / "epochs.json", _Epochs(families=self.epochs))
 
-    def benchmark(self, name: str) -> BenchmarkSpec:
-        benchmark = self.study.benchmarks[name]
-        most = max(cell.variant.k for cell in self.study.cells.values() if cell.benchmark == name)
-        return BenchmarkSpec(
-            task=benchmark.task,
-            settings=benchmark.model_dump(mode="json", exclude={"k"}),
-            seed=self.study.seed,
-            exemplars=max(most, MIN_EXEMPLARS),
-        )
+    def revision_file(self, name: str) -> Path | None:
+        """The file that keeps a hub model at the revision that the study first used. None for other models."""
+        model = self.study.models[name]
+        file = f"{model.id.replace('/', '--')}-{digest([model.id, model.revision])[:8]}.json"
+        return None if model.folder or model.backend_info.remote else self._state / "revisions" / file
 
-    def cell(self, cell_id: str) -> CellSpec:
-        study, cell = self.study, self.study.cells[cell_id]
-        protocol, epoch = PROTOCOLS[study.method.protocol], self._epochs.get(cell.family)
-        return CellSpec(
-            model=cell.model,
-            benchmark=cell.benchmark,
-            variant=cell.variant,
-            decoding=study.models[cell.model].decoding(),
-            stops=protocol.stops(study.benchmarks[cell.benchmark].task, cell.variant.strategy),
-            keep_own_exemplar=protocol.keep_own_exemplar,
-            seed=study.seed,
-            epoch=f"{study.name}:{epoch}" if epoch else None,
-        )
+    def exemplars(self, benchmark: str) -> int:
+        """How many exemplars the benchmark must be loaded with."""
+        return max(MIN_EXEMPLARS, *(cell.variant.k for cell in self.cells.values() if cell.benchmark == benchmark))
 
-    def collect(self, cell_id: str) -> CollectSpec:
-        return CollectSpec(store=self.study.store, cell=self.cell(cell_id))
+    def has_calls(self, cell: Cell) -> bool:
+        """Whether the cell's table of calls is up to date."""
+        return parquet.fingerprint_of(self.paths.calls(cell.id)) == self.calls_fingerprint(cell.id)
 
-    def score(self, cell_id: str) -> ScoreSpec:
-        cell = self.study.cells[cell_id]
-        variant, strategy = cell.variant, cell.variant.definition
-        task, model = self.study.benchmarks[cell.benchmark].task, self.study.models[cell.model]
-        settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
-        labels = {
-            "model": cell.model,
-            "benchmark": cell.benchmark,
-            "strategy": variant.name,
-            "k": variant.k,
-            "p": variant.p,
-            "base": variant.strategy,
-            "settings": " ".join(f"{name}={value:g}" for name, value in settings.items()) or None,
-            "formula": strategy.formula,
-            "model_id": model.folder.name if model.folder else model.id,
-        }
-        return ScoreSpec(task=task, style=strategy.style, method=self.study.method, labels=labels)
+    def has_scores(self, cell: Cell) -> bool:
+        """Whether the cell's scored items are up to date."""
+        return parquet.fingerprint_of(self.paths.cell(cell.id)) == self.score_fingerprint(cell.id)
 
     def score_fingerprint(self, cell_id: str) -> str:
-        source = source_digest("scoring/**/*.py", "calls/thinking.py")
-        return _short(self.calls_fingerprint(cell_id), self.score(cell_id).model_dump(mode="json"), source)
+        cell = self.cells[cell_id]
+        settings = self.study.benchmarks[cell.benchmark].scorer, self.study.method.model_dump(), cell.labels()
+        return _short(self.calls_fingerprint(cell_id), settings, source_digest("scoring/**/*.py", "calls/thinking.py"))
+
+    def _saved_epochs(self) -> dict[str, int]:
+        file = self._state / "epochs.json"
+        return stamped.read(file, _Epochs).families if file.exists() else {}
+
+    def _in_epoch(self, cell: Cell) -> Cell:
+        epoch = self.epochs.get(cell.family)
+        return cell.model_copy(update={"epoch": f"{self.study.name}:{epoch}"}) if epoch else cell
+
+    def _pin(self, model: str) -> PinnedModel | None:
+        """The prepared model, if it is up to date."""
+        return stamped.read_if_current(self.paths.model(model), PinnedModel, self.model_fingerprint(model))
+
+    def _dataset(self, benchmark: str) -> Dataset | None:
+        """The prepared benchmark, if it is up to date."""
+        return stamped.read_if_current(self.paths.benchmark(benchmark), Dataset, self.benchmark_fingerprint(benchmark))
 
     def _model_fingerprint(self, name: str) -> str:
         model = self.study.models[name]
-        if model.folder:  # weights are too large to hash at every start; `prepare` does that once
+        if model.folder:  # weights are too large to hash at every start; `prepare_model` does that once
             return _short([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)])
         return _short(model.id, model.revision, *filter(None, [model.base_url]))
 
     def _benchmark_fingerprint(self, name: str) -> str:
-        files = [(file.name, file_digest(file)) for file in self.study.benchmarks[name].local_files()]
-        spec = self.benchmark(name).model_dump(mode="json", exclude={"settings": {"path"}})
-        return _short(spec, files, source_digest("benchmarks/**/*.py", "files/tabular/*.py", "files/text.py"))
+        benchmark = self.study.benchmarks[name]
+        files = [(file.name, file_digest(file)) for file in benchmark.local_files()]
+        settings = benchmark.model_dump(mode="json", exclude={"k", "path", "scorer"})
+        source = source_digest("benchmarks/**/*.py", "files/tabular/*.py", "files/text.py")
+        return _short(benchmark.task, settings, self.study.seed, self.exemplars(name), files, source)
 
     def _calls_fingerprint(self, cell_id: str) -> str:
-        cell = self.cell(cell_id)
-        code = cell.variant.source and cell.variant.source.code
-        own_source = code or Path(inspect.getfile(cell.variant.definition.run)).read_text("utf-8")
+        cell = self.cells[cell_id]
+        strategy, source = cell.variant.definition, cell.variant.source
         return _short(
             cell.model_dump(mode="json", exclude={"decoding": {"id"}, "variant": {"source": {"file"}}}),
             self.model_fingerprint(cell.model),
             self.benchmark_fingerprint(cell.benchmark),
-            own_source,
+            (source and source.code) or file_digest(Path(inspect.getfile(strategy.run))),
             source_digest(*_CALL_SOURCES),
-            ".answer(" in own_source and source_digest("scoring/extract/*.py"),  # it decides which calls are made
+            strategy.reads_answers and source_digest("scoring/extract/*.py"),
         )
 
 

@@ -18,9 +18,11 @@ from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import DEFAULT_PRICES, NAME
 from bigotok.files.yaml_document import Document, Place
+from bigotok.scoring import SCORERS
 from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
+from bigotok.study.cell import Cell
 from bigotok.study.protocols import PROTOCOLS
-from bigotok.study.study import Cell, Packing, Study
+from bigotok.study.study import Packing, Study
 from bigotok.study.sweeps import read_variants
 from bigotok.study.variant import Variant
 
@@ -73,7 +75,21 @@ class _Reader:
         benchmarks, variants = {}, {}
         for name, entry in self._named("benchmarks").items():
             benchmarks[name], variants[name] = self._benchmark(name, entry)
-        cells = [Cell(model, name, variant) for model in models for name in benchmarks for variant in variants[name]]
+        protocol, decodings = PROTOCOLS[top.protocol], {name: model.decoding() for name, model in models.items()}
+        cells = [
+            Cell(
+                model=model,
+                benchmark=name,
+                variant=variant,
+                decoding=decodings[model],
+                stops=protocol.stops(benchmarks[name].task, variant.strategy),
+                keep_own_exemplar=protocol.keep_own_exemplar,
+                seed=top.seed,
+            )
+            for model in models
+            for name in benchmarks
+            for variant in variants[name]
+        ]
         for cell in cells:
             if 0 < (cell.variant.think or 0) > (cap := models[cell.model].max_tokens) - _ROOM_TO_ANSWER:
                 problem = f"{cap} leaves no room to answer after the thinking of {cell.variant.name}. Raise it."
@@ -83,7 +99,7 @@ class _Reader:
             file=file,
             name=self._name(("name",), top.name or file.stem),
             seed=top.seed,
-            method=PROTOCOLS[top.protocol].method.model_copy(update=switches),
+            method=protocol.method.model_copy(update=switches),
             store=self._store(),
             packing=top.packing,
             models=models,
@@ -156,7 +172,7 @@ class _Reader:
         update: dict[str, Any] = {
             key: _typed(getattr(model, key)) for key in ("engine_args", "extra_body", "thinking_args")
         }
-        key = "tokenizer" if model.base_url else "id"  # an endpoint's id is the server's name for the model
+        key = "tokenizer" if model.backend_info.remote else "id"  # an endpoint's id is the server's name for the model
         if (path := getattr(model, key)) and (
             path.startswith((".", "/", "~")) or (self._document.resolve(path) / "config.json").exists()
         ):
@@ -182,6 +198,8 @@ class _Reader:
             )
             raise self._document.error(place if task == name else (*place, "task"), problem)
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("strategies", "task"))
+        if benchmark.scorer not in SCORERS:
+            raise self._document.error((*place, "scorer"), unknown("scorer", benchmark.scorer, SCORERS))
         if isinstance(benchmark, Published | CustomBenchmark) and benchmark.path:
             path = self._existing(
                 (*place, "path"), benchmark.path, "file" if task == CustomBenchmark.task else "folder"
@@ -197,7 +215,7 @@ class _Reader:
             ):
                 if found.setdefault(variant.name, variant) != variant:
                     raise self._document.error(where, f"two different strategies are named {variant.name}. Rename one.")
-                if self._check_files and (has := benchmark.lacks(variant.definition.style, variant.k)):
+                if self._check_files and (has := benchmark.missing_exemplars(variant.definition.style, variant.k)):
                     raise self._document.error(
                         (*place, "k") if "_k" not in variant.name and "k" in benchmark.model_fields_set else where,
                         f"{variant.name} asks for {variant.k} exemplars, and {name} has {has}",

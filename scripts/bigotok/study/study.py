@@ -1,4 +1,4 @@
-"""A checked study and its grid."""
+"""A study as its file describes it, checked."""
 
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -7,27 +7,12 @@ from typing import Literal, Self
 
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
+from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError, unknown
 from bigotok.scoring.method import Method
-from bigotok.study.variant import Variant
+from bigotok.study.cell import Cell
 
 Packing = Literal["model", "benchmark", "cell"]
-
-
-@dataclass(frozen=True)
-class Cell:
-    model: str
-    benchmark: str
-    variant: Variant
-
-    @property
-    def id(self) -> str:
-        return f"{self.model}/{self.benchmark}/{self.variant.name}"
-
-    @property
-    def family(self) -> str:
-        """Cells of one family share their chains."""
-        return f"{self.model}/{self.benchmark}/{self.variant.family}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +29,10 @@ class Study:
     prices: Path
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
+    @property
+    def model_prices(self) -> dict[str, Price]:
+        return {name: model.price for name, model in self.models.items() if model.price}
+
     def limited(self, items: int) -> Self:
         """A smaller limit's items are among a larger one's, so the whole study can reuse their completions."""
         cut = {
@@ -51,8 +40,8 @@ class Study:
         }
         return replace(self, benchmarks=cut)
 
-    def matching(self, patterns: str, option: str) -> list[Cell]:
-        """The cells whose MODEL/BENCHMARK/STRATEGY matches one of the comma-separated globs."""
+    def matching(self, patterns: str, option: str) -> list[str]:
+        """The ids of the cells whose MODEL/BENCHMARK/STRATEGY matches one of the comma-separated globs."""
         found = set()
         for pattern in map(str.strip, patterns.split(",")):
             if not (ids := {cell for cell in self.cells if fnmatchcase(cell, pattern)}):
@@ -61,4 +50,4 @@ class Study:
                     + unknown("cell", pattern, self.cells)
                 )
             found |= ids
-        return [cell for cell in self.cells.values() if cell.id in found]
+        return [cell for cell in self.cells if cell in found]

@@ -1,1 +1,1 @@
-"""What the Snakefile asks (`plan`) and what its rules run (`steps`)."""
+"""The Snakemake side: the work that is left, jobs' resources, and the steps that the rules run."""

@@ -1,10 +1,22 @@
+"""Run one of `steps/`: `python -m bigotok.workflow MODULE.FUNCTION ARGUMENT...`.
+
+Keyword-only parameters come as a JSON object on standard input, which has no limit on its length.
+"""
+
+import gc
+import inspect
+import json
+import pkgutil
 import sys
 
-from bigotok.workflow.warm import delegate
+from pydantic import validate_call
 
-if (code := delegate(sys.argv[1:])) is not None:
-    sys.exit(code)
+from bigotok.errors import console
 
-from bigotok.workflow.steps import main
-
-main(*sys.argv[1:])
+gc.set_threshold(100_000)  # imports and rows make many objects and few cycles
+step = pkgutil.resolve_name(f"bigotok.workflow.steps.{sys.argv[1]}")
+gc.freeze()
+with console():
+    settings = json.load(sys.stdin) if inspect.getfullargspec(step).kwonlyargs else {}
+    validate_call(step)(*sys.argv[2:], **settings)
+gc.freeze()  # or the interpreter walks every object once more as it exits

@@ -1,6 +1,6 @@
 """Everything that bigotok takes from Snakemake's internals. tests/workflow/test_adapter.py pins each use."""
 
-from collections.abc import Iterable
+import atexit
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -44,13 +44,6 @@ class Snakemake:
         """The files and rules that were asked for. Known once the graph is being built."""
         return [*self._workflow.dag.targetfiles, *map(str, self._workflow.dag.targetrules)]
 
-    def force(self, files: Iterable[Path]) -> None:
-        """Have these files made again, as --forcerun would."""
-        self._workflow.dag.forcefiles.update(map(str, files))
-
-    def has_run(self, rule: str) -> bool:
-        return any(job.rule.name == rule for job in self._workflow.dag.finished_jobs)
-
     def granted(self) -> Resources:
         """Inside a submitted job: the numeric resources that it was submitted with."""
         given = self._workflow.global_resources
@@ -83,3 +76,29 @@ class Snakemake:
         if threads := settings._parsed_overwrite_threads.get(self._generate_rule):
             overrides.setdefault("cpus_per_task", threads)
         return SiteResources(evaluated(settings._parsed_default_resources), evaluated(overrides))
+
+
+def guard_kubernetes_plugin() -> None:
+    """Work around two faults of snakemake-executor-plugin-kubernetes 0.5.1, by wrapping its API client."""
+    from kubernetes.client import ApiException, CoreV1Api
+
+    read_log, create_secret = CoreV1Api.read_namespaced_pod_log, CoreV1Api.create_namespaced_secret
+
+    def read_current_log(api: Any, **options: Any) -> Any:
+        """The plugin asks for a failed pod's previous run, which it never had. The refusal would end the workflow."""
+        try:
+            return read_log(api, **options | {"previous": False})
+        except ApiException as error:  # its node may be gone
+            return f"The pod's log could not be read: {error.reason}"
+
+    def delete_secret(api: Any, name: str, namespace: str) -> None:
+        with suppress(ApiException):  # the plugin has deleted it
+            api.delete_namespaced_secret(name, namespace)
+
+    def create_secret_for_this_run(api: Any, namespace: str, body: Any) -> Any:
+        """The plugin leaves the token and keys in the cluster when there is nothing to do, or on an error."""
+        atexit.register(delete_secret, api, body.metadata.name, namespace)
+        return create_secret(api, namespace, body)
+
+    CoreV1Api.read_namespaced_pod_log = read_current_log
+    CoreV1Api.create_namespaced_secret = create_secret_for_this_run

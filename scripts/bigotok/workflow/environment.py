@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from bigotok.backends.model import Model
@@ -46,13 +45,13 @@ class Environment:
         # Snakemake clears PYTHONPATH on entering a conda environment.
         return f"set -euo pipefail; export PYTHONPATH={shlex.quote(folders[0])}; " if self.in_conda else ""
 
-    @property
-    def has_torch(self) -> bool:
-        return self.in_conda or self.in_container or bool(self.modules or find_spec("torch"))
+    def is_snakemakes(self, model: Model) -> bool:
+        """Whether the model's job uses the interpreter that runs Snakemake."""
+        return not (self.in_conda or self.in_container or self.modules or model.backend_info.separate_environment)
 
     def python(self, model: Model) -> str:
         """The model's interpreter, quoted. vLLM has its own, since the SLURM plugin needs a later numpy than it."""
-        if model.backend != "vllm" or self.in_conda or self.in_container:
+        if not model.backend_info.separate_environment or self.in_conda or self.in_container:
             return "python"
         made = workflow_folder() / ".venv-vllm" / "bin" / "python"
         own = str(made) if made.exists() and not self.modules else "python"

@@ -1,19 +1,21 @@
-"""Which cells a run covers, and how those that need generating are packed into jobs."""
+"""The work that is left of a study's grid: what to generate, in which jobs, and what to score."""
 
 import logging
 import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import Paths
-from bigotok.study.grid import Recipe
-from bigotok.study.state import StudyState
-from bigotok.study.study import Cell, Study
-from bigotok.workflow.inventory import Inventory
+from bigotok.generation.replay import replay
+from bigotok.generation.rollout import make_rollouts
+from bigotok.store import Reader, StoreLocation
+from bigotok.study.cell import Cell
+from bigotok.study.grid import Grid
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ class Options(Frozen):
 
 class JobIndex(Frozen):
     study: Path
-    cells: dict[str, str]
+    cells: dict[str, str]  # the job that last had each cell
     scheduler: str | None = None  # of the last run
 
 
@@ -46,76 +48,99 @@ def read_job_index(paths: Paths) -> JobIndex | None:
 
 
 def new_job_name() -> str:
-    """Each run's jobs have new names, so their logs and timings never replace earlier ones."""
+    """A name that no earlier job had, so that logs and timings are never replaced."""
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
 
 
-class Plan:
-    """Made on the submit host, once the targets are known. It writes nothing until `start`."""
+def stored_items(grid: Grid, cell: Cell) -> Iterator[bool]:
+    """Yield for each item whether the store has all of its calls. Yields nothing until the cell is prepared."""
+    if (pin := grid.pin(cell.model)) and (dataset := grid.dataset(cell.benchmark)):
+        rollouts = make_rollouts([cell], {cell.benchmark: dataset}, pin.identity(cell.decoding))
+        yield from (transcript is not None for _, transcript, _ in replay(rollouts, _reader(grid, cell.model)))
 
-    def __init__(self, study: Study, paths: Paths, options: Options, targets: Collection[str] = ()) -> None:
-        self.study, self._paths = study, paths
-        wanted = study.matching(options.only, "only") if options.only else list(study.cells.values())
-        wanted = [] if options.partial else self._targeted(targets) or wanted
-        self._epochs = StudyState(study).epochs()
+
+@cache
+def _reader(grid: Grid, model: str) -> Reader:
+    pin = grid.pin(model)
+    assert pin is not None
+    return Reader(StoreLocation(grid.study.store, pin.identity(grid.study.models[model].decoding())))
+
+
+class PendingWork:
+    """Made on the submit host, once Snakemake's targets are known. It writes nothing until `save`."""
+
+    def __init__(self, grid: Grid, options: Options, targets: Collection[str] = ()) -> None:
+        study = grid.study
+        wanted = study.matching(options.only, "only") if options.only else list(study.cells)
+        wanted = [] if options.partial else _targeted(grid, targets) or wanted
         if options.redo:
-            self._raise_epochs(study.matching(options.redo, "redo"), wanted)
-        self.recipe = Recipe(study, self._epochs)
-        self.inventory = Inventory(self.recipe, paths)
-        ready = {cell.id for cell in study.cells.values() if self.inventory.ready(cell)}
-        self._jobs = self._pack(cell for cell in wanted if cell.id not in ready)
-        self._job_of = {cell.id: job for (_, job), cells in self._jobs.items() for cell in cells}
-        self.generated_models = {model for model, _ in self._jobs}
-        covered = ready | {cell.id for cell in wanted}
-        self.reported = [cell for cell in study.cells if cell in covered]
-        self.missing = [cell for cell in study.cells if cell not in covered]
+            grid = _redone(grid, set(study.matching(options.redo, "redo")) & set(wanted))
+        self.grid = grid
+        stored = {cell.id for cell in grid.cells.values() if self._is_stored(cell)}
+        self.jobs = self._pack(grid.cells[cell] for cell in wanted if cell not in stored)  # by model and job name
+        self.job_of = {cell.id: job for (_, job), cells in self.jobs.items() for cell in cells}
+        self.reported = [cell for cell in grid.cells.values() if cell.id in stored or cell.id in self.job_of]
 
-    def start(self, scheduler: str) -> None:
-        StudyState(self.study).keep_epochs(self._epochs)
-        cells = (index.cells if (index := read_job_index(self._paths)) else {}) | self._job_of
-        stamped.write(self._paths.job_index, JobIndex(study=self.study.file, cells=cells, scheduler=scheduler))
+    def save(self, scheduler: str) -> None:
+        """Record this run's epochs and jobs, for `bigotok status` and for a rerun."""
+        grid = self.grid
+        grid.save_epochs()
+        cells = (index.cells if (index := read_job_index(grid.paths)) else {}) | self.job_of
+        stamped.write(grid.paths.job_index, JobIndex(study=grid.study.file, cells=cells, scheduler=scheduler))
 
-    def cells_of(self, model: str, job: str) -> list[Cell]:
-        return self._jobs[model, job]
+    def needs_scoring(self, cells: Iterable[Cell]) -> bool:
+        """Whether any file of these cells is missing or out of date."""
+        grid = self.grid
+        return not all(grid.has_calls(c) and grid.has_scores(c) and grid.paths.filtered(c.id).exists() for c in cells)
 
-    def job_of(self, cell_id: str) -> str | None:
-        """None for a cell that is not to be generated."""
-        return self._job_of.get(cell_id)
+    def receipts(self, cells: Iterable[Cell]) -> list[Path]:
+        """The outputs of the generation jobs that these cells wait for."""
+        files = []
+        for name, job in dict.fromkeys((cell.model, self.job_of[cell.id]) for cell in cells if cell.id in self.job_of):
+            model = self.grid.study.models[name]
+            shards = ["endpoint"] if model.backend_info.remote else map(str, range(model.shards))
+            files += [self.grid.paths.job(f"receipt.{shard}.json", name, job) for shard in shards]
+        return files
 
-    def _targeted(self, targets: Collection[str]) -> list[Cell]:
-        """The cells whose files were asked for, if nothing else was."""
-        paths = self._paths
-        owners = {
-            path(cell.id): cell
-            for cell in self.study.cells.values()
-            for path in (paths.cell, paths.calls, paths.filtered)
-        }
-        cells = [owners.get(Path(target)) for target in targets]
-        return list({cell.id: cell for cell in cells if cell}.values()) if all(cells) else []
-
-    def _raise_epochs(self, named: list[Cell], wanted: list[Cell]) -> None:
-        """A redo that was interrupted is resumed rather than begun again."""
-        before = Inventory(Recipe(self.study, dict(self._epochs)), self._paths)
-        named = [cell for cell in named if cell in wanted]
-        for family in dict.fromkeys(cell.family for cell in named):
-            members = [cell for cell in self.study.cells.values() if cell.family == family]
-            asked = [cell for cell in members if cell in named]
-            if family in self._epochs and not all(before.collected(cell) for cell in asked):
-                log.info("redo: resuming the unfinished redo of %s.", ", ".join(cell.id for cell in asked))
-                continue
-            self._epochs[family] = self._epochs.get(family, 0) + 1
-            if others := [cell.id for cell in members if cell not in named]:
-                log.warning("redo also changes the cells that share its chains: %s.", ", ".join(others))
-            log.info("redo: generating %s afresh.", ", ".join(cell.id for cell in asked))
+    def _is_stored(self, cell: Cell) -> bool:
+        """Whether the cell is known to need no generation."""
+        grid = self.grid
+        if grid.has_calls(cell):
+            return True
+        return bool(grid.pin(cell.model) and grid.dataset(cell.benchmark)) and all(stored_items(grid, cell))
 
     def _pack(self, cells: Iterable[Cell]) -> dict[tuple[str, str], list[Cell]]:
-        run = new_job_name()
+        study, run = self.grid.study, new_job_name()
         jobs: dict[tuple[str, str], list[Cell]] = {}
         labels: dict[str, str] = {}
         for cell in cells:
             first = labels.setdefault(cell.family, cell.variant.name)
             label = {"model": "", "benchmark": f".{cell.benchmark}", "cell": f".{cell.benchmark}.{first}"}
             # One job keeps an endpoint's limits on concurrency and spending.
-            packing = "model" if self.study.models[cell.model].base_url else self.study.packing
+            packing = "model" if cell.decoding.backend_info.remote else study.packing
             jobs.setdefault((cell.model, run + label[packing]), []).append(cell)
         return jobs
+
+
+def _targeted(grid: Grid, targets: Collection[str]) -> list[str]:
+    """The cells whose files are the targets; none if anything else is a target too."""
+    paths = grid.paths
+    owners = {path(cell): cell for cell in grid.cells for path in (paths.cell, paths.calls, paths.filtered)}
+    cells = [owners.get(Path(target), "") for target in targets]
+    return list(dict.fromkeys(cells)) if all(cells) else []
+
+
+def _redone(grid: Grid, named: Collection[str]) -> Grid:
+    """The grid with the named cells' families in a new epoch. An interrupted redo is resumed instead."""
+    epochs = dict(grid.epochs)
+    for family in dict.fromkeys(cell.family for cell in grid.cells.values() if cell.id in named):
+        members = [cell.id for cell in grid.cells.values() if cell.family == family]
+        asked = [cell for cell in members if cell in named]
+        if family in epochs and not all(grid.has_calls(grid.cells[cell]) for cell in asked):
+            log.info("redo: resuming the unfinished redo of %s.", ", ".join(asked))
+            continue
+        epochs[family] = epochs.get(family, 0) + 1
+        if others := [cell for cell in members if cell not in named]:
+            log.warning("redo also changes the cells that share its chains: %s.", ", ".join(others))
+        log.info("redo: generating %s afresh.", ", ".join(asked))
+    return Grid(grid.study, grid.paths, epochs)

@@ -18,9 +18,9 @@ from bigotok.cluster.site_resources import DECLARED, Resources
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError, console
 from bigotok.files import stamped
-from bigotok.generation.request_factory import CellSpec
-from bigotok.generation.rough_work import rough_workload
+from bigotok.generation.workload import rough_workload
 from bigotok.store.location import is_uri
+from bigotok.study.cell import Cell
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.environment import PROBE, Environment
@@ -29,13 +29,13 @@ log = logging.getLogger(__name__)
 SITE_CHECK = "check-"  # begins the name of `check_site`'s job
 
 
-class Jobs:
+class JobResources:
     def __init__(
         self,
         snakemake: Snakemake,
         study: Study,
         environment: Environment,
-        cells_of: Callable[[str, str], Sequence[CellSpec]],
+        cells_of: Callable[[str, str], Sequence[Cell]],
     ) -> None:
         """`cells_of` gives the cells of a model's job."""
         self._snakemake, self._study, self._environment, self._cells_of = snakemake, study, environment, cells_of
@@ -71,7 +71,7 @@ class Jobs:
 
     def check(self, models: set[str]) -> None:
         """Refuse what cannot run, as far as that is known before anything is downloaded."""
-        local_models = [name for name in sorted(models) if not self._study.models[name].base_url]
+        local_models = [name for name in sorted(models) if not self._study.models[name].backend_info.remote]
         for name in local_models:
             self.placement(name)
             if self._snakemake.executes and self.is_probed(name):
@@ -85,7 +85,7 @@ class Jobs:
     def is_probed(self, name: str) -> bool:
         """Whether the model's interpreter is tried on the submit host. A pod's image is not there to try."""
         wanted = self.scheduler != "kubernetes" and os.environ.get("BIGOTOK_CHECK_VLLM") != "0"
-        return wanted and self._study.models[name].backend == "vllm"
+        return wanted and self._study.models[name].backend_info.separate_environment
 
     def resources(self) -> dict[str, Callable[..., int | str | None]]:
         """The generate rule's resources, as functions of a job. None leaves a resource out."""
@@ -108,19 +108,18 @@ class Jobs:
 
     def probe_command(self, wildcards: Any) -> str:
         model = self._study.models[wildcards.model]
-        return f"{self._environment.python(model)} {shlex.quote(str(PROBE))} {model.backend}"
+        return f"{self._environment.python(model)} {shlex.quote(str(PROBE))} {model.backend_info.package}"
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
         if wildcards.job.startswith(SITE_CHECK):
-            return f"{self.probe_command(wildcards)} {shlex.join([*output, input.order])}"
+            return f"{self.probe_command(wildcards)} {shlex.join([*output, input.job])}"
         lease = self._snakemake.is_main_process and self.scheduler == "local"
         arguments = shlex.join([str(lease), wildcards.shard, *input, *output])
-        return (
-            f"{self._environment.python(self._study.models[wildcards.model])} -m bigotok.workflow generate {arguments}"
-        )
+        python = self._environment.python(self._study.models[wildcards.model])
+        return f"{python} -m bigotok.workflow generate.generate {arguments}"
 
     def rough_workload(self, name: str, job: str) -> Workload:
-        """The job's work until the `order` rule has counted it, as in a dry run."""
+        """The job's work until `prepare_job` has counted it, as in a dry run."""
         cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
         return rough_workload(self._study.models[name], cells, self._study.benchmarks, self.placement(name))
 
@@ -129,11 +128,11 @@ class Jobs:
             granted = self._snakemake.granted()
             return {"cpus": granted.get("cpus_per_task") or os.cpu_count() or 1, "mem_mb": 1, "disk_mb": 1} | granted
         with console():
-            file = Path(input.work)
-            work = (
+            file = Path(input.workload)
+            workload = (
                 stamped.read(file, Workload) if file.exists() else self.rough_workload(wildcards.model, wildcards.job)
             )
-            ours = requests(work, self.site, self.scheduler, attempt)
+            ours = requests(workload, self.site, self.scheduler, attempt)
             merged = self._snakemake.site_resources(wildcards, input, attempt).merged(ours)
             if int(merged["mem_mb"]) < int(ours["mem_mb"]) and wildcards.model not in self._warned:
                 self._warned.add(wildcards.model)

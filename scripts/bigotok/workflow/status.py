@@ -8,13 +8,12 @@ from typing import Literal, NamedTuple
 
 from bigotok.files.locks import try_lock
 from bigotok.files.paths import Paths
-from bigotok.study.grid import Recipe
-from bigotok.study.state import StudyState
-from bigotok.study.study import Cell, Study
-from bigotok.workflow.inventory import Inventory
-from bigotok.workflow.pending import read_job_index
+from bigotok.study.cell import Cell
+from bigotok.study.grid import Grid
+from bigotok.study.study import Study
+from bigotok.workflow.pending import read_job_index, stored_items
 
-_FAULT = re.compile(r"^(?:Error: (.*)|([\w.]+(?:Error|Exception): .*))$", re.MULTILINE)
+_ERROR = re.compile(r"^(?:Error: (.*)|([\w.]+(?:Error|Exception): .*))$", re.MULTILINE)
 
 
 class Status(NamedTuple):
@@ -25,26 +24,25 @@ class Status(NamedTuple):
     log: Path | str | None = None
 
 
-def statuses(study: Study, paths: Paths) -> Iterator[Status]:
-    inventory = Inventory(Recipe(study, StudyState(study).epochs()), paths)
+def statuses(grid: Grid) -> Iterator[Status]:
+    study, paths = grid.study, grid.paths
     jobs = index.cells if (index := read_job_index(paths)) else {}
     running = is_running(paths)
-    for cell in study.cells.values():
-        dataset = inventory.dataset(cell.benchmark)
-        total = len(dataset.items) if dataset else None
-        if inventory.scored(cell):
+    for cell in grid.cells.values():
+        total = len(dataset.items) if (dataset := grid.dataset(cell.benchmark)) else None
+        if grid.has_scores(cell):
             yield Status(cell.id, "done", f"{total}/{total}" if total else "")
             continue
-        stored = total if total and inventory.collected(cell) else sum(inventory.stored(cell))
+        stored = total if total and grid.has_calls(cell) else sum(stored_items(grid, cell))
         items, whole = f"{stored}/{total}" if total else "", stored == total
         job = None if whole or has_finished(study, paths, cell.model, jobs.get(cell.id)) else jobs.get(cell.id)
         logs = [file for file in _logs(paths, cell, job) if file.exists()]
         generating = [file for file in logs if file.parent.parent.name == "generate"]
-        if faults := [(fault, file) for file in logs if (fault := _fault(file))]:
-            yield Status(cell.id, "failed", items, *faults[0])
+        if errors := [(error, file) for file in logs if (error := _error_in(file))]:
+            yield Status(cell.id, "failed", items, *errors[0])
         elif whole:
             yield Status(cell.id, "partial", items, "generated, and not yet scored")
-        elif not running and any(file.parent.parent.name == "order" for file in logs):
+        elif not running and any(file.stem == job and file.parent.parent.name != "probe" for file in logs):
             log = generating[0] if generating else _pod_log(paths, cell, jobs[cell.id])
             yield Status(cell.id, "partial" if stored else "failed", items, "its job did not finish", log)
         else:
@@ -52,17 +50,13 @@ def statuses(study: Study, paths: Paths) -> Iterator[Status]:
 
 
 def is_running(paths: Paths) -> bool:
-    if not paths.lock.exists():
-        return False
-    if (lock := try_lock(paths.lock)) is not None:
-        os.close(lock)
-    return lock is None
+    return paths.lock.exists() and try_lock(paths.lock) is None
 
 
 def errors_since(paths: Paths, moment: float) -> dict[str, Path]:
-    """Each different fault in the logs that were written since, and one log that has it."""
+    """Each different error in the logs that were written since, and one log that has it."""
     logs = (file for file in sorted(paths.log("any").parent.rglob("*.log")) if file.stat().st_mtime >= moment)
-    return {fault: file for file in logs if (fault := _fault(file))}
+    return {error: file for file in logs if (error := _error_in(file))}
 
 
 def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> bool:
@@ -76,10 +70,10 @@ def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> boo
 def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
     """In the order in which the rules run."""
     logs = [paths.log(f"prepare_model/{cell.model}"), paths.log(f"prepare_benchmark/{cell.benchmark}")]
-    if job:
-        shards = paths.log(f"generate/{cell.model}/{job}.*")
-        logs += [paths.log(f"order/{cell.model}/{job}"), *sorted(shards.parent.glob(shards.name))]
-    return [*logs, paths.log(f"collect/{cell.id}"), paths.log(f"score/{cell.id}")]
+    if job:  # of preparing the job, and then of its shards
+        for pattern in (f"*/{cell.model}/{job}.log", f"generate/{cell.model}/{job}.*.log"):
+            logs += sorted(paths.log("any").parent.glob(pattern))
+    return [*logs, paths.log(f"score/{cell.model}/{cell.benchmark}"), paths.log(f"score_cell/{cell.id}")]
 
 
 def _pod_log(paths: Paths, cell: Cell, job: str) -> str:
@@ -88,7 +82,7 @@ def _pod_log(paths: Paths, cell: Cell, job: str) -> str:
     return f"{bucket}/jobs/{paths.log(f'generate/{cell.model}/{job}.*')}" if bucket else ".snakemake/log/"
 
 
-def _fault(log: Path) -> str | None:
+def _error_in(log: Path) -> str | None:
     """The first of our messages, or else the exception that ends the last traceback."""
-    found = _FAULT.findall(log.read_text(errors="replace"))
+    found = _ERROR.findall(log.read_text(errors="replace"))
     return next((ours for ours, _ in found if ours), found[-1][1] if found else None)

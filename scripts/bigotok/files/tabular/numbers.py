@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from bigotok.errors import BigotokError
+from bigotok.files.text import FULL_WIDTH
 
 _UNITS = re.compile(r"US\$|[$€£¥₹%]|\b(?:USD|EUR|GBP)\b")
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _SIGNED = re.compile(r"(?P<sign>[-+−–]?) ?(?P<digits>[\d.,' ’]*\d\.?)(?P<power>[eE][-+]?\d{1,2})?")
 _FORMS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d\d(?=,))*(?:[,' ’]\d{3})+)(?:\.\d*)?"),
@@ -17,7 +17,7 @@ _FORMS = {
 
 def readings(text: str) -> dict[str, Decimal]:
     """Its value under each decimal mark that can read it. A currency or a percent sign is dropped."""
-    bare = " ".join(_UNITS.sub("", text.translate(_FULL_WIDTH)).split()) if len(text) < 100 else ""
+    bare = " ".join(_UNITS.sub("", text.translate(FULL_WIDTH)).split()) if len(text) < 100 else ""
     if negative := re.fullmatch(r"\((.*)\)|(.*\d)-", bare):  # as accountants write it
         bare = f"-{''.join(negative.groups('')).strip()}"
     if not (number := _SIGNED.fullmatch(bare)):

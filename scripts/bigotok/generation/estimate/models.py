@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.model import Model
@@ -25,10 +26,8 @@ from bigotok.generation.estimate.cells import CellEstimate, Estimator
 from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workers import Receipts
 from bigotok.store import Reader, StoreLocation
-from bigotok.study.grid import Recipe
-from bigotok.study.state import StudyState
+from bigotok.study.grid import Grid
 from bigotok.study.study import Study
-from bigotok.workflow.inventory import Inventory
 
 log = logging.getLogger(__name__)
 _FULL_GPU_SECONDS = 60  # a shorter job never filled the gpu, and says little of its speed
@@ -48,45 +47,42 @@ class ModelEstimate:
 
 def estimate_models(study: Study) -> Iterator[ModelEstimate]:
     """Downloads tokenizers and data, and no weights. Writes nothing to the results or the store."""
-    paths, recipe = Paths.of(study.name), Recipe(study, StudyState(study).epochs())
-    inventory = Inventory(recipe, paths)
+    grid = Grid(study)
 
     @cache
     def dataset(name: str) -> Dataset:
-        return inventory.dataset(name) or study.benchmarks[name].load(study.seed, recipe.benchmark(name).exemplars)
+        return grid.dataset(name) or study.benchmarks[name].load(study.seed, grid.exemplars(name))
 
     for name, model in study.models.items():
-        pin, count = _pin_and_counter(study, model, inventory.pin(name))
+        pin, count = _pin_and_counter(model, grid.pin(name), grid.revision_file(name))
         identity = pin.identity(model.decoding())
         estimator = Estimator(Reader(StoreLocation(study.store, identity)), count)
         cells = {}
-        for cell in (cell for cell in study.cells.values() if cell.model == name):
-            rollouts = make_rollouts([recipe.cell(cell.id)], {cell.benchmark: dataset(cell.benchmark)}, identity)
+        for cell in (cell for cell in grid.cells.values() if cell.model == name):
+            rollouts = make_rollouts([cell], {cell.benchmark: dataset(cell.benchmark)}, identity)
             cells[cell.id] = estimator.cell(rollouts)
         size = model_size(model, pin, max(cell.longest for cell in cells.values()) + model.max_tokens)
         placement = place(
             name, model, size, [gpu] if (gpu := local_gpu()) else read_site().candidates("slurm", model.gpu_type)
         )
-        on_cpu = not model.torch_device.startswith("cuda")
         tokens_in, tokens_out = (sum(getattr(t, side) for t in cells.values()) for side in ("tokens_in", "tokens_out"))
-        if rate := _measured_rate(paths, name, on_cpu):
+        if rate := _measured_rate(grid.paths, name, model.on_cpu):
             seconds = tokens_out / rate / placement.engines
-        elif model.base_url:
+        elif model.backend_info.remote:
             seconds = math.nan
         else:
             parameters = size.parameters if size else UNSTATED_PARAMETERS
-            seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, on_cpu)
+            seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, model.on_cpu)
         yield ModelEstimate(name, cells, count is not None, model.price, placement, seconds, rate is not None)
 
 
-def _pin_and_counter(study: Study, model: Model, prepared: PinnedModel | None) -> tuple[PinnedModel, _Count | None]:
+def _pin_and_counter(model: Model, pin: PinnedModel | None, kept: Path | None) -> tuple[PinnedModel, _Count | None]:
     """A model that is out of reach, as a gated one is without a token, can still be planned roughly."""
-    if model.base_url:
+    if model.backend_info.remote:
         tokenizer = model.tokenizer and load_tokenizer(model.tokenizer)
         return resolve(model), (lambda messages: count_prompt(tokenizer, messages)) if tokenizer else None
-    pin, kept = prepared, StudyState(study).pin_file(model.decoding())
     try:
-        pin = pin or (stamped.read(kept, PinnedModel) if kept.exists() else resolve(model.decoding()))
+        pin = pin or (stamped.read(kept, PinnedModel) if kept and kept.exists() else resolve(model.decoding()))
         chat = Chat(model_folder(model, pin, weights=False), model)
     except BigotokError as error:
         unseen = "" if pin else " What the store holds of it cannot be looked up."

@@ -1,5 +1,6 @@
 """`snakemake check_site`: a tiny job through the user's profile, which reports what a real one would meet."""
 
+import logging
 from pathlib import Path
 
 from bigotok.backends.diagnosis import Probe
@@ -11,21 +12,27 @@ from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.store.location import open_file_system
 
+log = logging.getLogger(__name__)
+
 
 class SiteCheck(Frozen):
-    """What the job is to look for. Files called `mark` show which folders it shares with the submit host."""
+    """What the job is to look for."""
 
     name: str  # the model's, in the study
+    job: str
     model: Model
     workload: Workload
     store: str
     shares_cache: bool  # pods have a cache of their own
-    mark: str
+
+    @property
+    def mark(self) -> str:
+        """The name of the files that show which folders the job shares with the submit host."""
+        return f".bigotok-{self.job}"
 
 
-def prepare_check(spec: str, job_file: Path, workload_file: Path) -> None:
+def prepare_check(job_file: Path, workload_file: Path, *, check: SiteCheck) -> None:
     """On the submit host, before the job."""
-    check = SiteCheck.model_validate_json(spec)
     if check.shares_cache and not check.model.folder:
         hub_cache().mkdir(parents=True, exist_ok=True)
         (hub_cache() / check.mark).touch()
@@ -58,6 +65,8 @@ def answer_marks(job_file: Path) -> dict[str, str]:
 
 def check_site(job_file: Path, probe_file: Path) -> None:
     """On the submit host, after the job: print what it found, and fail if a real job would."""
+    from tabulate import tabulate  # which the job's interpreter may lack
+
     check, probe = stamped.read(job_file, SiteCheck), stamped.read(probe_file, Probe)
     (hub_cache() / check.mark).unlink(missing_ok=True)
     store_error = probe.store_error or _take_mark(check)
@@ -71,7 +80,7 @@ def check_site(job_file: Path, probe_file: Path) -> None:
         "Cache": (probe.cache_error or f"ok: {check.model.folder or 'the hub cache'}") if tried else "not tried",
         "Store": (store_error or f"ok: {check.store}") if tried else "not tried",
     }
-    print("\n".join(f"{name:8}{value}" for name, value in lines.items()), flush=True)
+    log.info(tabulate(lines.items(), tablefmt="plain", disable_numparse=True))
     problems = [probe.engine_problem(check.model)]
     if tried:
         problems += [
@@ -81,7 +90,7 @@ def check_site(job_file: Path, probe_file: Path) -> None:
         ]
     if any(problems):
         raise BigotokError(" And: ".join(filter(None, problems)))
-    print("This site can run the study.")
+    log.info("This site can run the study.")
 
 
 def _take_mark(check: SiteCheck) -> str | None:

@@ -11,8 +11,8 @@ def generate(lease: bool, shard: int, job_file: Path, workload_file: Path, outpu
     run_shard(job_file, workload_file, shard, output, lease=lease)
 
 
-def engine(job_file: Path, workload_file: Path, part: int, parts: int, output: Path) -> None:
-    """One of the processes of a data-parallel `generate`."""
+def run_part(job_file: Path, workload_file: Path, part: int, parts: int, output: Path) -> None:
+    """Run one of the engines of a data-parallel `generate`."""
     workload = stamped.read(workload_file, Workload)
     alone = workload.placement.model_copy(update={"parallel": "data"})
     stamped.write(output, run_engine(job_file, workload.model_copy(update={"placement": alone}), part, parts))

@@ -1,32 +1,32 @@
-"""Fixing a model's revision, and loading a benchmark."""
+"""Pinning a model's revision, and loading a benchmark."""
 
 import logging
 from pathlib import Path
+from typing import Any
 
+from bigotok.backends.model import Decoding
 from bigotok.backends.model_files import PinnedModel, resolve
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.files import stamped
-from bigotok.workflow.specs import BenchmarkSpec, ModelSpec
 
 log = logging.getLogger(__name__)
 
 
-def prepare_model(spec: str, fingerprint: str, output: Path) -> None:
-    model = ModelSpec.model_validate_json(spec)
-    kept = Path(model.kept) if model.kept else None
-    if kept and kept.exists():
-        pin = stamped.read(kept, PinnedModel)
+def pin_model(output: Path, *, model: Decoding, revision_file: Path | None, fingerprint: str) -> None:
+    if revision_file and revision_file.exists():
+        pin = stamped.read(revision_file, PinnedModel)
     else:
-        pin = resolve(model.decoding)
-        if kept:
-            stamped.write(kept, pin)
-    log.info("%s is at revision %s.", model.decoding.id, pin.revision)
+        pin = resolve(model)
+        if revision_file:
+            stamped.write(revision_file, pin)
+    log.info("%s is at revision %s.", model.id, pin.revision)
     stamped.write(output, pin, fingerprint)
 
 
-def prepare_benchmark(spec: str, fingerprint: str, output: Path) -> None:
-    benchmark = BenchmarkSpec.model_validate_json(spec)
-    dataset = BENCHMARKS[benchmark.task](**benchmark.settings).load(benchmark.seed, benchmark.exemplars)
+def load_benchmark(
+    output: Path, *, task: str, settings: dict[str, Any], seed: int, exemplars: int, fingerprint: str
+) -> None:
+    dataset = BENCHMARKS[task](**settings).load(seed, exemplars)
     for warning in dataset.provenance.warnings:
         log.warning("%s: %s.", output.stem, warning)
     log.info("%s: %d items, from %s.", output.stem, len(dataset.items), dataset.provenance.source)

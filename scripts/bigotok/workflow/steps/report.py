@@ -1,18 +1,20 @@
-"""Writing the tables, the figures and the page."""
+"""Writing the tables, the figures and the page of a results folder. Each step imports only its own libraries."""
 
 import logging
 from collections.abc import Iterable
 from pathlib import Path
 
+from bigotok.analysis.summary_files import read_summary
 from bigotok.files.paths import Paths
-from bigotok.report import build, names
+from bigotok.report import names
 from bigotok.report.table import Table
+from bigotok.report.tables import write_tables
 
 log = logging.getLogger(__name__)
 
 
-def validate(summary: Path, prices: Path) -> None:
-    tables = build.write_tables(_paths(summary), names.VALIDATION, prices, live=False)
+def validate(results: Path, prices: Path) -> None:
+    tables = write_tables(paths := Paths(results), read_summary(paths), names.VALIDATION, prices, switches=False)
     _log_left_out(tables)
     for row in next(table for table in tables if table.name == "validation").frame.itertuples():
         if row.verdict == "fail":
@@ -21,30 +23,26 @@ def validate(summary: Path, prices: Path) -> None:
             log.info("Big-O_tok on %s/%s: %s.", row.model, row.benchmark, row.verdict)
 
 
-def tabulate(summary: Path, prices: Path, live: bool) -> None:
-    _log_left_out(build.write_tables(_paths(summary), names.RESULTS, prices, live=live))
+def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
+    _log_left_out(write_tables(paths := Paths(results), read_summary(paths), names.RESULTS, prices, switches=has_cells))
 
 
-def decide(summary: Path, live: bool) -> None:
-    from bigotok.report.decide import write_decision
+def decide(results: Path, has_cells: bool) -> None:
+    from bigotok.report.decision_tables import write_decision
 
-    _log_left_out(write_decision(_paths(summary), build.read_summary(_paths(summary)), items=live))
+    _log_left_out(write_decision(paths := Paths(results), read_summary(paths), has_cells=has_cells))
 
 
-def draw(summary: Path) -> None:
+def draw(results: Path) -> None:
     from bigotok.report.figures import draw_figures
 
-    draw_figures(build.read_summary(_paths(summary)), _paths(summary).figures)
+    draw_figures(read_summary(paths := Paths(results)), paths.figures)
 
 
-def report(summary: Path) -> None:
+def report(results: Path) -> None:
     from bigotok.report.page import write_page
 
-    write_page(_paths(summary), build.read_summary(_paths(summary)), names.ALL)
-
-
-def _paths(summary: Path) -> Paths:
-    return Paths(summary.parents[1])
+    write_page(paths := Paths(results), read_summary(paths))
 
 
 def _log_left_out(tables: Iterable[Table]) -> None:

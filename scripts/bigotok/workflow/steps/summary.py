@@ -1,28 +1,30 @@
-"""Writing summary.csv, from cells or from other summary tables."""
+"""Writing summary.csv and the manifest, from cells or from other summary tables."""
 
-import json
 import logging
 from pathlib import Path
+from typing import Any
 
 from bigotok.analysis.aggregate import summarise
 from bigotok.calls.prices import Price, read_prices
 from bigotok.files.csv_writer import write_csv
+from bigotok.files.paths import Paths
+from bigotok.report.manifest import write_manifest
 
 log = logging.getLogger(__name__)
 
 
-def aggregate(prices: str, summary: Path, sensitivity: Path, files: list[Path]) -> None:
-    """PRICES is JSON, by model. FILES are the cells' files, then their filtered calls in the same order."""
-    by_model = {model: Price(**price) for model, price in json.loads(prices).items()}
-    half = len(files) // 2
-    main, switched = summarise(list(zip(files[:half], files[half:], strict=True)), by_model)
+def aggregate(*, paths: Paths, prices: dict[str, Price], manifest: dict[str, Any]) -> None:
+    """Summarise the cells that the manifest lists. `prices` are by model."""
+    main, switched = summarise([(paths.cell(cell), paths.filtered(cell)) for cell in manifest["cells"]], prices)
     for cell in main[main.warning.notna()].itertuples():
         log.warning("%s/%s/%s: %s.", cell.model, cell.benchmark, cell.strategy, cell.warning)
-    write_csv(summary, main)
-    write_csv(sensitivity, switched)
+    write_csv(paths.summary, main)
+    write_csv(paths.sensitivity, switched)
+    write_manifest(paths, manifest)
 
 
-def import_tables(prices: Path, summary: Path, files: list[Path]) -> None:
+def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[str, Any]) -> None:
     from bigotok.analysis.summary_files import read_tables  # which needs sympy
 
-    write_csv(summary, read_tables(files, read_prices(prices)))
+    write_csv(paths.summary, read_tables(tables, read_prices(price_list)))
+    write_manifest(paths, manifest)

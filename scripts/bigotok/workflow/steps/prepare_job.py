@@ -1,0 +1,68 @@
+"""Preparing a generation job on the submit host, so that what cannot run fails before it queues."""
+
+import logging
+from pathlib import Path
+
+from bigotok.backends.diagnosis import Probe
+from bigotok.backends.gpus import Gpu
+from bigotok.backends.loading import require_package
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import PinnedModel, model_folder
+from bigotok.benchmarks.dataset import Dataset
+from bigotok.cluster.devices import job_devices
+from bigotok.cluster.requests import Workload
+from bigotok.errors import BigotokError
+from bigotok.files import stamped
+from bigotok.files.paths import Paths
+from bigotok.generation.job import GenerationJob
+from bigotok.generation.workload import measure_workload
+from bigotok.study.cell import Cell
+
+log = logging.getLogger(__name__)
+
+
+def prepare_job(
+    job_file: Path,
+    workload_file: Path,
+    probe_file: Path | None = None,
+    *,
+    paths: Paths,
+    store: str,
+    model: Model,
+    cells: list[Cell],
+    gpus: list[Gpu],
+    allocated: int | None,
+    scheduler: str,
+    same_python: bool,
+) -> None:
+    """Count the calls that the store lacks, place the model on one of `gpus`, and download its weights.
+
+    `allocated` is the number of GPUs, if a profile fixes it. `same_python` says that the job uses this interpreter.
+    """
+    name = cells[0].model
+    pin = stamped.read(paths.model(name), PinnedModel)
+    datasets = {each: stamped.read(paths.benchmark(each), Dataset) for each in {cell.benchmark for cell in cells}}
+    job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets)
+    workload = measure_workload(job, gpus, allocated)
+    calls = workload.calls
+    log.info("%s: %d cells need %d calls that the store lacks, on %s.", name, len(cells), calls, workload.placement)
+    if calls and not model.backend_info.remote:
+        _check(model, workload, stamped.read(probe_file, Probe) if probe_file else None, here=scheduler == "local")
+        if scheduler == "local" and same_python:
+            require_package(model)
+        if not model.on_cpu and model.dtype == "auto" and pin.dtype_for(model) == "float32":
+            log.warning("%s will run in float32, as its config has no 16-bit dtype. Consider `dtype: bfloat16`.", name)
+        if scheduler != "kubernetes":  # pods have a cache of their own
+            model_folder(model, pin, weights=True)
+    stamped.write(job_file, job)
+    stamped.write(workload_file, workload)
+
+
+def _check(model: Model, workload: Workload, probe: Probe | None, *, here: bool) -> None:
+    """Raise an error if the job's interpreter is unusable, or if it runs `here` and the GPUs are."""
+    if probe and (problem := probe.engine_problem(model)):
+        raise BigotokError(f"{model.id}: {problem}")
+    if here:
+        job_devices(workload.placement.gpus, lease=False, needed=not workload.on_cpu)
+    if here and probe and not workload.on_cpu and (problem := probe.gpu_problem(workload.placement.gpus)):
+        raise BigotokError(f"{model.id}: {problem}")
