@@ -128,7 +128,7 @@ def job_benchmarks(wildcards):
 
 
 def job_settings(wildcards, output):
-    model, (gpus, allocated) = STUDY.models[wildcards.model], JOBS.offered(wildcards.model)
+    model, (gpus, allocated) = STUDY.models[wildcards.model], JOBS.candidate_gpus(wildcards.model)
     return as_json(
         paths=RESULTS,
         store=STUDY.store,

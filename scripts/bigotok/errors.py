@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 
 class BigotokError(Exception):
-    """A fault that the user can mend. The message names the place and the cure."""
+    """An error that the user can correct. Its message names the place and the cure."""
 
 
 class CallFailedError(BigotokError):

@@ -133,7 +133,7 @@ def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path
     backend = Scripted(reply)
     backend.window = 1
     with Writer(location, interval=0.01) as writer:
-        run = runner._Run(backend, Reader(location), writer, Progress(12))
+        run = runner._Runner(backend, Reader(location), writer, Progress(12))
         asyncio.run(run.all(rollouts * 2))
     assert (len(backend.requests), max(held) <= 3) == (6, True)
 

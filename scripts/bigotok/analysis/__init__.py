@@ -1,1 +1,1 @@
-"""Pure functions from cell files and summary tables to numbers. Nothing here imports a back end."""
+"""The summary and Token Cost, as pure functions of cell files and summary tables."""

@@ -1,4 +1,4 @@
-"""A row per cell, from its scored items and its marked calls."""
+"""Aggregating each cell's scored items and calls into its row of the summary."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name not in ("item_id
 def summarise(
     files: Sequence[tuple[Path, Path]], prices: Mapping[str, Price] | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The summary, and the same cells with one of scoring, measure and filter switched at a time.
+    """Return the summary, and the sensitivity table: each cell with its scoring, measure or filter switched.
 
     `prices` are by model. A column that an older file lacks is unknown.
     """
@@ -80,7 +80,7 @@ def summarise_cell(
 
 
 def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:
-    """Input and output per item: the mean over kept calls, times the calls an item makes."""
+    """Mean input and output tokens per item: the mean over unfiltered calls, times the calls per item."""
     kept = calls[calls.excluded.isna()] if method.filter == "four_sd" else calls
     prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
     tokens_in, tokens_out = (
@@ -91,7 +91,7 @@ def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[floa
 
 
 def binomial_stderr(correct: pd.Series) -> float:
-    """In points; NaN for one item."""
+    """The standard error of the accuracy, in percentage points. NaN for one item."""
     share, n = float(correct.mean()), len(correct)
     return 100 * math.sqrt(share * (1 - share) / (n - 1)) if n > 1 else math.nan
 

@@ -9,7 +9,7 @@ KNOWN = {"bbh": 28.2, "gsm8k": 3.0, "mmlu": 26.0}
 
 
 def chance(items: pd.DataFrame) -> float:
-    """In percent: the better of picking an option at random, and giving each subtask's commonest answer.
+    """Chance accuracy in percent: the better of a random option and each subtask's commonest answer.
 
     The commonest answer is that of the other items, or a small sample would be guessed from its own key.
     """

@@ -15,7 +15,7 @@ from scipy import special
 
 @dataclass(frozen=True)
 class MarginalTokenCost:
-    """The set is every r with a·r² + b·r + c <= 0: an interval, or else two rays or the whole line."""
+    """An estimate and its confidence set, a·r² + b·r + c <= 0: an interval, two rays or the whole line."""
 
     estimate: float  # tokens per percentage point; NaN when the accuracies are equal
     _a: float
@@ -24,7 +24,7 @@ class MarginalTokenCost:
 
     @property
     def bounded(self) -> bool:
-        """False when the change in accuracy cannot be told from zero."""
+        """Whether the confidence set is a finite interval, which needs a gain that differs measurably from zero."""
         return self._a > 0
 
     @property
@@ -91,7 +91,7 @@ def _t_quantile(freedom: float, level: float) -> float:
 
 
 def strata_of(subtasks: ArrayLike) -> np.ndarray:
-    """Each item's stratum, from 0. Subtasks with one item show no variance of their own, and share one."""
+    """Number each item's stratum from 0. Subtasks with a single item have no variance, and are merged."""
     _, codes, sizes = np.unique(np.asarray(subtasks), return_inverse=True, return_counts=True)
     lone = sizes[codes] == 1
     codes[lone] = sizes.argmax() if lone.sum() == 1 else -1
@@ -99,7 +99,7 @@ def strata_of(subtasks: ArrayLike) -> np.ndarray:
 
 
 def covariance_of_means(values: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, int]:
-    """Of the rows of `values`, a column an item, with its degrees of freedom.
+    """The covariance matrix of the rows' means (a column is an item), and its degrees of freedom.
 
     A benchmark fixes how many items each subtask has, so only the variance within them counts.
     """
@@ -118,7 +118,7 @@ def marginal_token_cost(
     *,
     subtasks: ArrayLike | None = None,
 ) -> MarginalTokenCost:
-    """The price of a point of accuracy when moving from strategy a to b, on the same items in one order.
+    """Extra tokens per point of accuracy from strategy a to b. The arrays must list the same items in one order.
 
     With each item's subtask, the interval is stratified.
     """

@@ -14,7 +14,7 @@ _KEY = ["name", "benchmark", "strategy", "k", "p"]
 
 
 def against_published(summary: Summary) -> pd.DataFrame:
-    """`z` is the difference in accuracy over the standard error of that difference."""
+    """Each cell beside the paper's. `z` is the difference in accuracy over its standard error."""
     if summary.method["scoring"] == "as published":
         raise LeftOutError("these are the published figures themselves")
     both = _named(summary.frame).merge(_published(), on=_KEY, suffixes=("", "_published"))

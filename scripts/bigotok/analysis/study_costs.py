@@ -8,7 +8,7 @@ from bigotok.errors import LeftOutError
 
 
 def study_costs(summary: Summary, prices: Prices) -> pd.DataFrame:
-    """All of a benchmark's strategies summed, as the mean over the models that ran them all."""
+    """The cost of all of a benchmark's strategies at each price, averaged over the models that ran them all."""
     rows = []
     for benchmark, cells in summary.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby(
         "benchmark", sort=False

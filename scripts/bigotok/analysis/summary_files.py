@@ -55,7 +55,7 @@ def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataF
 
 @cache
 def _published_rows() -> set[tuple[object, ...]]:
-    """The paper's tables do not state their protocol, so their rows are recognised by their figures."""
+    """The rows of the paper's tables, which state no protocol and are recognised by their figures."""
     return {_identity(row) for file in PUBLISHED for _, row in _rows(file)}
 
 

@@ -41,7 +41,7 @@ def marginal_tc(extra_tokens: float, extra_accuracy: float) -> Cost:
 
 
 def sign(difference: float) -> int:
-    """Differences of means carry rounding error, which must not be divided by."""
+    """The difference's sign, or 0 if it is within rounding error of zero."""
     return 0 if abs(difference) < 1e-9 else 1 if difference > 0 else -1
 
 

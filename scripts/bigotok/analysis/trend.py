@@ -19,7 +19,7 @@ class Trend(NamedTuple):
 
 
 def fit_trend(cells: pd.DataFrame) -> Trend | None:
-    """None with under three points, through which any curve fits, or with one accuracy throughout."""
+    """Fit the trend by least squares. None with fewer than three points, or if all accuracies are equal."""
     cells = cells[cells.tokens_total > 1]
     if cells.tokens_total.nunique() < 3 or cells.accuracy.nunique() < 2:
         return None

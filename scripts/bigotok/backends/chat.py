@@ -1,4 +1,4 @@
-"""Between messages and tokens. Both engines get their ids, and their text, from here."""
+"""Applying a model's chat template and tokenizer, for both local engines."""
 
 import json
 from bisect import bisect_left
@@ -39,7 +39,7 @@ class Chat:
         self._encode = lru_cache(maxsize=256)(self._render)
 
     def encode(self, messages: abc.Sequence[Message], think: int | None = None) -> Prompt:
-        """`think` is a request's `thinking`."""
+        """The messages as a tokenized prompt. `think` is a request's `thinking`."""
         turns = tuple((message["role"], message["content"]) for message in messages)
         return self._encode(turns, None if think is None else think != 0)
 
@@ -55,7 +55,7 @@ class Chat:
         return Prompt(tuple(ids), len(text), text.rstrip().endswith(thinking.OPEN))
 
     def _switched(self, turns: _Turns, think: bool) -> str:
-        """By the template's switch. A reasoning model without one is kept from thinking by an empty trace."""
+        """The prompt with thinking on or off: by the template's `enable_thinking`, or else by an empty trace."""
         text = self._templated(turns, enable_thinking=think)
         if text.rstrip().endswith(thinking.OPEN):
             return text if think else text + _CLOSING
@@ -94,7 +94,7 @@ class Chat:
         return text
 
     def finish_reason(self, sequence: Sequence) -> FinishReason | None:
-        """Why the sequence ends at its latest token, if it does."""
+        """The reason why the sequence ends at its latest token, or None if it goes on."""
         stops = sequence.request.stops
         if sequence.output[-1] in self.eos_ids:
             return "eos"
@@ -110,7 +110,7 @@ class Chat:
         return "loop" if looping else None
 
     def reasoning_tokens(self, sequence: Sequence, text: str) -> int:
-        """The output's tokens up to the end of its trace."""
+        """The number of output tokens up to the end of the reasoning trace."""
         if thinking.after_thinking(text, sequence.prompt.opens_thinking) is None:
             return len(sequence.output)
         closings = text.count(thinking.CLOSE)
@@ -121,7 +121,7 @@ class Chat:
 
 
 def _stated_eos(folder: Path) -> list[int]:
-    """The end-of-turn token is often in these files only."""
+    """The end-of-sequence ids in the model's config files, which often alone name the end-of-turn token."""
     ids: list[int] = []
     for name in ("generation_config.json", "config.json"):
         if (file := folder / name).exists():

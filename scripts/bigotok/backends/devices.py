@@ -8,7 +8,7 @@ from bigotok.errors import BigotokError
 
 
 def require_device(name: str, count: int = 1) -> None:
-    """A GPU job that finds no GPU fails: on the CPU it would burn its allocation unnoticed."""
+    """Raise an error unless torch can use `count` such devices. A GPU job never falls back to the CPU."""
     try:
         device = torch.device(name)
         found = count if device.type == "cpu" else torch.get_device_module(device).device_count()

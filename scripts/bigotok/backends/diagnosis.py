@@ -10,7 +10,7 @@ _CPU_BUILD = "https://docs.vllm.ai/en/latest/getting_started/installation/cpu/"
 
 
 class Probe(Frozen):
-    """As probe.py writes it."""
+    """What probe.py found."""
 
     host: str
     python: str
@@ -53,7 +53,7 @@ class Probe(Frozen):
 
 
 def driver_problem(driver: str | None, cuda: str | None) -> str | None:
-    """Says so if the driver is too old for that CUDA. Ask only once CUDA has failed: a site may have cuda-compat."""
+    """A message if the NVIDIA driver is too old for this CUDA. Call it only after CUDA fails: cuda-compat exists."""
     oldest = MIN_DRIVER.get((cuda or "").partition(".")[0])
     if not (driver and oldest and int(driver.partition(".")[0]) < oldest):
         return None

@@ -15,7 +15,7 @@ class Prompt:
 
 @dataclass(eq=False, slots=True)
 class Sequence:
-    """One request inside an engine, which fills in the rest."""
+    """One request inside an engine, which fills in its output."""
 
     request: Request
     prompt: Prompt
@@ -31,4 +31,4 @@ class Engine(Protocol):
     def add(self, sequence: Sequence) -> None: ...
 
     def step(self) -> list[Sequence]:
-        """Do a little work, and return the sequences that it finished."""
+        """Run one scheduling step, and return the sequences that finished in it."""

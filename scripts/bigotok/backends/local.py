@@ -32,7 +32,7 @@ class LocalBackend:
         return self._completion(sequence)
 
     async def _within_budget(self, sequence: Sequence, budget: int) -> None:
-        """A trace that is still open at the budget is closed for the model, which then answers."""
+        """Generate with a thinking budget: a trace that is still open there is closed, and the model answers."""
         request, prompt = sequence.request, sequence.prompt
         first = await self._generate(Sequence(replace(request, max_tokens=budget), prompt))
         sequence.output, sequence.finish_reason, sequence.tokens_cached = (

@@ -31,7 +31,7 @@ _LOCAL_KEYS = {
     "dtype", "chat_template", "engine_args", "max_context", "context", "device", "gpus", "gpu_type", "parallel",
     "shards", "batch_size", "cache_gb",
 }  # fmt: skip
-_ENDPOINT_KEYS = {"base_url", "extra_body", "thinking_args", *settings.Access.model_fields}
+_ENDPOINT_KEYS = {"base_url", "extra_body", "thinking_args", *settings.ConnectionSettings.model_fields}
 
 
 def _known_backend(name: str) -> str:
@@ -63,12 +63,12 @@ class Decoding(Frozen):
 
     @property
     def folder(self) -> Path | None:
-        """Reading the study makes a local model's path absolute."""
+        """A local model's folder, or None. Assumes that reading the study has made its path absolute."""
         return Path(self.id) if Path(self.id).is_absolute() and not self.backend_info.remote else None
 
 
-class Model(Decoding, settings.Access):
-    """Adds where and how it runs. None of that invalidates stored completions."""
+class Model(Decoding, settings.ConnectionSettings):
+    """A model's decoding settings, plus where and how it runs, which is no part of the store's keys."""
 
     max_context: PositiveInt | None = None  # a ceiling
     context: PositiveInt | None = None  # overrides longest prompt + max_tokens

@@ -18,7 +18,7 @@ _INDEX = "model.safetensors.index.json"
 
 
 class PinnedModel(Frozen):
-    """A model as `prepare` found it."""
+    """A model's fixed revision, and its config at that revision."""
 
     revision: str  # the hub's commit, or a hash of a local folder's files
     config: dict[str, Any]  # the scalars of its config.json
@@ -34,7 +34,7 @@ class PinnedModel(Frozen):
         return str(stated) if model.dtype == "auto" else model.dtype
 
     def identity(self, model: Decoding) -> dict[str, Any]:
-        """The model's part of a request's key. A folder is known by its content, so it can move."""
+        """The model's part of a request's key. A local folder is identified by its content, so it can be moved."""
         identity = {
             "id": "local" if model.folder else model.id,
             "revision": self.revision,
@@ -60,7 +60,7 @@ def _weight_files(folder: Path) -> list[Path]:
 
 
 def resolve(model: Decoding) -> PinnedModel:
-    """Needs the network, and a token for a gated model. An endpoint's model is whatever the server has."""
+    """Pin the model's revision. A hub model needs the network, and a token if it is gated."""
     if model.backend_info.remote:
         return PinnedModel(revision=model.revision or "unpinned", config={})
     if model.folder:
@@ -97,7 +97,7 @@ def hub_cache() -> Path:
 
 
 def model_folder(model: Decoding, pin: PinnedModel, *, weights: bool) -> Path:
-    """The pinned files. The hub is not asked when the cache has them, so compute nodes can be offline."""
+    """The folder of the pinned files, downloaded if need be. A complete cache needs no network."""
     folder = model.folder or _download(model, pin, weights)
     if weights and not _weight_files(folder):
         raise BigotokError(

@@ -1,1 +1,1 @@
-"""Benchmarks: items to score, and the layouts of their prompts. `known` lists them."""
+"""Benchmarks: items to score, and the layouts of their prompts. `registry` lists them."""

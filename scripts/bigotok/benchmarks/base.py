@@ -38,13 +38,13 @@ class Benchmark(Frozen):
         return []
 
     def missing_exemplars(self, style: Style, k: int) -> str | None:
-        """What it has and what to do, if it has not `k` exemplars in this style."""
+        """If it lacks `k` exemplars in this style, the end of a message: how many it has, and the cure."""
         most = self.max_exemplars.get(style, k)
         return f"{most}. Lower k." if k > most else None
 
 
 class Published(Benchmark):
-    """Other people's data: read from the hub or from `path`, and checked against the original."""
+    """A published benchmark, read from the hub or from `path` and checked against the original's checksums."""
 
     items_sha256: ClassVar[str]
     exemplars_sha256: ClassVar[str]
@@ -88,7 +88,7 @@ class Published(Benchmark):
 
 
 def provenance(source: str, items: Sequence[Item], layouts: Mapping[str, Layouts]) -> Provenance:
-    """Checksums of content, not of files, so that the hub's copy and a local one agree."""
+    """The data's source and checksums. They hash content and not files, so hub and local copies agree."""
     shown = {
         f"{subtask}/{style}": [layout.system, [(e.question, e.target) for e in layout.exemplars]]
         for subtask, styles in layouts.items()

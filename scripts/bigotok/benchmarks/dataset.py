@@ -46,7 +46,7 @@ class Layout(Frozen):
         return chain(first, (index for index in range(pool) if index not in first))
 
     def weight(self, positions: Iterable[int], k: int) -> float:
-        """These items' `k` exemplars each, summed, in units of the mean exemplar by characters."""
+        """The total length of these items' `k` exemplars each, in units of the mean exemplar's characters."""
         shown = self.exemplar_template or self.template
         lengths = [len(shown.format(question=exemplar.question) + exemplar.target) for exemplar in self.exemplars]
         total = sum(lengths[index] for position in positions for index in islice(self.order(position, k), k))
@@ -70,7 +70,7 @@ class Dataset(Frozen):
     provenance: Provenance
 
     def weight(self, style: Style, k: int) -> float:
-        """An item's `k` exemplars in units of the mean exemplar, on average."""
+        """The mean length of an item's `k` exemplars, in units of the mean exemplar."""
         weights = (
             layouts[style].weight((item.position for item in self.items if item.subtask == subtask), k)
             for subtask, layouts in self.layouts.items()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 
 def draw(pool: int, k: int, position: int) -> list[int]:
-    """An item's exemplars depend on its place in the file alone, so `limit` does not change them."""
+    """The indexes of an item's `k` exemplars. They depend only on its position, and not on `limit`."""
     rng, drawn = _sequence(pool, k)
     while len(drawn) <= position:
         rng.sample(range(pool), k)

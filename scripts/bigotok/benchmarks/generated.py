@@ -27,7 +27,7 @@ class Problem(NamedTuple):
 
 
 class Generated(Benchmark):
-    """An endless seeded list of distinct problems. `limit` takes its start."""
+    """A benchmark of distinct problems that are generated from the seed. `limit` takes the first of them."""
 
     kind: ClassVar[Kind]
     size = 200

@@ -8,7 +8,7 @@ from bigotok.files.hashing import seed_from
 
 
 def stratified_sample(items: Sequence[Item], limit: int | None, seed: int) -> list[Item]:
-    """`limit` items in file order, with subtasks in proportion. A larger limit contains a smaller.
+    """Sample `limit` items, in file order and with subtasks in proportion. A larger sample contains a smaller.
 
     Each subtask is shuffled and spread evenly over [0, 1) from a random offset. The sample is the
     start of that one merged order.

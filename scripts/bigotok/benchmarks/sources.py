@@ -1,4 +1,4 @@
-"""Reading a published benchmark's rows, which must be as released. Nothing is read as a missing value."""
+"""Reading a published benchmark's files, which must be as released. No text is read as a missing value."""
 
 import csv
 import io

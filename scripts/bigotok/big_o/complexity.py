@@ -38,7 +38,7 @@ class Complexity:
 
 @cache
 def complexity(formula: str, variables: tuple[str, ...] = VARIABLES) -> Complexity:
-    """Every name that is not one of `variables` is a constant overhead."""
+    """Derive the formula's Big-O_tok. Every name that is not one of `variables` is a constant overhead."""
     expression = parse_formula(formula, variables)
     used = [symbol(name) for name in variables if symbol(name) in expression.free_symbols]
     factors: dict[sympy.Expr, sympy.Expr] = {}
@@ -57,7 +57,7 @@ def complexity(formula: str, variables: tuple[str, ...] = VARIABLES) -> Complexi
 
 
 def evaluate(term: sympy.Expr, values: Mapping[str, float]) -> float:
-    """Overheads inside a term, as in log(a + k), count as 1. A term with no value there counts as 0."""
+    """The term's value, with constant overheads taken as 1. An undefined value counts as 0."""
     value = term.xreplace({name: sympy.Float(values.get(str(name), 1)) for name in term.free_symbols})
     return float(value) if value.is_finite and value.is_real else 0.0
 

@@ -1,4 +1,4 @@
-"""Parsing a token formula. It is read into a tree and rebuilt from a short list of parts, never run."""
+"""Parsing a token formula into a sympy expression, without ever evaluating it as Python."""
 
 import ast
 import keyword
@@ -19,7 +19,7 @@ def symbol(name: str) -> sympy.Symbol:
 
 
 def parse_formula(text: str, variables: Collection[str]) -> sympy.Expr:
-    """Numbers, names, + - * / ^, brackets, log, sqrt and exp. `2k` and `p(1 + k)` are products."""
+    """Parse numbers, names, + - * / ^, brackets, log, sqrt and exp. `2k` and `p(1 + k)` are products."""
     if len(text) > MAX_CHARS:
         raise BigotokError(f"the formula is over {MAX_CHARS} characters long. Shorten it.")
     source = re.sub(r"(?<![\w.])(\d+(?:\.\d+)?)(?!e[-+]?\d)(?=[^\W\d_])", r"\1*", text.strip().translate(_SIGNS))
@@ -69,7 +69,7 @@ class _Builder:
         raise ValueError(f"'{ast.unparse(node)}' is not allowed; use numbers, names, + - * / ^ and brackets")
 
     def _name(self, name: str) -> sympy.Expr:
-        """A name such as `pk` would pass for a constant, and give the wrong class without a word."""
+        """The name as a symbol. One such as `pk` is refused: it would pass for a constant, and change the class."""
         letters = set(name)
         glued = len(name) == 2 and letters & set(self._variables) and name not in ("pi", "xi", "mu", "nu")
         if name not in self._variables and len(name) > 1 and (glued or letters <= set(self._variables)):

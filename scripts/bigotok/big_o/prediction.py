@@ -15,7 +15,7 @@ COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted",
 
 
 def comparable(cells: pd.DataFrame) -> pd.DataFrame:
-    """Cells that a formula speaks of.
+    """The cells that a token formula applies to.
 
     A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none.
     """
@@ -25,7 +25,7 @@ def comparable(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def predictions(cells: pd.DataFrame) -> pd.DataFrame:
-    """For each strategy that ran at several values of its variables. `error` is in percent of the observed tokens."""
+    """Fit each strategy's formula on its small cells, and predict all. `error` is in percent of observed tokens."""
     parts = []
     for _, group in comparable(cells).groupby([*PAIR, "kind"], sort=False):
         declared = complexity_of(group)
@@ -47,7 +47,7 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
-    """The most that each leading term accounts for in any of one strategy's cells, fitted on them all.
+    """The largest share of any cell's tokens that each leading term explains, when fitted on all the cells.
 
     Empty when the cells cannot tell the terms apart.
     """
@@ -60,7 +60,7 @@ def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
 
 
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
-    """A formula's unit is the mean exemplar, so exemplars count by their length where a run recorded it."""
+    """The design matrix: each term's value in each cell. Exemplars count by their length where it is known."""
     values = points(cells).assign(
         k=cells.k_by_length if cells.k_by_length.notna().all() else cells.k,
         p=np.fmin(cells.p, cells.calls),  # a strategy that stops early draws fewer chains than its p
@@ -70,12 +70,12 @@ def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
 
 
 def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """One for each term, none negative, with the least relative error."""
+    """The terms' coefficients, by non-negative least squares on the relative error."""
     return np.asarray(nnls(basis / observed[:, None], np.ones(len(observed)))[0])
 
 
 def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
-    """The lower half of each variable's values, widened until those cells determine the others' predictions."""
+    """A mask of the cells to fit on: the lower half of each variable's values, or as many more as the fit needs."""
     ranks = points(cells).rank(method="dense").to_numpy() - 1
     highest = ranks.max(0).astype(int)
     limits = itertools.product(*(range(top // 2, top + 1) for top in highest))

@@ -42,7 +42,7 @@ def _outcome(checks: list[_Check]) -> str:
 
 
 def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
-    """O(1) < O(k) < O(pk). Two strategies are compared at the largest k that both ran with."""
+    """Check that a higher class uses more tokens, O(1) < O(k) < O(pk), at the largest k that both ran with."""
     kinds = [(complexity_of(group), group) for _, group in cells.groupby("kind", sort=False)]
     for (low, lower), (high, higher) in itertools.permutations(kinds, 2):
         thinking = {side.setting_values.iloc[0].get("think") for side in (lower, higher)}
@@ -72,13 +72,13 @@ def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
 
 
 def _longer_replies(lower: pd.Series, higher: pd.Series) -> bool:
-    """Whether the prompts are clearly in order and the replies, a constant overhead, reverse it."""
+    """Whether the lower class's longer replies explain why it uses more tokens despite a shorter prompt."""
     more_prompt, less_reply = higher.tokens_in - lower.tokens_in, lower.tokens_out - higher.tokens_out
     return bool(lower.k < higher.k and lower.tokens_in / 2 < more_prompt <= less_reply)
 
 
 def _growth(held_out: pd.DataFrame) -> Iterator[_Check]:
-    """A class that is too low cannot predict the larger cells."""
+    """Check that the fitted formula predicts the held-out cells, which fails if the declared class is too low."""
     for _, group in held_out.groupby("kind", sort=False):
         worst = group.iloc[int(group.error.abs().argmax())]
         fault = f"{worst.strategy} uses {worst.observed:.0f} tokens, and its formula predicts {worst.predicted:.0f}"
@@ -86,7 +86,7 @@ def _growth(held_out: pd.DataFrame) -> Iterator[_Check]:
 
 
 def _tightness(cells: pd.DataFrame) -> Iterator[_Check]:
-    """A class that is too high can, by giving its leading term no weight."""
+    """Check that each leading term explains some tokens, which fails if the declared class is too high."""
     for kind, group in cells.groupby("kind", sort=False):
         declared = complexity_of(group)
         known = group.base.iloc[0] in STRATEGIES or isinstance(group.settings.iloc[0], str)

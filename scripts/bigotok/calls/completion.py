@@ -47,7 +47,7 @@ class Request:
 
 
 class Requests:
-    """Requests that differ from `like` in their messages, sample and seed alone.
+    """A fast factory for requests that differ from `like` only in their messages, sample and seed.
 
     Encoding each one whole is most of the time that it takes to look a study up in the store. Here what they share
     is encoded once, and a prompt once for all of its chains. The keys are the same.
@@ -60,7 +60,7 @@ class Requests:
         self._middle, _, self._end = rest.rpartition(f'"sample":{_MARK}')
 
     def of(self, messages: tuple[Message, ...], encoded: str, seeds: Mapping[int, int | None]) -> Iterator[Request]:
-        """`encoded` is `canonical(messages)`, and `seeds` are by sample."""
+        """Yield a request for each sample number in `seeds`. `encoded` must be `canonical(messages)`."""
         shared = hashlib.sha256(f'{self._start}"messages":{encoded}{self._middle}"sample":'.encode())
         for sample, seed in seeds.items():
             whole, request = shared.copy(), object.__new__(Request)
@@ -71,7 +71,7 @@ class Requests:
 
 @dataclass(frozen=True, slots=True)
 class Completion:
-    """Counts are the tokenizer's. One that is unknown is None, never 0."""
+    """A model's reply. Counts are in the tokenizer's tokens; an unknown one is None, never 0."""
 
     id: str
     text: str  # without the stop string

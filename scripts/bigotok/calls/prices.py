@@ -21,7 +21,7 @@ class Price(Frozen):
     reasoning: NonNegativeFloat | None = None  # as `output`, unless given
 
     def cost(self, tokens_in: Any, tokens_out: Any, cached: Any = 0, reasoning: Any = 0) -> Any:
-        """In US$, of numbers or of arrays. Cached tokens are part of the input, and reasoning ones of the output."""
+        """The cost in US$, of numbers or arrays. Input includes cached tokens, and output includes reasoning."""
         discount = 0 if self.cached_input is None else self.input - self.cached_input
         premium = 0 if self.reasoning is None else self.reasoning - self.output
         return (tokens_in * self.input - cached * discount + tokens_out * self.output + reasoning * premium) / 1e6
@@ -39,13 +39,13 @@ class Prices:
     models: dict[str, Price]
 
     def find(self, *names: object) -> Price | None:
-        """The first of the names that is listed, whatever its case, punctuation and publisher."""
+        """The price of the first name that is listed, ignoring case, punctuation and publisher."""
         listed = {bare_name(name): price for name, price in self.models.items()}
         return next((listed[bare] for name in names if (bare := bare_name(str(name))) in listed), None)
 
 
 def bare_name(name: str) -> str:
-    """Qwen/Qwen2.5-14B-Instruct and "Qwen 2.5 14B Instruct" are one model."""
+    """The name without publisher, case and punctuation, so that Qwen/Qwen2.5-14B equals "Qwen 2.5 14B"."""
     return re.sub(r".*/|[^a-z0-9.]", "", name.lower())
 
 

@@ -1,4 +1,4 @@
-"""Where an output ends. Both back ends cut their text with this one rule."""
+"""Stop strings. Every back end cuts its text by this one rule."""
 
 from bigotok.calls.thinking import after_thinking
 from bigotok.files.frozen import Frozen
@@ -11,7 +11,7 @@ class Stops(Frozen):
     loops: bool = False  # also stop an output that only repeats itself
 
     def find(self, text: str, opens_thinking: bool = False) -> int | None:
-        """Where the first stop that counts begins."""
+        """The index at which the first stop string that counts begins, or None."""
         found = []
         for stop in self.strings:
             at = text.find(stop)

@@ -83,7 +83,7 @@ def command(
 
 
 def _read_benchmark(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmark, bool]:
-    """Where the names do not tell, two columns are taken to be the question, which is longer, and the answer."""
+    """The benchmark, and whether its columns were guessed: of two unnamed ones, the longer is the question."""
     benchmark = CustomBenchmark(path=data.resolve(), **reading)
     try:
         benchmark.contents()

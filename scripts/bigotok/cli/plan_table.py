@@ -1,4 +1,4 @@
-"""A estimate as text. A figure that is estimated has a ~ before it, and any other is counted."""
+"""The text of `bigotok plan`. An estimated figure has a ~ before it, and any other is counted."""
 
 import math
 from collections.abc import Iterator, Sequence

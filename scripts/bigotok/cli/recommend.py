@@ -109,7 +109,7 @@ def command(
 
 
 def _locate(source: Path) -> tuple[Path, Paths | None]:
-    """The summary, and its folder's paths if the cells' files are there too."""
+    """The summary's file, and its folder's paths if the cells' files are there too."""
     if source.suffix.lower() in (".yaml", ".yml"):
         paths = Paths.of(read_study(source).name)
     elif source.is_dir():

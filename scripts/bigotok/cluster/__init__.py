@@ -1,1 +1,1 @@
-"""Where generation runs: gpus, placement, requests to a scheduler, and devices."""
+"""Where generation runs: placement on GPUs, requests to a scheduler, and a machine's devices."""

@@ -22,7 +22,7 @@ _LEASES: list[BaseFileLock] = []  # kept until the process ends
 
 @cache
 def _installed() -> dict[str, Gpu]:
-    """By the index that nvidia-smi gives each."""
+    """This machine's GPUs, by their index in nvidia-smi."""
     if not shutil.which("nvidia-smi"):
         return {}
     query = ["nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader,nounits"]
@@ -31,7 +31,7 @@ def _installed() -> dict[str, Gpu]:
 
 
 def visible_devices() -> list[str]:
-    """As CUDA_VISIBLE_DEVICES names them. A scheduler sets that variable, so it is sliced and never widened."""
+    """The devices in CUDA_VISIBLE_DEVICES, or all if it is unset. A job never uses any beyond them."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         return list(_installed())

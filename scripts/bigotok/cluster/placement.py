@@ -20,7 +20,7 @@ class Placement(Frozen):
 
     @property
     def engines(self) -> int:
-        """Independent processes, each with its own copy of the model."""
+        """The number of engine processes, each with its own copy of the model."""
         return max(1, self.gpus) if self.parallel == "data" else 1
 
     def __str__(self) -> str:
@@ -30,7 +30,7 @@ class Placement(Frozen):
 
 
 def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], allocated: int | None = None) -> Placement:
-    """What the study says; for the rest, the fewest of the first of `gpus` that holds the model.
+    """Choose what the study leaves open: the first of `gpus` that holds the model, and as few as possible.
 
     `allocated` is a number of GPUs that a profile or the scheduler has fixed, and wins over the study's.
     """

@@ -19,7 +19,7 @@ UNSTATED_PARAMETERS = 8e9  # of a model whose config and name do not say
 
 
 class Workload(Frozen):
-    """What a job has to do."""
+    """The size of a generation job, and its placement."""
 
     calls: int = 0
     later_calls: int = 0  # that follow from the replies to those; an estimate
@@ -38,25 +38,25 @@ class Workload(Frozen):
         return max(1, self.placement.gpus) if self.on_cpu else self.placement.engines
 
     def minutes(self) -> float:
-        """Generation alone, for one shard."""
+        """The estimated minutes of generation for one shard, without loading."""
         tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, _TYPICAL_OUTPUT)
         tokens = effort(self.tokens_in, tokens_out) / self.shards
         return tokens and tokens / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
 
 
 def effort(tokens_in: float, tokens_out: float) -> float:
-    """In output tokens."""
+    """The work of prefill and decoding together, in units of one output token."""
     return tokens_out + tokens_in / _PREFILL_SPEEDUP
 
 
 def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float:
-    """Effort a second."""
+    """The assumed speed, in units of `effort` per second."""
     gpu = placement.gpu
     return (_CPU_RATE if on_cpu or not gpu else _H100_RATE * gpu.speed * placement.gpus) / max(1, parameters)
 
 
 def requests(workload: Workload, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
-    """Snakemake resources. A key that does not apply is absent: both plugins misread a `gpu` of 0."""
+    """The job's Snakemake resources. Keys that do not apply are left out: both plugins misread a `gpu` of 0."""
     placement, attempt = workload.placement, min(attempt, _LAST_GROWTH)
     cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if workload.calls else 1
     memory = (1100 * workload.memory_gib + 4000) * workload.processes if workload.on_cpu else 32_000 * placement.gpus

@@ -20,7 +20,7 @@ class Size(NamedTuple):
 
 
 def model_size(model: Model, pin: PinnedModel | None = None, context: int | None = None) -> Size | None:
-    """From the study's `parameters`, else the model's config, else a size in its name such as 32B."""
+    """Estimate the model's memory from `parameters`, else its config, else a size in its name such as 32B."""
     config = pin.config if pin else {}
     named = re.search(r"(?i)(?<![\w.])(\d+(?:\.\d+)?)([bm])\b", model.id.rpartition("/")[2].replace("_", "-"))
     parameters = (
@@ -66,7 +66,7 @@ def _cache_width(config: dict[str, Any]) -> int:
 
 
 def _count_parameters(config: dict[str, Any]) -> int:
-    """Of a decoder with gated feed-forward layers; 0 if the config is of another kind."""
+    """Count the parameters of a decoder with gated feed-forward layers. 0 for a config of another kind."""
     if not _cache_width(config) or not {"intermediate_size", "num_hidden_layers", "vocab_size"} <= set(config):
         return 0
     hidden = config["hidden_size"]

@@ -15,7 +15,7 @@ _STEPS = (1, 1.5, 2, 3, 5, 7)
 
 @dataclass(frozen=True)
 class Goal:
-    """At most one of the three is set. With none, the goal is accuracy at any cost."""
+    """What the user wants: a budget, a target or a worth. With none of them, accuracy at any cost."""
 
     rule: str
     budget: float | None = None  # the most accurate that costs no more than this for an item, on average
@@ -58,7 +58,7 @@ def _picks(evidence: Evidence, goal: Goal, means: np.ndarray) -> np.ndarray:
 
 
 def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:
-    """The probability that each strategy is the best value, over a range of worths of a point."""
+    """The acceptability curves: how likely each strategy is the best value, by what a point is worth."""
     rows = []
     most_expensive = float(evidence.costs(rule).max())
     if most_expensive > 0 and not np.isnan(evidence.draws).any():

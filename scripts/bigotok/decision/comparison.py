@@ -1,4 +1,4 @@
-"""A study's make_comparisons: each model on each benchmark, and the models that have prices against one another."""
+"""A study's comparisons: each model's strategies on a benchmark, and all priced models against one another."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class Comparison:
 
 
 def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparison]:
-    """`paths` has the cells' files, where there are any. A comparison in which no cost is known is left out."""
+    """Yield each comparison in which some cost is known. `paths` has the cells' files, if there are any."""
     for _, cells in summary.cells.groupby("benchmark", sort=False):
         cells = cells.reset_index(drop=True)
         outcomes = [read_outcomes(paths, row) for row in rows_of(cells)] if paths else None

@@ -18,7 +18,7 @@ _DRAWN_AT_ONCE = 4_000_000  # items times draws
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays have an axis of quantities, accuracy in percent and then each of `rules`, and one of strategies."""
+    """Means and their uncertainty. Arrays are (quantity, strategy); quantities are accuracy, then `rules`."""
 
     model: str
     benchmark: str
@@ -47,7 +47,7 @@ class Evidence:
         return np.asarray(self.means[self.quantity(rule)])
 
     def difference(self, rule: str, low: int | None, high: int) -> Difference:
-        """From strategy `low` to `high`. From None is from spending nothing and scoring nothing."""
+        """The change from strategy `low` to `high`. A `low` of None stands for zero cost and zero accuracy."""
         pair, signs = ([high], np.ones(1)) if low is None else ([low, high], np.array([-1.0, 1.0]))
         both = [self.quantity(rule), 0]
         cost, gain = self.means[np.ix_(both, pair)] @ signs
@@ -57,7 +57,7 @@ class Evidence:
 
 
 def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None) -> Evidence:
-    """Paired where every cell has results for the same items, and otherwise from the summary's rows.
+    """Collect the evidence: paired if every cell has results for the same items, and otherwise unpaired.
 
     Tokenizers differ, so models compete in money only.
     """
@@ -90,7 +90,7 @@ def _paired(
 
 
 def bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """The rows' means over seeded resamples of the columns, within strata.
+    """A stratified bootstrap: the rows' means over seeded resamples of the columns.
 
     A stratum of n items is resampled with n - 1, which takes the bootstrap's bias out of its variance.
     """
@@ -107,7 +107,7 @@ def bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
 
 
 def _unpaired(cells: pd.DataFrame, costs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """A summary has no spread of tokens, so they count as exact."""
+    """Means, covariance, draws and degrees of freedom from summary rows alone. Costs are taken as exact."""
     items = cells.n_items.astype(float)
     binomial = np.sqrt(cells.accuracy * (100 - cells.accuracy) / (items - 1).where(items > 1))
     errors = cells.stderr.fillna(binomial).to_numpy(float)

@@ -7,11 +7,11 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.intervals import beats_chance, price_columns
 
-ON_IT, DOMINATED, EXTENDED = "frontier", "dominated", "extended-dominated"
+ON_FRONTIER, DOMINATED, EXTENDED = "frontier", "dominated", "extended-dominated"
 
 
 def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
-    """Dominated: another costs no more and scores no less, and is better in one of the two.
+    """Each strategy's status. Dominated: another is at least as good in cost and accuracy, and better in one.
 
     Extended-dominated: sending some items to a cheaper strategy and the rest to a more expensive one would beat it.
     """
@@ -25,7 +25,7 @@ def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
         while len(hull) > 1 and _price(hull[-2], hull[-1]) > _price(hull[-1], point) * (1 + 1e-9):
             hull.pop()
         hull.append(point)
-    return [ON_IT if point in hull else EXTENDED if point in rising else DOMINATED for point in points]
+    return [ON_FRONTIER if point in hull else EXTENDED if point in rising else DOMINATED for point in points]
 
 
 def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
@@ -33,13 +33,13 @@ def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
 
 
 def frontier(evidence: Evidence, rule: str) -> pd.DataFrame:
-    """From the cheapest to the most_expensive. Marginal TC is from the previous strategy on the frontier."""
+    """The strategies by cost, with their status. Marginal TC is from the previous one on the frontier."""
     costs, above, rows, previous = evidence.costs(rule), beats_chance(evidence), [], None
     status = statuses(costs, evidence.accuracy)
     for index in np.argsort(costs, kind="stable"):
         row = {"rule": rule, "strategy": evidence.names[index], "cost": costs[index]}
         row |= {"accuracy": evidence.accuracy[index], "status": status[index], "above_chance": bool(above[index])}
-        if status[index] == ON_IT and (previous is None or costs[index] > costs[previous]):
+        if status[index] == ON_FRONTIER and (previous is None or costs[index] > costs[previous]):
             if previous is not None:
                 row |= {"from": evidence.names[previous], **price_columns(evidence.difference(rule, previous, index))}
             previous = index
@@ -54,7 +54,7 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
     for rule in evidence.rules:
         costs, names = evidence.costs(rule), np.array(evidence.names)
         per_point = np.divide(costs, evidence.accuracy, out=np.full(len(costs), np.inf), where=evidence.accuracy > 0)
-        on_it = np.array(statuses(costs, evidence.accuracy)) == ON_IT
+        on_it = np.array(statuses(costs, evidence.accuracy)) == ON_FRONTIER
         row = {
             "ranking": ", ".join(names[np.argsort(per_point.round(12), kind="stable")]),
             "frontier": ", ".join(names[on_it][np.argsort(evidence.accuracy[on_it], kind="stable")]),
@@ -65,7 +65,7 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
 
 
 def describe_rule_changes(evidence: Evidence) -> str | None:
-    """None when there is only one rule."""
+    """A sentence on how the ranking and frontier depend on the cost rule. None if there is only one rule."""
     others = rankings(evidence).iloc[1:].to_dict("records")
     if changed := [
         f"the {row['changes']} with {RULES[row['rule']].title}" for row in others if row["changes"] != "nothing"

@@ -1,4 +1,4 @@
-"""How sure each accuracy, Token Cost and comparison is."""
+"""Confidence intervals for accuracy and Token Cost, and tests of every pair of strategies."""
 
 import itertools
 import math
@@ -20,7 +20,7 @@ _POWER = 0.8
 
 
 def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's interval; or the normal one, for a table that gives a standard error and no count of items."""
+    """Lower and upper bounds of each accuracy: Wilson's, or normal ones if the number of items is unknown."""
     items, accuracy = evidence.items, evidence.accuracy
     low, high = proportion_confint(accuracy / 100 * items, items, ALPHA, "wilson")
     margin = special.ndtri(1 - ALPHA / 2) * np.sqrt(evidence.covariance[0, :, 0].diagonal())
@@ -57,7 +57,7 @@ def strategy_intervals(evidence: Evidence) -> pd.DataFrame:
 
 
 def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
-    """Every pair, from the cheaper to the more expensive. Holm's correction is over these pairs."""
+    """Test every pair, from the cheaper to the more expensive, with Holm's correction over the pairs."""
     rule, rows = evidence.rules[0], []
     pairs = list(itertools.combinations(np.argsort(evidence.costs(rule), kind="stable"), 2))
     differences = [evidence.difference(rule, *pair) for pair in pairs]
@@ -90,7 +90,7 @@ def gain_columns(difference: Difference) -> dict[str, float]:
 
 
 def price_columns(difference: Difference) -> dict[str, Any]:
-    """Marginal TC is a price only where more cost buys more accuracy; its interval, only where that is measurable."""
+    """Marginal TC where more cost buys more accuracy, its interval where the gain is measurable, and a note."""
     ratio, priced = difference.ratio, quadrant(difference) == "trade-off"
     low, high = ratio.interval if priced and ratio.bounded else (math.nan, math.nan)
     if math.isnan(difference.gain_error):
@@ -112,7 +112,7 @@ def quadrant(difference: Difference) -> str:
 
 
 def more_items(difference: Difference, alpha: float = ALPHA) -> int | None:
-    """How many would settle the comparison four times in five, if the observed gain is the true one."""
+    """How many more items would settle the comparison with 80% power, if the observed gain is the true one."""
     if not sign(difference.gain) or math.isinf(difference.items) or math.isnan(difference.gain_error):
         return None
     spread = difference.covariance[1, 1] * difference.items

@@ -18,7 +18,7 @@ _CALL_COLUMNS = [
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Rows are items, sorted by id. The filter is not applied: every call is charged."""
+    """A cell's per-item results, sorted by item id. Every call is charged: the filter is not applied."""
 
     items: pd.Index
     subtasks: pd.Categorical
@@ -27,7 +27,7 @@ class Outcomes:
 
 
 def read_outcomes(paths: Paths, row: SummaryRow) -> Outcomes:
-    """Of the cell in this row of the summary."""
+    """Read the per-item results of the cell in this row of the summary."""
     table, stamp = parquet.read(paths.cell(row.id), ["item_id", "subtask", "correct"])
     items = table.to_pandas().set_index("item_id").sort_index()
     calls = parquet.read(paths.filtered(row.id), _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)

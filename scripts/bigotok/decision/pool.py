@@ -38,7 +38,7 @@ def read_pool(name: str, cell_file: Path, outcomes: Outcomes) -> Pool:
 
 
 def subsampled(answers: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """From (item, chain) arrays to (p - 1, item): the vote's success over seeded random orders of the chains.
+    """How often a vote of p random chains is right: from (item, chain) arrays to a (p - 1, item) array.
 
     An answer of -1 does not vote, and a tie goes to the earliest, as in scoring. Orders come as whole sets of
     rotations where they can, which makes p = 1 exact.

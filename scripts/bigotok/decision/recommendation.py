@@ -39,7 +39,7 @@ class Recommendation(NamedTuple):
 
 
 def amount(cost: float, rule: str) -> str:
-    """With three significant digits, or all of a whole number's."""
+    """A cost in its rule's unit, with three significant digits or as a whole number."""
     digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if cost else 0
     number = f"{cost:,.{digits}f}"
     number = number.rstrip("0").rstrip(".") if digits else number

@@ -18,7 +18,7 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 
 def as_written(text: str) -> str:
-    """Without the apostrophe that `write_csv` may have added."""
+    """The text without the apostrophe that `write_csv` may have added."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

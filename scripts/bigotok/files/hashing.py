@@ -35,5 +35,5 @@ def file_digest(path: Path) -> str:
 
 @cache
 def source_digest(*patterns: str) -> str:
-    """Hash of the package's files that match. Snakemake does not track imported code; this does."""
+    """A hash of the package's files that match, so that a change to the code makes results out of date."""
     return digest([file_digest(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))])[:16]

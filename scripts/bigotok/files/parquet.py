@@ -27,7 +27,7 @@ def encode(rows: Iterable[Row], schema: pa.Schema, kind: str, about: Mapping[str
 
 
 def write(path: Path, rows: Iterable[Row] | pa.Table, schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> None:
-    """Rows are taken a batch at a time, so they need never all be in memory."""
+    """Write a stamped Parquet file atomically. Rows are taken in batches, so they need not all be in memory."""
     with replacing(path) as file:
         _write(file, [rows] if isinstance(rows, pa.Table) else _batches(rows, schema), schema, kind, about)
 
@@ -90,7 +90,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 
 
 def fingerprint_of(path: Path) -> str | None:
-    """What a result file was made from; None if it is missing or damaged."""
+    """The fingerprint in a result file's stamp, or None if the file is missing or damaged."""
     try:
         with pq.ParquetFile(path) as file:
             return stamp_of(file, path).get("fingerprint")

@@ -1,4 +1,4 @@
-"""Where a study's files are. The rules call these with wildcards, and the plan with names."""
+"""The paths of a study's results. With no arguments, they hold Snakemake's wildcards."""
 
 import re
 from dataclasses import dataclass

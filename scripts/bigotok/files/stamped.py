@@ -31,7 +31,7 @@ def read(path: Path, schema: type[_Content]) -> _Content:
 
 
 def read_if_current(path: Path, schema: type[_Content], fingerprint: str) -> _Content | None:
-    """None if the file is missing, is not ours, or was made from something else."""
+    """The file's content if it has this fingerprint; None if it has another, or is missing or not ours."""
     try:
         stamped = json.loads(path.read_bytes())
         if stamped["fingerprint"] != fingerprint:

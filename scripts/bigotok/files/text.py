@@ -1,4 +1,4 @@
-"""From a file to text, within a limit on its size."""
+"""Reading a file as text, within a limit on its size."""
 
 import gzip
 import math
@@ -17,7 +17,7 @@ def suffix_of(file: Path) -> str:
 
 
 def check_size(file: Path, size: int | None = None) -> None:
-    """`size` is that of its content, where it is compressed."""
+    """Raise an error if the file, or its uncompressed `size`, is too large."""
     try:
         if (size or file.stat().st_size) > MAX_BYTES:
             raise BigotokError(f"{file} holds over {MAX_BYTES // 10**6} MB. Keep a sample of its rows.")

@@ -23,7 +23,7 @@ MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
 
 class Document:
     def __init__(self, file: Path, data: Mapping[str, Any] | None = None) -> None:
-        """With `data`, the file is not read: it only names the settings, and says where their paths start."""
+        """Read the file; or take `data` as its content, and use the file only in messages and for relative paths."""
         self.file = file
         self._lines: dict[Place, int] = {}
         self._overridden: set[str | int] = set()
@@ -56,7 +56,7 @@ class Document:
         return root
 
     def resolve(self, path: str | Path) -> Path:
-        """A relative path starts at this file's folder."""
+        """The absolute path. A relative one starts at this file's folder."""
         return (self.file.parent / Path(path).expanduser()).resolve()
 
     def override(self, values: dict[str, Any]) -> None:
@@ -73,7 +73,7 @@ class Document:
         return BigotokError(f"{source}{f' ({path})' if path else ''}: {message}")
 
     def check(self, schema: type[_Schema], place: Place, value: Any, also: tuple[str, ...] = ()) -> _Schema:
-        """`value` as a `schema`. `also` names keys that the caller has taken out."""
+        """Validate `value` against `schema`. `also` names further valid keys, which the caller has removed."""
         if not isinstance(value, dict | None):
             raise self.error(place, f"expected `key: value` settings, not {value!r}.")
         try:

@@ -1,4 +1,4 @@
-"""A cell's table of calls: generation's declared output."""
+"""A cell's table of calls, copied out of the store."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A generation job: load the model once, and fill the store for all of an job's cells."""
+"""A generation job: load the model once, and fill the store for all of the job's cells."""
 
 import logging
 import time
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class GenerationJob(Frozen):
-    """Self-contained, so that the job can run where the study's files are not."""
+    """All that a job needs, so that it can run where the study's files are not."""
 
     store: str
     model: Model
@@ -34,7 +34,7 @@ class GenerationJob(Frozen):
         return StoreLocation(self.store, self.pin.identity(self.model.decoding()))
 
     def rollouts(self) -> list[Rollout]:
-        """Of the cells that may need a call which no other of them makes."""
+        """The job's rollouts, without those of cells whose calls another cell makes too."""
         return make_rollouts(uncovered(self.cells), self.datasets, self.pin.identity(self.model.decoding()))
 
 
@@ -55,7 +55,7 @@ def run_job(
     parts: int = 1,
     load: Callable[[Model, PinnedModel, int, float], Backend] = load_backend,
 ) -> Receipt:
-    """Generate what is missing of this part of the items. All cells of an item are in one part."""
+    """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share."""
     if not workload.calls:
         return Receipt()
     location = job.location()
@@ -73,7 +73,7 @@ def run_job(
     started = time.monotonic()
     placed = job.model.model_copy(update={"gpus": workload.placement.gpus, "parallel": workload.placement.parallel})
     price = job.model.max_spend is not None and job.model.price
-    spent = sum(cost_of(completion, price) for completion in store.everything()) if price else 0.0
+    spent = sum(cost_of(completion, price) for completion in store.all_completions()) if price else 0.0
     backend = load(placed, job.pin, workload.context, spent)
     loading = time.monotonic() - started
     with Writer(location) as writer:

@@ -10,7 +10,7 @@ from bigotok.study.cell import Cell
 
 
 class RequestFactory:
-    """Makes one cell's requests of one model."""
+    """Makes one cell's requests."""
 
     def __init__(self, cell: Cell, identity: dict[str, Any]) -> None:
         self._cell, self._identity, self._like = cell, identity, cache(self._requests)
@@ -18,7 +18,7 @@ class RequestFactory:
     def __call__(
         self, item: str, messages: Sequence[Message], samples: Iterable[int], temperature: float
     ) -> list[Request]:
-        """A seed is a hash that leaves the strategy out, so SC5's chains are SC10's first five."""
+        """A request for each sample number. Seeds leave the strategy out, so SC5's chains are SC10's first five."""
         turns, cell = tuple(messages), self._cell
         encoded = canonical(turns)
         seeds: dict[int, int | None] = dict.fromkeys(samples)

@@ -1,4 +1,4 @@
-"""The rollout of work: one strategy on one item, with every call that it makes metered."""
+"""A rollout: one strategy run on one item, with every call that it makes recorded."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -36,13 +36,13 @@ class Rollout:
 
     async def run(self, source: Source) -> Transcript:
         task, variant = Task(self.item, self.layouts, self.cell.keep_own_exemplar), self.cell.variant
-        meter = _Meter(self, source)
+        recorder = _Recorder(self, source)
         try:
-            replies = await variant.definition.run(task, meter, **variant.settings)
+            replies = await variant.definition.run(task, recorder, **variant.settings)
         except BigotokError as error:
             raise self.located(error) from error
         except Exception as error:
-            if variant.source and error is not meter.fault:
+            if variant.source and error is not recorder.fault:
                 raise self.located(variant.source.fault(error)) from error
             raise
         replies = [replies] if isinstance(replies, Reply) else replies
@@ -51,15 +51,15 @@ class Rollout:
                 BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
             )
         voters = {reply.call for reply in replies}
-        calls = [Call(meter.requests[i], meter.completions[i], i in voters) for i in sorted(meter.completions)]
+        calls = [Call(recorder.requests[i], recorder.completions[i], i in voters) for i in sorted(recorder.completions)]
         return Transcript(calls, task.shown_own_answer)
 
     def located(self, error: BigotokError) -> BigotokError:
         return type(error)(f"{self.cell.id}, item {self.item.id}: {error}")
 
 
-class _Meter:
-    """The `generate` that a strategy is handed."""
+class _Recorder:
+    """The `generate` that a strategy is handed. It records each request and completion."""
 
     def __init__(self, rollout: Rollout, source: Source) -> None:
         self._rollout, self._source = rollout, source
@@ -88,7 +88,7 @@ class _Meter:
 
 
 def _checked(messages: Any) -> list[Message]:
-    """A copy, which the strategy cannot change after its key has been made."""
+    """Validate a custom strategy's messages, and return a copy that it cannot change later."""
     if not (isinstance(messages, list | tuple) and messages and all(map(_is_message, messages))):
         raise TypeError('`generate` takes a list of {"role": ..., "content": TEXT}, as `task.prompt(text)` makes')
     return [Message(role=turn["role"], content=turn["content"]) for turn in messages]
@@ -100,7 +100,7 @@ def _is_message(turn: Any) -> bool:
 
 
 def make_rollouts(cells: Iterable[Cell], datasets: Mapping[str, Dataset], identity: dict[str, Any]) -> list[Rollout]:
-    """In the order that shares most: neighbours have the same exemplars, then the same question.
+    """A rollout for each cell and item, ordered for prefix caching: by exemplars, then by question.
 
     Replies that are likely to be long come first, so that short ones fill the engine while they run.
     """
@@ -117,5 +117,5 @@ def make_rollouts(cells: Iterable[Cell], datasets: Mapping[str, Dataset], identi
 
 
 def _brevity(style: str, k: int) -> int:
-    """With no exemplar a model writes at length; after worked chains, less; after bare answers, a few words."""
+    """A rank of how short replies are likely to be: zero-shot 0, after worked chains 1, after bare answers 2."""
     return 0 if not k else 1 if style == "chains" else 2

@@ -14,11 +14,11 @@ from bigotok.store import Reader, Writer
 def generate(rollouts: Sequence[Rollout], backend: Backend, store: Reader, writer: Writer) -> Progress:
     """Run every rollout to its end. A key is generated once, however many rollouts ask for it."""
     with Progress(len(rollouts)) as progress:
-        asyncio.run(_Run(backend, store, writer, progress).all(rollouts))
+        asyncio.run(_Runner(backend, store, writer, progress).all(rollouts))
     return progress
 
 
-class _Run:
+class _Runner:
     def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Progress) -> None:
         self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
         self._asked: dict[str, asyncio.Task[Completion] | Completion] = {}
@@ -26,7 +26,7 @@ class _Run:
         self._error: Exception | None = None  # which stops the run
 
     async def all(self, rollouts: Sequence[Rollout]) -> None:
-        """After a error, calls that are under way are finished and stored: they have been paid for."""
+        """Run the rollouts concurrently. After an error, calls in flight are still finished and stored."""
         queue = iter(rollouts)
         await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(rollouts)))))
         await asyncio.gather(*(t for t in self._asked.values() if isinstance(t, asyncio.Task)), return_exceptions=True)
@@ -69,9 +69,9 @@ class _Run:
         return completion
 
     def _forget_written(self) -> None:
-        """What is in the store leaves memory, and is read back if it is asked for again."""
+        """Drop written completions from memory. They are read back from the store if they are needed again."""
         while self._writer.written:
             file, keys = self._writer.written.popleft()
-            self._store.learn(file, keys)
+            self._store.add_file(file, keys)
             for key in keys:
                 del self._asked[key]

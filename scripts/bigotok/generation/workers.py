@@ -80,7 +80,7 @@ def run_engine(job_file: Path, workload: Workload, part: int, parts: int) -> Rec
 
 
 def _run_all(commands: Sequence[Sequence[object]], environments: Sequence[dict[str, str]]) -> None:
-    """If one engine fails the others go on, since what they finish is kept."""
+    """Run the engines' processes to their end. One that fails does not stop the others, whose work is kept."""
     _exit_on_sigterm()
     processes = [
         subprocess.Popen(list(map(str, command)), env=os.environ | environment)
@@ -98,7 +98,7 @@ def _run_all(commands: Sequence[Sequence[object]], environments: Sequence[dict[s
 
 
 def _exit_on_sigterm() -> None:
-    """A scheduler's SIGTERM unwinds through the store's writer, which flushes. A second must not cut that short."""
+    """Turn the first SIGTERM into SystemExit, so that the store's writer flushes, and ignore any more."""
 
     def leave(number: int, _: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

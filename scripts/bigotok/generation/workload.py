@@ -1,4 +1,4 @@
-"""A generation job's job: all that it needs, checked before it queues."""
+"""Sizing a generation job before it queues: its calls, its context length and its placement."""
 
 import asyncio
 from collections import Counter
@@ -26,7 +26,7 @@ from bigotok.study.cell import Cell, uncovered
 _UNSTATED_POSITIONS = 2**20
 # The context is part of the key of vLLM's compile cache, so like jobs round it to the same value.
 _CONTEXT_STEP = 2048
-_A_REPLY, MAX_STEPS = "REPLY~", 2000
+_PLACEHOLDER, MAX_STEPS = "REPLY~", 2000
 # Tokens in a question, and in an exemplar of each style: near the means of the paper's three benchmarks.
 _QUESTION_TOKENS = 130
 _EXEMPLAR_TOKENS = {"direct": 90, "zeroshot_cot": 0, "chains": 230}
@@ -96,18 +96,18 @@ def _workload(model: Model, size: Size | None, placement: Placement, counts: dic
 
 
 def _prompt_lengths(rollout: Rollout, chat: Chat, cap: int) -> list[list[int]]:
-    """Of each step's calls, if every reply that the strategy quotes ran to the cap."""
+    """The prompt lengths of each step of the strategy, if every reply that it quotes ran to `max_tokens`."""
     lengths = []
 
     def length(request: Request) -> int:
-        quoted = sum(message["content"].count(_A_REPLY) for message in request.messages)
+        quoted = sum(message["content"].count(_PLACEHOLDER) for message in request.messages)
         return len(chat.encode(request.messages, request.thinking).ids) + quoted * cap
 
     async def source(requests: list[Request]) -> list[Completion]:
         lengths.append(list(map(length, requests)))
         if len(lengths) > MAX_STEPS:
-            raise BigotokError("it waits for an answer that stand-ins never give")
-        return [Completion("", _A_REPLY, "eos", None, None, None)] * len(requests)
+            raise BigotokError("it waits for an answer that placeholders never give")
+        return [Completion("", _PLACEHOLDER, "eos", None, None, None)] * len(requests)
 
     with suppress(BigotokError):  # a strategy of the user's own may need replies that make sense
         asyncio.run(rollout.run(source))

@@ -22,13 +22,13 @@ from bigotok.scoring.method import UNITS, Measure, Method
 
 
 def _fractional(schema: pa.Schema) -> pa.Schema:
-    """Means over repetitions make counts and scores fractions."""
+    """The schema with counts and scores as floats, since they may be means over repetitions."""
     floats = ("tokens_", "chars_", "correct")
     return pa.schema([field.with_type(pa.float64()) if field.name.startswith(floats) else field for field in schema])
 
 
 def count_tokens(cells: Sequence[ImportedCell], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
-    """The one measure that all of the cells allow, and where each cell's counts come from."""
+    """Fill in token counts. Returns the measure that all cells allow, and where each cell's counts come from."""
     logged = [all(_counted(call) for call in _calls(imported)) for imported in cells]
     if all(logged):
         return "tokenizer", ["as logged"] * len(cells)
@@ -90,7 +90,7 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
 
 
 def _call_rows(item: str, made: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:
-    """Where repetitions are averaged, each bears its share, and sends its prompts anew."""
+    """Yield an item's rows of the calls table, with counts scaled by `share` where repetitions are averaged."""
     sent: set[str | None] = set()
     for number, call in enumerate(made):
         messages = None if call.messages is None else json.dumps(call.messages, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""What every reader of other tools' results returns."""
+"""The records that every importer returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +8,7 @@ from bigotok.calls.completion import Message
 
 @dataclass(slots=True)
 class ImportedCall:
-    """What the log does not have is None."""
+    """One model call. A field that the log lacks is None."""
 
     messages: list[Message] | None = None
     text: str | None = None
@@ -32,7 +32,7 @@ class ImportedItem:
 
 @dataclass
 class ImportedCell:
-    """One cell."""
+    """One model, benchmark and strategy, with its items' results."""
 
     files: list[Path]
     model: str

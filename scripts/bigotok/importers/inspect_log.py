@@ -18,7 +18,7 @@ _VALUES = {"c": 1.0, "i": 0.0, "p": 0.5, "n": 0.0, "true": 1.0, "false": 0.0, "y
 
 
 def read_archive(file: Path) -> _Record:
-    """A log with no header is one whose run was killed, and has its first record instead."""
+    """Read an .eval archive as one log. A killed run has no header, and its start record is used instead."""
     try:
         with zipfile.ZipFile(file) as archive:
             check_size(file, max(entry.file_size for entry in archive.infolist()))
@@ -34,7 +34,7 @@ def read_archive(file: Path) -> _Record:
 
 
 def _lean(sample: _Record) -> _Record:
-    """Without the raw requests and responses, which are most of a log."""
+    """The sample without its raw requests and responses, which are most of a log."""
     for event in sample.get("events", ()):
         event.pop("call", None)
     return sample
@@ -111,7 +111,7 @@ def _value(place: str, value: Any) -> float:
 
 
 def _calls(sample: _Record) -> list[ImportedCall]:
-    """The solver's. What a grader's model was asked is no part of the strategy's cost."""
+    """The solver's model calls. A grader's are left out, as they are no part of the strategy's cost."""
     attachments = sample.get("attachments") or {}
     exchanges = [(event["input"], event["output"]) for event in _solving(sample.get("events") or [])]
     calls = []
@@ -140,7 +140,7 @@ def _content(message: _Record, attachments: dict[str, str]) -> str:
 
 
 def _usage(usage: _Record | None) -> tuple[int | None, int | None, int | None, int | None]:
-    """Providers differ in whether input counts the cache and output the thinking. The total shows which."""
+    """Input, output, cached and reasoning tokens, normalised so that the first two include the others."""
     if not usage or not usage.get("total_tokens"):
         return None, None, None, None
     tokens_in, tokens_out, cached = usage["input_tokens"], usage["output_tokens"], usage.get("input_tokens_cache_read")

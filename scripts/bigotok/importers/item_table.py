@@ -34,7 +34,7 @@ def _is_header(names: Collection[str]) -> bool:
 
 
 def read(file: Path) -> list[ImportedCell]:
-    """With no column for the strategy, it is the file's name."""
+    """Read the table's cells. With no column for the strategy, the file's name is used."""
     table = read_table(file, _is_header)
     reader, cells = _Rows(table), dict[tuple[str, ...], ImportedCell]()
     defaults = {"model": "model", "benchmark": "benchmark", "strategy": file.name.partition(".")[0]}
@@ -67,7 +67,7 @@ class _Rows:
         self._mark = decimal_mark(values, table.semicolons, "Write numbers with no thousands separator.")
 
     def text(self, row: Row, role: str, default: str) -> str:
-        """`default` is for a table without the column. In one that has it, every row must fill it."""
+        """The row's value for a role, which must not be empty; `default` if the table has no such column."""
         if role in self.columns and not row.text(self.columns[role]):
             raise BigotokError(f"{row.place}: '{self.columns[role]}' is empty. Fill it in, or delete the row.")
         return row.text(self.columns.get(role)) or default

@@ -20,7 +20,7 @@ _Record = dict[str, Any]
 
 
 def read(files: Sequence[Path], only_filter: str | None, metric: str | None) -> list[ImportedCell]:
-    """The tasks of one group in one run, such as BBH's 27, are subtasks of one cell."""
+    """Read samples files into cells. The tasks of one group, such as BBH's 27, become one cell's subtasks."""
     cells: dict[tuple[object, ...], ImportedCell] = {}
     results = cache(_results)
     for file in files:
@@ -75,7 +75,7 @@ def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: 
 
 
 def _filters(by_filter: dict[str, list[tuple[str, _Record]]], config: _Record, only: str | None) -> dict[int, str]:
-    """A filter for each number of chains that one uses: flexible-extract if there is a choice, else the last."""
+    """Choose a filter for each number of chains that filters use: flexible-extract, or else the last."""
     steps = {entry["name"]: entry["filter"] for entry in config.get("filter_list") or ()}
     chosen: dict[int, str] = {}
     for name in [only] if only else sorted(by_filter, key=lambda name: name == "flexible-extract"):
@@ -98,7 +98,7 @@ def _group(task: str, run: _Record) -> str | None:
 
 
 def _benchmark(config: _Record, name: str) -> str:
-    """Tasks on one data set are strategies on one benchmark."""
+    """The name of the task's data set, so that tasks on one data set become strategies on one benchmark."""
     if files := (config.get("dataset_kwargs") or {}).get("data_files"):
         while not isinstance(files, str):
             files = (
@@ -133,7 +133,7 @@ def _result(place: str, record: _Record, subtask: str, metric: str, chains: int)
 
 
 def _messages(prompt: str | list[str]) -> list[Message]:
-    """A chat endpoint's prompt is logged as JSON in a list, and any other as the text that the model saw."""
+    """A logged prompt as messages. A chat endpoint's is JSON in a list, and any other is plain text."""
     if isinstance(prompt, list):
         with suppress(ValueError, LookupError, TypeError):
             return [Message(role=turn["role"], content=str(turn["content"])) for turn in json.loads(prompt[0])]

@@ -11,7 +11,7 @@ MIN_LETTERED_SHARE = 0.9  # of a subtask's answers that are letters in brackets;
 
 
 def score_unscored(imported: ImportedCell) -> None:
-    """With the standard extractor, on each item's last reply. The kind of answer is told for each subtask."""
+    """Score each unscored item's last reply with `exact`. The kind of answer is guessed for each subtask."""
     subtasks = defaultdict[str, list[ImportedItem]](list)
     for result in imported.results:
         if result.correct is None:

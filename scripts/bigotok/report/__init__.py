@@ -1,1 +1,1 @@
-"""Tables, figures and the page, from a summary. Nothing here imports a back end."""
+"""Tables, figures and the page, from a summary."""

@@ -37,7 +37,7 @@ def growth_rates(summary: Summary) -> pd.DataFrame:
 
 
 def ratios(summary: Summary) -> pd.DataFrame:
-    """Theory puts the mean k and p of the pooled cells into each O(...)."""
+    """Theoretical and observed token ratios of each pair. Theory uses the pooled cells' mean k and p."""
     cells = declared(summary.main)
     order = sorted(cells.groupby("strategy", sort=False), key=lambda g: (_growth(g[1]), g[1].tokens_total.mean()))
     rows = []

@@ -30,7 +30,7 @@ def steps(declared: Complexity) -> list[tuple[str, str]]:
 
 
 def derivation(name: str, description: str, declared: Complexity) -> Figure:
-    """Saved with a tight box, so a long formula widens the figure rather than leave it."""
+    """Draw the derivation. It is saved with a tight box, so a long formula widens the figure."""
     lines = steps(declared)
     height = _LINE * (len(lines) + 1 + bool(description))
     figure = Figure(figsize=(6, height))

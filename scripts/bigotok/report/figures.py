@@ -29,7 +29,7 @@ _Drawing = tuple[str, str, Callable[[], Figure]]
 
 
 def draw_figures(summary: Summary, folder: Path) -> None:
-    """Each as PNG and PDF, with an index that also says what was left out."""
+    """Write every figure as PNG and PDF, and an index of their captions and of those left out."""
     captions = []
     style = {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", font_scale=1.1)}
     # Type 42 keeps the PDF's text as text, which publishers ask for.
@@ -55,7 +55,7 @@ def draw_figures(summary: Summary, folder: Path) -> None:
 
 
 def _render(figure: Figure) -> dict[str, bytes]:
-    """By extension. The layout, which is the slow part, is worked out once for both."""
+    """The figure's bytes, by extension. The layout, which is the slow part, is computed once."""
     figure.draw_without_rendering()
     figure.set_layout_engine(None)
     box, files = figure.get_tightbbox().padded(0.08), {}

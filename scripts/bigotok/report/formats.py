@@ -59,7 +59,7 @@ _ROWS_ON_A_PAGE = 40
 
 
 def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
-    """The CSV holds full precision, and names the protocol and unit in columns of its own."""
+    """Write the table in every format, and return it. The CSV has full precision, and the protocol and unit."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
     write_csv(
         paths.table(f"{table.name}.csv"), frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])

@@ -32,7 +32,7 @@ def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:
 
 
 def describe_study(study: Study, reported: list[str]) -> dict[str, Any]:
-    """The part that the study file determines."""
+    """The part of the manifest that the study file determines."""
     return {
         "study": study.name,
         "seed": study.seed,

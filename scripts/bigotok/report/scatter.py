@@ -25,7 +25,7 @@ MIN_POINTS = 5  # of accuracy on an axis
 
 
 def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
-    """`cells` has `panel` and `mark` columns. A model's colour follows its place in `models`.
+    """Draw the cells, which need `panel` and `mark` columns. A model's colour follows its place in `models`.
 
     With one model, colour goes to the marks instead.
     """
@@ -55,7 +55,7 @@ def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
 
 
 def _legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any) -> None:
-    """In as many rows as its labels need, for which the figure grows."""
+    """Add a legend in as many rows as its labels need, and make the figure taller by as much."""
     width, height = figure.get_size_inches()
     rows = math.ceil(len(keys) / max(1, int(width / (0.7 + 0.07 * max(map(len, keys))))))
     handles = [Line2D([], [], markersize=7, label=label, **style) for label, style in keys.items()]

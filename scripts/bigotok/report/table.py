@@ -1,4 +1,4 @@
-"""A finished table, and the file in which it waits for the page."""
+"""A finished table, and the Parquet file from which the page reads it."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""From a cell's calls to its row per item."""
+"""Scoring a cell's calls into a row for each item."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -89,6 +89,6 @@ def token_totals(calls: Sequence[Row], measure: Measure) -> Row:
 
 
 def _total(calls: Sequence[Row], side: str, measure: Measure) -> float | None:
-    """None when any call's count is unknown."""
+    """The calls' input or output tokens, summed. None if any count is unknown."""
     counts = [call[f"chars_{side}" if measure == "chars4" else f"tokens_{side}"] for call in calls]
     return None if None in counts else float(sum(counts)) / (4 if measure == "chars4" else 1)

@@ -1,4 +1,4 @@
-"""The paper's filter. It marks calls, and deletes none."""
+"""The paper's four-SD outlier filter. It marks calls, and deletes none."""
 
 import math
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ def mark(calls: pa.Table) -> pa.Table:
 
 
 def _bounds(lengths: Sequence[int]) -> tuple[float, float]:
-    """Without numpy, whose import would take longer than the rest of the job."""
+    """The mean length, less and plus four standard deviations."""
     if len(lengths) < 2:
         return -math.inf, math.inf
     mean = sum(lengths) / len(lengths)

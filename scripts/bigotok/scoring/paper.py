@@ -39,7 +39,7 @@ class PaperScorer:
     strict: bool
 
     def __call__(self, item: Item, reply: str) -> Score:
-        """Votes are raw strings, so 18 and $18 count apart, and INVALID can win."""
+        """Score one reply. Votes are raw strings, so 18 and $18 count apart, and INVALID can win."""
         if (answer := self.extract(item, reply)) == INVALID:
             return Score(0.0, None, INVALID)
         gold = f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold
@@ -88,13 +88,13 @@ class PaperScorer:
 
 
 def _last_number(reply: str) -> list[str]:
-    """No match spans a space, so the search can start at one near the end."""
+    """The reply's last number, in a list; an empty list if it has none."""
     near_end = reply.rfind(" ", 0, max(0, len(reply) - 40)) + 1
     return (_NUMBER.findall(reply, near_end) or _NUMBER.findall(reply))[-1:]
 
 
 def _flexible(item: Item, reply: str) -> list[str]:
-    """Every match, in order."""
+    """Every match of the paper's flexible pattern for the item, in order."""
     if item.subtask in _WORDS:
         return re.findall(_WORDS[item.subtask], reply)
     if item.subtask in _PHRASES:

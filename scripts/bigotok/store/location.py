@@ -59,7 +59,7 @@ class StoreLocation:
         return StoreLocation(store, self._model)
 
     def files(self) -> list[str]:
-        """Oldest first. Names begin with the time of writing."""
+        """The paths of the model's Parquet files, oldest first."""
         try:
             entries = self._fs.get_file_info(fs.FileSelector(self._folder, allow_not_found=True))
         except OSError as error:

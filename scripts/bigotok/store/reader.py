@@ -19,7 +19,7 @@ _COLUMNS = ["key", *(field.name for field in fields(Completion))]
 
 
 class Reader:
-    """The location as it stood when this was made. Only keys are read until a completion is asked for.
+    """A snapshot of one model's completions. Only keys are read until a completion is asked for.
 
     Where two writers stored one key, the file whose name sorts first wins.
     """
@@ -40,13 +40,13 @@ class Reader:
             self._index()
         return None
 
-    def everything(self) -> Iterator[Completion]:
-        """With those that lost to another with their key."""
+    def all_completions(self) -> Iterator[Completion]:
+        """Yield every stored completion, duplicates of a key included."""
         for file in self._files[:]:
             yield from (Completion(*row) for row in (self._load(file) or {}).values())
 
-    def learn(self, file: str, keys: Iterable[str]) -> None:
-        """Take in a file that this process has written since."""
+    def add_file(self, file: str, keys: Iterable[str]) -> None:
+        """Index a file that this process has written since the snapshot."""
         self._files.append(file)
         self._home.update(dict.fromkeys(keys, file))
 
@@ -66,7 +66,7 @@ class Reader:
         return dict(zip(keys, zip(*columns, strict=True), strict=True))
 
     def _read(self, file: str, columns: Sequence[str]) -> pa.Table | None:
-        """None for a damaged file. One that is merely out of reach is an error: its work is not lost."""
+        """Read columns of a file. Returns None if it is damaged, and raises an error if it is only unreachable."""
         try:
             source = self._location.open(file)
         except OSError as error:

@@ -23,7 +23,7 @@ MAX_WAIT_SECONDS = 600.0  # how long completions that can be written nowhere wai
 
 
 class Writer:
-    """A context manager. It flushes from a thread, so a long engine step cannot delay it."""
+    """A context manager that flushes completions from a thread, so that a long engine step cannot delay it."""
 
     def __init__(self, location: StoreLocation, interval: float = FLUSH_SECONDS) -> None:
         self._location, self._interval = location, interval
@@ -38,7 +38,7 @@ class Writer:
         return self
 
     def add(self, request: Request, completion: Completion) -> None:
-        """Raises once flushes keep failing, so that nothing more is generated only to be lost."""
+        """Queue a completion. Raises an error once flushes keep failing, so that no more work is lost."""
         self._held.append((request, completion))
         if self._failure:
             raise self._location.unreachable(self._failure)

@@ -8,7 +8,7 @@ from bigotok.strategies.task import Task
 
 
 def lead_is_real(first: int, second: int) -> float:
-    """The Beta rule: the chance that the commonest answer is likelier than the runner-up, from a flat prior."""
+    """The Beta stopping rule: the probability that the commonest answer beats the runner-up, from a flat prior."""
     trials = first + second + 1
     return float(sum(math.comb(trials, wins) for wins in range(first + 1)) / 2**trials)
 

@@ -24,7 +24,7 @@ class Generate(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Strategy:
-    """`run(task, generate, **settings)` returns the replies that vote on the answer."""
+    """A strategy's declaration. `run(task, generate, **settings)` returns the replies that vote on the answer."""
 
     name: str
     run: Callable[..., Awaitable[Sequence[Reply]]]

@@ -17,7 +17,7 @@ from bigotok.strategies.base import Generate, Reply, Strategy
 from bigotok.strategies.task import Task
 
 ENTRY_POINTS = "bigotok.strategies"
-_Run = Callable[..., Awaitable[Sequence[Reply]]]
+_StrategyFunction = Callable[..., Awaitable[Sequence[Reply]]]
 
 
 class Source(Frozen):
@@ -32,21 +32,21 @@ class Source(Frozen):
     entry_point: str | None = None  # module:attribute
 
     def fault(self, error: BaseException) -> BigotokError:
-        """The error, at the last line of the user's file that it passed through."""
+        """The error as a message that names the last line of the user's file that it passed through."""
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.file]
         line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
         place = (self.file or self.entry_point or "the prompt") + (f", line {line}" if line else "")
         return BigotokError(f"{place}: {type(error).__name__}: {getattr(error, 'msg', error)}")
 
 
-def strategy(formula: str, *, style: Style = "zeroshot_cot") -> Callable[[_Run], Strategy]:
+def strategy(formula: str, *, style: Style = "zeroshot_cot") -> Callable[[_StrategyFunction], Strategy]:
     """Make a strategy of `async def name(task, generate, setting=NUMBER, ...)` (docs/strategies.md).
 
     `formula` is its tokens for an item, in its settings and any constant overheads. `style` is that of the
     exemplars it shows, if it takes `k`.
     """
 
-    def declare(run: _Run) -> Strategy:
+    def declare(run: _StrategyFunction) -> Strategy:
         parameters = list(inspect.signature(run).parameters.values())
         if not inspect.iscoroutinefunction(run) or len(parameters) < 2:
             raise TypeError(f"write it as `async def {run.__name__}(task, generate, ...)`")
@@ -98,7 +98,7 @@ def _from_file(source: Source) -> dict[str, Any]:
 
 
 def _from_prompt(name: str, source: Source) -> Strategy:
-    """Only {question} and {exemplars} are fields, so other braces need no escaping."""
+    """Make a strategy of a prompt. Only {question} and {exemplars} are fields, so other braces need no escaping."""
     pieces = [piece.split("{question}") for piece in str(source.prompt).split("{exemplars}")]
 
     async def run(task: Task, generate: Generate, k: int = 0, p: int = 1, temperature: float = 0.0) -> list[Reply]:

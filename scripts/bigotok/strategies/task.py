@@ -39,7 +39,7 @@ class Task:
 
     @property
     def question(self) -> str:
-        """With its options, if it has any."""
+        """The question, with its options if it has any."""
         return self.item.question
 
     def messages(self, style: Style, k: int = 0) -> list[Message]:
@@ -52,7 +52,7 @@ class Task:
         return _turns(system or self.layouts["zeroshot_cot"].system, text)
 
     def exemplars(self, style: Style, k: int) -> str:
-        """Each is followed by an empty line."""
+        """The text of `k` exemplars in this style, each followed by an empty line."""
         layout = self.layouts[style]
         shown = layout.exemplar_template or layout.template
         chosen = self._exemplars(layout, k) if k else ()

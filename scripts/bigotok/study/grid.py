@@ -30,7 +30,7 @@ class _Epochs(Frozen):
 
 
 class Grid:
-    """Result files are read once, when first asked about."""
+    """The cells in their current epochs, and their fingerprints. Prepared files are read once, when needed."""
 
     def __init__(self, study: Study, paths: Paths | None = None, epochs: dict[str, int] | None = None) -> None:
         """`epochs` counts how often each family of cells has been redone; by default, as last saved."""

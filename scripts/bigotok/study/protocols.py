@@ -1,4 +1,4 @@
-"""The two protocols. They share their prompts (docs/metrics.md, docs/reproducing-the-paper.md)."""
+"""The `standard` and `paper` protocols, which share their prompts (docs/metrics.md)."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""From a study file to a `Study`, or to one message about its first fault."""
+"""Reading a study file into a `Study`. The first error ends it, with the line and the cure."""
 
 import json
 import os
@@ -51,7 +51,7 @@ STUDY_KEYS = frozenset(_TopLevel.model_fields)
 
 
 def read_study(file: Path, overrides: dict[str, Any] | None = None, *, check_files: bool = True) -> Study:
-    """`overrides` replace top-level keys. A job on another machine cannot `check_files`."""
+    """Read and check a study. `overrides` replace top-level keys; a remote job cannot `check_files`."""
     document = Document(file)
     document.override(overrides or {})
     return study_from(document, check_files=check_files)
@@ -141,7 +141,7 @@ class _Reader:
         return self._existing(("tables", index), shipped if name.startswith(_SHIPPED) else name, "file")
 
     def _price(self, name: str, model_id: Any, given: Any) -> Price | None:
-        """As the model's entry states it or names it, or else as the price list has the model."""
+        """The model's price: as its entry states or names it, or else from the price list."""
         place = ("models", name, "price")
         if not isinstance(given, str | None):
             return self._document.check(Price, place, given)
@@ -226,7 +226,7 @@ class _Reader:
 
 
 def _typed(value: Any) -> Any:
-    """Numbers and truth values in settings that are passed on without a schema."""
+    """The value with numbers and booleans parsed, for settings that are passed on without a schema."""
     if isinstance(value, dict):
         return {key: _typed(entry) for key, entry in value.items()}
     if isinstance(value, list):

@@ -34,7 +34,7 @@ class Study:
         return {name: model.price for name, model in self.models.items() if model.price}
 
     def limited(self, items: int) -> Self:
-        """A smaller limit's items are among a larger one's, so the whole study can reuse their completions."""
+        """The study with at most this many items of each benchmark, which are among the whole study's items."""
         cut = {
             name: b.model_copy(update={"limit": min(items, b.limit or items)}) for name, b in self.benchmarks.items()
         }

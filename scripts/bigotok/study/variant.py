@@ -33,14 +33,14 @@ class Variant(Frozen):
 
     @property
     def family(self) -> str:
-        """Variants of one family make the same calls, or the first few of them."""
+        """A name that is equal for variants that make the same calls, or the first few of them."""
         source = self.definition.same_calls_as or self.strategy
         thinking = "" if self.think is None else f"_think{self.think}"
         return f"{source}_k{self.k}_t{self.settings.get('temperature', 0):g}{thinking}"
 
 
 def join_name(strategy: str, chosen: Mapping[str, float]) -> str:
-    """From the settings that the study chose: cot_sc with p = 5 and k = 2 is `cot_sc5_k2`."""
+    """A variant's name from the settings that the study chose: cot_sc with p = 5 and k = 2 is `cot_sc5_k2`."""
     suffixes = (
         "_think" if (key, value) == ("think", THINK_ON) else f"_{_SHORT.get(key, key)}{value:g}"
         for key, value in chosen.items()

@@ -32,7 +32,7 @@ class Snakemake:
 
     @property
     def executes(self) -> bool:
-        """False for a dry run, --touch, --dag, --lint and the like."""
+        """Whether jobs will really run. False for a dry run, --touch, --dag, --lint and the like."""
         return bool(self._workflow.executor_plugin) and not (self._workflow.dryrun or self._workflow.touch)
 
     @property
@@ -85,7 +85,7 @@ def guard_kubernetes_plugin() -> None:
     read_log, create_secret = CoreV1Api.read_namespaced_pod_log, CoreV1Api.create_namespaced_secret
 
     def read_current_log(api: Any, **options: Any) -> Any:
-        """The plugin asks for a failed pod's previous run, which it never had. The refusal would end the workflow."""
+        """Read the pod's current log. The plugin asks for its previous run's, whose absence ends the workflow."""
         try:
             return read_log(api, **options | {"previous": False})
         except ApiException as error:  # its node may be gone
@@ -96,7 +96,7 @@ def guard_kubernetes_plugin() -> None:
             api.delete_namespaced_secret(name, namespace)
 
     def create_secret_for_this_run(api: Any, namespace: str, body: Any) -> Any:
-        """The plugin leaves the token and keys in the cluster when there is nothing to do, or on an error."""
+        """Create the Secret, and delete it at exit. The plugin leaves it behind on an error or with nothing to do."""
         atexit.register(delete_secret, api, body.metadata.name, namespace)
         return create_secret(api, namespace, body)
 

@@ -18,7 +18,7 @@ from bigotok.workflow.pending import Options
 
 
 def read_config(snakemake: Snakemake, config: Mapping[str, Any]) -> tuple[Study, Options]:
-    """`config` is the Snakefile's. Outside a module, with no --configfile, the study is the demo."""
+    """The study and options, from the Snakefile's `config`. With no module and no --configfile, the demo."""
     if snakemake.is_module:
         return _module_study(snakemake, config), _options(config)
     files, given = snakemake.configfiles, snakemake.command_line_config
@@ -31,7 +31,7 @@ def read_config(snakemake: Snakemake, config: Mapping[str, Any]) -> tuple[Study,
 
 
 def _module_study(snakemake: Snakemake, config: Mapping[str, Any]) -> Study:
-    """Keys that are the importing workflow's own are left alone, unless they look like a misspelling of ours."""
+    """The study in a module's config. Unknown keys are ignored, unless they look like a misspelling of ours."""
     if not {"models", "tables"} & set(config):
         raise BigotokError(
             "the bigotok module was given no study. Add `config: config` to the module, with `models`, `benchmarks` "

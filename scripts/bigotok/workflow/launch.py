@@ -15,12 +15,12 @@ _POINTERS = Path(".snakemake", "studies")
 
 
 def workflow_folder() -> Path:
-    """A wheel carries the workflow inside the package; in a checkout it is two folders up."""
+    """The folder of the Snakefile: inside the package in a wheel, and two folders up in a checkout."""
     return PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 
 
 def find_study(named: Path | None) -> Path:
-    """By default ./study.yaml. A shipped study is found by its name, unless this folder has a file of that name."""
+    """The study's file: ./study.yaml by default, a shipped study by its name, or else the path given."""
     if named is None and not _DEFAULT.exists():
         raise BigotokError(f"there is no {_DEFAULT} here. Name a study, or write one with `bigotok init DATA`.")
     shipped = workflow_folder() / "config" / f"{named}.yaml"
@@ -28,7 +28,7 @@ def find_study(named: Path | None) -> Path:
 
 
 def _for_snakemake(study: Path) -> Path:
-    """Snakemake parses its --configfile too, as UTF-8. For a study in another encoding it gets a pointer."""
+    """The path to give as --configfile. Snakemake reads only UTF-8, so for another encoding it gets a pointer."""
     try:
         study.read_bytes().decode()
     except UnicodeDecodeError:
@@ -44,7 +44,7 @@ def study_behind(configfile: Path) -> Path:
 
 
 def snakemake_command(study: Path, arguments: Sequence[str]) -> list[str]:
-    """A shipped profile is found by its name, unless this folder has one of that name."""
+    """The command that runs the study. A shipped profile is found by its name, unless this folder has its own."""
     root = workflow_folder()
     arguments = [part for a in arguments for part in (a.split("=", 1) if a.startswith("--profile=") else [a])]
     for place, name in enumerate(arguments[1:], 1):

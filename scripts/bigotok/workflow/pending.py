@@ -67,7 +67,7 @@ def _reader(grid: Grid, model: str) -> Reader:
 
 
 class PendingWork:
-    """Made on the submit host, once Snakemake's targets are known. It writes nothing until `save`."""
+    """The cells to generate, packed into jobs, and those to report. It writes nothing until `save`."""
 
     def __init__(self, grid: Grid, options: Options, targets: Collection[str] = ()) -> None:
         study = grid.study

@@ -1,4 +1,4 @@
-"""What the generate rule asks: a job's resources, threads and command."""
+"""The resources, threads and command of a generation job, for the generate rule."""
 
 import logging
 import os
@@ -51,7 +51,7 @@ class JobResources:
     def site(self) -> Site:
         return read_site()
 
-    def offered(self, name: str) -> tuple[list[Gpu], int | None]:
+    def candidate_gpus(self, name: str) -> tuple[list[Gpu], int | None]:
         """The GPUs that a model may be placed on, and their number if a profile fixes it."""
         count, gres = self._snakemake.site_resources(SimpleNamespace(model=name), [], 1).gpus()
         if self.scheduler == "local" and (gpu := local_gpu()):
@@ -62,8 +62,8 @@ class JobResources:
             raise BigotokError(f"{self._study.file}, models.{name}: {error}") from error
 
     def placement(self, name: str) -> Placement:
-        """As far as it is known without the model's config."""
-        model, offered = self._study.models[name], self.offered(name)
+        """The model's placement, as far as it is known without its config."""
+        model, offered = self._study.models[name], self.candidate_gpus(name)
         try:
             return place(name, model, model_size(model), *offered)
         except BigotokError as error:
@@ -96,7 +96,7 @@ class JobResources:
         return {name: resource(name) for name in DECLARED}
 
     def threads(self, wildcards: Any, input: Any) -> int:
-        """Locally a CPU job takes every core, and a GPU job its share, so that several can run."""
+        """The job's threads. Locally a CPU job takes every core, and a GPU job its share, so several can run."""
         asked = self._requests(wildcards, input, 1)
         if self.scheduler != "local" or not self._snakemake.is_main_process:
             return int(asked["cpus"])
@@ -119,7 +119,7 @@ class JobResources:
         return f"{python} -m bigotok.workflow generate.generate {arguments}"
 
     def rough_workload(self, name: str, job: str) -> Workload:
-        """The job's work until `prepare_job` has counted it, as in a dry run."""
+        """The job's workload before `prepare_job` has counted it, as in a dry run."""
         cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
         return rough_workload(self._study.models[name], cells, self._study.benchmarks, self.placement(name))
 

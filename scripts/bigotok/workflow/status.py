@@ -54,7 +54,7 @@ def is_running(paths: Paths) -> bool:
 
 
 def errors_since(paths: Paths, moment: float) -> dict[str, Path]:
-    """Each different error in the logs that were written since, and one log that has it."""
+    """Each distinct error in the logs written since `moment`, with one log that has it."""
     logs = (file for file in sorted(paths.log("any").parent.rglob("*.log")) if file.stat().st_mtime >= moment)
     return {error: file for file in logs if (error := _error_in(file))}
 
@@ -68,7 +68,7 @@ def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> boo
 
 
 def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
-    """In the order in which the rules run."""
+    """The logs that bear on the cell, in the order in which the rules run."""
     logs = [paths.log(f"prepare_model/{cell.model}"), paths.log(f"prepare_benchmark/{cell.benchmark}")]
     if job:  # of preparing the job, and then of its shards
         for pattern in (f"*/{cell.model}/{job}.log", f"generate/{cell.model}/{job}.*.log"):
@@ -77,7 +77,7 @@ def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
 
 
 def _pod_log(paths: Paths, cell: Cell, job: str) -> str:
-    """A pod's log is in the bucket. Any other job without one never started, and Snakemake's log says why."""
+    """Where to look for a job that left no log here: the bucket for a pod, or else Snakemake's own log."""
     bucket = os.environ.get("BIGOTOK_BUCKET", "").rstrip("/")
     return f"{bucket}/jobs/{paths.log(f'generate/{cell.model}/{job}.*')}" if bucket else ".snakemake/log/"
 

@@ -22,7 +22,7 @@ class Usage(NamedTuple):
 
 @dataclass(frozen=True)
 class CostRule:
-    """Both functions give NaN for a cost that is unknown."""
+    """A cost rule's name in reports, its unit, and its two ways to compute a cost (NaN when unknown)."""
 
     title: str
     unit: str

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 FIRST_WAIT, MAX_WAIT = 0.5, 60.0  # seconds, before Retry-After
 MAX_RETRY_AFTER = 900.0  # a longer Retry-After stops the job, which can be resumed
 _FAILURES_IN_A_ROW = 3  # times the concurrency, after which the server is taken to be down
-_PASSING = (408, 409, 425, 429)
+_TRANSIENT = (408, 409, 425, 429)
 MAX_STOPS = 4
 _CURES = {
     401: "Check the key in {key}",
@@ -38,7 +38,7 @@ def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
 
 
 class Endpoint:
-    """Each chain is a request of its own, so `n` is never needed."""
+    """A back end that sends each call as its own HTTP request, with retries. It never uses `n`."""
 
     def __init__(self, model: Model, spent: float) -> None:
         self._model, self._key, self.window = model, model.api_key(str(model.base_url)), 2 * model.concurrency
@@ -57,7 +57,7 @@ class Endpoint:
             if self._stopped:
                 raise self._stopped
             try:
-                completion = await self._until_answered(request)
+                completion = await self._with_retries(request)
             except CallFailedError as error:
                 self._failures += 1
                 if self._failures < _FAILURES_IN_A_ROW * self._model.concurrency:
@@ -70,18 +70,18 @@ class Endpoint:
         self._failures, self._reached = 0, True
         return completion
 
-    async def _until_answered(self, request: Request) -> Completion:
+    async def _with_retries(self, request: Request) -> Completion:
         attempt = 0
         while True:
             while (pause := self._quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             body = self._body(request)
             try:
-                return await self._ask(request, body, last=attempt == self._model.retries)
+                return await self._send(request, body, last=attempt == self._model.retries)
             except openai.APIStatusError as error:
                 if self._drops_a_parameter(error, body):
                     continue
-                problem = self._passing(error)
+                problem = self._transient(error)
             except openai.APIConnectionError as error:
                 if attempt == 2 and not self._reached and type(error.__cause__).__name__ == "ConnectError":
                     raise BigotokError(
@@ -99,7 +99,7 @@ class Endpoint:
             await asyncio.sleep(min(MAX_WAIT, FIRST_WAIT * 2**attempt) * random.uniform(0.5, 1))
             attempt += 1
 
-    async def _ask(self, request: Request, body: dict[str, Any], *, last: bool) -> Completion:
+    async def _send(self, request: Request, body: dict[str, Any], *, last: bool) -> Completion:
         async with self._spending.reserved(request):
             response = await self._client.chat.completions.with_raw_response.create(
                 model=self._model.id, messages=cast(Any, request.messages), extra_body=body
@@ -109,7 +109,7 @@ class Endpoint:
         return self._reader.checked(request, completion, keep_empty=last and self._model.keep_empty)
 
     def _body(self, request: Request) -> dict[str, Any]:
-        """A guarded stop is not sent, since a server would stop inside thinking. The reply is cut at it afterwards."""
+        """The request's parameters. Guarded stops are left out, since a server would also stop inside thinking."""
         body: dict[str, Any] = {
             "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": request.max_tokens,
             "temperature": request.temperature,
@@ -123,7 +123,7 @@ class Endpoint:
         return {name: value for name, value in body.items() if value is not None}
 
     def _drops_a_parameter(self, error: openai.APIStatusError, body: dict[str, Any]) -> bool:
-        """Whether the server refused something that can be done without, or said another way."""
+        """Whether the error rejects an optional parameter. If so, later requests leave it out or rename it."""
         optional = [name for name in ("seed", "max_tokens", "top_p") if name in body.keys() - self._model.extra_body]
         if error.status_code not in (400, 422):
             return False
@@ -137,10 +137,10 @@ class Endpoint:
                 return True
         return False
 
-    def _passing(self, error: openai.APIStatusError) -> str:
-        """What went wrong, if waiting may mend it. Every call waits as long as the server asks."""
+    def _transient(self, error: openai.APIStatusError) -> str:
+        """Return the message of a transient error, and pause all calls for its Retry-After. Raise any other."""
         status, said = error.status_code, " ".join(self._redacted(error.message).split())[:400]
-        if status < 500 and (status not in _PASSING or error.code == "insufficient_quota"):
+        if status < 500 and (status not in _TRANSIENT or error.code == "insufficient_quota"):
             cure = _CURES.get(status, "To change or leave out a parameter, see `extra_body` in docs/own-task.md")
             # A refusal of one prompt, as for its length, leaves the others to be asked.
             kind = CallFailedError if status in (400, 413, 422) else BigotokError
@@ -151,14 +151,14 @@ class Endpoint:
         return said
 
     def _redacted(self, text: str) -> str:
-        """Servers quote keys back, whole or by their ends. A very short key is a dummy, and may be a word."""
+        """The text with the API key masked, also where only its ends are quoted. Short dummy keys are left."""
         if not self._key or len(self._key) < 8:
             return text
         return re.sub(rf"{re.escape(self._key[:3])}[\w-]*\*{{3,}}[\w-]*", "[key]", text.replace(self._key, "[key]"))
 
 
 def _retry_after(headers: Any) -> float:
-    """In seconds, from a number or a date."""
+    """The Retry-After header in seconds, whether it is a number or a date. 0 if there is none."""
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):

@@ -16,7 +16,7 @@ _BUDGET_SLACK = 32  # tokens by which a server may overrun a thinking budget in 
 
 
 class BadReplyError(Exception):
-    """The server answered, and not with a completion. Another try may do better."""
+    """The server's answer is not a usable completion, and the call should be retried."""
 
 
 class ReplyReader:
@@ -41,7 +41,7 @@ class ReplyReader:
         return Completion(uuid.uuid4().hex, text[:cut], finish, chars_in=chars_in, engine=self._engine, **counts)
 
     def checked(self, request: Request, completion: Completion, *, keep_empty: bool) -> Completion:
-        """An empty reply is a failure, unless the model spent its whole allowance on thinking that is not shown."""
+        """Return the completion, or raise an error if it is empty or overran its thinking budget."""
         thought, budget = completion.tokens_reasoning or 0, request.thinking
         spent_unseen = completion.finish_reason == "length" and completion.tokens_out != 0
         if not (completion.text.strip() or spent_unseen or completion.finish_reason == "stop" or keep_empty):
@@ -56,7 +56,7 @@ class ReplyReader:
         return completion
 
     def _filled(self, counts: dict[str, Any], request: Request, text: str) -> dict[str, Any]:
-        """What the server does not report is counted with the model's `tokenizer`, or else stays unknown."""
+        """The counts, with those that the server left out filled in by the model's `tokenizer`, if it has one."""
         if self._tokenizer and counts["tokens_out"] is None:
             counts |= {"tokens_in": count_prompt(self._tokenizer, request.messages), "tokens_out": self._count(text)}
         if not counts["tokens_reasoning"] and thinking.after_thinking(text) is None:
@@ -79,7 +79,7 @@ def _trace(text: str) -> str:
 
 
 def _text(message: dict[str, Any], reason: str | None) -> str:
-    """With any thinking that the server set apart put back, in the form that a local model writes."""
+    """The message's text, with separately returned reasoning put back in <think> tags."""
     content = message.get("content") or message.get("refusal") or ""
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
@@ -89,7 +89,7 @@ def _text(message: dict[str, Any], reason: str | None) -> str:
 
 
 def _usage(usage: dict[str, Any]) -> dict[str, Any]:
-    """Cached tokens are part of the input, and reasoning ones of the output. Zeros throughout mean unknown."""
+    """Token counts from OpenAI's `usage`. Input includes cached tokens and output reasoning; zeros mean unknown."""
     prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if not prompt or output is None:
         return dict.fromkeys(("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning"))

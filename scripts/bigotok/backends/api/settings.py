@@ -1,4 +1,4 @@
-"""What a study says of an endpoint. No message here repeats a value that could be a key."""
+"""An endpoint's settings in a study. No error message here repeats a value that could be an API key."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _THINKING: dict[str, dict[str, Any]] = {
 
 
 def checked_url(url: str) -> str:
-    """The address is part of every stored request, so it may hold no secret."""
+    """Return the normalised base URL. It is stored with every request, so one that holds a secret is refused."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("it must begin with http:// or https://, as in http://localhost:8000/v1")
@@ -38,7 +38,7 @@ def _variable(name: str) -> str:
     return name
 
 
-class Access(Frozen):
+class ConnectionSettings(Frozen):
     """How an endpoint is reached. None of it invalidates stored completions."""
 
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
@@ -54,7 +54,7 @@ class Access(Frozen):
         return self.api_key_env or "OPENAI_API_KEY"
 
     def api_key(self, url: str) -> str | None:
-        """None where the study names no variable and none is set: a server of one's own often needs no key."""
+        """The API key from the environment, or None if none is set and the server may not need one."""
         key = os.environ.get(self.key_variable, "").strip()
         if not key and (self.api_key_env or urlsplit(url).hostname == "api.openai.com"):
             raise BigotokError(f"{url} needs a key, and {self.key_variable} is not set. Export it, and run again.")

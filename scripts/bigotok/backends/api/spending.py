@@ -21,7 +21,7 @@ def cost_of(completion: Completion, price: Price) -> float:
 
 
 class Spending:
-    """A call starts only if the cap would hold even if it, and all that are under way, ran to `max_tokens`."""
+    """Tracks spending. A call starts only if the cap holds when it and all in flight run to `max_tokens`."""
 
     def __init__(self, model: Model, spent: float) -> None:
         self._model, self._spent = model, spent

@@ -24,8 +24,8 @@ Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 _EMBEDDING = "model.embed_tokens"
 
 
-def obstacle(folder: Path, config: Any) -> str | None:
-    """Why this model cannot be served here, if it cannot."""
+def unsupported_feature(folder: Path, config: Any) -> str | None:
+    """The feature that keeps this decoder from running the model, or None."""
     if config.model_type not in ARCHITECTURES or config.hidden_act != "silu":
         return f"the {config.model_type} architecture"
     if getattr(config, "sliding_window", None):
@@ -114,7 +114,7 @@ class Decoder:
         )
 
     def _linear(self, *names: str) -> Linear:
-        """Projections of one input, as one product."""
+        """One linear layer that fuses the named projections of the same input."""
         weight = torch.cat([self._read(f"{name}.weight") for name in names])
         bias = torch.cat([self._read(f"{name}.bias") for name in names]) if f"{names[0]}.bias" in self._files else None
         return packed_linear(weight, bias, self.dtype, self.device)
@@ -130,7 +130,7 @@ class Decoder:
 
 
 def _rotary(config: Any, head_size: int) -> tuple[Tensor, float]:
-    """The angle by which each pair of dimensions turns with a position, and the factor on the result."""
+    """The rotary embedding's inverse frequencies, and its scaling factor."""
     if (kind := config.rope_parameters.get("rope_type", "default")) == "default":
         return 1.0 / config.rope_parameters["rope_theta"] ** (torch.arange(0, head_size, 2).float() / head_size), 1.0
     from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS

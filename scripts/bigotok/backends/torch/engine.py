@@ -16,12 +16,12 @@ from bigotok.backends.engine import Engine, Sequence
 from bigotok.backends.local import LocalBackend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder
-from bigotok.backends.torch.decoder import Decoder, obstacle
+from bigotok.backends.torch.decoder import Decoder, unsupported_feature
 from bigotok.backends.torch.drafts import draft
 from bigotok.backends.torch.plain_engine import PlainEngine
 from bigotok.backends.torch.prefix_tree import PrefixTree, Segment
 from bigotok.backends.torch.sampler import next_token
-from bigotok.backends.torch.shared_attention import Decode, Prefill, Tails
+from bigotok.backends.torch.shared_attention import Decode, OutputCache, Prefill
 from bigotok.errors import BigotokError
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:
     transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(folder)
-        if not (why := obstacle(folder, config)):
+        if not (why := unsupported_feature(folder, config)):
             return SharedPrefixEngine(
                 Decoder(folder, config, getattr(torch, dtype), torch.device(model.torch_device)), chat, model
             )
@@ -64,7 +64,7 @@ class SharedPrefixEngine:
         self._prompt_room = int(model.cache_gb * 2**30 / token_bytes / 2)
         self._rows = max(1, min(model.batch_size, self._prompt_room // model.max_tokens))
         self.window = 4 * self._rows
-        self._tails = Tails(layers, decoder.kv_heads, decoder.head_size, decoder.dtype, decoder.device)
+        self._cache = OutputCache(layers, decoder.kv_heads, decoder.head_size, decoder.dtype, decoder.device)
         self._tree = PrefixTree()
         self._latest = self._tree.match(())  # held, since the next prompt is likely to share it
         self._queue: deque[Sequence] = deque()
@@ -86,14 +86,14 @@ class SharedPrefixEngine:
         fed = [[(sequence.output or sequence.prompt.ids)[-1], *draft(sequence, width - 1)] for sequence in sequences]
         written = [len(sequence.output) for sequence in sequences]
         positions = [leaf.end + n + i for leaf, n in zip(leaves, written, strict=True) for i in range(width)]
-        attend = Decode(leaves, written, width, self._tails, self._decoder.heads)
+        attend = Decode(leaves, written, width, self._cache, self._decoder.heads)
         logits = self._decoder.logits(self._decoder(self._tensor(fed).flatten(), self._tensor(positions), attend))
         for sequence, tokens, rows in zip(sequences, fed, logits.split(width), strict=True):
             self._extend(sequence, tokens[1:], rows)
         return [self._drop(row) for row in reversed(range(len(sequences))) if sequences[row].finish_reason]
 
     def _extend(self, sequence: Sequence, guesses: list[int], logits: torch.Tensor) -> None:
-        """Each guess that the sampler repeats makes the next row valid. So guesses change no output."""
+        """Sample tokens for as long as they match the draft. The draft therefore never changes the output."""
         for guess, row in zip([*guesses, None], logits, strict=True):
             sequence.output.append(next_token(sequence, row))
             sequence.finish_reason = self._chat.finish_reason(sequence)
@@ -101,7 +101,7 @@ class SharedPrefixEngine:
                 return
 
     def _admit(self, sequence: Sequence) -> None:
-        """Compute what is new in the prompt. Its last token is left to the sequence's first step."""
+        """Prefill the part of the prompt that is not cached, but for its last token, and add it to the batch."""
         ids = sequence.prompt.ids[:-1]
         leaf = self._tree.match(ids)
         sequence.tokens_cached = leaf.end
@@ -122,7 +122,7 @@ class SharedPrefixEngine:
         last = self._batch.pop()
         if row < len(self._batch):
             self._batch[row] = last
-            self._tails.move(len(self._batch), row, len(last[0].output))
+            self._cache.move(len(self._batch), row, len(last[0].output))
         return sequence
 
     def _tensor(self, rows: Any) -> torch.Tensor:

@@ -11,7 +11,7 @@ FLOAT16_MAX = torch.finfo(torch.float16).max
 
 
 def packed_linear(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, device: torch.device) -> Linear:
-    """`weight` is as the checkpoint has it, and the product is computed in `dtype`."""
+    """A linear layer that computes in `dtype`, from a `weight` in the checkpoint's own dtype."""
     half = weight.element_size() == 2
     weight, bias = weight.to(device, dtype), None if bias is None else bias.to(device, dtype)
     if weight.is_cpu and dtype == torch.float32:

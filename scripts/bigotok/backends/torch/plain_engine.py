@@ -30,7 +30,7 @@ class PlainEngine:
         sequence = self._queue.popleft()
 
         def choose(ids: Tensor, logits: Tensor) -> Tensor:
-            """Our sampler picks, and leaves greedy decoding no other token."""
+            """Sample the next token with our sampler, and return logits that force it."""
             sequence.output.append(next_token(sequence, logits[0]))
             sequence.finish_reason = self._chat.finish_reason(sequence)
             forced = torch.full_like(logits, -torch.inf)

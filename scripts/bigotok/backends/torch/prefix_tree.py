@@ -8,7 +8,7 @@ from torch import Tensor
 
 @dataclass(eq=False, slots=True)
 class Segment:
-    """A run of prompt tokens. Tensors are one a layer, each (key-value heads, tokens, head size)."""
+    """A run of prompt tokens with its KV cache: a tensor for each layer, (KV heads, tokens, head size)."""
 
     ids: tuple[int, ...] = ()
     keys: list[Tensor] = field(default_factory=list)
@@ -23,7 +23,7 @@ class Segment:
         return self.start + len(self.ids)
 
     def path(self) -> list["Segment"]:
-        """From the first tokens to this segment, without the empty root."""
+        """The segments from the prompt's start to this one, without the empty root."""
         path, segment = [], self
         while segment.parent is not None:
             path.append(segment)
@@ -56,7 +56,7 @@ class PrefixTree:
             segment.users += 1
 
     def release(self, leaf: Segment) -> None:
-        """Segments that nothing else holds are dropped."""
+        """Undo `hold`, and free the segments that nothing else holds."""
         for segment in leaf.path():
             segment.users -= 1
             if not segment.users and segment.parent:

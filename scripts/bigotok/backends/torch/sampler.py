@@ -9,7 +9,7 @@ from bigotok.files.hashing import seed_from
 
 
 def next_token(sequence: Sequence, logits: Tensor) -> int:
-    """The random number is a hash of the sequence's seed and position, so batch-mates cannot affect it."""
+    """Sample the next token. The random number hashes the seed and position, so batching cannot affect it."""
     request, scores = sequence.request, logits[None].float()
     if request.repetition_penalty != 1:
         seen = torch.tensor([[*sequence.prompt.ids, *sequence.output]], device=logits.device)

@@ -11,7 +11,7 @@ _GROWTH = 64  # tokens
 
 
 class Prefill:
-    """New prompt tokens of one sequence, after a known prefix. Collects their keys and values."""
+    """Attention for one sequence's new prompt tokens after a cached prefix. It collects their keys and values."""
 
     def __init__(self, prefix: Segment, length: int, device: torch.device) -> None:
         self._path = prefix.path()
@@ -31,8 +31,8 @@ class Prefill:
         return output[0].transpose(0, 1).flatten(1)
 
 
-class Tails:
-    """Keys and values of what each sequence has written, a row a sequence. Sized to the batch as it is."""
+class OutputCache:
+    """The KV cache of generated tokens, with a row for each sequence in the batch."""
 
     def __init__(self, layers: int, heads: int, head_size: int, dtype: torch.dtype, device: torch.device) -> None:
         self.layers = [torch.zeros(2, 0, heads, 0, head_size, dtype=dtype, device=device) for _ in range(layers)]
@@ -53,17 +53,19 @@ class Tails:
 
 
 class Decode:
-    """`width` new tokens for every sequence.
+    """Attention for `width` new tokens of every sequence in the batch.
 
     Sorted by their path in the tree, the sequences that share a segment are neighbours, so each segment is read
     once for all of them. A sequence's results from its segments and from its own tail are then weighted by their
     shares of its softmax.
     """
 
-    def __init__(self, leaves: Sequence[Segment], written: Sequence[int], width: int, tails: Tails, heads: int) -> None:
+    def __init__(
+        self, leaves: Sequence[Segment], written: Sequence[int], width: int, tails: OutputCache, heads: int
+    ) -> None:
         like, rows, self._tail = tails.layers[0], len(leaves), max(written) + width
         tails.reserve(rows, self._tail)
-        self._tails, kv_heads, head_size, device = tails, like.shape[2], like.shape[4], like.device
+        self._cache, kv_heads, head_size, device = tails, like.shape[2], like.shape[4], like.device
         paths = [leaf.path() for leaf in leaves]
         order = sorted(range(rows), key=lambda row: [segment.ids[0] for segment in paths[row]])
         self._order = torch.tensor(order, device=device)
@@ -90,7 +92,7 @@ class Decode:
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         (rows, width), (_, kv_heads, head_size) = self._places.shape, key.shape
-        keys, values = self._tails.layers[layer][:, :rows, :, : self._tail]
+        keys, values = self._cache.layers[layer][:, :rows, :, : self._tail]
         keys[self._rows, :, self._places] = key.unflatten(0, (rows, width))
         values[self._rows, :, self._places] = value.unflatten(0, (rows, width))
         query = query.view(rows, width, kv_heads, -1, head_size).transpose(1, 2).flatten(2, 3)

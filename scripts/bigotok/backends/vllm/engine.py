@@ -37,7 +37,7 @@ def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
     arguments = engine_args(folder, model, dtype, context)
     require_device(model.torch_device, arguments.tensor_parallel_size)
-    # This context brings the batch limits that vLLM has tuned for each gpu. Without it, 128 sequences run at once.
+    # This context brings the batch limits that vLLM has tuned for each GPU. Without it, 128 sequences run at once.
     return VllmEngine(vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS), chat)
 
 

@@ -32,7 +32,7 @@ def interpret(
     decimal: str | None = None,
     semicolons: bool = False,
 ) -> list[Answer]:
-    """For answers with no column of options. With no `kind`, it is the first that fits them."""
+    """Parse gold answers that have no column of options. Without `kind`, it is guessed from the values."""
     texts = [text for _, text in given]
     kind = kind or _guess(texts)
     if kind == "freeform":
@@ -58,7 +58,7 @@ def interpret(
 
 
 def _guess(texts: Sequence[str]) -> Kind:
-    """A code such as 007 is not a number. Numbers may have a few other answers among them, such as None."""
+    """Guess the kind of answer. Codes such as 007 are not numbers; a few words among numbers are allowed."""
     numbers = sum(bool(readings(text) or _FRACTION.fullmatch(text)) for text in texts)
     if 2 * numbers > len(texts) and not any(re.fullmatch(r"0\d+", text) for text in texts):
         return "number"
@@ -68,7 +68,7 @@ def _guess(texts: Sequence[str]) -> Kind:
 
 
 def _are_letters(texts: Sequence[str]) -> bool:
-    """M and F alone are labels, not options."""
+    """Whether the answers are option letters. Labels such as M and F are not."""
     letters = {text.strip("().").upper() for text in texts}
     return all(_LETTER.fullmatch(text) for text in texts) and min(letters) <= "D"
 
@@ -103,7 +103,7 @@ def _labels(texts: Sequence[str]) -> dict[str, str]:
 
 
 def among_options(given: Sequence[Given], options: Sequence[tuple[str, ...]], way: AnswerAs | None) -> list[Answer]:
-    """An answer names its option by text, letter or number, and all do it the same way."""
+    """Match each answer to its option by text, letter or index. All rows must use the same one of these."""
     ways: dict[AnswerAs, Callable[[str, tuple[str, ...]], int]] = {
         "letter": lambda text, _: ascii_uppercase.find(m[1].upper()) if (m := _LETTER.fullmatch(text)) else -1,
         "text": _by_text,

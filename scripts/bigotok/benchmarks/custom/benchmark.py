@@ -1,4 +1,4 @@
-"""The user's own task, from a table or from the hub (docs/own-task.md)."""
+"""A benchmark from the user's own table, or from a data set on the hub (docs/own-task.md)."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import NonNegativeInt, model_validator
 
 from bigotok.benchmarks.base import Benchmark, provenance
-from bigotok.benchmarks.custom.rows import Contents, Example, Reading, read_contents
+from bigotok.benchmarks.custom.rows import Contents, Example, ReadSettings, read_contents
 from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Layout, Layouts, Style
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
@@ -23,7 +23,7 @@ _HELD_OUT = 8
 _CLOSING = 'If you write more than the answer, end with "The answer is ANSWER."'
 
 
-class CustomBenchmark(Benchmark, Reading):
+class CustomBenchmark(Benchmark, ReadSettings):
     task = "own"
     size = 1000  # a guess, for data on the hub that has not been read
 
@@ -86,7 +86,7 @@ class CustomBenchmark(Benchmark, Reading):
         return Dataset(items=tuple(stratified_sample(items, self.limit, seed)), layouts=layouts, provenance=found)
 
     def _held_out(self, contents: Contents, seed: int) -> list[Example]:
-        """Rows with a rationale first. They take turns among the answers, so a few exemplars show several."""
+        """The rows to use as exemplars: those with a rationale first, and alternating among the gold answers."""
         distinct = {example.item.question: example for example in contents.examples}.values()
         groups = {worked: defaultdict[str, list[Example]](list) for worked in (True, False)}
         for example in sorted(distinct, key=lambda example: seed_from(seed, example.item.question)):

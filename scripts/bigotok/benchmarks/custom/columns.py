@@ -100,7 +100,7 @@ def _guess(table: Table, role: str, free: Sequence[str]) -> list[str]:
 
 
 def _options(free: Sequence[str]) -> list[str]:
-    """A column that lists them, or a run such as A, B, C or option_1, option_2."""
+    """The columns of options: one that lists them, or a series such as A, B, C or option_1, option_2."""
     if listed := [name for name in ("choices", "options", "choices.text") if name in free]:
         return listed[:1]
     marks = {match[1] or match[2]: name for name in free if (match := _OPTION.fullmatch(name))}

@@ -19,8 +19,8 @@ from bigotok.files.tabular.table import Row, Table
 _WORKED = re.compile(r"(?s)(.+)\n#### (.+)")  # GSM8K's way of giving the working with the answer
 
 
-class Reading(ColumnNames):
-    """How a study says that its table is to be read."""
+class ReadSettings(ColumnNames):
+    """The keys of a study that say how to read a custom benchmark's table."""
 
     kind: Kind | None = None
     answer_as: AnswerAs | None = None
@@ -40,7 +40,7 @@ class Contents(NamedTuple):
     warnings: list[str]
 
 
-def read_contents(table: Table, reading: Reading) -> Contents:
+def read_contents(table: Table, reading: ReadSettings) -> Contents:
     columns = find_columns(table, reading)
     questions = [_question(row, columns) for row in table.rows]
     given, rationales = zip(*(_answer(row, columns) for row in table.rows), strict=True)
@@ -83,7 +83,7 @@ def _question(row: Row, columns: Columns) -> str:
 
 
 def _answer(row: Row, columns: Columns) -> tuple[tuple[str, str], str]:
-    """Its place and text, and the rationale."""
+    """The row's gold answer, with its place in the file, and its rationale."""
     if not (text := row.text(columns.answer)):
         raise _empty(row, columns.answer)
     if re.fullmatch(r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", text):
@@ -139,7 +139,7 @@ def _as_exemplar(answer: Answer) -> str:
 
 
 def _ids(rows: Sequence[Row], columns: Columns, questions: Sequence[str]) -> list[str]:
-    """With no column for them they are hashes, so that adding a row changes no other row's id, and so no seed."""
+    """Each row's id: from the id column, or else a hash of the question, which adding rows does not change."""
     seen, ids = Counter[str](), []
     for row, question in zip(rows, questions, strict=True):
         name = row.text(columns.id) or digest(question)[:10]

@@ -11,7 +11,7 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 def read_table(file: Path, is_header: IsHeader, *, encoding: str | None = None, sheet: str | None = None) -> Table:
-    """`is_header` knows the header by its columns' names, so that a title may stand above it."""
+    """Read a table of any supported format. `is_header` recognises the header row, so a title may stand above."""
     check_size(file)
     suffix = suffix_of(file)
     if suffix in (".xlsx", ".xlsm"):

@@ -32,7 +32,7 @@ class _QuoteError(BigotokError):
 
 
 def _fit(file: Path, sample: str, delimiter: str, is_header: IsHeader) -> tuple[int, int]:
-    """The width of the header that this delimiter gives, and how many rows it splits alike."""
+    """How well the delimiter fits: the width of the header that it gives, and how many rows it splits alike."""
     top: list[Line] = []
     with suppress(_QuoteError):
         for line in islice((line for line in _lines(file, sample, delimiter) if any(line[1])), ABOVE_HEADER):

@@ -16,7 +16,7 @@ _FORMS = {
 
 
 def readings(text: str) -> dict[str, Decimal]:
-    """Its value under each decimal mark that can read it. A currency or a percent sign is dropped."""
+    """The text's value under each decimal mark that can read it. A currency or percent sign is ignored."""
     bare = " ".join(_UNITS.sub("", text.translate(FULL_WIDTH)).split()) if len(text) < 100 else ""
     if negative := re.fullmatch(r"\((.*)\)|(.*\d)-", bare):  # as accountants write it
         bare = f"-{''.join(negative.groups('')).strip()}"
@@ -31,7 +31,7 @@ def readings(text: str) -> dict[str, Decimal]:
 
 
 def decimal_mark(values: Iterable[tuple[str, str]], semicolons: bool, cure: str) -> str:
-    """The mark that these (place, text) pairs use. What could be read both ways is an error that ends in `cure`."""
+    """The decimal mark that these (place, text) pairs use. If it is ambiguous, raises an error that ends in `cure`."""
     witnesses: dict[str, tuple[str, str]] = {}
     doubtful = None
     for place, text in values:

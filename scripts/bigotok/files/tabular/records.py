@@ -25,7 +25,7 @@ _Placed = Iterator[tuple[str, Any]]
 
 
 def read_json(file: Path, text: str) -> Table:
-    """A list of objects, alone or under one key; an object of columns; or an object on each line."""
+    """Read a list of objects, alone or under one key; an object of columns; or an object on each line."""
     documents = list(json_documents(file, text, numbers_as_text=True))
     if len(documents) != 1:
         return from_records(str(file), documents)
@@ -111,7 +111,7 @@ def load_hub(name: str, config: str | None, split: str | None, columns: Sequence
 
 
 def read_hub(name: str, config: str | None, split: str | None) -> Table:
-    """Class labels come as their names. With no `split`, it is the first of test, validation and train."""
+    """Read a split, by default the first of test, validation and train. Class labels become their names."""
     data = load_hub(name, config, split)
     if split is None:
         split = next(iter([each for each in ("test", "validation", "train") if each in data] or data))
@@ -131,7 +131,7 @@ def _numbered(source: str, records: Iterable[Any]) -> Table:
 
 
 def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
-    """An object within a record gives columns with dotted names."""
+    """Make a table of (place, record) pairs. A nested object becomes columns with dotted names."""
     rows: list[Row] = []
     columns: dict[str, None] = {}
     for place, record in records:

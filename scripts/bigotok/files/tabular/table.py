@@ -48,12 +48,12 @@ class Table:
 
 
 def column_name(heading: str) -> str:
-    """`Correct Answer:` and `correct-answer` are `correct_answer`."""
+    """The heading in normal form: `Correct Answer:` and `correct-answer` become `correct_answer`."""
     return re.sub(r"[\s_-]+", "_", tidy(heading).lower().strip(" :*?\"'"))
 
 
 def tidy(value: str) -> str:
-    """Without what saving adds: the space around it, carriage returns, hard spaces and split accents."""
+    """The value without surrounding space, carriage returns, non-breaking spaces and decomposed accents."""
     value = value.strip().strip("\ufeff\u200b").replace("\r\n", "\n").replace("\r", "\n")
     return value if value.isascii() else unicodedata.normalize("NFC", value.replace("\xa0", " "))
 
@@ -63,7 +63,7 @@ def header_among(lines: list[Line], is_header: IsHeader) -> int | None:
 
 
 def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeader, delimiter: str = "") -> Table:
-    """Empty rows, and the header where it is repeated, are skipped. `unit` is what a message calls a row."""
+    """Make a table of numbered rows, skipping empty ones and repeated headers. `unit` is "line" or "row"."""
     tidied = ((number, [tidy(cell) for cell in cells]) for number, cells in lines)
     filled = (line for line in tidied if any(line[1]))
     if not (top := list(islice(filled, ABOVE_HEADER))):

@@ -58,7 +58,7 @@ def _lines(sheet: Any) -> Iterator[Line]:
 
 
 def _shown(cell: Any) -> str:
-    """As the sheet shows it, where the format is part of the value: 007 and 35%. An error such as #REF! is empty."""
+    """A cell's text as the sheet displays it, such as 007 or 35%. An error such as #REF! is empty."""
     value = cell.value
     if value is None or cell.data_type == "e":
         return ""

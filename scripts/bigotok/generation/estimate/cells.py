@@ -1,4 +1,4 @@
-"""Running a model's cells with no model: stored replies where there are any, and stand-ins for the rest."""
+"""Estimating a cell's calls and tokens, by running its strategy on stored replies and placeholders."""
 
 import asyncio
 import math
@@ -20,7 +20,7 @@ _Sample = list[Completion]  # a finished item's replies
 
 @dataclass
 class CellEstimate:
-    """One cell. The last four are for the calls that must still be generated and that no earlier cell makes."""
+    """One cell's counts. The last four cover the calls still to be generated that no earlier cell makes."""
 
     items: int = 0
     samples: int = 0  # finished items from which the missing replies are estimated
@@ -34,10 +34,10 @@ class CellEstimate:
 
 
 class Estimator:
-    """Cells are rehearsed in turn, and a call that two of them make counts for the first."""
+    """Estimates a model's cells in turn. A call that two cells share counts for the first."""
 
     def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int] | None) -> None:
-        """With no way to `count`, tokens are estimated from characters, at the stored calls' rate if there are any."""
+        """`count` gives a prompt's tokens. Without it they are estimated from characters."""
         self._store, self._count = store, count
         self._placeholder: dict[str, Completion] = {}
 
@@ -64,13 +64,13 @@ class Estimator:
         return estimate
 
     async def _rollout(self, rollout: Rollout, sample: _Sample, estimate: CellEstimate) -> None:
-        """The item is given one sample's replies throughout, so a strategy that stops early does so as often."""
+        """Run one item on the replies of one finished item, so that early stopping happens about as often."""
         asked = answered = 0
 
         async def reply_to(request: Request) -> Completion:
             nonlocal asked, answered
             if (asked := asked + 1) > MAX_CALLS:
-                raise BigotokError("the strategy does not end on stand-in replies. Add --pilot 10.")
+                raise BigotokError("the strategy does not end on placeholder replies. Add --pilot 10.")
             if stored := self._store.get(request.key):
                 estimate.stored += 1
                 return stored

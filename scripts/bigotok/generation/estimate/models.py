@@ -30,7 +30,7 @@ from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 
 log = logging.getLogger(__name__)
-_FULL_GPU_SECONDS = 60  # a shorter job never filled the gpu, and says little of its speed
+_FULL_GPU_SECONDS = 60  # a shorter job never filled the GPU, and says little of its speed
 _Count = Callable[[Sequence[Message]], int]
 
 
@@ -46,7 +46,7 @@ class ModelEstimate:
 
 
 def estimate_models(study: Study) -> Iterator[ModelEstimate]:
-    """Downloads tokenizers and data, and no weights. Writes nothing to the results or the store."""
+    """Yield each model's estimate. Downloads tokenizers and data but no weights, and writes no results."""
     grid = Grid(study)
 
     @cache
@@ -77,7 +77,7 @@ def estimate_models(study: Study) -> Iterator[ModelEstimate]:
 
 
 def _pin_and_counter(model: Model, pin: PinnedModel | None, kept: Path | None) -> tuple[PinnedModel, _Count | None]:
-    """A model that is out of reach, as a gated one is without a token, can still be planned roughly."""
+    """The model's revision, and a function that counts a prompt's tokens, or None if it cannot be fetched."""
     if model.backend_info.remote:
         tokenizer = model.tokenizer and load_tokenizer(model.tokenizer)
         return resolve(model), (lambda messages: count_prompt(tokenizer, messages)) if tokenizer else None

@@ -44,7 +44,7 @@ def _list(lines: list[str]) -> str:
 
 
 def _tidy(text: str) -> Reading:
-    """Without the quotes, emphasis and full stop around it. Brackets stay: they can be the answer."""
+    """The text without the quotes, emphasis and full stop around it. Brackets stay: they can be the answer."""
     text = " ".join(text.split())
     while (enclosed := _ENCLOSED.match(text)) and not _ENCLOSED.search(text, enclosed.end()):
         text = enclosed["inside"].strip()

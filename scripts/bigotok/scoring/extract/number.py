@@ -65,7 +65,7 @@ class NumberReader:
 
 
 def _prepare(text: str) -> str:
-    """Without markup, and without the numbers of steps and of list entries."""
+    """The text without markup, and without the numbers of steps and list entries."""
     text = re.sub(r"\b[Ss]tep \d+", "Step", without_latex(join_digits(text)))
     return _NUMBERING.sub("", text) if {"1", "2"} <= set(_NUMBERING.findall(text)) else text
 
@@ -75,7 +75,7 @@ def _spelled(sentence: str) -> list[Numeral]:
 
 
 def _leading(sentence: str, numerals: list[Numeral]) -> Reading:
-    """The sentence opens with a number: it is the answer, unless it starts a sum or a hedge."""
+    """The answer of a sentence that opens with a number: that number, unless it starts a sum or a hedge."""
     if len(numerals) > 1 and _hedged(sentence, *numerals[:2]):
         return Verdict.UNDECIDED
     clause = _CLAUSE_END.split(re.sub(r"(?<=[\w%*]) \((?![^()]*\) ?[=≈]).*", "", sentence))[0]
@@ -83,7 +83,7 @@ def _leading(sentence: str, numerals: list[Numeral]) -> Reading:
 
 
 def _hedged(sentence: str, first: Numeral, second: Numeral) -> bool:
-    """ "14 or 15" is a hedge. "1/2 or 0.5" and "3 hours, or 180 minutes" say one thing twice."""
+    """Whether two numbers are alternatives, as in "14 or 15", and not one value twice, as in "1/2 or 0.5"."""
     gap, after = sentence[first.end : second.start], sentence[second.end :]
     if gap == " and " and sentence[: first.start].rstrip("$ ").endswith("between"):
         return True

@@ -80,7 +80,7 @@ def in_words(text: str) -> list[Numeral]:
 
 
 def _canonical(value: Fraction) -> str:
-    """No exponent and no trailing zeros. A fraction that never ends gets 16 significant digits."""
+    """The value as a plain decimal. A fraction that never ends gets 16 significant digits."""
     if value.denominator == 1:
         return str(value.numerator)
     context = Context(prec=16)

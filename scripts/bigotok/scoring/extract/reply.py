@@ -62,7 +62,7 @@ _WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed
 _EMPHASIS = re.compile(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')*]*\s+|\n+")
 # Bounds, so that an output that loops to a cap of thousands of tokens is read in a moment.
-_REACH = 4000  # characters after a cue that may belong to its answer
+MAX_REACH = 4000  # characters after a cue that may belong to its answer
 _LAST = 12  # cues, boxes and tags that are read
 _SENTENCE_ENDS = 500  # characters that are read at each end of a sentence
 
@@ -95,7 +95,7 @@ def statements(reply: str) -> list[Statement]:
     found += _boxes(reply) if "\\" in reply else []
     for cue in _last(_CUE, reply, _before_first_cue(reply)):
         if not _NOT_ASSERTED.search(reply[max(0, cue.start() - 40) : cue.start()]):
-            found.append((cue.start(), Statement(reply[cue.end() : cue.end() + _REACH], False)))
+            found.append((cue.start(), Statement(reply[cue.end() : cue.end() + MAX_REACH], False)))
     return [statement for _, statement in sorted(found)]
 
 
@@ -110,7 +110,7 @@ def _last(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Matc
 
 
 def _before_first_cue(reply: str) -> int:
-    """Plain search is many times quicker than `_CUE`, and most of a reply is working that holds no cue."""
+    """The index from which to search for `_CUE`, found by plain search, which is many times quicker."""
     lower = reply.lower()
     if len(lower) != len(reply):
         return 0
@@ -119,11 +119,11 @@ def _before_first_cue(reply: str) -> int:
 
 
 def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
-    """Boxes joined by "or" are one hedged statement."""
+    """Yield each LaTeX box with its position. Boxes joined by "or" make one hedged statement."""
     previous, previous_end = "", 0
     for box in _last(_BOX, reply):
         depth = 1
-        for brace in re.finditer(r"(?<!\\)[{}]", reply[box.end() : box.end() + _REACH]):
+        for brace in re.finditer(r"(?<!\\)[{}]", reply[box.end() : box.end() + MAX_REACH]):
             depth += 1 if brace[0] == "{" else -1
             if not depth:
                 content = reply[box.end() : box.end() + brace.start()]
@@ -145,7 +145,7 @@ def without_latex(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Without LaTeX and without Markdown's emphasis."""
+    """The text without LaTeX and Markdown emphasis."""
     return _EMPHASIS.sub("", without_latex(text))
 
 

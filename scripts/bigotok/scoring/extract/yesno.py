@@ -102,6 +102,6 @@ class YesNoReader:
 
 
 def _either(patterns: dict[str, str], pair: list[str]) -> re.Pattern[str]:
-    """Whole words that stand for the first or the second label."""
+    """A pattern for whole words that stand for the first or the second label."""
     first, second = (patterns.get(label, "(?!)") for label in pair)
     return re.compile(rf"(?<![\w-])(?:(?P<first>{first})|(?P<second>{second}))(?!\w)", re.IGNORECASE)

@@ -32,7 +32,7 @@ class SiteCheck(Frozen):
 
 
 def prepare_check(job_file: Path, workload_file: Path, *, check: SiteCheck) -> None:
-    """On the submit host, before the job."""
+    """Write the job's inputs, and leave a mark in the weights' cache for it to find. Runs on the submit host."""
     if check.shares_cache and not check.model.folder:
         hub_cache().mkdir(parents=True, exist_ok=True)
         (hub_cache() / check.mark).touch()
@@ -64,7 +64,7 @@ def answer_marks(job_file: Path) -> dict[str, str]:
 
 
 def check_site(job_file: Path, probe_file: Path) -> None:
-    """On the submit host, after the job: print what it found, and fail if a real job would."""
+    """Report what the job found, and fail if a real job would. Runs on the submit host."""
     from tabulate import tabulate  # which the job's interpreter may lack
 
     check, probe = stamped.read(job_file, SiteCheck), stamped.read(probe_file, Probe)
