@@ -56,11 +56,13 @@ rule validate:
         "python -m bigotok.workflow report.validate {params.arguments:q} 2>&1 | tee {log:q}"
 
 
+# The paper's tables, and the intervals, frontier and recommendation, from every item's result where there are any.
 rule tabulate:
     input:
         PATHS.summary,
     output:
-        table_files(TABLES.RESULTS),
+        table_files(TABLES.RESULTS + TABLES.DECISION),
+        PATHS.panels,
     log:
         PATHS.log("tabulate"),
     localrule: True
@@ -70,24 +72,6 @@ rule tabulate:
         arguments=lambda w, output: [RESULTS.root, STUDY.prices, not STUDY.tables],
     shell:
         "python -m bigotok.workflow report.tabulate {params.arguments:q} 2>&1 | tee {log:q}"
-
-
-# Intervals, the frontier and the recommendation, from every item's result where there are any.
-rule decide:
-    input:
-        PATHS.summary,
-    output:
-        table_files(TABLES.DECISION),
-        PATHS.panels,
-    log:
-        PATHS.log("decide"),
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        arguments=lambda w, output: [RESULTS.root, not STUDY.tables],
-    shell:
-        "python -m bigotok.workflow report.decide {params.arguments:q} 2>&1 | tee {log:q}"
 
 
 rule draw:

@@ -15,6 +15,7 @@ from bigotok.calls.prices import Price
 from bigotok.errors import LeftOutError
 
 PAIR = ["model", "benchmark"]
+ALL_MODELS = "all models"  # in place of a model's name, where models are compared with one another
 METHOD = ["protocol", "scoring", "unit", "filter"]
 # Each with its largest value.
 Amount = Annotated[float, 1e12]

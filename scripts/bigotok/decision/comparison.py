@@ -7,8 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from bigotok.analysis.cost_rules import summary_costs
-from bigotok.analysis.summary import Summary, rows_of
-from bigotok.decision.evidence import ALL_MODELS, Evidence, gather
+from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
+from bigotok.decision.evidence import Evidence, gather
 from bigotok.decision.outcomes import Outcomes, read_outcomes
 from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, read_pool
 from bigotok.files.paths import Paths

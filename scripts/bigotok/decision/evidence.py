@@ -9,9 +9,9 @@ import pandas as pd
 from bigotok.analysis.cost_rules import RULES, summary_costs
 from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
+from bigotok.analysis.summary import ALL_MODELS
 from bigotok.decision.outcomes import Outcomes
 
-ALL_MODELS = "all models"
 DRAWS = 2000
 _DRAWN_AT_ONCE = 4_000_000  # items times draws
 

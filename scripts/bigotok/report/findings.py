@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.summary import Summary
-from bigotok.decision.evidence import ALL_MODELS
+from bigotok.analysis.summary import ALL_MODELS, Summary
 from bigotok.report.table import Table
 
 _NOTABLE = 10.0  # percent of replies

@@ -8,12 +8,13 @@ from bigotok.analysis.summary_files import read_summary
 from bigotok.files.paths import Paths
 from bigotok.report import names
 from bigotok.report.table import Table
-from bigotok.report.tables import write_tables
 
 log = logging.getLogger(__name__)
 
 
 def validate(results: Path, prices: Path) -> None:
+    from bigotok.report.tables import write_tables
+
     tables = write_tables(paths := Paths(results), read_summary(paths), names.VALIDATION, prices, switches=False)
     _log_left_out(tables)
     for row in next(table for table in tables if table.name == "validation").frame.itertuples():
@@ -24,13 +25,12 @@ def validate(results: Path, prices: Path) -> None:
 
 
 def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
-    _log_left_out(write_tables(paths := Paths(results), read_summary(paths), names.RESULTS, prices, switches=has_cells))
-
-
-def decide(results: Path, has_cells: bool) -> None:
     from bigotok.report.decision_tables import write_decision
+    from bigotok.report.tables import write_tables
 
-    _log_left_out(write_decision(paths := Paths(results), read_summary(paths), has_cells=has_cells))
+    summary = read_summary(paths := Paths(results))
+    _log_left_out(write_tables(paths, summary, names.RESULTS, prices, switches=has_cells))
+    _log_left_out(write_decision(paths, summary, has_cells=has_cells))
 
 
 def draw(results: Path) -> None:
