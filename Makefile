@@ -62,7 +62,8 @@ benchmark-gpu: install vllm .venv-lm-eval-vllm/installed
 
 .venv-lm-eval-vllm/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet -r envs/vllm.txt 'lm-eval[vllm]==0.4.13'
+	grep -v ^llguidance envs/vllm.txt > $(@D)/pins.txt
+	$(@D)/bin/pip install --quiet -r $(@D)/pins.txt 'lm-eval[vllm]==0.4.13'
 	touch $@
 
 benchmark-analysis: install

@@ -6,6 +6,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends build-essential
 COPY envs/vllm.txt envs/cluster.txt /tmp/
 # The SLURM plugin stays out: it needs a later numpy than vLLM allows.
 RUN grep -v slurm /tmp/cluster.txt >/tmp/plugins.txt \
+    && sed -i /^llguidance/d /tmp/vllm.txt \
     && pip install --no-cache-dir -r /tmp/vllm.txt -r /tmp/plugins.txt snakemake==9.27.2
 # GKE mounts the driver and nvidia-smi under /usr/local/nvidia.
 ENV PATH=$PATH:/usr/local/nvidia/bin LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib

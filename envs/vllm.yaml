@@ -1,4 +1,4 @@
-# Generation with vLLM, under --sdm conda. The pins are vllm.txt's. pip adds llguidance, which needs glibc 2.31.
+# Generation with vLLM, under --sdm conda. The pins are vllm.txt's, but pip picks llguidance 1.7, which needs glibc 2.31.
 channels:
   - conda-forge
 dependencies:

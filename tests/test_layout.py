@@ -72,7 +72,7 @@ def test_conda_environments_and_requirement_files_pin_the_same_versions():
     for file in ROOT.glob("envs/*.yaml"):
         assert set(yaml.safe_load(file.read_text())["dependencies"][-1]["pip"]) <= listed
     gpu = yaml.safe_load((ROOT / "envs" / "vllm.yaml").read_text())["dependencies"][-1]["pip"]
-    assert gpu == re.findall(r"(?m)^\S+==\S+", (ROOT / "envs" / "vllm.txt").read_text())
+    assert gpu == re.findall(r"(?m)^(?!llguidance)\S+==\S+", (ROOT / "envs" / "vllm.txt").read_text())
 
 
 def test_the_tests_run_on_the_pinned_snakemake():

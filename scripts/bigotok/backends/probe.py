@@ -37,6 +37,8 @@ def engine(name: str) -> dict[str, Any]:
     package = import_module(name)
     import_module(f"bigotok.backends.{name}.engine")
     import_module("bigotok.workflow.steps.generate")
+    if name == "vllm":
+        import_module("vllm.v1.engine.core")  # which vLLM imports only as it starts
     torch = import_module("torch")
     cpu_build = import_module("vllm.platforms").current_platform.is_cpu() if name == "vllm" else None
     return {
