@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bigotok.benchmarks.draws import draw
 from bigotok.files.frozen import Frozen
 
-Kind = Literal["number", "choice", "yesno", "freeform"]
+Kind = Literal["number", "choice", "label", "yesno", "freeform", "math", "json"]
 # How a question is put: for a bare answer, with "Let's think step by step.", or after worked chains.
 Style = Literal["direct", "zeroshot_cot", "chains"]
 
 STEP = "Let's think step by step."
+
+
+class Turn(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
 
 
 class Item(Frozen):
@@ -23,6 +28,12 @@ class Item(Frozen):
     kind: Kind
     choices: tuple[str, ...] | None = None
     flag: str | None = None  # what is wrong with the item, if anything
+    also_gold: tuple[str, ...] = ()  # further answers that are accepted
+    history: tuple[Turn, ...] = ()  # what every prompt shows before the question, such as a system message
+
+    @property
+    def golds(self) -> tuple[str, ...]:
+        return self.gold, *self.also_gold
 
 
 class Exemplar(Frozen):
@@ -68,6 +79,7 @@ class Dataset(Frozen):
     items: tuple[Item, ...]
     layouts: dict[str, Layouts]  # by subtask
     provenance: Provenance
+    checked: str | None = None  # a fingerprint of the scorer with which its gold answers passed the self-check
 
     def weight(self, style: Style, k: int) -> float:
         """The mean length of an item's `k` exemplars, in units of the mean exemplar."""

@@ -1,7 +1,7 @@
 """One item as a strategy sees it, and the prompts that can be built for it.
 
 The layout is the paper's: at most one system message, then one user message with the exemplars and
-the question.
+the question. An item that is a conversation has its earlier turns between the two.
 """
 
 from collections.abc import Sequence
@@ -25,11 +25,6 @@ def follow_up(messages: Sequence[Message], reply: Reply, text: str) -> list[Mess
     return [*messages, Message(role="assistant", content=reply.text), Message(role="user", content=text)]
 
 
-def _turns(system: str | None, text: str) -> list[Message]:
-    user = Message(role="user", content=text)
-    return [user] if system is None else [Message(role="system", content=system), user]
-
-
 @dataclass(slots=True)
 class Task:
     item: Item
@@ -45,11 +40,13 @@ class Task:
     def messages(self, style: Style, k: int = 0) -> list[Message]:
         """The benchmark's prompt in `style`, with `k` exemplars."""
         layout = self.layouts[style]
-        return _turns(layout.system, self.exemplars(style, k) + layout.template.format(question=self.item.question))
+        return self._turns(
+            layout.system, self.exemplars(style, k) + layout.template.format(question=self.item.question)
+        )
 
     def prompt(self, text: str, system: str | None = None) -> list[Message]:
         """A prompt of the strategy's own, under the benchmark's system message unless another is given."""
-        return _turns(system or self.layouts["zeroshot_cot"].system, text)
+        return self._turns(system or self.layouts["zeroshot_cot"].system, text)
 
     def exemplars(self, style: Style, k: int) -> str:
         """The text of `k` exemplars in this style, each followed by an empty line."""
@@ -64,6 +61,14 @@ class Task:
 
         found = extract_answer(reply, self.item.kind, self.item.choices)
         return None if found is None else normalise(found, self.item.kind)
+
+    def _turns(self, system: str | None, text: str) -> list[Message]:
+        """One system message with the item's own joined to it, the item's earlier turns, and the user's text."""
+        history = self.item.history
+        systems = [turn.content for turn in history if turn.role == "system"] + ([] if system is None else [system])
+        turns = [Message(role="system", content="\n\n".join(systems))] if systems else []
+        turns += [Message(role=turn.role, content=turn.content) for turn in history if turn.role != "system"]
+        return [*turns, Message(role="user", content=text)]
 
     def _exemplars(self, layout: Layout, k: int) -> list[Exemplar]:
         own = _bare(self.item.question)

@@ -22,7 +22,7 @@ _CONNECTIVE = r"(?:because|since|as|or|and|which|is|seems|fits|not)\b"
 _OPENING = re.compile(
     rf"""[\s:"'>#-]*(?i:{FILLER}(?:(?:the\ )?(?:option|choice|letter)\ )?)
          (?: [(\[{{<]\ ?([A-Za-z])\ ?[)\]}}>]
-           | ([A-Za-z])(?=\)|[.:,;!"](?!\w)|'(?!\w)|/[A-Z]\b|\ *(?:$|\n|[-–—(]\ ?\w))
+           | ([A-Za-z])(?=\)|[.:,;!"](?!\w)|'(?!\w)|/[A-Z]\b|[\u3000-\ud7af]|\ *(?:$|\n|[-–—(]\ ?\w))
            | ([B-HJ-Z])(?=\ ) | ([AI])(?=\ {_CONNECTIVE}) )""",
     re.VERBOSE,
 )
@@ -116,9 +116,10 @@ class ChoiceReader:
     def _leading(self, text: str) -> _Mention | None:
         named = next((m for m in self._named(text[:1000]) if _ARTICLE.fullmatch(text[: m.start])), None)
         label = _OPENING.match(text)
-        if label and not (named and named.end > label.end()):
-            return _Mention(0, label.end(), "".join(label.groups("")).upper())
-        return named
+        if not label or (named and named.end > label.end()):
+            return named
+        letter = "".join(label.groups("")).upper()
+        return named if named and letter not in self._letters else _Mention(0, label.end(), letter)
 
     def _lists_options(self, text: str) -> bool:
         """Whether the text opens by going through the options from A, rather than with its answer."""

@@ -1,8 +1,9 @@
 """Answers that are numbers."""
 
 import re
+from itertools import pairwise
 
-from bigotok.scoring.extract.numerals import Numeral, in_digits, in_words, join_digits
+from bigotok.scoring.extract.numerals import Numeral, in_digits, in_words, is_in_expression, join_digits
 from bigotok.scoring.extract.reply import (
     FILLER,
     HEDGE,
@@ -27,6 +28,13 @@ _CIRCUMSTANCE = re.compile(
     r"(?: the| all| those| these| his| her| their)*(?: first| last| next)? $",
     re.IGNORECASE,
 )
+# And after these it describes the sentence's subject, as in "the 8 painters finish in 6 days".
+_SUBJECT = re.compile(
+    r"\W*(?:(?:so|thus|therefore|hence|then|finally),? )?(?:all )?(?:an?|the|his|her|their|its|these|those|my|your) ",
+    re.IGNORECASE,
+)
+_RANK = re.compile(r"\b(\d+)(?:st|nd|rd|th)(?=\** (?:place|position)\W*$)", re.MULTILINE)
+_LIST_OR_SUM = re.compile(r"[*$]*(?:, (?:and )?| ?[+×÷] ?| [-x*] )[*$]*")
 _NUMBERING = re.compile(r"^[#* ]*(\d{1,2})[.)](?: +(?=[*A-Za-z])|\Z)", re.MULTILINE)
 _REMARK = re.compile(r"[(*]*(?:note|check|verif|to (?:check|verify)|let me know|i hope)", re.IGNORECASE)
 _ABSTAINS = re.compile(
@@ -67,6 +75,7 @@ class NumberReader:
 def _prepare(text: str) -> str:
     """The text without markup, and without the numbers of steps and list entries."""
     text = re.sub(r"\b[Ss]tep \d+", "Step", without_latex(join_digits(text)))
+    text = _RANK.sub(r"\1", text) if "place" in text or "position" in text else text
     return _NUMBERING.sub("", text) if {"1", "2"} <= set(_NUMBERING.findall(text)) else text
 
 
@@ -79,7 +88,15 @@ def _leading(sentence: str, numerals: list[Numeral]) -> Reading:
     if len(numerals) > 1 and _hedged(sentence, *numerals[:2]):
         return Verdict.UNDECIDED
     clause = _CLAUSE_END.split(re.sub(r"(?<=[\w%*]) \((?![^()]*\) ?[=≈]).*", "", sentence))[0]
-    return _result(clause) or numerals[0].value
+    if result := _result(clause):
+        return _whole(clause, result)
+    gaps = [sentence[first.end : second.start] for first, second in pairwise(numerals)]
+    unfinished = gaps and all(map(_LIST_OR_SUM.fullmatch, gaps)) and not re.search(r"\w", sentence[numerals[-1].end :])
+    return Verdict.UNDECIDED if unfinished else _whole(sentence, numerals[0])
+
+
+def _whole(text: str, numeral: Numeral) -> Reading:
+    return Verdict.UNDECIDED if is_in_expression(text, numeral) else numeral.value
 
 
 def _hedged(sentence: str, first: Numeral, second: Numeral) -> bool:
@@ -94,13 +111,13 @@ def _hedged(sentence: str, first: Numeral, second: Numeral) -> bool:
     return after.startswith(joint["unit"]) if joint["unit"] else not after.startswith(("%", " cents"))
 
 
-def _result(text: str) -> str | None:
+def _result(text: str) -> Numeral | None:
     """The value of an equation: its last side that is not itself a sum."""
-    sides = re.split(r"[=≈]", text)
-    for side in reversed(sides) if len(sides) > 1 else ():
-        numerals = in_digits(side)
-        if numerals and not re.match(r"[*$ ]*[-+*/×÷x] ?[$(\d]", side[numerals[0].end :]):
-            return numerals[0].value
+    numerals = in_digits(text)
+    for sign in [None, *re.finditer(r"[=≈]", text)][::-1] if re.search(r"[=≈]", text) else ():
+        first = next((numeral for numeral in numerals if numeral.start >= (sign.end() if sign else 0)), None)
+        if first and not re.match(r"[*$ ]*[-+*/×÷x] ?[$(\d]", text[first.end :]):
+            return first
     return None
 
 
@@ -132,6 +149,7 @@ def _main_number(sentence: str, numerals: list[Numeral]) -> Reading:
         if not re.search(
             r"\b(?:so|thus|therefore|leaving|leaves|giving|gives)\b", sentence[equals : results[-1].start]
         ):
-            return results[0].value
+            return _whole(sentence, results[0])
     central = [n for n in numerals if not _CIRCUMSTANCE.search(sentence[max(0, n.start - 40) : n.start])]
-    return (central or numerals)[-1].value
+    central = [n for n in central if not _SUBJECT.fullmatch(sentence, 0, n.start)]
+    return _whole(sentence, (central or numerals)[-1])

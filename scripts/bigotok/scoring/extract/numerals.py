@@ -33,6 +33,22 @@ _DIGITS = re.compile(
 )
 _FRACTION = re.compile(r"(?:(\d) ?)?\\[dt]?frac ?(?:\{ ?(-?[\d.]+) ?\}\{ ?([\d.]+) ?\}|(\d)(\d))")
 
+# A comma that cannot mark thousands, outside a list and a pair such as (2,5).
+_DECIMAL_COMMA = re.compile(
+    r"(?<![\d,.])(?![(\[]-?\d+,\d+[)\]])((?:[(\[]-?|(?<![(\[]))(?:\d{1,3}(?:,\d{3})+|0(?=,\d{3})|\d+)),"
+    r"((?<=\b0,)\d+|\d\d?|\d{4,})(?![,.]?\d)"
+)
+_DOTTED_THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?(?![.,]?\d)")
+_ARABIC_MARKS = str.maketrans("٫٬", ".,")
+_SYMBOL = r"(?:\\(?:sqrt|pi|ln|log|sin|cos|tan)(?![a-z])|[π√]|sqrt\b|pi\b|i\b(?![. ']\w))"
+_GOES_ON = re.compile(
+    rf"(?! i\b) ?(?:[-+×*/÷] ?[\d.]* ?)?{_SYMBOL}|\^(?! ?\{{?(?:\\circ|\\?o\b|°|st|nd|rd|th|\\prime))|[²³]"
+)
+_BEGUN = re.compile(
+    rf"(?:(?:\\sqrt(?:\[\d\])?|√|\bsqrt|\\(?:ln|log|sin|cos|tan))[ {{(]*|{_SYMBOL}(?:[{{(]?\d+[}})]?)? ?[-+/] ?"
+    r"|\\[dt]?frac\{(?:(?:[^{}]|\{[^{}]*\})*\}\{)?(?:[^{}]|\{[^{}]*\})*)$"
+)
+
 
 class Numeral(NamedTuple):
     value: str  # canonical
@@ -41,11 +57,30 @@ class Numeral(NamedTuple):
 
 
 def join_digits(text: str) -> str:
-    """Rewrite LaTeX's and typographers' ways with digits as plain ones."""
+    """Rewrite the ways of LaTeX, typographers and other languages with digits as plain English ones."""
+    if not text.isascii():
+        text = re.sub(r"(?![0-9])\d", lambda m: str(unicodedata.decimal(m[0])), text).translate(_ARABIC_MARKS)
     text = re.sub(r"(?<=\d)(?:\{,\}|,\\[!,]|\\,|\\ |[\u2009\u202f\u00a0'])(?=\d{3}(?!\d))", ",", text)
     text = re.sub(r"(?<![\d.,/])\d{1,3}(?: \d{3})+(?![\d/])", lambda m: m[0].replace(" ", ","), text)
+    text = without_dotted_thousands(_DECIMAL_COMMA.sub(r"\1.\2", text.replace("{,}", ",")), certain=False)
     text = _FRACTION.sub(lambda m: f"{m[1] + ' ' if m[1] else ''}{m[2] or m[4]}/{m[3] or m[5]}", text)
     return text.replace(r"\times", "×").replace(r"\cdot", "×").replace(r"\approx", "≈")
+
+
+def without_dotted_thousands(text: str, *, certain: bool) -> str:
+    """Rewrite 2.400.000 and 1.200,50; and 2.400 too, if it is `certain` that dots mark thousands."""
+
+    def rewritten(match: re.Match[str]) -> str:
+        if not (certain or match[2] or match[1].count(".") > 1):
+            return match[0]
+        return match[1].replace(".", "") + (f".{match[2]}" if match[2] else "")
+
+    return _DOTTED_THOUSANDS.sub(rewritten, text)
+
+
+def is_in_expression(text: str, numeral: Numeral) -> bool:
+    """Whether the number is only a part of a value, as in a root, a power or a multiple of pi."""
+    return bool(_GOES_ON.match(text, numeral.end) or _BEGUN.search(text[max(0, numeral.start - 60) : numeral.start]))
 
 
 def in_digits(text: str) -> list[Numeral]:

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from bigotok.calls.thinking import after_thinking
 from bigotok.files.text import FULL_WIDTH
+from bigotok.scoring.extract.cues import CUE, before_first_cue
+from bigotok.scoring.extract.markers import final_text
 
 
 class Verdict(Enum):
@@ -32,24 +33,10 @@ class Reader(Hashable, Protocol):
 _PLAIN_SIGNS = FULL_WIDTH | str.maketrans(
     {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
 )
-_END_TOKEN = re.compile(r"<\|[\w▁]+\|>|</s>|<end_of_turn>|<eos>")
 _NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Q|Question|User|Human):")
-_OTHER_TRACE = re.compile(r"<(/?)(?:thinking|thought)>|\[(/?)THINK\]")
 _RETRACTION = re.compile(
     r"\b(?:no,? wait|(?:wait|actually),? no|correction:|I meant?|scratch that)(?!\w)", re.IGNORECASE
 )
-_CUE = re.compile(
-    r"""(?: \b(?:answer|(?:correct|right|best|final)\ (?:option|choice|response|result|letter))
-            (?:\ (?:to|for)\ (?:the|this|your|that)\ (?:\w+\ )?(?:question|problem|puzzle)|\ here|,\ \w+,)?
-            [*_]{0,3}
-            (?: \ ?[:=] | "\ ?: | \ [-–—]\  | \ (?:is|was|(?:would|should|must|will|has\ to)\ be)\b [*_]{0,3}\ ?:? )
-          | ^[#*_\ ]{0,8}(?:final\ )?answer[*_\ ]{0,4}$
-          | ^\#\#\#\#\ ?(?=[-$]{0,2}[\d.,]*\d\.?[\ ]*$)
-          | 答案[是为]?:? )""",
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
-_CUE_WORDS = ("answer", "correct ", "right ", "best ", "final ", "####", "答案")  # every cue has one of them
-_CUE_LEAD = 8  # characters of a cue that can come before it
 # Before a cue, these make it a supposition or a remark about some other answer.
 _NOT_ASSERTED = re.compile(
     r"\b(?:(?:if|whether|suppose|assume|assuming)(?: that)? (?:the|our|my)(?: correct| final)?"
@@ -76,24 +63,25 @@ FILLER = (
 )
 
 
+def plain_signs(text: str) -> str:
+    """The text with ASCII in place of full-width characters and typographers' quotes and minus signs."""
+    return (text.replace("\r", "") if text.isascii() else text.translate(_PLAIN_SIGNS)).strip()
+
+
 def visible(text: str) -> str:
-    """The reply without its thinking, and without what follows the end of its turn."""
-    if "<" in text or "THINK]" in text:
-        text = _OTHER_TRACE.sub(r"<\1\2think>", text)
-    reply = after_thinking(text) or ""
-    reply = (reply.replace("\r", "") if reply.isascii() else reply.translate(_PLAIN_SIGNS)).strip()
-    reply = next((part for part in _END_TOKEN.split(reply) if part.strip()), "").strip()
+    """The reply's final text, in plain signs, up to any next question that the model has made up."""
+    reply = plain_signs(final_text(text))
     for cue in _NEXT_QUESTION.finditer(reply):
         if not (before := reply[: cue.start()].rstrip()).endswith(":"):  # "You asked:" leads to a restatement
             return before
     return reply
 
 
-def statements(reply: str) -> list[Statement]:
-    """The places that state an answer, in order."""
+def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
+    """The places that state an answer, in order. `joint` is as for `boxes`."""
     found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)] if "<" in reply else []
-    found += _boxes(reply) if "\\" in reply else []
-    for cue in _last(_CUE, reply, _before_first_cue(reply)):
+    found += boxes(reply, joint) if "\\" in reply else []
+    for cue in _last(CUE, reply, before_first_cue(reply)):
         if not _NOT_ASSERTED.search(reply[max(0, cue.start() - 40) : cue.start()]):
             found.append((cue.start(), Statement(reply[cue.end() : cue.end() + MAX_REACH], False)))
     return [statement for _, statement in sorted(found)]
@@ -109,17 +97,8 @@ def _last(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Matc
     return deque(pattern.finditer(reply, start), _LAST)
 
 
-def _before_first_cue(reply: str) -> int:
-    """The index from which to search for `_CUE`, found by plain search, which is many times quicker."""
-    lower = reply.lower()
-    if len(lower) != len(reply):
-        return 0
-    first = min((at for word in _CUE_WORDS if (at := lower.find(word)) >= 0), default=len(reply))
-    return max(0, first - _CUE_LEAD)
-
-
-def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
-    """Yield each LaTeX box with its position. Boxes joined by "or" make one hedged statement."""
+def boxes(reply: str, joint: str = HEDGE) -> Iterator[tuple[int, Statement]]:
+    """Yield each LaTeX box with its position. Boxes with a `joint` between them make one, joined by "or"."""
     previous, previous_end = "", 0
     for box in _last(_BOX, reply):
         depth = 1
@@ -127,7 +106,7 @@ def _boxes(reply: str) -> Iterator[tuple[int, Statement]]:
             depth += 1 if brace[0] == "{" else -1
             if not depth:
                 content = reply[box.end() : box.end() + brace.start()]
-                if previous and re.fullmatch(rf"[$\\()\s,]*{HEDGE}[$\\()\s]*", reply[previous_end : box.start()]):
+                if previous and re.fullmatch(rf"[$\\()\s,]*{joint}[$\\()\s]*", reply[previous_end : box.start()]):
                     content = f"{previous} or {content}"
                 yield box.start(), Statement(content, True)
                 previous, previous_end = content, box.end() + brace.end()
