@@ -10,6 +10,7 @@ dependencies:
       - filelock==4.7.0
       - huggingface-hub==2.8.0
       - jinja2==3.1.6
+      - math-verify[antlr4_13_2]==0.9.0
       - matplotlib==3.11.2
       - numpy==2.4.6
       - openai==3.76.1

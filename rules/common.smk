@@ -103,7 +103,7 @@ def as_json(**settings):
 def model_settings(wildcards, output):
     grid, name = pending().grid, wildcards.model
     return as_json(
-        model=STUDY.models[name].decoding(),
+        model=STUDY.all_models[name].decoding(),
         revision_file=grid.revision_file(name),
         fingerprint=grid.model_fingerprint(name),
     )
@@ -116,7 +116,9 @@ def benchmark_settings(wildcards, output):
         settings=STUDY.benchmarks[name],
         seed=STUDY.seed,
         exemplars=grid.exemplars(name),
+        scorer=STUDY.scorers[name],
         fingerprint=grid.benchmark_fingerprint(name),
+        checked=grid.checked_fingerprint(name),
     )
 
 
@@ -127,13 +129,31 @@ def job_benchmarks(wildcards):
     return sorted({PATHS.benchmark(cell.benchmark) for cell in pending().jobs[wildcards.model, wildcards.job]})
 
 
+def generated(cells):
+    """The files that must exist before these cells' calls can be read from the store."""
+    files = []
+    for cell in cells:
+        remote = cell.decoding.backend_info.remote
+        files += [PATHS.model(cell.model), *(local(str(f)) if remote else f for f in pending().receipts([cell]))]
+    return list(dict.fromkeys(files))
+
+
+def job_waits_for(wildcards):
+    """A judge's job waits for the replies that it grades. Any other waits for its judges to be found."""
+    if wildcards.model in STUDY.judges:
+        return generated(pending().to_grade[wildcards.model])
+    return list(map(PATHS.model, pending().to_grade))
+
+
 def job_settings(wildcards, output):
-    model, (gpus, allocated) = STUDY.models[wildcards.model], JOBS.candidate_gpus(wildcards.model)
+    model, (gpus, allocated) = STUDY.all_models[wildcards.model], JOBS.candidate_gpus(wildcards.model)
+    graded = pending().to_grade.get(wildcards.model)
     return as_json(
         paths=RESULTS,
         store=STUDY.store,
         model=model,
         cells=pending().jobs[wildcards.model, wildcards.job],
+        grading=graded and {"cells": graded, "rubric": STUDY.scorers[graded[0].benchmark].rubric},
         gpus=gpus,
         allocated=allocated,
         scheduler=JOBS.scheduler,
@@ -155,13 +175,14 @@ def scoring_job(model, benchmark, strategy=None):
     else:
         cells = [cell for cell in pending().reported if (cell.model, cell.benchmark) == (model, benchmark)]
         output = RESULTS.scored(model, benchmark)
-    grid, outdated, remote = pending().grid, pending().needs_scoring(cells), STUDY.models[model].backend_info.remote
-    receipts = [local(str(file)) if remote else file for file in pending().receipts(cells)]
-    return [PATHS.model(model), PATHS.benchmark(benchmark), *receipts, *rerun_if(outdated, output)], as_json(
+    grid, outdated, judge = pending().grid, pending().needs_scoring(cells), pending().judge_cell(benchmark)
+    inputs = generated([*cells, judge] if judge else cells)
+    return [PATHS.benchmark(benchmark), *inputs, *rerun_if(outdated, output)], as_json(
         paths=RESULTS,
         store=STUDY.store,
         task=STUDY.benchmarks[benchmark].task,
-        scorer=STUDY.benchmarks[benchmark].scorer,
+        scorer=STUDY.scorers[benchmark],
+        judge_cell=judge,
         method=STUDY.method,
         cells=cells,
         fingerprints={cell.id: (grid.calls_fingerprint(cell.id), grid.score_fingerprint(cell.id)) for cell in cells},

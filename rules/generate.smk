@@ -22,6 +22,7 @@ rule prepare_job:
     input:
         model=PATHS.model(),
         benchmarks=job_benchmarks,
+        others=job_waits_for,
         probe=lambda w: [PATHS.job("probe.json", w.model, w.job)] if JOBS.is_probed(w.model) else [],
     output:
         job=temp(RESULTS.job("job.json")),

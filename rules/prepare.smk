@@ -16,7 +16,7 @@ rule prepare_model:
 
 rule prepare_benchmark:
     input:
-        lambda w: rerun_if(not pending().grid.dataset(w.benchmark), RESULTS.benchmark(w.benchmark)),
+        lambda w: rerun_if(not pending().grid.is_checked(w.benchmark), RESULTS.benchmark(w.benchmark)),
     output:
         PATHS.benchmark(),
     log:

@@ -66,7 +66,9 @@ def test_a_trace_that_the_prompt_opened_and_an_unknown_count(tmp_path):
     pipeline.generate(Scripted(lambda request: "The answer is 4."))
     calls = [call | {"opens_thinking": True, "tokens_in": None} for call in pipeline.calls("vanilla_io")]
     items = pipeline.job.datasets["arithmetic"].items
-    (row,) = score_cell(items, calls, scorers_for(exact.score, "arithmetic", "direct"), PROTOCOLS["standard"].method)
+    (row,) = score_cell(
+        items, calls, scorers_for(exact.SCORER, "arithmetic", "direct", items), PROTOCOLS["standard"].method
+    )
     assert (row["answer"], row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, None, 2, None)
 
 

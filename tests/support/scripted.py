@@ -12,7 +12,6 @@ from bigotok.cluster.requests import Workload
 from bigotok.generation.call_table import collect_calls
 from bigotok.generation.job import GenerationJob, run_job
 from bigotok.generation.rollout import make_rollouts
-from bigotok.scoring import load_scorer
 from bigotok.scoring.cell import score_cell, scorers_for
 from bigotok.store import Reader
 from bigotok.study.grid import Grid
@@ -81,6 +80,6 @@ class Pipeline:
     def scored(self, strategy, benchmark="arithmetic"):
         style = self.grid.cells[f"m/{benchmark}/{strategy}"].variant.definition.style
         settings = self.study.benchmarks[benchmark]
-        scorers = scorers_for(load_scorer(settings.scorer), settings.task, style)
         items = self.job.datasets[benchmark].items
+        scorers = scorers_for(self.study.scorers[benchmark].load(items), settings.task, style, items)
         return list(score_cell(items, self.calls(strategy, benchmark), scorers, self.study.method))

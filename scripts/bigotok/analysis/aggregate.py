@@ -1,7 +1,8 @@
 """Aggregating each cell's scored items and calls into its row of the summary."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,13 +13,21 @@ from bigotok.analysis.cost_rules import call_costs
 from bigotok.analysis.summary import SummaryRow, frame_of
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.calls.prices import Price
+from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.scoring import outliers
 from bigotok.scoring.method import UNITS, Filter, Measure, Method, Scoring
 
 _SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
-_ITEM_COLUMNS = ["subtask", "gold", "options", "answer", *(f"correct_{name}" for name in _SWITCHES["scoring"])]
-_CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name not in ("item_id", "call")]
+_ITEM_COLUMNS = [
+    "item_id",
+    "subtask",
+    "gold",
+    "options",
+    "answer",
+    *(f"correct_{name}" for name in _SWITCHES["scoring"]),
+]
+_CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name != "call"]
 
 
 def summarise(
@@ -26,17 +35,30 @@ def summarise(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the summary, and the sensitivity table: each cell with its scoring, measure or filter switched.
 
-    `prices` are by model. A column that an older file lacks is unknown.
+    `prices` are by model. A column that an older file lacks is unknown. An item that has no score in one of a
+    model's cells on a benchmark is left out of them all, so that they are compared on the same items.
     """
-    rows, switched = [], []
+    rows, switched, unscored = [], [], _unscored(cell_file for cell_file, _ in files)
     for cell_file, filtered_file in files:
         table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
         items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
         calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
         method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
-        rows.append(summarise_cell(stamp["labels"], items, calls, method, price))
+        total, left_out = len(items), unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
+        if left_out:
+            items, calls = items[~items.item_id.isin(left_out)], calls[~calls.item_id.isin(left_out)]
+        if items.empty:
+            raise BigotokError(
+                f"{cell_file}: no item has a score in all of this model's cells. If a judge's calls are missing, run "
+                "without partial=true. If it gave no grade that can be read, see its replies under judge/ beside "
+                "cells/, and raise its max_tokens or choose another."
+            )
+        rows.append(row := summarise_cell(stamp["labels"], items, calls, method, price))
+        row.left_out = len(left_out)
+        if judge := stamp.get("judge"):
+            _add_judge(row, judge, total, (prices or {}).get(judge["model"]))
         for switch, other in _switched(method):
-            correct = items[f"correct_{other.scoring}"]
+            correct = items[f"correct_{other.scoring}"].astype(float)
             tokens = sum(mean_tokens(calls, len(items), other))
             result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
             switched.append(
@@ -45,11 +67,28 @@ def summarise(
     return frame_of(rows), with_average_tc(pd.DataFrame(switched))
 
 
+def _unscored(cell_files: Iterable[Path]) -> dict[tuple[str, str], set[str]]:
+    """For each model and benchmark, the items that lack a score in any cell."""
+    unscored = defaultdict(set)
+    for file in cell_files:
+        table, stamp = parquet.read(file, ["item_id", "correct"])
+        own = table["item_id"].filter(table["correct"].is_null()).to_pylist()
+        unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]].update(own)
+    return unscored
+
+
+def _add_judge(row: SummaryRow, judge: Mapping[str, Any], items: int, price: Price | None) -> None:
+    """Fill in what the judge took for each item. None of it is charged to the strategy."""
+    tokens_in, tokens_out = (math.nan if judge[side] is None else judge[side] for side in ("tokens_in", "tokens_out"))
+    row.judge_calls, row.judge_tokens = judge["calls"] / items, (tokens_in + tokens_out) / items
+    row.judge_cost_usd = price.cost(tokens_in, tokens_out) / items if price else math.nan
+
+
 def summarise_cell(
     labels: Mapping[str, Any], items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
 ) -> SummaryRow:
     """One cell's row. The filter applies to the three token means, and to no other column."""
-    correct = items[f"correct_{method.scoring}"]
+    correct = items[f"correct_{method.scoring}"].astype(float)
     tokens_in, tokens_out = mean_tokens(calls, len(items), method)
     pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
     loops, costs = calls[calls.finish_reason == "loop"], call_costs(calls, method.measure, price).sum(skipna=False)
@@ -60,8 +99,10 @@ def summarise_cell(
         tokens_out=tokens_out,
         tokens_total=tokens_in + tokens_out,
         accuracy=100 * correct.mean(),
-        stderr=binomial_stderr(correct) if math.isnan(pooled) else pooled,
-        stderr_method="binomial" if math.isnan(pooled) else "pooled within subtasks",
+        stderr=sample_stderr(correct) if math.isnan(pooled) else pooled,
+        stderr_method=("binomial" if correct.isin((0, 1)).all() else "sample")
+        if math.isnan(pooled)
+        else "pooled within subtasks",
         chance=chance(items),
         calls=len(calls) / len(items),
         tokens_in_once=(costs.prompt_once - costs.output) / len(items),
@@ -90,19 +131,18 @@ def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[floa
     return tokens_in, tokens_out
 
 
-def binomial_stderr(correct: pd.Series) -> float:
+def sample_stderr(correct: pd.Series) -> float:
     """The standard error of the accuracy, in percentage points. NaN for one item."""
-    share, n = float(correct.mean()), len(correct)
-    return 100 * math.sqrt(share * (1 - share) / (n - 1)) if n > 1 else math.nan
+    return 100 * math.sqrt(correct.astype(float).var() / len(correct))
 
 
 def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
     """The paper's SE, from the variance within subtasks only. NaN when every subtask has one item."""
     groups = correct.astype(float).groupby(subtasks)
-    shares, sizes, n = groups.mean(), groups.size(), len(correct)
+    sizes, n = groups.size(), len(correct)
     if n == len(sizes):
         return math.nan
-    return 100 * math.sqrt((sizes * shares * (1 - shares)).sum() / ((n - len(sizes)) * n))
+    return 100 * math.sqrt((sizes * groups.var(ddof=0)).sum() / ((n - len(sizes)) * n))
 
 
 def _labels(method: Method) -> dict[str, str]:

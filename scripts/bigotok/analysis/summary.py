@@ -65,6 +65,11 @@ class SummaryRow:
     price_cached_input: Amount = nan
     price_reasoning: Amount = nan
     warning: str | None = None
+    scorer: str | None = None
+    left_out: Amount = nan
+    judge_calls: Amount = nan
+    judge_tokens: Amount = nan
+    judge_cost_usd: Amount = nan
 
     @property
     def id(self) -> str:

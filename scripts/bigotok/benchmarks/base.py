@@ -23,7 +23,6 @@ class Benchmark(Frozen):
 
     k: NonNegativeInt
     limit: PositiveInt | None = None
-    scorer: str = "exact"
 
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from bigotok.analysis.cautions import accuracy_cautions
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.summary import Summary
@@ -99,6 +100,8 @@ def command(
     for evidence in found:
         verdict = recommend_for(evidence, goal)
         print(f"\n{verdict.line}", *verdict.reasons, *filter(None, [describe_rule_changes(evidence)]), sep="\n  ")
+    if cautions := accuracy_cautions(cells):
+        print("", *cautions, sep="\n")
     judged = {(evidence.model, evidence.benchmark) for evidence in found}
     if skipped := [
         pair for pair in dict.fromkeys(zip(cells.model, cells.benchmark, strict=True)) if pair not in judged

@@ -9,7 +9,7 @@ import pandas as pd
 from bigotok.analysis.cost_rules import summary_costs
 from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
 from bigotok.decision.evidence import Evidence, gather
-from bigotok.decision.outcomes import Outcomes, read_outcomes
+from bigotok.decision.outcomes import Outcomes, read_outcomes, scored_in_all
 from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, read_pool
 from bigotok.files.paths import Paths
 
@@ -32,6 +32,7 @@ class Comparison:
             return []
         cells = self.cells.reset_index(drop=True)
         votes = cells[(cells.base == "cot_sc") & (cells.p > 1) & (cells.calls == cells.p)].sort_values("p")
+        votes = votes[votes.scorer != "judge"]  # which grades only the winner of a vote
         votes = votes[~votes.strategy.str.replace(r"^cot_sc\d+", "", regex=True).duplicated(keep="last")]
         return [
             read_pool(row.strategy, self.paths.cell(row.id), self.outcomes[index])
@@ -67,7 +68,7 @@ def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparis
         if (priced := cells[summary_costs(cells).money.notna()]).model.nunique() > 1:
             groups.insert(0, (ALL_MODELS, priced))
         for model, own in groups:
-            chosen = outcomes and [outcomes[index] for index in own.index]
+            chosen = outcomes and scored_in_all([outcomes[index] for index in own.index])
             if (evidence := gather(model, own, chosen)).rules:
                 yield Comparison(own, evidence, chosen, paths)
 

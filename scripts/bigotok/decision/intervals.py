@@ -21,11 +21,21 @@ _POWER = 0.8
 
 def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Lower and upper bounds of each accuracy: Wilson's, or normal ones if the number of items is unknown."""
-    items, accuracy = evidence.items, evidence.accuracy
+    items, accuracy = _effective_items(evidence), evidence.accuracy
     low, high = proportion_confint(accuracy / 100 * items, items, ALPHA, "wilson")
     margin = special.ndtri(1 - ALPHA / 2) * np.sqrt(evidence.covariance[0, :, 0].diagonal())
     counted = ~np.isnan(items)
     return np.where(counted, 100 * low, accuracy - margin).clip(0), np.where(counted, 100 * high, accuracy + margin)
+
+
+def _effective_items(evidence: Evidence) -> np.ndarray:
+    """How many right-or-wrong items would give as precise a mean. Partial credit varies less, and so counts as more."""
+    if evidence.correct is None or np.isin(evidence.correct, (0, 1)).all():
+        return evidence.items
+    share, items = evidence.correct.mean(1), evidence.items
+    binomial, prior = share * (1 - share), special.ndtri(1 - ALPHA / 2) ** 2  # Wilson's own pseudo-items
+    variance = (items * evidence.correct.var(1) + prior * binomial) / (items + prior)
+    return np.asarray(items * np.divide(binomial, variance, out=np.ones(len(share)), where=variance > 0))
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """What a cell did on each item: whether it was right, and what it cost under each rule."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +23,19 @@ class Outcomes:
 
     items: pd.Index
     subtasks: pd.Categorical
-    correct: np.ndarray  # from 0 to 1
+    correct: np.ndarray  # from 0 to 1; NaN with no score
     costs: pd.DataFrame  # a column for each rule
+
+    def without(self, items: Collection[str]) -> "Outcomes":
+        kept = ~self.items.isin(items)
+        subtasks = self.subtasks[kept].remove_unused_categories()
+        return Outcomes(self.items[kept], subtasks, self.correct[kept], self.costs[kept].reset_index(drop=True))
+
+
+def scored_in_all(outcomes: Sequence[Outcomes]) -> list[Outcomes]:
+    """The outcomes without any item that lacks a score in one of them."""
+    unscored = {item for own in outcomes for item in own.items[np.isnan(own.correct)]}
+    return [own.without(unscored) if unscored else own for own in outcomes]
 
 
 def read_outcomes(paths: Paths, row: SummaryRow) -> Outcomes:

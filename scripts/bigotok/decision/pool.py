@@ -32,6 +32,7 @@ class Pool:
 
 def read_pool(name: str, cell_file: Path, outcomes: Outcomes) -> Pool:
     table = parquet.read(cell_file, ["item_id", "ballots", "ballots_correct"])[0].sort_by("item_id")
+    table = table.filter(pd.Index(table["item_id"]).isin(outcomes.items))
     answers = table["ballots"].combine_chunks().flatten().dictionary_encode().indices.fill_null(-1).to_numpy()
     right = table["ballots_correct"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
     return Pool(name, outcomes, subsampled(answers.reshape(len(table), -1), right.reshape(len(table), -1)))

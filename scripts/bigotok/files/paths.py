@@ -42,6 +42,9 @@ class Paths:
     def filtered(self, cell: str = CELL) -> Path:
         return self.root / "filtered" / f"{cell}.parquet"
 
+    def judge_calls(self, cell: str = CELL) -> Path:
+        return self.root / "judge" / f"{cell}.parquet"
+
     def scored(self, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
         """The flag file of the job that scores a model's cells on a benchmark."""
         return self.root / "parts" / "scored" / model / f"{benchmark}.done"

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bigotok.analysis.cautions import accuracy_cautions, judge_totals
 from bigotok.analysis.summary import Summary
 from bigotok.files.paths import Paths
 from bigotok.report.formats import plain_text
@@ -14,7 +15,8 @@ _COLUMNS = [
 
 def closing_summary(paths: Paths, summary: Summary, manifest: dict[str, Any], verdicts: list[dict[str, Any]]) -> str:
     """The summary as a table, the recommendations, and where the rest is."""
-    lines = [plain_text(summary.frame[_COLUMNS]), "", summary.caption]
+    lines = [plain_text(summary.frame[_COLUMNS]), "", *accuracy_cautions(summary.frame)]
+    lines += [*judge_totals(summary.frame), summary.caption]
     if missing := manifest.get("missing_cells"):
         lines.append(f"Partial: {len(missing)} of the study's cells are missing; the manifest lists them.")
     advice = f"For accuracy at any cost (for a budget or a target, see `bigotok recommend {paths.root} --help`):"

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from bigotok.analysis.cautions import accuracy_cautions, judge_totals
 from bigotok.analysis.summary import ALL_MODELS, Summary
 from bigotok.report.table import Table
 
-_NOTABLE = 10.0  # percent of replies
 _FEW_ITEMS = 100
 
 
@@ -29,21 +29,7 @@ def cautions(summary: Summary) -> list[str]:
         found.append(
             f"Some cells have only {smallest:.0f} items; standard errors reach {_number(cells.stderr.max())} points."
         )
-    for column, what, cure in (
-        (
-            "cut_off",
-            "of the outputs ran to the cap",
-            "they are scored and charged as they stand; see max_tokens",
-        ),
-        ("looped", "of the outputs looped and were stopped", "Table 6 shows what they would have cost at the cap"),
-        ("unparsed", "of the items got no readable answer", "those count as wrong"),
-    ):
-        if len(notable := cells[cells[column] >= _NOTABLE]):
-            worst = notable.sort_values(column).iloc[-1]
-            found.append(
-                f"In {len(notable)} of {len(cells)} cells at least {_NOTABLE:.0f}% {what} "
-                f"({worst[column]:.0f}% in {worst.model}/{worst.benchmark}/{worst.strategy}); {cure}."
-            )
+    found += accuracy_cautions(cells) + judge_totals(cells)
     found += [
         f"{c.model}/{c.benchmark}/{c.strategy}: {c.warning}." for c in cells.dropna(subset="warning").itertuples()
     ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bigotok import __version__
+from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
@@ -19,7 +20,7 @@ from bigotok.study.study import Study
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
-    "seaborn", "statsmodels",
+    "seaborn", "statsmodels", "math-verify",
 )  # fmt: skip
 _ANALYSIS_SOURCES = (
     "analysis/**/*.py", "big_o/*.py", "decision/*.py", "report/*.py", "report/templates/*", "data/*.csv",
@@ -39,9 +40,14 @@ def describe_study(study: Study, reported: list[str]) -> dict[str, Any]:
         "method": study.method.model_dump(),
         "models": {name: {"settings": model.model_dump(mode="json")} for name, model in study.models.items()},
         "benchmarks": {
-            name: {"task": benchmark.task, "settings": benchmark.model_dump(mode="json")}
+            name: {
+                "task": benchmark.task,
+                "settings": benchmark.model_dump(mode="json"),
+                "scorer": study.scorers[name].model_dump(exclude_none=True),
+            }
             for name, benchmark in study.benchmarks.items()
         },
+        "judges": {name: {"settings": model.model_dump(mode="json")} for name, model in study.judges.items()},
         "cells": {cell: {} for cell in reported},
         "missing_cells": [cell for cell in study.cells if cell not in reported],
     }
@@ -78,6 +84,9 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
             **dataset.provenance.model_dump(mode="json"),
             "n_scored": len(dataset.items),
         }
+    for name, entry in described.get("judges", {}).items():
+        if paths.model(name).exists():
+            entry["revision"] = stamped.read(paths.model(name), PinnedModel).revision
     packages = {"bigotok": __version__, "python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):

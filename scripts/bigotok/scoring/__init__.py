@@ -1,12 +1,39 @@
 """From stored replies to a scored row for each item, and the scorers that a study can name."""
 
+from collections.abc import Sequence
 from importlib import import_module
 
+from bigotok.benchmarks.dataset import Item
+from bigotok.files.frozen import Frozen
 from bigotok.scoring.base import Scorer
 
-SCORERS = ("exact",)  # each is a module here that defines `score`
+SCORERS = ("exact", "math", "f1", "json")  # each is a module here that defines `SCORER`
 
 
 def load_scorer(name: str) -> Scorer:
-    scorer: Scorer = import_module(f"{__name__}.{name}").score
+    scorer: Scorer = import_module(f"{__name__}.{name}").SCORER
     return scorer
+
+
+def default_scorer(kind: str) -> str:
+    return kind if kind in SCORERS else "exact"
+
+
+class ScorerChoice(Frozen):
+    """A benchmark's `scorer` in a study: a name, a file with its text, a judge, or none of them for the default."""
+
+    name: str | None = None
+    file: str | None = None
+    code: str | None = None
+    judge: str | None = None  # the model's name among the study's `judges`
+    rubric: str | None = None
+
+    def load(self, items: Sequence[Item]) -> Scorer:
+        """The scorer for these items. A judge's has no grades yet."""
+        from bigotok.scoring import function, judge  # slow to import, and reading a study needs neither
+
+        if self.judge:
+            return judge.from_grades({})
+        if self.file:
+            return function.from_file(self.file, self.code or "")
+        return load_scorer(self.name or default_scorer(items[0].kind))

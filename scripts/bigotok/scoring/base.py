@@ -8,18 +8,29 @@ from bigotok.benchmarks.dataset import Item
 
 
 class Score(NamedTuple):
-    value: float  # from 0 to 1
+    value: float  # from 0 to 1; NaN if a judge gave no grade
     answer: str | None  # as extracted from the reply; None if there is none
     vote: str | None  # the answer's form in a majority vote; None if the reply does not vote
 
 
-Scorer = Callable[[Item, str], Score]  # scores one reply to the item
+NO_ANSWER = Score(0.0, None, None)
+ScoreFunction = Callable[[Item, str], Score]  # scores one reply to the item
+
+
+class Scorer(NamedTuple):
+    name: str
+    score: ScoreFunction
+    partial_credit: bool = False  # its values can lie between 0 and 1
+
+
+def winner(votes: Sequence[str | None]) -> int:
+    """The index of the first reply with the commonest answer. A tie goes to the earliest answer."""
+    if len(votes) == 1:
+        return 0
+    counts = Counter(votes)
+    counts[None] = 0
+    return max(range(len(votes)), key=lambda index: counts[votes[index]])
 
 
 def majority(scores: Sequence[Score]) -> Score:
-    """The score of the commonest answer, or of the earliest on a tie."""
-    if len(scores) == 1:
-        return scores[0]
-    counts = Counter(score.vote for score in scores)
-    counts[None] = 0
-    return max(scores, key=lambda score: counts[score.vote])
+    return scores[winner([score.vote for score in scores])]

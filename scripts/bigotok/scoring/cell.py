@@ -1,9 +1,11 @@
 """Scoring a cell's calls into a row for each item."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import get_args
 
 import pyarrow as pa
 
@@ -12,7 +14,7 @@ from bigotok.calls import thinking
 from bigotok.files import parquet
 from bigotok.files.parquet import Row
 from bigotok.scoring.base import Score, Scorer, majority
-from bigotok.scoring.method import UNITS, Measure, Method
+from bigotok.scoring.method import UNITS, Measure, Method, Scoring
 from bigotok.scoring.paper import PaperScorer
 
 CALL_COLUMNS = [
@@ -22,6 +24,7 @@ CALL_COLUMNS = [
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("item_id", "subtask", "gold", "answer")),
+        ("also_gold", pa.list_(pa.string())),
         ("correct", pa.bool_()),
         *((name, pa.float64()) for name in ("tokens_in", "tokens_out", "tokens_total")),
         *((name, pa.int32()) for name in ("calls", "calls_cut_off")),
@@ -36,46 +39,87 @@ SCHEMA = pa.schema(
 )
 
 
-def scorers_for(scorer: Scorer, task: str, style: Style) -> dict[str, Scorer]:
-    """The scorer behind each value of the study's `scoring`. Every cell is scored by all of them."""
-    flexible, strict = (PaperScorer(task, style, strict=strict) for strict in (False, True))
+_PAPER_TASKS = ("gsm8k", "bbh", "mmlu", "arithmetic", "whereabouts")
+_PAPER_KINDS = ("number", "choice", "yesno", "freeform")
+
+
+def with_partial_credit(schema: pa.Schema) -> pa.Schema:
+    """The schema with scores as floats."""
+    floats = {name: pa.float64() for name in schema.names if name.startswith("correct")}
+    floats["ballots_correct"] = pa.list_(pa.float64())
+    return pa.schema([field.with_type(floats.get(field.name, field.type)) for field in schema])
+
+
+def scorers_for(scorer: Scorer, task: str, style: Style, items: Sequence[Item]) -> dict[str, Scorer]:
+    """The scorer behind each value of the study's `scoring`. Every cell is scored by all of them.
+
+    Where the paper's extractors cannot read a task's answers, its scorings are the benchmark's own.
+    """
+    readable = scorer.name == "exact" and all(item.kind in _PAPER_KINDS and not item.also_gold for item in items)
+    if task not in _PAPER_TASKS and not readable:
+        return dict.fromkeys(get_args(Scoring), scorer)
+    flexible, strict = (Scorer("paper", PaperScorer(task, style, strict=strict)) for strict in (False, True))
     return {"standard": scorer, "paper_flexible": flexible, "paper_strict": strict}
+
+
+def replies_by_item(items: Sequence[Item], calls: Iterable[Row]) -> Iterator[tuple[Item, list[Row], list[str]]]:
+    """Yield each item with its calls, and the replies that vote. `calls` must be in the order of `items`."""
+    for item, (item_id, group) in zip(items, groupby(calls, itemgetter("item_id")), strict=True):
+        assert item.id == item_id
+        own = list(group)
+        replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]]
+        yield item, own, replies or [""]
 
 
 def score_cell(
     items: Sequence[Item], calls: Iterable[Row], scorers: Mapping[str, Scorer], method: Method
 ) -> Iterator[Row]:
-    """Yield a row for each item. `calls` must be in the order of `items`."""
-    for item, (item_id, group) in zip(items, groupby(calls, itemgetter("item_id")), strict=True):
-        assert item.id == item_id
-        own = list(group)
-        replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]] or [""]
-        yield _row(item, own, {name: [score(item, r) for r in replies] for name, score in scorers.items()}, method)
+    """Yield a row for each item. A score is a float under partial credit, null with no grade, and else a boolean."""
+    value = _credit if scorers["standard"].partial_credit else _is_right
+    for item, own, replies in replies_by_item(items, calls):
+        scores = {scorer: [scorer.score(item, reply) for reply in replies] for scorer in set(scorers.values())}
+        yield _row(item, own, {name: scores[scorer] for name, scorer in scorers.items()}, method, value)
 
 
-def write_cell(file: Path, rows: Iterable[Row], labels: Row, method: Method, fingerprint: str) -> None:
-    named = {column: labels[column] for column in ("model", "benchmark", "strategy")}
-    about = {"fingerprint": fingerprint, "labels": labels, "method": method.model_dump()}
-    parquet.write(file, (row | named for row in rows), SCHEMA, "cell", about)
+def _credit(score: Score) -> float | None:
+    return None if math.isnan(score.value) else score.value
 
 
-def _row(item: Item, calls: Sequence[Row], scores: Mapping[str, list[Score]], method: Method) -> Row:
+def _is_right(score: Score) -> bool:
+    return score.value == 1
+
+
+def write_cell(file: Path, rows: Iterable[Row], scorer: Scorer, about: Row) -> None:
+    """`about` is the file's stamp: its `fingerprint`, `labels` and `method`."""
+    named = {column: about["labels"][column] for column in ("model", "benchmark", "strategy")}
+    schema = with_partial_credit(SCHEMA) if scorer.partial_credit else SCHEMA
+    parquet.write(file, (row | named for row in rows), schema, "cell", about)
+
+
+def _row(
+    item: Item,
+    calls: Sequence[Row],
+    scores: Mapping[str, list[Score]],
+    method: Method,
+    value: Callable[[Score], float | None],
+) -> Row:
     winners = {scoring: majority(votes) for scoring, votes in scores.items()}
     flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
     return {
         "item_id": item.id,
         "subtask": item.subtask,
         "gold": item.gold,
+        "also_gold": item.also_gold,
         "answer": winners[method.scoring].answer,
-        "correct": winners[method.scoring].value == 1,
+        "correct": value(winners[method.scoring]),
         **token_totals(calls, method.measure),
         "calls": len(calls),
         "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
         "flag": "; ".join(flag for flag in flags if flag) or None,
-        **{f"correct_{scoring}": winner.value == 1 for scoring, winner in winners.items()},
+        **{f"correct_{scoring}": value(winner) for scoring, winner in winners.items()},
         "options": 2 if item.kind == "yesno" else len(item.choices or ()) or None,
         "ballots": [score.vote for score in scores[method.scoring]],
-        "ballots_correct": [score.value == 1 for score in scores[method.scoring]],
+        "ballots_correct": list(map(value, scores[method.scoring])),
         "completion_ids": [call["completion_id"] for call in calls],
         "protocol": method.protocol,
         "unit": UNITS[method.measure],

@@ -1,18 +1,14 @@
 """Strategies of the user's own: a prompt in the study, a Python file, or an installed package's entry point."""
 
 import inspect
-import sys
-import traceback
-import types
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, Literal
 
 from bigotok.benchmarks.dataset import Style
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
-from bigotok.files.hashing import digest
+from bigotok.files.user_code import fault_in, run_code
 from bigotok.strategies.base import Generate, Reply, Strategy
 from bigotok.strategies.task import Task
 
@@ -33,10 +29,7 @@ class Source(Frozen):
 
     def fault(self, error: BaseException) -> BigotokError:
         """The error as a message that names the last line of the user's file that it passed through."""
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.file]
-        line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
-        place = (self.file or self.entry_point or "the prompt") + (f", line {line}" if line else "")
-        return BigotokError(f"{place}: {type(error).__name__}: {getattr(error, 'msg', error)}")
+        return fault_in(self.file or self.entry_point or "the prompt", error)
 
 
 def strategy(formula: str, *, style: Style = "zeroshot_cot") -> Callable[[_StrategyFunction], Strategy]:
@@ -70,7 +63,9 @@ def load(name: str, source: Source) -> Strategy:
     if source.prompt is not None:
         return _from_prompt(name, source)
     try:
-        found = _from_file(source) if source.code is not None else {name: _from_entry_point(source)}
+        found = (
+            run_code(str(source.file), source.code) if source.code is not None else {name: _from_entry_point(source)}
+        )
     except Exception as error:
         raise source.fault(error) from error
     declared = {key: value for key, value in found.items() if isinstance(value, Strategy)}
@@ -86,15 +81,6 @@ def _from_entry_point(source: Source) -> Any:
     import pkgutil
 
     return pkgutil.resolve_name(str(source.entry_point))
-
-
-def _from_file(source: Source) -> dict[str, Any]:
-    module = types.ModuleType(f"_bigotok_strategy_{digest(source.code)[:12]}")
-    module.__file__, sys.modules[module.__name__] = source.file, module
-    if (folder := str(Path(str(source.file)).parent)) not in sys.path:  # so that it can import its neighbours
-        sys.path.append(folder)
-    exec(compile(str(source.code), str(source.file), "exec"), vars(module))
-    return vars(module)
 
 
 def _from_prompt(name: str, source: Source) -> Strategy:

@@ -50,7 +50,7 @@ class Grid:
 
     def revision_file(self, name: str) -> Path | None:
         """The file that keeps a hub model at the revision that the study first used. None for other models."""
-        model = self.study.models[name]
+        model = self.study.all_models[name]
         file = f"{model.id.replace('/', '--')}-{digest([model.id, model.revision])[:8]}.json"
         return None if model.folder or model.backend_info.remote else self._state / "revisions" / file
 
@@ -68,8 +68,22 @@ class Grid:
 
     def score_fingerprint(self, cell_id: str) -> str:
         cell = self.cells[cell_id]
-        settings = self.study.benchmarks[cell.benchmark].scorer, self.study.method.model_dump(), cell.labels()
-        return _short(self.calls_fingerprint(cell_id), settings, source_digest("scoring/**/*.py", "calls/thinking.py"))
+        settings: tuple[object, ...] = self.study.method.model_dump(), cell.labels()
+        if judge := self.study.scorers[cell.benchmark].judge:
+            decoding = self.study.judges[judge].decoding().model_dump(mode="json", exclude={"id"})
+            settings += (decoding, self.model_fingerprint(judge), source_digest("generation/judging.py"))
+        return _short(self.calls_fingerprint(cell_id), self.checked_fingerprint(cell.benchmark), settings)
+
+    def checked_fingerprint(self, benchmark: str) -> str:
+        """That of a prepared benchmark, whose gold answers have been checked against its scorer."""
+        scorer = self.study.scorers[benchmark].model_dump(exclude={"file"})
+        source = source_digest("scoring/**/*.py", "calls/thinking.py")
+        return _short(self.benchmark_fingerprint(benchmark), scorer, source)
+
+    def is_checked(self, benchmark: str) -> bool:
+        """Whether the prepared benchmark is up to date, and has passed the self-check with its present scorer."""
+        dataset = self.dataset(benchmark)
+        return dataset is not None and dataset.checked == self.checked_fingerprint(benchmark)
 
     def _saved_epochs(self) -> dict[str, int]:
         file = self._state / "epochs.json"
@@ -88,7 +102,7 @@ class Grid:
         return stamped.read_if_current(self.paths.benchmark(benchmark), Dataset, self.benchmark_fingerprint(benchmark))
 
     def _model_fingerprint(self, name: str) -> str:
-        model = self.study.models[name]
+        model = self.study.all_models[name]
         if model.folder:  # weights are too large to hash at every start; `prepare_model` does that once
             return _short([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in local_files(model.folder)])
         return _short(model.id, model.revision, *filter(None, [model.base_url]))
@@ -96,7 +110,7 @@ class Grid:
     def _benchmark_fingerprint(self, name: str) -> str:
         benchmark = self.study.benchmarks[name]
         files = [(file.name, file_digest(file)) for file in benchmark.local_files()]
-        settings = benchmark.model_dump(mode="json", exclude={"k", "path", "scorer"})
+        settings = benchmark.model_dump(mode="json", exclude={"k", "path"})
         source = source_digest("benchmarks/**/*.py", "files/tabular/*.py", "files/text.py")
         return _short(benchmark.task, settings, self.study.seed, self.exemplars(name), files, source)
 

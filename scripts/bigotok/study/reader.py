@@ -18,10 +18,11 @@ from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import DEFAULT_PRICES, NAME
 from bigotok.files.yaml_document import Document, Place
-from bigotok.scoring import SCORERS
+from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
 from bigotok.study.cell import Cell
 from bigotok.study.protocols import PROTOCOLS
+from bigotok.study.scorers import read_scorer
 from bigotok.study.study import Packing, Study
 from bigotok.study.sweeps import read_variants
 from bigotok.study.variant import Variant
@@ -71,10 +72,11 @@ class _Reader:
 
     def study(self) -> Study:
         top, file = self._top, self._document.file
-        models = {name: self._model(name, entry) for name, entry in self._named("models").items()}
+        models = {name: self._model(("models", name), entry) for name, entry in self._named("models").items()}
         benchmarks, variants = {}, {}
         for name, entry in self._named("benchmarks").items():
             benchmarks[name], variants[name] = self._benchmark(name, entry)
+        scorers, judges = self._scorers(models)
         protocol, decodings = PROTOCOLS[top.protocol], {name: model.decoding() for name, model in models.items()}
         cells = [
             Cell(
@@ -106,6 +108,8 @@ class _Reader:
             benchmarks=benchmarks,
             cells={cell.id: cell for cell in cells},
             prices=self._price_file,
+            scorers=scorers,
+            judges=judges,
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
         )
 
@@ -140,9 +144,9 @@ class _Reader:
         shipped = DEFAULT_PRICES.with_name(Path(name.removeprefix(_SHIPPED)).name)
         return self._existing(("tables", index), shipped if name.startswith(_SHIPPED) else name, "file")
 
-    def _price(self, name: str, model_id: Any, given: Any) -> Price | None:
+    def _price(self, model: Place, model_id: Any, given: Any) -> Price | None:
         """The model's price: as its entry states or names it, or else from the price list."""
-        place = ("models", name, "price")
+        place = (*model, "price")
         if not isinstance(given, str | None):
             return self._document.check(Price, place, given)
         if not self._prices:
@@ -152,7 +156,7 @@ class _Reader:
             raise self._document.error(
                 place, f"{problem} Or write US$ per million tokens: {{input: 0.15, output: 0.6}}."
             )
-        return self._prices.find(given) if given else self._prices.find(name, model_id)
+        return self._prices.find(given) if given else self._prices.find(model[-1], model_id)
 
     def _store(self) -> str:
         bucket = os.environ.get("BIGOTOK_BUCKET")
@@ -164,11 +168,11 @@ class _Reader:
             raise self._document.error(("store",), f"{folder} is a file. Name a folder.")
         return str(folder)
 
-    def _model(self, name: str, entry: Any) -> Model:
+    def _model(self, place: Place, entry: Any) -> Model:
         entry = {"id": entry} if isinstance(entry, str) else entry
         if isinstance(entry, dict):
-            entry = entry | {"price": self._price(name, entry.get("id"), entry.get("price"))}
-        model = self._document.check(Model, ("models", name), entry)
+            entry = entry | {"price": self._price(place, entry.get("id"), entry.get("price"))}
+        model = self._document.check(Model, place, entry)
         update: dict[str, Any] = {
             key: _typed(getattr(model, key)) for key in ("engine_args", "extra_body", "thinking_args")
         }
@@ -176,16 +180,32 @@ class _Reader:
         if (path := getattr(model, key)) and (
             path.startswith((".", "/", "~")) or (self._document.resolve(path) / "config.json").exists()
         ):
-            update[key] = str(self._existing(("models", name, key), path, "folder"))
+            update[key] = str(self._existing((*place, key), path, "folder"))
         if model.max_spend is not None and not model.price and self._check_files:
-            raise self._document.error(("models", name, "max_spend"), "it needs the model's `price`. Add that.")
+            raise self._document.error((*place, "max_spend"), "it needs the model's `price`. Add that.")
         return model.model_copy(update=update)
+
+    def _scorers(self, models: dict[str, Model]) -> tuple[dict[str, ScorerChoice], dict[str, Model]]:
+        """Each benchmark's scorer, and the judges. One is the name of a study's model, or an entry like theirs."""
+        scorers, judges = {}, {}
+        for name, entry in self._named("benchmarks").items():
+            given: Any = (entry or {}).get("scorer")
+            scorers[name] = read_scorer(self._document, name, given, check_files=self._check_files)
+            if judge := scorers[name].judge:
+                if judge in models:
+                    raise self._document.error(("models", judge), f"that is the name of {name}'s judge. Rename it.")
+                place, model = ("benchmarks", name, "scorer", "judge"), given["judge"]
+                if isinstance(model, str) and model not in models and "/" not in model:
+                    raise self._document.error(place, f"{unknown('model', model, models)} Or write {{id: ...}}.")
+                judges[judge] = (isinstance(model, str) and models.get(model)) or self._model(place, model)
+        return scorers, judges
 
     def _benchmark(self, name: str, entry: Any) -> tuple[Benchmark, list[Variant]]:
         place, task, own = ("benchmarks", name), name, None
         if isinstance(entry, dict):
             entry = dict(entry)
             own = entry.pop("strategies", None)
+            entry.pop("scorer", None)
             task = str(
                 entry.pop(
                     "task", CustomBenchmark.task if name not in BENCHMARKS and {"path", "hub"} & set(entry) else name
@@ -197,9 +217,7 @@ class _Reader:
                 + " For your own data, give its `path`."
             )
             raise self._document.error(place if task == name else (*place, "task"), problem)
-        benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("strategies", "task"))
-        if benchmark.scorer not in SCORERS:
-            raise self._document.error((*place, "scorer"), unknown("scorer", benchmark.scorer, SCORERS))
+        benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("scorer", "strategies", "task"))
         if isinstance(benchmark, Published | CustomBenchmark) and benchmark.path:
             path = self._existing(
                 (*place, "path"), benchmark.path, "file" if task == CustomBenchmark.task else "folder"

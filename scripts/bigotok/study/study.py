@@ -9,6 +9,7 @@ from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
 from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError, unknown
+from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Method
 from bigotok.study.cell import Cell
 
@@ -27,11 +28,17 @@ class Study:
     benchmarks: dict[str, Benchmark]
     cells: dict[str, Cell]  # by id
     prices: Path
+    scorers: dict[str, ScorerChoice]  # by benchmark
+    judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
     @property
+    def all_models(self) -> dict[str, Model]:
+        return self.models | self.judges
+
+    @property
     def model_prices(self) -> dict[str, Price]:
-        return {name: model.price for name, model in self.models.items() if model.price}
+        return {name: model.price for name, model in self.all_models.items() if model.price}
 
     def limited(self, items: int) -> Self:
         """The study with at most this many items of each benchmark, which are among the whole study's items."""

@@ -37,7 +37,9 @@ class Environment:
             stores = [] if is_uri(study.store) else [Path(study.store)]
             for store in stores:
                 store.mkdir(parents=True, exist_ok=True)
-            share_with_container([PACKAGE.parent, *stores, *filter(None, (m.folder for m in study.models.values()))])
+            share_with_container(
+                [PACKAGE.parent, *stores, *filter(None, (m.folder for m in study.all_models.values()))]
+            )
         if PACKAGE.parent.name != "scripts":  # installed from a wheel, among packages that are not for other Pythons
             return ""
         folders = [str(PACKAGE.parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]

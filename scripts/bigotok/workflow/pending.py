@@ -80,6 +80,23 @@ class PendingWork:
         self.jobs = self._pack(grid.cells[cell] for cell in wanted if cell not in stored)  # by model and job name
         self.job_of = {cell.id: job for (_, job), cells in self.jobs.items() for cell in cells}
         self.reported = [cell for cell in grid.cells.values() if cell.id in stored or cell.id in self.job_of]
+        self.to_grade: dict[str, list[Cell]] = {}  # by judge
+        for cell in self.reported:
+            if (judge := study.scorers[cell.benchmark].judge) and cell.id in wanted and self.needs_scoring([cell]):
+                self.to_grade.setdefault(judge, []).append(cell)
+        for cells in self.to_grade.values():
+            grader, job = self.judge_cell(cells[0].benchmark), new_job_name()
+            assert grader is not None
+            self.jobs[grader.model, job], self.job_of[grader.id] = [grader], job
+
+    def judge_cell(self, benchmark: str) -> Cell | None:
+        """The cell that makes the calls of the benchmark's judge, if it has one."""
+        study = self.grid.study
+        if not (judge := study.scorers[benchmark].judge):
+            return None
+        from bigotok.generation.judging import judge_cell  # slow to import, and few studies need it
+
+        return judge_cell(judge, study.judges[judge].decoding(), benchmark)
 
     def save(self, scheduler: str) -> None:
         """Record this run's epochs and jobs, for `bigotok status` and for a rerun."""
@@ -97,7 +114,7 @@ class PendingWork:
         """The outputs of the generation jobs that these cells wait for."""
         files = []
         for name, job in dict.fromkeys((cell.model, self.job_of[cell.id]) for cell in cells if cell.id in self.job_of):
-            model = self.grid.study.models[name]
+            model = self.grid.study.all_models[name]
             shards = ["endpoint"] if model.backend_info.remote else map(str, range(model.shards))
             files += [self.grid.paths.job(f"receipt.{shard}.json", name, job) for shard in shards]
         return files

@@ -57,13 +57,13 @@ class JobResources:
         if self.scheduler == "local" and (gpu := local_gpu()):
             return [gpu], count
         try:
-            return self.site.candidates(self.scheduler, self._study.models[name].gpu_type, gres), count
+            return self.site.candidates(self.scheduler, self._study.all_models[name].gpu_type, gres), count
         except BigotokError as error:
             raise BigotokError(f"{self._study.file}, models.{name}: {error}") from error
 
     def placement(self, name: str) -> Placement:
         """The model's placement, as far as it is known without its config."""
-        model, offered = self._study.models[name], self.candidate_gpus(name)
+        model, offered = self._study.all_models[name], self.candidate_gpus(name)
         try:
             return place(name, model, model_size(model), *offered)
         except BigotokError as error:
@@ -71,11 +71,11 @@ class JobResources:
 
     def check(self, models: set[str]) -> None:
         """Refuse what cannot run, as far as that is known before anything is downloaded."""
-        local_models = [name for name in sorted(models) if not self._study.models[name].backend_info.remote]
+        local_models = [name for name in sorted(models) if not self._study.all_models[name].backend_info.remote]
         for name in local_models:
             self.placement(name)
             if self._snakemake.executes and self.is_probed(name):
-                self._environment.check(self._study.models[name])
+                self._environment.check(self._study.all_models[name])
         if local_models and self._snakemake.executor == "kubernetes" and not is_uri(self._study.store):
             raise BigotokError(
                 f"pods cannot see the store {self._study.store}. Set BIGOTOK_BUCKET=s3://BUCKET/PREFIX, and leave "
@@ -85,7 +85,7 @@ class JobResources:
     def is_probed(self, name: str) -> bool:
         """Whether the model's interpreter is tried on the submit host. A pod's image is not there to try."""
         wanted = self.scheduler != "kubernetes" and os.environ.get("BIGOTOK_CHECK_VLLM") != "0"
-        return wanted and self._study.models[name].backend_info.separate_environment
+        return wanted and self._study.all_models[name].backend_info.separate_environment
 
     def resources(self) -> dict[str, Callable[..., int | str | None]]:
         """The generate rule's resources, as functions of a job. None leaves a resource out."""
@@ -104,10 +104,10 @@ class JobResources:
         return max(1, cores * gpus // max(gpus, len(visible_devices()))) if gpus else cores
 
     def conda_environment(self, wildcards: Any) -> str:
-        return f"../envs/{self._study.models[wildcards.model].backend}.yaml"
+        return f"../envs/{self._study.all_models[wildcards.model].backend}.yaml"
 
     def probe_command(self, wildcards: Any) -> str:
-        model = self._study.models[wildcards.model]
+        model = self._study.all_models[wildcards.model]
         return f"{self._environment.python(model)} {shlex.quote(str(PROBE))} {model.backend_info.package}"
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
@@ -115,13 +115,13 @@ class JobResources:
             return f"{self.probe_command(wildcards)} {shlex.join([*output, input.job])}"
         lease = self._snakemake.is_main_process and self.scheduler == "local"
         arguments = shlex.join([str(lease), wildcards.shard, *input, *output])
-        python = self._environment.python(self._study.models[wildcards.model])
+        python = self._environment.python(self._study.all_models[wildcards.model])
         return f"{python} -m bigotok.workflow generate.generate {arguments}"
 
     def rough_workload(self, name: str, job: str) -> Workload:
         """The job's workload before `prepare_job` has counted it, as in a dry run."""
         cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
-        return rough_workload(self._study.models[name], cells, self._study.benchmarks, self.placement(name))
+        return rough_workload(self._study.all_models[name], cells, self._study.benchmarks, self.placement(name))
 
     def _requests(self, wildcards: Any, input: Any, attempt: int) -> Resources:
         if not self._snakemake.is_main_process:  # the allocation has been made, and has all that it will get

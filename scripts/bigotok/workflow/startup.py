@@ -40,9 +40,9 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
     def demand(name: str) -> tuple[bool, float]:
         placement = jobs.placement(name)
         memory = placement.gpus * placement.gpu.gib if placement.gpu else 0
-        return study.models[name].backend_info.separate_environment, memory
+        return study.all_models[name].backend_info.separate_environment, memory
 
-    if not (names := [name for name, model in study.models.items() if not model.backend_info.remote]):
+    if not (names := [name for name, model in study.all_models.items() if not model.backend_info.remote]):
         raise BigotokError(f"{study.file} has no model that runs in a job, so there is nothing to check.")
     name, job = max(names, key=demand), SITE_CHECK + new_job_name()
     jobs.check({name})
@@ -50,7 +50,7 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
     return SiteCheck(
         name=name,
         job=job,
-        model=study.models[name],
+        model=study.all_models[name],
         workload=jobs.rough_workload(name, job),
         store=study.store,
         shares_cache=jobs.scheduler != "kubernetes",

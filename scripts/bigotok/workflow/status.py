@@ -63,7 +63,7 @@ def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> boo
     """Whether every shard of the job wrote its receipt."""
     receipts = paths.job("receipt.*.json", model, job or "none")
     return len(list(receipts.parent.glob(receipts.name))) >= (
-        study.models[model].shards if model in study.models else 1
+        study.all_models[model].shards if model in study.all_models else 1
     )
 
 

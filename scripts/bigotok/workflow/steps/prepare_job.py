@@ -1,6 +1,8 @@
 """Preparing a generation job on the submit host, so that what cannot run fails before it queues."""
 
 import logging
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from bigotok.backends.diagnosis import Probe
@@ -13,12 +15,22 @@ from bigotok.cluster.devices import job_devices
 from bigotok.cluster.requests import Workload
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
+from bigotok.files.frozen import Frozen
 from bigotok.files.paths import Paths
 from bigotok.generation.job import GenerationJob
+from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workload import measure_workload
+from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
 
 log = logging.getLogger(__name__)
+
+
+class Grading(Frozen):
+    """The cells whose replies a judge's job grades."""
+
+    cells: list[Cell]
+    rubric: str | None
 
 
 def prepare_job(
@@ -30,6 +42,7 @@ def prepare_job(
     store: str,
     model: Model,
     cells: list[Cell],
+    grading: Grading | None,
     gpus: list[Gpu],
     allocated: int | None,
     scheduler: str,
@@ -42,6 +55,8 @@ def prepare_job(
     name = cells[0].model
     pin = stamped.read(paths.model(name), PinnedModel)
     datasets = {each: stamped.read(paths.benchmark(each), Dataset) for each in {cell.benchmark for cell in cells}}
+    if grading:
+        datasets = {each: _replies_to_grade(paths, store, grading, dataset) for each, dataset in datasets.items()}
     job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets)
     workload = measure_workload(job, gpus, allocated)
     calls = workload.calls
@@ -56,6 +71,20 @@ def prepare_job(
             model_folder(model, pin, weights=True)
     stamped.write(job_file, job)
     stamped.write(workload_file, workload)
+
+
+def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Dataset) -> Dataset:
+    from bigotok.generation import call_table, judging  # slow to import, and few jobs need it
+
+    items = []
+    for model, group in groupby(grading.cells, attrgetter("model")):
+        cells = list(group)
+        identity = stamped.read(paths.model(model), PinnedModel).identity(cells[0].decoding)
+        reader = Reader(StoreLocation(store, identity))
+        for cell in cells:
+            calls = call_table.collect_calls(make_rollouts([cell], {cell.benchmark: dataset}, identity), reader)
+            items += judging.to_grade(cell, dataset.items, calls)
+    return judging.judge_dataset(dataset, items, grading.rubric)
 
 
 def _check(model: Model, workload: Workload, probe: Probe | None, *, here: bool) -> None:

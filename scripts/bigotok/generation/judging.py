@@ -1,0 +1,52 @@
+"""A judge's calls. They are made, stored and resumed as those of a cell whose items are the replies to grade."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from bigotok.backends.model import Decoding
+from bigotok.benchmarks.dataset import Dataset, Item, Layout, Layouts
+from bigotok.calls.stops import Stops
+from bigotok.files.parquet import Row
+from bigotok.scoring import judge
+from bigotok.scoring.base import winner
+from bigotok.scoring.cell import replies_by_item
+from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.strategies.custom import Source
+from bigotok.strategies.task import Task, follow_up
+from bigotok.study.cell import Cell
+from bigotok.study.variant import Variant
+
+
+async def _grade(task: Task, generate: Generate) -> list[Reply]:
+    messages = task.messages("zeroshot_cot")
+    reply = await generate(messages)
+    if math.isnan(judge.read_grade(reply.text)):
+        reply = await generate(follow_up(messages, reply, judge.ASK_AGAIN))
+    return [reply]
+
+
+STRATEGY = Strategy("judge", _grade, "zeroshot_cot", title="Judge", description="Grades a reply.", formula="1")
+
+
+def judge_cell(name: str, decoding: Decoding, benchmark: str) -> Cell:
+    """The cell in which the judge of this name grades a benchmark's replies. It is greedy, so it needs no seed."""
+    variant = Variant(name="judge", strategy="judge", settings={}, source=Source(entry_point=f"{__name__}:STRATEGY"))
+    about = {"decoding": decoding, "stops": Stops(loops=True), "keep_own_exemplar": False, "seed": 0}
+    return Cell.model_validate({"model": name, "benchmark": benchmark, "variant": variant, **about})
+
+
+def to_grade(cell: Cell, items: Sequence[Item], calls: Iterable[Row]) -> list[Item]:
+    """An item for the judge from each of the cell's. Of a vote, only the winning reply is graded."""
+    ungraded, found = judge.from_grades({}), list[Item]()
+    for item, _, replies in replies_by_item(items, calls):
+        scores = [ungraded.score(item, reply) for reply in replies]
+        if math.isnan(scores[chosen := winner([score.vote for score in scores])].value):
+            question = judge.quoted(item, replies[chosen])
+            about = {"subtask": "all", "position": len(found), "gold": "", "kind": "freeform"}
+            found.append(Item.model_validate({"id": f"{cell.id}/{item.id}", "question": question, **about}))
+    return found
+
+
+def judge_dataset(dataset: Dataset, items: Sequence[Item], rubric: str | None) -> Dataset:
+    layouts: Layouts = {"zeroshot_cot": Layout(template="{question}", system=judge.system_message(rubric))}
+    return Dataset(items=tuple(items), layouts={"all": layouts}, provenance=dataset.provenance)

@@ -1,0 +1,65 @@
+"""`bigotok.score`: scoring one reply outside a study."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Sequence
+from string import ascii_uppercase
+from typing import Any, get_args
+
+from bigotok.benchmarks.dataset import Item, Kind
+from bigotok.errors import unknown
+from bigotok.files.tabular.numbers import readings
+from bigotok.scoring import SCORERS, load_scorer
+from bigotok.scoring.base import Score
+from bigotok.scoring.function import from_function
+
+_LETTER = re.compile(r"\(?([A-Z])\)?")
+
+
+def score(
+    reply: str,
+    gold: Any,
+    scorer: str | Callable[..., Any] = "exact",
+    *,
+    kind: str | None = None,
+    choices: Sequence[str] | None = None,
+) -> Score:
+    """Score a reply: `.value` is from 0 to 1, and `.answer` is what was found in it, or None.
+
+    `gold` is an answer, or a list of accepted ones. `scorer` is `exact`, `math`, `f1`, `json` or a function of the
+    reply and a gold. `kind` and `choices` are as for `extract_answer`; the kind is by default guessed from the gold.
+    """
+    if not callable(scorer) and scorer not in SCORERS:
+        raise ValueError(unknown("scorer", scorer, SCORERS))
+    if kind is not None and kind not in get_args(Kind):
+        raise ValueError(unknown("kind of answer", kind, get_args(Kind)))
+    listed = gold if isinstance(gold, list | tuple | set) else [gold]
+    if not (golds := [each.strip() if isinstance(each, str) else json.dumps(each) for each in listed]):
+        raise ValueError("there is no gold answer: the list is empty")
+    options = tuple(choices) if choices else None
+    kind = kind or (_kind_of(golds, options) if scorer == "exact" or options else "freeform")
+    first, *others = (_in_form(each, kind, options or ()) for each in golds)
+    about = {"id": "", "subtask": "", "position": 0, "question": "", "kind": kind, "choices": options}
+    item = Item.model_validate(about | {"gold": first, "also_gold": others})
+    chosen = from_function(scorer, inspect.getfile(scorer)) if callable(scorer) else load_scorer(scorer)
+    return chosen.score(item, reply or "")
+
+
+def _kind_of(golds: Sequence[str], choices: Sequence[str] | None) -> str:
+    if choices:
+        return "label" if set(golds) <= set(choices) else "choice"
+    if all(readings(gold) or re.fullmatch(r"-?\d+/[1-9]\d*", gold) for gold in golds):
+        return "number"
+    if all(gold.lower() in ("yes", "no") for gold in golds):
+        return "yesno"
+    return "choice" if all(re.fullmatch(r"\(?[A-J]\)?", gold) for gold in golds) else "freeform"
+
+
+def _in_form(gold: str, kind: str, choices: Sequence[str]) -> str:
+    """The gold as the extractor would give it: an option as its bare letter, and yes or no in lower case."""
+    if kind == "choice" and (letter := _LETTER.fullmatch(gold)):
+        return letter[1]
+    if kind == "choice" and gold in choices:
+        return ascii_uppercase[choices.index(gold)]
+    return gold.lower() if kind == "yesno" else gold

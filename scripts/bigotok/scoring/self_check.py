@@ -1,0 +1,48 @@
+"""Checking, before any model loads, that a benchmark's scorer suits its gold answers."""
+
+import statistics
+from collections.abc import Sequence
+
+from bigotok.benchmarks.dataset import Item
+from bigotok.errors import BigotokError
+from bigotok.scoring import SCORERS, load_scorer
+from bigotok.scoring.base import Scorer
+
+MAX_FAILURES, MAX_FAILED_SHARE = 3, 0.02  # more than both, or over half of the items, stops the run
+MAX_EXACT_WORDS = 6  # in a typical gold; a longer one is seldom said word for word
+_SHOWN, _TRIED = 10, 50
+
+
+def self_check(name: str, items: Sequence[Item], scorer: Scorer) -> list[str]:
+    """Give each gold back as a reply. Returns warnings, and raises an error if more than a few score wrong."""
+    failed = _failing([item for item in items if not item.flag], scorer)
+    listing = "; ".join(f"item {item.id}, {item.gold[:60]!r}" for item in failed[:_SHOWN])
+    problem = (
+        f"{len(failed)} of {len(items)} gold answers score wrong under `{scorer.name}` when they are given back as "
+        f"the reply: {listing}{'; ...' * (len(failed) > _SHOWN)}"
+    )
+    if len(failed) > min(max(MAX_FAILURES, MAX_FAILED_SHARE * len(items)), len(items) / 2):
+        order = ("math", "exact") if any("\\" in item.gold for item in failed) else ()
+        better = next((each for each in (*order, *SCORERS) if not _failing(failed[:_TRIED], load_scorer(each))), None)
+        cure = f"Set `scorer: {better}` on the benchmark" if better else "Choose another `scorer`, or `kind`"
+        raise BigotokError(f"{name}: {problem}. {cure}{', or correct its function' * (scorer.name == 'file')}.")
+    return [problem] * bool(failed) + _doubts(items, scorer)
+
+
+def _failing(items: Sequence[Item], scorer: Scorer) -> list[Item]:
+    def passes(item: Item, gold: str) -> bool:
+        return any(scorer.score(item, reply).value == 1 for reply in (gold, f"The answer is {gold}."))
+
+    return [item for item in items if not all(passes(item, gold) for gold in item.golds)]
+
+
+def _doubts(items: Sequence[Item], scorer: Scorer) -> list[str]:
+    """Warnings for golds that pass word for word, where right answers would come in other words."""
+    texts = [item.gold for item in items if item.kind in ("freeform", "math")]
+    if scorer.name != "exact" or not texts:
+        return []
+    if items[0].kind == "math" or sum("\\" in text for text in texts) > MAX_FAILURES:
+        return ["its answers are mathematics, which `exact` compares as text. Consider `scorer: math`"]
+    if statistics.median(len(text.split()) for text in texts) >= MAX_EXACT_WORDS:
+        return ["its answers are sentences, and `exact` needs them word for word. Consider `scorer: f1`, or a judge"]
+    return []

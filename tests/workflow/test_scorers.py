@@ -1,0 +1,70 @@
+"""Scorers through the whole workflow, against endpoints on loopback."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+
+from support.endpoint import Server, response
+
+USAGE = {"prompt_tokens": 10, "completion_tokens": 5}
+
+
+def answers(body):
+    """Right in full on even questions, and half right on odd ones."""
+    number = int(re.findall(r"Town (\d+)", body["messages"][-1]["content"])[-1])
+    return response(f"The answer is Port {'Anne' if number % 2 == 0 else 'Orr'}.", usage=USAGE)
+
+
+def study(checkout, server, scorer, **keys):
+    (checkout.folder / "t.csv").write_text("question,answer\n" + "".join(f"Town {n}?,Port Anne\n" for n in range(10)))
+    benchmark = {"path": "t.csv", "exemplars": 0, "k": 0, "kind": "freeform", "scorer": scorer}
+    models = {"m": {"id": "m", "base_url": server.url}}
+    checkout.study(models=models, benchmarks={"b": benchmark}, **{"strategies": ["answer_only", "cot_sc3"]} | keys)
+
+
+def test_changing_the_scorer_generates_nothing_and_partial_credit_reaches_the_intervals(checkout):
+    with Server(answers) as server:
+        study(checkout, server, "f1")
+        checkout.snakemake()
+        assert checkout.summary()[["accuracy", "scorer"]].to_numpy().tolist() == [[75, "f1"]] * 2
+        assert checkout.summary().stderr[0] == pytest.approx(25 / 3)
+        interval = pd.read_csv(checkout.folder / "results/t/tables/intervals.csv").iloc[0]
+        assert 50 < interval.accuracy_low < 75 < interval.accuracy_high
+        made = len(server.bodies)
+        (checkout.folder / "check.py").write_text("def score(reply, gold):\n    return 0\n")
+        study(checkout, server, {"file": "check.py"})
+        assert "10 of 10 gold answers score wrong" in checkout.snakemake(fails=True)
+        (checkout.folder / "check.py").write_text("def score(reply, gold):\n    return gold[:4] in reply\n")
+        checkout.snakemake("results/t/tables/summary.csv")
+        assert (list(checkout.summary().accuracy), len(server.bodies)) == ([100, 100], made)
+
+
+def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
+    down = {"Town 4?"}
+
+    def grades(body):
+        data = json.loads(body["messages"][1]["content"])
+        if data["question"] in down:
+            return 500, {"error": {"message": "oops"}}, {}
+        verdict = "GRADE: correct" if "Anne" in data["reply"] else "GRADE: incorrect"
+        return response("Who knows." if data["question"] == "Town 1?" else verdict, usage=USAGE)
+
+    with Server(answers) as server, Server(grades) as judge:
+        entry = {"id": "j", "base_url": judge.url, "retries": 0, "price": {"input": 1e5, "output": 0}}
+        study(checkout, server, {"judge": entry, "rubric": "Only the town counts."})
+        assert "call that failed" in checkout.snakemake(fails=True)
+        checkout.snakemake("results/t/tables/summary.csv", "--config", "partial=true")
+        assert checkout.summary()[["n_items", "left_out", "accuracy"]].iloc[0].tolist() == [8, 2, 50]
+        down.clear()
+        made, asked = len(server.bodies), len(judge.bodies)
+        output = checkout.snakemake()
+        assert (len(server.bodies), len(judge.bodies)) == (made, asked + 1)
+        assert "Only the town counts." in judge.bodies[0]["messages"][0]["content"]
+        summary = checkout.summary()
+        assert list(summary.accuracy) == pytest.approx([500 / 9] * 2) and list(summary.tokens_total) == [15, 45]
+        assert summary[["judge_calls", "judge_cost_usd"]].iloc[1].tolist() == pytest.approx([1.1, 1.1])
+        assert "1 items are left out" in output and "Judging took" in output
+        assert checkout.cell("m/b/cot_sc3").correct.isna().sum() == 1
+        assert checkout.planned() == {}
