@@ -67,4 +67,5 @@ def default_arguments(model: Model, context: int) -> dict[str, Any]:
         # On the CPU, a seeded request that is prefilled in chunks kills the engine.
         "enable_chunked_prefill": False,
         "max_num_batched_tokens": max(8192, context),
+        "use_fp64_gumbel": True,  # or 0.26.0 ignores every seed in a batch that holds a greedy request
     }
