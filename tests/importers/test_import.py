@@ -1,6 +1,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -86,33 +88,29 @@ def test_the_recorded_codex_replies_give_the_whole_analysis(imported, tmp_path):
     assert "Tokens: characters / 4" in (tmp_path / "out/report.html").read_text()
 
 
-def inspect_log(folder, reducer):
-    def sample(name, epoch, value, error=None):
-        usage = {"input_tokens": 10, "input_tokens_cache_read": 90, "output_tokens": epoch, "total_tokens": 100 + epoch}
-        call = {"event": "model", "input": [{"role": "user", "content": "q"}], "output": {"usage": usage}}
-        events = [call, {"event": "span_begin", "type": "scorers"}, call]  # the second is a grader's
-        return {
-            "id": name,
-            "epoch": epoch,
-            "target": "x",
-            "scores": {"s": {"value": value}},
-            "events": events,
-            "error": error,
-        }
-
-    samples = [sample(1, 1, "C"), sample(1, 2, "I"), sample(2, 1, "C"), sample(2, 2, "C")]
-    samples += [sample(3, 1, "I", {"message": "rate limit"}), sample(3, 2, "C")]
-    reductions = [{"scorer": "s", "samples": [{"sample_id": n, "value": 1.0} for n in (1, 2)]}]
-    about = {"task": "t", "model": "a/m", "config": {"epochs_reducer": [reducer]}}
-    (folder / "log.json").write_text(json.dumps({"eval": about, "samples": samples, "reductions": reductions}))
-    return folder / "log.json"
-
-
-@pytest.mark.parametrize(("reducer", "expected"), [("mean", [2, 75, 100, 1.5, 1]), ("max", [2, 100, 200, 3, 2])])
-def test_inspects_epochs_failed_samples_cache_and_graders(imported, tmp_path, reducer, expected):
-    summary, out = imported(inspect_log(tmp_path, reducer))
+@pytest.mark.parametrize(("reducer", "expected"), [("mean", [2, 75, 100, 2, 1]), ("max", [2, 100, 200, 4, 2])])
+def test_a_log_of_the_current_inspect_with_epochs_a_failed_sample_a_cache_and_a_grader(
+    imported, tmp_path, reducer, expected
+):
+    subprocess.run([sys.executable, Path(__file__).with_name("run_inspect.py"), reducer], cwd=tmp_path, check=True)
+    summary, out = imported(tmp_path / "logs")
     assert summary[["n_items", "accuracy", "tokens_in", "tokens_out", "calls"]].iloc[0].tolist() == expected
+    assert summary.accuracy.iloc[0] == 100 * float((tmp_path / "accuracy").read_text())
     assert "1 samples failed" in out
+
+
+@pytest.mark.parametrize(
+    ("folder", "accuracy", "note"),
+    [("no_filter_field", [100], "filter2"), ("null_reply", [500 / 6], "1 items have a null reply")],
+)
+def test_lm_evals_older_and_null_samples(imported, folder, accuracy, note):
+    summary, out = imported(LM_EVAL.with_name("lm-eval-shapes") / f"lm_eval_{folder}")
+    assert (list(summary.n_items), list(summary.accuracy), note in out) == ([6], pytest.approx(accuracy), True)
+
+
+def test_a_run_whose_thinking_was_cut_from_the_log_is_not_priced(imported):
+    summary, out = imported(LM_EVAL.with_name("lm-eval-shapes") / "lm_eval_thinking_stripped", report=True)
+    assert (list(summary.tokens_out.isna()), "think_end_token" in out) == ([False, True], True)
 
 
 TABLE = (

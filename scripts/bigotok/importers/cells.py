@@ -45,7 +45,8 @@ def count_tokens(cells: Sequence[ImportedCell], tokenizer_name: str | None) -> t
         # One message is the whole prompt as the model saw it. Several were put through its chat template.
         alone = len(tokenizer.encode(call.messages[0]["content"], add_special_tokens=False, verbose=False))
         call.tokens_in = alone if len(call.messages) == 1 else count_prompt(tokenizer, call.messages)
-        call.tokens_out = len(tokenizer.encode(call.text, add_special_tokens=False, verbose=False))
+        if call.whole:
+            call.tokens_out = len(tokenizer.encode(call.text, add_special_tokens=False, verbose=False))
     return "tokenizer", [
         "as logged" if whole else f"the logged text in the tokens of {tokenizer_name}" for whole in logged
     ]
@@ -98,7 +99,7 @@ def _call_rows(item: str, made: Sequence[ImportedCall], share: float) -> Iterato
             name: getattr(call, name) for name in ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
         }
         counts["chars_in"] = None if call.messages is None else sum(len(turn["content"]) for turn in call.messages)
-        counts["chars_out"] = None if call.text is None else len(call.text)
+        counts["chars_out"] = len(call.text) if call.text is not None and call.whole else None
         yield {
             "item_id": item,
             "call": number,

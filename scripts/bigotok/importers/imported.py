@@ -17,6 +17,7 @@ class ImportedCall:
     tokens_cached: float | None = None
     tokens_reasoning: float | None = None
     finish_reason: str | None = None
+    whole: bool = True  # the text is all that was generated, so that its length counts
 
 
 @dataclass(slots=True)

@@ -1,8 +1,6 @@
-"""Inspect's logs, as .eval archives or as JSON."""
+"""Inspect's logs, read by its own library."""
 
-import json
-import zipfile
-import zlib
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,41 +8,25 @@ from typing import Any
 
 from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError, unknown
-from bigotok.files.text import check_size
 from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
 _Record = dict[str, Any]
 _VALUES = {"c": 1.0, "i": 0.0, "p": 0.5, "n": 0.0, "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
-def read_archive(file: Path) -> _Record:
-    """Read an .eval archive as one log. A killed run has no header, and its start record is used instead."""
+def read(file: Path, scorer: str | None) -> ImportedCell:
     try:
-        with zipfile.ZipFile(file) as archive:
-            check_size(file, max(entry.file_size for entry in archive.infolist()))
-            names = dict.fromkeys(archive.namelist())
-            log: _Record = json.loads(archive.read("header.json" if "header.json" in names else "_journal/start.json"))
-            log["samples"] = [_lean(json.loads(archive.read(name))) for name in names if name.startswith("samples/")]
-            log["reductions"] = json.loads(archive.read("reductions.json")) if "reductions.json" in names else None
-    except NotImplementedError as error:
-        raise BigotokError(f"{file} is compressed with zstd. Convert it: inspect log convert --to json.") from error
-    except (OSError, ValueError, LookupError, zipfile.BadZipFile, zlib.error) as error:
-        raise BigotokError(f"{file} cannot be read as an Inspect log ({error}).") from error
-    return log
-
-
-def _lean(sample: _Record) -> _Record:
-    """The sample without its raw requests and responses, which are most of a log."""
-    for event in sample.get("events", ()):
-        event.pop("call", None)
-    return sample
-
-
-def read(file: Path, log: _Record, scorer: str | None) -> ImportedCell:
+        from inspect_ai.log import read_eval_log
+    except ImportError as error:
+        raise BigotokError(f"{file} is Inspect's, whose library reads it: pip install 'bigotok[inspect]'.") from error
     try:
-        return _imported_cell(file, log, scorer)
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
-        raise BigotokError(f"{file}: not as Inspect writes a log ({type(error).__name__}: {error}).") from error
+        log = read_eval_log(file, resolve_attachments=True)
+    except Exception as error:  # Inspect raises many unrelated types
+        reason = str(error).partition("\n")[0]
+        raise BigotokError(
+            f"{file} cannot be read as an Inspect log ({reason}). Try: pip install -U inspect-ai."
+        ) from error
+    return _imported_cell(file, log.model_dump(exclude_none=True, warnings=False), scorer)
 
 
 def _imported_cell(file: Path, log: _Record, scorer: str | None) -> ImportedCell:
@@ -60,8 +42,7 @@ def _imported_cell(file: Path, log: _Record, scorer: str | None) -> ImportedCell
     whole = {
         name: runs
         for name, runs in by_id.items()
-        if len(runs) == epochs
-        and all(not run.get("error") and (not scorer or scorer in (run.get("scores") or ())) for run in runs)
+        if len(runs) == epochs and all(not run.get("error") and (not scorer or _is_scored(run, scorer)) for run in runs)
     }
     if not whole or (epochs > 1 and not scorer):
         raise BigotokError(
@@ -83,6 +64,11 @@ def _imported_cell(file: Path, log: _Record, scorer: str | None) -> ImportedCell
     if len(whole) < len(by_id):
         imported.notes.append(f"{len(by_id) - len(whole)} samples failed or are unscored, and are left out")
     return imported
+
+
+def _is_scored(sample: _Record, scorer: str) -> bool:
+    value = sample.get("scores", {}).get(scorer, {"value": math.nan})["value"]
+    return not (isinstance(value, float) and math.isnan(value))
 
 
 def _reduced(log: _Record, scorer: str | None) -> dict[str, _Record]:
@@ -112,16 +98,13 @@ def _value(place: str, value: Any) -> float:
 
 def _calls(sample: _Record) -> list[ImportedCall]:
     """The solver's model calls. A grader's are left out, as they are no part of the strategy's cost."""
-    attachments = sample.get("attachments") or {}
     exchanges = [(event["input"], event["output"]) for event in _solving(sample.get("events") or [])]
     calls = []
     for prompt, output in exchanges or [(sample["messages"][:-1], sample["output"])]:
         choice = (output.get("choices") or [{"message": {"content": ""}}])[0]
-        messages = [Message(role=turn["role"], content=_content(turn, attachments)) for turn in prompt]
+        messages = [Message(role=turn["role"], content=_content(turn)) for turn in prompt]
         reason = "length" if choice.get("stop_reason") in ("max_tokens", "model_length") else "eos"
-        calls.append(
-            ImportedCall(messages, _content(choice["message"], attachments), *_usage(output.get("usage")), reason)
-        )
+        calls.append(ImportedCall(messages, _content(choice["message"]), *_usage(output.get("usage")), reason))
     return calls
 
 
@@ -133,10 +116,10 @@ def _solving(events: list[_Record]) -> Iterator[_Record]:
             yield event
 
 
-def _content(message: _Record, attachments: dict[str, str]) -> str:
+def _content(message: _Record) -> str:
     content = message["content"]
     parts = [content] if isinstance(content, str) else [part["text"] for part in content if part.get("type") == "text"]
-    return "".join(attachments.get(part.removeprefix("attachment://"), part) for part in parts)
+    return "".join(parts)
 
 
 def _usage(usage: _Record | None) -> tuple[int | None, int | None, int | None, int | None]:

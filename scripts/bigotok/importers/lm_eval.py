@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -50,8 +50,14 @@ def _results(file: Path) -> _Record:
 
 def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: str | None) -> Iterator[ImportedCell]:
     config, by_filter = run.get("configs", {}).get(task, {}), defaultdict(list)
+    names, seen = [entry["name"] for entry in config.get("filter_list") or ()], Counter[object]()
     for place, record in _documents(file):
-        by_filter[record.get("filter", "none")].append((place, record))
+        # Older versions name no filter, and write each document once for each, in the order of the task's list.
+        seen[record["doc_id"]] += 1
+        turn = seen[record["doc_id"]]
+        by_filter[record.get("filter") or (names[turn - 1] if turn <= len(names) else f"filter{turn}")].append(
+            (place, record)
+        )
     if not by_filter:
         raise BigotokError(f"{file} has no samples.")
     if only_filter and only_filter not in by_filter:
@@ -68,6 +74,12 @@ def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: 
         imported = ImportedCell(
             [file], model, _benchmark(config, group or task), strategy, results, f"lm-eval's {used}, {name}", k, chains
         )
+        if missing := sum(None in record["resps"][0][:chains] for _, record in records):
+            imported.notes.append(f"{missing} items have a null reply, which counts as an empty one")
+        if _cuts_thinking(run):
+            imported.notes.append("with think_end_token, lm-eval logs no thinking, so the output tokens are unknown")
+            for call in (call for result in results for call in result.calls):
+                call.whole = False
         stated = run.get("n-samples", {}).get(task, {}).get("effective", len(results))
         if stated != len(results):
             imported.notes.append(f"{file.name} holds {len(results)} of the run's {stated} items")
@@ -87,6 +99,13 @@ def _filters(by_filter: dict[str, list[tuple[str, _Record]]], config: _Record, o
             chains = min(chains, {"take_first": 1, "take_first_k": step.get("k")}.get(step["function"]) or chains)
         chosen[chains] = name
     return dict(sorted(chosen.items()))
+
+
+def _cuts_thinking(run: _Record) -> bool:
+    arguments = run.get("config", {}).get("model_args") or ""
+    if isinstance(arguments, dict):
+        return arguments.get("think_end_token") is not None
+    return bool(re.search(r"\bthink_end_token=(?!None\b)[^,]", arguments))
 
 
 def _group(task: str, run: _Record) -> str | None:
@@ -109,7 +128,7 @@ def _benchmark(config: _Record, name: str) -> str:
 
 
 def _result(place: str, record: _Record, subtask: str, metric: str, chains: int) -> ImportedItem:
-    replies = record["resps"][0]
+    replies = ["" if reply is None else reply for reply in record["resps"][0]]
     if len(record["resps"]) > 1 or not all(isinstance(reply, str) for reply in replies):
         raise BigotokError(
             f"{place}: this task ranks options by likelihood, and generates nothing. Use a generative one."
@@ -128,7 +147,7 @@ def _result(place: str, record: _Record, subtask: str, metric: str, chains: int)
         correct=float(score),
         subtask=subtask,
         gold=str(record["target"]).rpartition("#### ")[2],
-        answer=None if answer == "[invalid]" else str(answer),
+        answer=None if answer in ("[invalid]", None) else str(answer),
     )
 
 

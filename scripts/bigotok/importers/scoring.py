@@ -5,13 +5,13 @@ from collections import defaultdict
 from bigotok.benchmarks.custom.answers import interpret
 from bigotok.benchmarks.dataset import Item, Kind
 from bigotok.importers.imported import ImportedCell, ImportedItem
-from bigotok.scoring import exact
+from bigotok.scoring import default_scorer, load_scorer
 
 MIN_LETTERED_SHARE = 0.9  # of a subtask's answers that are letters in brackets; a published key can have a few faults
 
 
 def score_unscored(imported: ImportedCell) -> None:
-    """Score each unscored item's last reply with `exact`. The kind of answer is guessed for each subtask."""
+    """Score each unscored item's last reply by its kind of answer. The kind of answer is guessed for each subtask."""
     subtasks = defaultdict[str, list[ImportedItem]](list)
     for result in imported.results:
         if result.correct is None:
@@ -35,10 +35,12 @@ def _score(imported: ImportedCell, results: list[ImportedItem], kind: Kind | Non
     given = [(f"{imported.files[0]}, item {result.id}", str(result.gold)) for result in results]
     prompts = ["".join(turn["content"] for turn in (result.calls[0].messages or [])[-1:]) for result in results]
     for result, answer in zip(results, interpret(given, prompts, kind), strict=True):
-        if answer.listed:  # the model was never shown these letters, so the label itself is looked for
+        if answer.listed and answer.kind == "choice":  # the model was never shown these letters
             answer = answer._replace(kind="freeform", gold=str(result.gold), choices=None)
         item = Item(
             id="", subtask="", position=0, question="", gold=answer.gold, kind=answer.kind, choices=answer.choices
         )
-        result.correct, result.answer, _ = exact.score(item, result.calls[-1].text or "")
+        result.correct, result.answer, _ = load_scorer(default_scorer(item.kind)).score(
+            item, result.calls[-1].text or ""
+        )
         result.options = result.options or len(answer.choices or ()) or None

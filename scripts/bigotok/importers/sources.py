@@ -46,6 +46,6 @@ def _read(file: Path, metric: str | None, samples: list[Path]) -> Iterator[Impor
     if lm_eval.SAMPLES.fullmatch(file.name) or (suffix == ".jsonl" and "resps" in first):
         samples.append(file)
     elif file.suffix == ".eval" or (suffix == ".json" and "eval" in first):
-        yield inspect_log.read(file, first or inspect_log.read_archive(file), metric)
+        yield inspect_log.read(file, metric)
     else:
         yield from item_table.read(file)
