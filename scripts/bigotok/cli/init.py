@@ -10,16 +10,24 @@ from typing import Annotated, Any, Literal
 
 import jinja2
 import typer
+from pydantic import ValidationError
 
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.custom.columns import UnknownColumnError
+from bigotok.benchmarks.custom.headerless import numbered_columns
+from bigotok.benchmarks.custom.settings import AnswerAs, KeyNeededError
+from bigotok.benchmarks.dataset import Kind
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
 from bigotok.files.paths import folder_name
+from bigotok.scoring import ScorerChoice, default_scorer
+from bigotok.scoring.self_check import self_check
 from bigotok.study.reader import read_study
 
 _LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _LOCAL_ITEMS, _ENDPOINT_ITEMS = 30, 200
+_CHECKED_ITEMS = 200
+_OTHER_KEYS = {"template", "header", "sheet", "labels", "answer_as", "separator", "decimal"}
 
 
 def command(
@@ -27,15 +35,31 @@ def command(
     out: Annotated[Path, typer.Option(help="The study to write.")] = Path("study.yaml"),
     model: Annotated[str | None, typer.Option(help="A model on the hub, or the endpoint's name for one.")] = None,
     base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible endpoint.")] = None,
-    question: Annotated[str | None, typer.Option(help="The questions' column, where its name does not say.")] = None,
-    answer: Annotated[str | None, typer.Option(help="The right answers' column, likewise.")] = None,
+    question: Annotated[
+        list[str] | None, typer.Option(help="A column that the model is shown. May be repeated.")
+    ] = None,
+    answer: Annotated[list[str] | None, typer.Option(help="A column of right answers. May be repeated.")] = None,
+    choices: Annotated[
+        list[str] | None, typer.Option(help="A column of options. May be repeated; '' for none.")
+    ] = None,
+    template: Annotated[str | None, typer.Option(help="The question, with {column} fields.")] = None,
+    header: Annotated[bool | None, typer.Option(help="Without one, the columns are numbered from 1.")] = None,
+    labels: Annotated[str | None, typer.Option(help="The labels to choose from, with commas between.")] = None,
+    kind: Annotated[Kind | None, typer.Option(help="The kind of answer.")] = None,
+    separator: Annotated[str | None, typer.Option(help="What stands between accepted answers in one value.")] = None,
     sheet: Annotated[str | None, typer.Option(help="A workbook's sheet.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The answers' decimal mark.")] = None,
-    answer_as: Annotated[
-        Literal["text", "letter", "index0", "index1"] | None, typer.Option(help="How an answer names its option.")
-    ] = None,
+    answer_as: Annotated[AnswerAs | None, typer.Option(help="How an answer names its option, or `list`.")] = None,
 ) -> None:
-    given = {"question": question, "answer": answer, "sheet": sheet, "decimal": decimal, "answer_as": answer_as}
+    given: dict[str, Any] = {
+        "question": question,
+        "answer": answer,
+        "sheet": sheet,
+        "decimal": decimal,
+        "answer_as": answer_as,
+    }
+    given |= {"template": template, "header": header, "kind": kind, "separator": separator}
+    given |= {"choices": choices and list(filter(None, choices)), "labels": labels and re.split(r" *, *", labels)}
     reading = {key: value for key, value in given.items() if value is not None}
     if out.exists():
         raise BigotokError(f"{out} exists. Delete it, or name another file with --out.")
@@ -46,11 +70,13 @@ def command(
     benchmark, by_content = _read_benchmark(data, reading)
     contents, dataset = benchmark.contents(), benchmark.load(1, 0)
     name = folder_name(data.name.partition(".")[0], "mine")
+    doubts = self_check(str(data), dataset.items[:_CHECKED_ITEMS], ScorerChoice().load(dataset.items))
     k = min(benchmark.k, len(dataset.layouts[dataset.items[0].subtask]["direct"].exemplars))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bigotok", "data"), trim_blocks=True, keep_trailing_newline=True
     )
     environment.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
+    first = dataset.items[0]
     kinds = Counter(item.kind for item in dataset.items)
     text = environment.get_template("study.yaml.jinja").render(
         name=name,
@@ -60,7 +86,9 @@ def command(
         model_name=folder_name((model or "smol").rpartition("/")[2], "model"),
         base_url=base_url,
         columns=contents.columns,
-        given={key: value for key, value in reading.items() if key not in ("question", "answer")},
+        given=benchmark.model_dump(include=_OTHER_KEYS, exclude_none=True),
+        no_choices=benchmark.choices == (),
+        scorer=default_scorer(first.kind),
         kind=next(iter(kinds)) if len(kinds) == 1 else None,
         items=len(dataset.items),
         limit=_ENDPOINT_ITEMS if base_url else _LOCAL_ITEMS,
@@ -68,14 +96,14 @@ def command(
         worked=k and not benchmark.missing_exemplars("chains", k),
     )
     _write(out, text)
-    first = dataset.items[0]
     print(
         f"Wrote {out}: {len(dataset.items)} items to score, and {len(contents.examples) - len(dataset.items)} held out."
     )
     guess = " (guessed from the values: check them)" * by_content
-    print(f"Question: {', '.join(contents.columns.question)}. Answer: {contents.columns.answer}{guess}.")
-    print("".join(f"Note: {warning}.\n" for warning in contents.warnings))
-    print(f"The first item, whose answer is {first.gold} ({first.kind}):\n\n{first.question[:1000]}\n")
+    print(f"Question: {', '.join(contents.columns.question)}. Answer: {', '.join(contents.columns.answer)}{guess}.")
+    print("".join(f"Note: {warning}.\n" for warning in [*contents.warnings, *doubts]))
+    shown = "\n\n".join([*(turn.content for turn in first.history), first.question[:1000]])
+    print(f"The first item, whose answer is {' or '.join(first.golds)} ({first.kind}):\n\n{shown}\n")
     study = "" if out == Path("study.yaml") else f" {out}"
     if not base_url and not find_spec("torch"):
         print("A local model needs torch: pip install torch. For an endpoint, see the study's comments.")
@@ -84,16 +112,32 @@ def command(
 
 def _read_benchmark(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmark, bool]:
     """The benchmark, and whether its columns were guessed: of two unnamed ones, the longer is the question."""
-    benchmark = CustomBenchmark(path=data.resolve(), **reading)
     try:
-        benchmark.contents()
-    except UnknownColumnError as error:
-        table = benchmark.table()
-        if len(table.columns) != 2 or {"question", "answer"} & set(reading) or any(len(n) > 40 for n in table.columns):
-            raise BigotokError(re.sub(r"`(\w+):` in the study", r"--\1", str(error))) from error
-        answer, question = sorted(table.columns, key=lambda name: sum(len(row.text(name)) for row in table.rows))
-        return benchmark.model_copy(update={"question": (question,), "answer": answer}), True
-    return benchmark, False
+        given = CustomBenchmark(path=data.resolve(), **reading)
+    except ValidationError as error:
+        raise BigotokError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
+    try:
+        benchmark = given.with_layout()
+        try:
+            benchmark.contents()
+        except UnknownColumnError:
+            table = benchmark.table()
+            if (
+                len(table.columns) != 2
+                or {"question", "answer"} & set(reading)
+                or any(len(n) > 40 for n in table.columns)
+            ):
+                raise
+            benchmark = benchmark.model_copy(update=numbered_columns(table))
+    except KeyNeededError as error:
+        raise BigotokError(f"{error}{_as_flags(str(error))}") from error
+    return benchmark, benchmark.answer != given.answer
+
+
+def _as_flags(message: str) -> str:
+    """A sentence with the flags that stand for the keys in a message."""
+    flags = dict.fromkeys(f"--{key.replace('_', '-')}" for key in re.findall(r"`(\w+)[:`]", message))
+    return f" Here, use {' or '.join(flags)}; repeat a flag for several columns."
 
 
 def _write(out: Path, text: str) -> None:

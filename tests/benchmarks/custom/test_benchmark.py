@@ -95,7 +95,9 @@ def test_a_file_as_people_save_it_gives_what_a_clean_one_does(items, name):
         (["$1,200.50", "35%", "(4)", "1e3", "1 000", "3/4"], "number", ["1200.5", "35", "-4", "1000", "1000", "3/4"]),
         (["１２．５", "4-", "1\xa0000"], "number", ["12.5", "-4", "1000"]),
         (["1,234", "2,5"], "number", ["1.234", "2.5"]),
-        (["007", "12", "100"], "freeform", ["007", "12", "100"]),
+        (["007", "12", "9 (apples)"], "number", ["007", "12", "9"]),
+        (["7", "\\frac{1}{2}", "x"], "math", ["7", "\\frac{1}{2}", "x"]),
+        (["So $\\boxed{\\frac{1}{2}}$.", "\\boxed{3}"], "math", ["\\frac{1}{2}", "3"]),
         (["None", "NA", "null", "nan"], "freeform", ["None", "NA", "null", "nan"]),
         (["Yes", "no", "TRUE", "N"], "yesno", ["yes", "no", "yes", "no"]),
         (["(A)", "c", "B."], "choice", ["A", "C", "B"]),
@@ -114,7 +116,7 @@ def test_none_among_numbers_is_an_answer_and_an_ambiguous_mark_can_be_settled(it
 
 def test_a_workbooks_formats_are_part_of_its_values(items):
     sheet = as_xlsx([ROWS[0], ["a", 7], ["b", 0.35], ["c", 0.1 + 0.2]], {"B2": "000", "B3": "0%"})
-    assert [item.gold for item in items(sheet, "t.xlsx")] == ["007", "35%", "0.3"]
+    assert [item.gold for item in items(sheet, "t.xlsx")] == ["007", "35", "0.3"]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +167,6 @@ def test_columns_are_joined_and_mapped(items):
         ("t.xlsx", as_xlsx(first=ROWS[0]), "several sheets"),
         ("t.jsonl", LINES[:-5], "line 3: not valid JSON"),
         ("t.jsonl", '{"question": "a", "answer": 1, "answer": 2}', "'answer' appears twice"),
-        ("t.jsonl", '{"question": "a", "answer": [1, 2]}', "is a list"),
         ("t.json", "[" * 100_000, "nested more than 20 deep"),
         ("t.parquet", "x", "cannot be read as Parquet"),
     ],

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Self
@@ -10,14 +10,18 @@ from typing import Self
 from pydantic import NonNegativeInt, model_validator
 
 from bigotok.benchmarks.base import Benchmark, provenance
-from bigotok.benchmarks.custom.rows import Contents, Example, ReadSettings, read_contents
+from bigotok.benchmarks.custom.columns import is_header
+from bigotok.benchmarks.custom.headerless import numbered_columns, starts_with_an_item
+from bigotok.benchmarks.custom.rows import Contents, Example, read_contents
+from bigotok.benchmarks.custom.settings import ReadSettings
 from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Layout, Layouts, Style
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
-from bigotok.files.tabular import read_table
+from bigotok.files.tabular import RECORD_FORMATS, read_table
 from bigotok.files.tabular.records import read_hub
 from bigotok.files.tabular.table import Table
+from bigotok.files.text import suffix_of
 
 _HELD_OUT = 8
 _CLOSING = 'If you write more than the answer, end with "The answer is ANSWER."'
@@ -32,9 +36,9 @@ class CustomBenchmark(Benchmark, ReadSettings):
     hub: str | None = None
     config: str | None = None
     split: str | None = None
+    revision: str | None = None
     sheet: str | None = None
     encoding: str | None = None
-    instruction: str | None = None
     exemplars: NonNegativeInt | None = None  # rows that are held out, whatever k is, so that k changes no item
 
     @model_validator(mode="after")
@@ -52,8 +56,25 @@ class CustomBenchmark(Benchmark, ReadSettings):
 
     def table(self) -> Table:
         if self.path:
-            return read_table(self.path, self.is_header, encoding=self.encoding, sheet=self.sheet)
-        return read_hub(str(self.hub), self.config, self.split)
+            recognises = None if self.header is False else partial(is_header, self)
+            return read_table(self.path, recognises, encoding=self.encoding, sheet=self.sheet)
+        return read_hub(str(self.hub), self.config, self.split, self.revision)
+
+    def with_layout(self) -> Self:
+        """The benchmark with `header` set, and its columns named, if its file turns out to have no header."""
+        named = [*(self.question or ()), *(self.answer or ())]
+        if not self.path or suffix_of(self.path) in RECORD_FORMATS or self.header:
+            return self
+        found = self.model_copy(update={"header": False})
+        numbered = self.header is False or (named and all(map(str.isdecimal, named)))
+        if not numbered and (named or self.template or is_header(self, self.table().columns)):
+            return self
+        if not (numbered or starts_with_an_item(found.table())):
+            return self
+        if (self.question or self.template) and self.answer:
+            return found
+        guessed = numbered_columns(found.table())
+        return found.model_copy(update={role: names for role, names in guessed.items() if getattr(self, role) is None})
 
     def contents(self) -> Contents:
         return _contents(self, self.path and self.path.stat().st_mtime_ns)
@@ -61,7 +82,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
     def missing_exemplars(self, style: Style, k: int) -> str | None:
         if not self.path:  # the hub is not asked before `prepare`
             return None
-        examples = {example.item.question: example for example in self.contents().examples}.values()
+        examples = {example.question: example for example in self.contents().examples}.values()
         held = min(len(examples), self._held_out_count(len(examples)))
         with_rationale = sum(bool(example.rationale) for example in examples)
         worked = min(held, with_rationale)
@@ -77,8 +98,8 @@ class CustomBenchmark(Benchmark, ReadSettings):
     def load(self, seed: int, exemplars: int) -> Dataset:
         contents = self.contents()
         held = self._held_out(contents, seed)
-        shown = {example.item.question for example in held}
-        items = [example.item for example in contents.examples if example.item.question not in shown]
+        shown = {example.question for example in held}
+        items = [example.item for example in contents.examples if example.question not in shown]
         if not items:
             raise BigotokError(f"{contents.source}: every row is held out as an exemplar. Lower `exemplars`.")
         layouts = dict.fromkeys((item.subtask for item in items), self._layouts(held, items))
@@ -87,9 +108,9 @@ class CustomBenchmark(Benchmark, ReadSettings):
 
     def _held_out(self, contents: Contents, seed: int) -> list[Example]:
         """The rows to use as exemplars: those with a rationale first, and alternating among the gold answers."""
-        distinct = {example.item.question: example for example in contents.examples}.values()
+        distinct = {example.question: example for example in contents.examples}.values()
         groups = {worked: defaultdict[str, list[Example]](list) for worked in (True, False)}
-        for example in sorted(distinct, key=lambda example: seed_from(seed, example.item.question)):
+        for example in sorted(distinct, key=lambda example: seed_from(seed, example.question)):
             groups[bool(example.rationale)][example.item.gold].append(example)
         turns = chain.from_iterable(chain(*zip_longest(*groups[worked].values())) for worked in (True, False))
         return [example for example in turns if example][: self._held_out_count(len(distinct))]
@@ -100,9 +121,9 @@ class CustomBenchmark(Benchmark, ReadSettings):
     def _layouts(self, held: Sequence[Example], items: Sequence[Item]) -> Layouts:
         pair = items[0].choices if items[0].kind == "yesno" else None
         system = " ".join(filter(None, [self.instruction, f"Answer {' or '.join(pair)}." if pair else "", _CLOSING]))
-        bare = tuple(Exemplar(question=each.item.question, target=each.answer) for each in held)
+        bare = tuple(Exemplar(question=each.question, target=each.answer) for each in held)
         worked = tuple(
-            Exemplar(question=each.item.question, target=f"{each.rationale} The answer is {each.answer.rstrip('.')}.")
+            Exemplar(question=each.question, target=f"{each.rationale} The answer is {each.answer.rstrip('.')}.")
             for each in held
             if each.rationale
         )
@@ -116,4 +137,5 @@ class CustomBenchmark(Benchmark, ReadSettings):
 
 @lru_cache(maxsize=4)
 def _contents(benchmark: CustomBenchmark, _modified: int | None) -> Contents:
-    return read_contents(benchmark.table(), benchmark)
+    laid_out = benchmark.with_layout()
+    return read_contents(laid_out.table(), laid_out)

@@ -1,35 +1,30 @@
 """From the rows of a user's table to items."""
 
-import ast
 import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from string import ascii_uppercase
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from bigotok.benchmarks.custom.answers import Answer, AnswerAs, among_options, interpret
-from bigotok.benchmarks.custom.columns import ColumnNames, Columns, find_columns
-from bigotok.benchmarks.dataset import Item, Kind
+from bigotok.benchmarks.custom.answers import Answer
+from bigotok.benchmarks.custom.columns import TEMPLATE_FIELD, Columns, find_columns, is_chat
+from bigotok.benchmarks.custom.doubts import check_guesses
+from bigotok.benchmarks.custom.golds import empty, read_answers, working
+from bigotok.benchmarks.custom.options import with_options
+from bigotok.benchmarks.custom.settings import ReadSettings
+from bigotok.benchmarks.dataset import Item, Turn
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import digest
-from bigotok.files.tabular.table import Row, Table
+from bigotok.files.tabular.table import Row, Table, column_name
 
-_WORKED = re.compile(r"(?s)(.+)\n#### (.+)")  # GSM8K's way of giving the working with the answer
-
-
-class ReadSettings(ColumnNames):
-    """The keys of a study that say how to read a custom benchmark's table."""
-
-    kind: Kind | None = None
-    answer_as: AnswerAs | None = None
-    decimal: Literal[".", ","] | None = None
+_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
 class Example(NamedTuple):
     item: Item
-    answer: str  # as an exemplar gives it
+    question: str  # as an exemplar gives it, with what is particular to it in its history; equal for duplicates
+    answer: str  # likewise
     rationale: str
 
 
@@ -40,96 +35,119 @@ class Contents(NamedTuple):
     warnings: list[str]
 
 
-def read_contents(table: Table, reading: ReadSettings) -> Contents:
-    columns = find_columns(table, reading)
-    questions = [_question(row, columns) for row in table.rows]
-    given, rationales = zip(*(_answer(row, columns) for row in table.rows), strict=True)
-    if columns.choices and reading.kind in (None, "choice"):
-        answers = among_options(given, [_options(row, columns) for row in table.rows], reading.answer_as)
-    else:
-        answers = interpret(given, questions, reading.kind, reading.decimal, table.semicolons)
+def read_contents(table: Table, settings: ReadSettings) -> Contents:
+    columns = find_columns(table, settings)
+    chat = next((name for name in columns.question if is_chat(table, name)), None)
+    histories, questions = zip(
+        *(_conversation(row, columns, chat, settings.template) for row in table.rows), strict=True
+    )
+    shared = len(set(histories)) == 1
+    before = [[] if shared else [turn.content for turn in history] for history in histories]
+    check_guesses(table, columns, settings, ["\n".join([*own, q]) for own, q in zip(before, questions, strict=True)])
+    answers = read_answers(table, columns, settings, questions)
+    same_options = len({own[0].choices for own in answers}) == 1
+    told = _task_description([own[0] for own in answers], same_options)
+    questions = tuple(_shown(question, own[0], same_options) for question, own in zip(questions, answers, strict=True))
+    whole = ["\n".join([*own, question]) for own, question in zip(before, questions, strict=True)]
+    positions, examples = Counter[str](), []
+    for index, (row, name) in enumerate(zip(table.rows, _ids(table.rows, columns, whole), strict=True)):
+        (answer, *others), subtask = answers[index], row.text(columns.subtask) or "all"
+        item = Item(
+            id=name,
+            subtask=subtask,
+            position=positions[subtask],
+            question=questions[index],
+            gold=answer.gold,
+            also_gold=tuple(other.gold for other in others),
+            kind=answer.kind if all(other.kind == answer.kind for other in others) else "freeform",
+            choices=answer.choices,
+            history=(*histories[index], *told),
+        )
+        positions[subtask] += 1
+        examples.append(Example(item, whole[index], _as_exemplar(answer), working(row, columns)))
+    return Contents(table.source, columns, examples, _warnings(table, columns, settings, examples))
+
+
+def _warnings(table: Table, columns: Columns, settings: ReadSettings, examples: Sequence[Example]) -> list[str]:
     warnings = []
-    if odd := [pair for pair, answer in zip(given, answers, strict=True) if answer.kind == "freeform"]:
-        if reading.kind == "number":
+    if odd := [
+        (row.place, e.item.gold) for row, e in zip(table.rows, examples, strict=True) if e.item.kind == "freeform"
+    ]:
+        if settings.kind == "number":
             raise BigotokError(f"{odd[0][0]}: the answer '{odd[0][1]}' is not a number. Correct it, or remove `kind`.")
-        if len(odd) < len(answers):
+        if len(odd) < len(examples):
             warnings.append(f"{len(odd)} answers are not numbers, and are compared as text: '{odd[0][1]}' is one")
     if unused := columns.unused(table):
         warnings.append(f"the model is not shown these columns: {', '.join(unused[:20])}")
-    questions = [_with_options(question, answer) for question, answer in zip(questions, answers, strict=True)]
-    positions, examples = Counter[str](), []
-    for row, name, question, answer, rationale in zip(
-        table.rows, _ids(table.rows, columns, questions), questions, answers, rationales, strict=True
-    ):
-        subtask = row.text(columns.subtask) or "all"
-        known = {"gold": answer.gold, "kind": answer.kind, "choices": answer.choices}
-        item = Item.model_validate(
-            {"id": name, "subtask": subtask, "position": positions[subtask], "question": question, **known}
-        )
-        positions[subtask] += 1
-        examples.append(Example(item, _as_exemplar(answer), rationale))
-    return Contents(table.source, columns, examples, warnings)
+    return warnings
 
 
-def _question(row: Row, columns: Columns) -> str:
-    parts = {name: text for name in columns.question if (text := row.text(name))}
-    if not parts:
-        raise _empty(row, columns.question[-1])
+def _conversation(row: Row, columns: Columns, chat: str | None, template: str | None) -> tuple[tuple[Turn, ...], str]:
+    """The turns before the row's question, if it is a chat, and the question."""
+    parts = {name: "\n".join(row.entries(name)) for name in columns.question}
+    turns = _turns(row, chat) if chat and f"{chat}.role" in row.values else []
+    if chat and turns:
+        parts[chat] = turns.pop().content
+    if not any(parts.values()):
+        raise empty(row, columns.question[-1])
     if re.fullmatch(r"(?i)(?:grand |sub)?totals?:?|sum|average", "".join(parts.values())):
         raise BigotokError(f"{row.place}: this is a row of totals, not a question. Delete it.")
-    if len(columns.question) == 1:
-        return parts[columns.question[0]]
-    return "\n".join(f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in parts.items())
-
-
-def _answer(row: Row, columns: Columns) -> tuple[tuple[str, str], str]:
-    """The row's gold answer, with its place in the file, and its rationale."""
-    if not (text := row.text(columns.answer)):
-        raise _empty(row, columns.answer)
-    if re.fullmatch(r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", text):
-        raise BigotokError(f"{row.place}: the answer is a spreadsheet's error, {text}. Mend its formula.")
-    worked = _WORKED.fullmatch(text)
-    return (row.place, worked[2] if worked else text), row.text(columns.rationale) or (worked[1] if worked else "")
-
-
-def _empty(row: Row, column: str) -> BigotokError:
-    return BigotokError(f"{row.place}: '{column}' is empty. Fill it in, or delete the row if it is a total or a note.")
-
-
-def _options(row: Row, columns: Columns) -> tuple[str, ...]:
-    if len(columns.choices) > 1:
-        options = [row.text(name) for name in columns.choices]
+    if template:
+        question = TEMPLATE_FIELD.sub(lambda field: parts[column_name(field[1])] if field[1] else field[0][0], template)
+    elif len(parts) == 1:
+        question = parts[columns.question[0]]
     else:
-        options = _listed(row.values.get(columns.choices[0], ""))
-    while options and not options[-1]:  # a question may have fewer options than others
-        options.pop()
-    if not 2 <= len(options) <= len(ascii_uppercase) or not all(options):
-        raise BigotokError(
-            f"{row.place}: it needs 2 to 26 options, with none empty before the last. In one column, write them "
-            'as ["red", "blue"] or as red | blue.'
-        )
-    marked = [
-        re.fullmatch(rf"(?s)\(?{letter}[).:] +(.+)", text)
-        for letter, text in zip(ascii_uppercase, options, strict=False)
-    ]
-    return tuple(match[1] for match in marked if match) if all(marked) else tuple(options)
+        question = "\n".join(f"{_heading(name)}{text}" for name, text in parts.items() if text)
+    return tuple(turns), question.strip()
 
 
-def _listed(value: str | list[str]) -> list[str]:
-    if isinstance(value, list):
-        return list(value)
-    if value.startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return [str(option).strip() for option in parse(value)]
-    return [option.strip() for option in value.split("\n" if "\n" in value else "|")]
+def _heading(column: str) -> str:
+    return "" if column.isdecimal() else f"{column.replace('_', ' ').capitalize()}: "
 
 
-def _with_options(question: str, answer: Answer) -> str:
-    if not (answer.listed and answer.choices):
+def _turns(row: Row, chat: str) -> list[Turn]:
+    turns = []
+    for message in json.loads(row.text(chat)) if row.text(chat).startswith("[") else [json.loads(row.text(chat))]:
+        role, content = _ROLES.get(message.get("role")), message.get("content")
+        if message.get("name") in ("example_user", "example_assistant"):  # as OpenAI's evals write exemplars
+            role = message["name"].removeprefix("example_")
+        if not (role and isinstance(content, str)):
+            raise BigotokError(f"{row.place}: each message needs text, and the role system, user or assistant.")
+        turns.append(Turn(role, content.strip()))  # type: ignore[arg-type]
+    if turns[-1].role == "assistant":
+        raise BigotokError(f"{row.place}: '{chat}' ends with the assistant's turn. Move that to a column `answer`.")
+    return turns
+
+
+def _shown(question: str, answer: Answer, same_options: bool) -> str:
+    """The question with its options. Labels that all items share stand in the system message instead."""
+    if not (answer.listed and answer.choices) or (answer.kind == "label" and same_options):
         return question
-    lines = (f"({letter}) {text}" for letter, text in zip(ascii_uppercase, answer.choices, strict=False))
-    return "\n".join([question, "Options:", *lines])
+    if answer.kind == "label":
+        return "\n".join([question, "Answer with one of these:", *(f"- {label}" for label in answer.choices)])
+    return with_options(question, answer.choices)
+
+
+def _task_description(answers: Sequence[Answer], same_options: bool) -> tuple[Turn, ...]:
+    """A system turn with what every answer must be like: one of the labels, or JSON with certain fields."""
+    if answers[0].kind == "label" and same_options:
+        return (Turn("system", "\n".join(["Answer with one of these labels:", *(answers[0].choices or ())])),)
+    if answers[0].kind != "json":
+        return ()
+    shape = _shape([json.loads(answer.gold) for answer in answers])
+    return (Turn("system", f"Give the answer as JSON, in this form: {shape}"),)
+
+
+def _shape(values: Sequence[object]) -> str:
+    """The keys that these JSON values have, with dots in place of their contents."""
+    if objects := [value for value in values if isinstance(value, dict)]:
+        keys = dict.fromkeys(key for each in objects for key in each)
+        parts = (
+            f"{json.dumps(key, ensure_ascii=False)}: {_shape([each.get(key) for each in objects])}" for key in keys
+        )
+        return f"{{{', '.join(parts)}}}"
+    lists = [value for value in values if isinstance(value, list)]
+    return f"[{_shape([entry for each in lists for entry in each])}]" if lists else "..."
 
 
 def _as_exemplar(answer: Answer) -> str:

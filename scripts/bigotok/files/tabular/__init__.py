@@ -8,6 +8,7 @@ from bigotok.files.tabular.table import IsHeader, Table
 from bigotok.files.text import check_size, decode, read_bytes, suffix_of
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+RECORD_FORMATS = (".json", ".jsonl", ".ndjson", ".parquet", ".pq")  # which name their fields in every row
 
 
 def read_table(file: Path, is_header: IsHeader, *, encoding: str | None = None, sheet: str | None = None) -> Table:
@@ -23,7 +24,9 @@ def read_table(file: Path, is_header: IsHeader, *, encoding: str | None = None, 
     content = read_bytes(file)
     if suffix in _OTHER_WORKBOOKS or content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1")):
         raise BigotokError(f"{file} is not text. Save it as .xlsx, .parquet or CSV, with that ending.")
+    if suffix == ".xml":
+        raise BigotokError(f"{file} is XML, which is not read. Convert it to CSV or JSON Lines.")
     text = decode(file, content, encoding)
-    if suffix in (".json", ".jsonl", ".ndjson"):
+    if suffix in RECORD_FORMATS:
         return records.read_json(file, text)
     return delimited.read(file, text, is_header)

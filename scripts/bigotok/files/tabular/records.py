@@ -1,26 +1,16 @@
 """Tables whose rows are records: JSON, JSON Lines, Parquet and the hub's data sets."""
 
 import json
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from bigotok.errors import BigotokError
-from bigotok.files.tabular.table import (
-    MAX_COLUMNS,
-    MAX_ROWS,
-    Row,
-    Table,
-    Value,
-    append_row,
-    column_name,
-    finished,
-    tidy,
-)
+from bigotok.files.tabular.nested import Number, from_records, too_deep
+from bigotok.files.tabular.table import MAX_ROWS, Table
 from bigotok.files.text import check_size
 
-MAX_DEPTH = 20
+_FOR_EVERY_ITEM = ("task_prefix", "instruction", "instructions", "context")  # keys that may stand beside the items
 _Placed = Iterator[tuple[str, Any]]
 
 
@@ -35,7 +25,7 @@ def read_json(file: Path, text: str) -> Table:
 
 def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _Placed:
     """The JSON values that follow one another in the text, each with its place."""
-    number = str if numbers_as_text else None
+    number = Number if numbers_as_text else None
     decoder = json.JSONDecoder(object_pairs_hook=_no_duplicates, parse_int=number, parse_float=number)
     at, line = 0, 1
     while (start := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
@@ -48,7 +38,7 @@ def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _
                 "double quotes, and that the file is not cut short."
             ) from error
         except RecursionError as error:
-            raise _too_deep(f"{file}, line {line}") from error
+            raise too_deep(f"{file}, line {line}") from error
         except ValueError as error:
             raise BigotokError(f"{file}, line {line}: {error}.") from error
         yield f"{file}, line {line}", value
@@ -71,7 +61,8 @@ def _records_in(file: Path, document: Any) -> list[Any]:
     if len(nested) > 1:
         raise BigotokError(f"{file} has several lists of items: {', '.join(nested)}. Keep one.")
     if nested:
-        return lists[nested[0]]
+        shared = {key: document[key] for key in _FOR_EVERY_ITEM if isinstance(document.get(key), str)}
+        return [shared | record if isinstance(record, dict) else record for record in lists[nested[0]]]
     if len(lists) == len(document) and len({len(column) for column in lists.values()}) == 1:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     if document and all(isinstance(value, dict) for value in document.values()):
@@ -95,12 +86,14 @@ def read_parquet(file: Path) -> Table:
         raise BigotokError(f"{file} cannot be read as Parquet ({error}). Write it again.") from error
 
 
-def load_hub(name: str, config: str | None, split: str | None, columns: Sequence[str] | None = None) -> Any:
+def load_hub(
+    name: str, config: str | None, split: str | None, columns: Sequence[str] | None = None, revision: str | None = None
+) -> Any:
     import datasets
 
     datasets.disable_progress_bars()
     try:
-        data = datasets.load_dataset(name, config, split=split)
+        data = datasets.load_dataset(name, config, split=split, revision=revision)
         return data.select_columns(columns) if columns else data
     except Exception as error:  # datasets raises many unrelated types
         part = ", ".join(filter(None, [config, split and f"split {split}"]))
@@ -110,9 +103,9 @@ def load_hub(name: str, config: str | None, split: str | None, columns: Sequence
         ) from error
 
 
-def read_hub(name: str, config: str | None, split: str | None) -> Table:
+def read_hub(name: str, config: str | None, split: str | None, revision: str | None = None) -> Table:
     """Read a split, by default the first of test, validation and train. Class labels become their names."""
-    data = load_hub(name, config, split)
+    data = load_hub(name, config, split, revision=revision)
     if split is None:
         split = next(iter([each for each in ("test", "validation", "train") if each in data] or data))
         data = data[split]
@@ -128,54 +121,3 @@ def _check_rows(source: str, count: int) -> None:
 
 def _numbered(source: str, records: Iterable[Any]) -> Table:
     return from_records(source, ((f"{source}, row {number}", record) for number, record in enumerate(records, 1)))
-
-
-def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
-    """Make a table of (place, record) pairs. A nested object becomes columns with dotted names."""
-    rows: list[Row] = []
-    columns: dict[str, None] = {}
-    for place, record in records:
-        if not isinstance(record, Mapping):
-            raise BigotokError(f'{place}: expected an object, such as {{"question": "2 + 2?", "answer": 4}}.')
-        pairs = list(_flattened(place, "", record, 1))
-        if len(values := dict(pairs)) < len(pairs):
-            raise BigotokError(f"{place}: two keys differ only in case or spacing. Keep one.")
-        columns |= dict.fromkeys(values)
-        if len(columns) > MAX_COLUMNS:
-            break
-        if filled := {name: value for name, value in values.items() if value}:
-            append_row(rows, Row(place, filled))
-    return finished(source, list(columns), rows)
-
-
-def _flattened(place: str, prefix: str, record: Mapping[str, Any], depth: int) -> Iterator[tuple[str, Value]]:
-    if depth > MAX_DEPTH:
-        raise _too_deep(place)
-    for key, value in record.items():
-        name = prefix + column_name(key)
-        if isinstance(value, Mapping):
-            yield from _flattened(place, f"{name}.", value, depth + 1)
-        else:
-            yield name, [_text(place, entry) for entry in value] if isinstance(value, list) else _text(place, value)
-
-
-def _text(place: str, value: Any) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, list | dict):
-        try:
-            return json.dumps(value, ensure_ascii=False, default=str)
-        except RecursionError as error:
-            raise _too_deep(place) from error
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    # Half of a surrogate pair is valid JSON, and cannot be stored.
-    return (
-        tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
-        .encode(errors="replace")
-        .decode()
-    )
-
-
-def _too_deep(place: str) -> BigotokError:
-    return BigotokError(f"{place}: nested more than {MAX_DEPTH} deep. Flatten it.")

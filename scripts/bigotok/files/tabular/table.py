@@ -12,7 +12,7 @@ from bigotok.errors import BigotokError
 
 MAX_ROWS, MAX_COLUMNS, MAX_VALUE_CHARS = 1_000_000, 1000, 1_000_000
 ABOVE_HEADER = 30  # rows that a title and notes may take
-IsHeader = Callable[[Collection[str]], bool]
+IsHeader = Callable[[Collection[str]], bool] | None  # None says that there is no header
 Value = str | list[str]
 Line = tuple[int, list[str]]  # its number, and its cells
 
@@ -20,6 +20,11 @@ Line = tuple[int, list[str]]  # its number, and its cells
 class Row(NamedTuple):
     place: str  # the file and the line, for messages
     values: dict[str, Value]  # an empty one is absent
+
+    def entries(self, column: str) -> list[str]:
+        """The value as a list, of one entry if it is text."""
+        value = self.values.get(column, [])
+        return [value] if isinstance(value, str) else value
 
     def text(self, column: str | None) -> str:
         value = self.values.get(column or "", "")
@@ -34,9 +39,10 @@ class Table:
     columns: list[str]  # as `column_name` gives them
     rows: list[Row]
     semicolons: bool = False  # as where the comma marks decimals
+    objects: tuple[str, ...] = ()  # keys that hold objects, as JSON; their fields are columns with dotted names
 
     def require(self, column: str) -> str:
-        if (name := column_name(column)) not in self.columns:
+        if (name := column_name(column)) not in (*self.columns, *self.objects):
             raise BigotokError(f"{self.source}: no column is named '{column}'. It has: {self.listing}.")
         if self.columns.count(name) > 1:
             raise BigotokError(f"{self.source}: the column '{name}' appears twice. Keep one.")
@@ -59,6 +65,8 @@ def tidy(value: str) -> str:
 
 
 def header_among(lines: list[Line], is_header: IsHeader) -> int | None:
+    if is_header is None:
+        return None
     return next((i for i, (_, cells) in enumerate(lines) if is_header([column_name(cell) for cell in cells])), None)
 
 
@@ -68,7 +76,11 @@ def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeade
     filled = (line for line in tidied if any(line[1]))
     if not (top := list(islice(filled, ABOVE_HEADER))):
         raise no_rows(source)
-    if (at := header_among(top, is_header)) is None:  # then the first row that is as wide as most
+    if is_header is None:  # the columns are numbered from 1
+        at, top = 0, [(0, [str(number) for number in range(1, max(len(cells) for _, cells in top) + 1)]), *top]
+    elif (found := header_among(top, is_header)) is not None:
+        at = found
+    else:  # then the first row that is as wide as most
         widths = [sum(map(bool, cells)) for _, cells in top]
         usual = Counter(widths).most_common(1)[0][0]
         at = next(i for i, width in enumerate(widths) if width >= usual)
@@ -80,7 +92,7 @@ def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeade
         if delimiter and any(cells[len(names) :]):
             raise BigotokError(f"{place}: more fields than the header has. Quote any value that holds {delimiter!r}.")
         values: dict[str, Value] = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
-        if cells != header and values:
+        if (cells != header or is_header is None) and values:
             append_row(rows, Row(place, values))
     return finished(source, [name for name in names if name], rows, delimiter == ";")
 
@@ -91,12 +103,14 @@ def append_row(rows: list[Row], row: Row) -> None:
     rows.append(row)
 
 
-def finished(source: str, columns: list[str], rows: list[Row], semicolons: bool = False) -> Table:
+def finished(
+    source: str, columns: list[str], rows: list[Row], semicolons: bool = False, objects: tuple[str, ...] = ()
+) -> Table:
     if len(columns) > MAX_COLUMNS:
         raise BigotokError(f"{source} has over {MAX_COLUMNS} columns. It needs a row for each item.")
     if not rows:
         raise no_rows(source)
-    return Table(source, columns, rows, semicolons)
+    return Table(source, columns, rows, semicolons, objects)
 
 
 def no_rows(source: str) -> BigotokError:
