@@ -6,6 +6,7 @@ from bigotok.benchmarks.base import Benchmark
 
 _CLASSES = (
     "arithmetic:Arithmetic", "bbh:BBH", "gsm8k:GSM8K", "mmlu:MMLU", "whereabouts:Whereabouts",
+    "contest_maths:Math500", "contest_maths:Aime2024", "contest_maths:Aime2025", "gpqa:GPQADiamond", "mmlu_pro:MMLUPro",
     "custom.benchmark:CustomBenchmark",
 )  # fmt: skip
 BENCHMARKS: dict[str, type[Benchmark]] = {

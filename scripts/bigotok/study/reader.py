@@ -13,6 +13,7 @@ from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark, Published
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.registry import BENCHMARKS
+from bigotok.benchmarks.tabled import Tabled
 from bigotok.calls.prices import Price, read_prices
 from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
@@ -206,11 +207,7 @@ class _Reader:
             entry = dict(entry)
             own = entry.pop("strategies", None)
             entry.pop("scorer", None)
-            task = str(
-                entry.pop(
-                    "task", CustomBenchmark.task if name not in BENCHMARKS and {"path", "hub"} & set(entry) else name
-                )
-            )
+            task = str(entry.pop("task", CustomBenchmark.task if _is_custom(name, entry) else name))
         if task not in BENCHMARKS:
             problem = (
                 unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
@@ -218,10 +215,10 @@ class _Reader:
             )
             raise self._document.error(place if task == name else (*place, "task"), problem)
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("scorer", "strategies", "task"))
-        if isinstance(benchmark, Published | CustomBenchmark) and benchmark.path:
-            path = self._existing(
-                (*place, "path"), benchmark.path, "file" if task == CustomBenchmark.task else "folder"
-            )
+        if isinstance(benchmark, Published | Tabled | CustomBenchmark) and benchmark.path:
+            is_folder = isinstance(benchmark, Tabled) and self._document.resolve(benchmark.path).is_dir()
+            kind: Literal["file", "folder"] = "folder" if is_folder or isinstance(benchmark, Published) else "file"
+            path = self._existing((*place, "path"), benchmark.path, kind)
             benchmark = benchmark.model_copy(update={"path": path})
         return benchmark, self._variants(name, benchmark, own or [])
 
@@ -241,6 +238,14 @@ class _Reader:
         if not found and self._check_files:
             raise self._document.error(place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
         return list(found.values())
+
+
+def _is_custom(name: str, entry: dict[str, Any]) -> bool:
+    """Whether a benchmark with no `task` is the user's own. A key such as `question` says so, under a table's name."""
+    if not {"path", "hub"} & set(entry):
+        return False
+    own_keys = set(CustomBenchmark.model_fields) - set(Tabled.model_fields)
+    return name not in BENCHMARKS or (issubclass(BENCHMARKS[name], Tabled) and bool(own_keys & set(entry)))
 
 
 def _typed(value: Any) -> Any:
