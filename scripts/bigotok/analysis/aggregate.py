@@ -9,7 +9,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from bigotok.analysis.chance import chance
-from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.costs import call_costs, weights
 from bigotok.analysis.summary import SummaryRow, frame_of
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.calls.prices import Price
@@ -25,6 +25,8 @@ _ITEM_COLUMNS = [
     "gold",
     "options",
     "answer",
+    "latency",
+    "correct_by_repeat",
     *(f"correct_{name}" for name in _SWITCHES["scoring"]),
 ]
 _CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name != "call"]
@@ -104,17 +106,22 @@ def summarise_cell(
         if math.isnan(pooled)
         else "pooled within subtasks",
         chance=chance(items),
-        calls=len(calls) / len(items),
+        calls=weights(calls).sum() / len(items),
         tokens_in_once=(costs.prompt_once - costs.output) / len(items),
-        tokens_reasoning=calls.tokens_reasoning.astype(float).sum(skipna=False) / len(items),
+        tokens_reasoning=(calls.tokens_reasoning.astype(float) * weights(calls)).sum(skipna=False) / len(items),
         cost_usd=costs.money / len(items),
         unparsed=100 * items.answer.isna().mean(),
         cut_off=100 * (calls.finish_reason == "length").mean(),
         looped=100 * len(loops) / len(calls),
-        loop_tokens_saved=float((loops.max_tokens - loops.tokens_out).sum()) / len(items),
+        loop_tokens_saved=float(((loops.max_tokens - loops.tokens_out) * weights(loops)).sum()) / len(items),
         marked=100 * calls.excluded.notna().mean(),
     )
     row.price = price
+    if items.latency.notna().all():
+        row.latency_p50, row.latency_p95 = items.latency.quantile([0.5, 0.95])
+    if (repeats := round(1 / weights(calls)[0])) > 1:
+        accuracies = 100 * pd.DataFrame(list(items.correct_by_repeat)).mean()
+        row.repeats, row.accuracy_min, row.accuracy_max = repeats, accuracies.min(), accuracies.max()
     if method.filter == "four_sd" and (masked := int(calls.masked.sum())):
         row.warning = f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
     return row
@@ -125,7 +132,7 @@ def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[floa
     kept = calls[calls.excluded.isna()] if method.filter == "four_sd" else calls
     prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
     tokens_in, tokens_out = (
-        float(kept[f"{prefix}_{side}"].astype(float).mean(skipna=False)) / divisor * len(calls) / n_items
+        float(kept[f"{prefix}_{side}"].astype(float).mean(skipna=False)) / divisor * weights(calls).sum() / n_items
         for side in ("in", "out")
     )
     return tokens_in, tokens_out

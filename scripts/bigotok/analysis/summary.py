@@ -67,6 +67,14 @@ class SummaryRow:
     warning: str | None = None
     scorer: str | None = None
     left_out: Amount = nan
+    repeats: Whole = 1
+    accuracy_min: Percent = nan
+    accuracy_max: Percent = nan
+    latency_p50: Amount = nan
+    latency_p95: Amount = nan
+    mvio: Amount = nan
+    mvio_method: str | None = None
+    exemplar_tokens: Amount = nan
     judge_calls: Amount = nan
     judge_tokens: Amount = nan
     judge_cost_usd: Amount = nan

@@ -93,7 +93,7 @@ def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
     given.setdefault("tokens_total", given.get("tokens_in", math.nan) + given.get("tokens_out", math.nan))
     given = {"base": kind, "chance": chance.KNOWN.get(given["benchmark"].lower(), math.nan), **given}
     row = SummaryRow(**given)
-    row.k, row.p = int(row.k), int(row.p)
+    row.k, row.p, row.repeats = int(row.k), int(row.p), int(row.repeats)
     if strategy:
         values = {**strategy.settings, **named, **{key: given[key] for key in ("k", "p") if key in strategy.settings}}
         stated = " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in values.items())

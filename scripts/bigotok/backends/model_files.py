@@ -107,6 +107,16 @@ def model_folder(model: Decoding, pin: PinnedModel, *, weights: bool) -> Path:
     return folder
 
 
+def cached_file(model: Decoding, pin: PinnedModel, name: str) -> Path | None:
+    """One of a local model's files, if this machine has it. Needs no network."""
+    if model.folder or model.backend_info.remote:
+        return model.folder / name if model.folder and (model.folder / name).exists() else None
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(model.id, name, revision=pin.revision)
+    return Path(cached) if isinstance(cached, str) else None
+
+
 def _download(model: Decoding, pin: PinnedModel, weights: bool) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 

@@ -83,3 +83,4 @@ class Completion:
     tokens_cached: int | None = None  # part of tokens_in
     opens_thinking: bool = False  # the prompt ended inside a reasoning trace
     engine: str = ""  # name and version
+    latency: float | None = None  # seconds, of an endpoint's reply; a local engine's would only measure its batch

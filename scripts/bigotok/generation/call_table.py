@@ -19,6 +19,9 @@ SCHEMA = pa.schema(
         ("item_id", pa.string()),
         ("call", pa.int32()),
         ("votes", pa.bool_()),
+        ("repeat", pa.int32()),
+        ("repeats", pa.int32()),
+        ("elapsed", pa.float64()),
         *(field for field in COMPLETION_FIELDS if field[0] in _COPIED),
         ("chars_out", pa.int64()),
         ("messages", pa.string()),
@@ -39,18 +42,21 @@ def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[Row]:
     for rollout, transcript, _ in replay(rollouts, store):
         if transcript is None:
             raise rollout.located(BigotokError("the store lacks one of its calls. Run again to generate it."))
-        sent: set[str] = set()
+        sent: set[tuple[int, str]] = set()
         messages, text = None, ""
-        for number, (request, completion, votes) in enumerate(transcript.calls):
+        for number, (request, completion, votes, repeat, elapsed) in enumerate(transcript.calls):
             if request.messages != messages:  # chains of one prompt share one string
                 messages, text = request.messages, json.dumps(request.messages, ensure_ascii=False)
             yield {
                 "item_id": rollout.item.id,
                 "call": number,
                 "votes": votes,
+                "repeat": repeat,
+                "repeats": rollout.cell.repeats,
+                "elapsed": elapsed,
                 **completion_columns(completion),
                 "messages": text,
-                "repeats_prompt": text in sent,
+                "repeats_prompt": (repeat, text) in sent,
                 "shown_own_answer": transcript.shown_own_answer,
                 "max_tokens": request.max_tokens,
                 "temperature": request.temperature,
@@ -58,7 +64,7 @@ def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[Row]:
                 "seed": request.seed,
                 "key": request.key,
             }
-            sent.add(text)
+            sent.add((repeat, text))
 
 
 def completion_columns(completion: Completion) -> Row:

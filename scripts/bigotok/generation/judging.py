@@ -38,12 +38,17 @@ def judge_cell(name: str, decoding: Decoding, benchmark: str) -> Cell:
 def to_grade(cell: Cell, items: Sequence[Item], calls: Iterable[Row]) -> list[Item]:
     """An item for the judge from each of the cell's. Of a vote, only the winning reply is graded."""
     ungraded, found = judge.from_grades({}), list[Item]()
-    for item, _, replies in replies_by_item(items, calls):
-        scores = [ungraded.score(item, reply) for reply in replies]
-        if math.isnan(scores[chosen := winner([score.vote for score in scores])].value):
-            question = judge.quoted(item, replies[chosen])
-            about = {"subtask": "all", "position": len(found), "gold": "", "kind": "freeform"}
-            found.append(Item.model_validate({"id": f"{cell.id}/{item.id}", "question": question, **about}))
+    for item, _, repeats in replies_by_item(items, calls):
+        for repeat, replies in enumerate(repeats):
+            scores = [ungraded.score(item, reply) for reply in replies]
+            if math.isnan(scores[chosen := winner([score.vote for score in scores])].value):
+                name, question = (
+                    f"{cell.id}/{item.id}" + f" ({repeat})" * bool(repeat),
+                    judge.quoted(item, replies[chosen]),
+                )
+                found.append(
+                    Item(id=name, subtask="all", position=len(found), question=question, gold="", kind="freeform")
+                )
     return found
 
 

@@ -16,14 +16,14 @@ class RequestFactory:
         self._cell, self._identity, self._like = cell, identity, cache(self._requests)
 
     def __call__(
-        self, item: str, messages: Sequence[Message], samples: Iterable[int], temperature: float
+        self, item: str, messages: Sequence[Message], samples: Iterable[int], temperature: float, repeat: int = 0
     ) -> list[Request]:
         """A request for each sample number. Seeds leave the strategy out, so SC5's chains are SC10's first five."""
         turns, cell = tuple(messages), self._cell
         encoded = canonical(turns)
         seeds: dict[int, int | None] = dict.fromkeys(samples)
         if temperature:  # each is seed_from(seed, item, sample, epoch, messages)
-            start, end = f"[{cell.seed},{canonical(item)},", f",{canonical(cell.epoch)},{encoded}]"
+            start, end = f"[{cell.seed + repeat},{canonical(item)},", f",{canonical(cell.epoch)},{encoded}]"
             seeds = {sample: seed_of_text(f"{start}{sample}{end}") for sample in seeds}
         return list(self._like(float(temperature)).of(turns, encoded, seeds))
 

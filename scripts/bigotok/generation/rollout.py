@@ -1,5 +1,6 @@
 """A rollout: one strategy run on one item, with every call that it makes recorded."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ class Call(NamedTuple):
     request: Request
     completion: Completion
     votes: bool
+    repeat: int
+    elapsed: float | None  # seconds from the item's start to this call's end, had nothing waited in a queue
 
 
 class Transcript(NamedTuple):
@@ -35,8 +38,20 @@ class Rollout:
     layouts: Layouts
 
     async def run(self, source: Source) -> Transcript:
+        if self.cell.repeats == 1:
+            return await self._once(source, 0)
+        runs = await asyncio.gather(*(self._once(source, n) for n in range(self.cell.repeats)), return_exceptions=True)
+        calls = []
+        for run in runs:
+            if isinstance(run, BaseException):
+                raise run
+            calls += run.calls
+            shown_own_answer = run.shown_own_answer
+        return Transcript(calls, shown_own_answer)
+
+    async def _once(self, source: Source, repeat: int) -> Transcript:
         task, variant = Task(self.item, self.layouts, self.cell.keep_own_exemplar), self.cell.variant
-        recorder = _Recorder(self, source)
+        recorder = _Recorder(self, source, repeat)
         try:
             replies = await variant.definition.run(task, recorder, **variant.settings)
         except BigotokError as error:
@@ -51,7 +66,10 @@ class Rollout:
                 BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
             )
         voters = {reply.call for reply in replies}
-        calls = [Call(recorder.requests[i], recorder.completions[i], i in voters) for i in sorted(recorder.completions)]
+        calls = [
+            Call(recorder.requests[i], completion, i in voters, repeat, recorder.elapsed.get(i))
+            for i, completion in sorted(recorder.completions.items())
+        ]
         return Transcript(calls, task.shown_own_answer)
 
     def located(self, error: BigotokError) -> BigotokError:
@@ -61,8 +79,9 @@ class Rollout:
 class _Recorder:
     """The `generate` that a strategy is handed. It records each request and completion."""
 
-    def __init__(self, rollout: Rollout, source: Source) -> None:
-        self._rollout, self._source = rollout, source
+    def __init__(self, rollout: Rollout, source: Source, repeat: int) -> None:
+        self._rollout, self._source, self._repeat = rollout, source, repeat
+        self.elapsed: dict[int, float] = {}  # a call starts when those that had returned before it was made had ended
         self.requests: list[Request] = []
         self.completions: dict[int, Completion] = {}
         self.fault: Exception | None = None  # the source's, and so not the strategy's own
@@ -75,15 +94,19 @@ class _Recorder:
             messages = _checked(messages)
         first, requests = (
             len(self.requests),
-            self._rollout.requests(self._rollout.item.id, messages, samples, temperature),
+            self._rollout.requests(self._rollout.item.id, messages, samples, temperature, self._repeat),
         )
         self.requests += requests
+        start = max(self.elapsed.values(), default=0.0)
         try:
             completions = dict(enumerate(await self._source(requests), first))
         except Exception as error:
             self.fault = error
             raise
         self.completions |= completions
+        if timed := {call: start + c.latency for call, c in completions.items() if c.latency is not None}:
+            await asyncio.sleep(0)  # so that calls which are made together start together, also when they are stored
+            self.elapsed |= timed
         return [Reply(after_thinking(c.text, c.opens_thinking) or "", call) for call, c in completions.items()]
 
 

@@ -24,7 +24,14 @@ from bigotok.scoring.method import UNITS, Measure, Method
 def _fractional(schema: pa.Schema) -> pa.Schema:
     """The schema with counts and scores as floats, since they may be means over repetitions."""
     floats = ("tokens_", "chars_", "correct")
-    return pa.schema([field.with_type(pa.float64()) if field.name.startswith(floats) else field for field in schema])
+    return pa.schema(
+        [
+            field.with_type(pa.float64())
+            if field.name.startswith(floats) and field.name != "correct_by_repeat"
+            else field
+            for field in schema
+        ]
+    )
 
 
 def count_tokens(cells: Sequence[ImportedCell], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
@@ -67,7 +74,7 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     for result in imported.results:
         own = list(_call_rows(result.id, result.calls, 1 / imported.repetitions))
         rows += own
-        known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options")}
+        known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options", "latency")}
         about = {"protocol": method.protocol, "unit": UNITS[measure], "calls": len(own)}
         items.append({"item_id": result.id, **known, **cell.token_totals(own, measure), **about, **labels})
     tables = {}

@@ -29,6 +29,7 @@ class ImportedItem:
     gold: str | None = None
     answer: str | None = None
     options: int | None = None
+    latency: float | None = None  # seconds
 
 
 @dataclass

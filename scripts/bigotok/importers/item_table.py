@@ -20,7 +20,7 @@ _NAMES = {
     "tokens_out": "tokens_out output_tokens completion_tokens",
     "tokens_cached": "tokens_cached cached_tokens",
     "tokens_reasoning": "tokens_reasoning reasoning_tokens",
-    **{name: name for name in ("model", "benchmark", "strategy", "subtask", "answer", "k", "p", "unit")},
+    **{name: name for name in ("model", "benchmark", "strategy", "subtask", "answer", "k", "p", "unit", "latency")},
 }
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
 _SCORES = {
@@ -62,7 +62,7 @@ class _Rows:
             if not any(set(way) <= set(self.columns) for way in ways):
                 needed = ", or ".join(" and ".join(way) for way in ways)
                 raise BigotokError(f"{table.source} does not say {what}. It needs {needed}; it has: {table.listing}.")
-        numeric = [self.columns[role] for role in ("correct", *_COUNTS) if role in self.columns]
+        numeric = [self.columns[role] for role in ("correct", "latency", *_COUNTS) if role in self.columns]
         values = ((row.place, row.text(column)) for row in table.rows for column in numeric)
         self._mark = decimal_mark(values, table.semicolons, "Write numbers with no thousands separator.")
 
@@ -95,7 +95,8 @@ class _Rows:
         subtask, name = self.text(row, "subtask", "all"), self.text(row, "id", str(position))
         whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
         gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
-        return ImportedItem(whole_name, [call], self._correct(row), subtask, gold, optional["answer"] or None)
+        answer, latency = optional["answer"] or None, self.number(row, "latency")
+        return ImportedItem(whole_name, [call], self._correct(row), subtask, gold, answer, latency=latency)
 
     def _correct(self, row: Row) -> float | None:
         if "correct" not in self.columns:

@@ -1,7 +1,7 @@
 """Scoring a cell's calls into a row for each item."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -13,13 +13,13 @@ from bigotok.benchmarks.dataset import Item, Style
 from bigotok.calls import thinking
 from bigotok.files import parquet
 from bigotok.files.parquet import Row
-from bigotok.scoring.base import Score, Scorer, majority
+from bigotok.scoring.base import Scorer, majority
 from bigotok.scoring.method import UNITS, Measure, Method, Scoring
 from bigotok.scoring.paper import PaperScorer
 
 CALL_COLUMNS = [
     "item_id", "votes", "text", "finish_reason", "opens_thinking", "shown_own_answer", "completion_id",
-    "tokens_in", "tokens_out", "chars_in", "chars_out",
+    "tokens_in", "tokens_out", "chars_in", "chars_out", "repeat", "elapsed",
 ]  # fmt: skip
 SCHEMA = pa.schema(
     [
@@ -28,6 +28,8 @@ SCHEMA = pa.schema(
         ("correct", pa.bool_()),
         *((name, pa.float64()) for name in ("tokens_in", "tokens_out", "tokens_total")),
         *((name, pa.int32()) for name in ("calls", "calls_cut_off")),
+        ("latency", pa.float64()),
+        ("correct_by_repeat", pa.list_(pa.float64())),
         ("flag", pa.string()),
         *((f"correct_{scoring}", pa.bool_()) for scoring in ("standard", "paper_flexible", "paper_strict")),
         ("options", pa.int32()),
@@ -45,7 +47,7 @@ _PAPER_KINDS = ("number", "choice", "yesno", "freeform")
 
 def with_partial_credit(schema: pa.Schema) -> pa.Schema:
     """The schema with scores as floats."""
-    floats = {name: pa.float64() for name in schema.names if name.startswith("correct")}
+    floats = {name: pa.float64() for name in schema.names if schema.field(name).type == pa.bool_()}
     floats["ballots_correct"] = pa.list_(pa.float64())
     return pa.schema([field.with_type(floats.get(field.name, field.type)) for field in schema])
 
@@ -62,64 +64,76 @@ def scorers_for(scorer: Scorer, task: str, style: Style, items: Sequence[Item]) 
     return {"standard": scorer, "paper_flexible": flexible, "paper_strict": strict}
 
 
-def replies_by_item(items: Sequence[Item], calls: Iterable[Row]) -> Iterator[tuple[Item, list[Row], list[str]]]:
-    """Yield each item with its calls, and the replies that vote. `calls` must be in the order of `items`."""
+def replies_by_item(items: Sequence[Item], calls: Iterable[Row]) -> Iterator[tuple[Item, list[Row], list[list[str]]]]:
+    """Yield each item with its calls, and each repeat's replies that vote. `calls` must be in the order of `items`."""
     for item, (item_id, group) in zip(items, groupby(calls, itemgetter("item_id")), strict=True):
         assert item.id == item_id
         own = list(group)
-        replies = [thinking.OPEN * call["opens_thinking"] + call["text"] for call in own if call["votes"]]
-        yield item, own, replies or [""]
+        repeats = (
+            [thinking.OPEN * call["opens_thinking"] + call["text"] for call in repeat if call["votes"]] or [""]
+            for _, repeat in groupby(own, itemgetter("repeat"))
+        )
+        yield item, own, list(repeats)
 
 
 def score_cell(
     items: Sequence[Item], calls: Iterable[Row], scorers: Mapping[str, Scorer], method: Method
 ) -> Iterator[Row]:
-    """Yield a row for each item. A score is a float under partial credit, null with no grade, and else a boolean."""
-    value = _credit if scorers["standard"].partial_credit else _is_right
-    for item, own, replies in replies_by_item(items, calls):
-        scores = {scorer: [scorer.score(item, reply) for reply in replies] for scorer in set(scorers.values())}
-        yield _row(item, own, {name: scores[scorer] for name, scorer in scorers.items()}, method, value)
+    """Yield a row for each item. Its score and counts are means over its repeats, and its ballots the first's."""
+    for item, own, repeats in replies_by_item(items, calls):
+        scores = {
+            s: [[s.score(item, reply) for reply in replies] for replies in repeats] for s in set(scorers.values())
+        }
+        winners = {name: list(map(majority, scores[scorer])) for name, scorer in scorers.items()}
+        value = _credit if is_fractional(scorers["standard"], len(repeats)) else _is_right
+        means = {name: value(sum(score.value for score in own) / len(own)) for name, own in winners.items()}
+        ballots = scores[scorers[method.scoring]][0]
+        yield _row(item, own, len(repeats), method) | {
+            "answer": winners[method.scoring][0].answer,
+            "correct": means[method.scoring],
+            **{f"correct_{name}": mean for name, mean in means.items()},
+            "correct_by_repeat": [_credit(score.value) for score in winners[method.scoring]],
+            "ballots": [score.vote for score in ballots],
+            "ballots_correct": [value(score.value) for score in ballots],
+        }
 
 
-def _credit(score: Score) -> float | None:
-    return None if math.isnan(score.value) else score.value
+def is_fractional(scorer: Scorer, repeats: int) -> bool:
+    """Whether a cell's scores are floats, which are null where a judge gave none, and not booleans."""
+    return scorer.partial_credit or repeats > 1
 
 
-def _is_right(score: Score) -> bool:
-    return score.value == 1
+def _credit(value: float) -> float | None:
+    return None if math.isnan(value) else value
 
 
-def write_cell(file: Path, rows: Iterable[Row], scorer: Scorer, about: Row) -> None:
+def _is_right(value: float) -> bool:
+    return value == 1
+
+
+def write_cell(file: Path, rows: Iterable[Row], about: Row, *, fractional: bool = False) -> None:
     """`about` is the file's stamp: its `fingerprint`, `labels` and `method`."""
     named = {column: about["labels"][column] for column in ("model", "benchmark", "strategy")}
-    schema = with_partial_credit(SCHEMA) if scorer.partial_credit else SCHEMA
-    parquet.write(file, (row | named for row in rows), schema, "cell", about)
+    parquet.write(
+        file, (row | named for row in rows), with_partial_credit(SCHEMA) if fractional else SCHEMA, "cell", about
+    )
 
 
-def _row(
-    item: Item,
-    calls: Sequence[Row],
-    scores: Mapping[str, list[Score]],
-    method: Method,
-    value: Callable[[Score], float | None],
-) -> Row:
-    winners = {scoring: majority(votes) for scoring, votes in scores.items()}
+def _row(item: Item, calls: Sequence[Row], repeats: int, method: Method) -> Row:
     flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
+    timed = all(call["elapsed"] is not None for call in calls)
+    ends = [max(call["elapsed"] for call in own) for _, own in groupby(calls, itemgetter("repeat"))] if timed else []
     return {
         "item_id": item.id,
         "subtask": item.subtask,
         "gold": item.gold,
         "also_gold": item.also_gold,
-        "answer": winners[method.scoring].answer,
-        "correct": value(winners[method.scoring]),
-        **token_totals(calls, method.measure),
+        **{name: total and total / repeats for name, total in token_totals(calls, method.measure).items()},
         "calls": len(calls),
         "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
+        "latency": sum(ends) / repeats if timed else None,
         "flag": "; ".join(flag for flag in flags if flag) or None,
-        **{f"correct_{scoring}": value(winner) for scoring, winner in winners.items()},
-        "options": 2 if item.kind == "yesno" else len(item.choices or ()) or None,
-        "ballots": [score.vote for score in scores[method.scoring]],
-        "ballots_correct": list(map(value, scores[method.scoring])),
+        "options": item.options,
         "completion_ids": [call["completion_id"] for call in calls],
         "protocol": method.protocol,
         "unit": UNITS[method.measure],

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-_COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out", "max_tokens", "tokens_cached", "tokens_reasoning")
+_COUNTS = (
+    "tokens_in",
+    "tokens_out",
+    "chars_in",
+    "chars_out",
+    "max_tokens",
+    "tokens_cached",
+    "tokens_reasoning",
+    "repeats",
+)
 CALL_COLUMNS = ["item_id", "call", "finish_reason", "repeats_prompt", *_COUNTS]
 SCHEMA = pa.schema(
     [

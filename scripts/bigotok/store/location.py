@@ -26,6 +26,7 @@ COMPLETION_FIELDS = [
     ("tokens_cached", pa.int64()),
     ("opens_thinking", pa.bool_()),
     ("engine", pa.string()),
+    ("latency", pa.float64()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 

@@ -28,12 +28,15 @@ class Reader:
         self._location = location
         self._files = location.files()
         self._completions = lru_cache(maxsize=_FILES_HELD)(self._load)
+        self._unwritten: dict[str, Completion] = {}
         self._index()
 
     def __len__(self) -> int:
         return len(self._home)
 
     def get(self, key: str) -> Completion | None:
+        if key in self._unwritten:
+            return self._unwritten[key]
         while (file := self._home.get(key)) is not None:
             if (completions := self._completions(file)) is not None:
                 return Completion(*completions[key])
@@ -45,10 +48,16 @@ class Reader:
         for file in self._files[:]:
             yield from (Completion(*row) for row in (self._load(file) or {}).values())
 
+    def hold(self, key: str, completion: Completion) -> None:
+        """Serve a completion that this process has generated, until `add_file` says where it was written."""
+        self._unwritten[key] = completion
+
     def add_file(self, file: str, keys: Iterable[str]) -> None:
         """Index a file that this process has written since the snapshot."""
         self._files.append(file)
-        self._home.update(dict.fromkeys(keys, file))
+        for key in keys:
+            self._home[key] = file
+            self._unwritten.pop(key, None)
 
     def _index(self) -> None:
         self._home: dict[str, str] = {}
@@ -62,7 +71,8 @@ class Reader:
     def _load(self, file: str) -> dict[str, tuple[Any, ...]] | None:
         if (table := self._read(file, _COLUMNS)) is None:
             return None
-        keys, *columns = (table[name].to_pylist()[::-1] for name in _COLUMNS)
+        unknown: list[Any] = [None] * table.num_rows  # for a column that older files lack
+        keys, *columns = (table[name].to_pylist()[::-1] if name in table.column_names else unknown for name in _COLUMNS)
         return dict(zip(keys, zip(*columns, strict=True), strict=True))
 
     def _read(self, file: str, columns: Sequence[str]) -> pa.Table | None:

@@ -19,6 +19,7 @@ class Cell(Frozen):
     stops: Stops
     keep_own_exemplar: bool
     seed: int
+    repeats: int = 1  # runs of each item, under consecutive seeds
     epoch: str | None = None  # set once the cell has been redone
 
     @property

@@ -77,7 +77,7 @@ class Grid:
     def checked_fingerprint(self, benchmark: str) -> str:
         """That of a prepared benchmark, whose gold answers have been checked against its scorer."""
         scorer = self.study.scorers[benchmark].model_dump(exclude={"file"})
-        source = source_digest("scoring/**/*.py", "calls/thinking.py")
+        source = source_digest("scoring/**/*.py", "calls/thinking.py", "generation/bare_lengths.py")
         return _short(self.benchmark_fingerprint(benchmark), scorer, source)
 
     def is_checked(self, benchmark: str) -> bool:

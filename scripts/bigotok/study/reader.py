@@ -30,13 +30,14 @@ from bigotok.study.variant import Variant
 
 _SHIPPED = "shipped:"  # before the name of one of the package's tables
 _ROOM_TO_ANSWER = 16  # tokens
-RUN_KEYS = ("only", "redo", "partial", "pilot")  # of --config, which are no part of a study
+RUN_KEYS = ("only", "redo", "partial", "pilot", "race")  # of --config, which are no part of a study
 
 
 class _TopLevel(Frozen):
     name: str | None = None
     protocol: ProtocolName = "standard"
     seed: int = 1
+    repeats: int = Field(default=1, ge=1, le=100)
     scoring: Scoring | None = None
     measure: Measure | None = None
     filter: Filter | None = None
@@ -88,6 +89,7 @@ class _Reader:
                 stops=protocol.stops(benchmarks[name].task, variant.strategy),
                 keep_own_exemplar=protocol.keep_own_exemplar,
                 seed=top.seed,
+                repeats=top.repeats if variant.may_sample else 1,
             )
             for model in models
             for name in benchmarks

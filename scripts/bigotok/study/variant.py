@@ -32,6 +32,11 @@ class Variant(Frozen):
         return int(self.settings.get("p", 1))
 
     @property
+    def may_sample(self) -> bool:
+        """Whether its replies may depend on the seed. A user's function can sample with no setting for it."""
+        return "temperature" in self.settings or bool(self.source and self.source.prompt is None)
+
+    @property
     def family(self) -> str:
         """A name that is equal for variants that make the same calls, or the first few of them."""
         source = self.definition.same_calls_as or self.strategy

@@ -1,23 +1,29 @@
 """The interface of a cost rule: a way of charging for the same stored calls."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from bigotok.analysis.summary import SummaryRow
 from bigotok.calls.prices import Price
 
+if TYPE_CHECKING:
+    from bigotok.analysis.summary import SummaryRow
+
 USD = "US$"
+COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out", "repeats_prompt")
 
 
 class Usage(NamedTuple):
-    calls: pd.DataFrame
-    tokens_in: np.ndarray  # of each call, in the study's measure
-    tokens_out: np.ndarray
+    counts: Mapping[str, np.ndarray]  # each of COUNTS, for each call; NaN where unknown
+    measure: str
     price: Price | None
+
+    def measured(self, side: str) -> np.ndarray:
+        """Each call's tokens, `in` or `out`, in the study's measure."""
+        return self.counts[f"chars_{side}"] / 4 if self.measure == "chars4" else self.counts[f"tokens_{side}"]
 
 
 @dataclass(frozen=True)
@@ -27,4 +33,11 @@ class CostRule:
     title: str
     unit: str
     of_calls: Callable[[Usage], np.ndarray]  # each call's cost
-    of_summary: Callable[[SummaryRow], float]  # the mean cost of an item, where the calls are not at hand
+    of_summary: Callable[["SummaryRow"], float]  # the mean cost of an item, where the calls are not at hand
+
+    def amount(self, cost: float) -> str:
+        """A cost with its unit, to three significant digits or as a whole number."""
+        digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if abs(cost) > 1e-15 else 0
+        number = f"{cost:z,.{digits}f}"
+        number = number.rstrip("0").rstrip(".") if digits else number
+        return f"${number}" if self.unit == USD else f"{number} {self.unit}"

@@ -1,22 +1,26 @@
 """The model's price, applied to the tokenizer's counts wherever those are known."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from bigotok.analysis.cost_rules.base import USD, CostRule, Usage
-from bigotok.analysis.summary import SummaryRow
+
+if TYPE_CHECKING:
+    from bigotok.analysis.summary import SummaryRow
 
 
 def _of_calls(usage: Usage) -> np.ndarray:
+    real = usage.counts["tokens_in"], usage.counts["tokens_out"]
     if not usage.price:
-        return np.full(len(usage.calls), np.nan)
-    real = usage.calls[["tokens_in", "tokens_out"]].to_numpy(float, na_value=np.nan).T
+        return np.full(len(real[0]), np.nan)
     if np.isnan(real).any():
-        return np.asarray(usage.price.cost(usage.tokens_in, usage.tokens_out))
-    parts = usage.calls[["tokens_cached", "tokens_reasoning"]].to_numpy(float, na_value=0).T
+        return np.asarray(usage.price.cost(usage.measured("in"), usage.measured("out")))
+    parts = (np.nan_to_num(usage.counts[name]) for name in ("tokens_cached", "tokens_reasoning"))
     return np.asarray(usage.price.cost(*real, *parts))
 
 
-def _of_summary(row: SummaryRow) -> float:
+def _of_summary(row: "SummaryRow") -> float:
     return row.price.cost(row.tokens_in, row.tokens_out) if row.price and np.isnan(row.cost_usd) else row.cost_usd
 
 

@@ -2,4 +2,6 @@
 
 from bigotok.analysis.cost_rules.base import CostRule
 
-RULE = CostRule("all tokens", "tokens", lambda usage: usage.tokens_in + usage.tokens_out, lambda row: row.tokens_total)
+RULE = CostRule(
+    "all tokens", "tokens", lambda usage: usage.measured("in") + usage.measured("out"), lambda row: row.tokens_total
+)

@@ -6,6 +6,7 @@ import random
 import re
 import time
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any, cast
 
@@ -101,10 +102,12 @@ class Endpoint:
 
     async def _send(self, request: Request, body: dict[str, Any], *, last: bool) -> Completion:
         async with self._spending.reserved(request):
+            started = time.monotonic()
             response = await self._client.chat.completions.with_raw_response.create(
                 model=self._model.id, messages=cast(Any, request.messages), extra_body=body
             )
-            completion = self._reader.read(request, self._redacted(response.text))
+            latency = time.monotonic() - started
+            completion = replace(self._reader.read(request, self._redacted(response.text)), latency=latency)
             self._spending.add(completion)
         return self._reader.checked(request, completion, keep_empty=last and self._model.keep_empty)
 
