@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
 
-.PHONY: install demo test lint dry-run vllm vllm-cpu test-kubernetes benchmark benchmark-gpu benchmark-analysis
+.PHONY: install demo test lint dry-run vllm vllm-cpu test-kubernetes benchmark benchmark-gpu benchmark-analysis benchmark-verdicts
 
 install: .venv/installed
 
@@ -68,6 +68,9 @@ benchmark-gpu: install vllm .venv-lm-eval-vllm/installed
 
 benchmark-analysis: install
 	$(BIN)/python -m bench.analysis $(if $(SCALE),--scale $(SCALE))
+
+benchmark-verdicts: install
+	$(BIN)/python -m bench.verdicts
 
 # A real API server, scheduler and S3 store on loopback. Needs micromamba.
 test-kubernetes: install .venv/kubernetes/installed

@@ -5,18 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bigotok.analysis.fieller import marginal_token_cost
+    from bigotok.decision.from_items import recommend
     from bigotok.scoring.extract import extract_answer
     from bigotok.scoring.one_reply import score
     from bigotok.strategies.custom import strategy
     from bigotok.strategies.task import follow_up
 
 __version__ = "0.1.0"
-__all__ = ["extract_answer", "follow_up", "marginal_token_cost", "score", "strategy"]
+__all__ = ["extract_answer", "follow_up", "marginal_token_cost", "recommend", "score", "strategy"]
 
 # Imported on first use: every job imports this package, and few need scipy.
 _HOMES = {
     "extract_answer": "scoring.extract",
     "marginal_token_cost": "analysis.fieller",
+    "recommend": "decision.from_items",
     "score": "scoring.one_reply",
     "strategy": "strategies.custom",
     "follow_up": "strategies.task",

@@ -9,13 +9,14 @@ from bigotok.analysis import chance
 from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.benchmarks.registry import BENCHMARKS
-from bigotok.decision.choice import Goal, acceptability
+from bigotok.decision.choice import acceptability
 from bigotok.decision.comparison import make_comparisons
 from bigotok.decision.evidence import gather
 from bigotok.decision.frontier import describe_rule_changes, frontier, statuses
+from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import pairwise_tests, strategy_intervals
 from bigotok.decision.outcomes import Outcomes
-from bigotok.decision.recommendation import amount, recommend_for
+from bigotok.decision.recommendation import recommend_for
 from support.needs import shared
 
 
@@ -103,7 +104,7 @@ def test_recommendations(goal, headline):
 def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
     found = evidence(**LADDER)
     best = acceptability(found, "total")
-    assert "guess" not in set(best.strategy)
+    assert best[best.strategy == "guess"].probability_best.max() < 0.01
     assert best.groupby("worth").probability_best.sum().tolist() == pytest.approx([1] * best.worth.nunique())
     assert (
         "Guessing scores 25.0%. Not measurably better, so ruled out: guess."
@@ -115,7 +116,7 @@ def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
 def test_ruling_a_close_rival_out_as_chance_does_not_make_the_leader_sure():
     advice = recommend_for(evidence(n=50, leader=(200, 0, 40), rival=(100, 30, 64)), Goal("total"))
     assert (advice.strategy, advice.decided) == ("leader", False)
-    assert "If you must choose now, leader is" in " ".join(advice.reasons)
+    assert "The best guess is leader" in " ".join(advice.reasons)
 
 
 def test_a_few_perfect_items_decide_nothing():
@@ -132,13 +133,13 @@ def test_a_rule_that_changes_the_ranking_is_said():
 
 
 def test_amounts():
-    assert [amount(x, "total") for x in (0, 0.5, 100, 12345.6)] == [
+    assert [Goal("total").amount(x) for x in (0, 0.5, 100, 12345.6)] == [
         "0 tokens",
         "0.5 tokens",
         "100 tokens",
         "12,346 tokens",
     ]
-    assert amount(0.00012345, "money") == "$0.000123"
+    assert Goal("money").amount(0.00012345) == "$0.000123"
 
 
 @pytest.mark.parametrize(

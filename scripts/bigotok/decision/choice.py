@@ -1,4 +1,4 @@
-"""Which strategy meets a goal, and how often it would on other samples of items."""
+"""Which strategy meets a goal, and the probability that each truly does."""
 
 import math
 from dataclasses import dataclass
@@ -7,26 +7,21 @@ import numpy as np
 import pandas as pd
 
 from bigotok.decision.evidence import Evidence
+from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import beats_chance
 
 NONE = -1
+CHANCE_MARGIN = 5.0  # points by which a strategy that is not known to beat guessing must do so in a draw
+LATENCY_QUANTILE = 0.95
 _STEPS = (1, 1.5, 2, 3, 5, 7)
-
-
-@dataclass(frozen=True)
-class Goal:
-    """What the user wants: a budget, a target or a worth. With none of them, accuracy at any cost."""
-
-    rule: str
-    budget: float | None = None  # the most accurate that costs no more than this for an item, on average
-    target: float | None = None  # the cheapest that reaches this accuracy, in percent
-    worth: float | None = None  # the best value, if a point of accuracy is worth this cost for each item
 
 
 @dataclass(frozen=True)
 class Choice:
     best: int  # on the items that were run; NONE if no strategy meets the goal
     shares: np.ndarray  # of the draws in which each strategy is best, and lastly of those in which none is
+    picks: np.ndarray  # the best in each draw
+    in_time: np.ndarray  # (draw, strategy): whether it keeps to the limit on latency
 
     @property
     def confidence(self) -> float:
@@ -34,27 +29,37 @@ class Choice:
 
 
 def choose(evidence: Evidence, goal: Goal) -> Choice:
-    picks = _picks(evidence, goal, np.concatenate([evidence.means[None], evidence.draws]))
-    outcomes = len(evidence.names) + 1
-    return Choice(int(picks[0]), np.bincount(picks[1:] % outcomes, minlength=outcomes) / len(evidence.draws))
-
-
-def _picks(evidence: Evidence, goal: Goal, means: np.ndarray) -> np.ndarray:
-    """The best strategy for the observed means and then for each draw. Ties go to the cheaper or more accurate."""
+    """The best strategy on the observed means and in each draw. Ties go to the cheaper or more accurate."""
+    means = np.concatenate([evidence.means[None], evidence.draws])
     accuracy, costs = means[:, 0].round(9), means[:, evidence.quantity(goal.rule)].round(12)
-    allowed, merit, tie_break = np.tile(beats_chance(evidence), (len(means), 1)), accuracy, -costs
-    if goal.target is None and goal.worth is None:
-        # Being cheap wins nothing here, and one that may be no better than guessing may also be the most accurate.
-        allowed[1:] = True
+    # One that is not known to beat guessing is never the pick, and may still be the best.
+    allowed = beats_chance(evidence) | (accuracy > np.nan_to_num(evidence.chance) + CHANCE_MARGIN)
+    allowed[0] = beats_chance(evidence)
+    allowed &= (in_time := _in_time(evidence, goal))
+    merit, tie_break = accuracy, -costs
     if goal.budget is not None:
-        allowed = allowed & (costs <= goal.budget)
+        allowed &= costs <= goal.budget
     if goal.target is not None:
         allowed, merit, tie_break = allowed & (accuracy >= goal.target), -costs, accuracy
     if goal.worth is not None:
         merit = goal.worth * accuracy - costs  # health economics' net benefit
     merit = np.where(allowed, merit, -np.inf)
     best = np.where(merit == merit.max(1, keepdims=True), tie_break, -np.inf).argmax(1)
-    return np.where(allowed.any(1), best, NONE)
+    picks, outcomes = np.where(allowed.any(1), best, NONE), len(evidence.names) + 1
+    shares = np.bincount(picks[1:] % outcomes, minlength=outcomes) / len(evidence.draws)
+    return Choice(int(picks[0]), shares, picks[1:], in_time[1:])
+
+
+def _in_time(evidence: Evidence, goal: Goal) -> np.ndarray:
+    """Whether each strategy keeps to the goal's latency: as observed, and then in each draw."""
+    within = np.ones((1 + len(evidence.draws), len(evidence.names)), bool)
+    rng = np.random.default_rng(2)
+    for index, seconds in enumerate(evidence.latency or () if goal.max_latency is not None else ()):
+        late = int((seconds > goal.max_latency).sum())
+        within[0, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
+        if late:
+            within[1:, index] = rng.beta(late, len(seconds) - late + 1e-9, len(within) - 1) <= 1 - LATENCY_QUANTILE
+    return within
 
 
 def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from bigotok.analysis.cost_rules import summary_costs
+from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
 from bigotok.decision.evidence import Evidence, gather
 from bigotok.decision.outcomes import Outcomes, read_outcomes, scored_in_all

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import RULES, summary_costs
+from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import USD
+from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
 from bigotok.analysis.summary import ALL_MODELS
 from bigotok.decision.outcomes import Outcomes
 
 DRAWS = 2000
+PSEUDO_ITEMS = 1.0  # that each strategy alone is taken to have got right, and as many wrong
 _DRAWN_AT_ONCE = 4_000_000  # items times draws
 
 
@@ -28,9 +30,10 @@ class Evidence:
     items: np.ndarray  # NaN when unknown
     means: np.ndarray
     covariance: np.ndarray  # of the means: (quantity, strategy, quantity, strategy)
-    draws: np.ndarray  # of the means, as other samples of items might give them
+    draws: np.ndarray  # of the true means, from their posterior: (draw, quantity, strategy)
     freedom: float
     correct: np.ndarray | None = None  # (strategy, item), where the strategies are paired
+    latency: Sequence[np.ndarray] | None = None  # each strategy's seconds for each item, if all are known
 
     @property
     def method(self) -> str:
@@ -71,11 +74,15 @@ def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None)
         names,
         rules,
         cells.chance.max(),
-        cells.n_items.to_numpy(float, na_value=np.nan),
     )
+    timed = [own.latency for own in outcomes or () if own.latency is not None]
+    latency = timed if len(timed) == len(names) else None
     if outcomes and paired:
-        return Evidence(*about, *_paired(outcomes, rules))
-    return Evidence(*about, *_unpaired(cells, costs[rules]))
+        items = np.full(len(names), float(len(outcomes[0].items)))
+        return Evidence(*about, items, *_paired(outcomes, rules), latency)
+    return Evidence(
+        *about, cells.n_items.to_numpy(float, na_value=np.nan), *_unpaired(cells, costs[rules]), None, latency
+    )
 
 
 def _paired(
@@ -85,25 +92,35 @@ def _paired(
     values = np.stack([100 * correct, *(np.stack([o.costs[rule] for o in outcomes]) for rule in rules)])
     shape, flat = values.shape[:2], values.reshape(-1, len(strata))
     covariance, freedom = covariance_of_means(flat, strata)
-    draws = bootstrap(flat, strata).reshape(-1, *shape)
+    draws = bayesian_bootstrap(flat, strata).reshape(-1, *shape)
+    draws[:, 0] = with_pseudo_items(draws[:, 0], len(strata))
     return values.mean(-1), covariance.reshape(shape + shape), draws, freedom, correct
 
 
-def bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """A stratified bootstrap: the rows' means over seeded resamples of the columns.
+def bayesian_bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """The rows' means under seeded Dirichlet weights on the columns, within each stratum (Rubin, 1981).
 
-    A stratum of n items is resampled with n - 1, which takes the bootstrap's bias out of its variance.
+    Deviations are widened to the unbiased variance, which matters where a stratum has few items.
     """
-    rng, means = np.random.default_rng(0), np.zeros((DRAWS, len(values)))
+    rng, means = np.random.default_rng(0), np.tile(values.sum(1), (DRAWS, 1))
     for stratum in range(strata.max() + 1):
         own = values[:, strata == stratum].T
         size, step = len(own), max(1, _DRAWN_AT_ONCE // len(own))
+        centred = (own - own.mean(0)) * size * np.sqrt((size + 1) / (size - 1))
         for start in range(0, DRAWS, step):
             part = means[start : start + step]
-            picks = rng.integers(size, size=(len(part), size - 1), dtype=np.int32)
-            counts = np.stack([np.bincount(row, minlength=size) for row in picks])
-            part += counts.astype(float) @ own * size / (size - 1)
-    return means / len(strata)
+            weights = rng.standard_exponential((len(part), size))
+            part += weights @ centred / weights.sum(1, keepdims=True)
+    return np.asarray(means / len(strata))
+
+
+def with_pseudo_items(accuracies: np.ndarray, items: int | np.ndarray) -> np.ndarray:
+    """Draws of accuracy that allow for disagreements which the items seen do not have.
+
+    Without them, two strategies that differ on a single item would be told apart in every draw.
+    """
+    right, wrong = np.random.default_rng(1).gamma(PSEUDO_ITEMS, size=(2, *accuracies.shape))
+    return np.asarray(((items * accuracies + 100 * right) / (items + right + wrong)).clip(0, 100))
 
 
 def _unpaired(cells: pd.DataFrame, costs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
@@ -114,5 +131,7 @@ def _unpaired(cells: pd.DataFrame, costs: pd.DataFrame) -> tuple[np.ndarray, np.
     means = np.vstack([cells.accuracy, costs.to_numpy(float).T])
     covariance, draws = np.zeros(means.shape * 2), np.tile(means, (DRAWS, 1, 1))
     covariance[0, :, 0] = np.diag(errors**2)
-    draws[:, 0] += errors * np.random.default_rng(0).standard_normal((DRAWS, len(errors)))
+    rng, counted = np.random.default_rng(0), items.notna().to_numpy()
+    draws[:, 0] += errors * rng.standard_normal((DRAWS, len(errors)))
+    draws[:, 0, counted] = with_pseudo_items(draws[:, 0, counted], items.to_numpy()[counted])
     return means, covariance, draws, max(1.0, items.min() - 1) if items.notna().any() else np.inf

@@ -75,7 +75,6 @@ def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
     adjusted, tested = np.full(len(raw), math.nan), ~np.isnan(raw)
     if tested.any():
         adjusted[tested] = multipletests(raw[tested], method="holm")[1]
-    still_open = int((adjusted >= ALPHA).sum())
     for (low, high), difference, p_value, p_holm in zip(pairs, differences, raw, adjusted, strict=True):
         rows.append(
             {
@@ -88,7 +87,7 @@ def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
                 **price_columns(difference),
                 "p_value": p_value,
                 "p_holm": p_holm,
-                "more_items": more_items(difference, ALPHA / still_open) if p_holm >= ALPHA else None,
+                "more_items": more_items(difference) if p_value >= ALPHA else None,
             }
         )
     return pd.DataFrame(rows).astype({"more_items": "Int64"}) if rows else pd.DataFrame()
@@ -121,15 +120,19 @@ def quadrant(difference: Difference) -> str:
     return "dominates" if gain > cost else "dominated"
 
 
-def more_items(difference: Difference, alpha: float = ALPHA) -> int | None:
-    """How many more items would settle the comparison with 80% power, if the observed gain is the true one."""
+def more_items(difference: Difference) -> int | None:
+    """How many more items would show a gain in accuracy with 80% power, if the observed one is the true one."""
     if not sign(difference.gain) or math.isinf(difference.items) or math.isnan(difference.gain_error):
         return None
-    spread = difference.covariance[1, 1] * difference.items
-    needed = (special.ndtri(1 - alpha / 2) + special.ndtri(_POWER)) ** 2 * spread / difference.gain**2
     # However one-sided they are, the sign test needs this many items that differ.
-    least = (math.ceil(math.log2(2 / alpha)) + 2) * 100 / abs(difference.gain)
-    return max(1, math.ceil(max(needed, least) - difference.items))
+    least = (math.ceil(math.log2(2 / ALPHA)) + 2) * 100 / abs(difference.gain)
+    return items_to_tell(difference.gain, difference.covariance[1, 1], difference.items, least)
+
+
+def items_to_tell(gap: float, variance: float, items: float, least: float = 0) -> int:
+    """How many more items, to two digits, tell a gap from zero with 80% power. `variance` is that of its estimate."""
+    needed = (special.ndtri(1 - ALPHA / 2) + special.ndtri(_POWER)) ** 2 * variance * items / gap**2
+    return int(float(f"{max(1, math.ceil(max(needed, least) - items)):.2g}"))
 
 
 def _p_value(evidence: Evidence, low: int, high: int, difference: Difference) -> float:

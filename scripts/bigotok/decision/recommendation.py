@@ -1,4 +1,4 @@
-"""A recommendation in plain words."""
+"""A recommendation in plain words. Every sentence is read off the same draws as the verdict, so they agree."""
 
 import math
 from collections.abc import Iterator
@@ -6,28 +6,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.cost_rules.base import USD
-from bigotok.decision.choice import NONE, Choice, Goal, choose
+from bigotok.decision.choice import LATENCY_QUANTILE, NONE, choose
+from bigotok.decision.doubt import Doubt, percent
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.intervals import accuracy_bounds, beats_chance, more_items
+from bigotok.decision.goal import Goal
+from bigotok.decision.intervals import accuracy_bounds, beats_chance
 
-SURE = 0.9  # the share of resamples in which a strategy must be best to be recommended outright
-_RIVAL = 0.05  # and to be named beside the leader
-MIN_ITEMS = 20  # below which resampling says too little
+SURE = 0.9  # the probability of being best with which a strategy is recommended outright
+_RIVAL = 0.05  # and with which it remains beside the leader
+MIN_ITEMS = 20  # below which nothing is decided
+_NAMED = 4  # remaining strategies that get a sentence each
 
 
 class Recommendation(NamedTuple):
-    """The one source of a verdict's words, for the terminal, `--json` and the page."""
+    """The one source of a verdict's words, for the terminal, `--json`, the page and `bigotok.recommend`."""
 
     model: str
     benchmark: str
     rule: str
-    strategy: str | None  # the leader, if any strategy meets the goal
-    confidence: float | None  # None when it cannot be estimated
+    strategy: str | None  # the pick or the best guess, if any strategy meets the goal
+    confidence: float | None  # the probability that it is the best; None when that cannot be estimated
     decided: bool
     headline: str
     reasons: list[str]
+    remaining: tuple[str, ...] = ()  # the strategies that may be the best
+    more_items: int | None = None  # that would about settle an undecided verdict
 
     @property
     def subject(self) -> str:
@@ -37,131 +40,147 @@ class Recommendation(NamedTuple):
     def line(self) -> str:
         return f"{self.subject}: {self.headline}"
 
-
-def amount(cost: float, rule: str) -> str:
-    """A cost in its rule's unit, with three significant digits or as a whole number."""
-    digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if cost else 0
-    number = f"{cost:,.{digits}f}"
-    number = number.rstrip("0").rstrip(".") if digits else number
-    return f"${number}" if RULES[rule].unit == USD else f"{number} {RULES[rule].unit}"
-
-
-def describe_goal(goal: Goal) -> str:
-    if goal.budget is not None:
-        words = f"the most accurate strategy within {amount(goal.budget, goal.rule)} an item"
-    elif goal.target is not None:
-        words = f"the cheapest strategy that reaches {goal.target:g}%"
-    elif goal.worth is not None:
-        words = f"the best value when a point of accuracy is worth {amount(goal.worth, goal.rule)} an item"
-    else:
-        words = "the most accurate strategy, whatever it costs"
-    return f"Goal: {words}. Cost rule: {RULES[goal.rule].title}."
+    def __str__(self) -> str:
+        return "\n  ".join([self.line, *self.reasons])
 
 
 def recommend_for(evidence: Evidence, goal: Goal) -> Recommendation:
-    return _Recommender(evidence, goal, choose(evidence, goal)).recommendation()
+    return _Recommender(evidence, goal).recommendation()
 
 
 class _Recommender:
-    def __init__(self, evidence: Evidence, goal: Goal, choice: Choice) -> None:
-        self._evidence, self._goal, self._choice = evidence, goal, choice
-        self._names, self._costs, self._best = evidence.names, evidence.costs(goal.rule), choice.best
+    def __init__(self, evidence: Evidence, goal: Goal) -> None:
+        self._evidence, self._goal, self._choice = evidence, goal, choose(evidence, goal)
+        self._names, self._costs, self._best = evidence.names, evidence.costs(goal.rule), self._choice.best
         self._eligible, (self._low, self._high) = beats_chance(evidence), accuracy_bounds(evidence)
+        self._known = not np.isnan(evidence.draws).any()
 
     def recommendation(self) -> Recommendation:
-        name, confidence, decided = None if self._best == NONE else self._names[self._best], None, False
-        if self._best == NONE:
-            headline, reasons = self._nothing_fits()
-        elif obstacle := self._obstacle():
-            headline = f"The data cannot tell: {obstacle}."
-            reasons = [f"So far the leader is {self._about(self._best)}."]
+        best, choice, target = self._best, self._choice, self._goal.target
+        enough = self._known and not self._evidence.items.min() < MIN_ITEMS
+        sure = enough and choice.confidence >= SURE
+        decided = sure and best != NONE and (target is None or bool(self._low[best] >= target))
+        remaining, more = [best] * (best != NONE), None
+        if self._known and not sure:
+            remaining += self._rivals()
+        if best == NONE:
+            headline, reasons = self._nothing_fits(remaining, sure=sure or not self._known)
+        elif not self._known:
+            headline = "The data cannot tell: it takes a standard error or a count of items for every strategy."
+            reasons = [f"The best guess is {self._about(best)}."]
+        elif decided:
+            headline, reasons = f"Use {self._names[best]} ({percent(choice.confidence)} sure).", self._why()
         else:
-            confidence, target = self._choice.confidence, self._goal.target
-            decided = confidence >= SURE and (target is None or bool(self._low[self._best] >= target))
-            headline, reasons = self._decided() if decided else self._undecided()
-        about = self._evidence.model, self._evidence.benchmark, self._goal.rule
-        return Recommendation(*about, name, confidence, decided, headline, [*reasons, *self._chance()])
+            doubt = Doubt(self._evidence, self._goal, choice, remaining[1] if remaining[1:] else None)
+            more, settling = doubt.more_items(at_least=MIN_ITEMS)
+            headline, reasons = (
+                self._undecided(remaining, enough),
+                [*self._contenders(remaining), *doubt.risks(), *settling],
+            )
+        name, confidence = (None, None) if best == NONE else (self._names[best], choice.confidence if enough else None)
+        about, names = (
+            (self._evidence.model, self._evidence.benchmark, self._goal.rule),
+            (self._names[i] for i in remaining),
+        )
+        reasons += self._ruled_out(remaining)
+        return Recommendation(*about, name, confidence, decided, headline, reasons, tuple(names), more)
 
-    def _obstacle(self) -> str | None:
-        if np.isnan(self._evidence.draws).any():
-            return "it takes a standard error or a count of items for every strategy"
-        fewest = self._evidence.items.min()
-        return f"{fewest:.0f} items are too few; run at least {MIN_ITEMS}" if fewest < MIN_ITEMS else None
+    def _rivals(self) -> list[int]:
+        """The other strategies that may be the best, likeliest first."""
+        shares = self._choice.shares
+        others = [int(i) for i in np.argsort(-shares[:-1], kind="stable") if i != self._best and shares[i]]
+        return [i for i in others if shares[i] >= _RIVAL] or others[: int(shares[NONE] < _RIVAL)]
 
-    def _decided(self) -> tuple[str, list[str]]:
+    def _why(self) -> list[str]:
         reasons = [f"{self._about(self._best)}."]
-        candidates, accuracy = np.flatnonzero(self._eligible).tolist(), self._evidence.accuracy
+        candidates, accuracy = (
+            np.flatnonzero(self._eligible & self._choice.in_time.any(0)).tolist(),
+            self._evidence.accuracy,
+        )
         if cheaper := [i for i in candidates if self._costs[i] < self._costs[self._best]]:
             reasons.append(self._step(max(cheaper, key=accuracy.__getitem__), self._best))
-        if better := [i for i in candidates if accuracy[i] > accuracy[self._best]]:
+        if better := [
+            i for i in candidates if accuracy[i] > accuracy[self._best] and self._costs[i] > self._costs[self._best]
+        ]:
             reasons.append(self._step(self._best, min(better, key=self._costs.__getitem__)))
-        return f"Use {self._names[self._best]} ({_percent(self._choice.confidence)} sure).", reasons
+        return reasons
 
-    def _undecided(self) -> tuple[str, list[str]]:
-        shares, best = self._choice.shares, self._best
-        rivals = [int(i) for i in np.argsort(-shares[:-1], kind="stable") if i != best and shares[i] >= _RIVAL][:3]
-        reasons = [f"The leader is {self._about(best)}. It is best in {_percent(shares[best])} of resamples."]
-        reasons += [f"In {_percent(shares[rival])} it is {self._about(rival)}." for rival in rivals]
-        if shares[NONE] >= _RIVAL:
-            reasons.append(f"In {_percent(shares[NONE])} no strategy meets the goal.")
-        if not rivals:
-            return f"The data cannot tell whether {self._names[best]} is the one.", reasons
-        low, high = sorted((best, rivals[0]), key=self._costs.__getitem__)
-        reasons.append(self._step(low, high))
-        difference = self._evidence.difference(self._goal.rule, low, high)
-        by_accuracy = self._goal.target is None and self._goal.worth is None
-        if by_accuracy and not difference.ratio.bounded and (more := more_items(difference)):
-            reasons.append(f"About {float(f'{more:.2g}'):,.0f} more items would settle that, if the gap is real.")
-        if by_accuracy:
-            cheapest = min((i for i in [best, *rivals] if self._eligible[i]), key=self._costs.__getitem__)
-            reasons.append(
-                f"If you must choose now, {self._names[cheapest]} is the cheapest of them that beats guessing."
+    def _undecided(self, remaining: list[int], enough: bool) -> str:
+        if not enough:
+            return (
+                f"The data cannot tell: {self._evidence.items.min():.0f} items are too few; run at least {MIN_ITEMS}."
             )
-        *first, last = (self._names[i] for i in [best, *rivals])
-        return f"The data cannot tell between {', '.join(first)} and {last}.", reasons
+        *first, last = (self._names[i] for i in remaining)
+        if first:
+            return f"The data cannot tell between {', '.join(first)} and {last}."
+        return f"The data cannot tell whether {last} meets the goal."
 
-    def _nothing_fits(self) -> tuple[str, list[str]]:
-        accuracy, candidates = self._evidence.accuracy, np.flatnonzero(self._eligible).tolist()
+    def _contenders(self, remaining: list[int]) -> Iterator[str]:
+        shares, (best, *rivals) = self._choice.shares, remaining
+        yield f"The best guess is {self._about(best)}. It is the best with a probability of {percent(shares[best])}."
+        yield from (f"With {percent(shares[i])} it is {self._about(i)}." for i in rivals[: _NAMED - 1])
+        if shares[NONE] >= _RIVAL:
+            yield f"With {percent(shares[NONE])} no strategy meets the goal."
+
+    def _nothing_fits(self, remaining: list[int], *, sure: bool) -> tuple[str, list[str]]:
+        accuracy, goal, candidates = self._evidence.accuracy, self._goal, np.flatnonzero(self._eligible).tolist()
+        timely = [i for i in candidates if self._choice.in_time[:, i].mean() > 0.5]
+        may = [
+            f"With a probability of {percent(self._choice.shares[i])} the best is {self._about(i)}." for i in remaining
+        ]
         if not candidates:
             best = self._about(int(accuracy.argmax()))
             return "The data cannot tell any strategy from guessing.", [f"The most accurate is {best}."]
-        if (target := self._goal.target) is not None:
-            leader = max(candidates, key=accuracy.__getitem__)
-            near = self._high[leader] >= target
-            headline = f"The data cannot tell whether any strategy reaches {target:g}%." if near else None
-            return headline or f"No strategy reaches {target:g}%.", [f"The most accurate is {self._about(leader)}."]
-        cheapest = min(candidates, key=self._costs.__getitem__)
-        return "No strategy that beats guessing fits the budget.", [f"The cheapest is {self._about(cheapest)}."]
+        if not timely:
+            wanted, nearest = "keeps to the limit on latency", []
+        elif goal.target is not None:
+            leader = max(timely, key=accuracy.__getitem__)
+            wanted, nearest = f"reaches {goal.target:g}%", [f"The most accurate is {self._about(leader)}."]
+            sure = sure and not self._high[leader] >= goal.target
+        else:
+            cheapest = min(timely, key=self._costs.__getitem__)
+            wanted, nearest = "that beats guessing fits the budget", [f"The cheapest is {self._about(cheapest)}."]
+        headline = f"No strategy {wanted}." if sure else f"The data cannot tell whether any strategy {wanted}."
+        return headline, nearest + may[:_NAMED]
 
     def _about(self, index: int) -> str:
         bounds = "" if math.isnan(self._low[index]) else f" ({self._low[index]:.1f} to {self._high[index]:.1f})"
-        cost = amount(self._costs[index], self._goal.rule)
+        cost = self._goal.amount(self._costs[index])
         return f"{self._names[index]}: {self._evidence.accuracy[index]:.1f}% right{bounds} for {cost} an item"
 
     def _step(self, low: int, high: int) -> str:
-        rule = self._goal.rule
-        difference = self._evidence.difference(rule, low, high)
+        """What moving from a cheaper strategy to a more expensive one buys."""
+        amount, draws = self._goal.amount, self._evidence.draws[:, 0]
+        difference = self._evidence.difference(self._goal.rule, low, high)
         ratio, (least, most) = difference.ratio, difference.gain_interval
         words = (
-            f"From {self._names[low]} to {self._names[high]}, {amount(difference.cost, rule)} more buy "
+            f"From {self._names[low]} to {self._names[high]}, {amount(difference.cost)} more buy "
             f"{difference.gain:+z.1f} points ({least:+z.1f} to {most:+z.1f})"
         )
+        if difference.gain <= 0:
+            return f"{words}: {'a loss' if ratio.bounded else 'no gain so far'}."
         if not ratio.bounded:
-            return f"{words}: no measurable gain."
-        if difference.gain < 0:
-            return f"{words}: a loss."
-        lower, upper = (amount(bound, rule).partition(" ")[0] for bound in ratio.interval)
-        return f"{words}: {amount(ratio.estimate, rule)} a point ({lower} to {upper})."
+            likely = percent(float(np.mean(draws[:, high] > draws[:, low])))
+            return f"{words}: about {amount(ratio.estimate)} a point; it is a gain with a probability of {likely}."
+        lower, upper = (amount(bound).partition(" ")[0] for bound in ratio.interval)
+        return f"{words}: {amount(ratio.estimate)} a point ({lower} to {upper})."
 
-    def _chance(self) -> Iterator[str]:
-        chance = self._evidence.chance
+    def _ruled_out(self, remaining: list[int]) -> Iterator[str]:
+        chance, others = self._evidence.chance, [i for i in range(len(self._names)) if i not in remaining]
         words = "What guessing scores is not known." if math.isnan(chance) else f"Guessing scores {chance:.1f}%."
-        barred = [name for name, above in zip(self._names, self._eligible, strict=True) if not above]
-        listed = ", ".join(barred[:6]) + (f" and {len(barred) - 6} more" if len(barred) > 6 else "")
-        yield words + (f" Not measurably better, so ruled out: {listed}." if barred and self._eligible.any() else "")
+        barred = [self._names[i] for i in others if not self._eligible[i] and self._eligible.any()]
+        yield words + (f" Not measurably better, so ruled out: {_listed(barred)}." if barred else "")
+        if latency := self._evidence.latency:
+            times = {i: float(np.quantile(latency[i], LATENCY_QUANTILE)) for i in range(len(latency))}
+            if slow := [
+                f"{self._names[i]} ({times[i]:.3g} s)"
+                for i in others
+                if times[i] > (self._goal.max_latency or math.inf)
+            ]:
+                yield f"Too slow at the 95th percentile: {_listed(slow)}."
         if self._evidence.method == "unpaired":
             yield "These results are not paired item by item, so the intervals are unpaired and take tokens as exact."
 
 
-def _percent(share: float) -> str:
-    return "over 99%" if share > 0.99 else f"{math.floor(100 * share + 1e-9)}%"
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

@@ -38,7 +38,7 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         "Every pair, with intervals and tests",
         "From the cheaper strategy to the more expensive. Intervals are 95%, each on its own and stratified by "
         "subtask; that of marginal TC is Fieller's. Holm's correction is over the pairs of a model and benchmark. "
-        "More items: to settle an open comparison four times in five, if the observed gain is the true one. "
+        "More items: to take p below 0.05 four times in five, if the observed gain is the true one. "
         f"{_CHARGED}",
         "it needs two strategies on one model and benchmark",
         lambda comparison: intervals.pairwise_tests(comparison.evidence),
@@ -59,8 +59,8 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
     ),
     "acceptability": (
         "The probability that each strategy is the best value",
-        "Worth is the most that one would pay, for each item, for a point of accuracy. Strategies that are never best, "
-        "or not measurably above chance, are not listed.",
+        "Worth is the most that one would pay, for each item, for a point of accuracy. Strategies that are never best "
+        "are not listed.",
         "no strategy is known to be measurably above chance",
         _under_each_rule(choice.acceptability),
     ),

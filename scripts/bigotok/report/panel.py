@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.decision.choice import Goal, round_numbers
+from bigotok.decision.choice import round_numbers
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.frontier import describe_rule_changes
-from bigotok.decision.recommendation import amount, describe_goal, recommend_for
+from bigotok.decision.goal import Goal
+from bigotok.decision.recommendation import recommend_for
 
 _BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
@@ -53,9 +54,9 @@ def _points(tables: Mapping[str, pd.DataFrame], rule: str) -> list[dict[str, Any
     for row in frontier[frontier.rule == rule].merge(bounds, on="strategy").to_dict("records"):
         low, high = _known(row["accuracy_low"]), _known(row["accuracy_high"])
         lines = [f"{row['accuracy']:.1f}% right" + ("" if low is None else f" ({low:.1f} to {high:.1f})")]
-        lines += [f"{amount(row['cost'], rule)} an item", row["status"]]
+        lines += [f"{RULES[rule].amount(row['cost'])} an item", row["status"]]
         if not math.isnan(row["marginal_tc"]):
-            price = row["note"] if isinstance(row["note"], str) else f"{amount(row['marginal_tc'], rule)} a point"
+            price = row["note"] if isinstance(row["note"], str) else f"{RULES[rule].amount(row['marginal_tc'])} a point"
             lines.append(f"from {row['from']}: {price}")
         if not row["above_chance"]:
             lines.append("not measurably above chance")
@@ -70,11 +71,11 @@ def _budgets(evidence: Evidence, rule: str) -> list[float]:
 
 
 def _verdict(evidence: Evidence, goal: Goal) -> dict[str, Any]:
-    label = "no limit" if goal.budget is None else amount(goal.budget, goal.rule)
+    label = "no limit" if goal.budget is None else goal.amount(goal.budget)
     return recommend_for(evidence, goal)._asdict() | {
         "budget": goal.budget,
         "label": label,
-        "goal": describe_goal(goal),
+        "goal": str(goal),
     }
 
 
