@@ -71,7 +71,14 @@ def test_table_7(out):
 def test_trend_lines_and_validation(out):
     r2 = table(out, "trend", "model").r2.round(2)
     assert (len(r2), r2.min(), r2.max()) == (9, 0.37, 0.90)
-    assert list(table(out, "validation", "model").verdict) == ["pass"] * 9
+    verdicts = table(out, "validation_by_strategy", "model")
+    assert verdicts.verdict.value_counts().to_dict() == {"untested": 39, "pass": 6}  # k was swept on GSM8K alone
+    assert set(verdicts[verdicts.strategy == "cot_sc"].holds_in) == {"p"}
+
+
+def test_appendix_c2(out):
+    lengths = table(out, "reply_lengths", "model").query("few_shot == 'fewshot_cot'")
+    assert len(lengths) == 9 and (lengths.few_shot_reply < lengths.zero_shot_reply).all()
 
 
 def test_every_table_names_its_protocol_and_unit(out):

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -5,37 +6,48 @@ from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.benchmarks.dataset import Exemplar, Layout
 from bigotok.big_o.prediction import predictions
-from bigotok.big_o.validation import validate
+from bigotok.big_o.validation import validate, validate_strategies
+from support.sweeps import SHAPES, simulated_sweep, verdict_of
 
 
 def declaring(kind, formula):
     summary = read_tables(PUBLISHED)
     summary.loc[summary.strategy.str.startswith(kind), "formula"] = formula
-    return validate(Summary(summary).cells)
+    return validate_strategies(Summary(summary).cells).query("strategy == @kind")
 
 
 @pytest.mark.parametrize(
-    ("kind", "formula"),
-    [
-        ("cot_sc", "1 + k"),
-        ("cot_sc", "1"),
-        ("cot_sc", "k*p^2"),
-        ("vanilla_io", "k*p"),
-        ("zeroshot_cot", "1 + k"),
-        ("fewshot_cot", "1 + alpha"),
-        ("fewshot_cot", "p*k"),
-    ],
+    ("kind", "formula"), [("cot_sc", "1 + k"), ("cot_sc", "k*p^2"), ("vanilla_io", "k*p"), ("fewshot_cot", "p*k")]
 )
 def test_a_wrong_class_fails_for_every_model_and_benchmark(kind, formula):
-    verdicts = declaring(kind, formula)
-    assert set(verdicts.verdict) == {"fail"}
-    assert verdicts.faults.str.contains(kind).all()
+    assert list(declaring(kind, formula).verdict) == ["fail"] * 9
 
 
-@pytest.mark.parametrize("formula", ["1", "1 + k^2", "1 + k + k^2"])
-def test_a_wrong_growth_in_k_fails_where_k_was_swept(formula):
-    verdicts = declaring("vanilla_fewshot", formula)
-    assert set(verdicts[verdicts.benchmark == "gsm8k"].verdict) == {"fail"}
+@pytest.mark.parametrize(("formula", "verdict"), [("1", "fail"), ("1 + k^2", "fail"), ("1 + k", "pass")])
+def test_growth_in_k_is_tested_where_k_was_swept_and_only_there(formula, verdict):
+    verdicts = declaring("vanilla_fewshot", formula).set_index("benchmark")
+    assert set(verdicts.verdict["gsm8k"]) == {verdict}
+    assert set(verdicts.verdict["bbh"] + ": " + verdicts.note["bbh"]) == {"untested: sweep k over 1, 2, 4 and 8"}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_in_simulated_studies_right_formulas_pass_and_those_a_degree_off_fail(name):
+    rng, (right, *wrong) = np.random.default_rng(0), SHAPES[name].formulas
+    verdicts = [
+        [verdict_of(study, each) for each in (right, *wrong)]
+        for study in (simulated_sweep(rng, name) for _ in range(10))
+    ]
+    assert (np.array(verdicts) == ["pass", *["fail"] * len(wrong)]).mean(0).min() >= 0.8
+
+
+def test_a_transcript_that_grows_as_a_square_fails_as_linear_over_three_rounds():
+    study = simulated_sweep(np.random.default_rng(0), "transcript", values=(1, 2, 3))
+    assert verdict_of(study, "1 + r") == "fail"
+
+
+def test_noise_does_not_fail_exact_formulas_on_six_items():
+    rng = np.random.default_rng(0)
+    assert {verdict_of(simulated_sweep(rng, "vote", items=6), "p*(1+a)") for _ in range(12)} <= {"pass", "untested"}
 
 
 def grid(tmp_path, rows):
@@ -61,13 +73,9 @@ def test_constants_come_from_the_small_cells_alone(tmp_path):
     [
         ([("vanilla_io", 60, 20)], "untested"),
         ([("vanilla_io", 60, 20), ("zeroshot_cot", 65, 100)], "untested"),
-        ([("zeroshot_cot", 65, 100), ("vanilla_fewshot_k3", 200, 5)], "pass"),
-        ([("zeroshot_cot", 65, 120), ("vanilla_fewshot_k3", 160, 5)], "inconclusive"),
-        ([("zeroshot_cot", 300, 20), ("vanilla_fewshot_k3", 160, 5)], "fail"),
-        (
-            [("vanilla_io", 60, 90), ("fewshot_cot_k0", 60, 80), ("cot_sc1_k2", 150, 40), ("fewshot_cot_k2", 150, 50)],
-            "pass",
-        ),
+        ([("zeroshot_cot", 65, 120), ("vanilla_fewshot_k1", 90, 5)], "untested"),
+        ([(f"vanilla_fewshot_k{k}", 560 + 45 * k, 5) for k in (1, 2, 4)], "pass"),
+        ([(f"vanilla_fewshot_k{k}", 60 + 20 * k * k, 5) for k in (1, 2, 4)], "fail"),
     ],
 )
 def test_verdicts_on_small_grids(tmp_path, rows, verdict):

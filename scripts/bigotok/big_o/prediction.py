@@ -46,19 +46,6 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
 
 
-def leading_shares(cells: pd.DataFrame) -> dict[str, float]:
-    """The largest share of any cell's tokens that each leading term explains, when fitted on all the cells.
-
-    Empty when the cells cannot tell the terms apart.
-    """
-    declared = complexity_of(cells)
-    basis, observed = _basis(declared, cells), cells.tokens_total.to_numpy()
-    if np.linalg.matrix_rank(basis) < len(declared.terms):
-        return {}
-    shares = (basis * _constants(basis, observed) / observed[:, None]).max(axis=0)
-    return {str(t): float(share) for t, share in zip(declared.terms, shares, strict=True) if t in declared.leading}
-
-
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
     """The design matrix: each term's value in each cell. Exemplars count by their length where it is known."""
     values = points(cells).assign(

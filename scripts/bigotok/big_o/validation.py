@@ -1,100 +1,98 @@
-"""Whether the tokens that were observed bear out each strategy's declared Big-O_tok."""
+"""Whether the tokens that were observed bear out each strategy's declared Big-O_tok (docs/big-o-tok.md)."""
 
 import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
+from bigotok.big_o.complexity import complexity
 from bigotok.big_o.declared import complexity_of
-from bigotok.big_o.prediction import PAIR, comparable, leading_shares, predictions
+from bigotok.big_o.growth import Finding, Verdict, growth_in, growth_together
+from bigotok.big_o.measured import sides
+from bigotok.big_o.prediction import PAIR, comparable, predictions
 from bigotok.strategies import STRATEGIES
 
-TOLERANCE = 20.0  # percent, on a held-out cell; real exemplars differ in length
-MIN_SHARE = 0.1  # of some cell's tokens, that a leading term must account for
+_NOT_SIZES = ("temperature", "think", "effort", "confidence", "window")  # settings that no formula grows with
+_NOTHING_TO_SWEEP = "it has no setting for its tokens to grow with"
+_Items = Mapping[str, pd.DataFrame]
 
 
-class _Check(NamedTuple):
-    name: str
-    fault: str | None
-    excused: bool = False
+def validate_strategies(all_cells: pd.DataFrame, items: _Items | None = None) -> pd.DataFrame:
+    """A verdict for each model, benchmark and strategy: pass, fail, or untested with the sweep that would tell.
+
+    `items` has each cell's per-item tokens. Without them, the noise is assumed.
+    """
+    cells, rows = comparable(all_cells), []
+    fixed = [str({name: own.get(name) for name in _NOT_SIZES}) for own in cells.setting_values]
+    for (model, benchmark, base, *_), group in cells.assign(fixed=fixed).groupby(
+        [*PAIR, "base", "formula", "fixed"], sort=False
+    ):
+        findings = dict(_findings(group.reset_index(drop=True), items or {}))
+        verdict = _worst(finding.verdict for finding in findings.values())
+        notes = [finding.note for finding in findings.values() if finding.verdict == verdict and finding.note]
+        shown = ", ".join(name for name, finding in findings.items() if finding.verdict == "pass") or None
+        name = group.kind.iloc[0] if group.kind.nunique() == 1 else base
+        note = "; ".join(notes) or (None if findings else _NOTHING_TO_SWEEP)
+        rows.append((model, benchmark, name, complexity_of(group).big_o, verdict, shown, note))
+    return pd.DataFrame(rows, columns=[*PAIR, "strategy", "big_o", "verdict", "holds_in", "note"])
 
 
-def validate(all_cells: pd.DataFrame) -> pd.DataFrame:
-    """A verdict for each model and benchmark: pass, fail, inconclusive or untested (docs/big-o-tok.md)."""
-    rows = []
-    for pair, everything in all_cells.groupby(PAIR, sort=False):
-        cells, predicted = comparable(everything), predictions(everything)
-        held_out = predicted[predicted.role == "held out"]
-        checks = [*_ordering(cells), *_growth(held_out), *_tightness(cells)]
-        worst = float(held_out.error.abs().max())
-        outcomes = [_outcome([c for c in checks if c.name == name]) for name in ("ordering", "growth")]
-        faults = "; ".join(check.fault for check in checks if check.fault)
-        rows.append((*pair, _outcome(checks), *outcomes, worst, faults or None))
+def validate(all_cells: pd.DataFrame, items: _Items | None = None) -> pd.DataFrame:
+    """For each model and benchmark, the worst verdict of its strategies that have something to sweep."""
+    rows, strategies = [], validate_strategies(all_cells, items)
+    for (model, benchmark), everything in all_cells.groupby(PAIR, sort=False):
+        own = strategies[(strategies.model == model) & (strategies.benchmark == benchmark)]
+        verdict, failed = _worst(own.verdict[own.note != _NOTHING_TO_SWEEP]), own[own.verdict == "fail"]
+        predicted = predictions(everything)
+        worst = float(predicted[predicted.role == "held out"].error.abs().max())
+        faults = "; ".join(f"{row.strategy} is declared {row.big_o}, but {row.note}" for row in failed.itertuples())
+        rows.append((model, benchmark, verdict, _ordering(comparable(everything)), verdict, worst, faults or None))
     return pd.DataFrame(rows, columns=[*PAIR, "verdict", "ordering", "growth", "worst_error", "faults"])
 
 
-def _outcome(checks: list[_Check]) -> str:
-    faults = [check for check in checks if check.fault]
-    if faults:
-        return "inconclusive" if all(check.excused for check in faults) else "fail"
-    return "pass" if checks else "untested"
+def _worst(verdicts: Iterable[str]) -> Verdict:
+    found = set(verdicts)
+    return "fail" if "fail" in found else "pass" if found == {"pass"} else "untested"
 
 
-def _ordering(cells: pd.DataFrame) -> Iterator[_Check]:
-    """Check that a higher class uses more tokens, O(1) < O(k) < O(pk), at the largest k that both ran with."""
-    kinds = [(complexity_of(group), group) for _, group in cells.groupby("kind", sort=False)]
-    for (low, lower), (high, higher) in itertools.permutations(kinds, 2):
-        thinking = {side.setting_values.iloc[0].get("think") for side in (lower, higher)}
-        if len(thinking) > 1 or not set(low.variables) <= set(high.variables):
-            continue  # O(k) and O(depth^2) are in no order, nor are a strategy that thinks and one that does not
-        if "p" in high.variables:
-            higher = higher[higher.p > 1]  # a single chain has nothing of the higher class
-        if low.rank >= high.rank or higher.empty:
-            continue
-        if lower.k.max() and higher.k.max():
-            shared = set(lower.k) & set(higher.k)
-            lower, higher = lower[lower.k.isin(shared)], higher[higher.k.isin(shared)]
-            if not shared:
-                continue
-        most_expensive = lower[lower.k == lower.k.max()].sort_values("tokens_total").iloc[-1]
-        cheapest = higher[higher.k == higher.k.max()].sort_values("tokens_total").iloc[0]
-        fault = (
-            f"{most_expensive.strategy}, {low.big_o}, uses {most_expensive.tokens_total:.0f} tokens and "
-            f"{cheapest.strategy}, {high.big_o}, only {cheapest.tokens_total:.0f}"
-        )
-        if most_expensive.tokens_total < cheapest.tokens_total:
-            yield _Check("ordering", None)
-        elif _longer_replies(most_expensive, cheapest):
-            yield _Check("ordering", f"{fault}, since at this k longer replies outweigh a longer prompt", excused=True)
-        else:
-            yield _Check("ordering", fault)
-
-
-def _longer_replies(lower: pd.Series, higher: pd.Series) -> bool:
-    """Whether the lower class's longer replies explain why it uses more tokens despite a shorter prompt."""
-    more_prompt, less_reply = higher.tokens_in - lower.tokens_in, lower.tokens_out - higher.tokens_out
-    return bool(lower.k < higher.k and lower.tokens_in / 2 < more_prompt <= less_reply)
-
-
-def _growth(held_out: pd.DataFrame) -> Iterator[_Check]:
-    """Check that the fitted formula predicts the held-out cells, which fails if the declared class is too low."""
-    for _, group in held_out.groupby("kind", sort=False):
-        worst = group.iloc[int(group.error.abs().argmax())]
-        fault = f"{worst.strategy} uses {worst.observed:.0f} tokens, and its formula predicts {worst.predicted:.0f}"
-        yield _Check("growth", fault if abs(worst.error) > TOLERANCE else None)
-
-
-def _tightness(cells: pd.DataFrame) -> Iterator[_Check]:
-    """Check that each leading term explains some tokens, which fails if the declared class is too high."""
-    for kind, group in cells.groupby("kind", sort=False):
-        declared = complexity_of(group)
-        known = group.base.iloc[0] in STRATEGIES or isinstance(group.settings.iloc[0], str)
-        if known and (alien := set(declared.variables) - set(group.setting_values.iloc[0])):
-            yield _Check("growth", f"{kind} is declared {declared.big_o} but has no {min(alien)}")
-        for term, share in leading_shares(group).items():
-            if share < MIN_SHARE:
-                yield _Check(
-                    "growth",
-                    f"{kind} is declared {declared.big_o}, but {term} explains only {share:.0%} of its tokens",
+def _findings(cells: pd.DataFrame, items: _Items) -> Iterator[tuple[str, Finding]]:
+    """Test each of the strategy's sizes, whether its formula has it or not, and each two that the formula has."""
+    settings = cells.setting_values.iloc[0]
+    declared = complexity(cells.formula.iloc[0], tuple(cells.point.iloc[0]))
+    known = cells.base.iloc[0] in STRATEGIES or isinstance(cells.settings.iloc[0], str)
+    if known and (alien := set(declared.variables) - set(settings)):
+        yield min(alien), Finding("fail", f"it has no {min(alien)}")
+        return
+    swept = [name for name in ("k", "p") if cells[name].nunique() > 1]
+    names = [name for name in dict.fromkeys([*declared.variables, *swept, *settings]) if name not in _NOT_SIZES]
+    grid = pd.DataFrame([own | point for own, point in zip(cells.setting_values, cells.point, strict=True)])[names]
+    actual = {
+        "k": cells.k_by_length if cells.k_by_length.notna().all() else cells.k,
+        "p": np.fmin(cells.p, cells.calls),  # a strategy that stops early draws fewer chains than its p
+    }
+    reply = float((cells.tokens_out.fillna(cells.tokens_total / 2) / cells.calls.fillna(cells.p)).min())
+    measured, passed = sides(cells, items), []
+    for name in names:
+        yield (
+            name,
+            (
+                finding := growth_in(
+                    name, declared, grid, pd.Series(actual.get(name, grid[name]), dtype=float), measured, reply
                 )
+            ),
+        )
+        passed += [name] * (finding.verdict == "pass" and name in declared.variables)
+    for first, second in itertools.combinations(passed, 2):
+        yield f"{first} with {second}", growth_together((first, second), declared, grid, measured)
+
+
+def _ordering(cells: pd.DataFrame) -> str:
+    """Whether each higher class used more tokens than each lower. At small sizes it need not, so this fails nothing."""
+    kinds = [(complexity_of(group), group.tokens_total.max()) for _, group in cells.groupby("kind", sort=False)]
+    ordered = [
+        low_tokens < high_tokens
+        for (low, low_tokens), (high, high_tokens) in itertools.permutations(kinds, 2)
+        if low.rank < high.rank and set(low.variables) <= set(high.variables)
+    ]
+    return "untested" if not ordered else "pass" if all(ordered) else "inconclusive"

@@ -18,7 +18,7 @@ def findings(tables: Mapping[str, Table], verdicts: Sequence[Mapping[str, Any]])
     return [
         *_token_cost(tables["headline"].frame),
         *_leaders(verdicts),
-        *_validation(tables["validation"].frame),
+        *_validation(tables["validation_by_strategy"].frame, tables["validation"].frame.worst_error.max()),
         *_published(tables["published"].frame),
     ]
 
@@ -70,18 +70,15 @@ def _leaders(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"The most accurate strategy, over {_pairs(len(own))}: {counts}.{doubt}"
 
 
-def _validation(verdicts: pd.DataFrame) -> Iterator[str]:
-    counts = verdicts.verdict.value_counts()
-    outcomes = (
-        ("pass", "holds in"),
-        ("fail", "fails in"),
-        ("inconclusive", "is inconclusive in"),
-        ("untested", "cannot be tested in"),
-    )
-    summary = " and ".join(f"{words} {counts[verdict]}" for verdict, words in outcomes if verdict in counts)
-    worst = verdicts.worst_error.max()
-    error = "" if math.isnan(worst) else f" Fitted formulas predict held-out cells' tokens within {worst:.1f}%."
-    yield f"Big-O_tok {summary} of {_pairs(len(verdicts))}.{error}"
+def _validation(verdicts: pd.DataFrame, worst_error: float) -> Iterator[str]:
+    if not verdicts.empty:
+        counts = verdicts.verdict.value_counts()
+        outcomes = {"pass": "holds for", "fail": "fails for", "untested": "is untested for"}
+        summary = " and ".join(f"{words} {counts[verdict]}" for verdict, words in outcomes.items() if verdict in counts)
+        error = f" Fitted formulas predict held-out cells' tokens within {worst_error:.1f}%."
+        yield f"Big-O_tok {summary} of {len(verdicts)} strategies, counted on each model and benchmark." + error * bool(
+            worst_error >= 0
+        )
 
 
 def _published(compared: pd.DataFrame) -> Iterator[str]:

@@ -3,7 +3,7 @@
 DECISION = ("intervals", "frontier", "comparisons", "cost_rules", "acceptability", "pool", "equal_cost", "subtasks")
 RESULTS = (
     "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc", "trend",
-    "switches", "published",
+    "switches", "published", "reply_lengths",
 )  # fmt: skip
-VALIDATION = ("table2", "table4", "validation", "prediction")
+VALIDATION = ("table2", "table4", "mvio", "validation_by_strategy", "validation", "prediction")
 ALL = DECISION + RESULTS + VALIDATION

@@ -3,22 +3,25 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from bigotok.analysis import pooled, published, token_cost, trend
 from bigotok.analysis.study_costs import study_costs
-from bigotok.analysis.summary import Summary
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.big_o import prediction, validation
 from bigotok.calls.prices import Prices, read_prices
 from bigotok.errors import LeftOutError
+from bigotok.files import parquet
 from bigotok.files.paths import Paths
-from bigotok.report import big_o_tables
+from bigotok.report import appendix_tables, big_o_tables
 from bigotok.report.formats import write_table
 from bigotok.report.table import Table
 
 _CELL = ["model", "benchmark", "strategy"]
+_ITEM_COLUMNS = ["item_id", "tokens_in", "tokens_out", "tokens_total"]
 _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averages each cell's own ratio."
 
 
@@ -27,12 +30,21 @@ class Inputs:
     summary: Summary
     prices: Prices
     sensitivity: pd.DataFrame | None = None
+    paths: Paths | None = None
+
+    @cached_property
+    def items(self) -> dict[str, pd.DataFrame]:
+        """The per-item tokens of each cell that has a file."""
+        files = {row.id: self.paths.cell(row.id) for row in rows_of(self.summary.frame) if self.paths}
+        tables = {name: parquet.read(file, _ITEM_COLUMNS)[0] for name, file in files.items() if file.exists()}
+        return {name: table.to_pandas().set_index("item_id") for name, table in tables.items()}
 
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
     rates = ["unparsed", "cut_off", *(["looped", "loop_tokens_saved"] if (cells.looped > 0).any() else [])]
     rates = [*(["tokens_reasoning"] if (cells.tokens_reasoning > 0).any() else []), "cost_usd", *rates]
+    rates += ["accuracy_min", "accuracy_max", "latency_p50", "latency_p95"]
     optional = [column for column in (*rates, "average_tc_note") if cells[column].notna().any()]
     return cells[[*_CELL, *columns, *optional]]
 
@@ -54,6 +66,12 @@ def _predictions(inputs: Inputs) -> pd.DataFrame:
     if (frame := prediction.predictions(inputs.summary.cells)).empty:
         raise LeftOutError("no strategy ran at enough values of its variables to fit on some and hold out others")
     return frame.drop(columns="kind")
+
+
+def _by_strategy(inputs: Inputs) -> pd.DataFrame:
+    if (frame := validation.validate_strategies(inputs.summary.cells, inputs.items)).empty:
+        raise LeftOutError("no strategy has a token formula; add a `formula` column")
+    return frame
 
 
 def _marginal(inputs: Inputs) -> pd.DataFrame:
@@ -123,11 +141,28 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         "Least squares fits of accuracy = a ln(ln(tokens)) + b.",
         lambda inputs: trend.trends(inputs.summary),
     ),
+    "mvio": (
+        "Appendix A: tokens as multiples of the MVIO",
+        "The MVIO is the bare question and answer. Theory is Table 4's growth rate. The overhead is the value that "
+        "makes Table 3's formula give the observed multiple; it includes the chat template and any instruction.",
+        lambda inputs: appendix_tables.mvio_multiples(inputs.summary),
+    ),
+    "reply_lengths": (
+        "Appendix C.2: reply length and accuracy, with exemplars and without",
+        "Mean tokens of a reply, and of an exemplar's chain or answer. The last two columns describe the few-shot "
+        "strategy. The paper found few-shot CoT less accurate only on MMLU, whose exemplars' chains are the shortest.",
+        lambda inputs: appendix_tables.reply_lengths(inputs.summary),
+    ),
     "validation": (
         "Validation of Big-O_tok",
-        "Ordering: a strategy of a higher class uses more tokens. Growth: its formula, fitted on the small cells, "
-        f"predicts the larger cells within {validation.TOLERANCE:.0f}% and needs its leading term.",
-        lambda inputs: validation.validate(inputs.summary.cells),
+        "The worst verdict of the strategies that have a size to sweep. Ordering says whether each higher class used "
+        "more tokens, which at small sizes it need not. The error is that of the formulas' predictions.",
+        lambda inputs: validation.validate(inputs.summary.cells, inputs.items),
+    ),
+    "validation_by_strategy": (
+        "Validation of each strategy's Big-O_tok",
+        "Growth in each variable is tested against its sampling noise, for a degree too low and a degree too high.",
+        _by_strategy,
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
@@ -164,7 +199,7 @@ def write_tables(paths: Paths, summary: Summary, names: Iterable[str], prices: P
     texts, sensitivity = dict.fromkeys(_CELL, str), None
     if switches:
         sensitivity = pd.read_csv(paths.sensitivity, dtype=texts, keep_default_na=False, na_values=[""])
-    inputs = Inputs(summary, read_prices(prices), sensitivity)
+    inputs = Inputs(summary, read_prices(prices), sensitivity, paths)
     return [write_table(paths, make_table(name, inputs), summary) for name in names]
 
 
