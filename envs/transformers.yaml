@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - filelock==4.7.0
       - huggingface-hub==2.8.0
+      - math-verify[antlr4_13_2]==0.9.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyyaml==6.0.5

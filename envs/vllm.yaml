@@ -12,6 +12,7 @@ dependencies:
       - annotated-doc==0.0.7
       - annotated-types==0.8.0
       - anthropic==2.25.0
+      - antlr4-python3-runtime==4.13.2
       - anyio==4.16.0
       - apache-tvm-ffi==0.1.10
       - astor==0.8.1
@@ -68,6 +69,7 @@ dependencies:
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - lark==1.2.2
+      - latex2sympy2_extended==1.11.0
       - llvmlite==0.47.0
       - lm-format-enforcer==0.11.3
       - loguru==0.8.0
@@ -79,6 +81,7 @@ dependencies:
       - mistral-common==1.13.1
       - ml-dtypes==0.7.0
       - model-hosting-container-standards==0.1.16
+      - math-verify==0.9.0
       - mpmath==1.3.0
       - msgspec==0.23.0
       - multidict==7.3.0

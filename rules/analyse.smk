@@ -19,6 +19,34 @@ if STUDY.tables:
             "python -m bigotok.workflow summary.import_tables {params.prices:q} {input.tables:q} <<< {params.settings:q}"
             " 2>&1 | tee {log:q}"
 
+elif RACE:
+
+    # A race's course follows from the store, so it is worked out again here, and its finalists are scored.
+    rule conclude_race:
+        input:
+            lambda w: generated(pending().reported) + list(map(PATHS.benchmark, STUDY.benchmarks)),
+            lambda w: rerun_if(True, RESULTS.summary),
+        output:
+            report(PATHS.summary, caption="captions/table.rst", category="Tables"),
+            PATHS.sensitivity,
+            PATHS.manifest,
+        log:
+            PATHS.log("conclude_race"),
+        localrule: True
+        conda:
+            "../envs/analysis.yaml"
+        params:
+            settings=lambda w, output: as_json(
+                paths=RESULTS,
+                store=STUDY.store,
+                models=STUDY.models,
+                cells=pending().reported,
+                race=RACE,
+                manifest=manifest(),
+            ),
+        shell:
+            "python -m bigotok.workflow race.conclude <<< {params.settings:q} 2>&1 | tee {log:q}"
+
 else:
 
     rule aggregate:

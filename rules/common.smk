@@ -35,6 +35,12 @@ with console():
 RESULTS = Paths.of(STUDY.name)
 if OPTIONS.pilot:
     STUDY, RESULTS = STUDY.limited(OPTIONS.pilot), RESULTS.pilot
+RACE = None
+if OPTIONS.race:
+    from bigotok.workflow.race_setup import for_racing
+
+    with console():
+        (STUDY, RACE), RESULTS = for_racing(STUDY, OPTIONS.race), RESULTS.race
 JOBS = JobResources(SNAKEMAKE, STUDY, ENVIRONMENT, lambda model, job: pending().jobs[model, job])
 if prefix := ENVIRONMENT.export(STUDY):
     shell.prefix(prefix)
@@ -154,6 +160,7 @@ def job_settings(wildcards, output):
         model=model,
         cells=pending().jobs[wildcards.model, wildcards.job],
         grading=graded and {"cells": graded, "rubric": STUDY.scorers[graded[0].benchmark].rubric},
+        race=RACE,
         gpus=gpus,
         allocated=allocated,
         scheduler=JOBS.scheduler,

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.costs import call_costs
 from bigotok.analysis.summary_files import read_summary
 from bigotok.calls.prices import Price
 from bigotok.decision.comparison import make_comparisons

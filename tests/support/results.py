@@ -6,7 +6,7 @@ from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
 from bigotok.generation import call_table
 from bigotok.report.manifest import write_manifest
-from bigotok.scoring import exact, outliers
+from bigotok.scoring import outliers
 from bigotok.scoring.cell import write_cell
 
 
@@ -17,7 +17,7 @@ def write_results(pipeline, folder):
         name = cell.variant.name, cell.benchmark
         parquet.write(paths.calls(cell.id), pipeline.calls(*name), call_table.SCHEMA, "calls", {})
         stamp = {"fingerprint": "", "labels": cell.labels(), "method": study.method.model_dump()}
-        write_cell(paths.cell(cell.id), pipeline.scored(*name), exact.SCORER, stamp)
+        write_cell(paths.cell(cell.id), pipeline.scored(*name), stamp, fractional=cell.repeats > 1)
         marked = outliers.mark(parquet.read(paths.calls(cell.id))[0])
         parquet.write(paths.filtered(cell.id), marked, outliers.SCHEMA, "filtered", {})
     write_csv(

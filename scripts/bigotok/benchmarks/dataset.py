@@ -35,6 +35,11 @@ class Item(Frozen):
     def golds(self) -> tuple[str, ...]:
         return self.gold, *self.also_gold
 
+    @property
+    def options(self) -> int | None:
+        """How many answers there are to choose from, if few."""
+        return 2 if self.kind == "yesno" else len(self.choices or ()) or None
+
 
 class Exemplar(Frozen):
     question: str

@@ -15,6 +15,8 @@ _COMMANDS = {
     "complexity": "Derive a token formula's Big-O_tok and its class.",
     "analyze": "Make the tables, figures and report from summary tables. Needs no model.",
     "recommend": "Say which strategy to use, and how sure that is. With no goal: the most accurate.",
+    "race": "Find the strategy for a goal, dropping the others early. Further arguments go to Snakemake.",
+    "check": "Run a study and compare it with a baseline or thresholds. Exits 0 passed, 3 worse, 4 cannot tell.",
     "plan": "Show the calls, tokens, money and hours that a study still needs. Further arguments go to the pilot.",
     "import": "Analyse results from lm-eval, Inspect or a per-item table. Generates nothing.",
 }

@@ -1,8 +1,6 @@
 """`bigotok plan`: what a study still needs."""
 
 import os
-import subprocess
-import sys
 from typing import Annotated
 
 import typer
@@ -13,7 +11,6 @@ from bigotok.errors import BigotokError
 from bigotok.files.paths import Paths
 from bigotok.generation.estimate.models import estimate_models
 from bigotok.study.reader import read_study
-from bigotok.workflow.launch import snakemake_command
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 
@@ -31,12 +28,7 @@ def command(
         raise BigotokError(f"{file} analyses tables and generates nothing, so there is nothing to plan.")
     if arguments and not pilot:
         raise BigotokError(f"`plan` has no use for {arguments[0]} without --pilot. See `bigotok plan --help`.")
-    if any(argument.startswith("--config") for argument in arguments):
-        raise BigotokError("`plan` takes the study as its file has it. Leave out --config, and edit the file.")
     if pilot:
-        target = str(Paths.of(study.name).pilot.summary)
-        piloting = snakemake_command(file, [target, *arguments, "--config", f"pilot={pilot}"])
-        if subprocess.run(piloting, stdout=sys.__stderr__).returncode:
-            raise BigotokError("the pilot failed; its messages are above. What it finished is in the store.")
+        run.run_workflow(file, [str(Paths.of(study.name).pilot.summary), *arguments], pilot=str(pilot))
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     print(format_plan(list(estimate_models(study))))

@@ -1,12 +1,15 @@
 """`bigotok run`: start Snakemake on a study."""
 
 import os
+import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bigotok.errors import BigotokError
 from bigotok.study.reader import read_study
 from bigotok.workflow.launch import find_study, snakemake_command
 
@@ -20,6 +23,15 @@ def command(context: typer.Context, study: AnyStudy = None) -> None:
     file, arguments = study_and_arguments(study, context)
     read_study(file)
     os.execv(sys.executable, snakemake_command(file, arguments))
+
+
+def run_workflow(file: Path, arguments: Sequence[str], **options: str) -> None:
+    """Run Snakemake to its end, with its output on standard error. `options` are keys of its --config."""
+    if any(argument.startswith("--config") and argument != "--configfile" for argument in arguments):
+        raise BigotokError("this command takes the study as its file has it. Leave out --config, and edit the file.")
+    config = ["--config", *(f"{name}={value}" for name, value in options.items())] * bool(options)
+    if subprocess.run(snakemake_command(file, [*arguments, *config]), stdout=sys.__stderr__).returncode:
+        raise BigotokError("the run failed; its messages are above. What it finished is in the store.")
 
 
 def study_and_arguments(study: str | None, context: typer.Context) -> tuple[Path, list[str]]:

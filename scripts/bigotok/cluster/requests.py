@@ -27,6 +27,7 @@ class Workload(Frozen):
     max_tokens: int = 0
     context: int = 0  # for the engine
     shards: int = 1
+    racing: bool = False  # a race decides which of the calls are made
     on_cpu: bool = True
     parameters: float = 0
     memory_gib: float = 0  # of one engine on the CPU

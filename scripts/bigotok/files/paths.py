@@ -69,6 +69,10 @@ class Paths:
         return Paths(self.root / "pilot")
 
     @property
+    def race(self) -> "Paths":
+        return Paths(self.root / "race")
+
+    @property
     def summary(self) -> Path:
         return self.table("summary.csv")
 

@@ -2,7 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
 
 from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
@@ -29,6 +31,7 @@ class GenerationJob(Frozen):
     pin: PinnedModel
     cells: Sequence[Cell]
     datasets: Mapping[str, Dataset]
+    race: dict[str, Any] | None = None  # the settings of a race, which decides what is generated
 
     def location(self) -> StoreLocation:
         return StoreLocation(self.store, self.pin.identity(self.model.decoding()))
@@ -48,26 +51,42 @@ class Receipt(Frozen):
     generate_seconds: float = 0.0
 
 
+Rounds = Callable[[GenerationJob, Reader], Iterator[list[Rollout]]]
+
+
+def unfinished(rollouts: Iterable[Rollout], store: Reader) -> list[Rollout]:
+    return [rollout for rollout, transcript, _ in replay(rollouts, store) if transcript is None]
+
+
+def _share(job: GenerationJob, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:
+    ranks = {(name, item.id): rank for name, dataset in job.datasets.items() for rank, item in enumerate(dataset.items)}
+    own = [rollout for rollout in job.rollouts() if ranks[rollout.cell.benchmark, rollout.item.id] % parts == part]
+    pending = unfinished(own, store)
+    log.info("%d of %d items are in the store.", len(own) - len(pending), len(own))
+    yield pending
+
+
 def run_job(
     job: GenerationJob,
     workload: Workload,
     part: int = 0,
     parts: int = 1,
     load: Callable[[Model, PinnedModel, int, float], Backend] = load_backend,
+    rounds_of: Rounds | None = None,
 ) -> Receipt:
-    """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share."""
+    """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share.
+
+    With `rounds_of`, generate what that yields instead, one list after the other, on one load of the model.
+    """
     if not workload.calls:
         return Receipt()
     location = job.location()
     recover_rescued(location)
     store = Reader(location)
-    ranks = {(name, item.id): rank for name, dataset in job.datasets.items() for rank, item in enumerate(dataset.items)}
-    own = [rollout for rollout in job.rollouts() if ranks[rollout.cell.benchmark, rollout.item.id] % parts == part]
-    pending = [rollout for rollout, transcript, _ in replay(own, store) if transcript is None]
-    log.info("%d of %d items are in the store.", len(own) - len(pending), len(own))
+    rounds = rounds_of(job, store) if rounds_of else _share(job, store, part, parts)
     if store.duplicates:
         log.info("%d completions were stored by two jobs at once; the first written is used.", store.duplicates)
-    if not pending:
+    if not (pending := next(rounds, None)):
         return Receipt()
     log.info("Loading %s with %s.", job.model.id, job.model.backend)
     started = time.monotonic()
@@ -77,6 +96,6 @@ def run_job(
     backend = load(placed, job.pin, workload.context, spent)
     loading = time.monotonic() - started
     with Writer(location) as writer:
-        done = generate(pending, backend, store, writer)
+        done = generate(chain([pending], rounds), backend, store, writer)
     log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
     return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds)

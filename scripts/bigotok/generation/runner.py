@@ -1,7 +1,7 @@
 """Generating what the store lacks, for many cells at once."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bigotok.backends.base import Backend
 from bigotok.calls.completion import Completion, Request
@@ -11,25 +11,30 @@ from bigotok.generation.rollout import Rollout
 from bigotok.store import Reader, Writer
 
 
-def generate(rollouts: Sequence[Rollout], backend: Backend, store: Reader, writer: Writer) -> Progress:
-    """Run every rollout to its end. A key is generated once, however many rollouts ask for it."""
-    with Progress(len(rollouts)) as progress:
-        asyncio.run(_Runner(backend, store, writer, progress).all(rollouts))
+def generate(rounds: Iterable[Sequence[Rollout]], backend: Backend, store: Reader, writer: Writer) -> Progress:
+    """Run each round's rollouts to their end. A key is generated once, however many rollouts ask for it."""
+    with Progress(0) as progress:
+        asyncio.run(_Runner(backend, store, writer, progress).all(rounds))
     return progress
 
 
 class _Runner:
     def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Progress) -> None:
         self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
-        self._asked: dict[str, asyncio.Task[Completion] | Completion] = {}
+        self._asked: dict[str, asyncio.Task[Completion]] = {}  # in flight, or failed
         self._failed: list[str] = []
         self._error: Exception | None = None  # which stops the run
 
-    async def all(self, rollouts: Sequence[Rollout]) -> None:
+    async def all(self, rounds: Iterable[Sequence[Rollout]]) -> None:
+        for rollouts in rounds:
+            self._progress.total += len(rollouts)
+            await self._round(rollouts)
+
+    async def _round(self, rollouts: Sequence[Rollout]) -> None:
         """Run the rollouts concurrently. After an error, calls in flight are still finished and stored."""
         queue = iter(rollouts)
         await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(rollouts)))))
-        await asyncio.gather(*(t for t in self._asked.values() if isinstance(t, asyncio.Task)), return_exceptions=True)
+        await asyncio.gather(*self._asked.values(), return_exceptions=True)
         if self._error:
             raise self._error
         if self._failed:
@@ -61,7 +66,9 @@ class _Runner:
         return found if isinstance(found, Completion) else await asyncio.shield(found)
 
     async def _generate(self, request: Request) -> Completion:
-        completion = self._asked[request.key] = await self._backend.complete(request)
+        completion = await self._backend.complete(request)
+        self._store.hold(request.key, completion)
+        del self._asked[request.key]
         self._writer.add(request, completion)
         self._progress.calls += 1
         self._progress.tokens += completion.tokens_out or 0
@@ -71,7 +78,4 @@ class _Runner:
     def _forget_written(self) -> None:
         """Drop written completions from memory. They are read back from the store if they are needed again."""
         while self._writer.written:
-            file, keys = self._writer.written.popleft()
-            self._store.add_file(file, keys)
-            for key in keys:
-                del self._asked[key]
+            self._store.add_file(*self._writer.written.popleft())

@@ -16,7 +16,7 @@ from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
-from bigotok.generation.job import GenerationJob, Receipt, run_job
+from bigotok.generation.job import GenerationJob, Receipt, Rounds, run_job
 
 log = logging.getLogger(__name__)
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -26,7 +26,10 @@ class Receipts(Frozen):
     engines: list[Receipt]
 
 
-def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool) -> None:
+def run_shard(
+    job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool, rounds_of: Rounds | None = None
+) -> None:
+    """Run one shard of a job. With `rounds_of`, only the first engine runs, since one process must see every result."""
     workload = stamped.read(workload_file, Workload)
     if not lease and workload.placement.gpus:
         workload = workload.model_copy(
@@ -43,9 +46,9 @@ def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, 
             environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's numbering
     # The shard's items are those of the shard whatever the number of engines, which a retry may change.
     parts = [(shard + engine * workload.shards, workload.shards * engines) for engine in range(engines)]
-    if engines == 1:
+    if engines == 1 or rounds_of:
         os.environ.update(environments[0])
-        receipts = [run_engine(job_file, workload, *parts[0])]
+        receipts = [run_engine(job_file, workload, *parts[0], rounds_of)]
     else:
         files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
         command = [sys.executable, "-m", "bigotok.workflow", "generate.run_part", job_file, workload_file]
@@ -71,11 +74,11 @@ def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
     return planned  # sizes are estimates, so the engine has the last word on what was planned
 
 
-def run_engine(job_file: Path, workload: Workload, part: int, parts: int) -> Receipt:
+def run_engine(job_file: Path, workload: Workload, part: int, parts: int, rounds_of: Rounds | None = None) -> Receipt:
     _exit_on_sigterm()
     devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
-    receipt = run_job(stamped.read(job_file, GenerationJob), workload, part, parts)
+    receipt = run_job(stamped.read(job_file, GenerationJob), workload, part, parts, rounds_of=rounds_of)
     return receipt.model_copy(update={"devices": devices})
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.gpus import Gpu
@@ -77,13 +78,15 @@ def rough_workload(
     calls = tokens_in = 0
     for cell in uncovered(cells):
         variant, strategy = cell.variant, cell.variant.definition
-        own = round(benchmarks[cell.benchmark].expected_items() * strategy.expected_calls(variant.settings))
+        own = round(
+            benchmarks[cell.benchmark].expected_items() * strategy.expected_calls(variant.settings) * cell.repeats
+        )
         calls += own
         tokens_in += own * (_QUESTION_TOKENS + variant.k * _EXEMPLAR_TOKENS[strategy.style])
     return _workload(model, model_size(model), placement, {"calls": max(1, calls), "tokens_in": tokens_in})
 
 
-def _workload(model: Model, size: Size | None, placement: Placement, counts: dict[str, int]) -> Workload:
+def _workload(model: Model, size: Size | None, placement: Placement, counts: dict[str, Any]) -> Workload:
     return Workload(
         **counts,
         max_tokens=model.max_tokens,

@@ -15,6 +15,11 @@ from bigotok.report.table import Table, write_table_part
 
 _HEADINGS = {
     "accuracy": "Accuracy (%)",
+    "accuracy_min": "Worst seed",
+    "accuracy_max": "Best seed",
+    "latency_p50": "Median time (s)",
+    "latency_p95": "p95 time (s)",
+    "mvio": "MVIO",
     "accuracy_change": "Change (points)",
     "accuracy_published": "Published (%)",
     "above_chance": "Above chance",
@@ -51,7 +56,7 @@ _HEADINGS = {
 }
 _TWO_DECIMALS = {"average_tc", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
-_SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability")
+_SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " ", "\r": " "}
 _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}

@@ -82,7 +82,7 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
         dataset = stamped.read(paths.benchmark(name), Dataset)
         described["benchmarks"][name] |= {
             **dataset.provenance.model_dump(mode="json"),
-            "n_scored": len(dataset.items),
+            "n_scored": None if "race" in described else len(dataset.items),
         }
     for name, entry in described.get("judges", {}).items():
         if paths.model(name).exists():

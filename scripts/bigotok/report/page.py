@@ -13,7 +13,7 @@ from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.report import names
 from bigotok.report.captions import INDEX, Captions
-from bigotok.report.closing import closing_summary
+from bigotok.report.closing import FINALISTS_ONLY, closing_summary
 from bigotok.report.findings import cautions, findings
 from bigotok.report.formats import displayed
 from bigotok.report.table import read_table_part
@@ -37,6 +37,7 @@ def write_page(paths: Paths, summary: Summary) -> None:
         manifest=manifest,
         manifest_text=json.dumps(manifest, indent=2),
         method=summary.method,
+        finalists_only=FINALISTS_ONLY,
         panels=json.loads(panels),
         # Model text reaches the page only in this form, in which it cannot be markup.
         packed_panels=base64.b64encode(gzip.compress(panels, mtime=0)).decode(),

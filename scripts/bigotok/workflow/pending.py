@@ -27,6 +27,9 @@ class Options(Frozen):
     redo: str | None = None
     partial: bool = False  # generate nothing, and report what there is
     pilot: int | None = None  # run this many items of each benchmark, into a folder of their own
+    race: str | None = (
+        None  # a goal, as rule:total/worth:200, for which to race the strategies into a folder of their own
+    )
 
 
 class JobIndex(Frozen):
@@ -76,7 +79,7 @@ class PendingWork:
         if options.redo:
             grid = _redone(grid, set(study.matching(options.redo, "redo")) & set(wanted))
         self.grid = grid
-        stored = {cell.id for cell in grid.cells.values() if self._is_stored(cell)}
+        stored = {cell.id for cell in grid.cells.values() if not options.race and self._is_stored(cell)}
         self.jobs = self._pack(grid.cells[cell] for cell in wanted if cell not in stored)  # by model and job name
         self.job_of = {cell.id: job for (_, job), cells in self.jobs.items() for cell in cells}
         self.reported = [cell for cell in grid.cells.values() if cell.id in stored or cell.id in self.job_of]

@@ -4,6 +4,7 @@ import logging
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from bigotok.backends.diagnosis import Probe
 from bigotok.backends.gpus import Gpu
@@ -43,6 +44,7 @@ def prepare_job(
     model: Model,
     cells: list[Cell],
     grading: Grading | None,
+    race: dict[str, Any] | None,
     gpus: list[Gpu],
     allocated: int | None,
     scheduler: str,
@@ -58,7 +60,12 @@ def prepare_job(
     if grading:
         datasets = {each: _replies_to_grade(paths, store, grading, dataset) for each, dataset in datasets.items()}
     job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets)
-    workload = measure_workload(job, gpus, allocated)
+    if race:
+        from bigotok.workflow.steps.race import remaining_work, with_race  # slow to import
+
+        job = with_race(job, race)
+    workload = measure_workload(remaining_work(job) if race else job, gpus, allocated)
+    workload = workload.model_copy(update={"racing": bool(race)})
     calls = workload.calls
     log.info("%s: %d cells need %d calls that the store lacks, on %s.", name, len(cells), calls, workload.placement)
     if calls and not model.backend_info.remote:

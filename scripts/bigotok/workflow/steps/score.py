@@ -4,16 +4,18 @@ from functools import cache, cached_property
 
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.calls.thinking import OPEN
 from bigotok.files import parquet, stamped
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
 from bigotok.generation import call_table, judging
+from bigotok.generation.bare_lengths import BareLengths
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import make_rollouts
 from bigotok.scoring import ScorerChoice, judge, outliers
 from bigotok.scoring.base import Scorer
-from bigotok.scoring.cell import CALL_COLUMNS, score_cell, scorers_for, write_cell
+from bigotok.scoring.cell import CALL_COLUMNS, is_fractional, score_cell, scorers_for, write_cell
 from bigotok.scoring.method import Method
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
@@ -30,14 +32,17 @@ def score(
     cells: list[Cell],
     fingerprints: dict[str, tuple[str, str]],
     rebuild: bool,
+    limit: int | None = None,
 ) -> None:
-    """Bring cells of one model and benchmark up to date, or `rebuild` them all.
+    """Bring cells of one model and benchmark up to date, or `rebuild` them all. `limit` takes a sample of the items.
 
     `fingerprints` has each cell's two: of its calls, and of its scores. The store is opened only to collect calls.
     """
     prepared = paths.model(cells[0].model), paths.benchmark(cells[0].benchmark)
-    identity = stamped.read(prepared[0], PinnedModel).identity(cells[0].decoding)
+    identity = (pin := stamped.read(prepared[0], PinnedModel)).identity(cells[0].decoding)
     dataset, prepared_at = stamped.read(prepared[1], Dataset), max(file.stat().st_mtime for file in prepared)
+    dataset = dataset.model_copy(update={"items": tuple(stratified_sample(dataset.items, limit, cells[0].seed))})
+    lengths = cache(lambda: BareLengths(dataset, method.measure, cells[0].decoding, pin))
     reader = cache(lambda: Reader(StoreLocation(store, identity)))
     grader = judge_cell and _Grader(paths, store, judge_cell, dataset, scorer.rubric)
     for cell in cells:
@@ -61,8 +66,9 @@ def score(
                 "k_by_length": dataset.weight(style, k) or k,
                 "scorer": scorers[method.scoring].name,
             }
+            labels |= lengths().labels(style, k, marked)
             stamp = {"fingerprint": of_scores, "labels": labels, "method": method.model_dump()}
-            write_cell(scored, items, chosen, stamp | judged)
+            write_cell(scored, items, stamp | judged, fractional=is_fractional(chosen, cell.repeats))
 
 
 class _Grader:

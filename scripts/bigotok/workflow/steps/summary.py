@@ -1,6 +1,7 @@
 """Writing summary.csv and the manifest, from cells or from other summary tables."""
 
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,16 @@ log = logging.getLogger(__name__)
 
 def aggregate(*, paths: Paths, prices: dict[str, Price], manifest: dict[str, Any]) -> None:
     """Summarise the cells that the manifest lists. `prices` are by model."""
-    main, switched = summarise([(paths.cell(cell), paths.filtered(cell)) for cell in manifest["cells"]], prices)
+    write_summary(paths, manifest["cells"], prices)
+    write_manifest(paths, manifest)
+
+
+def write_summary(paths: Paths, cells: Iterable[str], prices: dict[str, Price]) -> None:
+    main, switched = summarise([(paths.cell(cell), paths.filtered(cell)) for cell in cells], prices)
     for cell in main[main.warning.notna()].itertuples():
         log.warning("%s/%s/%s: %s.", cell.model, cell.benchmark, cell.strategy, cell.warning)
     write_csv(paths.summary, main)
     write_csv(paths.sensitivity, switched)
-    write_manifest(paths, manifest)
 
 
 def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[str, Any]) -> None:

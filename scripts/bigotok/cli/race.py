@@ -1,0 +1,31 @@
+"""`bigotok race`: find the strategy for a goal, dropping each as soon as it cannot be the answer."""
+
+import json
+
+import typer
+
+from bigotok.cli import run
+from bigotok.cli.goal import AsJson, Budget, Rule, Target, Worth, read_goal
+from bigotok.files.paths import Paths
+from bigotok.study.reader import read_study
+from bigotok.workflow.race_setup import as_option, for_racing
+
+CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
+
+
+def command(
+    context: typer.Context,
+    study_file: run.AnyStudy = None,
+    budget: Budget = None,
+    target: Target = None,
+    worth: Worth = None,
+    rule: Rule = None,
+    as_json: AsJson = False,
+) -> None:
+    option = as_option(read_goal(budget, target, worth, rule))
+    file, arguments = run.study_and_arguments(study_file, context)
+    study, _ = for_racing(read_study(file), option)
+    paths = Paths.of(study.name).race
+    run.run_workflow(file, arguments, race=option)
+    if as_json:
+        print(*map(json.dumps, json.loads(paths.manifest.read_text())["race"]["outcomes"]), sep="\n")
