@@ -107,7 +107,7 @@ rule draw:
         PATHS.summary,
     output:
         report(
-            directory(PATHS.figures),
+            update(directory(PATHS.figures)),
             patterns=["{name}.png"],
             caption="captions/figure.rst",
             category="Figures",

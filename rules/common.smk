@@ -24,14 +24,19 @@ from bigotok.report.manifest import describe_analysis, is_current
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.config import read_config
 from bigotok.workflow.environment import Environment
+from bigotok.workflow.freshness import has_calls
+from bigotok.workflow.lifeline import hold_or_follow, let_go
+from bigotok.workflow.logs import errors_since, modified
 from bigotok.workflow.resources import JobResources
 from bigotok.workflow.startup import start_run, start_site_check
-from bigotok.workflow.status import errors_since
 
 SNAKEMAKE, STARTED = Snakemake(workflow), time.time()
 with console():
     STUDY, OPTIONS = read_config(SNAKEMAKE, config)
     ENVIRONMENT = Environment(SNAKEMAKE.deployment)
+if not SNAKEMAKE.is_module:
+    config.clear()  # it can hold secrets, and `snakemake --report` would show it
+(hold_or_follow if SNAKEMAKE.is_main_process else let_go)()
 RESULTS = Paths.of(STUDY.name)
 if OPTIONS.pilot:
     STUDY, RESULTS = STUDY.limited(OPTIONS.pilot), RESULTS.pilot
@@ -65,10 +70,6 @@ wildcard_constraints:
     strategy=NAME,
     job="[^/]+",
     shard=r"\d+",
-
-
-def modified(file):
-    return file.stat().st_mtime_ns if file.exists() else None
 
 
 CLOSING_BEFORE = modified(RESULTS.closing)
@@ -193,7 +194,8 @@ def scoring_job(model, benchmark, strategy=None):
         method=STUDY.method,
         cells=cells,
         fingerprints={cell.id: (grid.calls_fingerprint(cell.id), grid.score_fingerprint(cell.id)) for cell in cells},
-        rebuild=output.exists() and not outdated,  # such a job runs only when it is forced
+        # A job whose output is there and up to date runs only when it is forced.
+        rebuild=[cell.id for cell in cells if not has_calls(grid, cell) or (output.exists() and not outdated)],
     )
 
 

@@ -16,6 +16,7 @@ from support.scripted import Pipeline, Scripted
 
 FIXTURES = Path(__file__).with_name("fixtures")
 STUDY = {"protocol": "paper", "strategies": ["cot_sc2"], "benchmarks": {"arithmetic": {"limit": 2}}}
+CORRECTED = ("acceptability", "validation")  # tables whose methods in version 1 were wrong, as was `more_items`
 EPOCHS = {"m/arithmetic/cot_sc_k4_t0.5": 1}
 
 
@@ -57,8 +58,9 @@ def test_a_whole_study_opens_and_reruns_to_equal_numbers_with_no_call(version, c
     def tables():
         kept = [*results.glob("c*/**/*.parquet"), *results.glob("filtered/**/*.parquet")]
         return {file: pd.read_parquet(file) for file in kept} | {
-            file: pd.read_csv(file).drop(columns="note", errors="ignore")  # notes may be reworded
+            file: pd.read_csv(file).drop(columns=["note", "more_items"], errors="ignore")
             for file in results.glob("tables/*.csv")
+            if file.stem not in CORRECTED
         }
 
     before, stored = tables(), checkout.store_files()

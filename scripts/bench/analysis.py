@@ -16,13 +16,13 @@ import yaml
 from bench.measure import BIGOTOK, measure
 from bigotok.backends.model_files import resolve
 from bigotok.calls.completion import Completion, Request
+from bigotok.files.paths import WORKFLOW
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.store import Reader, StoreLocation, Writer
 from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
-from bigotok.workflow.launch import workflow_folder
 
 # Generated tasks stand in for the benchmarks, at their sizes and with prompts of about their length.
 _STAND_INS = {
@@ -50,7 +50,7 @@ def main(scale: float = 1.0) -> None:
 
 
 def _write_study(folder: Path, scale: float) -> Study:
-    study = yaml.safe_load((workflow_folder() / "config" / "paper.yaml").read_text())
+    study = yaml.safe_load((WORKFLOW / "config" / "paper.yaml").read_text())
     for name in study["models"]:
         (folder / name).mkdir()
         (folder / name / "config.json").write_text(json.dumps({"name": name}))

@@ -15,8 +15,8 @@ from bench.contestants import Result, Workload
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.backends.model import Model
 from bigotok.cluster.size import model_size
+from bigotok.files.paths import WORKFLOW
 from bigotok.study.reader import read_study
-from bigotok.workflow.launch import workflow_folder
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 _SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
@@ -83,7 +83,7 @@ def projected_hours(rate: float, parameters: float) -> float:
     """Generation of the published cells' outputs, less the chains that cells share. Characters / 4 stand for tokens."""
     cells = read_tables(PUBLISHED[:1]).query("strategy != 'cot_sc5'")
     tokens = (cells.tokens_out * cells.n_items).groupby(cells.model, sort=False).sum()
-    models = read_study(workflow_folder() / "config" / "paper.yaml").models.values()
+    models = read_study(WORKFLOW / "config" / "paper.yaml").models.values()
     work = sum(count * (model.parameters or 0) * 1e9 for count, model in zip(tokens, models, strict=True))
     return float(work / (rate * parameters) / 3600)
 

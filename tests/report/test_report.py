@@ -45,6 +45,17 @@ def test_analyze_does_not_overwrite_a_run(cli, tmp_path):
     assert (code, "would be overwritten" in error) == (1, True)
 
 
+def test_analyze_removes_or_replaces_only_what_it_wrote(cli, tmp_path):
+    (tmp_path / "figures").mkdir()
+    for name in ("manifest.json", "figures/figure1_overview.pdf"):
+        (tmp_path / name).write_text("mine")
+    assert "has " in cli("analyze", PUBLISHED[0], "--out", tmp_path)[2]
+    (tmp_path / "manifest.json").rename(tmp_path / "mine.json")
+    pd.read_csv(PUBLISHED[0]).head(2).to_csv(tmp_path / "in.csv", index=False)
+    assert cli("analyze", tmp_path / "in.csv", "--out", tmp_path)[0] == 0
+    assert [(tmp_path / name).read_text() for name in ("mine.json", "figures/figure1_overview.pdf")] == ["mine"] * 2
+
+
 def test_text_is_escaped_in_markdown_and_latex():
     table = Table("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
     assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table)

@@ -9,6 +9,7 @@ from bigotok.big_o.validation import validate
 from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
 from bigotok.generation.workload import measure_workload
+from bigotok.report.tables import Inputs
 from bigotok.study.variant import join_name, split_name
 from support.needs import ROOT
 from support.results import write_results
@@ -53,14 +54,15 @@ def test_tree_of_thoughts_goes_on_from_the_step_that_won_the_vote(tmp_path):
 SWEEPS = [
     {"least_to_most": {"steps": [1, 2, 3, 5]}},
     {"self_refine": {"rounds": [1, 2, 4]}},
-    {"tree_of_thoughts": {"breadth": [2, 3], "depth": [1, 2, 3, 5]}},
+    {"tree_of_thoughts": {"breadth": [2, 3, 5], "depth": [1, 2, 3, 5]}},
 ]
 
 
 def verdict(folder, strategies):
     pipeline = Pipeline(folder, strategies=strategies)
     pipeline.generate(Counting(lambda request: f"{request.sample} " + "word " * 40))
-    return validate(read_summary(write_results(pipeline, folder / "results")).cells).iloc[0]
+    summary = read_summary(paths := write_results(pipeline, folder / "results"))
+    return validate(summary.cells, Inputs(summary, None, paths=paths).items).iloc[0]
 
 
 def test_formulas_in_other_variables_than_k_and_p_are_validated(tmp_path):
@@ -73,7 +75,7 @@ def test_the_documented_strategy_is_batched_metered_and_validated_and_a_wrong_fo
     sweep = [{"debate": {"file": "debate.py", "rounds": [1, 2, 4, 8]}}]
     assert verdict(tmp_path, sweep).verdict == "pass"
     (tmp_path / "debate.py").write_text(re.sub(r'formula=".*?"', 'formula="1 + alpha"', DOCUMENTED))
-    assert verdict(tmp_path, sweep).growth != "pass"
+    assert verdict(tmp_path, sweep).verdict == "fail"
 
 
 def test_an_entry_point_is_found_by_its_name(tmp_path, monkeypatch):

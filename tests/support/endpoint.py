@@ -32,6 +32,7 @@ class Server:
     def __init__(self, answer=steady, faulty=0.0):
         self.answer, self.faulty, self._rng, self._lock = answer, faulty, random.Random(0), threading.Lock()
         self.bodies, self.keys, self.times, self.faults = [], set(), [], []
+        self.headers, self.paths = [], []
         self.in_flight = self.most_in_flight = 0
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"owner": self}))
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
@@ -63,6 +64,8 @@ class Server:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.owner.headers.append(self.headers)
+        self.owner.paths.append(self.path)
         match self.owner.take(body, self.headers["authorization"]):
             case "429":
                 reply = 429, {"error": {"message": "slow down"}}, {"retry-after": "0.05"}

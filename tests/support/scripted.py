@@ -12,7 +12,7 @@ from bigotok.cluster.requests import Workload
 from bigotok.generation.call_table import collect_calls
 from bigotok.generation.job import GenerationJob, run_job
 from bigotok.generation.rollout import make_rollouts
-from bigotok.scoring.cell import score_cell, scorers_for
+from bigotok.scoring.cell import score_cell, scorers_for, with_opened_traces
 from bigotok.store import Reader
 from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
@@ -82,4 +82,6 @@ class Pipeline:
         settings = self.study.benchmarks[benchmark]
         items = self.job.datasets[benchmark].items
         scorers = scorers_for(self.study.scorers[benchmark].load(items), settings.task, style, items)
-        return list(score_cell(items, self.calls(strategy, benchmark), scorers, self.study.method))
+        return list(
+            score_cell(items, with_opened_traces(lambda: self.calls(strategy, benchmark)), scorers, self.study.method)
+        )

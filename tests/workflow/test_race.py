@@ -25,7 +25,7 @@ def uniform(*parts):
 
 def as_table_6(body):
     """Each strategy's accuracy and tokens are Qwen 14B's on MMLU. Most items are as hard for one as for another."""
-    prompt = body["messages"][-1]["content"]
+    prompt = body["messages"][1]["content"]
     item = int(re.findall(r"Item (\d+)", prompt)[-1])
     shots, steps = prompt.count("Q:") > 1, "step by step" in prompt
     name = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot"][2 * shots + steps]
@@ -67,7 +67,7 @@ def test_a_race_of_a_local_model_loads_it_once_and_resumes_after_a_kill(checkout
     checkout.study(models={"m": tiny}, benchmarks={"arithmetic": {"limit": 150}}, strategies=["vanilla_io", "cot_sc3"])
     with checkout.started("--config", "race=rule:total/worth:10"):
         wait_for(lambda: "Left:" in checkout.output() and checkout.store_files(), "the first look")
-    output = checkout.run("bigotok", "race", "study.yaml", "--worth", "10")
+    output = checkout.run("bigotok", "race", "study.yaml", "--worth", "10", "--verbose")
     assert output.count("Loading " + tiny["id"]) == 1 and output.count("Left:") > 2
     assert len(checkout.stored()) == len(set(checkout.stored()))
     assert (checkout.folder / "results/t/race/report.html").exists()

@@ -1,5 +1,6 @@
 """Aggregating each cell's scored items and calls into its row of the summary."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from bigotok.analysis.cautions import RETRY
 from bigotok.analysis.chance import chance
 from bigotok.analysis.costs import call_costs, weights
 from bigotok.analysis.summary import SummaryRow, frame_of
@@ -15,6 +17,7 @@ from bigotok.analysis.token_cost import with_average_tc
 from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
+from bigotok.files.paths import CELL
 from bigotok.scoring import outliers
 from bigotok.scoring.method import UNITS, Filter, Measure, Method, Scoring
 
@@ -26,10 +29,14 @@ _ITEM_COLUMNS = [
     "options",
     "answer",
     "latency",
+    "calls_cut_off_thinking",
     "correct_by_repeat",
     *(f"correct_{name}" for name in _SWITCHES["scoring"]),
 ]
 _CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name != "call"]
+
+_NO_GRADE = "the judge gave no grade"
+log = logging.getLogger(__name__)
 
 
 def summarise(
@@ -38,25 +45,26 @@ def summarise(
     """Return the summary, and the sensitivity table: each cell with its scoring, measure or filter switched.
 
     `prices` are by model. A column that an older file lacks is unknown. An item that has no score in one of a
-    model's cells on a benchmark is left out of them all, so that they are compared on the same items.
+    model's cells on a benchmark is left out of them all, so that they are compared on the same items. A cell in
+    which most items have none is left out itself.
     """
-    rows, switched, unscored = [], [], _unscored(cell_file for cell_file, _ in files)
-    for cell_file, filtered_file in files:
+    rows, switched, (unscored, unusable) = [], [], _unscored(cell_file for cell_file, _ in files)
+    if len(unusable) == len(files):
+        raise BigotokError(f"no cell has a score for most of its items. {next(iter(unusable.values()))}")
+    for why in unusable.values():
+        log.warning(why)
+    for cell_file, filtered_file in (pair for pair in files if pair[0] not in unusable):
         table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
         items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
         calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
         method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
         total, left_out = len(items), unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
         if left_out:
-            items, calls = items[~items.item_id.isin(left_out)], calls[~calls.item_id.isin(left_out)]
+            items, calls = items[~items.item_id.isin(list(left_out))], calls[~calls.item_id.isin(list(left_out))]
         if items.empty:
-            raise BigotokError(
-                f"{cell_file}: no item has a score in all of this model's cells. If a judge's calls are missing, run "
-                "without partial=true. If it gave no grade that can be read, see its replies under judge/ beside "
-                "cells/, and raise its max_tokens or choose another."
-            )
+            raise BigotokError(f"{cell_file}: no item has a score in all of this model's cells: {_listed(left_out)}.")
         rows.append(row := summarise_cell(stamp["labels"], items, calls, method, price))
-        row.left_out = len(left_out)
+        row.left_out, row.left_out_why = len(left_out), _listed(left_out) or None
         if judge := stamp.get("judge"):
             _add_judge(row, judge, total, (prices or {}).get(judge["model"]))
         for switch, other in _switched(method):
@@ -69,14 +77,34 @@ def summarise(
     return frame_of(rows), with_average_tc(pd.DataFrame(switched))
 
 
-def _unscored(cell_files: Iterable[Path]) -> dict[tuple[str, str], set[str]]:
-    """For each model and benchmark, the items that lack a score in any cell."""
-    unscored = defaultdict(set)
+def _unscored(cell_files: Iterable[Path]) -> tuple[dict[tuple[str, str], dict[str, str]], dict[Path, str]]:
+    """For each model and benchmark, why items lack a score; and for each cell in which most do, a message."""
+    unscored, unusable = defaultdict[tuple[str, str], dict[str, str]](dict), {}
     for file in cell_files:
-        table, stamp = parquet.read(file, ["item_id", "correct"])
-        own = table["item_id"].filter(table["correct"].is_null()).to_pylist()
-        unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]].update(own)
-    return unscored
+        table, stamp = parquet.read(file, ["item_id", "correct", "refused"])
+        labels, lacking = stamp["labels"], table.filter(table["correct"].is_null()).to_pylist()
+        own = {row["item_id"]: f"refused as {row['refused']}" if row.get("refused") else _NO_GRADE for row in lacking}
+        if 2 * len(own) <= len(table):
+            unscored[labels["model"], labels["benchmark"]] |= own
+            continue
+        cure = (
+            "See its replies under judge/, and raise its max_tokens or choose another"
+            if _NO_GRADE in own.values()
+            else RETRY
+        )
+        unusable[file] = (
+            f"{CELL.format(**labels)} is left out, as {len(own)} of its items have no score: {_listed(own, 1)}. {cure}."
+        )
+    return unscored, unusable
+
+
+def _listed(reasons: Mapping[str, str], most: int = 5) -> str:
+    return "; ".join(
+        [
+            *(f"item {item}, {why.rstrip('.')}" for item, why in list(reasons.items())[:most]),
+            *["..."] * (len(reasons) > most),
+        ]
+    )
 
 
 def _add_judge(row: SummaryRow, judge: Mapping[str, Any], items: int, price: Price | None) -> None:
@@ -112,6 +140,7 @@ def summarise_cell(
         cost_usd=costs.money / len(items),
         unparsed=100 * items.answer.isna().mean(),
         cut_off=100 * (calls.finish_reason == "length").mean(),
+        cut_off_thinking=100 * items.calls_cut_off_thinking.astype(float).sum(skipna=False) / len(calls),
         looped=100 * len(loops) / len(calls),
         loop_tokens_saved=float(((loops.max_tokens - loops.tokens_out) * weights(loops)).sum()) / len(items),
         marked=100 * calls.excluded.notna().mean(),

@@ -5,8 +5,14 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR
 
 NOTABLE = 10.0  # percent of replies
+RETRY = "To ask again for what was refused, first run `bigotok store delete MODEL --refusals`"
 _SHARES = (
     ("cut_off", "of the outputs ran to the cap", "they are scored and charged as they stand; see max_tokens"),
+    (
+        "cut_off_thinking",
+        "of the outputs used up max_tokens while thinking",
+        "they have no answer; raise max_tokens, or lower `think` or `effort`",
+    ),
     ("looped", "of the outputs looped and were stopped", "Table 6 shows what they would have cost at the cap"),
     ("unparsed", "of the items got no readable answer", "those count as wrong"),
 )
@@ -25,8 +31,11 @@ def accuracy_cautions(cells: pd.DataFrame) -> list[str]:
     for cell in cells[cells.left_out > 0].drop_duplicates(PAIR).to_dict("records"):
         found.append(
             f"{cell['left_out']:.0f} items are left out of all of {cell['model']}'s cells on {cell['benchmark']}, "
-            "since the judge gave no grade in one of them. They do not count as wrong."
+            f"and do not count as wrong: {cell['left_out_why']}." + f" {RETRY}." * ("refused" in cell["left_out_why"])
         )
+    for model, own in cells.dropna(subset="dropped").groupby("model", sort=False):
+        names = ", ".join(sorted({name for names in own.dropped for name in names.split(", ")}))
+        found.append(f"The server of {model} refused these parameters, so {len(own)} cells ran with its own: {names}.")
     return found
 
 

@@ -67,6 +67,9 @@ class SummaryRow:
     warning: str | None = None
     scorer: str | None = None
     left_out: Amount = nan
+    left_out_why: str | None = None
+    cut_off_thinking: Percent = nan
+    dropped: str | None = None
     repeats: Whole = 1
     accuracy_min: Percent = nan
     accuracy_max: Percent = nan

@@ -36,30 +36,35 @@ class Chat:
                 "`chat_template` to `plain` or to a Jinja template."
             )
         self.eos_ids = frozenset(_stated_eos(folder)) | {self.tokenizer.eos_token_id} - {None}
+        special = {i: token.content for i, token in self.tokenizer.added_tokens_decoder.items() if token.special}
+        self._unwritten = self.eos_ids | {i for i, token in special.items() if not thinking.is_marker(token)}
         self._encode = lru_cache(maxsize=256)(self._render)
 
-    def encode(self, messages: abc.Sequence[Message], think: int | None = None) -> Prompt:
-        """The messages as a tokenized prompt. `think` is a request's `thinking`."""
+    def encode(self, messages: abc.Sequence[Message], think: int | None = None, effort: str | None = None) -> Prompt:
+        """The messages as a tokenized prompt. `think` and `effort` are a request's."""
         turns = tuple((message["role"], message["content"]) for message in messages)
-        return self._encode(turns, None if think is None else think != 0)
+        return self._encode(turns, None if think is None else think != 0, effort)
 
     def closing(self) -> list[int]:
         """The tokens that end a trace whose budget has run out."""
         ids: list[int] = self.tokenizer.encode(_CLOSING, add_special_tokens=False)
         return ids
 
-    def _render(self, turns: _Turns, think: bool | None) -> Prompt:
-        text = self._templated(turns) if think is None else self._switched(turns, think)
+    def _render(self, turns: _Turns, think: bool | None, effort: str | None) -> Prompt:
+        asked = {"reasoning_effort": effort} if effort else {}
+        if effort and self._templated(turns, reasoning_effort="low") == self._templated(turns, reasoning_effort="high"):
+            raise BigotokError(f"the chat template of {self._id} takes no `effort`. Remove that, or use `think`.")
+        text = self._templated(turns, **asked) if think is None else self._switched(turns, think, asked)
         # The template has written the BOS, if there is one; the tokenizer must not add a second.
         ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
-        return Prompt(tuple(ids), len(text), text.rstrip().endswith(thinking.OPEN))
+        return Prompt(tuple(ids), len(text), thinking.ends_open(text))
 
-    def _switched(self, turns: _Turns, think: bool) -> str:
+    def _switched(self, turns: _Turns, think: bool, asked: dict[str, str]) -> str:
         """The prompt with thinking on or off: by the template's `enable_thinking`, or else by an empty trace."""
-        text = self._templated(turns, enable_thinking=think)
+        text = self._templated(turns, enable_thinking=think, **asked)
         if text.rstrip().endswith(thinking.OPEN):
             return text if think else text + _CLOSING
-        if text != self._templated(turns, enable_thinking=not think):
+        if text != self._templated(turns, enable_thinking=not think, **asked):
             return text
         if len(self.tokenizer.encode(thinking.CLOSE, add_special_tokens=False)) > 1:
             raise BigotokError(
@@ -67,7 +72,7 @@ class Chat:
             )
         return text if think else f"{text}{thinking.OPEN}\n{_CLOSING}"
 
-    def _templated(self, turns: _Turns, **switch: bool) -> str:
+    def _templated(self, turns: _Turns, **switch: object) -> str:
         from jinja2 import TemplateError
 
         try:
@@ -87,8 +92,8 @@ class Chat:
 
     def decode(self, ids: abc.Sequence[int]) -> str:
         text: str = self.tokenizer.decode(
-            [i for i in ids if i not in self.eos_ids],
-            skip_special_tokens=True,
+            [i for i in ids if i not in self._unwritten],
+            skip_special_tokens=False,
             clean_up_tokenization_spaces=False,
         )
         return text
@@ -113,10 +118,10 @@ class Chat:
         """The number of output tokens up to the end of the reasoning trace."""
         if thinking.after_thinking(text, sequence.prompt.opens_thinking) is None:
             return len(sequence.output)
-        closings = text.count(thinking.CLOSE)
+        closings = thinking.closings(text)
         lengths = range(len(sequence.output))
         return closings and bisect_left(
-            lengths, closings, key=lambda n: self.decode(sequence.output[:n]).count(thinking.CLOSE)
+            lengths, closings, key=lambda n: thinking.closings(self.decode(sequence.output[:n]))
         )
 
 

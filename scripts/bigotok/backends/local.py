@@ -22,7 +22,7 @@ class LocalBackend:
         self._pump: asyncio.Task[None] | None = None
 
     async def complete(self, request: Request) -> Completion:
-        sequence = Sequence(request, self._chat.encode(request.messages, request.thinking))
+        sequence = Sequence(request, self._chat.encode(request.messages, request.thinking, request.effort))
         check_fit(len(sequence.prompt.ids), request.max_tokens, self._context)
         budget = request.thinking or 0
         if 0 < budget < request.max_tokens - len(self._chat.closing() if budget else ()):

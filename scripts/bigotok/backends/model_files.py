@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bigotok.backends.model import Decoding
+from bigotok.calls.secrets import revealed
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest, file_digest
@@ -34,14 +35,18 @@ class PinnedModel(Frozen):
         return str(stated) if model.dtype == "auto" else model.dtype
 
     def identity(self, model: Decoding) -> dict[str, Any]:
-        """The model's part of a request's key. A local folder is identified by its content, so it can be moved."""
+        """The model's part of a request's key. A local folder is identified by its content, so it can be moved.
+
+        It holds any secret in `extra_body`, so it is only ever hashed, or written by way of `hidden_in_model`.
+        """
         identity = {
             "id": "local" if model.folder else model.id,
             "revision": self.revision,
             "dtype": None if model.backend_info.remote else self.dtype_for(model),
             "backend": model.backend,
             "chat_template": model.chat_template,
-            **model.model_dump(include={"engine_args", "base_url", "extra_body", "thinking_args"}),
+            **model.model_dump(include={"engine_args", "base_url", "thinking_args"}),
+            "extra_body": revealed(model.extra_body),
         }
         return {name: value for name, value in identity.items() if value}
 

@@ -77,9 +77,8 @@ def growth_in(
     rises = [_share(side, ends, side.combined(ends.clip(0))[0]) for side in sides if side.means.all()]
     tokens = [side for side in sides if side.name != "calls"]
     step = min(reply * sum(sweep.reach(1) for sweep in sweeps), sum(side.combined(ends.clip(0))[0] for side in tokens))
-    flat = not any(rise.above(MIN_CHANGE, _LIKELY) for rise in rises) and all(
-        _share(side, ends, step).below(0.8, _LIKELY) for side in tokens
-    )
+    level = [side for side in tokens if _share(side, ends, step).below(0.8, _LIKELY)]
+    flat = len(level) == len(tokens) and not any(rise.above(MIN_CHANGE, _LIKELY) for rise in rises)
     if not sweeps[0].degree:
         if any(rise.above(MIN_CHANGE) for rise in rises):
             return Finding("fail", f"its tokens grow with {name}, which its formula lacks")
@@ -90,6 +89,8 @@ def growth_in(
     higher, leading = (_top_shares(sweeps, rising, reply, beyond=beyond) for beyond in (True, False))
     if any(share.above(MIN_SHARE) for share in higher):
         return Finding("fail", f"its tokens grow faster in {name} than its formula")
+    if {side.name for side in tokens} - {side.name for side in level + rising}:
+        return _noisy(name)
     if leading and all(share.is_absent and not share.above(MIN_SHARE / 2, 0.99) for share in leading):
         return Finding("fail", f"its tokens grow more slowly in {name} than its formula")
     if not higher:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-# With summary rows alone: the relative error of a prompt's mean length, and of one reply's length.
-_PROMPT_ERROR, _REPLY_SPREAD, _ASSUMED_ITEMS = 0.02, 0.8, 100
+# With summary rows alone: the relative error of what a sweep adds to a prompt, and of one reply's length.
+_PROMPT_ERROR, _REPLY_SPREAD, _ASSUMED_ITEMS = 0.03, 0.8, 100
 
 
 @dataclass(frozen=True)
@@ -50,5 +50,5 @@ def _assumed(cells: pd.DataFrame, column: str) -> Side:
     means = cells[column].to_numpy(float)
     replies = _REPLY_SPREAD / np.sqrt(cells.n_items.to_numpy(float, na_value=_ASSUMED_ITEMS))
     quotes_replies = (cells.calls > cells.p).any()
-    relative = np.hypot(_PROMPT_ERROR, replies * (column != "tokens_in" or quotes_replies))
-    return Side(column, means, np.diag((relative * means) ** 2), np.inf)
+    errors = _PROMPT_ERROR * (means - 0.9 * means.min()), replies * means * (column != "tokens_in" or quotes_replies)
+    return Side(column, means, np.diag(np.hypot(*errors) ** 2), np.inf)

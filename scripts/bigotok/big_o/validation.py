@@ -1,6 +1,7 @@
 """Whether the tokens that were observed bear out each strategy's declared Big-O_tok (docs/big-o-tok.md)."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -24,7 +25,7 @@ def validate_strategies(all_cells: pd.DataFrame, items: _Items | None = None) ->
     `items` has each cell's per-item tokens. Without them, the noise is assumed.
     """
     cells, rows = comparable(all_cells), []
-    fixed = [str({name: own.get(name) for name in _NOT_SIZES}) for own in cells.setting_values]
+    fixed = [str(re.findall(rf"\b(?:{'|'.join(_NOT_SIZES)})=\S+", str(own))) for own in cells.settings]
     for (model, benchmark, base, *_), group in cells.assign(fixed=fixed).groupby(
         [*PAIR, "base", "formula", "fixed"], sort=False
     ):

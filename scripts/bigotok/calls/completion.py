@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypedDict
 
+from bigotok.calls.secrets import hidden_in_model
 from bigotok.calls.stops import Stops
 from bigotok.files.hashing import canonical
 
-FinishReason = Literal["eos", "stop", "loop", "length"]
+FinishReason = Literal["eos", "stop", "loop", "length", "refused"]
 _MARK = -1  # a sample number that no request has
 
 
@@ -34,12 +35,21 @@ class Request:
     sample: int = 0
     epoch: str | None = None
     thinking: int | None = None  # 0: off; below 0: on; else a budget of tokens
+    effort: str | None = None  # of reasoning, such as low or high
 
     def canonical(self) -> str:
         """The text that is hashed. Fields that are None are left out: give a new field that default,
         and every stored key stays valid."""
         fields = {**vars(self), "stops": self.stops.model_dump(exclude_defaults=True), "key": None}
         return canonical({name: value for name, value in fields.items() if value is not None})
+
+    def as_stored(self) -> str:
+        """`canonical`, with secrets masked."""
+        return (
+            replace(self, model=hidden_in_model(self.model)).canonical()
+            if "extra_body" in self.model
+            else self.canonical()
+        )
 
     @cached_property
     def key(self) -> str:
@@ -74,7 +84,7 @@ class Completion:
     """A model's reply. Counts are in the tokenizer's tokens; an unknown one is None, never 0."""
 
     id: str
-    text: str  # without the stop string
+    text: str  # without the stop string; for a refused call, the server's reason
     finish_reason: FinishReason
     tokens_in: int | None
     tokens_out: int | None  # all that was generated, with the end-of-turn or stop tokens
@@ -84,3 +94,4 @@ class Completion:
     opens_thinking: bool = False  # the prompt ended inside a reasoning trace
     engine: str = ""  # name and version
     latency: float | None = None  # seconds, of an endpoint's reply; a local engine's would only measure its batch
+    dropped: str | None = None  # the parameters that the server would not take, with commas between

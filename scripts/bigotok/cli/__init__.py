@@ -18,6 +18,7 @@ _COMMANDS = {
     "race": "Find the strategy for a goal, dropping the others early. Further arguments go to Snakemake.",
     "check": "Run a study and compare it with a baseline or thresholds. Exits 0 passed, 3 worse, 4 cannot tell.",
     "plan": "Show the calls, tokens, money and hours that a study still needs. Further arguments go to the pilot.",
+    "store": "List, merge or delete what a store holds.",
     "import": "Analyse results from lm-eval, Inspect or a per-item table. Generates nothing.",
 }
 
@@ -31,7 +32,12 @@ def main() -> None:
         rich_markup_mode=None,
     )
     for name, summary in _COMMANDS.items():
-        module = import_module(f"{__name__}.{name.replace('import', 'import_results')}") if name in sys.argv else None
+        module = (
+            import_module(f"{__name__}.{name.replace('import', 'import_results')}") if name in sys.argv[1:2] else None
+        )
+        if module and name == "store":
+            app.add_typer(module.app, name=name, help=summary)
+            continue
         settings = getattr(module, "CONTEXT_SETTINGS", None)
         app.command(name, help=summary, context_settings=settings)(module.command if module else lambda: None)
     with console():

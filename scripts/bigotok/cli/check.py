@@ -52,7 +52,14 @@ def command(
     if max_cost is not None and (unpriced := [c for c in wanted if not study.models[study.cells[c].model].price]):
         raise BigotokError(f"--max-cost: {unpriced[0]} has no `price`. Set one on its model (docs/deciding.md).")
     before = _read(Paths(baseline), cells, UNITS[study.method.measure]) if baseline else {}
-    run.run_workflow(file, [str(paths.summary), *arguments], **({} if cells == "*" else {"only": cells}))
+    run.run_workflow(
+        file,
+        paths,
+        [str(paths.summary), *arguments],
+        closing=False,
+        verbose=False,
+        **({} if cells == "*" else {"only": cells}),
+    )
     now = _read(paths, cells, UNITS[study.method.measure])
     checks = run_checks(now, before, limits)
     text = _summary(study.name, checks, limits, [cell for cell in now if before and cell not in before])

@@ -1,18 +1,22 @@
 """Writing the results folder that `--out` names, for the commands that need no model and no workflow."""
 
+import json
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bigotok import __version__
 from bigotok.analysis.summary_files import read_summary
 from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.report import names
+from bigotok.report.captions import INDEX
 from bigotok.report.decision_tables import write_decision
 from bigotok.report.page import write_page
 from bigotok.report.table import Table
@@ -29,11 +33,27 @@ def claim(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
         f.resolve().is_relative_to(folder) for f in inputs for folder in written
     ):
         raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
+    if theirs := _foreign_files(paths):
+        raise BigotokError(
+            f"--out {out} has {theirs[0]}, which bigotok did not write and would replace. Name another folder."
+        )
     try:
-        write_atomically(paths.manifest, "{}")
+        write_atomically(paths.manifest, json.dumps({"packages": {"bigotok": __version__}}))
     except OSError as error:
         raise BigotokError(f"cannot write to --out {out}: {error.strerror}. Name another folder.") from error
     return paths
+
+
+def _foreign_files(paths: Paths) -> list[Path]:
+    """The files that have names of ours, in a folder whose manifest is not ours."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if json.loads(paths.manifest.read_text())["packages"]["bigotok"]:
+            return []
+    tables = (paths.table(f"{name}.{kind}") for name in ("summary", *names.ALL) for kind in ("csv", "md", "tex"))
+    figures = (file for name in names.FIGURES for file in paths.figures.glob(f"{name}.p[nd][gf]"))
+    cells = (file for folder in ("cells", "calls", "filtered") for file in paths.root.glob(f"{folder}/*/*/*.parquet"))
+    parts = [paths.figures / INDEX, paths.panels, paths.closing, *map(paths.table_part, names.ALL)]
+    return [file for file in (paths.manifest, paths.report, *parts, *tables, *figures, *cells) if file.exists()]
 
 
 def write_report(paths: Paths, prices: Path, *, has_cells: bool) -> dict[str, Table]:

@@ -29,6 +29,7 @@ def command(
     if arguments and not pilot:
         raise BigotokError(f"`plan` has no use for {arguments[0]} without --pilot. See `bigotok plan --help`.")
     if pilot:
-        run.run_workflow(file, [str(Paths.of(study.name).pilot.summary), *arguments], pilot=str(pilot))
+        paths = Paths.of(study.name).pilot
+        run.run_workflow(file, paths, [str(paths.summary), *arguments], closing=False, verbose=False, pilot=str(pilot))
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     print(format_plan(list(estimate_models(study))))

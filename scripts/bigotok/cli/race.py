@@ -21,11 +21,12 @@ def command(
     worth: Worth = None,
     rule: Rule = None,
     as_json: AsJson = False,
+    verbose: run.Verbose = False,
 ) -> None:
     option = as_option(read_goal(budget, target, worth, rule))
     file, arguments = run.study_and_arguments(study_file, context)
     study, _ = for_racing(read_study(file), option)
     paths = Paths.of(study.name).race
-    run.run_workflow(file, arguments, race=option)
+    run.run_workflow(file, paths, arguments, closing=not as_json, verbose=verbose, race=option)
     if as_json:
         print(*map(json.dumps, json.loads(paths.manifest.read_text())["race"]["outcomes"]), sep="\n")

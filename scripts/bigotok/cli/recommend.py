@@ -20,7 +20,8 @@ from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.report.closing import FINALISTS_ONLY
 from bigotok.study.reader import read_study
-from bigotok.workflow.pending import latest_study
+from bigotok.workflow.freshness import outgrown
+from bigotok.workflow.job_index import latest_study
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,12 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     goal = replace(read_goal(budget, target, worth, rule), max_latency=max_latency)
-    summary, paths = _locate(results or latest_study())
+    summary, paths = _locate(source := results or latest_study())
+    is_study = source.suffix.lower() in (".yaml", ".yml")
+    if problem := outgrown(Paths(summary.parent.parent), source if is_study else None):
+        if is_study:
+            raise BigotokError(f"{problem} To see the old verdict, name the folder.")
+        log.warning(problem)
     cells = read_tables([summary], None if paths else read_prices(DEFAULT_PRICES))
     for column, name in (("model", model), ("benchmark", benchmark)):
         if name and name not in set(cells[column]):

@@ -1,6 +1,7 @@
-"""`bigotok run`: start Snakemake on a study."""
+"""`bigotok run`: run a study through Snakemake."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -9,29 +10,53 @@ from typing import Annotated
 
 import typer
 
+from bigotok.cli.watch import watch
 from bigotok.errors import BigotokError
-from bigotok.study.reader import read_study
+from bigotok.files.paths import Paths
+from bigotok.study.reader import STUDY_KEYS, read_study
 from bigotok.workflow.launch import find_study, snakemake_command
+from bigotok.workflow.lifeline import hold
 
 CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 AnyStudy = Annotated[
     str | None, typer.Argument(metavar="[STUDY.yaml]", help="./study.yaml by default; or a shipped one, such as demo.")
 ]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show all of Snakemake's output.")]
+# Arguments that ask Snakemake for output of its own, or move its files.
+_ASKS_FOR_OUTPUT = re.compile(
+    r"-[a-zA-Z]?[nSDlptd][a-zA-Z]?$|--(?:dry|\w*dag|\w*graph|report|(?:detailed-)?summary|list|lint|print|version|touch|delete|directory)"
+    r"|check_site$"
+)
 
 
-def command(context: typer.Context, study: AnyStudy = None) -> None:
+def command(context: typer.Context, study: AnyStudy = None, verbose: Verbose = False) -> None:
     file, arguments = study_and_arguments(study, context)
-    read_study(file)
-    os.execv(sys.executable, snakemake_command(file, arguments))
+    config = dict(argument.partition("=")[::2] for argument in arguments if re.match(r"\w+=", argument))
+    name = read_study(file, {key: value for key, value in config.items() if key in STUDY_KEYS}).name
+    if verbose or any(map(_ASKS_FOR_OUTPUT.match, arguments)):
+        os.execv(sys.executable, snakemake_command(file, arguments))
+    paths = Paths.of(name)
+    watch(
+        snakemake_command(file, arguments),
+        paths.race if "race" in config else paths.pilot if "pilot" in config else paths,
+        closing=True,
+    )
 
 
-def run_workflow(file: Path, arguments: Sequence[str], **options: str) -> None:
-    """Run Snakemake to its end, with its output on standard error. `options` are keys of its --config."""
+def run_workflow(
+    file: Path, paths: Paths, arguments: Sequence[str], *, closing: bool = False, verbose: bool = False, **options: str
+) -> None:
+    """Run Snakemake to its end, for another command. `options` are keys of its --config."""
     if any(argument.startswith("--config") and argument != "--configfile" for argument in arguments):
         raise BigotokError("this command takes the study as its file has it. Leave out --config, and edit the file.")
     config = ["--config", *(f"{name}={value}" for name, value in options.items())] * bool(options)
-    if subprocess.run(snakemake_command(file, [*arguments, *config]), stdout=sys.__stderr__).returncode:
+    command = snakemake_command(file, [*arguments, *config])
+    if not (verbose or any(map(_ASKS_FOR_OUTPUT.match, arguments))):
+        return watch(command, paths, closing=closing)
+    hold()
+    if subprocess.run(command, stdout=sys.__stderr__).returncode:
         raise BigotokError("the run failed; its messages are above. What it finished is in the store.")
+    return None
 
 
 def study_and_arguments(study: str | None, context: typer.Context) -> tuple[Path, list[str]]:

@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
-from bigotok.workflow.pending import latest_study
+from bigotok.workflow.job_index import latest_study
 from bigotok.workflow.status import is_running, statuses
 
 Study = Annotated[Path | None, typer.Argument(metavar="[STUDY.yaml]", help="By default, the one that ran last here.")]

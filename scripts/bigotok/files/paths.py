@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Self
 
 PACKAGE = Path(__file__).parents[1]
+# The folder of the Snakefile: inside the package in a wheel, and two folders up in a checkout.
+WORKFLOW = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 DEFAULT_PRICES = PACKAGE / "data" / "prices.yaml"
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"  # becomes a folder, so it cannot leave results/
 CELL = "{model}/{benchmark}/{strategy}"

@@ -26,7 +26,7 @@ class Document:
         """Read the file; or take `data` as its content, and use the file only in messages and for relative paths."""
         self.file = file
         self._lines: dict[Place, int] = {}
-        self._overridden: set[str | int] = set()
+        self.overridden: dict[str, str] = {}
         self.data: dict[str, Any] = self._mapping(self._read() if data is None else _as_node(data), ())
         if data is not None:
             self._lines.clear()
@@ -62,12 +62,12 @@ class Document:
     def override(self, values: dict[str, Any]) -> None:
         """Replace top-level keys with values from the command line."""
         self.data |= values
-        self._overridden |= set(values)
+        self.overridden |= {key: str(value) for key, value in values.items()}
 
     def error(self, place: Place, message: str) -> BigotokError:
         known = [self._lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self._lines]
         source = f"{self.file}, line {known[0]}" if known else str(self.file)
-        if place and place[0] in self._overridden:
+        if place and place[0] in self.overridden:
             source = "--config"
         path = ".".join(part for part in place if isinstance(part, str))
         return BigotokError(f"{source}{f' ({path})' if path else ''}: {message}")

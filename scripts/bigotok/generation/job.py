@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from bigotok.backends.api.spending import cost_of
@@ -14,6 +15,7 @@ from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.requests import Workload
 from bigotok.files.frozen import Frozen
+from bigotok.generation.progress import Progress
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.generation.runner import generate
@@ -73,6 +75,7 @@ def run_job(
     parts: int = 1,
     load: Callable[[Model, PinnedModel, int, float], Backend] = load_backend,
     rounds_of: Rounds | None = None,
+    progress_file: Path | None = None,
 ) -> Receipt:
     """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share.
 
@@ -95,7 +98,7 @@ def run_job(
     spent = sum(cost_of(completion, price) for completion in store.all_completions()) if price else 0.0
     backend = load(placed, job.pin, workload.context, spent)
     loading = time.monotonic() - started
-    with Writer(location) as writer:
-        done = generate(chain([pending], rounds), backend, store, writer)
+    with Writer(location) as writer, Progress(progress_file) as progress:
+        generate(chain([pending], rounds), backend, store, writer, done := progress.counts, job.model.price)
     log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
     return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds)

@@ -30,7 +30,7 @@ class RequestFactory:
     def _requests(self, temperature: float) -> Requests:
         cell, decoding = self._cell, self._cell.decoding
         sampling = decoding.model_dump(include={"max_tokens", "top_p", "top_k", "repetition_penalty"})
-        sampling["thinking"] = cell.variant.think
+        sampling |= {"thinking": cell.variant.think, "effort": cell.variant.effort}
         return Requests(
             Request(self._identity, (), stops=cell.stops, temperature=temperature, epoch=cell.epoch, **sampling)
         )

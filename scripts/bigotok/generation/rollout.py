@@ -54,6 +54,8 @@ class Rollout:
         recorder = _Recorder(self, source, repeat)
         try:
             replies = await variant.definition.run(task, recorder, **variant.settings)
+        except _RefusedError:
+            replies = []
         except BigotokError as error:
             raise self.located(error) from error
         except Exception as error:
@@ -61,7 +63,11 @@ class Rollout:
                 raise self.located(variant.source.fault(error)) from error
             raise
         replies = [replies] if isinstance(replies, Reply) else replies
-        if not (isinstance(replies, list | tuple) and replies and all(isinstance(r, Reply) for r in replies)):
+        refused = any(completion.finish_reason == "refused" for completion in recorder.completions.values())
+        replies = [] if refused else replies
+        if not (
+            isinstance(replies, list | tuple) and (replies or refused) and all(isinstance(r, Reply) for r in replies)
+        ):
             raise self.located(
                 BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
             )
@@ -74,6 +80,10 @@ class Rollout:
 
     def located(self, error: BigotokError) -> BigotokError:
         return type(error)(f"{self.cell.id}, item {self.item.id}: {error}")
+
+
+class _RefusedError(Exception):
+    """The server will not answer one of the item's calls, so the strategy cannot go on."""
 
 
 class _Recorder:
@@ -104,6 +114,8 @@ class _Recorder:
             self.fault = error
             raise
         self.completions |= completions
+        if any(completion.finish_reason == "refused" for completion in completions.values()):
+            raise _RefusedError
         if timed := {call: start + c.latency for call, c in completions.items() if c.latency is not None}:
             await asyncio.sleep(0)  # so that calls which are made together start together, also when they are stored
             self.elapsed |= timed

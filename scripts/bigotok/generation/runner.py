@@ -3,23 +3,31 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
+from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
 from bigotok.calls.completion import Completion, Request
+from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError, CallFailedError
-from bigotok.generation.progress import Progress
+from bigotok.generation.progress import Counts
 from bigotok.generation.rollout import Rollout
 from bigotok.store import Reader, Writer
 
 
-def generate(rounds: Iterable[Sequence[Rollout]], backend: Backend, store: Reader, writer: Writer) -> Progress:
+def generate(
+    rounds: Iterable[Sequence[Rollout]],
+    backend: Backend,
+    store: Reader,
+    writer: Writer,
+    progress: Counts,
+    price: Price | None,
+) -> None:
     """Run each round's rollouts to their end. A key is generated once, however many rollouts ask for it."""
-    with Progress(0) as progress:
-        asyncio.run(_Runner(backend, store, writer, progress).all(rounds))
-    return progress
+    asyncio.run(_Runner(backend, store, writer, progress, price).all(rounds))
 
 
 class _Runner:
-    def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Progress) -> None:
+    def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Counts, price: Price | None) -> None:
+        self._price = price
         self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
         self._asked: dict[str, asyncio.Task[Completion]] = {}  # in flight, or failed
         self._failed: list[str] = []
@@ -72,6 +80,7 @@ class _Runner:
         self._writer.add(request, completion)
         self._progress.calls += 1
         self._progress.tokens += completion.tokens_out or 0
+        self._progress.usd += cost_of(completion, self._price) if self._price else 0
         self._forget_written()
         return completion
 

@@ -75,16 +75,17 @@ def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
 
 
 def run_engine(job_file: Path, workload: Workload, part: int, parts: int, rounds_of: Rounds | None = None) -> Receipt:
-    _exit_on_sigterm()
+    _exit_on_signals()
     devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
-    receipt = run_job(stamped.read(job_file, GenerationJob), workload, part, parts, rounds_of=rounds_of)
+    job, progress_file = stamped.read(job_file, GenerationJob), job_file.with_name(f"progress.{part}.json")
+    receipt = run_job(job, workload, part, parts, rounds_of=rounds_of, progress_file=progress_file)
     return receipt.model_copy(update={"devices": devices})
 
 
 def _run_all(commands: Sequence[Sequence[object]], environments: Sequence[dict[str, str]]) -> None:
     """Run the engines' processes to their end. One that fails does not stop the others, whose work is kept."""
-    _exit_on_sigterm()
+    _exit_on_signals()
     processes = [
         subprocess.Popen(list(map(str, command)), env=os.environ | environment)
         for command, environment in zip(commands, environments, strict=True)
@@ -100,11 +101,14 @@ def _run_all(commands: Sequence[Sequence[object]], environments: Sequence[dict[s
         raise BigotokError(f"{failed} of {len(processes)} engines failed; their messages are above.")
 
 
-def _exit_on_sigterm() -> None:
-    """Turn the first SIGTERM into SystemExit, so that the store's writer flushes, and ignore any more."""
+def _exit_on_signals() -> None:
+    """Turn the first SIGTERM or SIGHUP into SystemExit, so that the store's writer flushes, and ignore any more."""
+    endings = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
 
     def leave(number: int, _: object) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for ending in endings:
+            signal.signal(ending, signal.SIG_IGN)
         sys.exit(128 + number)
 
-    signal.signal(signal.SIGTERM, leave)
+    for ending in endings:
+        signal.signal(ending, leave)

@@ -50,7 +50,7 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     for rollout, request in missing:
         chat = chat or Chat(model_folder(model, job.pin, weights=False), model)
         try:
-            length = lengths[request.key] = len(chat.encode(request.messages, request.thinking).ids)
+            length = lengths[request.key] = len(chat.encode(request.messages, request.thinking, request.effort).ids)
             check_fit(length, request.max_tokens, limit)
         except BigotokError as error:
             raise rollout.located(error) from error
@@ -104,7 +104,7 @@ def _prompt_lengths(rollout: Rollout, chat: Chat, cap: int) -> list[list[int]]:
 
     def length(request: Request) -> int:
         quoted = sum(message["content"].count(_PLACEHOLDER) for message in request.messages)
-        return len(chat.encode(request.messages, request.thinking).ids) + quoted * cap
+        return len(chat.encode(request.messages, request.thinking, request.effort).ids) + quoted * cap
 
     async def source(requests: list[Request]) -> list[Completion]:
         lengths.append(list(map(length, requests)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bigotok.analysis.cautions import accuracy_cautions, judge_totals
-from bigotok.analysis.summary import Summary
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.decision.recommendation import Recommendation
 from bigotok.files.paths import Paths
 from bigotok.report.formats import plain_text
@@ -29,6 +29,12 @@ def closing_summary(paths: Paths, summary: Summary, manifest: dict[str, Any], ve
     lines += [*judge_totals(summary.frame), summary.caption]
     if missing := manifest.get("missing_cells"):
         lines.append(f"Partial: {len(missing)} of the study's cells are missing; the manifest lists them.")
+    if unusable := [
+        cell for cell in manifest.get("cells", ()) if cell not in {row.id for row in rows_of(summary.frame)}
+    ]:
+        lines.append(
+            f"Left out, as most of their items have no score: {', '.join(unusable)}. The manifest has any refusals."
+        )
     advice = f"For accuracy at any cost (for a budget or a target, see `bigotok recommend {paths.root} --help`):"
     nothing = "No token counts are known, so nothing is recommended. `measure: chars4` counts characters instead."
     lines += ["", advice if verdicts else nothing, *(f"  {verdict['line']}" for verdict in verdicts), ""]

@@ -39,11 +39,15 @@ def draw_figures(summary: Summary, folder: Path) -> None:
         "grid.color": "#E6E6E6",
         "text.parse_math": False,
     }
-    for old in folder.glob("figure[1-4]_*.p[nd][gf]"):
-        old.unlink()
+    earlier = stamped.read(folder / INDEX, Captions).figures if (folder / INDEX).exists() else []
+    for old in (caption.name for caption in earlier if not caption.left_out):
+        for extension in ("png", "pdf"):
+            (folder / f"{old}.{extension}").unlink(missing_ok=True)
     with matplotlib.rc_context(style):
         for name, text, draw in _drawings(summary):
             try:
+                if theirs := next(folder.glob(f"{name}.p[nd][gf]"), None):
+                    raise LeftOutError(f"it would replace {theirs.name}, which bigotok did not write")
                 figure = draw()
             except LeftOutError as reason:
                 captions.append(Caption(name=name, text=text.partition(".")[0], left_out=str(reason)))

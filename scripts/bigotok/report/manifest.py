@@ -58,7 +58,8 @@ def describe_analysis(grid: Grid, reported: list[str]) -> dict[str, Any]:
     study = grid.study
     described = describe_tables(study.name, study.tables) if study.tables else describe_study(study, reported)
     inputs = [described, list(map(grid.score_fingerprint, reported)), file_digest(study.prices)]
-    return described | {"fingerprint": digest([inputs, source_digest(*_ANALYSIS_SOURCES)])[:16]}
+    fingerprint = digest([inputs, source_digest(*_ANALYSIS_SOURCES)])[:16]
+    return described | {"fingerprint": fingerprint, "study_fingerprint": grid.study_fingerprint()}
 
 
 def is_current(paths: Paths, described: dict[str, Any]) -> bool:
@@ -76,6 +77,9 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
         entry |= {key: stamp["cell"][key] for key in ("stops", "epoch")}
         entry |= {"settings": stamp["cell"]["variant"]["settings"], "calls": table.num_rows}
         # The engine that generated, which may be another machine's and not the one in `packages`.
+        scored, about = parquet.read(paths.cell(cell), ["item_id", "refused"])
+        entry["dropped_parameters"] = about["labels"].get("dropped")
+        entry["refused"] = {row["item_id"]: row["refused"] for row in scored.to_pylist() if row.get("refused")}
         entry["engines"] = sorted(table["engine"].unique().to_pylist())
         described["models"][stamp["cell"]["model"]] |= stamp["model"]
     for name in {cell.split("/")[1] for cell in cells}:

@@ -7,3 +7,8 @@ RESULTS = (
 )  # fmt: skip
 VALIDATION = ("table2", "table4", "mvio", "validation_by_strategy", "validation", "prediction")
 ALL = DECISION + RESULTS + VALIDATION
+FIGURES = (
+    "figure1_accuracy_vs_tokens",
+    "figure3_exemplars",
+    "figure4_model_size",
+)  # beside a Figure 2 for each strategy

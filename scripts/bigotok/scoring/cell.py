@@ -1,7 +1,7 @@
 """Scoring a cell's calls into a row for each item."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -14,6 +14,7 @@ from bigotok.calls import thinking
 from bigotok.files import parquet
 from bigotok.files.parquet import Row
 from bigotok.scoring.base import Scorer, majority
+from bigotok.scoring.extract.markers import final_text
 from bigotok.scoring.method import UNITS, Measure, Method, Scoring
 from bigotok.scoring.paper import PaperScorer
 
@@ -28,6 +29,8 @@ SCHEMA = pa.schema(
         ("correct", pa.bool_()),
         *((name, pa.float64()) for name in ("tokens_in", "tokens_out", "tokens_total")),
         *((name, pa.int32()) for name in ("calls", "calls_cut_off")),
+        ("calls_cut_off_thinking", pa.int32()),
+        ("refused", pa.string()),
         ("latency", pa.float64()),
         ("correct_by_repeat", pa.list_(pa.float64())),
         ("flag", pa.string()),
@@ -70,16 +73,34 @@ def replies_by_item(items: Sequence[Item], calls: Iterable[Row]) -> Iterator[tup
         assert item.id == item_id
         own = list(group)
         repeats = (
-            [thinking.OPEN * call["opens_thinking"] + call["text"] for call in repeat if call["votes"]] or [""]
+            [_whole(call) for call in repeat if call["votes"]] or [""]
             for _, repeat in groupby(own, itemgetter("repeat"))
         )
         yield item, own, list(repeats)
 
 
+def _whole(call: Row) -> str:
+    """The reply, with the marker that the chat template wrote before it."""
+    return str(thinking.OPEN * call["opens_thinking"] + call["text"])
+
+
+def with_opened_traces(calls: Callable[[], Iterable[Row]]) -> Iterable[Row]:
+    """An endpoint's calls, with those that were cut off marked as thinking if its chat template begins a trace.
+
+    That shows in any reply which ends a trace that it did not begin.
+    """
+    if not any(thinking.closes_unopened(call["text"]) for call in calls()):
+        return calls()
+    return (call | {"opens_thinking": True} if call["finish_reason"] == "length" else call for call in calls())
+
+
 def score_cell(
     items: Sequence[Item], calls: Iterable[Row], scorers: Mapping[str, Scorer], method: Method
 ) -> Iterator[Row]:
-    """Yield a row for each item. Its score and counts are means over its repeats, and its ballots the first's."""
+    """Yield a row for each item. Its score and counts are means over its repeats, and its ballots the first's.
+
+    An item of which the server refused a call has no score.
+    """
     for item, own, repeats in replies_by_item(items, calls):
         scores = {
             s: [[s.score(item, reply) for reply in replies] for replies in repeats] for s in set(scorers.values())
@@ -88,14 +109,20 @@ def score_cell(
         value = _credit if is_fractional(scorers["standard"], len(repeats)) else _is_right
         means = {name: value(sum(score.value for score in own) / len(own)) for name, own in winners.items()}
         ballots = scores[scorers[method.scoring]][0]
-        yield _row(item, own, len(repeats), method) | {
-            "answer": winners[method.scoring][0].answer,
-            "correct": means[method.scoring],
-            **{f"correct_{name}": mean for name, mean in means.items()},
-            "correct_by_repeat": [_credit(score.value) for score in winners[method.scoring]],
-            "ballots": [score.vote for score in ballots],
-            "ballots_correct": [value(score.value) for score in ballots],
-        }
+        row = _row(item, own, len(repeats), method)
+        yield (
+            row
+            if row["refused"]
+            else row
+            | {
+                "answer": winners[method.scoring][0].answer,
+                "correct": means[method.scoring],
+                **{f"correct_{name}": mean for name, mean in means.items()},
+                "correct_by_repeat": [_credit(score.value) for score in winners[method.scoring]],
+                "ballots": [score.vote for score in ballots],
+                "ballots_correct": [value(score.value) for score in ballots],
+            }
+        )
 
 
 def is_fractional(scorer: Scorer, repeats: int) -> bool:
@@ -131,6 +158,10 @@ def _row(item: Item, calls: Sequence[Row], repeats: int, method: Method) -> Row:
         **{name: total and total / repeats for name, total in token_totals(calls, method.measure).items()},
         "calls": len(calls),
         "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
+        "calls_cut_off_thinking": sum(
+            call["finish_reason"] == "length" and not final_text(_whole(call)) for call in calls
+        ),
+        "refused": next((call["text"] for call in calls if call["finish_reason"] == "refused"), None),
         "latency": sum(ends) / repeats if timed else None,
         "flag": "; ".join(flag for flag in flags if flag) or None,
         "options": item.options,

@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 from pyarrow import fs
@@ -15,6 +15,8 @@ from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
 from bigotok.files.hashing import digest
 
+# Completions; calls that a server refused; and the counts of deleted ones, which still count against a spending cap.
+Section = Literal["completions", "refusals", "spent"]
 COMPLETION_FIELDS = [
     ("id", pa.string()),
     ("text", pa.string()),
@@ -27,8 +29,19 @@ COMPLETION_FIELDS = [
     ("opens_thinking", pa.bool_()),
     ("engine", pa.string()),
     ("latency", pa.float64()),
+    ("dropped", pa.string()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
+
+
+def new_stem() -> str:
+    """A unique file name, without its ending, that sorts by time."""
+    return f"{time.time_ns():020d}-{uuid.uuid4().hex[:12]}"
+
+
+def _folder_name(identity: Mapping[str, Any]) -> str:
+    name = re.sub(r"[^\w.-]", "_", str(identity["id"]).rpartition("/")[2])
+    return f"{name}-{digest(identity)[:12]}"
 
 
 def is_uri(store: str) -> bool:
@@ -46,18 +59,27 @@ def open_file_system(store: str) -> tuple[fs.FileSystem, str]:
 
 
 class StoreLocation:
-    def __init__(self, store: str, model: Mapping[str, Any]) -> None:
-        self.store, self._model = store, model
-        name = re.sub(r"[^\w.-]", "_", str(model["id"]).rpartition("/")[2])
+    def __init__(self, store: str, model: Mapping[str, Any] | str, section: Section = "completions") -> None:
+        """`model` is its identity, or the name of its folder."""
+        self.store, self.section = store, section
+        self.name = model if isinstance(model, str) else _folder_name(model)
         try:
             self._fs, root = open_file_system(store)
         except (OSError, ValueError) as error:
             raise self.unreachable(error) from error
-        self._folder = f"{root.rstrip('/')}/completions/{name}-{digest(model)[:12]}"
+        self._folder = f"{root.rstrip('/')}/{section}/{self.name}"
 
     def within(self, store: str) -> "StoreLocation":
         """The same model's location in another store."""
-        return StoreLocation(store, self._model)
+        return StoreLocation(store, self.name, self.section)
+
+    def beside(self, section: Section) -> "StoreLocation":
+        return StoreLocation(self.store, self.name, section)
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder, if the store is on a file system."""
+        return Path(self._folder) if isinstance(self._fs, fs.LocalFileSystem) else None
 
     def files(self) -> list[str]:
         """The paths of the model's Parquet files, oldest first."""
@@ -70,9 +92,12 @@ class StoreLocation:
     def open(self, file: str) -> pa.NativeFile:
         return self._fs.open_input_file(file)
 
-    def add(self, content: bytes) -> str:
-        """Write a file under a name that no other writer can choose. No lock is needed."""
-        file = f"{self._folder}/{time.time_ns():020d}-{uuid.uuid4().hex[:12]}.parquet"
+    def remove(self, file: str) -> None:
+        self._fs.delete_file(file)
+
+    def add(self, content: bytes, stem: str | None = None) -> str:
+        """Write a file, by default under a name that no other writer can choose. No lock is needed."""
+        file = f"{self._folder}/{stem or new_stem()}.parquet"
         if isinstance(self._fs, fs.LocalFileSystem):
             write_atomically(Path(file), content)
         else:  # an object appears whole when its upload ends

@@ -26,7 +26,7 @@ class Reader:
 
     def __init__(self, location: StoreLocation) -> None:
         self._location = location
-        self._files = location.files()
+        self._files = location.files() + location.beside("refusals").files()
         self._completions = lru_cache(maxsize=_FILES_HELD)(self._load)
         self._unwritten: dict[str, Completion] = {}
         self._index()
@@ -44,9 +44,13 @@ class Reader:
         return None
 
     def all_completions(self) -> Iterator[Completion]:
-        """Yield every stored completion, duplicates of a key included."""
-        for file in self._files[:]:
-            yield from (Completion(*row) for row in (self._load(file) or {}).values())
+        """Yield every call that was paid for, once: also duplicates of a key, and what has been deleted."""
+        seen = set[str]()
+        for file in self._files + self._location.beside("spent").files():
+            for row in (self._load(file) or {}).values():
+                if row[0] not in seen:
+                    seen.add(row[0])
+                    yield Completion(*row)
 
     def hold(self, key: str, completion: Completion) -> None:
         """Serve a completion that this process has generated, until `add_file` says where it was written."""
@@ -94,5 +98,5 @@ class Reader:
                 file,
                 str(error).strip().rstrip("."),
             )
-            self._files.remove(file)
+            self._files = [other for other in self._files if other != file]
             return None

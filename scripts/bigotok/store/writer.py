@@ -1,4 +1,4 @@
-"""Adding completions to the store, a file every few seconds."""
+"""Adding completions to the store: to a journal at once, and as a Parquet file every few seconds."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -15,6 +16,8 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.files.hashing import digest
+from bigotok.files.parquet import Row
+from bigotok.store.journal import Journal, recover_journals
 from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, StoreLocation
 
 log = logging.getLogger(__name__)
@@ -27,7 +30,10 @@ class Writer:
 
     def __init__(self, location: StoreLocation, interval: float = FLUSH_SECONDS) -> None:
         self._location, self._interval = location, interval
-        self._held: list[tuple[Request, Completion]] = []
+        self._held: list[Row] = []
+        self._journals: list[Journal] = []  # of the held rows
+        self._journal: Journal | None = None  # the one of them that is still being written
+        self._mutex = threading.Lock()
         self.written: deque[tuple[str, list[str]]] = deque()  # each file and its keys, for the caller to take
         self._failure: OSError | None = None
         self._closing = threading.Event()
@@ -39,7 +45,18 @@ class Writer:
 
     def add(self, request: Request, completion: Completion) -> None:
         """Queue a completion. Raises an error once flushes keep failing, so that no more work is lost."""
-        self._held.append((request, completion))
+        row = {"key": request.key, "request": request.as_stored()} | {
+            name: getattr(completion, name) for name, _ in COMPLETION_FIELDS
+        }
+        if completion.finish_reason == "refused":
+            self._location.beside("refusals").add(parquet.encode([row], SCHEMA, "completions", {}))
+            return
+        with self._mutex, suppress(OSError):  # a full disk is for the flush to deal with
+            self._held.append(row)
+            if not self._journal:
+                self._journal = Journal(_journal_folder(self._location))
+                self._journals.append(self._journal)
+            self._journal.append(row)
         if self._failure:
             raise self._location.unreachable(self._failure)
 
@@ -71,18 +88,18 @@ class Writer:
             self._failure, previous = previous and failure, failure  # one failure may be passing
 
     def _flush(self, location: StoreLocation) -> OSError | None:
-        if batch := self._held[:]:
-            rows = (
-                {"key": request.key, "request": request.canonical()}
-                | {name: getattr(completion, name) for name, _ in COMPLETION_FIELDS}
-                for request, completion in batch
-            )
+        with self._mutex:
+            batch, journals, self._journal = self._held[:], self._journals[:], None
+        if batch:
             try:
-                file = location.add(parquet.encode(rows, SCHEMA, "completions", {}))
+                file = location.add(parquet.encode(batch, SCHEMA, "completions", {}))
             except OSError as error:
                 return error
-            del self._held[: len(batch)]
-            self.written.append((file, [request.key for request, _ in batch]))
+            with self._mutex:
+                del self._held[: len(batch)], self._journals[: len(journals)]
+            for journal in journals:
+                journal.discard()
+            self.written.append((file, [row["key"] for row in batch]))
         return None
 
 
@@ -92,8 +109,20 @@ def _rescue_location(location: StoreLocation) -> StoreLocation:
     return location.within(str(folder))
 
 
+def _journal_folder(location: StoreLocation) -> Path:
+    """The model's folder in the store; for an object store, which cannot be appended to, one on this machine."""
+    folder = location.folder or _rescue_location(location).folder
+    assert folder is not None
+    return folder
+
+
 def recover_rescued(location: StoreLocation) -> None:
-    """Move into the store what an earlier job on this machine could not write there."""
+    """Move into the store what an earlier job left in a journal, or on this machine when the store was full."""
+    if (folder := _journal_folder(location)).is_dir() and (location.folder or folder.stat().st_uid == os.getuid()):
+        try:
+            recover_journals(folder, location)
+        except OSError as error:
+            raise location.unreachable(error) from error
     for file in map(Path, _rescue_location(location).files()):
         try:
             if file.stat().st_uid != os.getuid():  # anyone can write to the temporary folder

@@ -41,6 +41,7 @@ class Cell(Frozen):
         """The columns that identify the cell in the summary."""
         variant, folder = self.variant, self.decoding.folder
         settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
+        effort = [f"effort={variant.effort}"] * bool(variant.effort)
         return {
             "model": self.model,
             "benchmark": self.benchmark,
@@ -48,7 +49,7 @@ class Cell(Frozen):
             "k": variant.k,
             "p": variant.p,
             "base": variant.strategy,
-            "settings": " ".join(f"{name}={value:g}" for name, value in settings.items()) or None,
+            "settings": " ".join([*(f"{name}={value:g}" for name, value in settings.items()), *effort]) or None,
             "formula": variant.definition.formula,
             "model_id": folder.name if folder else self.decoding.id,
         }

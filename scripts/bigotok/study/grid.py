@@ -7,10 +7,11 @@ it. Fingerprints hold no paths, so a study that is moved stays up to date.
 import inspect
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from bigotok.backends.model_files import PinnedModel, local_files
 from bigotok.benchmarks.dataset import Dataset
-from bigotok.files import parquet, stamped
+from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest, file_digest, source_digest
 from bigotok.files.paths import Paths
@@ -21,8 +22,10 @@ from bigotok.study.study import Study
 MIN_EXEMPLARS = 64  # that a generated task prepares, so that adding a k does not change the task
 _CALL_SOURCES = (
     "strategies/base.py", "strategies/task.py", "calls/completion.py", "generation/request_factory.py",
-    "generation/rollout.py", "generation/call_table.py",
+    "generation/rollout.py", "generation/call_table.py", "calls/thinking.py",
 )  # fmt: skip
+
+_PATHS: dict[str, Any] = {"decoding": {"id"}, "variant": {"source": {"file"}}}  # a cell's fields that can hold one
 
 
 class _Epochs(Frozen):
@@ -58,14 +61,6 @@ class Grid:
         """How many exemplars the benchmark must be loaded with."""
         return max(MIN_EXEMPLARS, *(cell.variant.k for cell in self.cells.values() if cell.benchmark == benchmark))
 
-    def has_calls(self, cell: Cell) -> bool:
-        """Whether the cell's table of calls is up to date."""
-        return parquet.fingerprint_of(self.paths.calls(cell.id)) == self.calls_fingerprint(cell.id)
-
-    def has_scores(self, cell: Cell) -> bool:
-        """Whether the cell's scored items are up to date."""
-        return parquet.fingerprint_of(self.paths.cell(cell.id)) == self.score_fingerprint(cell.id)
-
     def score_fingerprint(self, cell_id: str) -> str:
         cell = self.cells[cell_id]
         settings: tuple[object, ...] = self.study.method.model_dump(), cell.labels()
@@ -84,6 +79,26 @@ class Grid:
         """Whether the prepared benchmark is up to date, and has passed the self-check with its present scorer."""
         dataset = self.dataset(benchmark)
         return dataset is not None and dataset.checked == self.checked_fingerprint(benchmark)
+
+    def study_fingerprint(self) -> str:
+        """A hash of all that the user has given which can change a number. The package's own code is left out."""
+        study = self.study
+        cells = [cell.model_dump(mode="json", exclude=_PATHS, exclude_defaults=True) for cell in self.cells.values()]
+        data = [
+            (
+                each.model_dump(mode="json", exclude={"path"}, exclude_defaults=True),
+                list(map(file_digest, each.local_files())),
+            )
+            for each in study.benchmarks.values()
+        ]
+        scorers = [scorer.model_dump(exclude={"file"}, exclude_defaults=True) for scorer in study.scorers.values()]
+        judges = [
+            model.decoding().model_dump(mode="json", exclude={"id"}, exclude_defaults=True)
+            for model in study.judges.values()
+        ]
+        prices = {name: price.model_dump() for name, price in study.model_prices.items()}
+        models, tables = list(map(self.model_fingerprint, study.all_models)), list(map(file_digest, study.tables))
+        return _short(cells, data, scorers, judges, prices, models, tables, study.method.model_dump())
 
     def _saved_epochs(self) -> dict[str, int]:
         file = self._state / "epochs.json"
@@ -118,7 +133,7 @@ class Grid:
         cell = self.cells[cell_id]
         strategy, source = cell.variant.definition, cell.variant.source
         return _short(
-            cell.model_dump(mode="json", exclude={"decoding": {"id"}, "variant": {"source": {"file"}}}),
+            cell.model_dump(mode="json", exclude=_PATHS),
             self.model_fingerprint(cell.model),
             self.benchmark_fingerprint(cell.benchmark),
             (source and source.code) or file_digest(Path(inspect.getfile(strategy.run))),

@@ -9,12 +9,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from bigotok.backends.api.spending import output_bound
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark, Published
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.benchmarks.tabled import Tabled
 from bigotok.calls.prices import Price, read_prices
+from bigotok.calls.secrets import hidden_in_model
 from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import DEFAULT_PRICES, NAME
@@ -22,6 +24,7 @@ from bigotok.files.yaml_document import Document, Place
 from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
 from bigotok.study.cell import Cell
+from bigotok.study.default_store import default_store
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.scorers import read_scorer
 from bigotok.study.study import Packing, Study
@@ -106,6 +109,7 @@ class _Reader:
             seed=top.seed,
             method=protocol.method.model_copy(update=switches),
             store=self._store(),
+            store_is_default=not (top.store or os.environ.get("BIGOTOK_BUCKET")),
             packing=top.packing,
             models=models,
             benchmarks=benchmarks,
@@ -113,6 +117,7 @@ class _Reader:
             prices=self._price_file,
             scorers=scorers,
             judges=judges,
+            overrides=self._document.overridden,
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
         )
 
@@ -166,7 +171,7 @@ class _Reader:
         store = self._top.store or (bucket and f"{bucket.rstrip('/')}/store")
         if store and "://" in store:
             return store
-        folder = self._document.resolve(store) if store else Path("store").resolve()
+        folder = self._document.resolve(store) if store else default_store(self._document.file)
         if folder.is_file():
             raise self._document.error(("store",), f"{folder} is a file. Name a folder.")
         return str(folder)
@@ -175,10 +180,18 @@ class _Reader:
         entry = {"id": entry} if isinstance(entry, str) else entry
         if isinstance(entry, dict):
             entry = entry | {"price": self._price(place, entry.get("id"), entry.get("price"))}
+            if version := re.fullmatch(r"(.*)\?api-version=([\w-]+)", str(entry.get("base_url"))):  # as Azure gives it
+                entry |= {"base_url": version[1], "api_version": version[2]}
         model = self._document.check(Model, place, entry)
         update: dict[str, Any] = {
             key: _typed(getattr(model, key)) for key in ("engine_args", "extra_body", "thinking_args")
         }
+        update = hidden_in_model(update | {"headers": model.headers})
+        if model.max_spend is not None and output_bound({"max_tokens": 1} | update["extra_body"]) is None:
+            problem = "with no limit on a reply's tokens in `extra_body`, no bound on a call's cost can be known"
+            raise self._document.error(
+                (*place, "max_spend"), f"{problem}. Set `max_completion_tokens` there, or remove this."
+            )
         key = "tokenizer" if model.backend_info.remote else "id"  # an endpoint's id is the server's name for the model
         if (path := getattr(model, key)) and (
             path.startswith((".", "/", "~")) or (self._document.resolve(path) / "config.json").exists()

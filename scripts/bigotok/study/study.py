@@ -23,6 +23,7 @@ class Study:
     seed: int
     method: Method
     store: str  # an absolute path or a URI
+    store_is_default: bool
     packing: Packing
     models: dict[str, Model]
     benchmarks: dict[str, Benchmark]
@@ -30,6 +31,7 @@ class Study:
     prices: Path
     scorers: dict[str, ScorerChoice]  # by benchmark
     judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
+    overrides: dict[str, str]  # the keys that --config gave
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
     @property

@@ -15,7 +15,7 @@ from bigotok.files.paths import NAME
 from bigotok.files.yaml_document import Document, Place
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
-from bigotok.study.variant import THINK_ON, Variant, join_name, split_name
+from bigotok.study.variant import EFFORTS, THINK_ON, Variant, join_name, split_name
 
 MAX_VARIANTS, MAX_FILE_CHARS = 1000, 30_000
 _SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
@@ -128,21 +128,33 @@ class _Entry:
         }
         schema, variants = create_model("Settings", __base__=_Settings, **own) if own else _Settings, []
         for values in itertools.product(*axes.values()):
-            given = self._document.check(schema, self._place, self._named | dict(zip(axes, values, strict=True)))
-            chosen = given.model_dump(exclude_none=True)
-            name = join_name(self._kind, chosen)
+            given = self._named | dict(zip(axes, values, strict=True))
+            effort = None if "effort" in defaults else given.pop("effort", None)  # a user's strategy may have its own
+            if effort not in (None, *EFFORTS):
+                raise self._document.error((*self._place, "effort"), unknown("effort", effort, EFFORTS))
+            chosen = self._document.check(schema, self._place, given).model_dump(exclude_none=True)
+            name = join_name(self._kind, chosen) + f"_effort_{effort}" * bool(effort)
             think = chosen.pop("think", None)
             variants.append(
-                Variant(name=name, strategy=self._kind, settings=defaults | chosen, think=think, source=self._source)
+                Variant(
+                    name=name,
+                    strategy=self._kind,
+                    settings=defaults | chosen,
+                    think=think,
+                    effort=effort,
+                    source=self._source,
+                )
             )
         return variants
 
     def _check(self, defaults: dict[str, Any], axes: dict[str, list[Any]]) -> None:
         error, kind = self._document.error, self._kind
         for key in [*self._named, *axes]:
-            if key not in (*defaults, "think"):
-                problem = unknown(f"setting of {kind}", key, [*defaults, "think"])
-                raise error((*self._place, key), problem if defaults else f"{kind} has no settings but `think`.")
+            if key not in (*defaults, "think", "effort"):
+                problem = unknown(f"setting of {kind}", key, [*defaults, "think", "effort"])
+                raise error(
+                    (*self._place, key), problem if defaults else f"{kind} has no settings but `think` and `effort`."
+                )
             if key in axes and (key in self._named or not axes[key] or None in axes[key]):
                 raise error((*self._place, key), f"give {key} once, with at least one value.")
         for key in (key for key, default in defaults.items() if default is None and key not in self._named | axes):

@@ -7,6 +7,7 @@ from bigotok.files.frozen import Frozen
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
 
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 THINK_ON = -1  # with no budget; 0 is off
 _SUFFIX = re.compile(r"_(?:([a-z]+)(\d[\d.]*)|think)$")
 _SHORT = {"temperature": "t"}
@@ -17,6 +18,7 @@ class Variant(Frozen):
     strategy: str
     settings: dict[str, int | float]
     think: int | None = None  # None leaves it to the model
+    effort: str | None = None  # likewise
     source: custom.Source | None = None  # for a strategy of the user's own
 
     @property
@@ -41,7 +43,9 @@ class Variant(Frozen):
         """A name that is equal for variants that make the same calls, or the first few of them."""
         source = self.definition.same_calls_as or self.strategy
         thinking = "" if self.think is None else f"_think{self.think}"
-        return f"{source}_k{self.k}_t{self.settings.get('temperature', 0):g}{thinking}"
+        return f"{source}_k{self.k}_t{self.settings.get('temperature', 0):g}{thinking}" + f"_{self.effort}" * bool(
+            self.effort
+        )
 
 
 def join_name(strategy: str, chosen: Mapping[str, float]) -> str:
@@ -57,6 +61,8 @@ def join_name(strategy: str, chosen: Mapping[str, float]) -> str:
 def split_name(name: str, known: Collection[str] = STRATEGIES) -> tuple[str, dict[str, str]]:
     """The reverse of `join_name`."""
     settings: dict[str, str] = {}
+    if name not in known and (effort := re.fullmatch(f"(.+)_effort_({'|'.join(EFFORTS)})", name)):
+        name, settings = effort[1], {"effort": effort[2]}
     while name not in known and name.rstrip("0123456789") not in known and (suffix := _SUFFIX.search(name)):
         key = next((long for long, short in _SHORT.items() if short == suffix[1]), suffix[1] or "think")
         name, settings = name[: suffix.start()], {key: suffix[2] or "on", **settings}

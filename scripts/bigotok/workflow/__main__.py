@@ -12,7 +12,9 @@ import sys
 from pydantic import validate_call
 
 from bigotok.errors import console
+from bigotok.workflow.lifeline import follow
 
+follow()
 gc.set_threshold(100_000)  # imports and rows make many objects and few cycles
 step = pkgutil.resolve_name(f"bigotok.workflow.steps.{sys.argv[1]}")
 gc.freeze()

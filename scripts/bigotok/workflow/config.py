@@ -9,11 +9,12 @@ from typing import Any
 import yaml
 
 from bigotok.errors import BigotokError
+from bigotok.files.paths import WORKFLOW
 from bigotok.files.yaml_document import Document
 from bigotok.study.reader import STUDY_KEYS, read_study, study_from
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake
-from bigotok.workflow.launch import study_behind, workflow_folder
+from bigotok.workflow.launch import study_behind
 from bigotok.workflow.pending import Options
 
 
@@ -26,7 +27,7 @@ def read_config(snakemake: Snakemake, config: Mapping[str, Any]) -> tuple[Study,
         raise BigotokError("--configfile takes one study. Run the studies one after the other.")
     options = _options(given)
     overrides = {key: str(value) for key, value in given.items() if key not in Options.model_fields}
-    file = Path(os.path.relpath(study_behind(files[0]) if files else workflow_folder() / "config" / "demo.yaml"))
+    file = Path(os.path.relpath(study_behind(files[0]) if files else WORKFLOW / "config" / "demo.yaml"))
     return read_study(file, overrides, check_files=snakemake.is_main_process), options
 
 

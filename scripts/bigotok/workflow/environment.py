@@ -9,10 +9,9 @@ from pathlib import Path
 from bigotok.backends.model import Model
 from bigotok.cluster.apptainer import share_with_container
 from bigotok.errors import BigotokError
-from bigotok.files.paths import PACKAGE
+from bigotok.files.paths import PACKAGE, WORKFLOW
 from bigotok.store.location import is_uri
 from bigotok.study.study import Study
-from bigotok.workflow.launch import workflow_folder
 
 PROBE = PACKAGE / "backends" / "probe.py"
 
@@ -55,7 +54,7 @@ class Environment:
         """The model's interpreter, quoted. vLLM has its own, since the SLURM plugin needs a later numpy than it."""
         if not model.backend_info.separate_environment or self.in_conda or self.in_container:
             return "python"
-        made = workflow_folder() / ".venv-vllm" / "bin" / "python"
+        made = WORKFLOW / ".venv-vllm" / "bin" / "python"
         own = str(made) if made.exists() and not self.modules else "python"
         return shlex.quote(os.environ.get("BIGOTOK_VLLM_PYTHON") or own)
 

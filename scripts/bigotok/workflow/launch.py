@@ -8,22 +8,17 @@ from pathlib import Path
 from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
 from bigotok.files.hashing import digest
-from bigotok.files.paths import PACKAGE
+from bigotok.files.paths import WORKFLOW
 
 _DEFAULT = Path("study.yaml")
 _POINTERS = Path(".snakemake", "studies")
-
-
-def workflow_folder() -> Path:
-    """The folder of the Snakefile: inside the package in a wheel, and two folders up in a checkout."""
-    return PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 
 
 def find_study(named: Path | None) -> Path:
     """The study's file: ./study.yaml by default, a shipped study by its name, or else the path given."""
     if named is None and not _DEFAULT.exists():
         raise BigotokError(f"there is no {_DEFAULT} here. Name a study, or write one with `bigotok init DATA`.")
-    shipped = workflow_folder() / "config" / f"{named}.yaml"
+    shipped = WORKFLOW / "config" / f"{named}.yaml"
     return shipped if named and not named.is_file() and shipped.is_file() else named or _DEFAULT
 
 
@@ -45,7 +40,7 @@ def study_behind(configfile: Path) -> Path:
 
 def snakemake_command(study: Path, arguments: Sequence[str]) -> list[str]:
     """The command that runs the study. A shipped profile is found by its name, unless this folder has its own."""
-    root = workflow_folder()
+    root = WORKFLOW
     arguments = [part for a in arguments for part in (a.split("=", 1) if a.startswith("--profile=") else [a])]
     for place, name in enumerate(arguments[1:], 1):
         if arguments[place - 1] == "--profile" and not Path(name).exists() and (root / "profiles" / name).is_dir():

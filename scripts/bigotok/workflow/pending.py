@@ -3,19 +3,15 @@
 import logging
 import time
 import uuid
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
-from bigotok.files.paths import Paths
-from bigotok.generation.replay import replay
-from bigotok.generation.rollout import make_rollouts
-from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
+from bigotok.workflow.freshness import has_calls, has_scores, transcripts
+from bigotok.workflow.job_index import JobIndex, read_job_index
 
 log = logging.getLogger(__name__)
 
@@ -32,41 +28,9 @@ class Options(Frozen):
     )
 
 
-class JobIndex(Frozen):
-    study: Path
-    cells: dict[str, str]  # the job that last had each cell
-    scheduler: str | None = None  # of the last run
-
-
-def latest_study() -> Path:
-    """The file of the study that ran last in this folder."""
-    indexes = list(Path().glob(str(Paths.of("*").job_index)))
-    if not indexes:
-        raise BigotokError("no study has run in this folder. Name the one that you mean.")
-    return stamped.read(max(indexes, key=lambda index: index.stat().st_mtime), JobIndex).study
-
-
-def read_job_index(paths: Paths) -> JobIndex | None:
-    return stamped.read(paths.job_index, JobIndex) if paths.job_index.exists() else None
-
-
 def new_job_name() -> str:
     """A name that no earlier job had, so that logs and timings are never replaced."""
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-
-
-def stored_items(grid: Grid, cell: Cell) -> Iterator[bool]:
-    """Yield for each item whether the store has all of its calls. Yields nothing until the cell is prepared."""
-    if (pin := grid.pin(cell.model)) and (dataset := grid.dataset(cell.benchmark)):
-        rollouts = make_rollouts([cell], {cell.benchmark: dataset}, pin.identity(cell.decoding))
-        yield from (transcript is not None for _, transcript, _ in replay(rollouts, _reader(grid, cell.model)))
-
-
-@cache
-def _reader(grid: Grid, model: str) -> Reader:
-    pin = grid.pin(model)
-    assert pin is not None
-    return Reader(StoreLocation(grid.study.store, pin.identity(grid.study.models[model].decoding())))
 
 
 class PendingWork:
@@ -106,12 +70,15 @@ class PendingWork:
         grid = self.grid
         grid.save_epochs()
         cells = (index.cells if (index := read_job_index(grid.paths)) else {}) | self.job_of
-        stamped.write(grid.paths.job_index, JobIndex(study=grid.study.file, cells=cells, scheduler=scheduler))
+        stamped.write(
+            grid.paths.job_index,
+            JobIndex(study=grid.study.file, cells=cells, scheduler=scheduler, overrides=grid.study.overrides),
+        )
 
     def needs_scoring(self, cells: Iterable[Cell]) -> bool:
         """Whether any file of these cells is missing or out of date."""
         grid = self.grid
-        return not all(grid.has_calls(c) and grid.has_scores(c) and grid.paths.filtered(c.id).exists() for c in cells)
+        return not all(has_scores(grid, c) and grid.paths.filtered(c.id).exists() for c in cells)
 
     def receipts(self, cells: Iterable[Cell]) -> list[Path]:
         """The outputs of the generation jobs that these cells wait for."""
@@ -125,9 +92,9 @@ class PendingWork:
     def _is_stored(self, cell: Cell) -> bool:
         """Whether the cell is known to need no generation."""
         grid = self.grid
-        if grid.has_calls(cell):
+        if has_calls(grid, cell):
             return True
-        return bool(grid.pin(cell.model) and grid.dataset(cell.benchmark)) and all(stored_items(grid, cell))
+        return bool(grid.pin(cell.model) and grid.dataset(cell.benchmark)) and all(transcripts(grid, cell))
 
     def _pack(self, cells: Iterable[Cell]) -> dict[tuple[str, str], list[Cell]]:
         study, run = self.grid.study, new_job_name()
@@ -156,7 +123,7 @@ def _redone(grid: Grid, named: Collection[str]) -> Grid:
     for family in dict.fromkeys(cell.family for cell in grid.cells.values() if cell.id in named):
         members = [cell.id for cell in grid.cells.values() if cell.family == family]
         asked = [cell for cell in members if cell in named]
-        if family in epochs and not all(grid.has_calls(grid.cells[cell]) for cell in asked):
+        if family in epochs and not all(has_calls(grid, grid.cells[cell]) for cell in asked):
             log.info("redo: resuming the unfinished redo of %s.", ", ".join(asked))
             continue
         epochs[family] = epochs.get(family, 0) + 1

@@ -18,7 +18,7 @@ from bigotok.generation.call_table import collect_calls
 from bigotok.generation.job import GenerationJob, unfinished
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.scoring import ScorerChoice
-from bigotok.scoring.cell import replies_by_item, score_cell, scorers_for
+from bigotok.scoring.cell import replies_by_item, score_cell, scorers_for, with_opened_traces
 from bigotok.scoring.method import Method
 from bigotok.store import Reader
 from bigotok.study.cell import Cell, uncovered
@@ -64,7 +64,11 @@ class Racing:
         items, before = self._new_items(), self.race.left
         for name in sorted(before, key=lambda name: -self.cells[name].variant.p):
             self._score(self.cells[name], items, list(collect_calls(self._rollouts([self.cells[name]], items), store)))
-        self.race.look({name: Results(*np.array(list(self._results[name].values())).T) for name in before})
+        ids = [item.id for item in self.dataset(self.race.next_look).items]
+        table = np.array([[self._results[name][item] for item in ids] for name in before])
+        if (scored := ~np.isnan(table).any((0, 2))).sum() < min(2, len(ids)):  # a refused item is left out for all
+            raise BigotokError(f"the server refuses nearly every item of {self.benchmark}. `bigotok run` says why.")
+        self.race.look({name: Results(*own[scored].T) for name, own in zip(before, table, strict=True)})
 
     def news(self) -> str:
         race, model = self.race, self._job.cells[0].model
@@ -100,19 +104,21 @@ class Racing:
         )
         spent, charged = self.tokens_spent, 0.0
         for (item, own, _), row in zip(
-            replies_by_item(items, calls), score_cell(items, calls, scorers, method), strict=True
+            replies_by_item(items, calls),
+            score_cell(items, with_opened_traces(lambda: calls), scorers, method),
+            strict=True,
         ):
             usage = Usage(
                 {count: np.array([call[count] for call in own], float) for count in COUNTS},
                 method.measure,
                 self._job.model.price,
             )
-            if np.isnan(cost := RULES[rule].of_calls(usage).sum() / cell.repeats):
+            if np.isnan(cost := RULES[rule].of_calls(usage).sum() / cell.repeats) and not row["refused"]:
                 raise BigotokError(
                     f"{cell.id}: its costs are not known. Set the model's `tokenizer`, or `measure: chars4`."
                 )
-            self._results[name][item.id] = float(row["correct"]), float(cost)
-            tokens = RULES["total"].of_calls(usage)
+            self._results[name][item.id] = float(row.get("correct", np.nan)), float(cost)
+            tokens = np.nan_to_num(RULES["total"].of_calls(usage))
             self._tokens.update(zip((call["key"] for call in own), tokens.tolist(), strict=True))
             charged += tokens.sum()
         self._charged[name] += charged

@@ -8,10 +8,12 @@ from bigotok.cluster.schedulers import QUEUEING, wait_for_jobs, wrap_slurm_comma
 from bigotok.errors import BigotokError
 from bigotok.files.locks import try_lock
 from bigotok.files.paths import Paths
+from bigotok.study.default_store import adopt_working_store
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake, guard_kubernetes_plugin
-from bigotok.workflow.pending import Options, PendingWork, new_job_name, read_job_index
+from bigotok.workflow.job_index import read_job_index
+from bigotok.workflow.pending import Options, PendingWork, new_job_name
 from bigotok.workflow.resources import SITE_CHECK, JobResources
 from bigotok.workflow.status import has_finished
 from bigotok.workflow.steps.check_site import SiteCheck
@@ -25,6 +27,9 @@ def start_run(snakemake: Snakemake, study: Study, paths: Paths, options: Options
     if snakemake.executes and paths.root.exists():
         _lock(paths)
         _wait_for_earlier_jobs(study, paths, jobs.scheduler)
+    if snakemake.executes and study.store_is_default:
+        ids = ("local" if model.folder else model.id for model in study.all_models.values())
+        adopt_working_store(study.file, study.name, ids)
     pending = PendingWork(Grid(study, paths), options, snakemake.targets)
     jobs.check({model for model, _ in pending.jobs})
     if snakemake.executes:

@@ -1,7 +1,6 @@
 """How far each of a study's cells has come, and why not further."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,9 +10,9 @@ from bigotok.files.paths import Paths
 from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
-from bigotok.workflow.pending import read_job_index, stored_items
-
-_ERROR = re.compile(r"^(?:Error: (.*)|([\w.]+(?:Error|Exception): .*))$", re.MULTILINE)
+from bigotok.workflow.freshness import has_calls, has_scores, transcripts
+from bigotok.workflow.job_index import read_job_index
+from bigotok.workflow.logs import error_in
 
 
 class Status(NamedTuple):
@@ -30,15 +29,15 @@ def statuses(grid: Grid) -> Iterator[Status]:
     running = is_running(paths)
     for cell in grid.cells.values():
         total = len(dataset.items) if (dataset := grid.dataset(cell.benchmark)) else None
-        if grid.has_scores(cell):
+        if has_scores(grid, cell):
             yield Status(cell.id, "done", f"{total}/{total}" if total else "")
             continue
-        stored = total if total and grid.has_calls(cell) else sum(stored_items(grid, cell))
+        stored = total if total and has_calls(grid, cell) else sum(map(bool, transcripts(grid, cell)))
         items, whole = f"{stored}/{total}" if total else "", stored == total
         job = None if whole or has_finished(study, paths, cell.model, jobs.get(cell.id)) else jobs.get(cell.id)
         logs = [file for file in _logs(paths, cell, job) if file.exists()]
         generating = [file for file in logs if file.parent.parent.name == "generate"]
-        if errors := [(error, file) for file in logs if (error := _error_in(file))]:
+        if errors := [(error, file) for file in logs if (error := error_in(file))]:
             yield Status(cell.id, "failed", items, *errors[0])
         elif whole:
             yield Status(cell.id, "partial", items, "generated, and not yet scored")
@@ -51,12 +50,6 @@ def statuses(grid: Grid) -> Iterator[Status]:
 
 def is_running(paths: Paths) -> bool:
     return paths.lock.exists() and try_lock(paths.lock) is None
-
-
-def errors_since(paths: Paths, moment: float) -> dict[str, Path]:
-    """Each distinct error in the logs written since `moment`, with one log that has it."""
-    logs = (file for file in sorted(paths.log("any").parent.rglob("*.log")) if file.stat().st_mtime >= moment)
-    return {error: file for file in logs if (error := _error_in(file))}
 
 
 def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> bool:
@@ -80,9 +73,3 @@ def _pod_log(paths: Paths, cell: Cell, job: str) -> str:
     """Where to look for a job that left no log here: the bucket for a pod, or else Snakemake's own log."""
     bucket = os.environ.get("BIGOTOK_BUCKET", "").rstrip("/")
     return f"{bucket}/jobs/{paths.log(f'generate/{cell.model}/{job}.*')}" if bucket else ".snakemake/log/"
-
-
-def _error_in(log: Path) -> str | None:
-    """The first of our messages, or else the exception that ends the last traceback."""
-    found = _ERROR.findall(log.read_text(errors="replace"))
-    return next((ours for ours, _ in found if ours), found[-1][1] if found else None)

@@ -49,9 +49,20 @@ def test_faults_on_three_calls_in_ten_change_no_row(tmp_path):
         for server.faulty in (0, 0.3):
             pipeline = study(tmp_path / str(server.faulty), server.url, strategies, 15, timeout=1.5, concurrency=6)
             pipeline.generate()
-            calls = [call | {"completion_id": None} for name in strategies for call in pipeline.calls(name)]
+            calls = [
+                call | dict.fromkeys(["completion_id", "latency", "elapsed"])
+                for name in strategies
+                for call in pipeline.calls(name)
+            ]
             rows.append(
-                (calls, [row | {"completion_ids": None} for name in strategies for row in pipeline.scored(name)])
+                (
+                    calls,
+                    [
+                        row | dict.fromkeys(["completion_ids", "latency"])
+                        for name in strategies
+                        for row in pipeline.scored(name)
+                    ],
+                )
             )
     assert rows[0] == rows[1] and len(rows[0][0]) == 15 * 7
     assert set(server.faults) == set(FAULTS) and len(server.faults) > 30

@@ -12,13 +12,14 @@ from typing import Any, cast
 
 import openai
 
+from bigotok.backends.api.parameters import Body, Parameters
 from bigotok.backends.api.reply import BadReplyError, ReplyReader
-from bigotok.backends.api.settings import thinking_body
 from bigotok.backends.api.spending import Spending
 from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion, Request
+from bigotok.calls.secrets import known_secrets, revealed
 from bigotok.errors import BigotokError, CallFailedError
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,6 @@ FIRST_WAIT, MAX_WAIT = 0.5, 60.0  # seconds, before Retry-After
 MAX_RETRY_AFTER = 900.0  # a longer Retry-After stops the job, which can be resumed
 _FAILURES_IN_A_ROW = 3  # times the concurrency, after which the server is taken to be down
 _TRANSIENT = (408, 409, 425, 429)
-MAX_STOPS = 4
 _CURES = {
     401: "Check the key in {key}",
     403: "Check the key in {key}, and that it may use this model",
@@ -44,11 +44,18 @@ class Endpoint:
     def __init__(self, model: Model, spent: float) -> None:
         self._model, self._key, self.window = model, model.api_key(str(model.base_url)), 2 * model.concurrency
         self._client = openai.AsyncOpenAI(
-            base_url=model.base_url, api_key=self._key or "none", timeout=model.timeout, max_retries=0
+            base_url=model.base_url,
+            api_key=self._key or "none",
+            timeout=model.timeout,
+            max_retries=0,
+            default_query={"api-version": model.api_version} if model.api_version else None,
         )
+        azure = {"api-key": self._key, "Authorization": openai.Omit()} if model.api_version else {}
+        self._headers = azure | revealed(model.headers)
+        self._secrets = [secret for secret in (self._key or "", *known_secrets()) if len(secret) >= 8]
         self._slots, self._spending = asyncio.Semaphore(model.concurrency), Spending(model, spent)
         self._reader = ReplyReader(model, f"openai {openai.__version__}")
-        self._refused: set[str] = set()  # optional parameters that this server does not take
+        self._parameters = Parameters(model)
         self._quiet_until, self._failures = 0.0, 0
         self._reached = False  # a server that was never there is not waited for, as one that restarts is
         self._stopped: BigotokError | None = None
@@ -76,13 +83,16 @@ class Endpoint:
         while True:
             while (pause := self._quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            body = self._body(request)
+            body = self._parameters.body(request)
             try:
                 return await self._send(request, body, last=attempt == self._model.retries)
             except openai.APIStatusError as error:
-                if self._drops_a_parameter(error, body):
+                said = " ".join(self._redacted(error.response.text or error.message).split())
+                if error.status_code in (400, 403, 413, 422, 500) and (refusal := self._reader.refusal(said)):
+                    return refusal
+                if error.status_code in (400, 422) and self._parameters.learn(request, body, said):
                     continue
-                problem = self._transient(error)
+                problem = self._transient(error, f"error {error.status_code}: {said[:400]}")
             except openai.APIConnectionError as error:
                 if attempt == 2 and not self._reached and type(error.__cause__).__name__ == "ConnectError":
                     raise BigotokError(
@@ -100,52 +110,26 @@ class Endpoint:
             await asyncio.sleep(min(MAX_WAIT, FIRST_WAIT * 2**attempt) * random.uniform(0.5, 1))
             attempt += 1
 
-    async def _send(self, request: Request, body: dict[str, Any], *, last: bool) -> Completion:
-        async with self._spending.reserved(request):
+    async def _send(self, request: Request, body: Body, *, last: bool) -> Completion:
+        async with self._spending.reserved(request, body.fields):
             started = time.monotonic()
             response = await self._client.chat.completions.with_raw_response.create(
-                model=self._model.id, messages=cast(Any, request.messages), extra_body=body
+                model=self._model.id,
+                messages=cast(Any, request.messages),
+                extra_body=body.fields,
+                extra_headers=self._headers,
             )
-            latency = time.monotonic() - started
-            completion = replace(self._reader.read(request, self._redacted(response.text)), latency=latency)
+            known = {"latency": time.monotonic() - started, "dropped": ",".join(body.dropped) or None}
+            completion = replace(self._reader.read(request, self._redacted(response.text)), **cast(Any, known))
             self._spending.add(completion)
         return self._reader.checked(request, completion, keep_empty=last and self._model.keep_empty)
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        """The request's parameters. Guarded stops are left out, since a server would also stop inside thinking."""
-        body: dict[str, Any] = {
-            "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": request.max_tokens,
-            "temperature": request.temperature,
-            "top_p": None if request.top_p == 1 and "top_p" in self._refused else request.top_p,
-            "top_k": request.top_k or None,
-            "repetition_penalty": None if request.repetition_penalty == 1 else request.repetition_penalty,
-            "seed": None if request.seed is None or "seed" in self._refused else request.seed % 2**31,
-            "stop": None if request.stops.guarded else list(request.stops.strings[:MAX_STOPS]) or None,
-        }
-        body |= self._model.extra_body | thinking_body(self._model.thinking_args, request.thinking)
-        return {name: value for name, value in body.items() if value is not None}
-
-    def _drops_a_parameter(self, error: openai.APIStatusError, body: dict[str, Any]) -> bool:
-        """Whether the error rejects an optional parameter. If so, later requests leave it out or rename it."""
-        optional = [name for name in ("seed", "max_tokens", "top_p") if name in body.keys() - self._model.extra_body]
-        if error.status_code not in (400, 422):
-            return False
-        for name in optional:
-            sign = "max_completion_tokens" if name == "max_tokens" else name
-            unknown = name != "max_tokens" or re.search("(?i)unsupported|not supported|instead", error.message)
-            if re.search(rf"\b{sign}\b", error.message) and unknown and (name != "top_p" or body[name] == 1):
-                if name not in self._refused:
-                    log.info("The server does not take `%s`, so it is no longer sent.", name)
-                self._refused.add(name)
-                return True
-        return False
-
-    def _transient(self, error: openai.APIStatusError) -> str:
+    def _transient(self, error: openai.APIStatusError, said: str) -> str:
         """Return the message of a transient error, and pause all calls for its Retry-After. Raise any other."""
-        status, said = error.status_code, " ".join(self._redacted(error.message).split())[:400]
+        status = error.status_code
         if status < 500 and (status not in _TRANSIENT or error.code == "insufficient_quota"):
-            cure = _CURES.get(status, "To change or leave out a parameter, see `extra_body` in docs/own-task.md")
-            # A refusal of one prompt, as for its length, leaves the others to be asked.
+            cure = _CURES.get(status, "To change or leave out a parameter, see `extra_body` in docs/providers.md")
+            # A fault in one request leaves the others to be asked.
             kind = CallFailedError if status in (400, 413, 422) else BigotokError
             raise kind(f"{self._model.base_url} refused a call ({said}). {cure.format(key=self._model.key_variable)}.")
         if (wait := _retry_after(error.response.headers)) > MAX_RETRY_AFTER:
@@ -154,10 +138,10 @@ class Endpoint:
         return said
 
     def _redacted(self, text: str) -> str:
-        """The text with the API key masked, also where only its ends are quoted. Short dummy keys are left."""
-        if not self._key or len(self._key) < 8:
-            return text
-        return re.sub(rf"{re.escape(self._key[:3])}[\w-]*\*{{3,}}[\w-]*", "[key]", text.replace(self._key, "[key]"))
+        """The text with secrets masked, also where only their ends are quoted. Short dummy keys are left."""
+        for secret in self._secrets:
+            text = re.sub(rf"{re.escape(secret[:3])}[\w-]*\*{{3,}}[\w-]*", "[key]", text.replace(secret, "[key]"))
+        return text
 
 
 def _retry_after(headers: Any) -> float:

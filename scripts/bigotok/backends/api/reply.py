@@ -2,7 +2,9 @@
 
 import json
 import logging
+import re
 import uuid
+from dataclasses import replace
 from typing import Any
 
 from bigotok.backends.model import Model
@@ -13,6 +15,15 @@ from bigotok.errors import BigotokError
 
 log = logging.getLogger(__name__)
 _BUDGET_SLACK = 32  # tokens by which a server may overrun a thinking budget in closing the trace
+
+# Words in an error that refuses one prompt for good.
+_REFUSALS = {
+    "too long": re.compile(
+        r"(?i)context.(?:length|size|window)|(?:prompt|input|request|message)s? (?:is |are )?too (?:long|large)"
+        r"|input tokens? .{0,30}exceed|reduce the length"
+    ),
+    "filtered": re.compile(r"(?i)content.(?:filter|policy|management|exists risk)|invalid_prompt|flagged|moderation"),
+}
 
 
 class BadReplyError(Exception):
@@ -28,22 +39,45 @@ class ReplyReader:
         try:
             response = json.loads(body)
             choice = response["choices"][0]
-            text, reason = _text(choice["message"], choice.get("finish_reason")), choice.get("finish_reason")
-            counts = _usage(response.get("usage") or {})
+            reason, counts = choice.get("finish_reason"), _usage(response.get("usage") or {})
+            if str(reason).startswith("content_filter"):
+                return replace(self._refused(f"filtered: the finish reason is {reason}"), **counts)
+            text = _text(choice["message"], reason)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise BadReplyError(f"a reply that is no chat completion: {' '.join(body.split())[:200]!r}") from error
         if reason in ("error", "abort"):
             raise BadReplyError(f"the finish reason '{reason}'")
-        counts = self._filled(counts, request, text)
-        cut = request.stops.find(text)
-        finish: FinishReason = "stop" if cut is not None else "length" if reason == "length" else "eos"
         chars_in = sum(len(message["content"]) for message in request.messages)
-        return Completion(uuid.uuid4().hex, text[:cut], finish, chars_in=chars_in, engine=self._engine, **counts)
+        opened = reason == "length" and self._template_opens(request)
+        counts = self._filled(counts, request, text)
+        cut = request.stops.find(text, opened)
+        finish: FinishReason = "stop" if cut is not None else "length" if reason == "length" else "eos"
+        known = {"chars_in": chars_in, "opens_thinking": opened, "engine": self._engine, **counts}
+        return Completion(uuid.uuid4().hex, text[:cut], finish, **known)
+
+    def refusal(self, error: str) -> Completion | None:
+        """The record of a refused call, if the error says that its prompt is too long or was filtered."""
+        kind = next((kind for kind, words in _REFUSALS.items() if words.search(error)), None)
+        message = re.search(r'"message": ?"((?:\\.|[^"\\])+)"', error)
+        return self._refused(f"{kind}: {(message[1] if message else error)[:300]}") if kind else None
+
+    def _refused(self, reason: str) -> Completion:
+        return Completion(uuid.uuid4().hex, reason, "refused", 0, 0, 0, engine=self._engine)
+
+    def _template_opens(self, request: Request) -> bool:
+        """Whether the model's chat template begins a trace, as far as its `tokenizer` shows."""
+        if not (self._tokenizer and self._tokenizer.chat_template) or request.thinking == 0:
+            return False
+        return thinking.ends_open(
+            self._tokenizer.apply_chat_template(list(request.messages), add_generation_prompt=True, tokenize=False)
+        )
 
     def checked(self, request: Request, completion: Completion, *, keep_empty: bool) -> Completion:
         """Return the completion, or raise an error if it is empty or overran its thinking budget."""
+        if completion.finish_reason == "refused":
+            return completion
         thought, budget = completion.tokens_reasoning or 0, request.thinking
-        spent_unseen = completion.finish_reason == "length" and completion.tokens_out != 0
+        spent_unseen = completion.finish_reason == "length"
         if not (completion.text.strip() or spent_unseen or completion.finish_reason == "stop" or keep_empty):
             raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
         if completion.tokens_reasoning is None and _trace(completion.text).strip():
@@ -51,7 +85,7 @@ class ReplyReader:
         if budget is not None and budget >= 0 and thought > 1.1 * budget + _BUDGET_SLACK:
             raise BigotokError(
                 f"{self._model.id} thought for {thought} tokens or more with `think` at {budget}, so the server "
-                "ignores the switch as it is sent. Set the model's `thinking_args` (docs/strategies.md)."
+                "ignores the switch as it is sent. Set its `provider` or `thinking_args` (docs/providers.md)."
             )
         return completion
 
@@ -74,8 +108,7 @@ class ReplyReader:
 
 
 def _trace(text: str) -> str:
-    before, closed, _ = text.rpartition(thinking.CLOSE)
-    return before + closed
+    return text[: thinking.trace_end(text)]
 
 
 def _text(message: dict[str, Any], reason: str | None) -> str:
@@ -93,7 +126,7 @@ def _usage(usage: dict[str, Any]) -> dict[str, Any]:
     prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if not prompt or output is None:
         return dict.fromkeys(("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning"))
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens", usage.get("prompt_cache_hit_tokens"))
     reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
     # Some servers count thinking in the total and not in completion_tokens.
     if (hidden := (usage.get("total_tokens") or 0) - prompt - output) > 0:

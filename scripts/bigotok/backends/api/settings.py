@@ -1,23 +1,15 @@
 """An endpoint's settings in a study. No error message here repeats a value that could be an API key."""
 
-import json
 import os
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
 
-from bigotok.errors import BigotokError
+from bigotok.backends.api.providers import PROVIDERS
+from bigotok.errors import BigotokError, unknown
 from bigotok.files.frozen import Frozen
-
-# As vLLM's server takes them.
-_THINKING: dict[str, dict[str, Any]] = {
-    "on": {"chat_template_kwargs": {"enable_thinking": True}},
-    "off": {"chat_template_kwargs": {"enable_thinking": False}},
-    "budget": {"chat_template_kwargs": {"enable_thinking": True}, "thinking_token_budget": "BUDGET"},
-}
 
 
 def checked_url(url: str) -> str:
@@ -32,6 +24,12 @@ def checked_url(url: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
+def _provider(name: str) -> str:
+    if name not in PROVIDERS:
+        raise ValueError(unknown("provider", name, PROVIDERS).rstrip("."))
+    return name
+
+
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,60}", name):
         raise ValueError("give the name of an environment variable in capitals, such as MY_API_KEY, and not the key")
@@ -42,6 +40,9 @@ class ConnectionSettings(Frozen):
     """How an endpoint is reached. None of it invalidates stored completions."""
 
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    api_version: str | None = Field(default=None, pattern=r"^[\w-]+$")  # Azure's, which also sends the key as `api-key`
+    headers: dict[str, str] = Field(default_factory=dict)
+    provider: Annotated[str, AfterValidator(_provider)] | None = None  # by default, told from the address
     concurrency: int = Field(default=8, ge=1, le=1000)
     timeout: PositiveFloat = 600.0  # seconds
     retries: int = Field(default=10, ge=0, le=100)
@@ -56,17 +57,8 @@ class ConnectionSettings(Frozen):
     def api_key(self, url: str) -> str | None:
         """The API key from the environment, or None if none is set and the server may not need one."""
         key = os.environ.get(self.key_variable, "").strip()
-        if not key and (self.api_key_env or urlsplit(url).hostname == "api.openai.com"):
+        if not key and (self.api_key_env or self.api_version or urlsplit(url).hostname == "api.openai.com"):
             raise BigotokError(f"{url} needs a key, and {self.key_variable} is not set. Export it, and run again.")
         if not (key.isascii() and key.isprintable()):
             raise BigotokError(f"{self.key_variable} holds a line break or a character that no key has. Set it again.")
         return key or None
-
-
-def thinking_body(given: Mapping[Any, Mapping[str, Any]], think: int | None) -> dict[str, Any]:
-    """The fields of a request that switch thinking off (0), on (below 0) or give it a budget."""
-    if think is None:
-        return {}
-    state = "off" if not think else "on" if think < 0 else "budget"
-    body: dict[str, Any] = json.loads(json.dumps(given.get(state, _THINKING[state])).replace('"BUDGET"', str(think)))
-    return body

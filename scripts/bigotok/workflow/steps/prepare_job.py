@@ -1,6 +1,7 @@
 """Preparing a generation job on the submit host, so that what cannot run fails before it queues."""
 
 import logging
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -21,7 +22,7 @@ from bigotok.files.paths import Paths
 from bigotok.generation.job import GenerationJob
 from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workload import measure_workload
-from bigotok.store import Reader, StoreLocation
+from bigotok.store import Reader, StoreLocation, recover_rescued
 from bigotok.study.cell import Cell
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ def prepare_job(
     if grading:
         datasets = {each: _replies_to_grade(paths, store, grading, dataset) for each, dataset in datasets.items()}
     job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets)
+    recover_rescued(job.location())
     if race:
         from bigotok.workflow.steps.race import remaining_work, with_race  # slow to import
 
@@ -82,6 +84,7 @@ def prepare_job(
 
 def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Dataset) -> Dataset:
     from bigotok.generation import call_table, judging  # slow to import, and few jobs need it
+    from bigotok.scoring.cell import with_opened_traces
 
     items = []
     for model, group in groupby(grading.cells, attrgetter("model")):
@@ -89,8 +92,10 @@ def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Datas
         identity = stamped.read(paths.model(model), PinnedModel).identity(cells[0].decoding)
         reader = Reader(StoreLocation(store, identity))
         for cell in cells:
-            calls = call_table.collect_calls(make_rollouts([cell], {cell.benchmark: dataset}, identity), reader)
-            items += judging.to_grade(cell, dataset.items, calls)
+            calls = partial(
+                call_table.collect_calls, make_rollouts([cell], {cell.benchmark: dataset}, identity), reader
+            )
+            items += judging.to_grade(cell, dataset.items, with_opened_traces(calls))
     return judging.judge_dataset(dataset, items, grading.rubric)
 
 

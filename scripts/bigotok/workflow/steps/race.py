@@ -81,7 +81,7 @@ def conclude(
                 method=settings.method,
                 cells=last,
                 fingerprints=stamps,
-                rebuild=True,
+                rebuild=list(stamps),
                 limit=racing.race.seen,
                 **about,
             )

@@ -1,10 +1,11 @@
 """From the store to each cell's files: its calls, their outlier marks, a judge's calls, and its scored items."""
 
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.benchmarks.sampling import stratified_sample
+from bigotok.calls.secrets import hidden_in_model
 from bigotok.calls.thinking import OPEN
 from bigotok.files import parquet, stamped
 from bigotok.files.parquet import Row
@@ -15,7 +16,7 @@ from bigotok.generation.replay import replay
 from bigotok.generation.rollout import make_rollouts
 from bigotok.scoring import ScorerChoice, judge, outliers
 from bigotok.scoring.base import Scorer
-from bigotok.scoring.cell import CALL_COLUMNS, is_fractional, score_cell, scorers_for, write_cell
+from bigotok.scoring.cell import CALL_COLUMNS, is_fractional, score_cell, scorers_for, with_opened_traces, write_cell
 from bigotok.scoring.method import Method
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
@@ -31,10 +32,10 @@ def score(
     method: Method,
     cells: list[Cell],
     fingerprints: dict[str, tuple[str, str]],
-    rebuild: bool,
+    rebuild: list[str],
     limit: int | None = None,
 ) -> None:
-    """Bring cells of one model and benchmark up to date, or `rebuild` them all. `limit` takes a sample of the items.
+    """Bring cells of one model and benchmark up to date, and `rebuild` those with these ids. `limit` takes a sample.
 
     `fingerprints` has each cell's two: of its calls, and of its scores. The store is opened only to collect calls.
     """
@@ -48,10 +49,10 @@ def score(
     for cell in cells:
         calls, filtered, scored = paths.calls(cell.id), paths.filtered(cell.id), paths.cell(cell.id)
         of_calls, of_scores = fingerprints[cell.id]
-        if rebuild or parquet.fingerprint_of(calls) != of_calls or calls.stat().st_mtime < prepared_at:
+        if cell.id in rebuild or parquet.fingerprint_of(calls) != of_calls or calls.stat().st_mtime < prepared_at:
             scored.unlink(missing_ok=True)
             rows = call_table.collect_calls(make_rollouts([cell], {cell.benchmark: dataset}, identity), reader())
-            about = {"fingerprint": of_calls, "model": identity, "cell": cell.model_dump(mode="json")}
+            about = {"fingerprint": of_calls, "model": hidden_in_model(identity), "cell": cell.model_dump(mode="json")}
             parquet.write(calls, rows, call_table.SCHEMA, "calls", about)
         if parquet.fingerprint_of(scored) != of_scores or not filtered.exists():
             marked = outliers.mark(parquet.read(calls, outliers.CALL_COLUMNS)[0])
@@ -60,12 +61,16 @@ def score(
             chosen, judged = grader.grade(cell) if grader else (scorer.load(dataset.items), {})
             style, k = cell.variant.definition.style, cell.variant.k
             scorers = scorers_for(chosen, task, style, dataset.items)
-            items = score_cell(dataset.items, parquet.rows(calls, CALL_COLUMNS), scorers, method)
+            items = score_cell(
+                dataset.items, with_opened_traces(partial(parquet.rows, calls, CALL_COLUMNS)), scorers, method
+            )
             # k stands as it is for a strategy whose style does not say which exemplars it shows.
             labels = cell.labels() | {
                 "k_by_length": dataset.weight(style, k) or k,
                 "scorer": scorers[method.scoring].name,
             }
+            dropped = parquet.read(calls, ["dropped"])[0]["dropped"].drop_null().unique().to_pylist()
+            labels["dropped"] = ", ".join(sorted({name for names in dropped for name in names.split(",")})) or None
             labels |= lengths().labels(style, k, marked)
             stamp = {"fingerprint": of_scores, "labels": labels, "method": method.model_dump()}
             write_cell(scored, items, stamp | judged, fractional=is_fractional(chosen, cell.repeats))
@@ -87,7 +92,11 @@ class _Grader:
 
         A cell for which some of those calls are missing gets no fingerprint, so that the next run asks for them.
         """
-        items = judging.to_grade(cell, self._dataset.items, parquet.rows(self._paths.calls(cell.id), CALL_COLUMNS))
+        items = judging.to_grade(
+            cell,
+            self._dataset.items,
+            with_opened_traces(partial(parquet.rows, self._paths.calls(cell.id), CALL_COLUMNS)),
+        )
         dataset = judging.judge_dataset(self._dataset, items, self._rubric)
         rollouts = make_rollouts([self._cell], {cell.benchmark: dataset}, self._identity)
         finished = [rollout for rollout, transcript, _ in replay(rollouts, self._reader) if transcript]
@@ -99,7 +108,13 @@ class _Grader:
             if row["votes"]
         }
         own = [row | {"item_id": row["item_id"].removeprefix(f"{cell.id}/")} for row in rows]
-        parquet.write(self._paths.judge_calls(cell.id), own, call_table.SCHEMA, "calls", {"model": self._identity})
+        parquet.write(
+            self._paths.judge_calls(cell.id),
+            own,
+            call_table.SCHEMA,
+            "calls",
+            {"model": hidden_in_model(self._identity)},
+        )
         counts = {name: [row[name] for row in rows] for name in ("tokens_in", "tokens_out")}
         totals = {name: None if None in values else sum(values) for name, values in counts.items()}
         about: Row = {"judge": {"model": self._cell.model, "calls": len(rows), **totals}}

@@ -1,0 +1,89 @@
+"""A request's parameters, as far as the server takes them. What it refuses is learnt from its errors."""
+
+import logging
+import re
+from typing import Any, NamedTuple
+
+from bigotok.backends.api.providers import candidates, thinking_fields
+from bigotok.backends.model import Model
+from bigotok.calls.completion import Request
+from bigotok.calls.secrets import revealed
+from bigotok.errors import BigotokError
+
+log = logging.getLogger(__name__)
+MAX_STOPS = 4
+_OPTIONAL = ("top_p", "seed", "stop", "temperature")  # of two that an error names, the earlier is dropped
+
+
+class Body(NamedTuple):
+    fields: dict[str, Any]
+    dropped: list[str]  # what the study asks for, and the server would not take
+    thinking: dict[str, Any]  # those of the fields that were guessed for `think`
+
+
+class Parameters:
+    def __init__(self, model: Model) -> None:
+        self._model, self._extra = model, revealed(model.extra_body)
+        self._providers = candidates(model.provider, str(model.base_url))
+        # Some refusals hold only while the model thinks, so they are kept for each `think` and `effort`.
+        self._refused: dict[tuple[int | None, str | None], set[str]] = {}
+        self._refused_ways: list[dict[str, Any]] = []
+
+    def body(self, request: Request) -> Body:
+        """Guarded stops are left out, since a server would also stop inside thinking."""
+        refused = self._refused.setdefault((request.thinking, request.effort), set())
+        optional = {
+            "top_p": request.top_p,
+            "seed": None if request.seed is None else request.seed % 2**31,
+            "stop": None if request.stops.guarded else list(request.stops.strings[:MAX_STOPS]) or None,
+            "temperature": request.temperature,
+        }
+        dropped = [name for name in _OPTIONAL if name in refused and optional[name] is not None]
+        own = None if request.thinking is None else thinking_fields(self._model.thinking_args, request.thinking)
+        guessed = self._thinking(request.thinking) if request.thinking is not None and own is None else {}
+        fields = {
+            "max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens,
+            **{name: value for name, value in optional.items() if name not in dropped},
+            "top_k": request.top_k or None,
+            "repetition_penalty": None if request.repetition_penalty == 1 else request.repetition_penalty,
+            **(self._providers[0].always or {}),
+            **self._extra,
+            **(own or guessed),
+            **({"reasoning_effort": request.effort} if request.effort else {}),
+        }
+        dropped = [name for name in dropped if name != "top_p" or request.top_p < 1]  # which is the default
+        return Body({name: value for name, value in fields.items() if value is not None}, dropped, guessed)
+
+    def learn(self, request: Request, body: Body, error: str) -> bool:
+        """Whether the error refuses something that can be left out or said otherwise. If so, later requests do that."""
+        refused, sent = self._refused[request.thinking, request.effort], body.fields.keys() - self._extra
+        if (
+            "max_tokens" in sent
+            and "max_completion_tokens" in error
+            and re.search("(?i)unsupported|not supported|instead", error)
+        ):
+            refused.add("max_tokens")
+            return True
+        if name := next((name for name in _OPTIONAL if name in sent and _names(error, name)), None):
+            if name not in refused:
+                log.info("The server does not take `%s`, so it is no longer sent.", name)
+            refused.add(name)
+            return True
+        if any(_names(error, name) for name in body.thinking):
+            self._refused_ways.append(body.thinking)
+            return True
+        return False
+
+    def _thinking(self, think: int) -> dict[str, Any]:
+        for provider in self._providers:
+            if (fields := thinking_fields(provider.thinking, think)) and fields not in self._refused_ways:
+                return fields
+        wanted = "switch thinking off" if not think else "switch thinking on" if think < 0 else "give thinking a budget"
+        raise BigotokError(
+            f"{self._model.base_url} takes no way that is known to {wanted} for {self._model.id}. Vary `effort` in "
+            "place of `think`, or set the model's `thinking_args` (docs/providers.md)."
+        )
+
+
+def _names(error: str, parameter: str) -> bool:
+    return bool(re.search(rf"\b{parameter}\b", error))

@@ -1,0 +1,104 @@
+"""`bigotok store list | merge | delete`: looking after a store."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from tabulate import tabulate
+
+from bigotok.backends.api.spending import cost_of
+from bigotok.calls.prices import Price, read_prices
+from bigotok.errors import BigotokError, unknown
+from bigotok.files.paths import DEFAULT_PRICES, Paths
+from bigotok.store import Reader, StoreLocation, inventory
+from bigotok.store.location import Section, is_uri
+from bigotok.study.reader import read_study
+from bigotok.study.study import Study
+from bigotok.workflow.job_index import latest_study
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+_WHICH = "A store, or a study that uses one. By default that of the last study run here, or ./store."
+Store = Annotated[str | None, typer.Option(help=_WHICH)]
+
+
+@app.command("list")
+def list_models(
+    named: Annotated[str | None, typer.Argument(metavar="[STORE]", help=_WHICH)] = None, store: Store = None
+) -> None:
+    """Show each model's completions, their tokens, and what they cost."""
+    place, study = _find(named or store)
+    rows = [_row(location, study) for location in inventory.locations(place)]
+    headings = ["Entry", "Model", "Where", "Completions", "Refused", "Input tokens", "Output tokens", "US$"]
+    print(f"{tabulate(rows, headings, intfmt=',', disable_numparse=[7] if rows else False)}\n")
+    print(
+        f"The store is {place}. Tokens and money include what was deleted. Prices are the study's, or the price list's."
+    )
+
+
+@app.command()
+def merge(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="The store to copy from. It is left as it is.")],
+    target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_WHICH)] = None,
+    into: Annotated[str | None, typer.Option("--into", "--store", help="The same as TARGET.")] = None,
+) -> None:
+    """Copy what one store has into another, with any secrets masked."""
+    (origin, _), (place, _) = _find(source), _find(target or into, new=True)
+    print(f"Copied {inventory.merge(origin, place):,} completions from {origin} to {place}.")
+
+
+@app.command()
+def delete(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="An id or entry from `list`, or a model of the study.")],
+    store: Store = None,
+    refusals: Annotated[
+        bool, typer.Option("--refusals", help="Only the refused calls, so that a run asks again.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Remove a model's completions for good. What they cost still counts against its `max_spend`."""
+    place, study = _find(store)
+    ids = {location: inventory.identity_of(location).get("id") for location in inventory.locations(place)}
+    wanted = study.all_models[model].id if study and model in study.all_models else model
+    if not (chosen := [location for location, own in ids.items() if wanted in (own, location.name)]):
+        raise BigotokError(f"{place}: {unknown('model', model, set(filter(None, ids.values())))}")
+    sections: list[Section] = ["refusals"] if refusals else ["completions", "refusals"]
+    counts = ", ".join(f"{_count(each, sections):,} calls of {each.name}" for each in chosen)
+    if not (yes or refusals):
+        typer.confirm(f"Delete {counts} from {place}? They would have to be paid for again", abort=True)
+    for location in chosen:
+        inventory.delete(location, sections)
+    print(f"Deleted {counts}.")
+
+
+def _find(named: str | None, *, new: bool = False) -> tuple[str, Study | None]:
+    """The store's address, and the study if it was found by one."""
+    if named is None and any(Path().glob(str(Paths.of("*").job_index))):
+        named = str(latest_study())
+    study = read_study(Path(named)) if named and named.lower().endswith((".yaml", ".yml")) else None
+    place = study.store if study else named if named and is_uri(named) else str(Path(named or "store").resolve())
+    if not (new or is_uri(place) or any((Path(place) / section).is_dir() for section in inventory.SECTIONS)):
+        raise BigotokError(
+            f"{place} is no store: it has no folder `completions`. Name a store, or a study that has run."
+        )
+    return place, study
+
+
+def _count(location: StoreLocation, sections: list[Section]) -> int:
+    files = (file for section in sections for file in location.beside(section).files())
+    return len({row["key"] for file in files for row in inventory.rows_in(location, file, ["key"])})
+
+
+def _row(location: StoreLocation, study: Study | None) -> list[object]:
+    identity, tokens_in, tokens_out, cost = inventory.identity_of(location), 0, 0, 0.0
+    price = _price(identity, study)
+    for completion in Reader(location).all_completions():
+        tokens_in, tokens_out = tokens_in + (completion.tokens_in or 0), tokens_out + (completion.tokens_out or 0)
+        cost += cost_of(completion, price) if price else 0
+    where = identity.get("base_url") or f"{identity.get('backend')}, {identity.get('dtype')}"
+    counts = _count(location, ["completions"]), _count(location, ["refusals"]), tokens_in, tokens_out
+    return [location.name, identity.get("id"), where, *counts, f"{cost:,.{2 if cost >= 0.1 else 4}f}" if price else ""]
+
+
+def _price(identity: dict[str, Any], study: Study | None) -> Price | None:
+    own = [model.price for model in study.all_models.values() if model.id == identity.get("id")] if study else []
+    return next(filter(None, own), None) or read_prices(DEFAULT_PRICES).find(identity.get("id"))

@@ -1,0 +1,54 @@
+"""A writer's journal: each completion as a line of JSON, from its arrival until it is in a Parquet file."""
+
+import json
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+from bigotok.files import parquet
+from bigotok.files.locks import try_lock
+from bigotok.files.parquet import Row
+from bigotok.store.location import SCHEMA, StoreLocation, new_stem
+
+log = logging.getLogger(__name__)
+
+
+class Journal:
+    """One batch's file. Its writer holds a lock beside it, so one whose lock is free was left by a job that died."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / f"{new_stem()}.journal"
+        folder.mkdir(parents=True, exist_ok=True)
+        self._lock = try_lock(self._file.with_suffix(".lock"))
+        self._stream = self._file.open("ab", buffering=0)
+        self.append({"version": parquet.FORMAT_VERSION})
+
+    def append(self, row: Row) -> None:
+        self._stream.write(f"{json.dumps(row)}\n".encode())
+
+    def discard(self) -> None:
+        self._stream.close()
+        _remove(self._file)
+        self._lock = None
+
+
+def recover_journals(folder: Path, location: StoreLocation) -> None:
+    """Move into the store the completions in the folder's abandoned journals."""
+    for file in sorted(folder.glob("*.journal")):
+        with suppress(FileNotFoundError):  # its writer, or another job, has just finished with it
+            if lock := try_lock(file.with_suffix(".lock")):
+                lines = []
+                for line in file.read_bytes().splitlines():
+                    with suppress(ValueError):  # the last may be cut short
+                        lines.append(json.loads(line))
+                if lines[1:] and lines[0].get("version", 0) <= parquet.FORMAT_VERSION:
+                    location.add(parquet.encode(lines[1:], SCHEMA, "completions", {}), file.stem)
+                    log.info("Took %d completions from the journal of a job that was killed.", len(lines) - 1)
+                if not lines[1:] or lines[0].get("version", 0) <= parquet.FORMAT_VERSION:
+                    _remove(file)
+                lock.release()
+
+
+def _remove(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    file.with_suffix(".lock").unlink(missing_ok=True)
