@@ -48,7 +48,9 @@ def complete(folder, *requests, context=4096, **settings):
 
 
 def plain_generate(folder, sequences, **settings):
-    network = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    network = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, attn_implementation="eager"
+    )
     for sequence in sequences:
         ids = torch.tensor([sequence.prompt.ids])
         output = network.generate(ids, max_new_tokens=sequence.request.max_tokens, do_sample=False, **settings)
@@ -83,12 +85,44 @@ def test_greedy_output_equals_plain_generate_token_for_token(tmp_path, architect
     assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
 
 
-@pytest.mark.parametrize(("architecture", "settings"), [("mistral", {"sliding_window": 8}), ("gpt2", {})])
-def test_other_architectures_fall_back_to_generate_and_say_so(tmp_path, caplog, architecture, settings):
+WINDOW, EXPERTS = {"sliding_window": 8}, {"num_local_experts": 4, "num_experts_per_tok": 2}
+MIXED = WINDOW | {"layer_types": ["sliding_attention", "full_attention"], "head_dim": 8}
+LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [3.0] * 8, "rope_theta": 1e4}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "settings"),
+    [
+        ("mistral", WINDOW),
+        ("gemma2", MIXED | {"attn_logit_softcapping": 1.0}),
+        ("gemma3_text", MIXED),
+        ("phi", {}),
+        ("phi3", {"rope_parameters": LONGROPE, "original_max_position_embeddings": 512}),
+        ("granite", {"attention_multiplier": 0.5, "logits_scaling": 2.0, "dtype": "bfloat16"}),
+        ("olmo2", {}),
+        ("smollm3", {"no_rope_layer_interval": 2}),
+        ("gpt2", {}),
+        ("mixtral", EXPERTS | WINDOW),
+        ("qwen3_moe", {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}),
+        ("gpt_oss", EXPERTS | MIXED),
+    ],
+)
+def test_transformers_own_models_share_prefixes_and_equal_plain_generate(tmp_path, architecture, settings):
     folder = make_model(tmp_path, architecture, **settings)
-    _, sequences = run_engine(folder, nested_prompts()[:3])
-    assert "plain `generate`" in caplog.text
+    _, sequences = run_engine(folder, nested_prompts(), batch_size=5)
+    assert any(sequence.tokens_cached > 20 for sequence in sequences)
     assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
+
+
+@pytest.mark.parametrize("architecture", ["mamba", "bloom"])
+def test_a_model_that_cannot_share_a_cache_is_batched_and_says_so(tmp_path, caplog, architecture):
+    folder, model = make_model(tmp_path, architecture), Model(id="m")
+    engine, sequences = run_engine(folder, [request("abc" * n, 4 * n) for n in (1, 2, 2, 3)])
+    assert "plain batches" in caplog.text
+    assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
+    for sequence in sequences:
+        engine.add(Sequence(sequence.request, Chat(folder, model).encode(sequence.request.messages)))
+    assert len(engine.step()) == 4
 
 
 def test_the_attention_for_other_devices_gives_the_same_tokens(tiny_model, monkeypatch):

@@ -5,7 +5,6 @@ step is slower through their Python and their unfused projections.
 """
 
 import json
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,27 +15,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from bigotok.backends.torch.packed_linear import Linear, packed_linear
+from bigotok.backends.torch.shared_attention import Attend
 
 # Those with plain causal attention, each tested against transformers' `generate`.
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
-# (layer, queries, keys, values), each (tokens, heads, head size), to (tokens, heads x head size).
-Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 _EMBEDDING = "model.embed_tokens"
 
 
-def unsupported_feature(folder: Path, config: Any) -> str | None:
-    """The feature that keeps this decoder from running the model, or None."""
-    if config.model_type not in ARCHITECTURES or config.hidden_act != "silu":
-        return f"the {config.model_type} architecture"
-    if getattr(config, "sliding_window", None):
-        return "sliding-window attention"
-    if config.rope_parameters.get("rope_type") in ("dynamic", "longrope"):
-        return "positions that change with the sequence's length"
-    if getattr(config, "quantization_config", None):
-        return "quantised weights"
-    if f"{_EMBEDDING}.weight" not in _weight_files(folder):
-        return "weights that are not in the usual safetensors files"
-    return None
+def is_supported(folder: Path, config: Any) -> bool:
+    return bool(
+        config.model_type in ARCHITECTURES
+        and config.hidden_act == "silu"
+        and not getattr(config, "sliding_window", None)
+        and config.rope_parameters.get("rope_type") not in ("dynamic", "longrope")
+        and not getattr(config, "quantization_config", None)
+        and f"{_EMBEDDING}.weight" in _weight_files(folder)
+    )
 
 
 def _weight_files(folder: Path) -> dict[str, Path]:
@@ -69,18 +63,17 @@ class Decoder:
         tied = config.tie_word_embeddings and "lm_head.weight" not in self._files
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:  # packing uses one core
             head = threads.submit(self._linear, _EMBEDDING if tied else "lm_head")
-            self.layers = list(threads.map(self._layer, range(config.num_hidden_layers)))
-        self.logits = head.result()
+            self._layers = list(threads.map(self._layer, range(config.num_hidden_layers)))
+        self._logits, self.layers = head.result(), len(self._layers)
         frequencies, self._magnitude = _rotary(config, self.head_size)
         self._frequencies = frequencies.to(device)
 
-    def __call__(self, ids: Tensor, positions: Tensor, attend: Attend) -> Tensor:
-        """The last hidden state of each token, for `logits`."""
+    def __call__(self, ids: Tensor, positions: Tensor, attend: Attend, *, logits: bool = True) -> Tensor:
         angles = positions[:, None, None] * self._frequencies
         cos, sin = ((wave * self._magnitude).to(self.dtype) for wave in (angles.cos(), angles.sin()))
         cos, sin = torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)
         hidden = self._embedding[ids].to(self.dtype)
-        for index, layer in enumerate(self.layers):
+        for index, layer in enumerate(self._layers):
             heads = layer.query_key_value(self._normed(hidden, layer.attention_norm)).view(len(ids), -1, self.head_size)
             turned, values = heads.split([self.heads + self.kv_heads, self.kv_heads], 1)
             if layer.head_norm is not None:
@@ -89,7 +82,7 @@ class Decoder:
             hidden += layer.output(attend(index, turned[:, : self.heads], turned[:, self.heads :], values))
             gate, up = layer.gate_up(self._normed(hidden, layer.mlp_norm)).chunk(2, -1)
             hidden += layer.down(functional.silu(gate).mul_(up))
-        return self._normed(hidden, self._norm)
+        return self._logits(self._normed(hidden, self._norm)) if logits else hidden
 
     def _normed(self, hidden: Tensor, scale: Tensor) -> Tensor:
         """RMS norm, in fewer passes over `hidden` than torch's own takes on a CPU."""

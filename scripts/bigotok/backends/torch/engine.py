@@ -16,8 +16,9 @@ from bigotok.backends.engine import Engine, Sequence
 from bigotok.backends.local import LocalBackend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder
-from bigotok.backends.torch.decoder import Decoder, unsupported_feature
+from bigotok.backends.torch import decoder
 from bigotok.backends.torch.drafts import draft
+from bigotok.backends.torch.network import Forward, Network, steady_positions
 from bigotok.backends.torch.plain_engine import PlainEngine
 from bigotok.backends.torch.prefix_tree import PrefixTree, Segment
 from bigotok.backends.torch.sampler import next_token
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 _PREFILL_TOKENS = 1024  # at a time, which bounds the attention mask
 # Up to about this many tokens, a step mostly waits for weights and keys, so guessed tokens ride almost free.
 _CHEAP_TOKENS = 28
+_PLAIN_ROWS = 16
 MAX_STEP_WIDTH = 4  # tokens of one sequence in a step
 
 
@@ -40,25 +42,45 @@ def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:
     require_device(model.torch_device)
     transformers.logging.disable_progress_bar()
+    kind = getattr(torch, dtype)
     try:
         config = transformers.AutoConfig.from_pretrained(folder)
-        if not (why := unsupported_feature(folder, config)):
+        if decoder.is_supported(folder, config):
             return SharedPrefixEngine(
-                Decoder(folder, config, getattr(torch, dtype), torch.device(model.torch_device)), chat, model
+                decoder.Decoder(folder, config, kind, torch.device(model.torch_device)), chat, model
             )
-        network = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=getattr(torch, dtype))
+        loaded = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=kind).to(model.torch_device).eval()
     except (OSError, ValueError, SafetensorError) as error:
         raise BigotokError(f"cannot load {model.id} as a causal language model: {error}") from error
-    log.warning("%s uses %s, so it runs through plain `generate`, a sequence at a time.", model.id, why)
-    return PlainEngine(network.to(model.torch_device).eval(), chat)
+    network, steady = Network(loaded), steady_positions(config)
+    if not network.shares_a_cache():
+        log.warning("%s cannot share a cache between sequences, so it runs in plain batches.", model.id)
+        return PlainEngine(loaded, chat, 1 if steady else min(model.batch_size, _PLAIN_ROWS))
+    network.pack()
+    engine = SharedPrefixEngine(network, chat, model)
+    return _ByLength(engine, PlainEngine(loaded, chat, 1), steady) if steady else engine
+
+
+class _ByLength:
+    """Sends a sequence that may outgrow the model's steady positions to plain `generate`, on its own."""
+
+    def __init__(self, short: Engine, long: Engine, limit: int) -> None:
+        self._short, self._long, self._limit, self.name, self.window = short, long, limit, short.name, short.window
+
+    def add(self, sequence: Sequence) -> None:
+        fits = len(sequence.prompt.ids) + sequence.request.max_tokens + MAX_STEP_WIDTH <= self._limit
+        (self._short if fits else self._long).add(sequence)
+
+    def step(self) -> list[Sequence]:
+        return self._short.step() + self._long.step()
 
 
 class SharedPrefixEngine:
     name = f"transformers {transformers.__version__}"
 
-    def __init__(self, decoder: Decoder, chat: Chat, model: Model) -> None:
+    def __init__(self, decoder: Forward, chat: Chat, model: Model) -> None:
         self._decoder, self._chat, self._device = decoder, chat, decoder.device
-        layers = len(decoder.layers)
+        layers = decoder.layers
         token_bytes = 2 * layers * decoder.kv_heads * decoder.head_size * decoder.dtype.itemsize
         # Half of the cache is for prompts, half for outputs that all run to the cap.
         self._prompt_room = int(model.cache_gb * 2**30 / token_bytes / 2)
@@ -82,12 +104,14 @@ class SharedPrefixEngine:
         if not self._batch:
             return []
         sequences, leaves = zip(*self._batch, strict=True)
-        width = max(1, min(MAX_STEP_WIDTH, _CHEAP_TOKENS // len(sequences)))
+        # A guess stays within the cap, since a model may have no position past it.
+        room = min(sequence.request.max_tokens - len(sequence.output) for sequence in sequences)
+        width = max(1, min(MAX_STEP_WIDTH, _CHEAP_TOKENS // len(sequences), room))
         fed = [[(sequence.output or sequence.prompt.ids)[-1], *draft(sequence, width - 1)] for sequence in sequences]
         written = [len(sequence.output) for sequence in sequences]
         positions = [leaf.end + n + i for leaf, n in zip(leaves, written, strict=True) for i in range(width)]
         attend = Decode(leaves, written, width, self._cache, self._decoder.heads)
-        logits = self._decoder.logits(self._decoder(self._tensor(fed).flatten(), self._tensor(positions), attend))
+        logits = self._decoder(self._tensor(fed).flatten(), self._tensor(positions), attend)
         for sequence, tokens, rows in zip(sequences, fed, logits.split(width), strict=True):
             self._extend(sequence, tokens[1:], rows)
         return [self._drop(row) for row in reversed(range(len(sequences))) if sequences[row].finish_reason]
@@ -107,7 +131,7 @@ class SharedPrefixEngine:
         sequence.tokens_cached = leaf.end
         while new := ids[leaf.end : leaf.end + _PREFILL_TOKENS]:
             attend = Prefill(leaf, len(new), self._device)
-            self._decoder(self._tensor(new), self._tensor(range(leaf.end, leaf.end + len(new))), attend)
+            self._decoder(self._tensor(new), self._tensor(range(leaf.end, leaf.end + len(new))), attend, logits=False)
             leaf = self._tree.extend(leaf, new, attend.keys, attend.values)
         self._tree.hold(leaf)
         self._tree.hold(leaf)

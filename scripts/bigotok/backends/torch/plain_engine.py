@@ -1,6 +1,7 @@
-"""transformers' own `generate`, for architectures that the shared-prefix engine cannot serve."""
+"""transformers' own `generate` on batches, for models that cannot share a cache, such as state-space ones."""
 
-from collections import deque
+from collections import abc, deque
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -14,39 +15,57 @@ from bigotok.backends.torch.sampler import next_token
 
 class PlainEngine:
     name = f"transformers {transformers.__version__}"
-    window = 4
 
-    def __init__(self, network: Any, chat: Chat) -> None:
-        network.generation_config = transformers.GenerationConfig()  # not the model's own defaults
-        self._network, self._chat = network, chat
+    def __init__(self, network: Any, chat: Chat, rows: int) -> None:
+        network.generation_config = transformers.GenerationConfig(pad_token_id=0)  # not the model's own defaults
+        self._network, self._chat, self._rows, self.window = network, chat, rows, 4 * rows
         self._queue: deque[Sequence] = deque()
 
     def add(self, sequence: Sequence) -> None:
         self._queue.append(sequence)
 
+    @torch.inference_mode()
     def step(self) -> list[Sequence]:
         if not self._queue:
             return []
-        sequence = self._queue.popleft()
+        self._network.set_attn_implementation("sdpa" if self._network._supports_sdpa else "eager")
+        length = len(self._queue[0].prompt.ids)
+        batch = [each for each in self._queue if len(each.prompt.ids) == length or self._can_pad][: self._rows]
+        self._queue = deque(each for each in self._queue if each not in batch)
 
         def choose(ids: Tensor, logits: Tensor) -> Tensor:
-            """Sample the next token with our sampler, and return logits that force it."""
-            sequence.output.append(next_token(sequence, logits[0]))
-            sequence.finish_reason = self._chat.finish_reason(sequence)
+            """Sample each next token with our sampler, and return logits that force it."""
             forced = torch.full_like(logits, -torch.inf)
-            forced[0, sequence.output[-1]] = 0
+            for row, sequence in enumerate(batch):
+                if not sequence.finish_reason:
+                    sequence.output.append(next_token(sequence, logits[row]))
+                    sequence.finish_reason, sequence.tokens_cached = self._chat.finish_reason(sequence), 0
+                forced[row, sequence.output[-1]] = 0
             return forced
 
         def finished(ids: Tensor, scores: Tensor, **_: Any) -> Tensor:
-            return torch.tensor([sequence.finish_reason is not None], device=ids.device)
+            return torch.tensor([sequence.finish_reason is not None for sequence in batch], device=ids.device)
 
-        ids = torch.tensor([sequence.prompt.ids], device=self._network.device)
         self._network.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
-            max_new_tokens=sequence.request.max_tokens,
+            **self._padded([sequence.prompt.ids for sequence in batch]),
+            max_new_tokens=max(sequence.request.max_tokens for sequence in batch),
             logits_processor=transformers.LogitsProcessorList([choose]),
             stopping_criteria=transformers.StoppingCriteriaList([finished]),
         )
-        sequence.tokens_cached = 0
-        return [sequence]
+        return batch
+
+    @cached_property
+    def _can_pad(self) -> bool:
+        """Whether padding on the left changes no logit. If it does, a batch has prompts of one length."""
+        short, settings = (5, 9, 3), {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
+        alone, padded = (
+            self._network.generate(**self._padded(prompts), **settings).logits[-1][0].float()
+            for prompts in ([short], [short, short * 3])
+        )
+        return bool((padded - alone).norm() <= (1e-4 if self._network.dtype.itemsize > 2 else 0.05) * alone.norm())
+
+    def _padded(self, prompts: abc.Sequence[tuple[int, ...]]) -> dict[str, Tensor]:
+        width, device = max(map(len, prompts)), self._network.device
+        ids = torch.tensor([(0,) * (width - len(prompt)) + prompt for prompt in prompts], device=device)
+        mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=device)
+        return {"input_ids": ids, "attention_mask": mask}

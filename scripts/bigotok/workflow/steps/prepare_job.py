@@ -1,6 +1,7 @@
 """Preparing a generation job on the submit host, so that what cannot run fails before it queues."""
 
 import logging
+import os
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -15,6 +16,7 @@ from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.devices import job_devices
 from bigotok.cluster.requests import Workload
+from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
@@ -76,6 +78,8 @@ def prepare_job(
             require_package(model)
         if not model.on_cpu and model.dtype == "auto" and pin.dtype_for(model) == "float32":
             log.warning("%s will run in float32, as its config has no 16-bit dtype. Consider `dtype: bfloat16`.", name)
+        if scheduler == "local" and model.torch_device == "cpu" and model.dtype == "auto":
+            _check_memory(name, model, pin)
         if scheduler != "kubernetes":  # pods have a cache of their own
             model_folder(model, pin, weights=True)
     stamped.write(job_file, job)
@@ -97,6 +101,17 @@ def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Datas
             )
             items += judging.to_grade(cell, dataset.items, with_opened_traces(calls))
     return judging.judge_dataset(dataset, items, grading.rubric)
+
+
+def _check_memory(name: str, model: Model, pin: PinnedModel) -> None:
+    size, memory = model_size(model, pin), os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    if size and (needed := 4 * size.parameters / 2**30) > 0.8 * memory:
+        log.warning(
+            "%s takes %.0f GiB in float32, and this machine has %.0f. Set `dtype: bfloat16` to halve that.",
+            name,
+            needed,
+            memory,
+        )
 
 
 def _check(model: Model, workload: Workload, probe: Probe | None, *, here: bool) -> None:
