@@ -54,8 +54,8 @@ class Workload:
         return pd.read_parquet(self._folder / "results/s/calls/m/gsm8k").drop_duplicates("key")
 
     def bigotok(self) -> Result:
-        """From an empty store to the summary table."""
-        run = measure([*BIGOTOK, "run", "s.yaml", "results/s/tables/summary.csv"], self._folder)
+        """From an empty store to the report."""
+        run = measure([*BIGOTOK, "run", "s.yaml"], self._folder)
         (file,) = self._folder.glob("results/s/jobs/m/*/receipt.0.json")
         (receipt,) = stamped.read(file, Receipts).engines
         return Result("bigotok", run.seconds, receipt.generate_seconds, receipt.calls, receipt.tokens_out, run.peak_gb)

@@ -1,0 +1,130 @@
+"""`make benchmark-speed`: another architecture beside Llama, a small study beside bare Snakemake, and more."""
+
+import json
+import sys
+import tempfile
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+import typer
+import yaml
+
+from bench.measure import BIGOTOK, measure
+from bigotok.backends.chat import Chat
+from bigotok.backends.engine import Sequence
+from bigotok.backends.local import LocalBackend
+from bigotok.backends.model import Model
+from bigotok.backends.model_files import model_folder, resolve
+from bigotok.cluster.requests import Workload
+from bigotok.files import stamped
+from bigotok.generation.job import GenerationJob, run_job
+from bigotok.generation.workers import Receipts
+from bigotok.study.reader import read_study
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+SMOL = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers")
+SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
+
+
+def _study(folder: Path, model: dict[str, Any], benchmarks: dict[str, Any], strategies: list[str]) -> Path:
+    folder.mkdir(exist_ok=True)
+    (folder / "s.yaml").write_text(
+        yaml.safe_dump({"models": {"m": model}, "benchmarks": benchmarks, "strategies": strategies})
+    )
+    return folder / "s.yaml"
+
+
+@app.command()
+def architecture(gsm8k: Path | None = None, items: int = 4) -> None:
+    """SmolLM2-135M's weights as they are, and declared as Granite with the multiplier that computes the same."""
+    weights = model_folder(SMOL, resolve(SMOL), weights=True)
+    granite = {"model_type": "granite", "architectures": ["GraniteForCausalLM"], "attention_multiplier": 0.125}
+    benchmarks, seconds = {"gsm8k": {"limit": items, "path": gsm8k and str(gsm8k.resolve())}}, []
+    for name, changes in (("Llama", {}), ("Granite", granite)):
+        with tempfile.TemporaryDirectory() as scratch:
+            (copy := Path(scratch) / "model").mkdir()
+            for file in (file for file in weights.iterdir() if file.name != "config.json"):
+                (copy / file.name).symlink_to(file)
+            (copy / "config.json").write_text(json.dumps(json.loads((weights / "config.json").read_text()) | changes))
+            study = _study(Path(scratch), {"id": str(copy), "max_tokens": 256}, benchmarks, ["fewshot_cot", "cot_sc10"])
+            seconds.append(measure([*BIGOTOK, "run", study, "results/s/tables/summary.csv"], Path(scratch)).seconds)
+            (receipt,) = stamped.read(next(Path(scratch).glob("results/s/jobs/m/*/receipt.0.json")), Receipts).engines
+            print(f"{name}: {seconds[-1]:.1f} s; {receipt.generate_seconds:.1f} s for {receipt.tokens_out} tokens.")
+    print(f"Granite takes {seconds[1] / seconds[0]:.2f} times as long.")
+
+
+class _Instant(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def do_POST(self) -> None:
+        size = len(self.rfile.read(int(self.headers["content-length"])))
+        choice = {"message": {"content": f"The answer is {size % 9}."}, "finish_reason": "stop"}
+        reply = json.dumps(
+            {"choices": [choice], "usage": {"prompt_tokens": size // 4, "completion_tokens": 6}}
+        ).encode()
+        self.send_response(200)
+        self.send_header("content-length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+@app.command()
+def overhead() -> None:
+    """Six cells of 50 items against a server that answers at once, beside a Snakemake run of one empty job."""
+    with tempfile.TemporaryDirectory() as scratch, ThreadingHTTPServer(("127.0.0.1", 0), _Instant) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        (bare := Path(scratch) / "bare").mkdir()
+        (bare / "Snakefile").write_text('rule empty:\n    output: touch("done")\n    shell: "true"\n')
+        empty = measure([sys.executable, "-m", "snakemake", "--cores", "all"], bare).seconds
+        model = {"id": "m", "base_url": f"http://127.0.0.1:{server.server_port}/v1"}
+        study = _study(Path(scratch) / "ours", model, {"arithmetic": {"limit": 50}}, SIX)
+        first = measure([*BIGOTOK, "run", study], study.parent, "For accuracy")
+        again, advice = (measure([*BIGOTOK, command, study], study.parent).seconds for command in ("run", "recommend"))
+        server.shutdown()
+    print(
+        f"One empty job: {empty:.1f} s. To the report: {first.seconds:.1f} s, {first.seconds / empty:.1f} times that."
+    )
+    print(f"To the verdict: {first.until_marker or 0:.1f} s. A rerun: {again:.1f} s. `recommend`: {advice:.1f} s.")
+
+
+class _InstantEngine:
+    name, window = "instant", 4096
+
+    def __init__(self, output: list[int]) -> None:
+        self._output, self._held = output, list[Sequence]()
+
+    def add(self, sequence: Sequence) -> None:
+        sequence.output, sequence.finish_reason = self._output[:], "eos"
+        self._held.append(sequence)
+
+    def step(self) -> list[Sequence]:
+        finished, self._held = self._held[:64], self._held[64:]
+        return finished
+
+
+@app.command()
+def feed(items: int = 500) -> None:
+    """Tokenizing, scheduling, decoding and storing, around an engine that returns 200 tokens at once."""
+    pin = resolve(SMOL)
+    chat = Chat(model_folder(SMOL, pin, weights=False), SMOL)
+    backend = LocalBackend(_InstantEngine(list(range(1000, 1200))), chat, 8192)
+    with tempfile.TemporaryDirectory() as scratch:
+        task = {"whereabouts": {"limit": items, "people": 8, "moves": 16}}
+        study = read_study(_study(Path(scratch), {"id": SMOL.id}, task, SIX))
+        datasets = {name: benchmark.load(1, 8) for name, benchmark in study.benchmarks.items()}
+        job = GenerationJob(
+            store=f"{scratch}/store", model=SMOL, pin=pin, cells=list(study.cells.values()), datasets=datasets
+        )
+        started = time.monotonic()
+        receipt = run_job(job, Workload(calls=1), load=lambda *_: backend)
+    print(f"{receipt.calls} calls, {receipt.tokens_out / (time.monotonic() - started):,.0f} output tokens/s.")
+
+
+if __name__ == "__main__":
+    app()
