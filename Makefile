@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
 
-.PHONY: install demo test lint dry-run vllm vllm-cpu test-kubernetes benchmark benchmark-gpu benchmark-analysis benchmark-verdicts
+.PHONY: install demo test lint dry-run vllm vllm-cpu test-kubernetes benchmark benchmark-gpu benchmark-analysis benchmark-speed benchmark-verdicts
 
 install: .venv/installed
 
@@ -13,9 +13,8 @@ install: .venv/installed
 	$(BIN)/python -m compileall -q scripts
 	touch $@
 
-# The last rule is forced so that the table is printed even when everything is up to date.
 demo: install
-	$(BIN)/snakemake all --forcerun report --quiet all
+	$(BIN)/bigotok run demo
 
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
@@ -68,6 +67,11 @@ benchmark-gpu: install vllm .venv-lm-eval-vllm/installed
 
 benchmark-analysis: install
 	$(BIN)/python -m bench.analysis $(if $(SCALE),--scale $(SCALE))
+
+benchmark-speed: install
+	$(BIN)/python -m bench.speed architecture $(if $(GSM8K),--gsm8k $(GSM8K))
+	$(BIN)/python -m bench.speed overhead
+	$(BIN)/python -m bench.speed feed
 
 benchmark-verdicts: install
 	$(BIN)/python -m bench.verdicts

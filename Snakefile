@@ -20,7 +20,7 @@ rule all:
 
 
 onsuccess:
-    if modified(RESULTS.closing) != CLOSING_BEFORE:
+    if modified(RESULTS.report) != REPORT_BEFORE and RESULTS.closing.exists():
         print(f"\n{RESULTS.closing.read_text('utf-8')}", flush=True)
 
 

@@ -16,13 +16,11 @@ dependencies:
       - openai==3.76.1
       - openpyxl==3.1.5
       - pandas==3.1.2
-      - plotly==7.3.0
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - scipy==1.17.1
-      - seaborn==0.13.2
-      - statsmodels==0.15.0
       - sympy==1.14.0
       - tabulate==0.10.0
       - transformers==5.27.1

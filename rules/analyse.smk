@@ -91,6 +91,7 @@ rule tabulate:
     output:
         table_files(TABLES.RESULTS + TABLES.DECISION),
         PATHS.panels,
+        PATHS.closing,
     log:
         PATHS.log("tabulate"),
     localrule: True
@@ -133,7 +134,6 @@ rule report:
         PATHS.summary,
     output:
         report(PATHS.report, caption="captions/page.rst", category="Report"),
-        PATHS.closing,
     log:
         PATHS.log("report"),
     localrule: True

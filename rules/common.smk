@@ -72,7 +72,7 @@ wildcard_constraints:
     shard=r"\d+",
 
 
-CLOSING_BEFORE = modified(RESULTS.closing)
+REPORT_BEFORE = modified(RESULTS.report)
 
 
 @cache

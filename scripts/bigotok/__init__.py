@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from bigotok.scoring.one_reply import score
     from bigotok.strategies.custom import strategy
     from bigotok.strategies.task import follow_up
+    from bigotok.workflow.results import load
 
 __version__ = "0.1.0"
-__all__ = ["extract_answer", "follow_up", "marginal_token_cost", "recommend", "score", "strategy"]
+__all__ = ["extract_answer", "follow_up", "load", "marginal_token_cost", "recommend", "score", "strategy"]
 
 # Imported on first use: every job imports this package, and few need scipy.
 _HOMES = {
     "extract_answer": "scoring.extract",
     "marginal_token_cost": "analysis.fieller",
+    "load": "workflow.results",
     "recommend": "decision.from_items",
     "score": "scoring.one_reply",
     "strategy": "strategies.custom",

@@ -45,6 +45,10 @@ def test_a_transcript_that_grows_as_a_square_fails_as_linear_over_three_rounds()
     assert verdict_of(study, "1 + r") == "fail"
 
 
+def test_three_values_of_k_pass_under_a_long_instruction_where_items_show_the_noise():
+    assert verdict_of(simulated_sweep(np.random.default_rng(0), "few-shot", values=(1, 2, 4)), "1 + k") == "pass"
+
+
 def test_noise_does_not_fail_exact_formulas_on_six_items():
     rng = np.random.default_rng(0)
     assert {verdict_of(simulated_sweep(rng, "vote", items=6), "p*(1+a)") for _ in range(12)} <= {"pass", "untested"}
@@ -74,7 +78,8 @@ def test_constants_come_from_the_small_cells_alone(tmp_path):
         ([("vanilla_io", 60, 20)], "untested"),
         ([("vanilla_io", 60, 20), ("zeroshot_cot", 65, 100)], "untested"),
         ([("zeroshot_cot", 65, 120), ("vanilla_fewshot_k1", 90, 5)], "untested"),
-        ([(f"vanilla_fewshot_k{k}", 560 + 45 * k, 5) for k in (1, 2, 4)], "pass"),
+        ([(f"vanilla_fewshot_k{k}", 560 + 45 * k, 5) for k in (1, 2, 4)], "untested"),
+        ([(f"vanilla_fewshot_k{k}", 560 + 45 * k, 5) for k in (1, 2, 4, 8)], "pass"),
         ([(f"vanilla_fewshot_k{k}", 60 + 20 * k * k, 5) for k in (1, 2, 4)], "fail"),
     ],
 )

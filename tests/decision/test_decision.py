@@ -139,7 +139,7 @@ def test_amounts():
         "100 tokens",
         "12,346 tokens",
     ]
-    assert Goal("money").amount(0.00012345) == "$0.000123"
+    assert Goal("money").amount(0.00012345) == "$0.123 per 1000 items"
 
 
 @pytest.mark.parametrize(

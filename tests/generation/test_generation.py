@@ -12,7 +12,7 @@ from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
 from bigotok.generation import runner
-from bigotok.generation.progress import Progress
+from bigotok.generation.progress import Counts, describe
 from bigotok.generation.workload import measure_workload
 from bigotok.store import Reader, Writer
 from bigotok.strategies import STRATEGIES
@@ -133,8 +133,8 @@ def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path
     backend = Scripted(reply)
     backend.window = 1
     with Writer(location, interval=0.01) as writer:
-        run = runner._Runner(backend, Reader(location), writer, Progress(12))
-        asyncio.run(run.all(rollouts * 2))
+        run = runner._Runner(backend, Reader(location), writer, Counts(), None)
+        asyncio.run(run.all([rollouts * 2]))
     assert (len(backend.requests), max(held) <= 3) == (6, True)
 
 
@@ -186,7 +186,6 @@ def test_pitfall_11_a_prompt_that_does_not_fit_is_named_before_the_model_loads(t
         sized(tmp_path, tiny, **settings)
 
 
-def test_progress_shows_items_speed_and_time_left():
-    progress = Progress(total=100)
-    progress.items, progress.tokens = 25, 6000
-    assert progress.line(seconds=30) == "25/100 items, 200 output tokens/s, 0:01:30 left"
+def test_progress_adds_up_jobs_and_shows_the_time_left_of_the_slowest():
+    jobs = [Counts(25, 100, 50, 6000, 0.25, seconds=30), Counts(10, 20, 10, 400, 0.0, seconds=30)]
+    assert describe(jobs) == "35/120 items, 60 calls, 6,400 output tokens, $0.25, 0:01:30 left"

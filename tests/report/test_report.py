@@ -11,7 +11,8 @@ from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.calls.prices import read_prices
 from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.report import figures
-from bigotok.report.formats import latex, markdown
+from bigotok.report.formats import displayed, markdown
+from bigotok.report.latex import latex
 from bigotok.report.table import Table
 from bigotok.report.tables import Inputs, make_table
 
@@ -58,7 +59,7 @@ def test_analyze_removes_or_replaces_only_what_it_wrote(cli, tmp_path):
 
 def test_text_is_escaped_in_markdown_and_latex():
     table = Table("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
-    assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table)
+    assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table, *displayed(table.frame))
     assert r"a_b\|c \& \\d" in markdown(table)
 
 
@@ -96,6 +97,6 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
             checked.append(figure)
         return {}
 
-    monkeypatch.setattr(figures, "_render", check)
+    monkeypatch.setattr(figures, "render", check)
     figures.draw_figures(Summary(read_tables(PUBLISHED).query(cells)), tmp_path)
     assert len(checked) >= 2

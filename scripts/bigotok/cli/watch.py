@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from rich.console import Console
 from rich.markup import escape
 
@@ -21,7 +22,7 @@ from bigotok.workflow.logs import error_in, errors_since, modified
 _POLL_SECONDS, _FIRST_LINE_SECONDS = 0.1, 15  # when piped, each further line of progress waits twice as long
 MAX_WARNINGS = 6
 _NOTICE = re.compile(
-    r"^(?:Warning: |redo: |Waiting for |Copied \d|.* now links to |.* items\..* Left: ).*", re.MULTILINE
+    r"^(?:Warning: |redo: |An earlier run |Copied \d|.* now links to |.* items\..* Left: ).*", re.MULTILINE
 )
 _RULE = re.compile(r"^(?:local)?rule (\w+):", re.MULTILINE)
 _STAGES = {
@@ -57,11 +58,13 @@ def watch(command: Sequence[str], paths: Paths, *, closing: bool) -> None:
 
 def _interrupt(process: subprocess.Popen[bytes]) -> None:
     """Let Snakemake cancel its jobs. Ctrl-C has reached it too, but a signal to this process alone has not."""
-    for seconds in (3, 20):
+    with suppress(subprocess.TimeoutExpired, psutil.Error):
         with suppress(subprocess.TimeoutExpired):
-            process.wait(seconds)
+            process.wait(2)
             return
-        process.send_signal(signal.SIGINT)
+        for each in (snakemake := psutil.Process(process.pid), *snakemake.children(recursive=True)):
+            each.send_signal(signal.SIGINT)
+        process.wait(20)
 
 
 class _Watcher:

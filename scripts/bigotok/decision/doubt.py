@@ -37,8 +37,8 @@ class Doubt:
         losses = -costs if goal.target is not None else points if goal.worth is None else goal.worth * points - costs
         if (worst := float(np.quantile(losses.clip(0), 0.95))) > 0:
             in_points = goal.target is None and goal.worth is None
-            mean, most = (f"{x:.1f} points" if in_points else goal.amount(x) for x in (losses.clip(0).mean(), worst))
-            what = f"losing {mean}" if in_points else f"overpaying by {mean} an item"
+            mean, most = (f"{x:.1f} points" if in_points else goal.each(x) for x in (losses.clip(0).mean(), worst))
+            what = f"losing {mean}" if in_points else f"overpaying by {mean}"
             yield f"Choosing {name} risks {what} on average, and {most} at the 95th percentile."
 
     def more_items(self, at_least: int) -> tuple[int | None, list[str]]:

@@ -14,7 +14,7 @@ from bigotok.analysis.summary import ALL_MODELS
 from bigotok.decision.outcomes import Outcomes
 
 DRAWS = 2000
-PSEUDO_ITEMS = 1.0  # that each strategy alone is taken to have got right, and as many wrong
+PSEUDO_ITEMS = 2.0  # that each strategy alone is taken to have got right, and as many wrong, as Agresti and Coull add
 _DRAWN_AT_ONCE = 4_000_000  # items times draws
 
 

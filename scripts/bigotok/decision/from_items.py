@@ -11,7 +11,6 @@ from bigotok.decision.evidence import gather
 from bigotok.decision.goal import Goal
 from bigotok.decision.outcomes import Outcomes, latencies, scored_in_all
 from bigotok.decision.recommendation import Recommendation, recommend_for
-from bigotok.errors import unknown
 
 _NEEDED = ("strategy", "item_id", "correct", "tokens_in", "tokens_out")
 _RULE_COLUMNS = {"prompt_once": "tokens_in_once", "money": "cost_usd"}
@@ -58,15 +57,9 @@ def recommend(
 
 
 def _check(items: pd.DataFrame, goal: Goal) -> None:
-    if goal.rule not in RULES:
-        raise ValueError(unknown("cost rule", goal.rule, RULES))
+    goal.check()
     if missing := [name for name in (*_NEEDED, _RULE_COLUMNS.get(goal.rule)) if name and name not in items]:
         raise ValueError(f"`items` lacks the columns {', '.join(missing)}")
-    given = [value for value in (goal.budget, goal.target, goal.worth) if value is not None]
-    if len(given) > 1 or not all(0 <= value < math.inf for value in given):
-        raise ValueError("give at most one of budget, target and worth, as a number of 0 or more")
-    if goal.target is not None and not 1 < goal.target <= 100:
-        raise ValueError("give `target` in percent, such as 80")
     if items.empty or not items.correct.dropna().astype(float).between(0, 1).all():
         raise ValueError("`items` needs rows, and `correct` must lie between 0 and 1")
 

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special
-from statsmodels.stats.multitest import multipletests
-from statsmodels.stats.proportion import proportion_confint
 
 from bigotok.analysis.fieller import Difference
 from bigotok.analysis.token_cost import sign
@@ -19,10 +17,14 @@ ALPHA = 0.05
 _POWER = 0.8
 
 
+@lru_cache(maxsize=8)
 def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Lower and upper bounds of each accuracy: Wilson's, or normal ones if the number of items is unknown."""
     items, accuracy = _effective_items(evidence), evidence.accuracy
-    low, high = proportion_confint(accuracy / 100 * items, items, ALPHA, "wilson")
+    share, prior = accuracy / 100, special.ndtri(1 - ALPHA / 2) ** 2
+    centre = (items * share + prior / 2) / (items + prior)
+    reach = np.sqrt(prior * (items * share * (1 - share) + prior / 4)) / (items + prior)
+    low, high = centre - reach, (centre + reach).clip(max=1)
     margin = special.ndtri(1 - ALPHA / 2) * np.sqrt(evidence.covariance[0, :, 0].diagonal())
     counted = ~np.isnan(items)
     return np.where(counted, 100 * low, accuracy - margin).clip(0), np.where(counted, 100 * high, accuracy + margin)
@@ -74,7 +76,7 @@ def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
     raw = np.array([_p_value(evidence, *pair, d) for pair, d in zip(pairs, differences, strict=True)])
     adjusted, tested = np.full(len(raw), math.nan), ~np.isnan(raw)
     if tested.any():
-        adjusted[tested] = multipletests(raw[tested], method="holm")[1]
+        adjusted[tested] = _holm(raw[tested])
     for (low, high), difference, p_value, p_holm in zip(pairs, differences, raw, adjusted, strict=True):
         rows.append(
             {
@@ -91,6 +93,12 @@ def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows).astype({"more_items": "Int64"}) if rows else pd.DataFrame()
+
+
+def _holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return np.asarray(adjusted[np.argsort(order)])
 
 
 def gain_columns(difference: Difference) -> dict[str, float]:

@@ -60,4 +60,4 @@ def _why_dropped(race: Race, name: str) -> str:
 
 
 def _standing(race: Race, standing: Standing) -> str:
-    return f"{standing.accuracy:.1f}% right for {race.goal.amount(standing.cost)} an item"
+    return f"{standing.accuracy:.1f}% right for {race.goal.each(standing.cost)}"

@@ -1,12 +1,14 @@
 """A recommendation in plain words. Every sentence is read off the same draws as the verdict, so they agree."""
 
+import html
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from bigotok.decision.choice import LATENCY_QUANTILE, NONE, choose
+from bigotok.analysis.cost_rules import RULES
+from bigotok.decision.choice import LATENCY_QUANTILE, NONE, Choice, choose
 from bigotok.decision.doubt import Doubt, percent
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.goal import Goal
@@ -43,14 +45,19 @@ class Recommendation(NamedTuple):
     def __str__(self) -> str:
         return "\n  ".join([self.line, *self.reasons])
 
+    def _repr_html_(self) -> str:
+        reasons = "".join(f"<li>{html.escape(reason)}</li>" for reason in self.reasons)
+        return f"<p><b>{html.escape(self.line)}</b></p><ul>{reasons}</ul>"
 
-def recommend_for(evidence: Evidence, goal: Goal) -> Recommendation:
-    return _Recommender(evidence, goal).recommendation()
+
+def recommend_for(evidence: Evidence, goal: Goal, choice: Choice | None = None) -> Recommendation:
+    """The verdict for a goal. `choice` saves working that out again."""
+    return _Recommender(evidence, goal, choice or choose(evidence, goal)).recommendation()
 
 
 class _Recommender:
-    def __init__(self, evidence: Evidence, goal: Goal) -> None:
-        self._evidence, self._goal, self._choice = evidence, goal, choose(evidence, goal)
+    def __init__(self, evidence: Evidence, goal: Goal, choice: Choice) -> None:
+        self._evidence, self._goal, self._choice = evidence, goal, choice
         self._names, self._costs, self._best = evidence.names, evidence.costs(goal.rule), self._choice.best
         self._eligible, (self._low, self._high) = beats_chance(evidence), accuracy_bounds(evidence)
         self._known = not np.isnan(evidence.draws).any()
@@ -145,8 +152,8 @@ class _Recommender:
 
     def _about(self, index: int) -> str:
         bounds = "" if math.isnan(self._low[index]) else f" ({self._low[index]:.1f} to {self._high[index]:.1f})"
-        cost = self._goal.amount(self._costs[index])
-        return f"{self._names[index]}: {self._evidence.accuracy[index]:.1f}% right{bounds} for {cost} an item"
+        cost = self._goal.each(self._costs[index])
+        return f"{self._names[index]}: {self._evidence.accuracy[index]:.1f}% right{bounds} for {cost}"
 
     def _step(self, low: int, high: int) -> str:
         """What moving from a cheaper strategy to a more expensive one buys."""
@@ -154,16 +161,16 @@ class _Recommender:
         difference = self._evidence.difference(self._goal.rule, low, high)
         ratio, (least, most) = difference.ratio, difference.gain_interval
         words = (
-            f"From {self._names[low]} to {self._names[high]}, {amount(difference.cost)} more buy "
+            f"From {self._names[low]} to {self._names[high]}, a further {amount(difference.cost)} buys "
             f"{difference.gain:+z.1f} points ({least:+z.1f} to {most:+z.1f})"
         )
         if difference.gain <= 0:
             return f"{words}: {'a loss' if ratio.bounded else 'no gain so far'}."
         if not ratio.bounded:
             likely = percent(float(np.mean(draws[:, high] > draws[:, low])))
-            return f"{words}: about {amount(ratio.estimate)} a point; it is a gain with a probability of {likely}."
-        lower, upper = (amount(bound).partition(" ")[0] for bound in ratio.interval)
-        return f"{words}: {amount(ratio.estimate)} a point ({lower} to {upper})."
+            return f"{words}: a gain with a probability of {likely}, at about {amount(ratio.estimate)} for a point."
+        lower, upper = map(RULES[self._goal.rule].number, ratio.interval)
+        return f"{words}: each point costs {amount(ratio.estimate)} ({lower} to {upper})."
 
     def _ruled_out(self, remaining: list[int]) -> Iterator[str]:
         chance, others = self._evidence.chance, [i for i in range(len(self._names)) if i not in remaining]

@@ -63,7 +63,7 @@ class Paths:
 
     @property
     def closing(self) -> Path:
-        """The text that the terminal shows once the report is written."""
+        """The text that the terminal shows at the end of a run."""
         return self.root / "parts" / "closing.txt"
 
     @property

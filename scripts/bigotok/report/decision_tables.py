@@ -1,5 +1,7 @@
 """The tables on which a choice rests: their names, their captions and how they are computed."""
 
+import base64
+import gzip
 import json
 from collections.abc import Callable, Iterable
 
@@ -8,14 +10,17 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR, Summary
 from bigotok.decision import choice, frontier, intervals
 from bigotok.decision.comparison import Comparison, make_comparisons
+from bigotok.decision.goal import Goal
+from bigotok.decision.recommendation import recommend_for
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
-from bigotok.report.disagreements import disagreements
+from bigotok.report.closing import write_closing
 from bigotok.report.formats import write_table
-from bigotok.report.panel import panel
+from bigotok.report.items import browsable_items
+from bigotok.report.panel import first_rule, panel
 from bigotok.report.table import Table
 
-MAX_TEXT_BYTES = 1_800_000  # of compressed model text in the page, which keeps it under 10 MB
+MAX_TEXT_BYTES = 6_000_000  # of compressed model text in the page, which keeps it under 15 MB
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
 _UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
 _NEEDS_POOL = "it needs a run with self-consistency (cot_sc)"
@@ -88,13 +93,25 @@ _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
 
 
 def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[Table]:
-    """Write the decision's tables and the page's panels. `has_cells` says that per-item results are there."""
+    """Write the closing text, the decision's tables and the page's panels. `has_cells`: there are per-item results."""
+    comparisons = list(make_comparisons(summary, paths if has_cells else None))
+    write_closing(
+        paths, summary, [recommend_for(each.evidence, Goal(first_rule(each.evidence))) for each in comparisons]
+    )
     rows, panels, room = [], [], MAX_TEXT_BYTES // summary.cells.groupby(PAIR).ngroups
-    for comparison in make_comparisons(summary, paths if has_cells else None):
+    for comparison in comparisons:
         rows.append(comparison_rows(comparison))
-        panels.append(panel(comparison.evidence, rows[-1]) | {"disagreements": disagreements(comparison, room)})
-    write_atomically(paths.panels, json.dumps(panels, allow_nan=False))
+        shown = panel(comparison, rows[-1])
+        panels.append(
+            {"verdict": shown["verdict"], "panel": _packed(shown), "items": _packed(browsable_items(comparison, room))}
+        )
+    write_atomically(paths.panels, json.dumps(panels))
     return [write_table(paths, table, summary) for table in decision_tables(rows, summary.caption)]
+
+
+def _packed(value: object) -> str:
+    """The value as compressed JSON in base 64. Model text reaches the page only so, and so cannot be markup."""
+    return base64.b64encode(gzip.compress(json.dumps(value, allow_nan=False).encode(), 6, mtime=0)).decode()
 
 
 def comparison_rows(comparison: Comparison) -> dict[str, pd.DataFrame]:

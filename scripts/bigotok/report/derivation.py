@@ -1,5 +1,6 @@
 """From a strategy's token formula to its Big-O_tok, step by step, in the spirit of the paper's Figure 2."""
 
+import textwrap
 from typing import Any
 
 import sympy
@@ -7,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bigotok.big_o.complexity import Complexity
+from bigotok.report.scatter import COLUMN_INCHES
 
-_LINE = 0.36  # inches
+_LINE = 0.15  # inches
 
 
 def steps(declared: Complexity) -> list[tuple[str, str]]:
@@ -30,18 +32,19 @@ def steps(declared: Complexity) -> list[tuple[str, str]]:
 
 
 def derivation(name: str, description: str, declared: Complexity) -> Figure:
-    """Draw the derivation. It is saved with a tight box, so a long formula widens the figure."""
-    lines = steps(declared)
-    height = _LINE * (len(lines) + 1 + bool(description))
-    figure = Figure(figsize=(6, height))
-    inches, y = figure.dpi_scale_trans, height - _LINE / 2
-    figure.text(0.1, y, name, weight="bold", size=12, va="center", transform=inches)
-    figure.add_artist(Line2D([0.1, 5.2], [y - _LINE / 2.3] * 2, color="#CCCCCC", lw=0.8, transform=inches))
-    if description:
-        figure.text(0.1, y := y - _LINE * 0.85, description, color="#555555", va="center", transform=inches)
+    """Draw the derivation, a column wide. It is saved with a tight box, so a long formula widens the figure."""
+    lines, described = steps(declared), textwrap.wrap(description, 56)
+    height = _LINE * (2.4 * len(lines) + len(described) + 1.5)
+    figure = Figure(figsize=(COLUMN_INCHES, height))
+    at: dict[str, Any] = {"va": "center", "transform": figure.dpi_scale_trans}
+    figure.text(0, y := height - _LINE / 2, name, weight="bold", size=9, **at)
+    figure.add_artist(
+        Line2D([0, COLUMN_INCHES], [y - 0.6 * _LINE] * 2, color="#CCCCCC", lw=0.8, transform=at["transform"])
+    )
+    y -= 0.3 * _LINE
+    for line in described:
+        figure.text(0, y := y - _LINE, line, color="#555555", **at)
     for place, (action, formula) in enumerate(lines, 1):
-        last, y = place == len(lines), y - _LINE
-        style: dict[str, Any] = {"color": "#0072B2" if last else "black", "va": "center", "transform": inches}
-        figure.text(0.1, y, action, weight="bold" if last else "normal", **style)
-        figure.text(3.2, y, f"${formula}$", size=13, parse_math=True, **style)
+        figure.text(0, y := y - 1.25 * _LINE, action, weight="bold" if place == len(lines) else "normal", **at)
+        figure.text(0.25, y := y - 1.15 * _LINE, f"${formula}$", size=9, parse_math=True, color="#00598C", **at)
     return figure

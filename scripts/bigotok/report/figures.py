@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 
 from bigotok.analysis.summary import Summary
@@ -23,7 +23,20 @@ from bigotok.strategies import STRATEGIES
 from bigotok.study.variant import split_name
 
 _BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
-MAX_MARKS = 12
+MAX_MARKS = 15
+STYLE: dict[Any, Any] = {
+    "pdf.fonttype": 42,  # keeps the PDF's text as text, which publishers ask for
+    "font.family": "DejaVu Sans",
+    "font.size": 7.5,
+    "axes.titlesize": 8.5,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#BBBBBB",
+    "grid.color": "#E6E6E6",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "text.parse_math": False,
+}
 _SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
 _Drawing = tuple[str, str, Callable[[], Figure]]
 
@@ -31,20 +44,12 @@ _Drawing = tuple[str, str, Callable[[], Figure]]
 def draw_figures(summary: Summary, folder: Path) -> None:
     """Write every figure as PNG and PDF, and an index of their captions and of those left out."""
     captions = []
-    style = {**sns.axes_style("whitegrid"), **sns.plotting_context("paper", font_scale=1.1)}
-    # Type 42 keeps the PDF's text as text, which publishers ask for.
-    style |= {
-        "pdf.fonttype": 42,
-        "font.family": "DejaVu Sans",
-        "grid.color": "#E6E6E6",
-        "text.parse_math": False,
-    }
     earlier = stamped.read(folder / INDEX, Captions).figures if (folder / INDEX).exists() else []
     for old in (caption.name for caption in earlier if not caption.left_out):
         for extension in ("png", "pdf"):
             (folder / f"{old}.{extension}").unlink(missing_ok=True)
-    with matplotlib.rc_context(style):
-        for name, text, draw in _drawings(summary):
+    with matplotlib.rc_context(STYLE):
+        for name, text, draw in drawings(summary):
             try:
                 if theirs := next(folder.glob(f"{name}.p[nd][gf]"), None):
                     raise LeftOutError(f"it would replace {theirs.name}, which bigotok did not write")
@@ -52,24 +57,25 @@ def draw_figures(summary: Summary, folder: Path) -> None:
             except LeftOutError as reason:
                 captions.append(Caption(name=name, text=text.partition(".")[0], left_out=str(reason)))
                 continue
-            for extension, content in _render(figure).items():
+            for extension, content in render(figure).items():
                 write_atomically(folder / f"{name}.{extension}", content)
             captions.append(Caption(name=name, text=text))
     stamped.write(folder / INDEX, Captions(figures=captions))
 
 
-def _render(figure: Figure) -> dict[str, bytes]:
+def render(figure: Figure) -> dict[str, bytes]:
     """The figure's bytes, by extension. The layout, which is the slow part, is computed once."""
     figure.draw_without_rendering()
     figure.set_layout_engine(None)
-    box, files = figure.get_tightbbox().padded(0.08), {}
+    box, files = figure.get_tightbbox().padded(0.02), {}
     for extension, metadata in (("png", None), ("pdf", {"CreationDate": None})):
-        figure.savefig(buffer := io.BytesIO(), format=extension, dpi=200, bbox_inches=box, metadata=metadata)
+        figure.savefig(buffer := io.BytesIO(), format=extension, dpi=250, bbox_inches=box, metadata=metadata)
         files[extension] = buffer.getvalue()
     return files
 
 
-def _drawings(summary: Summary) -> Iterator[_Drawing]:
+def drawings(summary: Summary) -> Iterator[_Drawing]:
+    """Yield each figure's name, its caption, and a function that draws it or raises `LeftOutError`."""
     yield (
         "figure1_accuracy_vs_tokens",
         f"Figure 1: accuracy against tokens. {_BARS} {summary.caption}",

@@ -11,6 +11,7 @@ from bigotok.analysis.summary import Summary
 from bigotok.files.atomic import write_atomically
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
+from bigotok.report.latex import latex
 from bigotok.report.table import Table, write_table_part
 
 _HEADINGS = {
@@ -35,6 +36,7 @@ _HEADINGS = {
     "vote_accuracy": "The vote's (%)",
     "average_tc_note": "Note",
     "big_o": "Big-O_tok",
+    "cost_per_1000": "US$ per 1000",
     "cost_usd": "Cost (US$)",
     "cost_usd_published": "Published (US$)",
     "cut_off": "Cut off (%)",
@@ -57,10 +59,6 @@ _HEADINGS = {
 _TWO_DECIMALS = {"average_tc", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " ", "\r": " "}
-_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
-_ROWS_ON_A_PAGE = 40
 
 
 def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
@@ -70,7 +68,7 @@ def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
         paths.table(f"{table.name}.csv"), frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     )
     write_atomically(paths.table(f"{table.name}.md"), markdown(table))
-    write_atomically(paths.table(f"{table.name}.tex"), latex(table))
+    write_atomically(paths.table(f"{table.name}.tex"), latex(table, *displayed(table.frame)))
     write_table_part(paths.table_part(table.name), table)
     return table
 
@@ -98,45 +96,9 @@ def markdown(table: Table) -> str:
     return f"**{table.title}**\n\n{_tabulate(headings, rows, numeric, 'pipe')}\n\n{table.note}\n"
 
 
-def latex(table: Table) -> str:
-    if table.left_out:
-        return f"% {table.title}. Left out: {' '.join(table.left_out.split())}.\n"
-    headings, rows, numeric = displayed(table.frame)
-    head, *body = (" & ".join(map(_escape, row)) + r" \\" for row in [headings, *rows])
-    columns = "".join("r" if number else "l" for number in numeric)
-    title = re.sub(r"^Table \d+: (.)", lambda match: match[1].upper(), table.title)
-    caption = rf"\caption{{{_escape(title)}. {_escape(table.note)}}}\label{{tab:{table.name}}}"
-    rules = [r"\toprule", head, r"\midrule"]
-    if len(body) > _ROWS_ON_A_PAGE:
-        lines = ["% Needs booktabs and longtable.", r"{\scriptsize\setlength{\tabcolsep}{3pt}"]
-        lines += [
-            rf"\begin{{longtable}}{{{columns}}}",
-            caption + r" \\",
-            *rules,
-            r"\endfirsthead",
-            *rules,
-            r"\endhead",
-        ]
-        lines += [*body, r"\bottomrule", r"\end{longtable}}"]
-    else:
-        lines = ["% Needs booktabs and adjustbox.", r"\begin{table}", r"\centering\small", caption]
-        lines += [
-            r"\begin{adjustbox}{max width=\linewidth}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *rules,
-            *body,
-        ]
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
-
-
 def _tabulate(headings: list[str], rows: list[list[str]], numeric: list[bool], style: str) -> str:
     align = ["right" if number else "left" for number in numeric]
     return str(tabulate(rows, headings, style, colalign=align, disable_numparse=True))
-
-
-def _escape(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
 
 
 def _heading(column: str) -> str:

@@ -20,7 +20,7 @@ from bigotok.study.study import Study
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
-    "seaborn", "statsmodels", "math-verify",
+    "matplotlib", "math-verify",
 )  # fmt: skip
 _ANALYSIS_SOURCES = (
     "analysis/**/*.py", "big_o/*.py", "decision/*.py", "report/*.py", "report/templates/*", "data/*.csv",

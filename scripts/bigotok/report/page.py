@@ -1,32 +1,30 @@
 """report.html: one file that opens offline."""
 
 import base64
-import gzip
 import json
-from importlib import resources
+from collections.abc import Iterator
+from typing import Any
 
 import jinja2
 
-from bigotok.analysis.summary import Summary
+from bigotok.analysis.summary import PAIR, Summary
 from bigotok.files import stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
-from bigotok.report import names
+from bigotok.report import names, paper_order
 from bigotok.report.captions import INDEX, Captions
-from bigotok.report.closing import FINALISTS_ONLY, closing_summary
+from bigotok.report.closing import FINALISTS_ONLY, missing_cells
 from bigotok.report.findings import cautions, findings
 from bigotok.report.formats import displayed
-from bigotok.report.table import read_table_part
+from bigotok.report.table import Table, read_table_part
 
-MAX_ROWS = 200
+MAX_WHOLE_ROWS = 60  # a longer table shows the chosen model's and benchmark's rows first
 
 
 def write_page(paths: Paths, summary: Summary) -> None:
-    """Write the page and the terminal's closing text, from the tables, panels and figures that are there."""
+    """Write the page, from the tables, panels and figures that are there."""
     tables = {name: read_table_part(paths.table_part(name)) for name in names.ALL}
-    captions = stamped.read(paths.figures / INDEX, Captions).figures
-    manifest, panels = json.loads(paths.manifest.read_text()), paths.panels.read_bytes()
-    verdicts = [panel["verdict"] for panel in json.loads(panels)]
+    manifest, panels = json.loads(paths.manifest.read_text()), json.loads(paths.panels.read_bytes())
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bigotok.report"),
         autoescape=True,
@@ -38,20 +36,47 @@ def write_page(paths: Paths, summary: Summary) -> None:
         manifest_text=json.dumps(manifest, indent=2),
         method=summary.method,
         finalists_only=FINALISTS_ONLY,
-        panels=json.loads(panels),
-        # Model text reaches the page only in this form, in which it cannot be markup.
-        packed_panels=base64.b64encode(gzip.compress(panels, mtime=0)).decode(),
-        plotly=resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
-        findings=findings(tables, verdicts),
-        cautions=cautions(summary),
-        figures=[
-            (caption, base64.b64encode((paths.figures / f"{caption.name}.png").read_bytes()).decode())
-            for caption in captions
-            if not caption.left_out
-        ],
-        tables=[(table, *displayed(table.frame.head(MAX_ROWS))) for table in tables.values() if not table.left_out],
-        left_out=[(c.text, c.left_out) for c in captions if c.left_out]
-        + [(t.title, t.left_out) for t in tables.values() if t.left_out],
+        panels=panels,
+        findings=findings(tables, [panel["verdict"] for panel in panels]),
+        cautions=[*missing_cells(summary, manifest), *cautions(summary)],
+        of_the_paper=list(
+            _in_the_papers_order(paths, tables, as_published=summary.method["scoring"] == "as published")
+        ),
+        further=[_shown(table) for name, table in tables.items() if name not in paper_order.ORDER],
     )
     write_atomically(paths.report, page)
-    write_atomically(paths.closing, closing_summary(paths, summary, manifest, verdicts))
+
+
+def _in_the_papers_order(paths: Paths, tables: dict[str, Table], *, as_published: bool) -> Iterator[dict[str, Any]]:
+    captions = stamped.read(paths.figures / INDEX, Captions).figures
+    for name in paper_order.ORDER:
+        differs = {"differs": paper_order.DIFFERENCES.get(name) if as_published else None}
+        if name in tables:
+            yield _shown(tables[name]) | differs
+        elif name in paper_order.NOT_RESULTS:
+            yield dict(zip(("title", "left_out"), paper_order.NOT_RESULTS[name], strict=True))
+        else:
+            own = [caption for caption in captions if caption.name.startswith(name)]
+            drawn = [
+                (each.text, base64.b64encode((paths.figures / f"{each.name}.png").read_bytes()).decode())
+                for each in own
+                if not each.left_out
+            ]
+            title = own[0].text.partition(".")[0] if len(own) == 1 else "Figure 2: derivations of Big-O_tok"
+            why = None if drawn else own[0].left_out if own else "no strategy has a token formula"
+            yield {"name": name, "title": title, "left_out": why, "figures": drawn} | differs
+
+
+def _shown(table: Table) -> dict[str, Any]:
+    """The table as the page has it. A long one's rows are grouped by model and benchmark, for the controls."""
+    about = {"name": table.name, "title": table.title, "note": table.note, "left_out": table.left_out, "differs": None}
+    if table.left_out:
+        return about
+    headings, rows, numeric = displayed(frame := table.frame.reset_index(drop=True))
+    follows = len(frame) > MAX_WHOLE_ROWS and set(PAIR) <= set(frame) and frame.groupby(PAIR).ngroups > 1
+    groups = (
+        [(pair, [rows[i] for i in own.index]) for pair, own in frame.groupby(PAIR, sort=False)]
+        if follows
+        else [(None, rows)]
+    )
+    return about | {"headings": headings, "numeric": numeric, "groups": groups, "follows": follows}

@@ -35,9 +35,21 @@ class CostRule:
     of_calls: Callable[[Usage], np.ndarray]  # each call's cost
     of_summary: Callable[["SummaryRow"], float]  # the mean cost of an item, where the calls are not at hand
 
-    def amount(self, cost: float) -> str:
-        """A cost with its unit, to three significant digits or as a whole number."""
-        digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if abs(cost) > 1e-15 else 0
+    @property
+    def scale(self) -> int:
+        """The number of items for which costs are shown, since money for one is too small to read."""
+        return 1000 if self.unit == USD else 1
+
+    def number(self, cost: float) -> str:
+        """An item's cost in the unit that is shown, to three significant digits or as a whole number."""
+        cost *= self.scale
+        digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if abs(cost) > 1e-12 else 0
         number = f"{cost:z,.{digits}f}"
-        number = number.rstrip("0").rstrip(".") if digits else number
-        return f"${number}" if self.unit == USD else f"{number} {self.unit}"
+        return "$" * (self.unit == USD) + (number.rstrip("0").rstrip(".") if digits else number)
+
+    def amount(self, cost: float) -> str:
+        return f"{self.number(cost)} {'per 1000 items' if self.unit == USD else self.unit}"
+
+    def each(self, cost: float) -> str:
+        """An item's cost, in words that say so."""
+        return self.amount(cost) + " an item" * (self.unit != USD)

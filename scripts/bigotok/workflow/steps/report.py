@@ -29,8 +29,8 @@ def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
     from bigotok.report.tables import write_tables
 
     summary = read_summary(paths := Paths(results))
-    _log_left_out(write_tables(paths, summary, names.RESULTS, prices, switches=has_cells))
     _log_left_out(write_decision(paths, summary, has_cells=has_cells))
+    _log_left_out(write_tables(paths, summary, names.RESULTS, prices, switches=has_cells))
 
 
 def draw(results: Path) -> None:

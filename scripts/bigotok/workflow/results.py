@@ -1,0 +1,111 @@
+"""`bigotok.load`: a results folder in Python."""
+
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bigotok.analysis.summary import Summary, rows_of
+from bigotok.analysis.summary_files import read_summary
+from bigotok.decision.comparison import make_comparisons
+from bigotok.decision.goal import Goal
+from bigotok.decision.recommendation import Recommendation, recommend_for
+from bigotok.errors import BigotokError, LeftOutError, unknown
+from bigotok.files import parquet
+from bigotok.files.paths import Paths
+from bigotok.workflow.freshness import outgrown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
+_CELL = ["model", "benchmark", "strategy"]
+_SHOWN = [*_CELL, "n_items", "accuracy", "stderr", "tokens_total", "average_tc", "cost_usd"]
+
+
+def load(folder: str | Path) -> "Results":
+    """The results in a folder such as results/demo. Warns if their study has changed since they were made."""
+    if not (paths := Paths(Path(folder))).summary.exists():
+        raise BigotokError(f"there is no {paths.summary}. Name a folder that a run has written, such as results/demo.")
+    if problem := outgrown(paths):
+        log.warning(problem)
+    return Results(paths)
+
+
+class Results:
+    """A study's results. Each of the three frames has model, benchmark and strategy (docs/file-formats.md)."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths, self._has_cells = paths, (paths.root / "cells").is_dir()
+        self.summary: pd.DataFrame = read_summary(paths).frame  # a row for each cell
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """A row for each cell and item. Empty for a report of summary tables."""
+        return self._stacked(self._paths.cell)
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """A row for each call, with its prompt and reply. Empty for a report of summary tables."""
+        return self._stacked(self._paths.calls)
+
+    def recommend(
+        self,
+        *,
+        budget: float | None = None,
+        target: float | None = None,
+        worth: float | None = None,
+        rule: str = "total",
+        max_latency: float | None = None,
+    ) -> list[Recommendation]:
+        """The verdicts that `bigotok recommend` gives: one for each comparison whose costs are known under the rule."""
+        goal = Goal(rule, budget, target, worth, max_latency)
+        goal.check()
+        found = [
+            each.evidence for each in make_comparisons(Summary(self.summary), self._paths if self._has_cells else None)
+        ]
+        if max_latency is not None and not all(each.latency for each in found):
+            raise ValueError("max_latency needs every item's latency, which only an endpoint's calls have")
+        return [recommend_for(evidence, goal) for evidence in found if rule in evidence.rules]
+
+    def figure(self, name: str = "figure1") -> "Figure":
+        """The matplotlib figure whose name begins so, such as `figure3` or `figure2_cot_sc`. It shows in Jupyter."""
+        import matplotlib
+
+        from bigotok.report.figures import STYLE, drawings, render
+
+        known = {own: draw for own, _, draw in drawings(Summary(self.summary))}
+        if not (draw := next((known[own] for own in known if own.startswith(name)), None)):
+            raise ValueError(unknown("figure", name, known))
+        with matplotlib.rc_context(STYLE):
+            try:
+                figure = draw()
+            except LeftOutError as reason:
+                raise ValueError(f"{name} cannot be drawn: {reason}") from None
+            picture = render(figure)["png"], {"width": round(130 * figure.get_figwidth())}
+        vars(figure)["_repr_png_"] = lambda: picture  # Jupyter shows a figure by itself only once pyplot is in use
+        return figure
+
+    def __repr__(self) -> str:
+        return "\n".join([self._table().to_string(index=False), "", *(verdict.line for verdict in self.recommend())])
+
+    def _repr_html_(self) -> str:
+        return self._table().to_html(index=False, na_rep="", float_format="{:.4g}".format) + "".join(
+            verdict._repr_html_() for verdict in self.recommend()
+        )
+
+    def _table(self) -> pd.DataFrame:
+        return self.summary[_SHOWN].dropna(axis="columns", how="all")
+
+    def _stacked(self, file_of: Callable[[str], Path]) -> pd.DataFrame:
+        if not self._has_cells:
+            return pd.DataFrame(columns=[*_CELL, "item_id"])
+        parts = [
+            parquet.read(file_of(row.id))[0].to_pandas().assign(**{name: getattr(row, name) for name in _CELL})
+            for row in rows_of(self.summary)
+        ]
+        frame: pd.DataFrame = pd.concat(parts, ignore_index=True)
+        return frame[[*_CELL, *frame.columns.drop(_CELL)]]
