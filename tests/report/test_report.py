@@ -79,7 +79,9 @@ def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
     assert make_table("table7", inputs).frame.eval("cost_usd == cost_usd_published").all()
 
 
-@pytest.mark.parametrize("cells", ["k >= 0", "model == 'Llama 3.1 8B Instruct'", "benchmark == 'bbh'"])
+@pytest.mark.parametrize(
+    "cells", ["k >= 0", "benchmark == 'bbh'", "model.str.contains('14B') and benchmark == 'gsm8k'"]
+)
 def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, cells):
     checked = []
 

@@ -76,9 +76,10 @@ def render(figure: Figure) -> dict[str, bytes]:
 
 def drawings(summary: Summary) -> Iterator[_Drawing]:
     """Yield each figure's name, its caption, and a function that draws it or raises `LeftOutError`."""
+    swept = " The sweep over k is in Figure 3." * (len(summary.main) < len(summary.cells))
     yield (
         "figure1_accuracy_vs_tokens",
-        f"Figure 1: accuracy against tokens. {_BARS} {summary.caption}",
+        f"Figure 1: accuracy against tokens. {_BARS}{swept} {summary.caption}",
         lambda: _by_benchmark(summary, summary.main),
     )
     for kind, cells in summary.cells.dropna(subset="formula").groupby("kind", sort=False):

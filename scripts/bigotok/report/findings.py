@@ -62,12 +62,12 @@ def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
 
 
 def _leaders(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    if own := [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]:
+    if len(own := [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]) > 1:
         leaders = Counter(verdict["strategy"] for verdict in own).most_common()
         counts = ", ".join(f"{name} in {count}" for name, count in leaders)
         undecided = sum(not verdict["decided"] for verdict in own)
         doubt = f" In {undecided} of them the data cannot tell for sure." if undecided else ""
-        yield f"The most accurate strategy, over {_pairs(len(own))}: {counts}.{doubt}"
+        yield f"The most accurate strategy, over {len(own)} model-benchmark pairs: {counts}.{doubt}"
 
 
 def _validation(verdicts: pd.DataFrame, worst_error: float) -> Iterator[str]:
@@ -85,10 +85,6 @@ def _published(compared: pd.DataFrame) -> Iterator[str]:
     if not compared.empty:
         close = (compared.z.abs() <= 2).sum()
         yield f"{close} of {len(compared)} cells are within two standard errors of the published accuracy."
-
-
-def _pairs(count: int) -> str:
-    return f"{count} model-benchmark pair{'s' * (count != 1)}"
 
 
 def _number(value: float) -> str:

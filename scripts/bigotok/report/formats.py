@@ -56,7 +56,7 @@ _HEADINGS = {
     "unparsed": "Unparsed (%)",
     "worst_error": "Worst error (%)",
 }
-_TWO_DECIMALS = {"average_tc", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
+_TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
 

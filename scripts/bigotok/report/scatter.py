@@ -11,6 +11,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from bigotok.analysis.trend import fit_trend
 
@@ -113,7 +114,8 @@ def _frame(axes: Axes, title: str, unit: str) -> None:
     margin = max(0, MIN_POINTS - (top - bottom)) / 2
     axes.set_ylim(max(bottom - margin, -0.03 * (top + margin)), min(top + margin, 103))
     if axes.get_legend_handles_labels()[0]:
+        below = offset_copy(axes.transAxes, axes.get_figure(root=True), y=-22, units="points")
         axes.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=3, frameon=False, fontsize=7, handlelength=1.8,
-            handletextpad=0.4, columnspacing=0.9,
+            loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=3, frameon=False, fontsize=7,
+            handlelength=1.8, handletextpad=0.4, columnspacing=0.9,
         )  # fmt: skip

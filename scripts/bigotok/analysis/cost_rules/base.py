@@ -41,9 +41,11 @@ class CostRule:
         return 1000 if self.unit == USD else 1
 
     def number(self, cost: float) -> str:
-        """An item's cost in the unit that is shown, to three significant digits or as a whole number."""
+        """An item's cost in the unit that is shown, to three significant digits, or in whole tokens or cents."""
         cost *= self.scale
         digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if abs(cost) > 1e-12 else 0
+        if self.unit == USD and 0.1 <= abs(cost) < 100:
+            return f"${cost:.{max(2, digits)}f}".removesuffix("0" * (digits > 2))
         number = f"{cost:z,.{digits}f}"
         return "$" * (self.unit == USD) + (number.rstrip("0").rstrip(".") if digits else number)
 

@@ -7,7 +7,7 @@ function showRanking(panel, rule, verdict) {
   const sorted = view.get("sort") in columns ? view.get("sort") : null, sign = view.get("order") === "ascending" ? 1 : -1;
   const compare = (a, b) => {
     if (!sorted) {
-      const merit = (index) => [panel.names[index] === verdict.strategy, verdict.shares[index] ?? 0, panel.accuracy[index][0]];
+      const merit = (index) => [panel.names[index] === verdict.strategy, Math.floor(100 * (verdict.shares[index] ?? 0)), panel.accuracy[index][0]];
       return merit(b).map((value, place) => value - merit(a)[place]).find(Boolean) ?? 0;
     }
     const [[first, one], [second, other]] = [columns[sorted][a], columns[sorted][b]];
