@@ -8,6 +8,7 @@ from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.calls.secrets import hidden_in_model
 from bigotok.calls.thinking import OPEN
 from bigotok.files import parquet, stamped
+from bigotok.files.hashing import digest
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
 from bigotok.generation import call_table, judging
@@ -39,21 +40,23 @@ def score(
 
     `fingerprints` has each cell's two: of its calls, and of its scores. The store is opened only to collect calls.
     """
-    prepared = paths.model(cells[0].model), paths.benchmark(cells[0].benchmark)
-    identity = (pin := stamped.read(prepared[0], PinnedModel)).identity(cells[0].decoding)
-    dataset, prepared_at = stamped.read(prepared[1], Dataset), max(file.stat().st_mtime for file in prepared)
+    identity = (pin := stamped.read(paths.model(cells[0].model), PinnedModel)).identity(cells[0].decoding)
+    dataset = stamped.read(paths.benchmark(cells[0].benchmark), Dataset)
     dataset = dataset.model_copy(update={"items": tuple(stratified_sample(dataset.items, limit, cells[0].seed))})
+    # Preparing again can find another revision or other items, which no fingerprint foresees.
+    prepared = digest([identity, dataset.model_dump_json(include={"items", "layouts"})])[:16]
     lengths = cache(lambda: BareLengths(dataset, method.measure, cells[0].decoding, pin))
     reader = cache(lambda: Reader(StoreLocation(store, identity)))
     grader = judge_cell and _Grader(paths, store, judge_cell, dataset, scorer.rubric)
     for cell in cells:
         calls, filtered, scored = paths.calls(cell.id), paths.filtered(cell.id), paths.cell(cell.id)
         of_calls, of_scores = fingerprints[cell.id]
-        if cell.id in rebuild or parquet.fingerprint_of(calls) != of_calls or calls.stat().st_mtime < prepared_at:
+        current = parquet.fingerprint_of(calls) == of_calls and parquet.read(calls, [])[1].get("prepared") == prepared
+        if cell.id in rebuild or not current:
             scored.unlink(missing_ok=True)
             rows = call_table.collect_calls(make_rollouts([cell], {cell.benchmark: dataset}, identity), reader())
             about = {"fingerprint": of_calls, "model": hidden_in_model(identity), "cell": cell.model_dump(mode="json")}
-            parquet.write(calls, rows, call_table.SCHEMA, "calls", about)
+            parquet.write(calls, rows, call_table.SCHEMA, "calls", about | {"prepared": prepared})
         if parquet.fingerprint_of(scored) != of_scores or not filtered.exists():
             marked = outliers.mark(parquet.read(calls, outliers.CALL_COLUMNS)[0])
             parquet.write(filtered, marked, outliers.SCHEMA, "filtered", {})
