@@ -8,6 +8,7 @@ import pandas as pd
 
 # With summary rows alone: the relative error of what a sweep adds to a prompt, and of one reply's length.
 _PROMPT_ERROR, _REPLY_SPREAD, _ASSUMED_ITEMS = 0.03, 0.8, 100
+_REPLY_DRIFT = 0.02  # of the mean reply from cell to cell, which no number of items removes: replies imitate exemplars
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def sides(cells: pd.DataFrame, items: Mapping[str, pd.DataFrame]) -> list[Side]:
 
 def _assumed(cells: pd.DataFrame, column: str) -> Side:
     means = cells[column].to_numpy(float)
-    replies = _REPLY_SPREAD / np.sqrt(cells.n_items.to_numpy(float, na_value=_ASSUMED_ITEMS))
+    replies = np.hypot(_REPLY_DRIFT, _REPLY_SPREAD / np.sqrt(cells.n_items.to_numpy(float, na_value=_ASSUMED_ITEMS)))
     quotes_replies = (cells.calls > cells.p).any()
     errors = _PROMPT_ERROR * (means - 0.9 * means.min()), replies * means * (column != "tokens_in" or quotes_replies)
     return Side(column, means, np.diag(np.hypot(*errors) ** 2), np.inf)
