@@ -60,7 +60,7 @@ def test_analyze_removes_or_replaces_only_what_it_wrote(cli, tmp_path):
 def test_text_is_escaped_in_markdown_and_latex():
     table = Table("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
     assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table, *displayed(table.frame))
-    assert r"a_b\|c \& \\d" in markdown(table)
+    assert r"a_b\|c \& \\d" in markdown(table, *displayed(table.frame))
 
 
 def test_a_run_of_the_papers_models_is_compared_in_standard_errors():

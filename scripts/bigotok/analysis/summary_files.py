@@ -10,7 +10,6 @@ import pandas as pd
 
 from bigotok.analysis import chance
 from bigotok.analysis.summary import COLUMNS, MAXIMA, METHOD, Summary, SummaryRow, frame_of
-from bigotok.big_o.complexity import complexity
 from bigotok.calls.prices import Prices
 from bigotok.errors import BigotokError
 from bigotok.files.csv_writer import as_written
@@ -98,11 +97,18 @@ def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
         values = {**strategy.settings, **named, **{key: given[key] for key in ("k", "p") if key in strategy.settings}}
         stated = " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in values.items())
         row.formula, row.settings = row.formula or strategy.formula, row.settings or stated or None
+    if row.formula and not (strategy and row.formula == strategy.formula):
+        _check_formula(place, row.formula, tuple(row.point))
+    return row
+
+
+def _check_formula(place: str, formula: str, variables: tuple[str, ...]) -> None:
+    from bigotok.big_o.complexity import complexity  # slow to import
+
     try:
-        complexity(row.formula or "1", tuple(row.point))
+        complexity(formula, variables)
     except BigotokError as error:
         raise BigotokError(f"{place}: {error}") from error
-    return row
 
 
 def _number(place: str, column: str, text: str, largest: float, mark: str) -> float:

@@ -67,8 +67,9 @@ def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
     write_csv(
         paths.table(f"{table.name}.csv"), frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     )
-    write_atomically(paths.table(f"{table.name}.md"), markdown(table))
-    write_atomically(paths.table(f"{table.name}.tex"), latex(table, *displayed(table.frame)))
+    shown = displayed(table.frame)
+    write_atomically(paths.table(f"{table.name}.md"), markdown(table, *shown))
+    write_atomically(paths.table(f"{table.name}.tex"), latex(table, *shown))
     write_table_part(paths.table_part(table.name), table)
     return table
 
@@ -88,10 +89,9 @@ def plain_text(frame: pd.DataFrame) -> str:
     return _tabulate(*displayed(frame), "simple")
 
 
-def markdown(table: Table) -> str:
+def markdown(table: Table, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
     if table.left_out:
         return f"**{table.title}**\n\nLeft out: {table.left_out}.\n"
-    headings, rows, numeric = displayed(table.frame)
     rows = [[re.sub(r"([|*<&\\`\[])", r"\\\1", cell).replace("\n", " ") for cell in row] for row in rows]
     return f"**{table.title}**\n\n{_tabulate(headings, rows, numeric, 'pipe')}\n\n{table.note}\n"
 

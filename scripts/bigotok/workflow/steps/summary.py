@@ -29,7 +29,7 @@ def write_summary(paths: Paths, cells: Iterable[str], prices: dict[str, Price]) 
 
 
 def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[str, Any]) -> None:
-    from bigotok.analysis.summary_files import read_tables  # which needs sympy
+    from bigotok.analysis.summary_files import read_tables  # which a run need not import
 
     write_csv(paths.summary, read_tables(tables, read_prices(price_list)))
     write_manifest(paths, manifest)
