@@ -24,6 +24,7 @@ def calls(lengths):
         {
             "item_id": "i",
             "call": 0,
+            "repeats": 1,
             "repeats_prompt": False,
             "tokens_cached": None,
             "tokens_reasoning": 0,
@@ -43,7 +44,7 @@ def items(correct, subtasks="s"):
     scorings = {f"correct_{name}": correct for name in ("standard", "paper_flexible")}
     return pd.DataFrame(
         {"subtask": subtasks, "gold": "x", "options": 4, "answer": ["x" if c else None for c in correct], **scorings}
-    )
+    ).assign(calls_cut_off_thinking=0, latency=math.nan)
 
 
 def test_the_filter_marks_single_chains_and_leaves_the_accuracy_alone():

@@ -7,7 +7,7 @@ from scipy import special
 
 from bigotok import marginal_token_cost
 from bigotok.analysis.fieller import covariance_of_means, strata_of
-from bigotok.decision.evidence import bootstrap
+from bigotok.decision.evidence import bayesian_bootstrap
 from support.needs import shared
 
 RUNS = 3000
@@ -56,7 +56,9 @@ def test_subtasks_with_one_item_are_pooled(subtasks, strata):
 
 def test_the_bootstrap_has_the_covariance_of_the_formula_even_in_small_strata():
     values, strata = np.random.default_rng(0).exponential(size=(2, 60)).cumsum(0), np.arange(60) // 3
-    assert np.cov(bootstrap(values, strata).T) == pytest.approx(covariance_of_means(values, strata)[0], rel=0.1)
+    assert np.cov(bayesian_bootstrap(values, strata).T) == pytest.approx(
+        covariance_of_means(values, strata)[0], rel=0.1
+    )
 
 
 def test_codex_on_bbh_pays_27_tokens_a_point_for_cot_and_a_paired_bootstrap_agrees():

@@ -92,5 +92,5 @@ def test_figures_come_as_png_and_pdf_and_the_page_needs_no_other_file(out):
     assert names[0] == names[1] and len(names[0]) == 8
     page = (out / "report.html").read_text().partition("<script")[0]
     assert page.count('src="') == page.count('src="data:image/png') == 8
-    places = [page.index(f'<h2 id="{part}"') for part in ("findings", "figures", "tables", "protocol", "provenance")]
+    places = [page.index(f'<h2 id="{part}"') for part in ("findings", "paper", "tables", "protocol", "provenance")]
     assert places == sorted(places)

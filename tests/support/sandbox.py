@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -30,7 +31,8 @@ class Sandbox:
     def __exit__(self, *_):
         for process in reversed(self._processes):
             for member in [process, *psutil.Process(process.pid).children(recursive=True)]:
-                member.kill()
+                with suppress(psutil.NoSuchProcess):  # it ended with its parent
+                    member.kill()
             process.wait()
 
     def start(self, name, *command):

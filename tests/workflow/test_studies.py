@@ -29,7 +29,7 @@ def test_a_real_model_runs_all_18_cells_of_the_real_benchmarks(checkout):
     manifest = json.loads((results / "manifest.json").read_text())
     assert re.fullmatch("[0-9a-f]{40}", manifest["models"]["smol"]["revision"])
     assert "ruin_names/99" in " ".join(manifest["benchmarks"]["bbh"]["warnings"])
-    assert "Figure: results/t/figures/figure1_accuracy_vs_tokens.png" in output
+    assert "Report: results/t/report.html" in output
 
 
 @pytest.mark.parametrize("arguments", ["--configfile config/paper.yaml", "--profile slurm", "--profile kubernetes"])
