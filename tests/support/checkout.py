@@ -90,7 +90,13 @@ class Checkout:
         return sorted(self.folder.glob("store/completions/*/[0-9]*.parquet"))
 
     def stored(self, column="key"):
-        return [value for file in self.store_files() for value in pq.read_table(file)[column].to_pylist()]
+        """A column of every completion, also of those that are still in a journal."""
+        rows = []
+        for journal in self.folder.glob("store/completions/*/*.journal"):
+            with suppress(FileNotFoundError):  # it has just become a Parquet file
+                rows += map(json.loads, journal.read_bytes().split(b"\n")[1:-1])
+        rows += [row for file in self.store_files() for row in pq.read_table(file).to_pylist()]
+        return list({row["id"]: row[column] for row in rows}.values())
 
     def receipts(self, study="t"):
         """Of every engine process so far, oldest first."""

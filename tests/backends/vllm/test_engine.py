@@ -5,6 +5,7 @@ import os
 import string
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -112,7 +113,8 @@ def test_a_killed_job_in_two_shards_resumes_without_repeating_a_stored_call(chec
     with checkout.started(SUMMARY, "--cores", "1") as process:
         wait_for(checkout.store_files, "the first flush")
         for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
-            member.kill()
+            with suppress(psutil.NoSuchProcess):  # it ended with its parent
+                member.kill()
     kept = checkout.stored("id")
     assert 0 < len(kept) < 60
     checkout.snakemake(SUMMARY)
