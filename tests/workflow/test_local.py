@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -158,14 +159,20 @@ def test_after_kill_9_the_same_command_generates_only_what_is_missing(checkout, 
 
 
 def test_sigterm_flushes_what_is_finished(checkout, tiny):
-    checkout.edit("generation/progress.py", "interval: float = 15.0", "interval: float = 0.5")
+    checkout.edit("generation/progress.py", "_LOG_EVERY = 0.5, 30", "_LOG_EVERY = 0.5, 1")
     checkout.study(models={"m": tiny | {"batch_size": 1}}, benchmarks={"arithmetic": {"limit": 2000}})
     with checkout.started(SUMMARY) as process:
-        wait_for(lambda: "tokens/s, 0:" in checkout.output(), "some progress")
+        wait_for(lambda: re.search(r"\([1-9]\d* tokens/s", checkout.output()), "some progress")
         (job,) = (p for p in psutil.Process(process.pid).children(recursive=True) if "generate.generate" in p.cmdline())
         job.terminate()
         assert process.wait() != 0
-    assert len(checkout.stored()) > 0
+    assert checkout.store_files() and not list(checkout.folder.glob("store/**/*.journal"))
+
+
+def test_a_prompt_that_does_not_fit_stops_a_local_job_before_its_model_loads(checkout, tiny):
+    checkout.study(models={"m": tiny | {"max_tokens": 12, "context": 16}})
+    output = checkout.snakemake(SUMMARY, fails=True)
+    assert "item arithmetic/0: its prompt of" in output and "Loading" not in output
 
 
 def test_one_failed_model_stops_no_other_and_a_partial_report_marks_it(checkout, tiny, tmp_path):

@@ -27,6 +27,7 @@ class Workload(Frozen):
     max_tokens: int = 0
     context: int = 0  # for the engine
     shards: int = 1
+    prompts_checked: bool = True  # against the context
     racing: bool = False  # a race decides which of the calls are made
     on_cpu: bool = True
     parameters: float = 0

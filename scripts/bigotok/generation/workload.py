@@ -71,6 +71,14 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     return _workload(model, size, place(job.cells[0].model, model, size, gpus, allocated), counts)
 
 
+def count_workload(job: GenerationJob) -> Workload:
+    """Count the missing calls of a job on the CPU. Loads no tokenizer, so the job must check that its prompts fit."""
+    model, replayed = job.model, replay(job.rollouts(), Reader(job.location()))
+    calls = len({request.key for _, _, requests in replayed for request in requests})
+    counts = {"calls": calls, "context": _context_limit(model, job.pin), "prompts_checked": False}
+    return _workload(model, model_size(model, job.pin), Placement(), counts)
+
+
 def rough_workload(
     model: Model, cells: Sequence[Cell], benchmarks: Mapping[str, Benchmark], placement: Placement
 ) -> Workload:

@@ -23,7 +23,7 @@ from bigotok.files.frozen import Frozen
 from bigotok.files.paths import Paths
 from bigotok.generation.job import GenerationJob
 from bigotok.generation.rollout import make_rollouts
-from bigotok.generation.workload import measure_workload
+from bigotok.generation.workload import count_workload, measure_workload
 from bigotok.store import Reader, StoreLocation, recover_rescued
 from bigotok.study.cell import Cell
 
@@ -68,7 +68,12 @@ def prepare_job(
         from bigotok.workflow.steps.race import remaining_work, with_race  # slow to import
 
         job = with_race(job, race)
-    workload = measure_workload(remaining_work(job) if race else job, gpus, allocated)
+    work = remaining_work(job) if race else job
+    # A tokenizer takes seconds to import. A job that does not queue, and whose size does not follow its prompts,
+    # imports it anyway.
+    starts_now = scheduler == "local" and model.on_cpu and not (model.gpus or model.gpu_type or allocated)
+    sized = model.backend_info.remote or model.backend_info.reserves_context or not starts_now
+    workload = measure_workload(work, gpus, allocated) if sized else count_workload(work)
     workload = workload.model_copy(update={"racing": bool(race)})
     calls = workload.calls
     log.info("%s: %d cells need %d calls that the store lacks, on %s.", name, len(cells), calls, workload.placement)
@@ -80,7 +85,7 @@ def prepare_job(
             log.warning("%s will run in float32, as its config has no 16-bit dtype. Consider `dtype: bfloat16`.", name)
         if scheduler == "local" and model.torch_device == "cpu" and model.dtype == "auto":
             _check_memory(name, model, pin)
-        if scheduler != "kubernetes":  # pods have a cache of their own
+        if workload.prompts_checked and scheduler != "kubernetes":  # pods have a cache of their own
             model_folder(model, pin, weights=True)
     stamped.write(job_file, job)
     stamped.write(workload_file, workload)
