@@ -113,14 +113,12 @@ class Endpoint:
     async def _send(self, request: Request, body: Body, *, last: bool) -> Completion:
         async with self._spending.reserved(request, body.fields):
             started = time.monotonic()
-            response = await self._client.chat.completions.with_raw_response.create(
-                model=self._model.id,
-                messages=cast(Any, request.messages),
-                extra_body=body.fields,
-                extra_headers=self._headers,
+            sent = {"model": self._model.id, "messages": request.messages, **body.fields}
+            text = await self._client.post(
+                "/chat/completions", body=sent, cast_to=str, options={"headers": self._headers}
             )
             known = {"latency": time.monotonic() - started, "dropped": ",".join(body.dropped) or None}
-            completion = replace(self._reader.read(request, self._redacted(response.text)), **cast(Any, known))
+            completion = replace(self._reader.read(request, self._redacted(text)), **cast(Any, known))
             self._spending.add(completion)
         return self._reader.checked(request, completion, keep_empty=last and self._model.keep_empty)
 
