@@ -67,33 +67,17 @@ else:
             "python -m bigotok.workflow summary.aggregate <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
-# Give a verdict on Big-O_tok for each model and benchmark. A `fail` is a finding, not an error.
-rule validate:
-    input:
-        PATHS.summary,
-    output:
-        table_files(TABLES.VALIDATION),
-    log:
-        PATHS.log("validate"),
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        arguments=lambda w, output: [RESULTS.root, STUDY.prices],
-    shell:
-        "python -m bigotok.workflow report.validate {params.arguments:q} 2>&1 | tee {log:q}"
-
-
-# The paper's tables, and the intervals, frontier and recommendation, from every item's result where there are any.
+# The verdict, the intervals and frontier, the paper's tables and the validation of Big-O_tok, in one process.
 rule tabulate:
     input:
         PATHS.summary,
     output:
-        table_files(TABLES.RESULTS + TABLES.DECISION),
+        table_files(TABLES.ALL),
         PATHS.panels,
         PATHS.closing,
     log:
         PATHS.log("tabulate"),
+    priority: 1  # it writes the verdict
     localrule: True
     conda:
         "../envs/analysis.yaml"
@@ -101,6 +85,13 @@ rule tabulate:
         arguments=lambda w, output: [RESULTS.root, STUDY.prices, not STUDY.tables],
     shell:
         "python -m bigotok.workflow report.tabulate {params.arguments:q} 2>&1 | tee {log:q}"
+
+
+# A target for the verdict on Big-O_tok. A `fail` is a finding, not an error.
+rule validate:
+    input:
+        [PATHS.table(f"{name}.csv") for name in TABLES.VALIDATION],
+    localrule: True
 
 
 rule draw:

@@ -1,6 +1,7 @@
 """`make benchmark-speed`: another architecture beside Llama, a small study beside bare Snakemake, and more."""
 
 import json
+import statistics
 import sys
 import tempfile
 import threading
@@ -75,22 +76,27 @@ class _Instant(BaseHTTPRequestHandler):
 
 
 @app.command()
-def overhead() -> None:
+def overhead(rounds: int = 3) -> None:
     """Six cells of 50 items against a server that answers at once, beside a Snakemake run of one empty job."""
-    with tempfile.TemporaryDirectory() as scratch, ThreadingHTTPServer(("127.0.0.1", 0), _Instant) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Instant) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        timings = [_time_overhead(f"http://127.0.0.1:{server.server_port}/v1") for _ in range(rounds)]
+        server.shutdown()
+    empty, report, verdict, rerun, advice = map(statistics.median, zip(*timings, strict=True))
+    print(f"Medians of {rounds}. One empty job: {empty:.1f} s. To the report: {report:.1f} s, {report / empty:.1f}x.")
+    print(f"To the verdict: {verdict:.1f} s. A rerun: {rerun:.1f} s. `recommend`: {advice:.1f} s.")
+
+
+def _time_overhead(url: str) -> list[float]:
+    """Seconds for the empty job, to the report, to the verdict, for a rerun and for `recommend`."""
+    with tempfile.TemporaryDirectory() as scratch:
         (bare := Path(scratch) / "bare").mkdir()
         (bare / "Snakefile").write_text('rule empty:\n    output: touch("done")\n    shell: "true"\n')
         empty = measure([sys.executable, "-m", "snakemake", "--cores", "all"], bare).seconds
-        model = {"id": "m", "base_url": f"http://127.0.0.1:{server.server_port}/v1"}
-        study = _study(Path(scratch) / "ours", model, {"arithmetic": {"limit": 50}}, SIX)
+        study = _study(Path(scratch) / "ours", {"id": "m", "base_url": url}, {"arithmetic": {"limit": 50}}, SIX)
         first = measure([*BIGOTOK, "run", study], study.parent, "For accuracy")
-        again, advice = (measure([*BIGOTOK, command, study], study.parent).seconds for command in ("run", "recommend"))
-        server.shutdown()
-    print(
-        f"One empty job: {empty:.1f} s. To the report: {first.seconds:.1f} s, {first.seconds / empty:.1f} times that."
-    )
-    print(f"To the verdict: {first.until_marker or 0:.1f} s. A rerun: {again:.1f} s. `recommend`: {advice:.1f} s.")
+        later = [measure([*BIGOTOK, command, study], study.parent).seconds for command in ("run", "recommend")]
+    return [empty, first.seconds, first.until_marker or first.seconds, *later]
 
 
 class _InstantEngine:

@@ -9,6 +9,7 @@ from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.calls.prices import bare_name
 from bigotok.errors import LeftOutError
+from bigotok.scoring.method import UNITS
 
 _KEY = ["name", "benchmark", "strategy", "k", "p"]
 
@@ -33,9 +34,10 @@ def against_published(summary: Summary) -> pd.DataFrame:
 
 def published_counterpart(summary: Summary) -> Summary | None:
     """The published figures of exactly this summary's cells, if the paper has them all and in this unit."""
+    if summary.method["unit"] != UNITS["chars4"] or summary.method["scoring"] == "as published":
+        return None
     counterpart = _named(summary.frame)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
-    comparable = len(counterpart) == len(summary.frame) and counterpart.unit.iloc[0] == summary.method["unit"]
-    return Summary(counterpart) if comparable and summary.method["scoring"] != "as published" else None
+    return Summary(counterpart) if len(counterpart) == len(summary.frame) else None
 
 
 @cache

@@ -144,19 +144,19 @@ class Summary:
         rows, derived = rows_of(self.frame), ("series", "kind", "point", "setting_values")
         return self.frame.assign(**{name: [getattr(row, name) for row in rows] for name in derived})
 
-    @property
+    @cached_property
     def sweep(self) -> pd.DataFrame:
         """The cells whose k the study set to several values: the paper's ablation."""
         several = self.cells.groupby("series").strategy.transform("nunique") > 1
         return self.cells[several & (self.cells.strategy != self.cells.series)]
 
-    @property
+    @cached_property
     def main(self) -> pd.DataFrame:
         """The cells outside the sweep; or all cells, if fewer than three strategies would be left."""
         main = self.cells[~self.cells.strategy.isin(self.sweep.strategy)]
         return main if main.strategy.nunique() >= 3 else self.cells
 
-    @property
+    @cached_property
     def method(self) -> dict[str, str]:
         return {column: str(self.frame[column].iloc[0]) for column in METHOD}
 

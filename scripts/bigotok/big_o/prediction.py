@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from bigotok.big_o.complexity import Complexity, evaluate
 from bigotok.big_o.declared import complexity_of, points
@@ -58,6 +57,8 @@ def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
 
 def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """The terms' coefficients, by non-negative least squares on the relative error."""
+    from scipy.optimize import nnls  # slow to import, and only sweeps need it
+
     return np.asarray(nnls(basis / observed[:, None], np.ones(len(observed)))[0])
 
 

@@ -11,6 +11,7 @@ from bigotok.big_o.complexity import Complexity
 from bigotok.report.scatter import COLUMN_INCHES
 
 _LINE = 0.15  # inches
+_FONT = {"family": "STIXGeneral", "math_fontfamily": "stix"}  # which a PDF embeds in half of DejaVu's time
 
 
 def steps(declared: Complexity) -> list[tuple[str, str]]:
@@ -36,15 +37,17 @@ def derivation(name: str, description: str, declared: Complexity) -> Figure:
     lines, described = steps(declared), textwrap.wrap(description, 56)
     height = _LINE * (2.4 * len(lines) + len(described) + 1.5)
     figure = Figure(figsize=(COLUMN_INCHES, height))
-    at: dict[str, Any] = {"va": "center", "transform": figure.dpi_scale_trans}
-    figure.text(0, y := height - _LINE / 2, name, weight="bold", size=9, **at)
+    at: dict[str, Any] = {"va": "center", "transform": figure.dpi_scale_trans, **_FONT}
+    figure.text(0, y := height - _LINE / 2, name, weight="bold", size=10, **at)
     figure.add_artist(
         Line2D([0, COLUMN_INCHES], [y - 0.6 * _LINE] * 2, color="#CCCCCC", lw=0.8, transform=at["transform"])
     )
     y -= 0.3 * _LINE
     for line in described:
-        figure.text(0, y := y - _LINE, line, color="#555555", **at)
+        figure.text(0, y := y - _LINE, line, size=8.5, color="#555555", **at)
     for place, (action, formula) in enumerate(lines, 1):
-        figure.text(0, y := y - 1.25 * _LINE, action, weight="bold" if place == len(lines) else "normal", **at)
-        figure.text(0.25, y := y - 1.15 * _LINE, f"${formula}$", size=9, parse_math=True, color="#00598C", **at)
+        figure.text(
+            0, y := y - 1.25 * _LINE, action, size=8.5, weight="bold" if place == len(lines) else "normal", **at
+        )
+        figure.text(0.25, y := y - 1.15 * _LINE, f"${formula}$", size=10, parse_math=True, color="#00598C", **at)
     return figure

@@ -1,4 +1,4 @@
-"""The tables that each rule writes, in the page's order. The rules read this, so it imports nothing."""
+"""The report's tables and figures, in the page's order. The rules read this, so it imports nothing."""
 
 DECISION = ("intervals", "frontier", "comparisons", "cost_rules", "acceptability", "pool", "equal_cost", "subtasks")
 RESULTS = (

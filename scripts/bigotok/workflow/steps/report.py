@@ -1,7 +1,6 @@
 """Writing the tables, the figures and the page of a results folder. Each step imports only its own libraries."""
 
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 
 from bigotok.analysis.summary_files import read_summary
@@ -12,25 +11,20 @@ from bigotok.report.table import Table
 log = logging.getLogger(__name__)
 
 
-def validate(results: Path, prices: Path) -> None:
-    from bigotok.report.tables import write_tables
-
-    tables = write_tables(paths := Paths(results), read_summary(paths), names.VALIDATION, prices, switches=False)
-    _log_left_out(tables)
-    for row in next(table for table in tables if table.name == "validation").frame.itertuples():
-        if row.verdict == "fail":
-            log.warning("Big-O_tok fails on %s/%s: %s.", row.model, row.benchmark, row.faults)
-        else:
-            log.info("Big-O_tok on %s/%s: %s.", row.model, row.benchmark, row.verdict)
-
-
 def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
     from bigotok.report.decision_tables import write_decision
-    from bigotok.report.tables import write_tables
 
     summary = read_summary(paths := Paths(results))
-    _log_left_out(write_decision(paths, summary, has_cells=has_cells))
-    _log_left_out(write_tables(paths, summary, names.RESULTS, prices, switches=has_cells))
+    tables = write_decision(paths, summary, has_cells=has_cells)
+
+    from bigotok.report.tables import write_tables  # slow to import, and the verdict does not wait for it
+
+    tables += write_tables(paths, summary, names.RESULTS + names.VALIDATION, prices, switches=has_cells)
+    for table in tables:
+        if table.left_out:
+            log.info("Left out %s: %s.", table.name, table.left_out)
+        elif table.name == "validation":
+            _log_validation(table)
 
 
 def draw(results: Path) -> None:
@@ -45,7 +39,9 @@ def report(results: Path) -> None:
     write_page(paths := Paths(results), read_summary(paths))
 
 
-def _log_left_out(tables: Iterable[Table]) -> None:
-    for table in tables:
-        if table.left_out:
-            log.info("Left out %s: %s.", table.name, table.left_out)
+def _log_validation(table: Table) -> None:
+    for row in table.frame.itertuples():
+        if row.verdict == "fail":
+            log.warning("Big-O_tok fails on %s/%s: %s.", row.model, row.benchmark, row.faults)
+        else:
+            log.info("Big-O_tok on %s/%s: %s.", row.model, row.benchmark, row.verdict)
