@@ -44,9 +44,9 @@ def main(scale: float = 1.0) -> None:
             cell["calls"]
             for cell in json.loads(Path(name, "results/paper/manifest.json").read_text())["cells"].values()
         )
-    print(
-        f"{len(study.cells)} cells, {stored} completions, {calls} calls: {seconds:.0f} s, {peak_gb:.2f} GB at the peak"
-    )
+        page_mb = Path(name, "results/paper/report.html").stat().st_size / 1e6
+    print(f"{len(study.cells)} cells, {stored} completions, {calls} calls.")
+    print(f"{seconds:.0f} s, {peak_gb:.2f} GB at the peak, and a page of {page_mb:.1f} MB.")
 
 
 def _write_study(folder: Path, scale: float) -> Study:

@@ -84,7 +84,8 @@ def test_constants_come_from_the_small_cells_alone(tmp_path):
     ],
 )
 def test_verdicts_on_small_grids(tmp_path, rows, verdict):
-    assert list(validate(grid(tmp_path, rows).cells).verdict) == [verdict]
+    cells = grid(tmp_path, rows).cells
+    assert list(validate(cells, validate_strategies(cells)).verdict) == [verdict]
 
 
 def test_exemplars_count_by_their_length(tmp_path):

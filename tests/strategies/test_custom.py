@@ -62,7 +62,7 @@ def verdict(folder, strategies):
     pipeline = Pipeline(folder, strategies=strategies)
     pipeline.generate(Counting(lambda request: f"{request.sample} " + "word " * 40))
     summary = read_summary(paths := write_results(pipeline, folder / "results"))
-    return validate(summary.cells, Inputs(summary, None, paths=paths).items).iloc[0]
+    return validate(summary.cells, Inputs(summary, None, paths=paths).verdicts).iloc[0]
 
 
 def test_formulas_in_other_variables_than_k_and_p_are_validated(tmp_path):

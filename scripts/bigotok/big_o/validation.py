@@ -39,9 +39,9 @@ def validate_strategies(all_cells: pd.DataFrame, items: _Items | None = None) ->
     return pd.DataFrame(rows, columns=[*PAIR, "strategy", "big_o", "verdict", "holds_in", "note"])
 
 
-def validate(all_cells: pd.DataFrame, items: _Items | None = None) -> pd.DataFrame:
-    """For each model and benchmark, the worst verdict of its strategies that have something to sweep."""
-    rows, strategies = [], validate_strategies(all_cells, items)
+def validate(all_cells: pd.DataFrame, strategies: pd.DataFrame) -> pd.DataFrame:
+    """For each model and benchmark, the worst verdict of those in `strategies` that have something to sweep."""
+    rows = []
     for (model, benchmark), everything in all_cells.groupby(PAIR, sort=False):
         own = strategies[(strategies.model == model) & (strategies.benchmark == benchmark)]
         verdict, failed = _worst(own.verdict[own.note != _NOTHING_TO_SWEEP]), own[own.verdict == "fail"]

@@ -39,6 +39,11 @@ class Inputs:
         tables = {name: parquet.read(file, _ITEM_COLUMNS)[0] for name, file in files.items() if file.exists()}
         return {name: table.to_pandas().set_index("item_id") for name, table in tables.items()}
 
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """Each strategy's verdict on its Big-O_tok."""
+        return validation.validate_strategies(self.summary.cells, self.items)
+
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
@@ -69,7 +74,7 @@ def _predictions(inputs: Inputs) -> pd.DataFrame:
 
 
 def _by_strategy(inputs: Inputs) -> pd.DataFrame:
-    if (frame := validation.validate_strategies(inputs.summary.cells, inputs.items)).empty:
+    if (frame := inputs.verdicts).empty:
         raise LeftOutError("no strategy has a token formula; add a `formula` column")
     return frame
 
@@ -157,7 +162,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
         "Validation of Big-O_tok",
         "The worst verdict of the strategies that have a size to sweep. Ordering says whether each higher class used "
         "more tokens, which at small sizes it need not. The error is that of the formulas' predictions.",
-        lambda inputs: validation.validate(inputs.summary.cells, inputs.items),
+        lambda inputs: validation.validate(inputs.summary.cells, inputs.verdicts),
     ),
     "validation_by_strategy": (
         "Validation of each strategy's Big-O_tok",

@@ -114,16 +114,22 @@ def _letter_cascade(item: Item, reply: str) -> list[str]:
     if found := re.findall(r"\([A-Z]\)", reply):
         return found
     choices = item.choices or ()
-    if "Options:" in item.question:  # BBH's options are read up to a bracket or a caret
-        choices = tuple(re.split(r"[(^]", choice)[0] for choice in choices)
-    letters = {_bare(choice.strip()): letter for letter, choice in zip(string.ascii_uppercase, choices, strict=False)}
-    if letters and (found := re.findall("|".join(map(re.escape, letters)), _bare(reply))):
+    letters, pattern = _option_texts(choices, "Options:" in item.question)
+    if letters and (found := pattern.findall(_bare(reply))):
         return [f"({letters[text]})" for text in found]
     valid = string.ascii_uppercase[: len(choices)]
     return [f"({letter})" for letter in re.findall(r":\s*([A-Z])", reply) if letter in valid]
 
 
 @lru_cache(maxsize=256)
+def _option_texts(choices: tuple[str, ...], is_bbh: bool) -> tuple[dict[str, str], re.Pattern[str]]:
+    """Each option's letter by its text, and a pattern for those texts."""
+    if is_bbh:  # whose options are read up to a bracket or a caret
+        choices = tuple(re.split(r"[(^]", choice)[0] for choice in choices)
+    letters = {_bare(choice.strip()): letter for letter, choice in zip(string.ascii_uppercase, choices, strict=False)}
+    return letters, re.compile("|".join(map(re.escape, letters)))
+
+
 def _bare(text: str) -> str:
     if text.isascii():
         return text.lower().encode().translate(None, _ASCII_PUNCTUATION).decode()

@@ -14,7 +14,7 @@ from bigotok.files import parquet
 from bigotok.store.location import StoreLocation
 
 log = logging.getLogger(__name__)
-_FILES_HELD = 64
+_FILES_HELD = 32
 _COLUMNS = ["key", *(field.name for field in fields(Completion))]
 
 

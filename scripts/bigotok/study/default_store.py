@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from bigotok.files.paths import WORKFLOW
-from bigotok.store.inventory import merge
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +27,8 @@ def adopt_working_store(study: Path, name: str, model_ids: Iterable[str]) -> Non
             beside.symlink_to(here, target_is_directory=True)
             log.info("%s now links to %s, so that the study finds its store from any folder.", beside, here)
         return
+    from bigotok.store.inventory import merge  # slow to import, and seldom needed
+
     if copied := merge(here, beside, set(model_ids)):
         log.info("Copied %d completions from %s to the study's own store, %s.", copied, here, beside)
     if (here / "studies" / name).is_dir() and not (beside / "studies" / name).exists():

@@ -6,6 +6,7 @@ Keyword-only parameters come as a JSON object on standard input, which has no li
 import gc
 import inspect
 import json
+import os
 import pkgutil
 import sys
 
@@ -15,6 +16,7 @@ from bigotok.errors import console
 from bigotok.workflow.lifeline import follow
 
 follow()
+os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # which gives memory back; Arrow's own keeps it
 gc.set_threshold(100_000)  # imports and rows make many objects and few cycles
 step = pkgutil.resolve_name(f"bigotok.workflow.steps.{sys.argv[1]}")
 gc.freeze()

@@ -26,6 +26,7 @@ _WITHOUT_SPACES = (
 
 CUE = re.compile(f"{_ENGLISH} | {_OTHER} | {_WITHOUT_SPACES}", re.IGNORECASE | re.MULTILINE | re.VERBOSE)
 _WORDS = ("answer", "correct ", "right ", "best ", "final ", "####", *_NOUNS, *_UNSPACED)  # every cue has one of them
+_ASCII_WORDS = tuple(filter(str.isascii, _WORDS))
 _LEAD = 8  # characters of a cue that can come before that word
 
 
@@ -34,7 +35,8 @@ def before_first_cue(reply: str) -> int:
     lower = reply.lower()
     if len(lower) != len(reply):
         return 0
-    first = min((at for word in _WORDS if (at := lower.find(word)) >= 0), default=len(reply))
+    words = _ASCII_WORDS if lower.isascii() else _WORDS
+    first = min([lower.find(word) for word in words if word in lower], default=len(reply))
     return max(0, first - _LEAD)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Hashable, Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from bigotok.files.text import FULL_WIDTH
@@ -82,9 +83,14 @@ def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
     found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)] if "<" in reply else []
     found += boxes(reply, joint) if "\\" in reply else []
     for cue in _last(CUE, reply, before_first_cue(reply)):
-        if not _NOT_ASSERTED.search(reply[max(0, cue.start() - 40) : cue.start()]):
+        if _asserts(reply[max(0, cue.start() - 40) : cue.start()]):
             found.append((cue.start(), Statement(reply[cue.end() : cue.end() + MAX_REACH], False)))
     return [statement for _, statement in sorted(found)]
+
+
+@lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
+def _asserts(before_cue: str) -> bool:
+    return not _NOT_ASSERTED.search(before_cue)
 
 
 def retracted(statement: Statement) -> Statement:
