@@ -1,15 +1,12 @@
 """vLLM and nothing else, on a file of requests. Runs in vLLM's environment, so it imports nothing of ours."""
 
 import json
-import os
 import sys
 import time
 from pathlib import Path
 
 
 def main(requests_file: str, result_file: str) -> None:
-    os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
-    os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")  # as bigotok has it
     import vllm
 
     given = json.loads(Path(requests_file).read_text())

@@ -14,6 +14,7 @@ from bench.measure import BIGOTOK, measure
 from bigotok.backends.chat import Chat
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import model_folder, resolve
+from bigotok.backends.vllm import settings
 from bigotok.files import stamped
 from bigotok.generation.workers import Receipts
 from bigotok.study.protocols import PROTOCOLS
@@ -89,7 +90,13 @@ class Workload:
             }
             for number, call in enumerate(self.calls.sort_values("messages").to_dict("records"))
         ]
-        engine = {"model": str(self._weights), "max_model_len": self._context(), **self.model.engine_args}
+        settings.set_environment(self.model)
+        engine = {
+            "model": str(self._weights),
+            "dtype": self.pin.dtype_for(self.model),
+            "max_model_len": self._context(),
+        }
+        engine |= settings.default_arguments(self.model, self._context()) | self.model.engine_args
         (self._folder / "bare.json").write_text(json.dumps({"engine": engine, "requests": requests}))
         run = measure([python, Path(__file__).with_name("bare_vllm.py"), "bare.json", "bare-result.json"], self._folder)
         seconds, tokens = json.loads((self._folder / "bare-result.json").read_text())
@@ -101,8 +108,8 @@ class Workload:
     def _lm_eval_model(self) -> list[str]:
         if self.model.backend == "transformers":
             return ["--model", "hf", "--device", "cpu", "--model_args", f"pretrained={self._weights},dtype=float32"]
-        settings = {"pretrained": self._weights, "max_model_len": self._context() + 1, **self.model.engine_args}
-        return ["--model", "vllm", "--model_args", ",".join(f"{name}={value}" for name, value in settings.items())]
+        given = {"pretrained": self._weights, "max_model_len": self._context() + 1, **self.model.engine_args}
+        return ["--model", "vllm", "--model_args", ",".join(f"{name}={value}" for name, value in given.items())]
 
     def _write_task(self, name: str, chains: int, temperature: float) -> None:
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {"do_sample": False}

@@ -45,6 +45,18 @@ def cpu(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_sizes: s
 
 
 @app.command()
+def vllm_cpu(vllm_python: Path, gsm8k: Path | None = None, items: int = 4) -> None:
+    """What our layer costs around a real vLLM engine on the CPU. VLLM_PYTHON is an interpreter that has one."""
+    os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
+    model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="vllm", device="cpu", max_tokens=64)
+    with tempfile.TemporaryDirectory() as folder:
+        workload = Workload(Path(folder), model, _gsm8k(gsm8k, items), _SIX)
+        ours, bare = workload.bigotok(), workload.bare_vllm(vllm_python.absolute())
+    print_results(ours, [bare])
+    print(f"It generates at {_rate(ours) / _rate(bare):.0%} of bare vLLM's output tokens a second.")
+
+
+@app.command()
 def gpu(
     lm_eval: Path,
     vllm_python: Path,
