@@ -1,6 +1,7 @@
 """One workload, run by bigotok, by lm-eval and by bare vLLM, each as whole processes."""
 
 import json
+import os
 import subprocess
 from collections.abc import Sequence
 from functools import cached_property
@@ -91,12 +92,9 @@ class Workload:
             for number, call in enumerate(self.calls.sort_values("messages").to_dict("records"))
         ]
         settings.set_environment(self.model)
-        engine = {
-            "model": str(self._weights),
-            "dtype": self.pin.dtype_for(self.model),
-            "max_model_len": self._context(),
-        }
-        engine |= settings.default_arguments(self.model, self._context()) | self.model.engine_args
+        os.environ["OMP_NUM_THREADS"] = str(len(os.sched_getaffinity(0)))  # as a job has it
+        engine = settings.default_arguments(self.model, context := self._context()) | self.model.engine_args
+        engine |= settings.fixed_arguments(self._weights, self.model, self.pin.dtype_for(self.model), context)
         (self._folder / "bare.json").write_text(json.dumps({"engine": engine, "requests": requests}))
         run = measure([python, Path(__file__).with_name("bare_vllm.py"), "bare.json", "bare-result.json"], self._folder)
         seconds, tokens = json.loads((self._folder / "bare-result.json").read_text())

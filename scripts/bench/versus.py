@@ -45,7 +45,7 @@ def cpu(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_sizes: s
 
 
 @app.command()
-def vllm_cpu(vllm_python: Path, gsm8k: Path | None = None, items: int = 4) -> None:
+def vllm_cpu(vllm_python: Path, gsm8k: Path | None = None, items: int = 2) -> None:
     """What our layer costs around a real vLLM engine on the CPU. VLLM_PYTHON is an interpreter that has one."""
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="vllm", device="cpu", max_tokens=64)
