@@ -131,6 +131,7 @@ def test_on_a_full_disk_completions_are_rescued_and_later_taken_in(location, mon
 
 
 def test_with_every_disk_full_completions_wait_in_memory_for_space(location, monkeypatch, caplog):
+    monkeypatch.setattr(Writer, "_flush_regularly", lambda self: None)  # which could use up a failure
     fill(monkeypatch, [True] * 6)
     write(location.store, [0])
     assert texts(location, 1) == ["x"]
