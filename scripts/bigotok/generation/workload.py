@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -36,18 +36,13 @@ _EXEMPLAR_TOKENS = {"direct": 90, "zeroshot_cot": 0, "chains": 230}
 def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | None = None) -> Workload:
     """Count the missing calls, place the model, and refuse what does not fit. Loads the tokenizer only."""
     model, limit = job.model, _context_limit(job.model, job.pin)
-    missing = (
-        (rollout, request)
-        for rollout, _, requests in replay(job.rollouts(), Reader(job.location()))
-        for request in requests
-    )
     if model.backend_info.remote:
-        return Workload(calls=len({request.key for _, request in missing}))
+        return Workload(calls=_count_missing(job))
     chat: Chat | None = None
     lengths: dict[str, int] = {}
     longest: dict[str, tuple[int, Rollout]] = {}  # by cell
     pending = Counter[str]()
-    for rollout, request in missing:
+    for rollout, request in _missing(job):
         chat = chat or Chat(model_folder(model, job.pin, weights=False), model)
         try:
             length = lengths[request.key] = len(chat.encode(request.messages, request.thinking, request.effort).ids)
@@ -73,8 +68,7 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
 
 def count_workload(job: GenerationJob) -> Workload:
     """Count the missing calls of a job on the CPU. Loads no tokenizer, so the job must check that its prompts fit."""
-    model, replayed = job.model, replay(job.rollouts(), Reader(job.location()))
-    calls = len({request.key for _, _, requests in replayed for request in requests})
+    model, calls = job.model, _count_missing(job)
     counts = {"calls": calls, "context": _context_limit(model, job.pin), "prompts_checked": False}
     return _workload(model, model_size(model, job.pin), Placement(), counts)
 
@@ -92,6 +86,17 @@ def rough_workload(
         calls += own
         tokens_in += own * (_QUESTION_TOKENS + variant.k * _EXEMPLAR_TOKENS[strategy.style])
     return _workload(model, model_size(model), placement, {"calls": max(1, calls), "tokens_in": tokens_in})
+
+
+def _missing(job: GenerationJob) -> Iterator[tuple[Rollout, Request]]:
+    """Yield each request that the store lacks, with its rollout."""
+    for rollout, _, requests in replay(job.rollouts(), Reader(job.location())):
+        for request in requests:
+            yield rollout, request
+
+
+def _count_missing(job: GenerationJob) -> int:
+    return len({request.key for _, request in _missing(job)})
 
 
 def _workload(model: Model, size: Size | None, placement: Placement, counts: dict[str, Any]) -> Workload:
