@@ -10,7 +10,7 @@ def main(requests_file: str, result_file: str) -> None:
     import vllm
 
     given = json.loads(Path(requests_file).read_text())
-    engine = vllm.LLM(**{"generation_config": "vllm", **given["engine"]})
+    engine = vllm.LLM(**given["engine"])
     prompts = [{"prompt_token_ids": request.pop("ids")} for request in given["requests"]]
     started = time.monotonic()
     results = engine.generate(prompts, [vllm.SamplingParams(**request) for request in given["requests"]])
