@@ -53,8 +53,9 @@ def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing
 def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
     shutil.rmtree(finished.folder / "store")
     finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = visible(text) + ' '")
-    finished.edit("scoring/cell.py", '"answer": winners[method.scoring][0].answer', '"answer": "4"')
     assert finished.planned(SUMMARY) == {"prepare_benchmark": 1, "score": 1, "aggregate": 1}
+    # An extractor that always says 4 would fail the self-check, so the mark of a rescoring is made after it.
+    finished.edit("scoring/cell.py", '"answer": winners[method.scoring][0].answer', '"answer": "4"')
     finished.snakemake(SUMMARY)
     assert set(finished.cell("m/arithmetic/cot_sc5").answer) == {"4"}
     assert list(finished.summary().unparsed) == [0, 0, 0]
