@@ -96,10 +96,12 @@ class JobResources:
         return {name: resource(name) for name in DECLARED}
 
     def threads(self, wildcards: Any, input: Any) -> int:
-        """The job's threads. Locally a CPU job takes every core, and a GPU job its share, so several can run."""
+        """The job's threads. Locally a CPU job takes every core, a GPU job its share, and one with no calls one."""
         asked = self._requests(wildcards, input, 1)
         if self.scheduler != "local" or not self._snakemake.is_main_process:
             return int(asked["cpus"])
+        if not self._workload(wildcards, input).calls:
+            return 1
         gpus, cores = int(asked.get("gpu", 0)), self._snakemake.cores
         return max(1, cores * gpus // max(gpus, len(visible_devices()))) if gpus else cores
 
@@ -123,16 +125,16 @@ class JobResources:
         cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
         return rough_workload(self._study.all_models[name], cells, self._study.benchmarks, self.placement(name))
 
+    def _workload(self, wildcards: Any, input: Any) -> Workload:
+        file = Path(input.workload)
+        return stamped.read(file, Workload) if file.exists() else self.rough_workload(wildcards.model, wildcards.job)
+
     def _requests(self, wildcards: Any, input: Any, attempt: int) -> Resources:
         if not self._snakemake.is_main_process:  # the allocation has been made, and has all that it will get
             granted = self._snakemake.granted()
             return {"cpus": granted.get("cpus_per_task") or os.cpu_count() or 1, "mem_mb": 1, "disk_mb": 1} | granted
         with console():
-            file = Path(input.workload)
-            workload = (
-                stamped.read(file, Workload) if file.exists() else self.rough_workload(wildcards.model, wildcards.job)
-            )
-            ours = requests(workload, self.site, self.scheduler, attempt)
+            ours = requests(self._workload(wildcards, input), self.site, self.scheduler, attempt)
             merged = self._snakemake.site_resources(wildcards, input, attempt).merged(ours)
             if int(merged["mem_mb"]) < int(ours["mem_mb"]) and wildcards.model not in self._warned:
                 self._warned.add(wildcards.model)
