@@ -24,7 +24,7 @@ from bigotok.report.manifest import describe_analysis, is_current
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.config import read_config
 from bigotok.workflow.environment import Environment
-from bigotok.workflow.freshness import has_calls
+from bigotok.workflow.freshness import has_outgrown_calls
 from bigotok.workflow.lifeline import hold_or_follow, let_go
 from bigotok.workflow.logs import errors_since, modified
 from bigotok.workflow.resources import JobResources
@@ -154,12 +154,13 @@ def job_waits_for(wildcards):
 
 def job_settings(wildcards, output):
     model, (gpus, allocated) = STUDY.all_models[wildcards.model], JOBS.candidate_gpus(wildcards.model)
-    graded = pending().to_grade.get(wildcards.model)
+    cells, graded = pending().jobs[wildcards.model, wildcards.job], pending().to_grade.get(wildcards.model)
     return as_json(
         paths=RESULTS,
         store=STUDY.store,
         model=model,
-        cells=pending().jobs[wildcards.model, wildcards.job],
+        cells=cells,
+        fingerprints={} if graded else {cell.id: pending().grid.calls_fingerprint(cell.id) for cell in cells},
         grading=graded and {"cells": graded, "rubric": STUDY.scorers[graded[0].benchmark].rubric},
         race=RACE,
         gpus=gpus,
@@ -195,7 +196,7 @@ def scoring_job(model, benchmark, strategy=None):
         cells=cells,
         fingerprints={cell.id: (grid.calls_fingerprint(cell.id), grid.score_fingerprint(cell.id)) for cell in cells},
         # A job whose output is there and up to date runs only when it is forced.
-        rebuild=[cell.id for cell in cells if not has_calls(grid, cell) or (output.exists() and not outdated)],
+        rebuild=[cell.id for cell in cells if has_outgrown_calls(grid, cell) or (output.exists() and not outdated)],
     )
 
 

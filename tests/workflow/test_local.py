@@ -104,6 +104,20 @@ def test_deleted_results_come_back_from_the_store_and_ask_for_no_model(finished)
     shutil.rmtree(finished.folder / "results")
     assert "Loading" not in finished.snakemake(SUMMARY)
     assert finished.summary().equals(before)
+    (workload,) = finished.folder.glob("results/t/jobs/m/*/work.json")
+    tables = list(finished.folder.glob("results/t/calls/m/arithmetic/*"))
+    assert len(tables) == len(STRATEGIES)
+    assert all(table.stat().st_mtime <= workload.stat().st_mtime for table in tables)  # so replayed only once
+
+
+def test_with_results_deleted_a_target_is_served_from_the_store_and_a_new_cell_is_generated(finished, tiny):
+    before = finished.cell("m/arithmetic/cot_sc5")
+    shutil.rmtree(finished.folder / "results")
+    finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "zeroshot_cot"])
+    finished.snakemake(*(f"results/t/cells/m/arithmetic/{name}.parquet" for name in ("cot_sc5", "zeroshot_cot")))
+    assert generated(finished) == [3]
+    assert finished.cell("m/arithmetic/cot_sc5").equals(before)
+    assert len(finished.cell("m/arithmetic/zeroshot_cot")) == 3
 
 
 def test_redo_names_the_cells_that_share_chains_and_changes_no_other(finished):

@@ -37,11 +37,15 @@ SCHEMA = pa.schema(
 )
 
 
+class MissingCallError(BigotokError):
+    """The store lacks a call that a strategy makes."""
+
+
 def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[Row]:
     """A row for every call that the strategy makes, shared with another cell or not."""
     for rollout, transcript, _ in replay(rollouts, store):
         if transcript is None:
-            raise rollout.located(BigotokError("the store lacks one of its calls. Run again to generate it."))
+            raise rollout.located(MissingCallError("the store lacks one of its calls. Run again to generate it."))
         sent: set[tuple[int, str]] = set()
         messages, text = None, ""
         for number, (request, completion, votes, repeat, elapsed) in enumerate(transcript.calls):

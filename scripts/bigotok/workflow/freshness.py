@@ -36,8 +36,16 @@ def _reader(grid: Grid, model: str) -> Reader:
 
 def has_calls(grid: Grid, cell: Cell) -> bool:
     """Whether the cell's table of calls is up to date."""
-    stamped = parquet.fingerprint_of(grid.paths.calls(cell.id)) == grid.calls_fingerprint(cell.id)
-    return stamped and _makes_the_same_calls(grid, cell.id)
+    return _is_stamped(grid, cell) and _makes_the_same_calls(grid, cell.id)
+
+
+def has_outgrown_calls(grid: Grid, cell: Cell) -> bool:
+    """Whether the cell's table of calls is out of date although its fingerprint matches."""
+    return _is_stamped(grid, cell) and not _makes_the_same_calls(grid, cell.id)
+
+
+def _is_stamped(grid: Grid, cell: Cell) -> bool:
+    return parquet.fingerprint_of(grid.paths.calls(cell.id)) == grid.calls_fingerprint(cell.id)
 
 
 def has_scores(grid: Grid, cell: Cell) -> bool:

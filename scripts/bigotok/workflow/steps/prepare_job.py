@@ -21,11 +21,13 @@ from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import Paths
+from bigotok.generation.call_table import MissingCallError, collect_calls
 from bigotok.generation.job import GenerationJob
 from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workload import count_workload, measure_workload
 from bigotok.store import Reader, StoreLocation, recover_rescued
 from bigotok.study.cell import Cell
+from bigotok.workflow.call_files import CallFiles
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,7 @@ def prepare_job(
     store: str,
     model: Model,
     cells: list[Cell],
+    fingerprints: dict[str, str],
     grading: Grading | None,
     race: dict[str, Any] | None,
     gpus: list[Gpu],
@@ -55,6 +58,7 @@ def prepare_job(
 ) -> None:
     """Count the calls that the store lacks, place the model on one of `gpus`, and download its weights.
 
+    `fingerprints` are those of the cells' calls; a cell that has one, and is all in the store, gets its table of calls.
     `allocated` is the number of GPUs, if a profile fixes it. `same_python` says that the job uses this interpreter.
     """
     name = cells[0].model
@@ -68,7 +72,7 @@ def prepare_job(
         from bigotok.workflow.steps.race import remaining_work, with_race  # slow to import
 
         job = with_race(job, race)
-    work = remaining_work(job) if race else job
+    work = remaining_work(job) if race else _without_stored_cells(job, paths, fingerprints)
     # A tokenizer takes seconds to import. A job that does not queue, and whose size does not follow its prompts,
     # imports it anyway.
     starts_now = scheduler == "local" and model.on_cpu and not (model.gpus or model.gpu_type or allocated)
@@ -91,8 +95,23 @@ def prepare_job(
     stamped.write(workload_file, workload)
 
 
+def _without_stored_cells(job: GenerationJob, paths: Paths, fingerprints: dict[str, str]) -> GenerationJob:
+    """The job with only the cells that lack calls. The others' tables are written, so they are replayed only once."""
+    if not (fingerprints and (store := Reader(job.location()))):
+        return job
+    identity = job.pin.identity(job.model.decoding())
+    files = {name: CallFiles(paths, identity, each, lambda: store) for name, each in job.datasets.items()}
+    lacking = []
+    for cell in job.cells:
+        try:
+            files[cell.benchmark].write(cell, fingerprints[cell.id])
+        except MissingCallError:
+            lacking.append(cell)
+    return job.model_copy(update={"cells": lacking})
+
+
 def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Dataset) -> Dataset:
-    from bigotok.generation import call_table, judging  # slow to import, and few jobs need it
+    from bigotok.generation import judging  # slow to import, and few jobs need it
     from bigotok.scoring.cell import with_opened_traces
 
     items = []
@@ -101,9 +120,7 @@ def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Datas
         identity = stamped.read(paths.model(model), PinnedModel).identity(cells[0].decoding)
         reader = Reader(StoreLocation(store, identity))
         for cell in cells:
-            calls = partial(
-                call_table.collect_calls, make_rollouts([cell], {cell.benchmark: dataset}, identity), reader
-            )
+            calls = partial(collect_calls, make_rollouts([cell], {cell.benchmark: dataset}, identity), reader)
             items += judging.to_grade(cell, dataset.items, with_opened_traces(calls))
     return judging.judge_dataset(dataset, items, grading.rubric)
 

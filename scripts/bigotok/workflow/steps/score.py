@@ -8,7 +8,6 @@ from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.calls.secrets import hidden_in_model
 from bigotok.calls.thinking import OPEN
 from bigotok.files import parquet, stamped
-from bigotok.files.hashing import digest
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
 from bigotok.generation import call_table, judging
@@ -21,6 +20,7 @@ from bigotok.scoring.cell import CALL_COLUMNS, is_fractional, score_cell, scorer
 from bigotok.scoring.method import Method
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
+from bigotok.workflow.call_files import CallFiles
 
 
 def score(
@@ -43,20 +43,14 @@ def score(
     identity = (pin := stamped.read(paths.model(cells[0].model), PinnedModel)).identity(cells[0].decoding)
     dataset = stamped.read(paths.benchmark(cells[0].benchmark), Dataset)
     dataset = dataset.model_copy(update={"items": tuple(stratified_sample(dataset.items, limit, cells[0].seed))})
-    # Preparing again can find another revision or other items, which no fingerprint foresees.
-    prepared = digest([identity, dataset.model_dump_json(include={"items", "layouts"})])[:16]
     lengths = cache(lambda: BareLengths(dataset, method.measure, cells[0].decoding, pin))
-    reader = cache(lambda: Reader(StoreLocation(store, identity)))
+    call_files = CallFiles(paths, identity, dataset, cache(lambda: Reader(StoreLocation(store, identity))))
     grader = judge_cell and _Grader(paths, store, judge_cell, dataset, scorer.rubric)
     for cell in cells:
         calls, filtered, scored = paths.calls(cell.id), paths.filtered(cell.id), paths.cell(cell.id)
         of_calls, of_scores = fingerprints[cell.id]
-        current = parquet.fingerprint_of(calls) == of_calls and parquet.read(calls, [])[1].get("prepared") == prepared
-        if cell.id in rebuild or not current:
-            scored.unlink(missing_ok=True)
-            rows = call_table.collect_calls(make_rollouts([cell], {cell.benchmark: dataset}, identity), reader())
-            about = {"fingerprint": of_calls, "model": hidden_in_model(identity), "cell": cell.model_dump(mode="json")}
-            parquet.write(calls, rows, call_table.SCHEMA, "calls", about | {"prepared": prepared})
+        if cell.id in rebuild or not call_files.is_current(cell, of_calls):
+            call_files.write(cell, of_calls)
         if parquet.fingerprint_of(scored) != of_scores or not filtered.exists():
             marked = outliers.mark(parquet.read(calls, outliers.CALL_COLUMNS)[0])
             parquet.write(filtered, marked, outliers.SCHEMA, "filtered", {})
