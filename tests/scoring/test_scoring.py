@@ -9,7 +9,7 @@ from bigotok.analysis.aggregate import pooled_stderr
 from bigotok.benchmarks.bbh import make_item
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring import exact
-from bigotok.scoring.base import majority
+from bigotok.scoring.base import majority, remembering
 from bigotok.scoring.cell import score_cell, scorers_for
 from bigotok.scoring.paper import INVALID, PaperScorer
 from bigotok.study.protocols import PROTOCOLS
@@ -159,3 +159,17 @@ def test_recorded_codex_outputs_score_as_their_authors_scored_them(name, style, 
     assert 100 * marks.standard.mean() == pytest.approx(accuracy, abs=0.3)
     assert 100 * marks.strict.mean() == pytest.approx(accuracy, abs=0.1)
     assert round(pooled_stderr(marks.strict, marks.subtask), 3) == stderr
+
+
+def test_a_remembering_scorer_reads_a_reply_once_for_each_item():
+    read = []
+
+    def score(own, reply):
+        read.append((own.id, reply))
+        return exact.score(own, reply)
+
+    four, five = (item(gold).model_copy(update={"id": gold}) for gold in "45")
+    scorer = remembering(exact.SCORER._replace(score=score))
+    asked = [(four, "4"), (four, "5"), (five, "4"), (four, "4"), (five, "4")]
+    assert [scorer.score(*pair).value for pair in asked] == [1, 0, 0, 1, 0]
+    assert read == [("4", "4"), ("4", "5"), ("5", "4")]

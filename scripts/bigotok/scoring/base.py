@@ -34,3 +34,15 @@ def winner(votes: Sequence[str | None]) -> int:
 
 def majority(scores: Sequence[Score]) -> Score:
     return scores[winner([score.vote for score in scores])]
+
+
+def remembering(scorer: Scorer) -> Scorer:
+    """The scorer, reading each reply to an item only once. It keeps replies' hashes, and not their text."""
+    known: dict[tuple[str, int], Score] = {}
+
+    def score(item: Item, reply: str) -> Score:
+        if (found := known.get(key := (item.id, hash(reply)))) is None:
+            found = known[key] = scorer.score(item, reply)
+        return found
+
+    return scorer._replace(score=score)

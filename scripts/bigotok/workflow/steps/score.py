@@ -1,6 +1,7 @@
 """From the store to each cell's files: its calls, their outlier marks, a judge's calls, and its scored items."""
 
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
+from operator import attrgetter
 
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
@@ -15,7 +16,7 @@ from bigotok.generation.bare_lengths import BareLengths
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import make_rollouts
 from bigotok.scoring import ScorerChoice, judge, outliers
-from bigotok.scoring.base import Scorer
+from bigotok.scoring.base import Scorer, remembering
 from bigotok.scoring.cell import CALL_COLUMNS, is_fractional, score_cell, scorers_for, with_opened_traces, write_cell
 from bigotok.scoring.method import Method
 from bigotok.store import Reader, StoreLocation
@@ -46,7 +47,9 @@ def score(
     lengths = cache(lambda: BareLengths(dataset, method.measure, cells[0].decoding, pin))
     call_files = CallFiles(paths, identity, dataset, cache(lambda: Reader(StoreLocation(store, identity))))
     grader = judge_cell and _Grader(paths, store, judge_cell, dataset, scorer.rubric)
-    for cell in cells:
+    # A family's cells share chains, so they are taken together, and a chain is scored once for all of them.
+    shared_in = lru_cache(maxsize=1)(lambda family: cache(remembering))
+    for cell in sorted(cells, key=attrgetter("family")):
         calls, filtered, scored = paths.calls(cell.id), paths.filtered(cell.id), paths.cell(cell.id)
         of_calls, of_scores = fingerprints[cell.id]
         if cell.id in rebuild or not call_files.is_current(cell, of_calls):
@@ -57,7 +60,10 @@ def score(
             paths.judge_calls(cell.id).unlink(missing_ok=True)
             chosen, judged = grader.grade(cell) if grader else (scorer.load(dataset.items), {})
             style, k = cell.variant.definition.style, cell.variant.k
-            scorers = scorers_for(chosen, task, style, dataset.items)
+            scorers = {
+                scoring: shared_in(cell.family)(each)
+                for scoring, each in scorers_for(chosen, task, style, dataset.items).items()
+            }
             items = score_cell(
                 dataset.items, with_opened_traces(partial(parquet.rows, calls, CALL_COLUMNS)), scorers, method
             )
