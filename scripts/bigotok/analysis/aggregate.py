@@ -158,10 +158,10 @@ def summarise_cell(
 
 def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:
     """Mean input and output tokens per item: the mean over unfiltered calls, times the calls per item."""
-    kept = calls[calls.excluded.isna()] if method.filter == "four_sd" else calls
+    kept, count = calls.excluded.isna().to_numpy() | (method.filter != "four_sd"), weights(calls).sum()
     prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
     tokens_in, tokens_out = (
-        float(kept[f"{prefix}_{side}"].astype(float).mean(skipna=False)) / divisor * weights(calls).sum() / n_items
+        float(calls[f"{prefix}_{side}"][kept].astype(float).mean(skipna=False)) / divisor * count / n_items
         for side in ("in", "out")
     )
     return tokens_in, tokens_out

@@ -11,7 +11,7 @@ from bigotok.calls.prices import Price
 
 def weights(calls: pd.DataFrame) -> np.ndarray:
     """How much each call counts towards its item: under `repeats: N`, an Nth."""
-    return np.asarray(1 / calls.reindex(columns=["repeats"]).repeats.to_numpy(float, na_value=1))
+    return 1 / calls["repeats"].to_numpy(float, na_value=1) if "repeats" in calls else np.ones(len(calls))
 
 
 def call_costs(calls: pd.DataFrame, measure: str, price: Price | None) -> pd.DataFrame:
