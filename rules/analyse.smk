@@ -94,6 +94,20 @@ rule validate:
     localrule: True
 
 
+# A target for the verdict on the strategies, with its intervals and frontier.
+rule decide:
+    input:
+        [PATHS.table(f"{name}.csv") for name in TABLES.DECISION],
+    localrule: True
+
+
+# A target for the record of how the results were made.
+rule manifest:
+    input:
+        PATHS.manifest,
+    localrule: True
+
+
 rule draw:
     input:
         PATHS.summary,
