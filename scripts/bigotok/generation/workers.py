@@ -17,7 +17,7 @@ from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.generation.job import GenerationJob, Receipt, Rounds, run_job
-from bigotok.generation.workload import measure_workload
+from bigotok.generation.workload import check_prompts
 
 log = logging.getLogger(__name__)
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -81,7 +81,7 @@ def run_engine(job_file: Path, workload: Workload, part: int, parts: int, rounds
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
     job, progress_file = stamped.read(job_file, GenerationJob), job_file.with_name(f"progress.{part}.json")
     if workload.calls and not workload.prompts_checked:
-        measure_workload(job, [])
+        check_prompts(job, workload.context)
     receipt = run_job(job, workload, part, parts, rounds_of=rounds_of, progress_file=progress_file)
     return receipt.model_copy(update={"devices": devices})
 

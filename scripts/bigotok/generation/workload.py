@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from bigotok.backends.chat import Chat
@@ -38,23 +39,18 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     model, limit = job.model, _context_limit(job.model, job.pin)
     if model.backend_info.remote:
         return Workload(calls=_count_missing(job))
-    chat: Chat | None = None
+    chat = _chat_of(job)
     lengths: dict[str, int] = {}
     longest: dict[str, tuple[int, Rollout]] = {}  # by cell
     pending = Counter[str]()
     for rollout, request in _missing(job):
-        chat = chat or Chat(model_folder(model, job.pin, weights=False), model)
-        try:
-            length = lengths[request.key] = len(chat.encode(request.messages, request.thinking, request.effort).ids)
-            check_fit(length, request.max_tokens, limit)
-        except BigotokError as error:
-            raise rollout.located(error) from error
+        length = lengths[request.key] = _checked_length(rollout, request, chat(), limit)
         pending[rollout.cell.id] += 1
         if length > longest.get(rollout.cell.id, (0,))[0]:
             longest[rollout.cell.id] = length, rollout
-    if not chat:
+    if not lengths:
         return Workload(shards=model.shards)
-    steps = {cell: _prompt_lengths(rollout, chat, model.max_tokens) for cell, (_, rollout) in longest.items()}
+    steps = {cell: _prompt_lengths(rollout, chat(), model.max_tokens) for cell, (_, rollout) in longest.items()}
     needed = min(
         limit, max(*lengths.values(), *(max(step) for own in steps.values() for step in own)) + model.max_tokens
     )
@@ -67,10 +63,17 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
 
 
 def count_workload(job: GenerationJob) -> Workload:
-    """Count the missing calls of a job on the CPU. Loads no tokenizer, so the job must check that its prompts fit."""
+    """Count the missing calls of a job on the CPU. Loads no tokenizer, so the job must `check_prompts`."""
     model, calls = job.model, _count_missing(job)
     counts = {"calls": calls, "context": _context_limit(model, job.pin), "prompts_checked": False}
     return _workload(model, model_size(model, job.pin), Placement(), counts)
+
+
+def check_prompts(job: GenerationJob, context: int) -> None:
+    """Raise an error if the prompt of a missing call does not fit the context. Loads the tokenizer only."""
+    chat = _chat_of(job)
+    for rollout, request in _missing(job):
+        _checked_length(rollout, request, chat(), context)
 
 
 def rough_workload(
@@ -93,6 +96,21 @@ def _missing(job: GenerationJob) -> Iterator[tuple[Rollout, Request]]:
     for rollout, _, requests in replay(job.rollouts(), Reader(job.location())):
         for request in requests:
             yield rollout, request
+
+
+def _chat_of(job: GenerationJob) -> Callable[[], Chat]:
+    """A function that loads the job's tokenizer, when it is first called."""
+    return cache(lambda: Chat(model_folder(job.model, job.pin, weights=False), job.model))
+
+
+def _checked_length(rollout: Rollout, request: Request, chat: Chat, context: int) -> int:
+    """The prompt's length in tokens. Raises an error that names the item if it does not fit."""
+    try:
+        length = len(chat.encode(request.messages, request.thinking, request.effort).ids)
+        check_fit(length, request.max_tokens, context)
+    except BigotokError as error:
+        raise rollout.located(error) from error
+    return length
 
 
 def _count_missing(job: GenerationJob) -> int:
