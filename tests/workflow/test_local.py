@@ -102,7 +102,8 @@ def test_only_the_files_that_are_missing_or_forced_are_rebuilt(finished):
 def test_deleted_results_come_back_from_the_store_and_ask_for_no_model(finished):
     before = finished.summary()
     shutil.rmtree(finished.folder / "results")
-    assert "Loading" not in finished.snakemake(SUMMARY)
+    output = finished.snakemake(SUMMARY, "--cores", "2")
+    assert "Loading" not in output and "threads: 2" not in output
     assert finished.summary().equals(before)
     (workload,) = finished.folder.glob("results/t/jobs/m/*/work.json")
     tables = list(finished.folder.glob("results/t/calls/m/arithmetic/*"))
@@ -118,6 +119,20 @@ def test_with_results_deleted_a_target_is_served_from_the_store_and_a_new_cell_i
     assert generated(finished) == [3]
     assert finished.cell("m/arithmetic/cot_sc5").equals(before)
     assert len(finished.cell("m/arithmetic/zeroshot_cot")) == 3
+
+
+@pytest.mark.parametrize("target", ["decide", "tabulate", "validate", "manifest"])
+def test_the_first_releases_rules_are_still_targets(finished, target):
+    (finished.folder / "results/t/manifest.json").unlink()
+    (finished.folder / SUMMARY).unlink()
+    assert {"aggregate", target} <= set(finished.planned(target))
+
+
+def test_a_prompt_that_is_too_long_stops_a_local_job_before_its_model_loads(checkout, tiny):
+    checkout.study(models={"m": tiny | {"context": 16}}, strategies=["vanilla_io"])
+    output = checkout.snakemake(SUMMARY, fails=True)
+    assert "m/arithmetic/vanilla_io, item" in output and "does not fit a context of 16" in output
+    assert "Loading" not in output
 
 
 def test_redo_names_the_cells_that_share_chains_and_changes_no_other(finished):
