@@ -3,10 +3,12 @@
 import json
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import pandas as pd
 import yaml
@@ -69,10 +71,11 @@ class Workload:
         output = self._folder / f"lm-eval-{combined}-{batch_size}"
         command = [executable, *self._lm_eval_model(), "--batch_size", batch_size, "--include_path", "tasks"]
         command += ["--apply_chat_template", "--log_samples", "--output_path", output]
-        runs = [
-            measure([*command, "--tasks", tasks], self._folder, "Running generate_until requests")
-            for tasks in ([",".join(names)] if combined else names)
-        ]
+        with self._environment():
+            runs = [
+                measure([*command, "--tasks", tasks], self._folder, "Running generate_until requests")
+                for tasks in ([",".join(names)] if combined else names)
+            ]
         lines = [line for file in output.glob("*/samples_*.jsonl") for line in file.read_text().split("\n") if line]
         replies = [reply for line in lines for reply in json.loads(line)["resps"][0]]
         tokens = sum(map(len, self._chat.tokenizer(replies, add_special_tokens=False)["input_ids"]))
@@ -91,14 +94,23 @@ class Workload:
             }
             for number, call in enumerate(self.calls.sort_values("messages").to_dict("records"))
         ]
-        settings.set_environment(self.model)
-        os.environ["OMP_NUM_THREADS"] = str(len(os.sched_getaffinity(0)))  # as a job has it
         engine = settings.default_arguments(self.model, context := self._context()) | self.model.engine_args
         engine |= settings.fixed_arguments(self._weights, self.model, self.pin.dtype_for(self.model), context)
         (self._folder / "bare.json").write_text(json.dumps({"engine": engine, "requests": requests}))
-        run = measure([python, Path(__file__).with_name("bare_vllm.py"), "bare.json", "bare-result.json"], self._folder)
+        with self._environment():
+            script = Path(__file__).with_name("bare_vllm.py")
+            run = measure([python, script, "bare.json", "bare-result.json"], self._folder)
         seconds, tokens = json.loads((self._folder / "bare-result.json").read_text())
         return Result("bare vLLM", run.seconds, seconds, len(requests), tokens, run.peak_gb)
+
+    @contextmanager
+    def _environment(self) -> Iterator[None]:
+        """Give a peer that runs vLLM the variables that our own job has, for that run alone."""
+        with patch.dict(os.environ):
+            if self.model.backend == "vllm":
+                settings.set_environment(self.model)
+                os.environ["OMP_NUM_THREADS"] = str(len(os.sched_getaffinity(0)))
+            yield
 
     def _context(self) -> int:
         return int(self.calls.tokens_in.max()) + self.model.max_tokens
