@@ -83,3 +83,13 @@ def test_weights_are_sized_as_they_will_be_loaded(tmp_path, config, bits):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "llama"} | config))
     model = Model(id=str(tmp_path), backend="vllm", parameters=2**30 / 1e9)
     assert model_size(model, resolve(model)).weights_gib == pytest.approx(bits / 8)
+
+
+@pytest.mark.parametrize(
+    ("keys", "dtype"),
+    [({"device": "cpu"}, "float32"), ({"gpus": 1}, "bfloat16"), ({"device": "cpu", "dtype": "float16"}, "float16")],
+)
+def test_a_model_and_its_decoding_settings_resolve_to_one_dtype(keys, dtype):
+    model = Model(id="org/model", backend="vllm", **keys)
+    pin = PinnedModel(revision="r", config={"torch_dtype": "bfloat16"})
+    assert pin.dtype_for(model) == pin.dtype_for(model.decoding()) == dtype

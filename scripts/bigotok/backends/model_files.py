@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bigotok.backends.model import Decoding
+from bigotok.backends.model import Decoding, Model
 from bigotok.calls.secrets import revealed
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
@@ -32,7 +32,8 @@ class PinnedModel(Frozen):
     def dtype_for(self, model: Decoding) -> str:
         """The model's dtype, with `auto` resolved. It is part of the store's keys, so the fallback cannot change."""
         stated = self.config.get("dtype") or self.config.get("torch_dtype") or "float32"
-        return str(stated) if model.dtype == "auto" else model.dtype
+        asked = (model.decoding() if isinstance(model, Model) else model).dtype  # the device has a say in `auto`
+        return str(stated) if asked == "auto" else asked
 
     def identity(self, model: Decoding) -> dict[str, Any]:
         """The model's part of a request's key. A local folder is identified by its content, so it can be moved.

@@ -36,7 +36,7 @@ MAX_STEP_WIDTH = 4  # tokens of one sequence in a step
 def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
     folder = model_folder(model, pin, weights=True)
     chat = Chat(folder, model)
-    return LocalBackend(load_engine(folder, model, chat, pin.dtype_for(model.decoding())), chat, context)
+    return LocalBackend(load_engine(folder, model, chat, pin.dtype_for(model)), chat, context)
 
 
 def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:
