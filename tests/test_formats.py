@@ -1,5 +1,6 @@
 """Files of every released format version still open whole. Add a folder to fixtures/ for each new version."""
 
+import json
 import shutil
 import tarfile
 from pathlib import Path
@@ -16,7 +17,7 @@ from support.scripted import Pipeline, Scripted
 
 FIXTURES = Path(__file__).with_name("fixtures")
 STUDY = {"protocol": "paper", "strategies": ["cot_sc2"], "benchmarks": {"arithmetic": {"limit": 2}}}
-CORRECTED = ("acceptability", "validation")  # tables whose methods in version 1 were wrong, as was `more_items`
+CORRECTED = ("acceptability", "validation", "note", "more_items")  # tables and columns that 3f82537 got wrong
 EPOCHS = {"m/arithmetic/cot_sc_k4_t0.5": 1}
 
 
@@ -49,26 +50,61 @@ def test_stored_cells_can_be_recommended_from(version, tmp_path, cli):
     assert "cot_sc2: 50.0% right (9.5 to 90.5) for 28 tokens" in cli("recommend", tmp_path)[1]
 
 
-@pytest.mark.parametrize("version", sorted(FIXTURES.glob("v*")), ids=lambda folder: folder.name)
-def test_a_whole_study_opens_and_reruns_to_equal_numbers_with_no_call(version, checkout):
-    with tarfile.open(version / "study.tar.xz") as archive:
-        archive.extractall(checkout.folder, filter="data")
+def unpack(archive, checkout):
+    with tarfile.open(FIXTURES / "v1" / archive) as opened:
+        opened.extractall(checkout.folder, filter="data")
+
+
+def tables_in(results, corrected=()):
+    """Every table of a results folder, by its file."""
+    folders = ("calls", "cells", "filtered", "judge")
+    tables = {file: pd.read_parquet(file) for name in folders for file in results.glob(f"{name}/**/*.parquet")}
+    for file in results.glob("tables/*.csv"):
+        if file.stem not in corrected:
+            tables[file] = pd.read_csv(file).drop(columns=list(corrected), errors="ignore")
+    return tables
+
+
+def assert_kept(before, after):
+    assert set(before) <= set(after)
+    for file, table in before.items():
+        pd.testing.assert_frame_equal(after[file][table.columns], table, obj=str(file))
+
+
+def test_a_study_of_3f82537_opens_and_reruns_to_equal_numbers_with_no_call(checkout):
+    unpack("study.tar.xz", checkout)
     results = checkout.folder / "results" / "small"
-
-    def tables():
-        kept = [*results.glob("c*/**/*.parquet"), *results.glob("filtered/**/*.parquet")]
-        return {file: pd.read_parquet(file) for file in kept} | {
-            file: pd.read_csv(file).drop(columns=["note", "more_items"], errors="ignore")
-            for file in results.glob("tables/*.csv")
-            if file.stem not in CORRECTED
-        }
-
-    before, stored = tables(), checkout.store_files()
+    before, stored = tables_in(results, CORRECTED), checkout.store_files()
     assert "served on sums" in checkout.run("bigotok", "recommend", results)
     assert "failed" not in checkout.run("bigotok", "status", "study.yaml")
     output = checkout.snakemake()
     assert "Loading" not in output and checkout.store_files() == stored
-    after = tables()
-    assert len(before) > 3 * 28 and set(before) <= set(after)
-    for file, table in before.items():
-        pd.testing.assert_frame_equal(after[file][table.columns], table, obj=str(file))
+    assert len(before) > 3 * 28
+    assert_kept(before, tables_in(results, CORRECTED))
+
+
+def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no_call(checkout):
+    unpack("study-18c86c5.tar.xz", checkout)
+    results = checkout.folder / "results" / "small"
+    before, stored = tables_in(results), set(checkout.stored("id"))
+    verdicts = checkout.run("bigotok", "recommend", "study.yaml")
+    assert "served on judged" in verdicts and "out of date" not in verdicts
+    assert "Loading" not in checkout.snakemake()
+    assert set(checkout.stored("id")) == stored and not list(checkout.folder.glob("store/**/*.journal"))
+    assert len(before) > 3 * 6 + 3
+    assert_kept(before, tables_in(results))
+    assert checkout.run("bigotok", "recommend", "study.yaml") == verdicts
+
+
+def test_a_race_of_18c86c5_reruns_to_the_same_verdict_with_no_call(checkout):
+    unpack("study-18c86c5.tar.xz", checkout)
+    results = checkout.folder / "results" / "raced" / "race"
+    before, stored = tables_in(results), set(checkout.stored("id"))
+    race = json.loads((results / "manifest.json").read_text())["race"]
+    verdicts = checkout.run("bigotok", "recommend", results)
+    assert "zeroshot_cot" in verdicts and "out of date" not in verdicts
+    output = checkout.run("bigotok", "race", "raced.yaml", "--worth", "5", "--json")
+    assert [json.loads(output.splitlines()[-1])] == race["outcomes"]
+    assert json.loads((results / "manifest.json").read_text())["race"] == race
+    assert set(checkout.stored("id")) == stored
+    assert_kept(before, tables_in(results))
