@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -33,10 +34,26 @@ def test_imports_point_down_the_layout_in_the_manual():
         f"{file.relative_to(PACKAGE)} imports {name}"
         for place, layer in enumerate(layers)
         for file in (PACKAGE / layer).rglob("*.py")
-        for name in imports_in(file)
-        if name.startswith(tuple(f"bigotok.{higher}." for higher in layers[:place]))
+        for name in [*imports_in(file), *re.findall(r'"(bigotok\.[\w.]+)', file.read_text())]
+        if f"{name}.".startswith(tuple(f"bigotok.{higher}." for higher in layers[:place]))
     ]
     assert upward == []
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    files = {
+        ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in PACKAGE.rglob("*.py")
+    }
+    del files["bigotok"]  # which imports its exports only when they are used
+    graph = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports_in(file)} & set(files)
+        for module, file in files.items()
+    }
+    for module, file in files.items():
+        if file.name == "__init__.py" and "import_module(" in file.read_text():  # it imports its parts by name
+            graph[module] |= {name for name in files if name.startswith(module + ".") and files[name].name == file.name}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(files)
 
 
 def test_only_the_command_line_prints():

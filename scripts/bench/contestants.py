@@ -19,7 +19,7 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import model_folder, resolve
 from bigotok.backends.vllm import settings
 from bigotok.files import stamped
-from bigotok.generation.workers import Receipts
+from bigotok.generation.job import Receipts
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.reader import read_study
 

@@ -21,8 +21,7 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import model_folder, resolve
 from bigotok.cluster.requests import Workload
 from bigotok.files import stamped
-from bigotok.generation.job import GenerationJob, run_job
-from bigotok.generation.workers import Receipts
+from bigotok.generation.job import GenerationJob, Receipts, run_job
 from bigotok.study.reader import read_study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

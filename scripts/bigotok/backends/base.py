@@ -1,15 +1,10 @@
 """The interface of a back end, and its declaration of what it needs and can do."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import NamedTuple, Protocol
 
 from bigotok.calls.completion import Completion, Request
-
-if TYPE_CHECKING:
-    from bigotok.backends.model import Model
 
 
 class Backend(Protocol):
@@ -19,6 +14,15 @@ class Backend(Protocol):
         """Return the request's completion as soon as it is finished. Concurrent calls are batched."""
 
 
+class BackendKeys(NamedTuple):
+    """The keys of a model's entry that only some back ends can serve."""
+
+    base_url: str | None
+    engine_args: Mapping[str, object]
+    device: str | None
+    gpus: int | None
+
+
 @dataclass(frozen=True)
 class BackendInfo:
     # `module:function`, imported only to load a model. It is called with the model, its pinned revision, the context
@@ -26,7 +30,7 @@ class BackendInfo:
     loader: str
     package: str  # that the job's interpreter must have
     install: str  # how to get that package
-    check: Callable[[Model], None]  # raises ValueError, with the cure, for settings that it cannot serve
+    check: Callable[[BackendKeys], None]  # raises ValueError, with the cure, for settings that it cannot serve
     remote: bool = False  # a server has the model, so there are no weights, GPUs or scheduler
     separate_environment: bool = False  # it runs in another interpreter than Snakemake's
     tensor_parallel: bool = False

@@ -1,9 +1,11 @@
 """Checking that the device a model asks for is there."""
 
+import shutil
+import subprocess
+
 import torch
 
 from bigotok.backends.diagnosis import driver_problem
-from bigotok.backends.probe import machine
 from bigotok.errors import BigotokError
 
 
@@ -16,10 +18,18 @@ def require_device(name: str, count: int = 1) -> None:
         raise BigotokError(f"torch has no device '{name}'. Set `device` to cpu, cuda or mps.") from error
     # Counting devices succeeds with a driver that is too old to use them.
     if device.type == "cuda" and found and not torch.cuda.is_available():
-        problem = driver_problem(machine()["driver"], torch.version.cuda)
+        problem = driver_problem(_driver_version(), torch.version.cuda)
         raise BigotokError(problem or "torch sees a GPU and cannot use it. Check `nvidia-smi` on this machine.")
     if found < count + (device.index or 0):
         raise BigotokError(
             f"this job needs {count} '{name}' device(s) and torch sees {found}. Run it where there is a GPU, "
             "or set `device: cpu` on the model."
         )
+
+
+def _driver_version() -> str | None:
+    if not shutil.which("nvidia-smi"):
+        return None
+    query = ["nvidia-smi", "--query-gpu=driver_version,name", "--format=csv,noheader"]
+    listing = subprocess.run(query, capture_output=True, text=True)
+    return None if listing.returncode else listing.stdout.partition(",")[0]

@@ -10,7 +10,7 @@ _CPU_BUILD = "https://docs.vllm.ai/en/latest/getting_started/installation/cpu/"
 
 
 class Probe(Frozen):
-    """What probe.py found."""
+    """What workflow/probe.py found."""
 
     host: str
     python: str

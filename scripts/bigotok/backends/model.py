@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveF
 
 from bigotok.backends import BACKENDS
 from bigotok.backends.api import settings
-from bigotok.backends.base import BackendInfo
+from bigotok.backends.base import BackendInfo, BackendKeys
 from bigotok.backends.gpus import gpu_named
 from bigotok.calls.prices import Price
 from bigotok.errors import unknown
@@ -107,7 +107,7 @@ class Model(Decoding, settings.ConnectionSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self.backend_info.check(self)
+        self.backend_info.check(BackendKeys(self.base_url, self.engine_args, self.device, self.gpus))
         if self.parallel == "tensor" and not self.backend_info.tensor_parallel:
             raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
         if self.gpus == 0 and (self.gpu_type or self.parallel or not self.on_cpu):

@@ -53,6 +53,12 @@ class Receipt(Frozen):
     generate_seconds: float = 0.0
 
 
+class Receipts(Frozen):
+    """What one shard of a job did."""
+
+    engines: list[Receipt]
+
+
 Rounds = Callable[[GenerationJob, Reader], Iterator[list[Rollout]]]
 
 

@@ -13,7 +13,7 @@ from bigotok.files.paths import PACKAGE, WORKFLOW
 from bigotok.store.location import is_uri
 from bigotok.study.study import Study
 
-PROBE = PACKAGE / "backends" / "probe.py"
+PROBE = PACKAGE / "workflow" / "probe.py"
 
 
 class Environment:

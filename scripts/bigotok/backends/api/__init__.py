@@ -1,14 +1,9 @@
 """The back end for OpenAI-compatible endpoints."""
 
-from typing import TYPE_CHECKING
-
-from bigotok.backends.base import BackendInfo
-
-if TYPE_CHECKING:
-    from bigotok.backends.model import Model
+from bigotok.backends.base import BackendInfo, BackendKeys
 
 
-def _check(model: "Model") -> None:
+def _check(model: BackendKeys) -> None:
     if not model.base_url:
         raise ValueError("an endpoint needs its `base_url`, such as https://api.openai.com/v1")
 

@@ -1,14 +1,9 @@
 """The transformers back end."""
 
-from typing import TYPE_CHECKING
-
-from bigotok.backends.base import BackendInfo
-
-if TYPE_CHECKING:
-    from bigotok.backends.model import Model
+from bigotok.backends.base import BackendInfo, BackendKeys
 
 
-def _check(model: "Model") -> None:
+def _check(model: BackendKeys) -> None:
     if model.engine_args:
         raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
 

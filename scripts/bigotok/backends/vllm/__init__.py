@@ -1,14 +1,9 @@
 """The vLLM back end."""
 
-from typing import TYPE_CHECKING
-
-from bigotok.backends.base import BackendInfo
-
-if TYPE_CHECKING:
-    from bigotok.backends.model import Model
+from bigotok.backends.base import BackendInfo, BackendKeys
 
 
-def _check(model: "Model") -> None:
+def _check(model: BackendKeys) -> None:
     if model.device not in (None, "cuda", "cpu"):
         raise ValueError("vLLM runs on `device: cuda` or `device: cpu`; for another set `backend: transformers`")
     if model.gpus == 0 and model.device != "cpu":
@@ -16,7 +11,7 @@ def _check(model: "Model") -> None:
 
 
 BACKEND = BackendInfo(
-    f"{__name__}.settings:load",
+    f"{__name__}.loader:load",
     "vllm",
     "Run `make vllm`, or see docs/clusters.md",
     _check,

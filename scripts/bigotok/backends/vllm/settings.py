@@ -6,21 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from bigotok.backends.base import Backend
-from bigotok.backends.chat import Chat
-from bigotok.backends.local import LocalBackend
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import PinnedModel, model_folder
-
-
-def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
-    """Load the model. vLLM reads some of its variables as it is imported, so they are set first."""
-    set_environment(model)
-    from bigotok.backends.vllm.engine import load_engine
-
-    folder = model_folder(model, pin, weights=True)
-    chat = Chat(folder, model)
-    return LocalBackend(load_engine(folder, model, chat, pin.dtype_for(model), context), chat, context)
 
 
 def set_environment(model: Model) -> None:

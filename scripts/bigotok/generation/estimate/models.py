@@ -23,8 +23,8 @@ from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.paths import Paths
 from bigotok.generation.estimate.cells import CellEstimate, Estimator
+from bigotok.generation.job import Receipts
 from bigotok.generation.rollout import make_rollouts
-from bigotok.generation.workers import Receipts
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study

@@ -7,8 +7,8 @@ from bigotok.cluster.requests import Workload
 from bigotok.files import stamped
 from bigotok.generation.job import GenerationJob
 from bigotok.generation.rollout import Rollout
-from bigotok.generation.workers import run_engine, run_shard
 from bigotok.store import Reader
+from bigotok.workflow.engines import run_engine, run_shard
 
 
 def generate(lease: bool, shard: int, job_file: Path, workload_file: Path, output: Path) -> None:

@@ -15,16 +15,11 @@ from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
-from bigotok.files.frozen import Frozen
-from bigotok.generation.job import GenerationJob, Receipt, Rounds, run_job
+from bigotok.generation.job import GenerationJob, Receipt, Receipts, Rounds, run_job
 from bigotok.generation.workload import check_prompts
 
 log = logging.getLogger(__name__)
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-
-
-class Receipts(Frozen):
-    engines: list[Receipt]
 
 
 def run_shard(

@@ -61,6 +61,6 @@ def main(package: str, output: str, marks: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    del sys.path[0]  # this folder has modules with the names of well-known packages
+    del sys.path[0]  # so that no module of this folder hides one of the same name
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
     main(*sys.argv[1:])
