@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 from pydantic import NonNegativeInt
 
 from bigotok.benchmarks.dataset import Layouts, Style
-from bigotok.benchmarks.tabled import Tabled, worked_layouts
+from bigotok.benchmarks.layouts import worked_layouts
+from bigotok.benchmarks.tabled import Tabled
 from bigotok.files.tabular.table import Row
 
 _SYSTEM = r"Solve the problem. Put the final answer in \boxed{}."

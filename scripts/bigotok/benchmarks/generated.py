@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 from pydantic import NonNegativeInt
 
 from bigotok.benchmarks.base import Benchmark, provenance
-from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Kind, Layout, Layouts
+from bigotok.benchmarks.dataset import Dataset, Item, Kind, Layouts
+from bigotok.benchmarks.layouts import worked_layouts
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
 
@@ -73,14 +74,5 @@ class Generated(Benchmark):
         return list(problems.values())
 
     def _layouts(self, problems: list[Problem]) -> Layouts:
-        answers, chains = [], []
-        for problem in problems:
-            chain = f"{problem.working} The answer is {problem.answer}."
-            answers.append(Exemplar(question=problem.question, target=problem.answer))
-            chains.append(Exemplar(question=problem.question, target=chain))
-        template = "Q: {question}\nA:"
-        return {
-            "direct": Layout(template=template, exemplars=tuple(answers)),
-            "zeroshot_cot": Layout(template=f"{template} {STEP}"),
-            "chains": Layout(template=template, exemplars=tuple(chains)),
-        }
+        examples = [(problem.question, problem.working, problem.answer) for problem in problems]
+        return worked_layouts(None, examples, cue_in_chains=False)

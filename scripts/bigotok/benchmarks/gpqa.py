@@ -8,7 +8,8 @@ from pydantic import NonNegativeInt
 
 from bigotok.benchmarks.custom.options import shuffled, with_options
 from bigotok.benchmarks.dataset import Layouts, Style
-from bigotok.benchmarks.tabled import CHOICE_SYSTEM, Tabled, worked_layouts
+from bigotok.benchmarks.layouts import worked_layouts
+from bigotok.benchmarks.tabled import CHOICE_SYSTEM, Tabled
 from bigotok.files.tabular.table import Row
 
 _OPTIONS = ("correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorrect_answer_3")

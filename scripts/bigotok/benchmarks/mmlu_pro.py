@@ -10,7 +10,8 @@ from pydantic import NonNegativeInt
 
 from bigotok.benchmarks.custom.options import list_literal, with_options
 from bigotok.benchmarks.dataset import Layouts, Style
-from bigotok.benchmarks.tabled import CHOICE_SYSTEM, Tabled, worked_layouts
+from bigotok.benchmarks.layouts import worked_layouts
+from bigotok.benchmarks.tabled import CHOICE_SYSTEM, Tabled
 from bigotok.errors import BigotokError
 from bigotok.files.tabular.table import Row
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from bigotok.benchmarks.base import Benchmark, provenance
-from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Layout, Layouts
+from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
 from bigotok.files.tabular import read_table
@@ -83,15 +83,3 @@ class Tabled(Benchmark):
         if not (text := next(filter(None, map(row.text, self.columns[field])), "")):
             raise BigotokError(f"{row.place}: '{self.columns[field][0]}' is empty. Restore the original.")
         return text
-
-
-def worked_layouts(system: str, worked: Sequence[tuple[str, str, str]]) -> Layouts:
-    """The three styles of prompt, from exemplars that are each a question, its working and its answer."""
-    template = "Q: {question}\nA:"
-    bare = tuple(Exemplar(question=question, target=answer) for question, _, answer in worked)
-    chains = tuple(Exemplar(question=q, target=f"{working} The answer is {answer}.") for q, working, answer in worked)
-    return {
-        "direct": Layout(template=template, system=system, exemplars=bare),
-        "zeroshot_cot": Layout(template=f"{template} {STEP}", system=system),
-        "chains": Layout(template=f"{template} {STEP}", system=system, exemplars=chains),
-    }

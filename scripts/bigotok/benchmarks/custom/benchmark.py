@@ -14,7 +14,8 @@ from bigotok.benchmarks.custom.columns import is_header
 from bigotok.benchmarks.custom.headerless import numbered_columns, starts_with_an_item
 from bigotok.benchmarks.custom.rows import Contents, Example, read_contents
 from bigotok.benchmarks.custom.settings import ReadSettings
-from bigotok.benchmarks.dataset import STEP, Dataset, Exemplar, Item, Layout, Layouts, Style
+from bigotok.benchmarks.dataset import Dataset, Item, Layouts, Style
+from bigotok.benchmarks.layouts import worked_layouts
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
@@ -121,18 +122,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
     def _layouts(self, held: Sequence[Example], items: Sequence[Item]) -> Layouts:
         pair = items[0].choices if items[0].kind == "yesno" else None
         system = " ".join(filter(None, [self.instruction, f"Answer {' or '.join(pair)}." if pair else "", _CLOSING]))
-        bare = tuple(Exemplar(question=each.question, target=each.answer) for each in held)
-        worked = tuple(
-            Exemplar(question=each.question, target=f"{each.rationale} The answer is {each.answer.rstrip('.')}.")
-            for each in held
-            if each.rationale
-        )
-        template = "Q: {question}\nA:"
-        return {
-            "direct": Layout(template=template, system=system, exemplars=bare),
-            "zeroshot_cot": Layout(template=f"{template} {STEP}", system=system),
-            "chains": Layout(template=f"{template} {STEP}", system=system, exemplars=worked),
-        }
+        return worked_layouts(system, [(each.question, each.rationale or None, each.answer) for each in held])
 
 
 @lru_cache(maxsize=4)
