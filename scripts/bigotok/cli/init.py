@@ -130,14 +130,9 @@ def _read_benchmark(data: Path, reading: dict[str, Any]) -> tuple[CustomBenchmar
                 raise
             benchmark = benchmark.model_copy(update=numbered_columns(table))
     except KeyNeededError as error:
-        raise BigotokError(f"{error}{_as_flags(str(error))}") from error
+        flags = " or ".join(f"--{key.replace('_', '-')}" for key in error.keys)
+        raise BigotokError(f"{error} Here, use {flags}; repeat a flag for several columns.") from error
     return benchmark, benchmark.answer != given.answer
-
-
-def _as_flags(message: str) -> str:
-    """A sentence with the flags that stand for the keys in a message."""
-    flags = dict.fromkeys(f"--{key.replace('_', '-')}" for key in re.findall(r"`(\w+)[:`]", message))
-    return f" Here, use {' or '.join(flags)}; repeat a flag for several columns."
 
 
 def _write(out: Path, text: str) -> None:

@@ -152,3 +152,9 @@ def test_where_one_column_is_always_right_the_options_are_shuffled(load):
 def test_where_a_guess_is_not_safe_a_key_is_named(load, rows, key):
     with pytest.raises(BigotokError, match=f"t.(csv|jsonl).*`{key}"):
         load(rows)
+
+
+def test_init_names_the_flag_of_the_key_that_is_needed_whatever_the_columns_are_called(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("question,`odd`,`odder`\nWhy?,a,b\nHow?,c,d\n")
+    code, _, error = cli("init", tmp_path / "t.csv", "--out", tmp_path / "study.yaml")
+    assert code == 1 and "Here, use --answer; repeat" in error

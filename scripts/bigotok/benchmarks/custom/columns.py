@@ -89,7 +89,8 @@ def find_columns(table: Table, settings: ReadSettings) -> Columns:
         if role in ("question", "answer") and not found[role]:
             raise UnknownColumnError(
                 f"{table.source}: which column holds the {role}? Name it with `{role}:`, or head it '{role}'. The "
-                f"columns are: {table.listing}."
+                f"columns are: {table.listing}.",
+                keys=[role],
             )
         if role not in ("question", "answer", "choices") and len(found[role]) > 1:
             raise BigotokError(f"{table.source}: `{role}` takes one column.")
@@ -133,7 +134,7 @@ def _guess(table: Table, role: str, free: Sequence[str]) -> list[str]:
     for tier, names in enumerate(_GUESSES[role]):
         if len(found := [name for name in dict.fromkeys(usable) if name in names.split()]) > 1:
             raise UnknownColumnError(
-                f"{table.source}: the {role} could be in {' or '.join(found)}. Name it with `{role}:`."
+                f"{table.source}: the {role} could be in {' or '.join(found)}. Name it with `{role}:`.", keys=[role]
             )
         if found and role == "question":
             before = _BEFORE_A_QUESTION + (_BEFORE_A_TEXT if tier == 2 else ())
@@ -158,7 +159,8 @@ def _unwrapped(table: Table, answer: str) -> str:
             return f"{answer}.{field}"
     raise KeyNeededError(
         f"{table.source}: '{answer}' is an object. Name the field that is the answer, as in "
-        f"`answer: {answer}.{min(fields & _ANSWER_FIELDS)}`; or `answer: {answer}` to score all of it as JSON."
+        f"`answer: {answer}.{min(fields & _ANSWER_FIELDS)}`; or `answer: {answer}` to score all of it as JSON.",
+        keys=["answer"],
     )
 
 

@@ -39,7 +39,8 @@ def check_guesses(table: Table, columns: Columns, settings: ReadSettings, questi
     if not explained and columns.answer[0] in LABEL_NAMES and _are_class_numbers(answers):
         raise KeyNeededError(
             f"{table.source}: '{columns.answer[0]}' holds class numbers, whose meaning the model is not told. Name "
-            "them in order with `labels: [first, second, ...]`; or set `kind: number` if the numbers are the answers."
+            "them in order with `labels: [first, second, ...]`; or set `kind: number` if the numbers are the answers.",
+            keys=["labels", "kind"],
         )
 
 
@@ -52,7 +53,9 @@ def _check_answer(table: Table, columns: Columns, unused: Sequence[str]) -> None
     if chosen == "category" and "question" in columns.question:
         rivals += [name for name in unused if not _NOT_FOR_THE_MODEL.search(name)]
     if rivals:
-        raise KeyNeededError(f"{table.source}: the answer could be in {rivals[0]} or {chosen}. Name it with `answer:`.")
+        raise KeyNeededError(
+            f"{table.source}: the answer could be in {rivals[0]} or {chosen}. Name it with `answer:`.", keys=["answer"]
+        )
 
 
 def _check_options(table: Table, unknown: Sequence[str], answers: Sequence[str]) -> None:
@@ -62,7 +65,8 @@ def _check_options(table: Table, unknown: Sequence[str], answers: Sequence[str])
     if found := next((run for _, run in series(unknown)), lists[:1]) or enough:
         raise KeyNeededError(
             f"{table.source}: the answers look like options' letters or numbers. If the options are among "
-            f"{', '.join(found)}, set `choices: [{', '.join(found)}]`; if there are none, `choices: []`."
+            f"{', '.join(found)}, set `choices: [{', '.join(found)}]`; if there are none, `choices: []`.",
+            keys=["choices"],
         )
 
 
@@ -94,7 +98,8 @@ def _question_needed(table: Table, columns: Columns, name: str, why: str) -> Key
     shown = ", ".join(columns.question)
     return KeyNeededError(
         f"{table.source}: the column '{name}' {why}. Set `question: [{name}, {shown}]` to show it, or "
-        f"`question: [{shown}]` to leave it out."
+        f"`question: [{shown}]` to leave it out.",
+        keys=["question"],
     )
 
 

@@ -42,7 +42,8 @@ def read_answers(
         if several and columns.choices != (SCORED_OPTIONS,) and settings.answer_as != "list":
             raise KeyNeededError(
                 f"{next(row.place for row, own in zip(table.rows, texts, strict=True) if len(own) > 1)}: the answer "
-                "names several options. Set `answer_as: list` if any one of them is right."
+                "names several options. Set `answer_as: list` if any one of them is right.",
+                keys=["answer_as"],
             )
         rows = [table.rows[owner] for owner in owners]
         options = [read_options(row, columns) for row in rows]
@@ -103,7 +104,8 @@ def _written_as_lists(table: Table, columns: Columns, settings: ReadSettings) ->
     if not settings.kind:
         raise KeyNeededError(
             f"{table.rows[0].place}: '{name}' holds a list. Set `answer_as: list` if any one entry is right, or "
-            "`kind: freeform` if the whole list is the answer."
+            "`kind: freeform` if the whole list is the answer.",
+            keys=["answer_as", "kind"],
         )
     return False
 

@@ -35,7 +35,8 @@ def numbered_columns(numbered: Table) -> dict[str, tuple[str, ...]]:
         return {"question": (names[0],), "choices": tuple(names[1:-1]), "answer": (names[-1],)}
     raise KeyNeededError(
         f"{numbered.source} has no header, so its columns are numbered from 1 to {len(names)}. Name the question's and "
-        f"the answer's, as in `question: {longest}` and `answer: {names[-1]}`, and any options' with `choices`."
+        f"the answer's, as in `question: {longest}` and `answer: {names[-1]}`, and any options' with `choices`.",
+        keys=["question", "answer", "choices"],
     )
 
 

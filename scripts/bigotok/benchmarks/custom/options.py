@@ -108,7 +108,8 @@ def option_indexes(given: Sequence[Given], options: Sequence[tuple[str, ...]], w
     if len({tuple(found) for found in whole.values()}) > 1:
         raise KeyNeededError(
             f"{given[0][0]}: an answer such as '{given[0][1]}' could name its option in more than one way. Set "
-            f"`answer_as` to {' or '.join(whole)} on the benchmark."
+            f"`answer_as` to {' or '.join(whole)} on the benchmark.",
+            keys=["answer_as"],
         )
     return next(iter(whole.values()))
 

@@ -1,5 +1,6 @@
 """The keys of a study that say how to read a custom benchmark's table (docs/own-task.md)."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -32,4 +33,8 @@ class ReadSettings(Frozen):
 
 
 class KeyNeededError(BigotokError):
-    """The table cannot be read safely without a key, which the message names."""
+    """The table cannot be read safely without one of the study's `keys`, which the message explains."""
+
+    def __init__(self, message: str, keys: Sequence[str]) -> None:
+        super().__init__(message)
+        self.keys = keys
