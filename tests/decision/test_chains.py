@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bigotok.analysis.costs import call_costs
+from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.costs import usage_of
 from bigotok.analysis.summary_files import read_summary
 from bigotok.calls.prices import Price
 from bigotok.decision.comparison import make_comparisons
@@ -22,8 +23,8 @@ from support.scripted import Pipeline, Scripted
 def test_pitfall_18_cached_and_reasoning_tokens_are_parts_of_the_totals():
     call = {"tokens_in": 1000, "tokens_cached": 800, "tokens_out": 50, "tokens_reasoning": 30, "repeats_prompt": False}
     price = Price(input=2, cached_input=0.5, output=8)
-    costs = call_costs(pd.DataFrame([call]), "tokenizer", price).iloc[0]
-    assert (costs.total, costs.money) == (1050, pytest.approx(0.0012))
+    costs = call_costs(usage_of(pd.DataFrame([call]), "tokenizer", price))
+    assert (*costs["total"], *costs["money"]) == (1050, pytest.approx(0.0012))
     assert price.model_copy(update={"reasoning": 18}).cost(1000, 50, 800, 30) == pytest.approx(0.0015)
 
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from bigotok.analysis import chance
+from bigotok.analysis.outcomes import Outcomes
 from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.benchmarks.registry import BENCHMARKS
@@ -15,7 +16,6 @@ from bigotok.decision.evidence import gather
 from bigotok.decision.frontier import describe_rule_changes, frontier, statuses
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import pairwise_tests, strategy_intervals
-from bigotok.decision.outcomes import Outcomes
 from bigotok.decision.recommendation import recommend_for
 from support.needs import shared
 
@@ -27,7 +27,9 @@ def evidence(n=1000, guessing=25.0, output=None, **strategies):
         costs = pd.DataFrame({"total": [float(tokens)] * n}).assign(prompt_once=np.nan, money=np.nan)
         costs["output"] = output[name] if output else np.nan
         right = ((start <= place) & (place < end)).astype(float)
-        outcomes.append(Outcomes(pd.RangeIndex(n), pd.Categorical(["s"] * n), right, costs))
+        outcomes.append(
+            Outcomes(np.arange(n), np.full(n, "s"), right, {rule: costs[rule].to_numpy() for rule in costs})
+        )
     cells = pd.DataFrame({"strategy": list(strategies)}).assign(model="m", benchmark="b", chance=guessing, n_items=n)
     return gather("m", cells, outcomes)
 

@@ -1,9 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from bench.simulated import raced, random_study, simulate, truly_best
-from bigotok.decision.outcomes import Outcomes
+from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.race import ERROR
 from bigotok.decision.regression import Limits, overall, run_checks
 
@@ -36,7 +35,7 @@ def checked(seed, accuracy=75, cost=100, items=200, **thresholds):
     for cell in "ab":
         correct, costs = simulate(rng, [accuracy, 75], [cost, 100], items)
         for side, scores, tokens in zip((now, before), correct, costs, strict=True):
-            side[cell] = Outcomes(pd.RangeIndex(items), None, scores, pd.DataFrame({"total": tokens, "money": np.nan}))
+            side[cell] = Outcomes(np.arange(items), None, scores, {"total": tokens, "money": tokens * np.nan})
     return overall(run_checks(now, {} if thresholds else before, Limits(0.05, 5, 10, thresholds)))
 
 

@@ -3,11 +3,13 @@ import json
 from collections import namedtuple
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from bigotok.analysis.aggregate import pooled_stderr
 from bigotok.benchmarks.bbh import make_item
 from bigotok.benchmarks.dataset import Item
+from bigotok.generation import call_table
 from bigotok.scoring import exact
 from bigotok.scoring.base import majority, remembering
 from bigotok.scoring.cell import score_cell, scorers_for
@@ -66,9 +68,9 @@ def test_a_trace_that_the_prompt_opened_and_an_unknown_count(tmp_path):
     pipeline.generate(Scripted(lambda request: "The answer is 4."))
     calls = [call | {"opens_thinking": True, "tokens_in": None} for call in pipeline.calls("vanilla_io")]
     items = pipeline.job.datasets["arithmetic"].items
-    (row,) = score_cell(
-        items, calls, scorers_for(exact.SCORER, "arithmetic", "direct", items), PROTOCOLS["standard"].method
-    )
+    scorers = scorers_for(exact.SCORER, "arithmetic", "direct", items)
+    batches = [pa.Table.from_pylist(calls, call_table.SCHEMA)]
+    (row,) = score_cell(items, batches, scorers, PROTOCOLS["standard"].method).to_pylist()
     assert (row["answer"], row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, None, 2, None)
 
 

@@ -15,9 +15,9 @@ def write_results(pipeline, folder):
     paths, study = Paths(folder), pipeline.study
     for cell in study.cells.values():
         name = cell.variant.name, cell.benchmark
-        parquet.write(paths.calls(cell.id), pipeline.calls(*name), call_table.SCHEMA, "calls", {})
+        parquet.write(paths.calls(cell.id), pipeline.call_batches(*name), call_table.SCHEMA, "calls", {})
         stamp = {"fingerprint": "", "labels": cell.labels(), "method": study.method.model_dump()}
-        write_cell(paths.cell(cell.id), pipeline.scored(*name), stamp, fractional=cell.repeats > 1)
+        write_cell(paths.cell(cell.id), pipeline.scored_table(*name), stamp)
         marked = outliers.mark(parquet.read(paths.calls(cell.id))[0])
         parquet.write(paths.filtered(cell.id), marked, outliers.SCHEMA, "filtered", {})
     write_csv(

@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 
+import pyarrow as pa
 import yaml
 
 from bigotok.backends.loading import load_backend
@@ -12,7 +13,7 @@ from bigotok.cluster.requests import Workload
 from bigotok.generation.call_table import collect_calls
 from bigotok.generation.job import GenerationJob, run_job
 from bigotok.generation.rollout import make_rollouts
-from bigotok.scoring.cell import score_cell, scorers_for, with_opened_traces
+from bigotok.scoring.cell import score_cell, scorers_for
 from bigotok.store import Reader
 from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
@@ -72,16 +73,20 @@ class Pipeline:
     def generate(self, backend=None, part=0, parts=1):
         return run_job(self.job, Workload(calls=1), part, parts, load=backend.load if backend else load_backend)
 
-    def calls(self, strategy, benchmark="arithmetic"):
+    def call_batches(self, strategy, benchmark="arithmetic"):
         cell = self.grid.cells[f"m/{benchmark}/{strategy}"]
         rollouts = make_rollouts([cell], self.job.datasets, self.job.pin.identity(cell.decoding))
         return list(collect_calls(rollouts, Reader(self.job.location())))
 
-    def scored(self, strategy, benchmark="arithmetic"):
+    def calls(self, *cell):
+        return pa.concat_tables(self.call_batches(*cell)).to_pylist()
+
+    def scored(self, *cell):
+        return self.scored_table(*cell).to_pylist()
+
+    def scored_table(self, strategy, benchmark="arithmetic"):
         style = self.grid.cells[f"m/{benchmark}/{strategy}"].variant.definition.style
         settings = self.study.benchmarks[benchmark]
         items = self.job.datasets[benchmark].items
         scorers = scorers_for(self.study.scorers[benchmark].load(items), settings.task, style, items)
-        return list(
-            score_cell(items, with_opened_traces(lambda: self.calls(strategy, benchmark)), scorers, self.study.method)
-        )
+        return score_cell(items, self.call_batches(strategy, benchmark), scorers, self.study.method)

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 
 from bigotok.analysis.cautions import RETRY
 from bigotok.analysis.chance import chance
-from bigotok.analysis.costs import call_costs, weights
+from bigotok.analysis.cost_rules import call_costs
+from bigotok.analysis.cost_rules.base import Usage
+from bigotok.analysis.costs import usage_of
 from bigotok.analysis.summary import SummaryRow, frame_of
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.calls.prices import Price
@@ -67,9 +70,10 @@ def summarise(
         row.left_out, row.left_out_why = len(left_out), _listed(left_out) or None
         if judge := stamp.get("judge"):
             _add_judge(row, judge, total, (prices or {}).get(judge["model"]))
+        usage = usage_of(calls, method.measure)
         for switch, other in _switched(method):
             correct = items[f"correct_{other.scoring}"].astype(float)
-            tokens = sum(mean_tokens(calls, len(items), other))
+            tokens = sum(mean_tokens(usage, calls.excluded, len(items), other))
             result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
             switched.append(
                 {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
@@ -119,9 +123,13 @@ def summarise_cell(
 ) -> SummaryRow:
     """One cell's row. The filter applies to the three token means, and to no other column."""
     correct = items[f"correct_{method.scoring}"].astype(float)
-    tokens_in, tokens_out = mean_tokens(calls, len(items), method)
+    usage = usage_of(calls, method.measure, price)
+    weights = usage.weights
+    tokens_in, tokens_out = mean_tokens(usage, calls.excluded, len(items), method)
     pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
-    loops, costs = calls[calls.finish_reason == "loop"], call_costs(calls, method.measure, price).sum(skipna=False)
+    looped = (calls.finish_reason == "loop").to_numpy()
+    tokens_unspent = (calls.max_tokens - calls.tokens_out).to_numpy(float, na_value=np.nan)
+    costs = {rule: shares.sum() for rule, shares in call_costs(usage).items()}
     row = SummaryRow(
         **{**labels, **_labels(method)},
         n_items=len(items),
@@ -134,21 +142,21 @@ def summarise_cell(
         if math.isnan(pooled)
         else "pooled within subtasks",
         chance=chance(items),
-        calls=weights(calls).sum() / len(items),
-        tokens_in_once=(costs.prompt_once - costs.output) / len(items),
-        tokens_reasoning=(calls.tokens_reasoning.astype(float) * weights(calls)).sum(skipna=False) / len(items),
-        cost_usd=costs.money / len(items),
+        calls=weights.sum() / len(items),
+        tokens_in_once=(costs["prompt_once"] - costs["output"]) / len(items),
+        tokens_reasoning=(usage.counts["tokens_reasoning"] * weights).sum() / len(items),
+        cost_usd=costs["money"] / len(items),
         unparsed=100 * items.answer.isna().mean(),
         cut_off=100 * (calls.finish_reason == "length").mean(),
         cut_off_thinking=100 * items.calls_cut_off_thinking.astype(float).sum(skipna=False) / len(calls),
-        looped=100 * len(loops) / len(calls),
-        loop_tokens_saved=float(((loops.max_tokens - loops.tokens_out) * weights(loops)).sum()) / len(items),
+        looped=100 * looped.sum() / len(calls),
+        loop_tokens_saved=float(np.nansum((tokens_unspent * weights)[looped])) / len(items),
         marked=100 * calls.excluded.notna().mean(),
     )
     row.price = price
     if items.latency.notna().all():
         row.latency_p50, row.latency_p95 = items.latency.quantile([0.5, 0.95])
-    if (repeats := round(1 / weights(calls)[0])) > 1:
+    if (repeats := round(1 / weights[0])) > 1:
         accuracies = 100 * pd.DataFrame(list(items.correct_by_repeat)).mean()
         row.repeats, row.accuracy_min, row.accuracy_max = repeats, accuracies.min(), accuracies.max()
     if method.filter == "four_sd" and (masked := int(calls.masked.sum())):
@@ -156,15 +164,16 @@ def summarise_cell(
     return row
 
 
-def mean_tokens(calls: pd.DataFrame, n_items: int, method: Method) -> tuple[float, float]:
-    """Mean input and output tokens per item: the mean over unfiltered calls, times the calls per item."""
-    kept, count = calls.excluded.isna().to_numpy() | (method.filter != "four_sd"), weights(calls).sum()
-    prefix, divisor = ("chars", 4) if method.measure == "chars4" else ("tokens", 1)
-    tokens_in, tokens_out = (
-        float(calls[f"{prefix}_{side}"][kept].astype(float).mean(skipna=False)) / divisor * count / n_items
-        for side in ("in", "out")
-    )
-    return tokens_in, tokens_out
+def mean_tokens(usage: Usage, excluded: pd.Series, n_items: int, method: Method) -> tuple[float, float]:
+    """Mean input and output tokens per item: the mean of the calls that the filter keeps, times the calls per item."""
+    kept = excluded.isna().to_numpy() | (method.filter != "four_sd")
+    if not kept.any():
+        return math.nan, math.nan
+    usage = usage._replace(measure=method.measure)
+    calls = usage.weights.sum()
+    tokens_in = usage.measured("in")[kept].mean() * calls / n_items
+    tokens_out = usage.measured("out")[kept].mean() * calls / n_items
+    return float(tokens_in), float(tokens_out)
 
 
 def sample_stderr(correct: pd.Series) -> float:

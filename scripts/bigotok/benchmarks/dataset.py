@@ -1,6 +1,7 @@
 """What a loaded benchmark consists of."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Literal, NamedTuple
 
@@ -46,6 +47,12 @@ class Exemplar(Frozen):
     target: str
 
 
+@lru_cache(maxsize=16384)
+def _bare(question: str) -> str:
+    """The text without the spacing and option separators in which two copies of a question differ."""
+    return "".join(question.split()).replace(";", "")
+
+
 class Layout(Frozen):
     """One style of prompt for one subtask. Templates hold a `{question}` field."""
 
@@ -55,10 +62,29 @@ class Layout(Frozen):
     exemplar_template: str | None = None  # where it differs from `template`
     drawn: bool = False  # exemplars are drawn for each item, not taken in order
 
+    @cached_property
+    def shown(self) -> list[str]:
+        """Each exemplar as a prompt shows it, followed by an empty line."""
+        template = self.exemplar_template or self.template
+        return [f"{template.format(question=exemplar.question)} {exemplar.target}\n\n" for exemplar in self.exemplars]
+
+    def copies_of(self, question: str) -> Collection[int]:
+        """The indexes of the exemplars that ask this question."""
+        return self._by_question.get(_bare(question), ())
+
+    @cached_property
+    def _by_question(self) -> dict[str, list[int]]:
+        indexes: dict[str, list[int]] = {}
+        for index, exemplar in enumerate(self.exemplars):
+            indexes.setdefault(_bare(exemplar.question), []).append(index)
+        return indexes
+
     def order(self, position: int, k: int) -> Iterator[int]:
         """The exemplars' indexes, in order of use for the item at `position`."""
         pool = len(self.exemplars)
-        first = draw(pool, k, position) if self.drawn and 0 < k <= pool else []
+        if not (self.drawn and 0 < k <= pool):
+            return iter(range(pool))
+        first = draw(pool, k, position)
         return chain(first, (index for index in range(pool) if index not in first))
 
     def weight(self, positions: Iterable[int], k: int) -> float:

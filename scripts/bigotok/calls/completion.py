@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from bigotok.calls.secrets import hidden_in_model
 from bigotok.calls.stops import Stops
@@ -79,8 +79,7 @@ class Requests:
             yield request
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
+class Completion(NamedTuple):
     """A model's reply. Counts are in the tokenizer's tokens; an unknown one is None, never 0."""
 
     id: str

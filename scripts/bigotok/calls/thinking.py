@@ -3,6 +3,7 @@
 import re
 
 OPEN, CLOSE = "<think>", "</think>"
+_MARKERS_IN_WORDS = ("analysis", "assistantfinal", "Here is my ")
 _OPENS = re.compile(
     r"""<(?:\w+:)?(?:think|thinking|thought)> | ◁think▷ | \[THINK\] | <\|(?:begin_of_thought|START_THINKING)\|>
       | <\|channel\|?>(?:analysis|thought) | \A\s*analysis(?=[A-Z\d]) | \A\s*Here\ is\ my\ thought\ process:""",
@@ -14,7 +15,11 @@ _CLOSES = re.compile(
       | Here\ is\ my\ response:""",
     re.VERBOSE,
 )
-_SIGNS = ("<", "◁", "THINK]", "analysis", "assistantfinal", "FINAL RESPONSE]", "Here is my ")  # every marker has one
+
+
+def _may_hold_marker(text: str) -> bool:
+    """Whether the text has a piece that every marker has. Plain search is many times quicker than the patterns."""
+    return "<" in text or "◁" in text or "]" in text or any(map(text.__contains__, _MARKERS_IN_WORDS))
 
 
 def after_thinking(text: str, opened: bool = False) -> str | None:
@@ -22,7 +27,7 @@ def after_thinking(text: str, opened: bool = False) -> str | None:
 
     `opened` says that the prompt ended inside a trace, as some chat templates have it.
     """
-    if not any(sign in text for sign in _SIGNS):
+    if not _may_hold_marker(text):
         return None if opened else text
     end = trace_end(text)
     return None if _OPENS.search(text, end) or (opened and not end) else text[end:]
@@ -39,7 +44,7 @@ def closings(text: str) -> int:
 
 def closes_unopened(text: str) -> bool:
     """Whether the text ends a trace that it did not begin, which shows that the chat template began it."""
-    return any(sign in text for sign in _SIGNS) and bool(_CLOSES.search(text)) and not _OPENS.search(text)
+    return _may_hold_marker(text) and bool(_CLOSES.search(text)) and not _OPENS.search(text)
 
 
 def ends_open(prompt: str) -> bool:

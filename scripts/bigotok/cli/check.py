@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 from tabulate import tabulate
 
+from bigotok.analysis.outcomes import Outcomes, read_outcomes
 from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
 from bigotok.cli import run
-from bigotok.decision.outcomes import Outcomes, read_outcomes
 from bigotok.decision.regression import Check, Limits, overall, run_checks
 from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
@@ -80,7 +80,7 @@ def _read(paths: Paths, patterns: str, unit: str) -> dict[str, Outcomes]:
     rows = [row for row in rows_of(summary.frame) if any(fnmatchcase(row.id, p.strip()) for p in patterns.split(","))]
     if not rows:
         raise BigotokError(f"{paths.root} has no cell that matches {patterns}. Change --cells.")
-    return {row.id: read_outcomes(paths, row) for row in rows}
+    return {row.id: read_outcomes(paths, row.id, row.price) for row in rows}
 
 
 def _summary(study: str, checks: Sequence[Check], limits: Limits, new: Sequence[str]) -> str:

@@ -7,10 +7,10 @@ from functools import cached_property
 import pandas as pd
 
 from bigotok.analysis.costs import summary_costs
+from bigotok.analysis.outcomes import Outcomes, read_outcomes, scored_in_all
 from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
 from bigotok.decision.evidence import Evidence, gather
-from bigotok.decision.outcomes import Outcomes, read_outcomes, scored_in_all
-from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, read_pool
+from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, pool_of
 from bigotok.files.paths import Paths
 
 
@@ -28,16 +28,13 @@ class Comparison:
     @cached_property
     def _pools(self) -> list[Pool]:
         """The largest self-consistency cell of each prompt and temperature."""
-        if not (self.outcomes and self.paths) or self.evidence.method != "paired" or self.across_models:
+        if not self.outcomes or self.evidence.method != "paired" or self.across_models:
             return []
         cells = self.cells.reset_index(drop=True)
         votes = cells[(cells.base == "cot_sc") & (cells.p > 1) & (cells.calls == cells.p)].sort_values("p")
         votes = votes[votes.scorer != "judge"]  # which grades only the winner of a vote
         votes = votes[~votes.strategy.str.replace(r"^cot_sc\d+", "", regex=True).duplicated(keep="last")]
-        return [
-            read_pool(row.strategy, self.paths.cell(row.id), self.outcomes[index])
-            for index, row in zip(votes.index, rows_of(votes), strict=True)
-        ]
+        return [pool_of(name, self.outcomes[index]) for index, name in zip(votes.index, votes.strategy, strict=True)]
 
     def pool_curves(self) -> pd.DataFrame:
         return _stacked([pool_curve(pool, self.evidence.rules) for pool in self._pools])
@@ -48,22 +45,22 @@ class Comparison:
         return _stacked([at_equal_cost(pool, others, self.evidence.rules) for pool in self._pools])
 
     def subtasks(self) -> pd.DataFrame:
-        if not self.outcomes or self.across_models or len(self.outcomes[0].subtasks.categories) < 2:
+        if not self.outcomes or self.across_models or len(set(self.outcomes[0].subtasks)) < 2:
             return pd.DataFrame()
         parts = []
         for name, outcomes in zip(self.evidence.names, self.outcomes, strict=True):
-            items = pd.DataFrame({"accuracy": 100 * outcomes.correct, "tokens_total": outcomes.costs.total})
-            groups = items.groupby(pd.Series(outcomes.subtasks, name="subtask"), observed=True)
+            items = pd.DataFrame({"accuracy": 100 * outcomes.correct, "tokens_total": outcomes.costs["total"]})
+            groups = items.groupby(pd.Series(outcomes.subtasks, name="subtask"))
             parts.append(groups.mean().assign(strategy=name, n_items=groups.size()).reset_index())
         columns = ["subtask", "strategy", "n_items", "tokens_total", "accuracy"]
-        return pd.concat(parts).astype({"subtask": str}).sort_values("subtask", kind="stable")[columns]
+        return pd.concat(parts).sort_values("subtask", kind="stable")[columns]
 
 
 def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparison]:
     """Yield each comparison in which some cost is known. `paths` has the cells' files, if there are any."""
     for _, cells in summary.cells.groupby("benchmark", sort=False):
         cells = cells.reset_index(drop=True)
-        outcomes = [read_outcomes(paths, row) for row in rows_of(cells)] if paths else None
+        outcomes = [read_outcomes(paths, row.id, row.price) for row in rows_of(cells)] if paths else None
         groups = [(str(model), own) for model, own in cells.groupby("model", sort=False)]
         if (priced := cells[summary_costs(cells).money.notna()]).model.nunique() > 1:
             groups.insert(0, (ALL_MODELS, priced))

@@ -10,8 +10,8 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
+from bigotok.analysis.outcomes import Outcomes
 from bigotok.analysis.summary import ALL_MODELS
-from bigotok.decision.outcomes import Outcomes
 
 DRAWS = 2000
 PSEUDO_ITEMS = 2.0  # that each strategy alone is taken to have got right, and as many wrong, as Agresti and Coull add
@@ -64,8 +64,8 @@ def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None)
 
     Tokenizers differ, so models compete in money only.
     """
-    paired = outcomes and len(outcomes[0].items) > 1 and all(o.items.equals(outcomes[0].items) for o in outcomes)
-    costs = pd.DataFrame([o.costs.mean(skipna=False) for o in outcomes]) if outcomes else summary_costs(cells)
+    paired = outcomes and len(outcomes[0].items) > 1 and all(o.has_items_of(outcomes[0]) for o in outcomes)
+    costs = _mean_costs(outcomes) if outcomes else summary_costs(cells)
     rules = [rule for rule in RULES if costs[rule].notna().all() and (model != ALL_MODELS or RULES[rule].unit == USD)]
     names = list(cells.model + "/" + cells.strategy if model == ALL_MODELS else cells.strategy)
     about = (
@@ -85,10 +85,14 @@ def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None)
     )
 
 
+def _mean_costs(cells: Sequence[Outcomes]) -> pd.DataFrame:
+    return pd.DataFrame([{rule: outcomes.costs[rule].mean() for rule in RULES} for outcomes in cells])
+
+
 def _paired(
     outcomes: Sequence[Outcomes], rules: list[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
-    correct, strata = np.stack([o.correct for o in outcomes]), strata_of(outcomes[0].subtasks.codes)
+    correct, strata = np.stack([o.correct for o in outcomes]), strata_of(outcomes[0].subtasks)
     values = np.stack([100 * correct, *(np.stack([o.costs[rule] for o in outcomes]) for rule in rules)])
     shape, flat = values.shape[:2], values.reshape(-1, len(strata))
     covariance, freedom = covariance_of_means(flat, strata)

@@ -7,13 +7,12 @@ import pandas as pd
 
 from bigotok.analysis.chance import chance as chance_of
 from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.outcomes import Outcomes, if_all_known, scored_in_all
 from bigotok.decision.evidence import gather
 from bigotok.decision.goal import Goal
-from bigotok.decision.outcomes import Outcomes, latencies, scored_in_all
 from bigotok.decision.recommendation import Recommendation, recommend_for
 
 _NEEDED = ("strategy", "item_id", "correct", "tokens_in", "tokens_out")
-_RULE_COLUMNS = {"prompt_once": "tokens_in_once", "money": "cost_usd"}
 _DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
 
 
@@ -58,20 +57,24 @@ def recommend(
 
 def _check(items: pd.DataFrame, goal: Goal) -> None:
     goal.check()
-    if missing := [name for name in (*_NEEDED, _RULE_COLUMNS.get(goal.rule)) if name and name not in items]:
+    if missing := [name for name in dict.fromkeys([*_NEEDED, *RULES[goal.rule].item_columns]) if name not in items]:
         raise ValueError(f"`items` lacks the columns {', '.join(missing)}")
     if items.empty or not items.correct.dropna().astype(float).between(0, 1).all():
         raise ValueError("`items` needs rows, and `correct` must lie between 0 and 1")
 
 
 def _outcomes(rows: pd.DataFrame) -> Outcomes:
-    numbers = rows.reindex(columns=[*_NEEDED[2:], *_RULE_COLUMNS.values(), "latency"]).astype(float)
+    """One strategy's outcomes. Several rows of one item are repeats, and are averaged."""
+    cost_columns = {column for rule in RULES.values() for column in rule.item_columns}
+    numbers = rows.reindex(columns=["correct", "latency", *cost_columns]).astype(float)
     means = numbers.groupby(rows.item_id.to_numpy()).mean(skipna=False)
-    costs = {"total": means.tokens_in + means.tokens_out, "output": means.tokens_out}
-    costs |= {"prompt_once": means.tokens_in_once + means.tokens_out, "money": means.cost_usd}
-    subtasks = pd.Categorical(rows.subtask.groupby(rows.item_id.to_numpy()).first())
-    known = pd.DataFrame(costs).reindex(columns=list(RULES)).reset_index(drop=True)
-    return Outcomes(means.index, subtasks, means.correct.to_numpy(), known, latencies(means))
+    return Outcomes(
+        items=means.index.to_numpy(),
+        subtasks=rows.subtask.groupby(rows.item_id.to_numpy()).first().to_numpy(),
+        correct=means.correct.to_numpy(),
+        costs={name: means[list(rule.item_columns)].to_numpy().sum(1) for name, rule in RULES.items()},
+        latency=if_all_known(means.latency.to_numpy()),
+    )
 
 
 def _summary(outcomes: Outcomes) -> dict[str, float]:

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bigotok.analysis.fieller import Difference, strata_of
+from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.intervals import gain_columns
-from bigotok.decision.outcomes import Outcomes
-from bigotok.files import parquet
 
 _ORDERS = 60  # of each item's chains that are tried
 
@@ -25,14 +23,15 @@ class Pool:
 
     def costs(self, rule: str) -> np.ndarray:
         """The mean cost at each p. Under `prompt_once`, only the replies grow with it."""
-        whole = self.outcomes.costs.mean(skipna=False)
-        growing = whole["output" if rule == "prompt_once" else rule]
-        return np.asarray(whole[rule] - growing + growing * np.arange(1, len(self.correct) + 1) / len(self.correct))
+        whole = self.outcomes.costs[rule].mean()
+        growing = self.outcomes.costs["output" if rule == "prompt_once" else rule].mean()
+        return np.asarray(whole - growing + growing * np.arange(1, len(self.correct) + 1) / len(self.correct))
 
 
-def read_pool(name: str, cell_file: Path, outcomes: Outcomes) -> Pool:
-    table = parquet.read(cell_file, ["item_id", "ballots", "ballots_correct"])[0].sort_by("item_id")
-    table = table.filter(pd.Index(table["item_id"]).isin(outcomes.items))
+def pool_of(name: str, outcomes: Outcomes) -> Pool:
+    """The pool of a self-consistency cell's chains."""
+    table = outcomes.ballots
+    assert table is not None
     answers = table["ballots"].combine_chunks().flatten().dictionary_encode().indices.fill_null(-1).to_numpy()
     right = table["ballots_correct"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
     return Pool(name, outcomes, subsampled(answers.reshape(len(table), -1), right.reshape(len(table), -1)))
@@ -74,7 +73,7 @@ def pool_curve(pool: Pool, rules: list[str]) -> pd.DataFrame:
 def at_equal_cost(pool: Pool, others: Mapping[str, Outcomes], rules: list[str]) -> pd.DataFrame:
     """Each strategy beside a vote that costs as much. A fractional p is a mix of the two nearest."""
     rows: list[dict[str, Any]] = []
-    strata, chains = strata_of(pool.outcomes.subtasks.codes), len(pool.correct)
+    strata, chains = strata_of(pool.outcomes.subtasks), len(pool.correct)
     for rule in rules:
         ladder = pool.costs(rule)
         for name, outcomes in others.items():

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from bigotok.decision.outcomes import Outcomes
+from bigotok.analysis.outcomes import Outcomes
 
 Result = Literal["passed", "worse", "cannot tell"]
 _RULES = {"tokens": "total", "US$": "money"}
@@ -58,9 +58,11 @@ def _samples(cells: Mapping[str, Outcomes], baseline: Mapping[str, Outcomes], li
             yield _Sample(name, "accuracy", np.array([]), np.array([]))
             continue
         now = cells[name]
-        shared = now.items[~np.isnan(now.correct)].intersection(before.items[~np.isnan(before.correct)])
+        _, places_now, places_before = np.intersect1d(now.items, before.items, return_indices=True)
+        scored = ~np.isnan(now.correct[places_now] + before.correct[places_before])
         for measure in ("accuracy", *_RULES):
-            values, reference = (_values(each, measure)[each.items.get_indexer(shared)] for each in (now, before))
+            values = _values(now, measure)[places_now[scored]]
+            reference = _values(before, measure)[places_before[scored]]
             if measure != "US$" or not np.isnan([*values, *reference]).any():
                 yield _Sample(name, measure, values, reference)
     for name, now in cells.items():
@@ -69,7 +71,7 @@ def _samples(cells: Mapping[str, Outcomes], baseline: Mapping[str, Outcomes], li
 
 
 def _values(outcomes: Outcomes, measure: str) -> np.ndarray:
-    return 100 * outcomes.correct if measure == "accuracy" else outcomes.costs[_RULES[measure]].to_numpy()
+    return 100 * outcomes.correct if measure == "accuracy" else outcomes.costs[_RULES[measure]]
 
 
 def _check(sample: _Sample, limits: Limits, alpha: float) -> Check:

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -15,7 +17,7 @@ from bigotok.files.atomic import replacing
 
 FORMAT_VERSION = 1
 _STAMP = b"bigotok"
-_BATCH_ROWS = 2048
+BATCH_ROWS = 2048
 
 Row = dict[str, Any]
 
@@ -26,23 +28,26 @@ def encode(rows: Iterable[Row], schema: pa.Schema, kind: str, about: Mapping[str
     return bytes(sink.getvalue())
 
 
-def write(path: Path, rows: Iterable[Row] | pa.Table, schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> None:
-    """Write a stamped Parquet file atomically. Rows are taken in batches, so they need not all be in memory."""
+def write(
+    path: Path, tables: pa.Table | Iterable[pa.Table], schema: pa.Schema, kind: str, about: Mapping[str, Any]
+) -> None:
+    """Write a stamped Parquet file atomically. Several tables are taken one at a time, and each is a row group."""
     with replacing(path) as file:
-        _write(file, [rows] if isinstance(rows, pa.Table) else _batches(rows, schema), schema, kind, about)
+        _write(file, [tables] if isinstance(tables, pa.Table) else tables, schema, kind, about)
 
 
 def _batches(rows: Iterable[Row], schema: pa.Schema) -> Iterator[pa.Table]:
     left = iter(rows)
-    while batch := list(islice(left, _BATCH_ROWS)):
+    while batch := list(islice(left, BATCH_ROWS)):
         yield pa.Table.from_pylist(batch, schema)
 
 
 def _write(sink: Any, tables: Iterable[pa.Table], schema: pa.Schema, kind: str, about: Mapping[str, Any]) -> None:
     stamped = schema.with_metadata({_STAMP: json.dumps({**about, "kind": kind, "version": FORMAT_VERSION})})
-    with pq.ParquetWriter(sink, stamped, compression="zstd", write_page_checksum=True) as writer:
+    options = {"compression": "zstd", "write_page_checksum": True, "write_statistics": False}
+    with pq.ParquetWriter(sink, stamped, **options) as writer:
         for table in tables:
-            writer.write_table(table)
+            writer.write_table(table, row_group_size=max(1, len(table)))
 
 
 def stamp_of(file: pq.ParquetFile, name: object) -> dict[str, Any]:
@@ -64,14 +69,31 @@ def read(path: Path, columns: Sequence[str] | None = None) -> tuple[pa.Table, di
         return file.read(columns, use_threads=False), stamp_of(file, path)
 
 
-def rows(path: Path, columns: Sequence[str], items: Iterable[str] | None = None) -> Iterator[Row]:
-    """A result file's rows, or those of some items, read a batch at a time."""
-    wanted = None if items is None else set(items)
+@dataclass(frozen=True)
+class RowGroups:
+    """Some columns of a result file, which can be gone through any number of times, a row group in memory at once."""
+
+    path: Path
+    columns: Sequence[str]
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        with _opened(self.path) as file:
+            for group in range(file.num_row_groups):
+                yield file.read_row_group(group, self.columns, use_threads=False)
+
+
+def floats(table: pa.Table, column: str) -> np.ndarray:
+    """A column as floats. A null is NaN, and so is all of a column that an older file lacks."""
+    if column not in table.column_names:
+        return np.full(len(table), np.nan)
+    return np.asarray(table[column].cast(pa.float64(), safe=False))
+
+
+def rows_of_items(path: Path, columns: Sequence[str], items: Iterable[str]) -> Iterator[Row]:
+    """The rows of a result file that belong to these items. Row groups that have none of them are not read."""
+    wanted = set(items)
     with _opened(path) as file:
         for group in range(file.num_row_groups):
-            if wanted is None:
-                yield from _as_rows(file.read_row_group(group, columns, use_threads=False))
-                continue
             ids = file.read_row_group(group, ["item_id"], use_threads=False)["item_id"].to_pylist()
             if places := [place for place, item in enumerate(ids) if item in wanted]:
                 yield from _as_rows(file.read_row_group(group, columns, use_threads=False).take(places))

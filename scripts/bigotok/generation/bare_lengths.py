@@ -11,6 +11,7 @@ from bigotok.backends.model import Decoding
 from bigotok.backends.model_files import PinnedModel, cached_file
 from bigotok.benchmarks.dataset import Dataset, Style
 from bigotok.files.parquet import Row
+from bigotok.scoring.method import CHARS_PER_TOKEN
 
 _SAMPLE = 200  # items whose exemplars are measured
 
@@ -29,7 +30,8 @@ class BareLengths:
 
     def labels(self, style: Style, k: int, calls: pa.Table) -> Row:
         """A cell's `mvio`, `mvio_method` and `exemplar_tokens`, the mean length of an exemplar's answer or chain."""
-        scale, method = (1.0, "counted") if self._tokenizer else (0.25, "counted")
+        scale = 1.0 if self._tokenizer else 1 / CHARS_PER_TOKEN
+        method = "counted"
         if self._measure == "tokenizer" and not self._tokenizer:
             tokens, chars = (pc.sum(calls[name], skip_nulls=False).as_py() for name in ("tokens_in", "chars_in"))
             if not (tokens and chars):

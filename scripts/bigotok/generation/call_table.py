@@ -1,19 +1,23 @@
 """A cell's table of calls, copied out of the store."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from bigotok.calls.completion import Completion
 from bigotok.errors import BigotokError
-from bigotok.files.parquet import Row
+from bigotok.files.parquet import BATCH_ROWS
 from bigotok.generation.replay import replay
-from bigotok.generation.rollout import Rollout
+from bigotok.generation.rollout import Rollout, Transcript
 from bigotok.store import Reader
 from bigotok.store.location import COMPLETION_FIELDS
 
-_COPIED = [name for name, _ in COMPLETION_FIELDS if name != "id"]
+_OF_THE_REQUEST = ("max_tokens", "temperature", "sample", "seed", "key")
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 SCHEMA = pa.schema(
     [
         ("item_id", pa.string()),
@@ -22,7 +26,7 @@ SCHEMA = pa.schema(
         ("repeat", pa.int32()),
         ("repeats", pa.int32()),
         ("elapsed", pa.float64()),
-        *(field for field in COMPLETION_FIELDS if field[0] in _COPIED),
+        *(field for field in COMPLETION_FIELDS if field[0] != "id"),
         ("chars_out", pa.int64()),
         ("messages", pa.string()),
         ("repeats_prompt", pa.bool_()),
@@ -41,37 +45,59 @@ class MissingCallError(BigotokError):
     """The store lacks a call that a strategy makes."""
 
 
-def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[Row]:
-    """A row for every call that the strategy makes, shared with another cell or not."""
+def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[pa.Table]:
+    """Yield a row for every call that the strategy makes, shared with another cell or not, in tables of whole items."""
+    batch: list[tuple[Rollout, Transcript]] = []
+    rows = 0
     for rollout, transcript, _ in replay(rollouts, store):
         if transcript is None:
             raise rollout.located(MissingCallError("the store lacks one of its calls. Run again to generate it."))
-        sent: set[tuple[int, str]] = set()
-        messages, text = None, ""
-        for number, (request, completion, votes, repeat, elapsed) in enumerate(transcript.calls):
-            if request.messages != messages:  # chains of one prompt share one string
-                messages, text = request.messages, json.dumps(request.messages, ensure_ascii=False)
-            yield {
-                "item_id": rollout.item.id,
-                "call": number,
-                "votes": votes,
-                "repeat": repeat,
-                "repeats": rollout.cell.repeats,
-                "elapsed": elapsed,
-                **completion_columns(completion),
-                "messages": text,
-                "repeats_prompt": (repeat, text) in sent,
-                "shown_own_answer": transcript.shown_own_answer,
-                "max_tokens": request.max_tokens,
-                "temperature": request.temperature,
-                "sample": request.sample,
-                "seed": request.seed,
-                "key": request.key,
-            }
-            sent.add((repeat, text))
+        batch.append((rollout, transcript))
+        rows += len(transcript.calls)
+        if rows >= BATCH_ROWS:
+            yield _as_table(batch)
+            batch = []
+            rows = 0
+    if batch:
+        yield _as_table(batch)
 
 
-def completion_columns(completion: Completion) -> Row:
-    row = {name: getattr(completion, name) for name in _COPIED}
-    row["chars_out"], row["completion_id"] = len(completion.text), completion.id
-    return row
+def _as_table(batch: Sequence[tuple[Rollout, Transcript]]) -> pa.Table:
+    calls = [call for _, transcript in batch for call in transcript.calls]
+    requests, completions, votes, repeats, elapsed = zip(*calls, strict=True)
+    columns: dict[str, Any] = dict(zip(Completion._fields, zip(*completions, strict=True), strict=True))
+    columns |= {"completion_id": columns["id"], "chars_out": list(map(len, columns["text"]))}
+    columns |= {name: list(map(attrgetter(name), requests)) for name in _OF_THE_REQUEST}
+    columns |= {"votes": votes, "repeat": repeats, "elapsed": elapsed}
+    columns |= _item_columns(batch)
+    columns |= _prompt_columns(transcript for _, transcript in batch)
+    return pa.table([pa.array(columns[field.name], field.type) for field in SCHEMA], schema=SCHEMA)
+
+
+def _item_columns(batch: Sequence[tuple[Rollout, Transcript]]) -> dict[str, np.ndarray]:
+    """The columns that are the same for all of an item's calls, and each call's number among them."""
+    sizes = np.array([len(transcript.calls) for _, transcript in batch])
+    starts = sizes.cumsum() - sizes
+    return {
+        "item_id": np.array([rollout.item.id for rollout, _ in batch], object).repeat(sizes),
+        "repeats": np.array([rollout.cell.repeats for rollout, _ in batch]).repeat(sizes),
+        "shown_own_answer": np.array([transcript.shown_own_answer for _, transcript in batch]).repeat(sizes),
+        "call": np.arange(sizes.sum()) - starts.repeat(sizes),
+    }
+
+
+def _prompt_columns(transcripts: Iterable[Transcript]) -> dict[str, list[Any]]:
+    """Each call's messages as JSON, and whether an earlier call of its item and repeat sent the same."""
+    prompts = []
+    repeated = []
+    for transcript in transcripts:
+        sent: set[tuple[int, bytes]] = set()
+        messages = None
+        for call in transcript.calls:
+            if call.request.messages is not messages:  # the chains of one prompt share one tuple
+                messages = call.request.messages
+                prompt = _JSON.encode(messages).encode()
+            prompts.append(prompt)
+            repeated.append((call.repeat, prompt) in sent)
+            sent.add((call.repeat, prompt))
+    return {"messages": prompts, "repeats_prompt": repeated}

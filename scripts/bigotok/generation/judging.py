@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 
+import pyarrow as pa
+
 from bigotok.backends.model import Decoding
 from bigotok.benchmarks.dataset import Dataset, Item, Layout, Layouts
 from bigotok.calls.stops import Stops
-from bigotok.files.parquet import Row
 from bigotok.scoring import judge
 from bigotok.scoring.base import winner
-from bigotok.scoring.cell import replies_by_item
+from bigotok.scoring.replies import voting_replies, with_opened_traces
 from bigotok.strategies.base import Generate, Reply, Strategy
 from bigotok.strategies.custom import Source
 from bigotok.strategies.task import Task, follow_up
@@ -35,21 +36,23 @@ def judge_cell(name: str, decoding: Decoding, benchmark: str) -> Cell:
     return Cell.model_validate({"model": name, "benchmark": benchmark, "variant": variant, **about})
 
 
-def to_grade(cell: Cell, items: Sequence[Item], calls: Iterable[Row]) -> list[Item]:
-    """An item for the judge from each of the cell's. Of a vote, only the winning reply is graded."""
-    ungraded, found = judge.from_grades({}), list[Item]()
-    for item, _, repeats in replies_by_item(items, calls):
-        for repeat, replies in enumerate(repeats):
-            scores = [ungraded.score(item, reply) for reply in replies]
-            if math.isnan(scores[chosen := winner([score.vote for score in scores])].value):
-                name, question = (
-                    f"{cell.id}/{item.id}" + f" ({repeat})" * bool(repeat),
-                    judge.quoted(item, replies[chosen]),
-                )
-                found.append(
-                    Item(id=name, subtask="all", position=len(found), question=question, gold="", kind="freeform")
-                )
-    return found
+def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -> list[Item]:
+    """An item for the judge from each of the cell's, given its calls. Of a vote, only the winning reply is graded."""
+    by_id = {item.id: item for item in items}
+    ungraded = judge.from_grades({})
+    questions = {}
+    for calls in with_opened_traces(batches):
+        for item_id, repeats in voting_replies(calls).items():
+            for repeat, replies in enumerate(repeats):
+                scores = [ungraded.score(by_id[item_id], reply) for reply in replies]
+                chosen = winner([score.vote for score in scores])
+                if math.isnan(scores[chosen].value):
+                    name = f"{cell_id}/{item_id} ({repeat})" if repeat else f"{cell_id}/{item_id}"
+                    questions[name] = judge.quoted(by_id[item_id], replies[chosen])
+    return [
+        Item(id=name, subtask="all", position=position, question=question, gold="", kind="freeform")
+        for position, (name, question) in enumerate(questions.items())
+    ]
 
 
 def judge_dataset(dataset: Dataset, items: Sequence[Item], rubric: str | None) -> Dataset:

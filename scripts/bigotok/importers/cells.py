@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from bigotok.analysis.aggregate import summarise_cell
@@ -16,7 +17,7 @@ from bigotok.files import parquet
 from bigotok.files.parquet import Row
 from bigotok.files.paths import CELL, Paths
 from bigotok.generation import call_table
-from bigotok.importers.imported import ImportedCall, ImportedCell
+from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 from bigotok.scoring import cell, outliers
 from bigotok.scoring.method import UNITS, Measure, Method
 
@@ -70,24 +71,18 @@ def _counted(call: ImportedCall) -> bool:
 def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measure, price: Price | None) -> SummaryRow:
     """Write the cell's three files, and return its row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
-    rows, items = [], []
-    for result in imported.results:
-        own = list(_call_rows(result.id, result.calls, 1 / imported.repetitions))
-        rows += own
-        known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options", "latency")}
-        about = {"protocol": method.protocol, "unit": UNITS[measure], "calls": len(own)}
-        items.append({"item_id": result.id, **known, **cell.token_totals(own, measure), **about, **labels})
-    tables = {}
-    for kind, file, content, schema in (
-        ("calls", paths.calls, rows, call_table.SCHEMA),
-        ("filtered", paths.filtered, rows, outliers.SCHEMA),
-        ("cell", paths.cell, items, cell.SCHEMA),
-    ):
-        tables[kind] = pa.Table.from_pylist(content, _fractional(schema))
+    results = imported.results
+    rows = [row for result in results for row in _call_rows(result.id, result.calls, 1 / imported.repetitions)]
+    tables = {
+        "calls": pa.Table.from_pylist(rows, _fractional(call_table.SCHEMA)),
+        "filtered": pa.Table.from_pylist(rows, _fractional(outliers.SCHEMA)),
+    }
+    tables["cell"] = _item_table(results, tables["calls"], labels, method)
+    for kind, table in tables.items():
         stamp = {"labels": labels, "method": method.model_dump()}
-        parquet.write(file(CELL.format(**labels)), tables[kind], tables[kind].schema, kind, stamp)
+        parquet.write(getattr(paths, kind)(CELL.format(**labels)), table, table.schema, kind, stamp)
     scored = tables["cell"].to_pandas().rename(columns={"correct": "correct_imported"})
-    row, results = summarise_cell(labels, scored, tables["filtered"].to_pandas(), method, price), imported.results
+    row = summarise_cell(labels, scored, tables["filtered"].to_pandas(), method, price)
     row.looped = row.loop_tokens_saved = row.marked = math.nan
     if any(call["finish_reason"] is None for call in rows):
         row.cut_off = math.nan
@@ -95,6 +90,18 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
         row.unparsed = math.nan
     row.calls, row.warning = row.calls / imported.repetitions, "; ".join(imported.notes) or None
     return row
+
+
+def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, method: Method) -> pa.Table:
+    owners = np.repeat(np.arange(len(results)), [len(result.calls) for result in results])
+    totals = cell.token_totals(calls, owners, len(results), method.measure)
+    rows = []
+    for place, result in enumerate(results):
+        known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options", "latency")}
+        tokens = {name: column[place] for name, column in totals.items() if not math.isnan(column[place])}
+        about = {"protocol": method.protocol, "unit": UNITS[method.measure], "calls": len(result.calls)}
+        rows.append({"item_id": result.id, **known, **tokens, **about, **labels})
+    return pa.Table.from_pylist(rows, _fractional(cell.SCHEMA))
 
 
 def _call_rows(item: str, made: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:

@@ -69,10 +69,10 @@ def _sample(ids: pd.Index, outcomes: list[pd.DataFrame], count: int) -> list[str
 
 def _results(paths: Paths, cell: str, ids: list[str], known: dict[str, Item], texts: dict[str, int]) -> dict[str, Row]:
     calls, results = defaultdict(list), {}
-    for call in parquet.rows(paths.calls(cell), _CALL_COLUMNS, ids):
+    for call in parquet.rows_of_items(paths.calls(cell), _CALL_COLUMNS, ids):
         if not call.get("repeat"):
             calls[call["item_id"]].append(call)
-    for row in parquet.rows(paths.cell(cell), _CELL_COLUMNS, ids):
+    for row in parquet.rows_of_items(paths.cell(cell), _CELL_COLUMNS, ids):
         item, own = known.get(row["item_id"]), calls[row["item_id"]]
         ballots = [_named(ballot, item) for ballot in row.get("ballots") or ()]
         answers = iter(ballots if len(ballots) > 1 else [_named(row["answer"], item)])

@@ -9,19 +9,18 @@ from pathlib import Path
 import pandas as pd
 
 from bigotok.analysis import pooled, published, token_cost, trend
+from bigotok.analysis.outcomes import read_outcomes
 from bigotok.analysis.study_costs import study_costs
 from bigotok.analysis.summary import Summary, rows_of
 from bigotok.big_o import prediction, validation
 from bigotok.calls.prices import Prices, read_prices
 from bigotok.errors import LeftOutError
-from bigotok.files import parquet
 from bigotok.files.paths import Paths
 from bigotok.report import appendix_tables, big_o_tables
 from bigotok.report.formats import write_table
 from bigotok.report.table import Table
 
 _CELL = ["model", "benchmark", "strategy"]
-_ITEM_COLUMNS = ["item_id", "tokens_in", "tokens_out", "tokens_total"]
 _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averages each cell's own ratio."
 
 
@@ -35,9 +34,14 @@ class Inputs:
     @cached_property
     def items(self) -> dict[str, pd.DataFrame]:
         """The per-item tokens of each cell that has a file."""
-        files = {row.id: self.paths.cell(row.id) for row in rows_of(self.summary.frame) if self.paths}
-        tables = {name: parquet.read(file, _ITEM_COLUMNS)[0] for name, file in files.items() if file.exists()}
-        return {name: table.to_pandas().set_index("item_id") for name, table in tables.items()}
+        tokens = {}
+        for row in rows_of(self.summary.frame):
+            if self.paths and self.paths.cell(row.id).exists():
+                outcomes = read_outcomes(self.paths, row.id)
+                total, output = outcomes.costs["total"], outcomes.costs["output"]
+                columns = {"tokens_in": total - output, "tokens_out": output, "tokens_total": total}
+                tokens[row.id] = pd.DataFrame(columns, outcomes.items)
+        return tokens
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The interface of a scorer, and majority voting over its scores."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -25,24 +24,26 @@ class Scorer(NamedTuple):
 
 def winner(votes: Sequence[str | None]) -> int:
     """The index of the first reply with the commonest answer. A tie goes to the earliest answer."""
-    if len(votes) == 1:
-        return 0
-    counts = Counter(votes)
-    counts[None] = 0
-    return max(range(len(votes)), key=lambda index: counts[votes[index]])
+    answers = [vote for vote in dict.fromkeys(votes) if vote is not None]
+    return votes.index(max(answers, key=votes.count)) if answers else 0
 
 
 def majority(scores: Sequence[Score]) -> Score:
+    if len(scores) == 1:
+        return scores[0]
     return scores[winner([score.vote for score in scores])]
 
 
 def remembering(scorer: Scorer) -> Scorer:
     """The scorer, reading each reply to an item only once. It keeps replies' hashes, and not their text."""
-    known: dict[tuple[str, int], Score] = {}
+    by_reply: dict[int, Score] = {}
+    distinct: dict[Score, Score] = {}  # most replies get one of a few scores, which then share their memory
 
     def score(item: Item, reply: str) -> Score:
-        if (found := known.get(key := (item.id, hash(reply)))) is None:
-            found = known[key] = scorer.score(item, reply)
-        return found
+        key = hash((item.id, reply))
+        if key not in by_reply:
+            new = scorer.score(item, reply)
+            by_reply[key] = distinct.setdefault(new, new)
+        return by_reply[key]
 
     return scorer._replace(score=score)

@@ -1,27 +1,28 @@
-"""Scoring a cell's calls into a row for each item."""
+"""Scoring a cell's calls into a row for each item. Replies are read one by one, and all else is done on columns."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bigotok.benchmarks.dataset import Item, Style
-from bigotok.calls import thinking
 from bigotok.files import parquet
-from bigotok.files.parquet import Row
-from bigotok.scoring.base import Scorer, majority
+from bigotok.scoring.base import Score, Scorer, majority
 from bigotok.scoring.extract.markers import final_text
-from bigotok.scoring.method import UNITS, Measure, Method, Scoring
+from bigotok.scoring.method import UNITS, Measure, Method, Scoring, measured_tokens
 from bigotok.scoring.paper import PaperScorer
+from bigotok.scoring.replies import Replies, voting_replies, whole_replies, with_opened_traces
 
+_COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out")
 CALL_COLUMNS = [
-    "item_id", "votes", "text", "finish_reason", "opens_thinking", "shown_own_answer", "completion_id",
-    "tokens_in", "tokens_out", "chars_in", "chars_out", "repeat", "elapsed",
+    "item_id", "call", "votes", "text", "finish_reason", "opens_thinking", "shown_own_answer", "completion_id",
+    "repeat", "repeats", "elapsed", *_COUNTS,
 ]  # fmt: skip
+_CELL_NAME = ("model", "benchmark", "strategy")
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("item_id", "subtask", "gold", "answer")),
@@ -39,7 +40,7 @@ SCHEMA = pa.schema(
         ("ballots", pa.list_(pa.string())),
         ("ballots_correct", pa.list_(pa.bool_())),
         ("completion_ids", pa.list_(pa.string())),
-        *((name, pa.string()) for name in ("model", "benchmark", "strategy", "protocol", "unit")),
+        *((name, pa.string()) for name in (*_CELL_NAME, "protocol", "unit")),
     ]
 )
 
@@ -67,67 +68,119 @@ def scorers_for(scorer: Scorer, task: str, style: Style, items: Sequence[Item]) 
     return {"standard": scorer, "paper_flexible": flexible, "paper_strict": strict}
 
 
-def replies_by_item(items: Sequence[Item], calls: Iterable[Row]) -> Iterator[tuple[Item, list[Row], list[list[str]]]]:
-    """Yield each item with its calls, and each repeat's replies that vote. `calls` must be in the order of `items`."""
-    for item, (item_id, group) in zip(items, groupby(calls, itemgetter("item_id")), strict=True):
-        assert item.id == item_id
-        own = list(group)
-        repeats = (
-            [_whole(call) for call in repeat if call["votes"]] or [""]
-            for _, repeat in groupby(own, itemgetter("repeat"))
-        )
-        yield item, own, list(repeats)
-
-
-def _whole(call: Row) -> str:
-    """The reply, with the marker that the chat template wrote before it."""
-    return str(thinking.OPEN * call["opens_thinking"] + call["text"])
-
-
-def with_opened_traces(calls: Callable[[], Iterable[Row]]) -> Iterable[Row]:
-    """An endpoint's calls, with those that were cut off marked as thinking if its chat template begins a trace.
-
-    That shows in any reply which ends a trace that it did not begin.
-    """
-    if not any(thinking.closes_unopened(call["text"]) for call in calls()):
-        return calls()
-    return (call | {"opens_thinking": True} if call["finish_reason"] == "length" else call for call in calls())
-
-
 def score_cell(
-    items: Sequence[Item], calls: Iterable[Row], scorers: Mapping[str, Scorer], method: Method
-) -> Iterator[Row]:
-    """Yield a row for each item. Its score and counts are means over its repeats, and its ballots the first's.
+    items: Sequence[Item], batches: Iterable[pa.Table], scorers: Mapping[str, Scorer], method: Method
+) -> pa.Table:
+    """A row for each item that has calls. Its score and counts are means over its repeats, and its ballots the first's.
 
-    An item of which the server refused a call has no score.
+    An item of which the server refused a call has no score. `batches` is gone through more than once.
     """
-    for item, own, repeats in replies_by_item(items, calls):
-        scores = {
-            s: [[s.score(item, reply) for reply in replies] for replies in repeats] for s in set(scorers.values())
-        }
-        winners = {name: list(map(majority, scores[scorer])) for name, scorer in scorers.items()}
-        value = _credit if is_fractional(scorers["standard"], len(repeats)) else _is_right
-        means = {name: value(sum(score.value for score in own) / len(own)) for name, own in winners.items()}
-        ballots = scores[scorers[method.scoring]][0]
-        row = _row(item, own, len(repeats), method)
-        yield (
-            row
-            if row["refused"]
-            else row
-            | {
-                "answer": winners[method.scoring][0].answer,
-                "correct": means[method.scoring],
-                **{f"correct_{name}": mean for name, mean in means.items()},
-                "correct_by_repeat": [_credit(score.value) for score in winners[method.scoring]],
-                "ballots": [score.vote for score in ballots],
-                "ballots_correct": [value(score.value) for score in ballots],
-            }
-        )
+    by_id = {item.id: item for item in items}
+    return pa.concat_tables(_score_batch(by_id, calls, scorers, method) for calls in with_opened_traces(batches))
 
 
-def is_fractional(scorer: Scorer, repeats: int) -> bool:
-    """Whether a cell's scores are floats, which are null where a judge gave none, and not booleans."""
-    return scorer.partial_credit or repeats > 1
+def write_cell(file: Path, scored: pa.Table, about: Mapping[str, Any]) -> None:
+    """Write the scored items under their cell's name. `about` is the file's stamp, with its `labels` and `method`."""
+    for column in _CELL_NAME:
+        names = pa.repeat(about["labels"][column], len(scored))
+        scored = scored.set_column(scored.schema.get_field_index(column), column, names)
+    parquet.write(file, scored, scored.schema, "cell", about)
+
+
+def token_totals(calls: pa.Table, owners: np.ndarray, items: int, measure: Measure) -> dict[str, np.ndarray]:
+    """Each item's tokens over all of its calls; NaN if a count is unknown. `owners` numbers each call's item."""
+    counts = {name: parquet.floats(calls, name) for name in _COUNTS}
+    tokens_in = np.bincount(owners, measured_tokens(counts, "in", measure), items)
+    tokens_out = np.bincount(owners, measured_tokens(counts, "out", measure), items)
+    return {"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens_total": tokens_in + tokens_out}
+
+
+def _score_batch(by_id: Mapping[str, Item], calls: pa.Table, scorers: Mapping[str, Scorer], method: Method) -> pa.Table:
+    replies = voting_replies(calls)
+    items = [by_id[item_id] for item_id in replies]
+    fractional = scorers["standard"].partial_credit or calls["repeats"][0].as_py() > 1
+    schema = with_partial_credit(SCHEMA) if fractional else SCHEMA
+
+    columns = _item_columns(items) | _call_columns(calls, items, method.measure)
+    columns |= dict.fromkeys(_CELL_NAME, [None] * len(items))
+    columns |= {"protocol": [method.protocol] * len(items), "unit": [UNITS[method.measure]] * len(items)}
+    scores = _score_columns(items, list(replies.values()), scorers, method, fractional)
+    for row, refusal in enumerate(columns["refused"]):
+        if refusal:
+            for column in scores.values():
+                column[row] = None
+    columns |= scores
+    return pa.table([pa.array(columns[field.name], field.type) for field in schema], schema=schema)
+
+
+def _item_columns(items: Sequence[Item]) -> dict[str, Any]:
+    columns = {name: [getattr(item, name) for item in items] for name in ("subtask", "gold", "also_gold", "options")}
+    return columns | {"item_id": [item.id for item in items]}
+
+
+def _call_columns(calls: pa.Table, items: Sequence[Item], measure: Measure) -> dict[str, Any]:
+    """What each item's calls add up to: counts, time, a refusal and flags."""
+    is_first = np.asarray(calls["call"]) == 0
+    starts = np.flatnonzero(is_first)
+    owners = is_first.cumsum() - 1
+    repeats = calls["repeats"][0].as_py()
+
+    means = {name: total / repeats for name, total in token_totals(calls, owners, len(items), measure).items()}
+    repeat_starts = np.flatnonzero(is_first | (np.diff(np.asarray(calls["repeat"]), prepend=0) > 0))
+    repeat_seconds = np.maximum.reduceat(parquet.floats(calls, "elapsed"), repeat_starts)
+    means["latency"] = np.bincount(owners[repeat_starts], repeat_seconds) / repeats
+
+    cut_off = np.flatnonzero(pc.equal(calls["finish_reason"], "length"))
+    still_thinking = np.array([not final_text(reply) for reply in whole_replies(calls.take(cut_off))], bool)
+    refusals: list[str | None] = [None] * len(items)
+    for row in np.flatnonzero(pc.equal(calls["finish_reason"], "refused"))[::-1]:  # an item's first one stands
+        refusals[owners[row]] = calls["text"][row].as_py()
+    shown_own_answer = np.logical_or.reduceat(np.asarray(calls["shown_own_answer"]), starts)
+
+    return {name: pa.array(values, mask=np.isnan(values)) for name, values in means.items()} | {
+        "calls": np.bincount(owners),
+        "calls_cut_off": np.bincount(owners[cut_off], minlength=len(items)),
+        "calls_cut_off_thinking": np.bincount(owners[cut_off[still_thinking]], minlength=len(items)),
+        "refused": refusals,
+        "flag": list(map(_flag, items, shown_own_answer.tolist())),
+        "completion_ids": pa.ListArray.from_arrays([*starts, len(calls)], calls["completion_id"].combine_chunks()),
+    }
+
+
+def _flag(item: Item, shown_own_answer: bool) -> str | None:
+    if not shown_own_answer:
+        return item.flag or None
+    return "; ".join(filter(None, [item.flag, "the item is among its exemplars"]))
+
+
+def _score_columns(
+    items: Sequence[Item], replies: Sequence[Replies], scorers: Mapping[str, Scorer], method: Method, fractional: bool
+) -> dict[str, list[Any]]:
+    """Each item's answer, its ballots, and its score under each scoring."""
+    as_stored = _credit if fractional else _is_right
+    ballots = {scorer: _score_replies(scorer, items, replies) for scorer in set(scorers.values())}
+    columns: dict[str, list[Any]] = {}
+    for scoring, scorer in scorers.items():
+        winners = [list(map(majority, repeats)) for repeats in ballots[scorer]]
+        values = [[winner.value for winner in repeats] for repeats in winners]
+        columns[f"correct_{scoring}"] = [as_stored(sum(repeats) / len(repeats)) for repeats in values]
+        if scoring == method.scoring:
+            columns["correct"] = columns[f"correct_{scoring}"]
+            columns["correct_by_repeat"] = [list(map(_credit, repeats)) for repeats in values]
+            columns["answer"] = [repeats[0].answer for repeats in winners]
+            columns["ballots"] = [[score.vote for score in repeats[0]] for repeats in ballots[scorer]]
+            columns["ballots_correct"] = [
+                [as_stored(score.value) for score in repeats[0]] for repeats in ballots[scorer]
+            ]
+    return columns
+
+
+def _score_replies(scorer: Scorer, items: Sequence[Item], replies: Sequence[Replies]) -> list[list[list[Score]]]:
+    """The score of each reply, by item and repeat."""
+    return [
+        [[scorer.score(item, reply) for reply in voters] for voters in repeats]
+        for item, repeats in zip(items, replies, strict=True)
+    ]
 
 
 def _credit(value: float) -> float | None:
@@ -136,48 +189,3 @@ def _credit(value: float) -> float | None:
 
 def _is_right(value: float) -> bool:
     return value == 1
-
-
-def write_cell(file: Path, rows: Iterable[Row], about: Row, *, fractional: bool = False) -> None:
-    """`about` is the file's stamp: its `fingerprint`, `labels` and `method`."""
-    named = {column: about["labels"][column] for column in ("model", "benchmark", "strategy")}
-    parquet.write(
-        file, (row | named for row in rows), with_partial_credit(SCHEMA) if fractional else SCHEMA, "cell", about
-    )
-
-
-def _row(item: Item, calls: Sequence[Row], repeats: int, method: Method) -> Row:
-    flags = [item.flag, any(call["shown_own_answer"] for call in calls) and "the item is among its exemplars"]
-    timed = all(call["elapsed"] is not None for call in calls)
-    ends = [max(call["elapsed"] for call in own) for _, own in groupby(calls, itemgetter("repeat"))] if timed else []
-    return {
-        "item_id": item.id,
-        "subtask": item.subtask,
-        "gold": item.gold,
-        "also_gold": item.also_gold,
-        **{name: total and total / repeats for name, total in token_totals(calls, method.measure).items()},
-        "calls": len(calls),
-        "calls_cut_off": sum(call["finish_reason"] == "length" for call in calls),
-        "calls_cut_off_thinking": sum(
-            call["finish_reason"] == "length" and not final_text(_whole(call)) for call in calls
-        ),
-        "refused": next((call["text"] for call in calls if call["finish_reason"] == "refused"), None),
-        "latency": sum(ends) / repeats if timed else None,
-        "flag": "; ".join(flag for flag in flags if flag) or None,
-        "options": item.options,
-        "completion_ids": [call["completion_id"] for call in calls],
-        "protocol": method.protocol,
-        "unit": UNITS[method.measure],
-    }
-
-
-def token_totals(calls: Sequence[Row], measure: Measure) -> Row:
-    tokens_in, tokens_out = (_total(calls, side, measure) for side in ("in", "out"))
-    total = None if tokens_in is None or tokens_out is None else tokens_in + tokens_out
-    return {"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens_total": total}
-
-
-def _total(calls: Sequence[Row], side: str, measure: Measure) -> float | None:
-    """The calls' input or output tokens, summed. None if any count is unknown."""
-    counts = [call[f"chars_{side}" if measure == "chars4" else f"tokens_{side}"] for call in calls]
-    return None if None in counts else float(sum(counts)) / (4 if measure == "chars4" else 1)

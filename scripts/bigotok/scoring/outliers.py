@@ -1,9 +1,8 @@
 """The paper's four-SD outlier filter. It marks calls, and deletes none."""
 
-import math
-from collections.abc import Sequence
-
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _COUNTS = (
     "tokens_in",
@@ -36,23 +35,19 @@ def mark(calls: pa.Table) -> pa.Table:
     Once about 1 output in 17 runs to the cap, those raise the SD so far that none is marked. They are then
     `masked`: kept, though they would be outliers beside the outputs that ended by themselves.
     """
-    lengths, reasons = calls["chars_out"].to_pylist(), calls["finish_reason"].to_pylist()
-    low, high = _bounds(lengths)
-    least, most = _bounds([length for length, reason in zip(lengths, reasons, strict=True) if reason != "length"])
-    marks = {
-        "excluded": ["empty" if not n else None if low <= n <= high else "outlier" for n in lengths],
-        "masked": [
-            reason == "length" and low <= n <= high and not least <= n <= most
-            for n, reason in zip(lengths, reasons, strict=True)
-        ],
-    }
+    lengths = np.asarray(calls["chars_out"])
+    cut_off = np.asarray(pc.equal(calls["finish_reason"], "length"))
+    usual = _within_bounds(lengths, lengths)
+    excluded = np.full(len(lengths), None, object)
+    excluded[~usual] = "outlier"
+    excluded[lengths == 0] = "empty"
+    masked = cut_off & usual & ~_within_bounds(lengths, lengths[~cut_off])
+    marks = {"excluded": pa.array(excluded, pa.string()), "masked": masked}
     return pa.table({name: calls[name] for name in CALL_COLUMNS} | marks, SCHEMA)
 
 
-def _bounds(lengths: Sequence[int]) -> tuple[float, float]:
-    """The mean length, less and plus four standard deviations."""
-    if len(lengths) < 2:
-        return -math.inf, math.inf
-    mean = sum(lengths) / len(lengths)
-    reach = _DEVIATIONS * math.sqrt(sum((length - mean) ** 2 for length in lengths) / (len(lengths) - 1))
-    return mean - reach, mean + reach
+def _within_bounds(lengths: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Whether each length is within four standard deviations of the reference's mean."""
+    if len(reference) < 2:
+        return np.ones(len(lengths), bool)
+    return np.asarray(np.abs(lengths - reference.mean()) <= _DEVIATIONS * reference.std(ddof=1))

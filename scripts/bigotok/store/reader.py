@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
@@ -15,7 +14,7 @@ from bigotok.store.location import StoreLocation
 
 log = logging.getLogger(__name__)
 _FILES_HELD = 32
-_COLUMNS = ["key", *(field.name for field in fields(Completion))]
+_COLUMNS = ["key", *Completion._fields]
 
 
 class Reader:
@@ -39,7 +38,7 @@ class Reader:
             return self._unwritten[key]
         while (file := self._home.get(key)) is not None:
             if (completions := self._completions(file)) is not None:
-                return Completion(*completions[key])
+                return completions[key]
             self._index()
         return None
 
@@ -47,10 +46,10 @@ class Reader:
         """Yield every call that was paid for, once: also duplicates of a key, and what has been deleted."""
         seen = set[str]()
         for file in self._files + self._location.beside("spent").files():
-            for row in (self._load(file) or {}).values():
-                if row[0] not in seen:
-                    seen.add(row[0])
-                    yield Completion(*row)
+            for completion in (self._load(file) or {}).values():
+                if completion.id not in seen:
+                    seen.add(completion.id)
+                    yield completion
 
     def hold(self, key: str, completion: Completion) -> None:
         """Serve a completion that this process has generated, until `add_file` says where it was written."""
@@ -72,12 +71,12 @@ class Reader:
                 stored += table.num_rows
         self.duplicates = stored - len(self._home)  # completions that lost to another with their key
 
-    def _load(self, file: str) -> dict[str, tuple[Any, ...]] | None:
+    def _load(self, file: str) -> dict[str, Completion] | None:
         if (table := self._read(file, _COLUMNS)) is None:
             return None
         unknown: list[Any] = [None] * table.num_rows  # for a column that older files lack
         keys, *columns = (table[name].to_pylist()[::-1] if name in table.column_names else unknown for name in _COLUMNS)
-        return dict(zip(keys, zip(*columns, strict=True), strict=True))
+        return dict(zip(keys, map(Completion._make, zip(*columns, strict=True)), strict=True))
 
     def _read(self, file: str, columns: Sequence[str]) -> pa.Table | None:
         """Read columns of a file. Returns None if it is damaged, and raises an error if it is only unreachable."""

@@ -6,10 +6,9 @@ the question. An item that is a conversation has its earlier turns between the t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import islice
 
-from bigotok.benchmarks.dataset import Exemplar, Item, Layout, Layouts, Style
+from bigotok.benchmarks.dataset import Item, Layout, Layouts, Style
 from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError
 
@@ -51,9 +50,7 @@ class Task:
     def exemplars(self, style: Style, k: int) -> str:
         """The text of `k` exemplars in this style, each followed by an empty line."""
         layout = self.layouts[style]
-        shown = layout.exemplar_template or layout.template
-        chosen = self._exemplars(layout, k) if k else ()
-        return "".join([f"{shown.format(question=each.question)} {each.target}\n\n" for each in chosen])
+        return "".join([layout.shown[index] for index in self._exemplars(layout, k)]) if k else ""
 
     def answer(self, reply: str) -> str | None:
         """What the standard extractor finds in a reply, in the form in which votes are counted."""
@@ -70,20 +67,17 @@ class Task:
         turns += [Message(role=turn.role, content=turn.content) for turn in history if turn.role != "system"]
         return [*turns, Message(role="user", content=text)]
 
-    def _exemplars(self, layout: Layout, k: int) -> list[Exemplar]:
-        own = _bare(self.item.question)
-        candidates = (layout.exemplars[i] for i in layout.order(self.item.position, k))
-        chosen = list(islice((e for e in candidates if self.keep_own_exemplar or _bare(e.question) != own), k))
+    def _exemplars(self, layout: Layout, k: int) -> list[int]:
+        """The indexes of the item's `k` exemplars."""
+        copies = layout.copies_of(self.item.question)
+        candidates = layout.order(self.item.position, k)
+        if copies and not self.keep_own_exemplar:
+            candidates = (index for index in candidates if index not in copies)
+        chosen = list(islice(candidates, k))
         if len(chosen) < k:
             raise BigotokError(
                 f"k = {k}, but item {self.item.id} has only {len(chosen)} exemplars other than itself. "
                 f"Lower k to {len(chosen)}."
             )
-        self.shown_own_answer |= any(_bare(exemplar.question) == own for exemplar in chosen)
+        self.shown_own_answer |= not set(copies).isdisjoint(chosen)
         return chosen
-
-
-@lru_cache(maxsize=4096)
-def _bare(question: str) -> str:
-    """The text without the spacing and option separators in which two copies of a question differ."""
-    return "".join(question.split()).replace(";", "")

@@ -1,7 +1,6 @@
 """Run in vLLM's interpreter, which has no pytest: load one engine, and record what it does with batches of requests."""
 
 import asyncio
-import dataclasses
 import json
 import sys
 from pathlib import Path
@@ -25,7 +24,7 @@ async def run_batch(backend, batch):
             )
         except BigotokError as error:
             return name, str(error)
-        return name, dataclasses.asdict(completion)
+        return name, completion._asdict()
 
     tasks = [asyncio.create_task(one(name, **request)) for name, request in batch.items()]
     return dict([await finished for finished in asyncio.as_completed(tasks)])

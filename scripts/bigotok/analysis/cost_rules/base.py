@@ -3,37 +3,48 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from bigotok.calls.prices import Price
+from bigotok.scoring.method import measured_tokens
 
 if TYPE_CHECKING:
     from bigotok.analysis.summary import SummaryRow
 
 USD = "US$"
-COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out", "repeats_prompt")
+COUNTS = (
+    "tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out", "repeats_prompt", "repeats",
+)  # fmt: skip
 
 
 class Usage(NamedTuple):
+    """What a cost rule charges for."""
+
     counts: Mapping[str, np.ndarray]  # each of COUNTS, for each call; NaN where unknown
     measure: str
     price: Price | None
 
-    def measured(self, side: str) -> np.ndarray:
-        """Each call's tokens, `in` or `out`, in the study's measure."""
-        return self.counts[f"chars_{side}"] / 4 if self.measure == "chars4" else self.counts[f"tokens_{side}"]
+    def measured(self, side: Literal["in", "out"]) -> np.ndarray:
+        """Each call's input or output tokens, in the study's measure."""
+        return np.asarray(measured_tokens(self.counts, side, self.measure))
+
+    @property
+    def weights(self) -> np.ndarray:
+        """How much each call counts towards its item: under `repeats: N`, an Nth."""
+        return np.asarray(1 / np.nan_to_num(self.counts["repeats"], nan=1))
 
 
 @dataclass(frozen=True)
 class CostRule:
-    """A cost rule's name in reports, its unit, and its two ways to compute a cost (NaN when unknown)."""
+    """A cost rule's name in reports, its unit, and how it finds a cost in each kind of table (NaN when unknown)."""
 
     title: str
     unit: str
     of_calls: Callable[[Usage], np.ndarray]  # each call's cost
     of_summary: Callable[["SummaryRow"], float]  # the mean cost of an item, where the calls are not at hand
+    item_columns: tuple[str, ...]  # whose sum is an item's cost, in a user's table of per-item results
 
     @property
     def scale(self) -> int:

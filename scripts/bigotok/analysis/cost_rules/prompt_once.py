@@ -20,4 +20,4 @@ def _of_summary(row: "SummaryRow") -> float:
     return (derived if np.isnan(row.tokens_in_once) else row.tokens_in_once) + row.tokens_out
 
 
-RULE = CostRule("prompt billed once", "tokens", _of_calls, _of_summary)
+RULE = CostRule("prompt billed once", "tokens", _of_calls, _of_summary, ("tokens_in_once", "tokens_out"))

@@ -6,7 +6,6 @@ import random
 import re
 import time
 from contextlib import suppress
-from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any, cast
 
@@ -118,7 +117,7 @@ class Endpoint:
                 "/chat/completions", body=sent, cast_to=str, options={"headers": self._headers}
             )
             known = {"latency": time.monotonic() - started, "dropped": ",".join(body.dropped) or None}
-            completion = replace(self._reader.read(request, self._redacted(text)), **cast(Any, known))
+            completion = self._reader.read(request, self._redacted(text))._replace(**cast(Any, known))
             self._spending.add(completion)
         return self._reader.checked(request, completion, keep_empty=last and self._model.keep_empty)
 

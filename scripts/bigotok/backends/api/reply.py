@@ -4,7 +4,6 @@ import json
 import logging
 import re
 import uuid
-from dataclasses import replace
 from typing import Any
 
 from bigotok.backends.model import Model
@@ -41,7 +40,7 @@ class ReplyReader:
             choice = response["choices"][0]
             reason, counts = choice.get("finish_reason"), _usage(response.get("usage") or {})
             if str(reason).startswith("content_filter"):
-                return replace(self._refused(f"filtered: the finish reason is {reason}"), **counts)
+                return self._refused(f"filtered: the finish reason is {reason}")._replace(**counts)
             text = _text(choice["message"], reason)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise BadReplyError(f"a reply that is no chat completion: {' '.join(body.split())[:200]!r}") from error

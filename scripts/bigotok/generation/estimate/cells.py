@@ -4,12 +4,13 @@ import asyncio
 import math
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bigotok.calls.completion import Completion, Message, Request
 from bigotok.errors import BigotokError
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, Transcript
+from bigotok.scoring.method import CHARS_PER_TOKEN
 from bigotok.store import Reader
 
 TYPICAL_OUTPUT = 250  # tokens, with no pilot to go by: near the mean of the paper's cells
@@ -94,18 +95,18 @@ def _replies(transcript: Transcript) -> _Sample:
 
 
 def _length(reply: Completion) -> int:
-    return len(reply.text) // 4 if reply.tokens_out is None else reply.tokens_out
+    return len(reply.text) // CHARS_PER_TOKEN if reply.tokens_out is None else reply.tokens_out
 
 
 def _by_characters(request: Request, sample: _Sample, call: int) -> int:
     like = sample[call % len(sample)] if sample else None
-    rate = like.tokens_in / like.chars_in if like and like.tokens_in and like.chars_in else 1 / 4
+    rate = like.tokens_in / like.chars_in if like and like.tokens_in and like.chars_in else 1 / CHARS_PER_TOKEN
     return round(rate * sum(len(message["content"]) for message in request.messages))
 
 
 def _placeholder(request: Request, sample: _Sample, call: int) -> Completion:
     if not sample:
         length = min(request.max_tokens, TYPICAL_OUTPUT)
-        return Completion("", _FILLER[: 4 * length], "eos", None, length, None)
+        return Completion("", _FILLER[: CHARS_PER_TOKEN * length], "eos", None, length, None)
     reply = sample[call % len(sample)]
-    return reply if _length(reply) <= request.max_tokens else replace(reply, tokens_out=request.max_tokens)
+    return reply if _length(reply) <= request.max_tokens else reply._replace(tokens_out=request.max_tokens)

@@ -1,0 +1,52 @@
+"""The replies that vote on each item, from a cell's table of calls.
+
+A table of calls comes in batches of whole items, so that a cell's text need not be in memory at once.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bigotok.calls import thinking
+
+Replies = list[list[str]]  # of one item: for each repeat, the replies that vote
+
+
+def with_opened_traces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Yield an endpoint's calls, with those that were cut off marked as thinking if its chat template begins a trace.
+
+    That shows in any reply which ends a trace that it did not begin. `batches` is gone through more than once.
+    """
+    template_opens: bool | None = None  # found out only once a reply was cut off
+    for calls in batches:
+        cut_off = pc.equal(calls["finish_reason"], "length")
+        if template_opens is None and pc.any(cut_off).as_py():
+            texts = (text for batch in batches for text in batch["text"].to_pylist())
+            template_opens = any(map(thinking.closes_unopened, texts))
+        if template_opens:
+            place = calls.schema.get_field_index("opens_thinking")
+            calls = calls.set_column(place, "opens_thinking", pc.or_(calls["opens_thinking"], cut_off))
+        yield calls
+
+
+def whole_replies(calls: pa.Table) -> list[str]:
+    """Each call's reply, with the marker that the chat template wrote before it."""
+    texts: list[str] = calls["text"].to_pylist()
+    for row in np.flatnonzero(calls["opens_thinking"]):
+        texts[row] = thinking.OPEN + texts[row]
+    return texts
+
+
+def voting_replies(calls: pa.Table) -> dict[str, Replies]:
+    """Each item's replies that vote, by its id. A repeat in which none votes has one empty reply."""
+    by_item: dict[str, Replies] = {}
+    columns = (calls[name].to_pylist() for name in ("item_id", "repeat", "votes"))
+    for item_id, repeat, votes, reply in zip(*columns, whole_replies(calls), strict=True):
+        repeats = by_item.setdefault(item_id, [])
+        if repeat == len(repeats):
+            repeats.append([])
+        if votes:
+            repeats[repeat].append(reply)
+    return {item_id: [replies or [""] for replies in repeats] for item_id, repeats in by_item.items()}
