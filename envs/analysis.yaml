@@ -21,6 +21,7 @@ dependencies:
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - scipy==1.17.1
+      - seaborn==0.13.2
       - sympy==1.14.0
       - tabulate==0.10.0
       - transformers==5.27.1

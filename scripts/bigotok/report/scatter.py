@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -82,21 +83,34 @@ def _points(
 ) -> None:
     for key, own in cells.groupby(hue, sort=False):
         axes.vlines(own.tokens_total, own.accuracy - own.stderr, own.accuracy + own.stderr, colours[str(key)], lw=0.6)
-    for (model, mark), own in cells.groupby(["model", "mark"], sort=False):
-        style: dict[str, Any] = {
-            "marker": markers[str(mark)],
-            "fillstyle": fills[str(model)],
-            "ms": 4.5,
-            "mew": 0.7,
-            "zorder": 3,
-        }
-        axes.plot(own.tokens_total, own.accuracy, color=colours[str(model if hue == "model" else mark)], ls="", **style)
+    for model, own in cells.groupby("model", sort=False):
+        # A line plot with no line, since a scatter plot cannot fill half of a marker.
+        sns.lineplot(
+            own,
+            x="tokens_total",
+            y="accuracy",
+            hue=hue,
+            palette=colours,
+            style="mark",
+            markers=markers,
+            dashes=False,
+            estimator=None,
+            legend=False,
+            ax=axes,
+            linewidth=0,
+            fillstyle=fills[str(model)],
+            markersize=4.5,
+            markeredgewidth=0.7,
+            markeredgecolor="auto",
+            zorder=3,
+        )
 
 
 def _trend(axes: Axes, cells: pd.DataFrame, colour: str, dash: str) -> None:
     if trend := fit_trend(cells):
         tokens = np.geomspace(max(cells.tokens_total.min(), 1.1), cells.tokens_total.max(), 100)
-        axes.plot(tokens, trend.at(tokens), color=colour, ls=dash, lw=0.9, label=f"R² = {trend.r2:.2f}")
+        style = {"color": colour, "linestyle": dash, "linewidth": 0.9, "label": f"R² = {trend.r2:.2f}"}
+        sns.lineplot(x=tokens, y=trend.at(tokens), estimator=None, legend=False, ax=axes, **style)
 
 
 def _frame(axes: Axes, title: str, unit: str) -> None:
