@@ -28,8 +28,8 @@ lint: install
 
 # The paper's study under both cluster profiles, with no cluster, GPU, network or token.
 dry-run: install
-	HF_HUB_OFFLINE=1 $(BIN)/snakemake --profile slurm --dry-run --quiet rules
-	HF_HUB_OFFLINE=1 $(BIN)/snakemake --profile kubernetes --dry-run --quiet rules
+	HF_HUB_OFFLINE=1 $(BIN)/snakemake --profile slurm --dry-run
+	HF_HUB_OFFLINE=1 $(BIN)/snakemake --profile kubernetes --dry-run
 
 # The environment of GPU jobs, which the workflow finds by itself.
 vllm: .venv-vllm/installed

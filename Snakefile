@@ -20,11 +20,9 @@ rule all:
 
 
 onsuccess:
-    if modified(RESULTS.report) != REPORT_BEFORE and RESULTS.closing.exists():
-        print(f"\n{RESULTS.closing.read_text('utf-8')}", flush=True)
+    print(RUN.closing(), end="", flush=True)
 
 
 # A failed job's own message is far above the end of Snakemake's output, so it is said again.
 onerror:
-    for error, file in errors_since(RESULTS, STARTED).items():
-        print(f"\nStopped: {error}\nLog: {file}\n", file=sys.stderr, flush=True)
+    print(RUN.failures(), end="", file=sys.stderr, flush=True)

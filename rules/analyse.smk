@@ -1,9 +1,10 @@
-if STUDY.tables:
+if RUN.study.tables:
 
+    # Take the summary from tables that the study names.
     rule import_tables:
         input:
-            summary_inputs,
-            tables=[local(str(table)) for table in STUDY.tables],
+            tables=[local(str(table)) for table in RUN.study.tables],
+            due=DUE.summary,
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
             PATHS.manifest,
@@ -13,45 +14,21 @@ if STUDY.tables:
         conda:
             "../envs/analysis.yaml"
         params:
-            prices=lambda w, output: STUDY.prices,
-            settings=lambda w, output: as_json(paths=RESULTS, manifest=manifest()),
+            prices=lambda w, output: RUN.study.prices,
+            settings=SETTINGS.import_tables,
         shell:
-            "python -m bigotok.workflow summary.import_tables {params.prices:q} {input.tables:q} <<< {params.settings:q}"
+            "python -m bigotok.workflow --log {log:q} aggregate.import_tables {params.prices:q} {input.tables:q}"
+            " <<< {params.settings:q}"
             " 2>&1 | tee {log:q}"
-
-elif RACE:
-
-    # A race's course follows from the store, so it is worked out again here, and its finalists are scored.
-    rule conclude_race:
-        input:
-            lambda w: generated(pending().reported) + list(map(PATHS.benchmark, STUDY.benchmarks)),
-            lambda w: rerun_if(True, RESULTS.summary),
-        output:
-            report(PATHS.summary, caption="captions/table.rst", category="Tables"),
-            PATHS.sensitivity,
-            PATHS.manifest,
-        log:
-            PATHS.log("conclude_race"),
-        localrule: True
-        conda:
-            "../envs/analysis.yaml"
-        params:
-            settings=lambda w, output: as_json(
-                paths=RESULTS,
-                store=STUDY.store,
-                models=STUDY.models,
-                cells=pending().reported,
-                race=RACE,
-                manifest=manifest(),
-            ),
-        shell:
-            "python -m bigotok.workflow race.conclude <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 else:
 
+    # Work out each cell's accuracy, tokens, money and Token Cost.
     rule aggregate:
         input:
-            summary_inputs,
+            scores=INPUTS.all_scores,
+            marks=PATHS.filtered_listing,
+            due=DUE.summary,
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
             PATHS.sensitivity,
@@ -62,55 +39,86 @@ else:
         conda:
             "../envs/analysis.yaml"
         params:
-            settings=lambda w, output: as_json(paths=RESULTS, manifest=manifest(), prices=STUDY.model_prices),
+            settings=SETTINGS.aggregate,
         shell:
-            "python -m bigotok.workflow summary.aggregate <<< {params.settings:q} 2>&1 | tee {log:q}"
+            "python -m bigotok.workflow --log {log:q} aggregate.aggregate <<< {params.settings:q}" " 2>&1 | tee {log:q}"
 
 
-# The verdict, the intervals and frontier, the paper's tables and the validation of Big-O_tok, in one process.
-rule tabulate:
-    input:
-        PATHS.summary,
-    output:
-        table_files(TABLES.ALL),
-        PATHS.panels,
-        PATHS.closing,
-    log:
-        PATHS.log("tabulate"),
-    priority: 1  # it writes the verdict
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        arguments=lambda w, output: [RESULTS.root, STUDY.prices, not STUDY.tables],
-    shell:
-        "python -m bigotok.workflow report.tabulate {params.arguments:q} 2>&1 | tee {log:q}"
-
-
-# A target for the verdict on Big-O_tok. A `fail` is a finding, not an error.
-rule validate:
-    input:
-        [PATHS.table(f"{name}.csv") for name in TABLES.VALIDATION],
-    localrule: True
-
-
-# A target for the verdict on the strategies, with its intervals and frontier.
-rule decide:
-    input:
-        [PATHS.table(f"{name}.csv") for name in TABLES.DECISION],
-    localrule: True
-
-
-# A target for the record of how the results were made.
+# A target for the record of how the results were made. It is written with the summary, so that the two always agree.
 rule manifest:
     input:
         PATHS.manifest,
     localrule: True
 
 
+# Give the verdict on the strategies, with its intervals and frontier. The user is waiting for it, so it goes first.
+rule decide:
+    input:
+        summary=PATHS.summary,
+        manifest=PATHS.manifest,
+    output:
+        table_files(TABLES.DECISION),
+        PATHS.panels,
+        PATHS.closing,
+    log:
+        PATHS.log("decide"),
+    priority: 1
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        results=lambda w, output: RUN.paths.root,
+        has_cells=not RUN.study.tables,
+    shell:
+        "python -m bigotok.workflow --log {log:q} report.decide {params.results:q} {params.has_cells}"
+        " 2>&1 | tee {log:q}"
+
+
+# Give the verdict on Big-O_tok. A `fail` is a finding, not an error.
+rule validate:
+    input:
+        summary=PATHS.summary,
+    output:
+        table_files(TABLES.VALIDATION),
+    log:
+        PATHS.log("validate"),
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        results=lambda w, output: RUN.paths.root,
+        prices=lambda w, output: RUN.study.prices,
+    shell:
+        "python -m bigotok.workflow --log {log:q} report.validate {params.results:q} {params.prices:q}"
+        " 2>&1 | tee {log:q}"
+
+
+# Make the paper's tables of results.
+rule tabulate:
+    input:
+        summary=PATHS.summary,
+        sensitivity=[] if RUN.study.tables else PATHS.sensitivity,
+    output:
+        table_files(TABLES.RESULTS),
+    log:
+        PATHS.log("tabulate"),
+    localrule: True
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        results=lambda w, output: RUN.paths.root,
+        prices=lambda w, output: RUN.study.prices,
+        has_cells=not RUN.study.tables,
+    shell:
+        "python -m bigotok.workflow --log {log:q} report.tabulate {params.results:q} {params.prices:q}"
+        " {params.has_cells}"
+        " 2>&1 | tee {log:q}"
+
+
+# Draw the figures. This takes longest, so it starts early.
 rule draw:
     input:
-        PATHS.summary,
+        summary=PATHS.summary,
     output:
         report(
             update(directory(PATHS.figures)),
@@ -120,23 +128,25 @@ rule draw:
         ),
     log:
         PATHS.log("draw"),
+    priority: 1
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RESULTS.root,
+        results=lambda w, output: RUN.paths.root,
     shell:
-        "python -m bigotok.workflow report.draw {params.results:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} report.draw {params.results:q}" " 2>&1 | tee {log:q}"
 
 
+# Put it all on one page.
 rule report:
     input:
-        [PATHS.table(f"{name}.csv") for name in TABLES.ALL],
-        [PATHS.table_part(name) for name in TABLES.ALL],
-        PATHS.panels,
-        PATHS.figures,
-        PATHS.manifest,
-        PATHS.summary,
+        tables=[PATHS.table(f"{name}.csv") for name in TABLES.ALL],
+        table_parts=[PATHS.table_part(name) for name in TABLES.ALL],
+        panels=PATHS.panels,
+        figures=PATHS.figures,
+        manifest=PATHS.manifest,
+        summary=PATHS.summary,
     output:
         report(PATHS.report, caption="captions/page.rst", category="Report"),
     log:
@@ -145,6 +155,6 @@ rule report:
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RESULTS.root,
+        results=lambda w, output: RUN.paths.root,
     shell:
-        "python -m bigotok.workflow report.report {params.results:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} report.report {params.results:q}" " 2>&1 | tee {log:q}"

@@ -4,8 +4,8 @@
 
 rule prepare_check:
     output:
-        job=RESULTS.job("job.json"),
-        workload=RESULTS.job("work.json"),
+        job=JOB_PATHS.job("job.json"),
+        workload=JOB_PATHS.job("work.json"),
     log:
         PATHS.log("prepare_check/{model}/{job}"),
     wildcard_constraints:
@@ -14,14 +14,15 @@ rule prepare_check:
     conda:
         "../envs/analysis.yaml"
     params:
-        settings=lambda w, output: as_json(check=site_check()),
+        settings=SETTINGS.prepare_check,
     shell:
-        "python -m bigotok.workflow check_site.prepare_check {output:q} <<< {params.settings:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} check_site.prepare_check {output:q}"
+        " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 rule check_site:
     input:
-        lambda w: [RESULTS.job(file, site_check().name, site_check().job) for file in ("job.json", "receipt.0.json")],
+        INPUTS.site_check,
     log:
         PATHS.log("check_site"),
     retries: 0
@@ -29,4 +30,4 @@ rule check_site:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m bigotok.workflow check_site.check_site {input:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} check_site.check_site {input:q} 2>&1 | tee {log:q}"

@@ -6,13 +6,13 @@ rule probe:
         PATHS.log("probe/{model}/{job}"),
     localrule: True
     conda:
-        JOBS.conda_environment
+        RUN.jobs.conda_environment
     container:
-        ENVIRONMENT.image
+        RUN.environment.image
     envmodules:
-        *ENVIRONMENT.modules,
+        *RUN.environment.modules,
     params:
-        command=JOBS.probe_command,
+        command=RUN.jobs.probe_command,
     shell:
         "{params.command} {output:q} >{log:q} 2>&1"
 
@@ -21,12 +21,13 @@ rule probe:
 rule prepare_job:
     input:
         model=PATHS.model(),
-        benchmarks=job_benchmarks,
-        others=job_waits_for,
-        probe=lambda w: [PATHS.job("probe.json", w.model, w.job)] if JOBS.is_probed(w.model) else [],
+        datasets=INPUTS.benchmarks_of_job,
+        judging=INPUTS.for_judging,
+        probe=INPUTS.probe,
+        due=DUE.completions,
     output:
-        job=temp(RESULTS.job("job.json")),
-        workload=RESULTS.job("work.json"),
+        job=temp(JOB_PATHS.job("job.json")),
+        workload=JOB_PATHS.job("work.json"),
     log:
         PATHS.log("prepare_job/{model}/{job}"),
     wildcard_constraints:
@@ -35,35 +36,35 @@ rule prepare_job:
     conda:
         "../envs/analysis.yaml"
     params:
-        settings=job_settings,
+        settings=SETTINGS.prepare_job,
     shell:
-        "python -m bigotok.workflow prepare_job.prepare_job {output:q} {input.probe:q} <<< {params.settings:q}"
-        " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} prepare_job.prepare_job {output:q} {input.probe:q}"
+        " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 # The only expensive step, and the only one that queues: load a model once, and fill the store for many cells.
 # Retries belong in a profile. A rule's own would also retry inside the allocation, with its old resources.
 rule generate:
     input:
-        job=RESULTS.job("job.json"),
-        workload=RESULTS.job("work.json"),
+        job=JOB_PATHS.job("job.json"),
+        workload=JOB_PATHS.job("work.json"),
     output:
-        RESULTS.job("receipt.{shard}.json"),
+        JOB_PATHS.job("receipt.{shard}.json"),
     log:
-        RESULTS.log("generate/{model}/{job}.{shard}"),
+        JOB_PATHS.log("generate/{model}/{job}.{shard}"),
     benchmark:
-        RESULTS.job("benchmark.{shard}.tsv")
+        JOB_PATHS.job("benchmark.{shard}.tsv")
     conda:
-        JOBS.conda_environment
+        RUN.jobs.conda_environment
     container:
-        ENVIRONMENT.image
+        RUN.environment.image
     envmodules:
-        *ENVIRONMENT.modules,
-    threads: JOBS.threads
+        *RUN.environment.modules,
+    threads: RUN.jobs.threads
     resources:
-        **JOBS.resources(),
+        **RUN.jobs.resources(),
     params:
-        command=JOBS.command,
+        command=RUN.jobs.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -71,8 +72,8 @@ rule generate:
 # An endpoint needs a network and a key, and no GPU, so it is called from here.
 rule call_endpoint:
     input:
-        job=RESULTS.job("job.json"),
-        workload=RESULTS.job("work.json"),
+        job=JOB_PATHS.job("job.json"),
+        workload=JOB_PATHS.job("work.json"),
     output:
         PATHS.job("receipt.endpoint.json"),
     log:
@@ -82,4 +83,4 @@ rule call_endpoint:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m bigotok.workflow generate.generate False 0 {input:q} {output:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} generate.generate False 0 {input:q} {output:q}" " 2>&1 | tee {log:q}"

@@ -1,6 +1,7 @@
+# Find the model, and pin its revision.
 rule prepare_model:
     input:
-        lambda w: rerun_if(not pending().grid.pin(w.model), RESULTS.model(w.model)),
+        due=DUE.model,
     output:
         PATHS.model(),
     log:
@@ -9,22 +10,26 @@ rule prepare_model:
     conda:
         "../envs/analysis.yaml"
     params:
-        settings=model_settings,
+        settings=SETTINGS.prepare_model,
     shell:
-        "python -m bigotok.workflow prepare.pin_model {output:q} <<< {params.settings:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} prepare_model.prepare_model {output:q} <<< {params.settings:q}"
+        " 2>&1 | tee {log:q}"
 
 
+# Load the items and exemplars, and check that the gold answers score right under the benchmark's scorer.
 rule prepare_benchmark:
     input:
-        lambda w: rerun_if(not pending().grid.is_checked(w.benchmark), RESULTS.benchmark(w.benchmark)),
+        due=DUE.benchmark,
     output:
-        PATHS.benchmark(),
+        dataset=PATHS.benchmark(),
+        gold_check=PATHS.gold_check(),
     log:
         PATHS.log("prepare_benchmark/{benchmark}"),
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        settings=benchmark_settings,
+        settings=SETTINGS.prepare_benchmark,
     shell:
-        "python -m bigotok.workflow prepare.load_benchmark {output:q} <<< {params.settings:q} 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} prepare_benchmark.prepare_benchmark <<< {params.settings:q}"
+        " 2>&1 | tee {log:q}"

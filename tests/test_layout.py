@@ -75,7 +75,7 @@ def test_released_functions_stay_in_their_modules():
 
 def test_nothing_imports_torch_before_a_model_loads():
     modules = imported_by(
-        "import bigotok.workflow.startup, bigotok.workflow.steps.prepare_job, bigotok.workflow.steps.generate"
+        "import bigotok.workflow.rule_inputs, bigotok.workflow.steps.prepare_job, bigotok.workflow.steps.generate"
     )
     assert not modules & {"torch", "transformers", "vllm"}
 

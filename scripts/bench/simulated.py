@@ -5,8 +5,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.goal import Goal
-from bigotok.decision.race import Race, Results
+from bigotok.race.stopping import Race
 
 KINDS = ("budget", "target", "worth", "any")
 
@@ -56,5 +58,11 @@ def raced(correct: np.ndarray, costs: np.ndarray, **goal: float) -> Race:
     """The finished race of these results, whose strategies are named by their numbers."""
     race = Race(Goal("total", **goal), correct.shape[1], 0, [str(n) for n in range(len(correct))])
     while size := race.next_look:
-        race.look({name: Results(correct[int(name), :size], costs[int(name), :size]) for name in race.left})
+        race.look({name: as_outcomes(correct[int(name), :size], costs[int(name), :size]) for name in race.left})
     return race
+
+
+def as_outcomes(correct: np.ndarray, tokens: np.ndarray) -> Outcomes:
+    """One strategy's results, on items of one subtask. Only their total tokens are known."""
+    costs = dict.fromkeys(RULES, np.full(len(tokens), np.nan)) | {"total": tokens}
+    return Outcomes(np.arange(len(correct)), np.zeros(len(correct)), correct, costs)

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from bigotok.files import events
+
 
 class BigotokError(Exception):
     """An error that the user can correct. Its message names the place and the cure."""
@@ -29,9 +31,17 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> str:
     return f"unknown {what} '{name}'.{guess}{listing}"
 
 
-class _Formatter(logging.Formatter):
+class _Handler(logging.StreamHandler):  # type: ignore[type-arg]
+    """Writes the log to standard error, and sends its warnings and notices as events too."""
+
     def format(self, record: logging.LogRecord) -> str:
-        return ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        return f"Warning: {record.getMessage()}" if record.levelno >= logging.WARNING else record.getMessage()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        is_warning = record.levelno >= logging.WARNING
+        if is_warning or vars(record).keys() >= events.NOTICE.keys():
+            events.send(events.Notice(self.format(record), is_warning))
 
 
 @contextmanager
@@ -41,13 +51,12 @@ def console() -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("bigotok")
     if not logger.handlers:
-        handler = logging.StreamHandler()
-        handler.setFormatter(_Formatter())
-        logger.addHandler(handler)
+        logger.addHandler(_Handler())
         logger.setLevel(logging.INFO)
         logger.propagate = False
     try:
         yield
     except BigotokError as error:
         print(f"Error: {error}", file=sys.stderr)
+        events.send(events.Failure(str(error)))
         raise SystemExit(1) from None

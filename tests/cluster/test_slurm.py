@@ -104,8 +104,10 @@ def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transfor
     }
     strategies = ["vanilla_io", "fewshot_cot_k2"]
     checkout.study(models=models, benchmarks={"arithmetic": {"limit": 15}}, strategies=strategies)
-    checkout.snakemake(*QUICK)
+    output = checkout.snakemake(*QUICK)
 
+    rules = {"generate", "filter", "score", "aggregate", "validate", "decide", "tabulate", "draw", "report"}
+    assert rules <= set(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", output))
     assert (checkout.folder / "results/t/report.html").exists()
     jobs = slurm.jobs()  # the cheap rules did not queue
     wanted = {"JobState": "COMPLETED", "Partition": "gpu", "NumNodes": "1", "NumTasks": "1", "Restarts": "0"}

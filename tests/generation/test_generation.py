@@ -12,7 +12,7 @@ from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
 from bigotok.generation import runner
-from bigotok.generation.progress import Counts, describe
+from bigotok.generation.progress import Counts
 from bigotok.generation.workload import measure_workload
 from bigotok.store import Reader, Writer
 from bigotok.strategies import STRATEGIES
@@ -186,6 +186,6 @@ def test_pitfall_11_a_prompt_that_does_not_fit_is_named_before_the_model_loads(t
         sized(tmp_path, tiny, **settings)
 
 
-def test_progress_adds_up_jobs_and_shows_the_time_left_of_the_slowest():
-    jobs = [Counts(25, 100, 50, 6000, 0.25, seconds=30), Counts(10, 20, 10, 400, 0.0, seconds=30)]
-    assert describe(jobs) == "35/120 items, 60 calls, 6,400 output tokens, $0.25, 0:01:30 left"
+def test_progress_shows_the_work_so_far_and_the_time_left_at_its_rate():
+    counts = Counts(items=35, total=120, calls=60, tokens=6400, usd=0.25, seconds=37)
+    assert counts.describe() == "35/120 items, 60 calls, 6,400 output tokens, $0.25, 0:01:30 left"

@@ -29,6 +29,11 @@ def wait_for(condition, what, seconds=480):
     return value
 
 
+def named_cells(dry_run, folder):
+    """The cells that a dry run names as due in this folder of the results. Those to generate are due in `store`."""
+    return {cell.removesuffix(".parquet") for cell in re.findall(rf"due-[^/]+/{folder}/([^\s,;]+)", dry_run)}
+
+
 class Checkout:
     def __init__(self, folder):
         self.folder, self.prefix = folder, []  # `prefix` goes before every command

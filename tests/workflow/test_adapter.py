@@ -18,6 +18,7 @@ def look(wildcards):
     SEEN.update({name: getattr(ADAPTER, name) for name in names.split()}, deployment=sorted(ADAPTER.deployment))
     SEEN.update(site=ADAPTER.site_resources(wildcards, [], 2), granted=ADAPTER.granted())
     SEEN.update(scheduler=ADAPTER.default_resource("scheduler"))
+    SEEN.update(forced=[ADAPTER.is_forced("generate"), *ADAPTER.forced_files])
     return []
 
 rule generate:
@@ -36,7 +37,7 @@ def seen(folder, *arguments):
 
 def test_a_local_run(tmp_path):
     (tmp_path / "study.yaml").write_text("name: t")
-    options = "results/new.txt -c 3 --configfile study.yaml --config only=x --sdm env-modules --resources gpu=2"
+    options = "results/new.txt --force -c 3 --configfile study.yaml --config only=x --sdm env-modules --resources gpu=2"
     site = "--default-resources runtime=attempt*5 scheduler=slurm --set-resources generate:gres=gpu:1"
     found = seen(tmp_path, *options.split(), *site.split(), "--set-threads", "generate=7")
     defaults, overrides = found.pop("site")
@@ -54,6 +55,7 @@ def test_a_local_run(tmp_path):
         "deployment": ["env_modules"],
         "granted": {"gpu": 2},
         "scheduler": "slurm",
+        "forced": [False, "results/new.txt"],
     }
 
 
@@ -61,9 +63,10 @@ def test_a_dry_run_of_a_module_with_a_prefix(tmp_path):
     (tmp_path / "outer.smk").write_text(
         'module inner:\n    snakefile: "Snakefile"\n    prefix: "elsewhere"\n\nuse rule * from inner as inner_*\n'
     )
-    found = seen(tmp_path, "inner_generate", "-n", "-s", "outer.smk", "--set-resources", "inner_generate:gpu=2")
+    found = seen(tmp_path, "inner_generate", "-nF", "-s", "outer.smk", "--set-resources", "inner_generate:gpu=2")
     assert (found["is_module"], found["moves_paths"], found["executes"]) == (True, True, False)
     assert (found["targets"], found["site"][1]) == (["inner_generate"], {"gpu": 2})
+    assert found["forced"] == [True]
 
 
 def test_the_kubernetes_plugin_still_makes_the_calls_that_are_guarded():

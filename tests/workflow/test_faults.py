@@ -38,6 +38,10 @@ def rows(checkout):
     return cells.drop(columns=["completion_ids", "latency"]).reset_index(drop=True)
 
 
+def numbers(checkout):
+    return checkout.summary().drop(columns=["latency_p50", "latency_p95"])
+
+
 def cell_names(checkout):
     return [f"{cell.benchmark}/{cell.strategy}" for cell in checkout.summary().itertuples()]
 
@@ -53,6 +57,7 @@ def test_a_run_that_is_interrupted_in_any_way_pays_again_only_for_calls_in_fligh
                 cwd=checkout.folder,
                 env=checkout.environment,
                 start_new_session=True,
+                preexec_fn=heed_signals,
             )
             wait_for(lambda goal=goal, run=run: len(server.bodies) >= goal or run.poll() is not None, "some calls")
             assert run.poll() is None and paid_twice(server) - twice <= 2 * 4
@@ -65,6 +70,12 @@ def test_a_run_that_is_interrupted_in_any_way_pays_again_only_for_calls_in_fligh
     calls = checkout.cell("m/arithmetic/cot_sc2", "calls")
     asked = [json.dumps([json.loads(call.messages), call.seed % 2**31]) for call in calls.itertuples()]
     assert list(calls.text) == [replies[key]["choices"][0]["message"]["content"] for key in asked] and len(calls) == 500
+
+
+def heed_signals():
+    """Undo what nohup or a shell's `&` did, which a child would inherit."""
+    for ending in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(ending, signal.SIG_DFL)
 
 
 def paid_twice(server):
@@ -97,25 +108,40 @@ def test_after_any_edit_the_results_are_those_of_a_fresh_folder_and_the_old_verd
             ),
         ]
 
+        source_edits = [
+            ("calls/prices.py", "premium) / 1e6", "premium) / 1e3"),
+            ("workflow/steps/score.py", "dataset.weight(style, k) or k,", "dataset.weight(style, k) or k + 1,"),
+            ("scoring/outliers.py", "_DEVIATIONS = 4", "_DEVIATIONS = 1"),
+        ]
+        made = []  # the source edits so far
+        checkout.environment["PYTHONPATH"] = str(folder / "scripts")
+
         def save(to):
             for name, text in (files | {"study.yaml": yaml.safe_dump(study)}).items():
                 (to / name).write_text(text)
 
         save(folder)
         checkout.snakemake(SUMMARY)
-        for edit in rng.sample(edits, len(edits)):
-            edit()
-            save(folder)
-            assert "is out of date" in checkout.run("bigotok", "recommend", fails=True)
+        for edit in rng.sample(edits + source_edits, len(edits + source_edits)):
+            before = numbers(checkout)
+            if edit in source_edits:
+                checkout.edit(*edit)
+                made.append(edit)
+                assert "code has changed" in checkout.run("bigotok", "recommend")
+            else:
+                edit()
+                save(folder)
+                assert "is out of date" in checkout.run("bigotok", "recommend", fails=True)
             if rng.random() < 0.7:
                 shutil.rmtree(folder / ".snakemake")
             save((fresh := Checkout(tmp_path_factory.mktemp("fresh"))).folder)
+            for source_edit in made:
+                fresh.edit(*source_edit)
             for each in (checkout, fresh):
                 each.snakemake(SUMMARY)
             pd.testing.assert_frame_equal(rows(checkout), rows(fresh))
-            pd.testing.assert_frame_equal(
-                *(each.summary().drop(columns=["latency_p50", "latency_p95"]) for each in (checkout, fresh))
-            )
+            pd.testing.assert_frame_equal(numbers(checkout), numbers(fresh))
+            assert edit not in source_edits or not numbers(checkout).equals(before)
         assert "m on b" in checkout.run("bigotok", "recommend")
 
 
@@ -178,11 +204,13 @@ def test_a_terminal_shows_live_progress_and_a_failure_is_said_once(checkout, fai
     with Server(
         lambda body: (401, {"error": {"message": "Bad key"}}, {}) if fails else time.sleep(0.3) or steady(body)
     ) as server:
-        checkout.study(models=endpoint(server, price="GPT-4o"), benchmarks={"arithmetic": {"limit": 40}})
+        models = endpoint(server, price="GPT-4o")
+        models["later"] = models["m"] | {"id": "later"}
+        checkout.study(models=models, benchmarks={"arithmetic": {"limit": 20}})
         ours, theirs = pty.openpty()
         environment, shown = checkout.environment | {"TERM": "xterm", "COLUMNS": "200"}, b""
         run = subprocess.Popen(
-            [BIN / "bigotok", "run", "study.yaml", SUMMARY],
+            [BIN / "bigotok", "run", "study.yaml", SUMMARY, "--cores", "1"],
             cwd=checkout.folder,
             env=environment,
             stdout=theirs,
@@ -192,7 +220,7 @@ def test_a_terminal_shows_live_progress_and_a_failure_is_said_once(checkout, fai
         with suppress(OSError):
             while part := os.read(ours, 4096):
                 shown += part
-    assert run.wait() == fails and b"localrule" not in shown
+    assert run.wait() == fails and b"localrule" not in shown and b"/20 items" not in shown
     assert (
         shown.count(b"Check the key in OPENAI_API_KEY") == 1
         if fails

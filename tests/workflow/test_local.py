@@ -43,7 +43,7 @@ def test_a_finished_study_has_nothing_to_do_even_after_a_move(finished):
 
 def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing(finished, tiny):
     finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3"])
-    assert finished.planned(SUMMARY) == {"score": 1, "aggregate": 1}
+    assert finished.planned(SUMMARY) == dict.fromkeys(["collect", "filter", "score", "aggregate"], 1)
     finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3", "zeroshot_cot"])
     finished.snakemake(SUMMARY)
     assert generated(finished) == [33, 3]
@@ -55,7 +55,7 @@ def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(fi
     finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = visible(text) + ' '")
     assert finished.planned(SUMMARY) == {"prepare_benchmark": 1, "score": 1, "aggregate": 1}
     # An extractor that always says 4 would fail the self-check, so the mark of a rescoring is made after it.
-    finished.edit("scoring/cell.py", '"answer": winners[method.scoring][0].answer', '"answer": "4"')
+    finished.edit("scoring/cell.py", "[repeats[0].answer for repeats", "['4' for repeats")
     finished.snakemake(SUMMARY)
     assert set(finished.cell("m/arithmetic/cot_sc5").answer) == {"4"}
     assert list(finished.summary().unparsed) == [0, 0, 0]
@@ -65,7 +65,9 @@ def test_pitfall_24_a_price_generates_nothing_and_a_prompt_only_its_own_cell(fin
     finished.edit("data/prices.yaml", "input: 2.5", "input: 3.5")
     assert finished.planned(SUMMARY) == {"aggregate": 1}
     finished.edit("strategies/vanilla_io.py", 'task.messages("direct")', 'task.messages("direct", 1)')
-    assert finished.planned(SUMMARY) == dict.fromkeys(["prepare_job", "generate", "score", "aggregate"], 1)
+    assert finished.planned(SUMMARY) == dict.fromkeys(
+        ["prepare_job", "generate", "collect", "filter", "score", "aggregate"], 1
+    )
 
 
 def test_switching_the_method_generates_nothing_even_without_snakemakes_records(finished):

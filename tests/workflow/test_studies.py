@@ -8,6 +8,7 @@ import pytest
 
 from bigotok.analysis.summary_files import PUBLISHED
 from bigotok.report import names
+from support.checkout import named_cells
 from support.needs import SMOL, shared
 
 SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
@@ -36,8 +37,9 @@ def test_a_real_model_runs_all_18_cells_of_the_real_benchmarks(checkout):
 def test_the_papers_study_dry_runs_with_no_gpu_network_or_token(checkout, arguments):
     checkout.environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(checkout.folder / "empty")}
     checkout.environment.pop("HF_TOKEN", None)
-    output = checkout.run("snakemake", "-n", "--printshellcmds", *arguments.split())
-    cells = set(re.findall(r'"([^"/]+/[^"/]+/[^"/]+)":\["', output))
+    output = checkout.run("snakemake", "-n", *arguments.split())
+    cells = named_cells(output, "cells")
+    assert cells == named_cells(output, "store")
     assert (len(cells), sum("_k" in cell for cell in cells)) == (108, 54)
     assert sorted(re.findall(r"\bgpu=(\d)", output)) == ["1", "1", "2"]
     assert not (checkout.folder / "results").exists() and not (checkout.folder / "store").exists()

@@ -37,7 +37,7 @@ class Outcomes:
     def of(cls, scored: pa.Table, calls: pa.Table, measure: str, price: Price | None) -> Self:
         """The outcomes of scored items, with the costs of their calls."""
         scored = scored.sort_by("item_id")
-        usage = Usage({name: parquet.floats(calls, name) for name in COUNTS}, measure, price)
+        usage = usage_in(calls, measure, price)
         owners = np.asarray(pc.index_in(calls["item_id"], scored["item_id"].combine_chunks()))
         return cls(
             items=np.asarray(scored["item_id"]),
@@ -45,7 +45,7 @@ class Outcomes:
             correct=parquet.floats(scored, "correct"),
             costs={rule: np.bincount(owners, shares, len(scored)) for rule, shares in call_costs(usage).items()},
             latency=if_all_known(parquet.floats(scored, "latency")),
-            ballots=scored.select(_BALLOTS),
+            ballots=scored.select(_BALLOTS) if "ballots" in scored.column_names else None,
         )
 
     def has_items_of(self, other: "Outcomes") -> bool:
@@ -61,6 +61,10 @@ class Outcomes:
             latency=None if self.latency is None else self.latency[kept],
             ballots=None if self.ballots is None else self.ballots.filter(kept),
         )
+
+
+def usage_in(calls: pa.Table, measure: str, price: Price | None = None) -> Usage:
+    return Usage({name: parquet.floats(calls, name) for name in COUNTS}, measure, price)
 
 
 def read_outcomes(paths: Paths, cell_id: str, price: Price | None = None) -> Outcomes:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from bigotok.benchmarks.draws import draw
 from bigotok.files.frozen import Frozen
@@ -110,7 +110,13 @@ class Dataset(Frozen):
     items: tuple[Item, ...]
     layouts: dict[str, Layouts]  # by subtask
     provenance: Provenance
-    checked: str | None = None  # a fingerprint of the scorer with which its gold answers passed the self-check
+
+    def with_items(self, items: Iterable[Item]) -> Self:
+        return self.model_copy(update={"items": tuple(items)})
+
+    def with_item_ids(self, ids: Iterable[str]) -> Self:
+        wanted = set(ids)
+        return self.with_items(item for item in self.items if item.id in wanted)
 
     def weight(self, style: Style, k: int) -> float:
         """The mean length of an item's `k` exemplars, in units of the mean exemplar."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from tabulate import tabulate
@@ -52,14 +52,10 @@ def command(
     if max_cost is not None and (unpriced := [c for c in wanted if not study.models[study.cells[c].model].price]):
         raise BigotokError(f"--max-cost: {unpriced[0]} has no `price`. Set one on its model (docs/deciding.md).")
     before = _read(Paths(baseline), cells, UNITS[study.method.measure]) if baseline else {}
-    run.run_workflow(
-        file,
-        paths,
-        [str(paths.summary), *arguments],
-        closing=False,
-        verbose=False,
-        **({} if cells == "*" else {"only": cells}),
-    )
+    options: dict[str, Any] = {} if cells == "*" else {"only": cells}
+    if not run.run_workflow(file, paths, [str(paths.summary), *arguments], **options):
+        raise BigotokError("nothing was run, so nothing was checked. For a result, leave out --dry-run and the like.")
+    run.require_results(paths, file)
     now = _read(paths, cells, UNITS[study.method.measure])
     checks = run_checks(now, before, limits)
     text = _summary(study.name, checks, limits, [cell for cell in now if before and cell not in before])

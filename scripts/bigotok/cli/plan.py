@@ -10,7 +10,9 @@ from bigotok.cli.plan_table import format_plan
 from bigotok.errors import BigotokError
 from bigotok.files.paths import Paths
 from bigotok.generation.estimate.models import estimate_models
+from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
+from bigotok.workflow.freshness import Freshness
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 
@@ -30,6 +32,6 @@ def command(
         raise BigotokError(f"`plan` has no use for {arguments[0]} without --pilot. See `bigotok plan --help`.")
     if pilot:
         paths = Paths.of(study.name).pilot
-        run.run_workflow(file, paths, [str(paths.summary), *arguments], closing=False, verbose=False, pilot=str(pilot))
+        run.run_workflow(file, paths, [str(paths.summary), *arguments], pilot=str(pilot))
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    print(format_plan(list(estimate_models(study))))
+    print(format_plan(list(estimate_models(study, Freshness(Grid(study))))))

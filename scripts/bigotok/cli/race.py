@@ -6,9 +6,9 @@ import typer
 
 from bigotok.cli import run
 from bigotok.cli.goal import AsJson, Budget, Rule, Target, Worth, read_goal
-from bigotok.files.paths import Paths
+from bigotok.race.settings import as_option
 from bigotok.study.reader import read_study
-from bigotok.workflow.race_setup import as_option, for_racing
+from bigotok.workflow.options import Options
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 
@@ -25,8 +25,8 @@ def command(
 ) -> None:
     option = as_option(read_goal(budget, target, worth, rule))
     file, arguments = run.study_and_arguments(study_file, context)
-    study, _ = for_racing(read_study(file), option)
-    paths = Paths.of(study.name).race
-    run.run_workflow(file, paths, arguments, closing=not as_json, verbose=verbose, race=option)
-    if as_json:
+    _, paths, _ = Options(race=option).applied_to(read_study(file))
+    has_run = run.run_workflow(file, paths, arguments, closing=not as_json, verbose=verbose, race=option)
+    if as_json and has_run:
+        run.require_results(paths, file)
         print(*map(json.dumps, json.loads(paths.manifest.read_text())["race"]["outcomes"]), sep="\n")

@@ -18,10 +18,10 @@ from bigotok.decision.frontier import describe_rule_changes
 from bigotok.decision.recommendation import recommend_for
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import DEFAULT_PRICES, Paths
+from bigotok.race.verdict import races_answering
 from bigotok.report.closing import FINALISTS_ONLY
-from bigotok.study.reader import read_study
-from bigotok.workflow.freshness import outgrown
-from bigotok.workflow.job_index import latest_study
+from bigotok.workflow.freshness import staleness
+from bigotok.workflow.last_run import study_meant
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     goal = replace(read_goal(budget, target, worth, rule), max_latency=max_latency)
-    summary, paths = _locate(source := results or latest_study())
-    is_study = source.suffix.lower() in (".yaml", ".yml")
-    if problem := outgrown(Paths(summary.parent.parent), source if is_study else None):
-        if is_study:
-            raise BigotokError(f"{problem} To see the old verdict, name the folder.")
-        log.warning(problem)
+    summary, paths = _locate(results)
     cells = read_tables([summary], None if paths else read_prices(DEFAULT_PRICES))
     for column, name in (("model", model), ("benchmark", benchmark)):
         if name and name not in set(cells[column]):
@@ -69,15 +64,19 @@ def command(
             f"{summary}: the latency of {untimed[0].model} on {untimed[0].benchmark} is not known. Only an endpoint's "
             "calls are timed. Name such a model with --model, or leave out --max-latency."
         )
-    if paths and paths.root.name == "race":
-        log.warning(FINALISTS_ONLY)
+    if paths and (races := races_answering(goal, paths, found)):
+        goal = races[0].goal
+        verdicts = [(race.finalists, race.verdict()) for race in races]
+    else:
+        verdicts = [(evidence, recommend_for(evidence, goal)) for evidence in found]
+        if paths and paths.root.name == "race":
+            log.warning(FINALISTS_ONLY)
     if as_json:
-        for evidence in found:
-            print(json.dumps(recommend_for(evidence, goal)._asdict()))
+        for _, verdict in verdicts:
+            print(json.dumps(verdict._asdict()))
         return
     print(f"{goal}\n{Summary(cells).caption}")
-    for evidence in found:
-        verdict = recommend_for(evidence, goal)
+    for evidence, verdict in verdicts:
         print(f"\n{verdict.line}", *verdict.reasons, *filter(None, [describe_rule_changes(evidence)]), sep="\n  ")
     if cautions := accuracy_cautions(cells):
         print("", *cautions, sep="\n")
@@ -90,14 +89,34 @@ def command(
         print("\nModels count tokens differently, so they are compared with one another only under --rule money.")
 
 
-def _locate(source: Path) -> tuple[Path, Paths | None]:
-    """The summary's file, and its folder's paths if the cells' files are there too."""
-    if source.suffix.lower() in (".yaml", ".yml"):
-        paths = Paths.of(read_study(source).name)
+def _locate(source: Path | None) -> tuple[Path, Paths | None]:
+    """The summary's file, and its folder's paths if the cells' files are there too.
+
+    A study's results are refused if they are out of date. A folder that is named gets a warning.
+    """
+    study_file = None
+    if source is None or source.suffix.lower() in (".yaml", ".yml"):
+        study = study_meant(source)
+        study_file = study.file
+        paths = _results_of(study.name, study_file)
     elif source.is_dir():
         paths = Paths(source)
     elif (paths := Paths(source.absolute().parent.parent)).summary != source.absolute():
         return source, None
     if not paths.summary.exists():
         raise BigotokError(f"there is no {paths.summary}. Run the study first, in this folder.")
+    if stale := staleness(paths, study_file):
+        if study_file and stale.study_changed:
+            raise BigotokError(f"{stale.message} To see the old verdict, name the folder.")
+        log.warning(stale.message)
     return paths.summary, paths if (paths.root / "cells").is_dir() else None
+
+
+def _results_of(name: str, study_file: Path) -> Paths:
+    """The study's folder, or its race's if only that has a summary, or only that one is up to date."""
+    whole = Paths.of(name)
+    if not whole.race.summary.exists():
+        return whole
+    if not whole.summary.exists():
+        return whole.race
+    return whole.race if staleness(whole, study_file) and not staleness(whole.race, study_file) else whole

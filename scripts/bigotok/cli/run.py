@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +9,11 @@ from typing import Annotated
 
 import typer
 
-from bigotok.cli.watch import watch
+from bigotok.cli.watch import show_all, watch
 from bigotok.errors import BigotokError
 from bigotok.files.paths import Paths
 from bigotok.study.reader import STUDY_KEYS, read_study
 from bigotok.workflow.launch import find_study, snakemake_command
-from bigotok.workflow.lifeline import hold
 
 CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 AnyStudy = Annotated[
@@ -45,18 +43,28 @@ def command(context: typer.Context, study: AnyStudy = None, verbose: Verbose = F
 
 def run_workflow(
     file: Path, paths: Paths, arguments: Sequence[str], *, closing: bool = False, verbose: bool = False, **options: str
-) -> None:
-    """Run Snakemake to its end, for another command. `options` are keys of its --config."""
+) -> bool:
+    """Run Snakemake to its end, for another command. `options` are keys of its --config.
+
+    Returns False if the arguments only asked Snakemake what it would do, as --dry-run does.
+    """
     if any(argument.startswith("--config") and argument != "--configfile" for argument in arguments):
         raise BigotokError("this command takes the study as its file has it. Leave out --config, and edit the file.")
-    config = ["--config", *(f"{name}={value}" for name, value in options.items())] * bool(options)
+    config = ["--config", *(f"{name}={value}" for name, value in options.items())] if options else []
     command = snakemake_command(file, [*arguments, *config])
-    if not (verbose or any(map(_ASKS_FOR_OUTPUT.match, arguments))):
-        return watch(command, paths, closing=closing)
-    hold()
-    if subprocess.run(command, stdout=sys.__stderr__).returncode:
-        raise BigotokError("the run failed; its messages are above. What it finished is in the store.")
-    return None
+    if verbose or any(map(_ASKS_FOR_OUTPUT.match, arguments)):
+        return show_all(command)
+    return watch(command, paths, closing=closing)
+
+
+def require_results(paths: Paths, file: Path) -> None:
+    """Raise an error unless the run that has just ended has left a summary of the study as it is now."""
+    from bigotok.workflow.freshness import staleness  # slow to import, and `run` has no use for it
+
+    if not paths.manifest.exists() or staleness(paths, file):
+        raise BigotokError(
+            f"the run stopped before it brought {paths.root} up to date. Leave out Snakemake's --until or --omit-from."
+        )
 
 
 def study_and_arguments(study: str | None, context: typer.Context) -> tuple[Path, list[str]]:

@@ -9,12 +9,12 @@ from tabulate import tabulate
 from bigotok.backends.api.spending import cost_of
 from bigotok.calls.prices import Price, read_prices
 from bigotok.errors import BigotokError, unknown
-from bigotok.files.paths import DEFAULT_PRICES, Paths
+from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.store import Reader, StoreLocation, inventory
 from bigotok.store.location import Section, is_uri
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
-from bigotok.workflow.job_index import latest_study
+from bigotok.workflow.last_run import latest_run
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 _WHICH = "A store, or a study that uses one. By default that of the last study run here, or ./store."
@@ -72,9 +72,11 @@ def delete(
 
 def _find(named: str | None, *, new: bool = False) -> tuple[str, Study | None]:
     """The store's address, and the study if it was found by one."""
-    if named is None and any(Path().glob(str(Paths.of("*").job_index))):
-        named = str(latest_study())
-    study = read_study(Path(named)) if named and named.lower().endswith((".yaml", ".yml")) else None
+    study = None
+    if named is None and (run := latest_run()):
+        study = run.read_study()
+    elif named and named.lower().endswith((".yaml", ".yml")):
+        study = read_study(Path(named))
     place = study.store if study else named if named and is_uri(named) else str(Path(named or "store").resolve())
     if not (new or is_uri(place) or any((Path(place) / section).is_dir() for section in inventory.SECTIONS)):
         raise BigotokError(

@@ -1,11 +1,11 @@
-"""Running Snakemake with its output in a log, and showing only its progress, its warnings and why it failed."""
+"""Running Snakemake for a command: with all of its output, or with only its progress, warnings and why it failed."""
 
-import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,38 +13,44 @@ import psutil
 from rich.console import Console
 from rich.markup import escape
 
+from bigotok.cli.study_progress import StudyProgress
 from bigotok.errors import BigotokError
+from bigotok.files import events
 from bigotok.files.paths import Paths
-from bigotok.generation.progress import Counts, describe, read_counts
 from bigotok.workflow.lifeline import hold
-from bigotok.workflow.logs import error_in, errors_since, modified
+from bigotok.workflow.logs import failures_since, logs_since, modified
 
-_POLL_SECONDS, _FIRST_LINE_SECONDS = 0.1, 15  # when piped, each further line of progress waits twice as long
+_POLL_SECONDS = 0.2
+_FIRST_LINE_SECONDS = 15  # when piped, each further line of progress waits twice as long
 MAX_WARNINGS = 6
-_NOTICE = re.compile(
-    r"^(?:Warning: |redo: |An earlier run |Copied \d|.* now links to |.* items\..* Left: ).*", re.MULTILINE
-)
-_RULE = re.compile(r"^(?:local)?rule (\w+):", re.MULTILINE)
-_STAGES = {
+_STAGES = {  # by the folder of the latest log
     "prepare_model": "Finding the model",
     "prepare_benchmark": "Reading the benchmark",
     "probe": "Trying vLLM",
     "prepare_job": "Counting the calls to make",
     "generate": "Waiting for the model",
-    "call_endpoint": "Calling the endpoint",
+    "stop_race": "Replaying the race",
+    "collect": "Copying calls from the store",
+    "filter": "Scoring",
     "score": "Scoring",
+    "score_cell": "Scoring",
 }
 
 
-def watch(command: Sequence[str], paths: Paths, *, closing: bool) -> None:
-    """Run the command to its end, and raise an error with the cause if it fails. `closing` prints the results."""
+def watch(command: Sequence[str], paths: Paths, *, closing: bool) -> bool:
+    """Run the command to its end, and raise an error with the cause if it fails. `closing` prints the results.
+
+    Returns False if Snakemake was only asked what it would do.
+    """
     watcher = _Watcher(paths, closing)
     hold()
     with watcher.log.open("wb") as log, watcher.console.status("Starting") as status:
-        process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+        environment = events.environment_for(watcher.log)
+        process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)
         try:
             while process.poll() is None:
-                time.sleep(_POLL_SECONDS)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
                 status.update(escape(watcher.update()))
         except KeyboardInterrupt:
             _interrupt(process)
@@ -54,6 +60,17 @@ def watch(command: Sequence[str], paths: Paths, *, closing: bool) -> None:
     if process.returncode:
         raise BigotokError(watcher.cause())
     watcher.finish()
+    return events.RunStarted() in events.read_beside(watcher.log)
+
+
+def show_all(command: Sequence[str]) -> bool:
+    """Run the command to its end, with its output on standard error. Returns what `watch` does."""
+    hold()
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "snakemake.log")
+        if subprocess.run(command, stdout=sys.__stderr__, env=events.environment_for(log)).returncode:
+            raise BigotokError("the run failed; its messages are above. What it finished is in the store.")
+        return events.RunStarted() in events.read_beside(log)
 
 
 def _interrupt(process: subprocess.Popen[bytes]) -> None:
@@ -69,27 +86,27 @@ def _interrupt(process: subprocess.Popen[bytes]) -> None:
 
 class _Watcher:
     def __init__(self, paths: Paths, closing: bool) -> None:
-        self._paths, self._started, self.console = paths, time.time(), Console(stderr=True, highlight=False)
+        self._paths = paths
+        self._started = time.time()
+        self.console = Console(stderr=True, highlight=False)
         self.log = paths.root / "snakemake" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 1000:03}.log"
         self.log.parent.mkdir(parents=True, exist_ok=True)
-        self._closing, self._closing_before = closing, modified(paths.closing)
-        self._read: dict[Path, int] = {}  # bytes
-        self._said: set[str] = set()
-        self._jobs: dict[Path, Counts] = {}
-        self._stage, self._next_line = "Starting", float(_FIRST_LINE_SECONDS)
+        self._closing = closing
+        self._closing_before = modified(paths.closing)
+        self._progress = StudyProgress(paths, self._started)
+        self._said: set[events.Notice] = set()
+        self._next_line = float(_FIRST_LINE_SECONDS)
 
     def update(self) -> str:
         """Print what is new, and return the line of progress."""
-        for text in self._new_text():
-            for notice in _NOTICE.findall(text):
-                self._say(notice)
-            for rule in _RULE.findall(text):
-                self._stage = _STAGES.get(rule, "Writing the report")
-        for file in self._fresh("jobs/*/*/progress.*.json"):
-            self._jobs[file] = read_counts(file) or self._jobs.get(file, Counts())
-        line = (
-            describe(self._jobs.values()) if any(job.items < job.total for job in self._jobs.values()) else self._stage
-        )
+        logs = logs_since(self._paths, self._started)
+        for event in (event for log in (self.log, *logs) for event in events.read_beside(log)):
+            if isinstance(event, events.Notice):
+                self._say(event)
+            elif isinstance(event, events.JobSize):
+                self._progress.expect(event)
+        counts = self._progress.counts()
+        line = counts.describe() if counts and counts.items < counts.total else self._stage(logs)
         if not self.console.is_terminal and time.time() - self._started > self._next_line:
             self._next_line *= 2
             self._print(f"{line}.")
@@ -105,35 +122,35 @@ class _Watcher:
             print(f"Done. The results are in {self._paths.root}.")
 
     def cause(self) -> str:
-        if errors := errors_since(self._paths, self._started):
-            return "\n".join(f"{error}\nLog: {file}" for error, file in list(errors.items())[:3])
-        last = "\n".join(self.log.read_text(errors="replace").strip().splitlines()[-8:])
-        return f"{error_in(self.log) or last}\nLog: {self.log}"
+        if failures := failures_since(self._paths, self._started):
+            return "\n".join(f"{message}\nLog: {log}" for message, log in list(failures.items())[:3])
+        last_lines = "\n".join(self.log.read_text(errors="replace").strip().splitlines()[-8:])
+        return f"{events.failure_beside(self.log) or last_lines}\nLog: {self.log}"
+
+    def _stage(self, logs: Sequence[Path]) -> str:
+        if not logs:
+            return "Starting"
+        if any(isinstance(event, events.JobSize) and event.items for event in events.read_beside(logs[-1])):
+            return _STAGES["generate"]  # a job in a queue has no log yet
+        rule = logs[-1].relative_to(self._paths.logs).with_suffix("").parts[0]
+        return _STAGES.get(rule, "Writing the report")
 
     def _print_closing(self) -> None:
         if self._closing:
-            if self._jobs:
-                self._print(f"Generated {describe(self._jobs.values()).partition(', ')[2].rpartition(', ')[0]}.\n")
+            if counts := self._progress.counts():
+                self._print(f"Generated {counts.describe_work()}.\n")
             print(self._paths.closing.read_text("utf-8"), flush=True)
         self._closing = False
 
-    def _say(self, notice: str) -> None:
-        warnings = sum(said.startswith("Warning") for said in self._said) * notice.startswith("Warning")
-        if notice not in self._said and warnings <= MAX_WARNINGS:
-            self._print(notice if warnings < MAX_WARNINGS else f"Further warnings are in {self.log}.")
+    def _say(self, notice: events.Notice) -> None:
+        if notice in self._said:
+            return
+        warnings = sum(said.is_warning for said in self._said)
         self._said.add(notice)
+        if not notice.is_warning or warnings < MAX_WARNINGS:
+            self._print(notice.text)
+        elif warnings == MAX_WARNINGS:
+            self._print(f"Further warnings are in {self.log}.")
 
     def _print(self, text: str) -> None:
         self.console.print(text, markup=False, emoji=False, soft_wrap=True)
-
-    def _fresh(self, pattern: str) -> Iterator[Path]:
-        return (file for file in self._paths.root.glob(pattern) if (modified(file) or 0) >= self._started)
-
-    def _new_text(self) -> Iterator[str]:
-        """The whole lines that each log has gained. A cluster's jobs write only to their own."""
-        for file in (self.log, *self._fresh("logs/generate/*/*.log")):
-            with suppress(OSError), file.open("rb") as opened:
-                opened.seek(self._read.get(file, 0))
-                lines = opened.read().rpartition(b"\n")[0]
-                self._read[file] = self._read.get(file, 0) + len(lines)
-                yield lines.decode(errors="replace")

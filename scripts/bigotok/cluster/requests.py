@@ -22,6 +22,7 @@ class Workload(Frozen):
     """The size of a generation job, and its placement."""
 
     calls: int = 0
+    items: int = 0  # that make those calls, counted once for each cell
     later_calls: int = 0  # that follow from the replies to those; an estimate
     tokens_in: int = 0
     max_tokens: int = 0

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bigotok.errors import BigotokError
+from bigotok.files.events import NOTICE
 
 log = logging.getLogger(__name__)
 _WRAPPERS = Path(__file__).with_name("slurm_bin")
@@ -31,7 +32,7 @@ def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
             log.info(
                 "An earlier run of this study still has jobs queued or running: %s. Waiting for them, and then "
                 "going on from the store. To stop them instead: %s %s",
-                ", ".join(running), cancel, " ".join(running),
+                ", ".join(running), cancel, " ".join(running), extra=NOTICE,
             )  # fmt: skip
         time.sleep(pause)
         pause, announced = min(1.5 * pause, MAX_PAUSE), True

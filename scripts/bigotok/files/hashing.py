@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-from functools import cache
 from pathlib import Path
-
-from bigotok.files.paths import PACKAGE
 
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
@@ -31,9 +28,3 @@ def seed_of_text(text: str) -> int:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def source_digest(*patterns: str) -> str:
-    """A hash of the package's files that match, so that a change to the code makes results out of date."""
-    return digest([file_digest(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))])[:16]

@@ -117,10 +117,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         ) from error
 
 
-def fingerprint_of(path: Path) -> str | None:
-    """The fingerprint in a result file's stamp, or None if the file is missing or damaged."""
-    try:
-        with pq.ParquetFile(path) as file:
-            return stamp_of(file, path).get("fingerprint")
-    except (OSError, ValueError):
-        return None
+def read_stamp(path: Path) -> dict[str, Any]:
+    """A result file's stamp. Raises an OSError or ValueError if the file is missing or damaged."""
+    with pq.ParquetFile(path) as file:
+        return stamp_of(file, path)

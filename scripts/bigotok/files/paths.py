@@ -32,6 +32,9 @@ class Paths:
     def benchmark(self, name: str = "{benchmark}") -> Path:
         return self.root / "prepared" / "benchmarks" / f"{name}.json"
 
+    def gold_check(self, benchmark: str = "{benchmark}") -> Path:
+        return self.root / "prepared" / "gold_checks" / f"{benchmark}.json"
+
     def job(self, file: str, model: str = "{model}", job: str = "{job}") -> Path:
         return self.root / "jobs" / model / job / file
 
@@ -47,15 +50,24 @@ class Paths:
     def judge_calls(self, cell: str = CELL) -> Path:
         return self.root / "judge" / f"{cell}.parquet"
 
-    def scored(self, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
-        """The flag file of the job that scores a model's cells on a benchmark."""
-        return self.root / "parts" / "scored" / model / f"{benchmark}.done"
+    def listing(self, table: str, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
+        """The list of the files in `calls` or `cells` of a model's cells on a benchmark, which one job writes."""
+        return self.root / "parts" / table / model / f"{benchmark}.json"
+
+    def course(self, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
+        """How a model's race on a benchmark went."""
+        return self.root / "parts" / "races" / model / f"{benchmark}.json"
 
     def table(self, file: str) -> Path:
         return self.root / "tables" / file
 
     def table_part(self, name: str) -> Path:
         return self.root / "parts" / f"{name}.parquet"
+
+    @property
+    def filtered_listing(self) -> Path:
+        """The list of the files in `filtered`, which one job writes."""
+        return self.root / "parts" / "filtered.json"
 
     @property
     def panels(self) -> Path:
@@ -103,5 +115,9 @@ class Paths:
         """The study's file, and which job last had each cell."""
         return self.root / "jobs" / "index.json"
 
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
     def log(self, name: str) -> Path:
-        return self.root / "logs" / f"{name}.log"
+        return self.logs / f"{name}.log"

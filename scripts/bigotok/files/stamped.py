@@ -16,30 +16,15 @@ _FAULTS = (OSError, ValueError, LookupError, TypeError)
 _Content = TypeVar("_Content", bound=BaseModel)
 
 
-def write(path: Path, content: BaseModel, fingerprint: str | None = None) -> None:
-    stamped = {
-        "version": FORMAT_VERSION,
-        "fingerprint": fingerprint,
-        "content": content.model_dump(mode="json"),
-    }
-    write_atomically(path, json.dumps(stamped))
+def write(path: Path, content: BaseModel, origin: BaseModel | None = None) -> None:
+    """Write the content under a stamp, which for a result holds the fields of its `Origin`."""
+    stamp = {"version": FORMAT_VERSION, "fingerprint": None} | (origin.model_dump() if origin else {})
+    write_atomically(path, json.dumps(stamp | {"content": content.model_dump(mode="json")}))
 
 
 def read(path: Path, schema: type[_Content]) -> _Content:
     with _reading(path):
         return _content(path, json.loads(path.read_bytes()), schema)
-
-
-def read_if_current(path: Path, schema: type[_Content], fingerprint: str) -> _Content | None:
-    """The file's content if it has this fingerprint; None if it has another, or is missing or not ours."""
-    try:
-        stamped = json.loads(path.read_bytes())
-        if stamped["fingerprint"] != fingerprint:
-            return None
-    except _FAULTS:
-        return None
-    with _reading(path):
-        return _content(path, stamped, schema)
 
 
 def _content(path: Path, stamped: dict[str, Any], schema: type[_Content]) -> _Content:

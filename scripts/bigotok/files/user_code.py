@@ -8,6 +8,7 @@ from typing import Any
 
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import digest
+from bigotok.files.user_reads import following_reads
 
 
 def run_code(file: str, code: str) -> dict[str, Any]:
@@ -16,7 +17,9 @@ def run_code(file: str, code: str) -> dict[str, Any]:
     module.__file__, sys.modules[module.__name__] = file, module
     if (folder := str(Path(file).parent)) not in sys.path:
         sys.path.append(folder)
-    exec(compile(code, file, "exec"), vars(module))
+    compiled = compile(code, file, "exec")
+    with following_reads():
+        exec(compiled, vars(module))
     return vars(module)
 
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
@@ -33,7 +32,6 @@ class GenerationJob(Frozen):
     pin: PinnedModel
     cells: Sequence[Cell]
     datasets: Mapping[str, Dataset]
-    race: dict[str, Any] | None = None  # the settings of a race, which decides what is generated
 
     def location(self) -> StoreLocation:
         return StoreLocation(self.store, self.pin.identity(self.model.decoding()))
@@ -41,6 +39,16 @@ class GenerationJob(Frozen):
     def rollouts(self) -> list[Rollout]:
         """The job's rollouts, without those of cells whose calls another cell makes too."""
         return make_rollouts(uncovered(self.cells), self.datasets, self.pin.identity(self.model.decoding()))
+
+    def rounds(self, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:
+        """Yield what is to be generated, each list once the one before is in the store. An ordinary job has one."""
+        ranks = {(name, item.id): rank for name, data in self.datasets.items() for rank, item in enumerate(data.items)}
+        share = [
+            rollout for rollout in self.rollouts() if ranks[rollout.cell.benchmark, rollout.item.id] % parts == part
+        ]
+        pending = unfinished(share, store)
+        log.info("%d of %d items are in the store.", len(share) - len(pending), len(share))
+        yield pending
 
 
 class Receipt(Frozen):
@@ -59,19 +67,8 @@ class Receipts(Frozen):
     engines: list[Receipt]
 
 
-Rounds = Callable[[GenerationJob, Reader], Iterator[list[Rollout]]]
-
-
 def unfinished(rollouts: Iterable[Rollout], store: Reader) -> list[Rollout]:
     return [rollout for rollout, transcript, _ in replay(rollouts, store) if transcript is None]
-
-
-def _share(job: GenerationJob, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:
-    ranks = {(name, item.id): rank for name, dataset in job.datasets.items() for rank, item in enumerate(dataset.items)}
-    own = [rollout for rollout in job.rollouts() if ranks[rollout.cell.benchmark, rollout.item.id] % parts == part]
-    pending = unfinished(own, store)
-    log.info("%d of %d items are in the store.", len(own) - len(pending), len(own))
-    yield pending
 
 
 def run_job(
@@ -80,19 +77,15 @@ def run_job(
     part: int = 0,
     parts: int = 1,
     load: Callable[[Model, PinnedModel, int, float], Backend] = load_backend,
-    rounds_of: Rounds | None = None,
     progress_file: Path | None = None,
 ) -> Receipt:
-    """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share.
-
-    With `rounds_of`, generate what that yields instead, one list after the other, on one load of the model.
-    """
+    """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share."""
     if not workload.calls:
         return Receipt()
     location = job.location()
     recover_rescued(location)
     store = Reader(location)
-    rounds = rounds_of(job, store) if rounds_of else _share(job, store, part, parts)
+    rounds = job.rounds(store, part, parts)
     if store.duplicates:
         log.info("%d completions were stored by two jobs at once; the first written is used.", store.duplicates)
     if not (pending := next(rounds, None)):

@@ -4,7 +4,6 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -24,25 +23,15 @@ class Counts:
     usd: float = 0.0
     seconds: float = 0.0
 
-    @property
-    def seconds_left(self) -> float | None:
-        return self.seconds / self.items * (self.total - self.items) if self.items else None
+    def describe_work(self) -> str:
+        work = f"{self.calls:,} calls, {self.tokens:,} output tokens"
+        decimals = 2 if self.usd >= 0.1 else 4
+        return f"{work}, ${self.usd:.{decimals}f}" if self.usd else work
 
-
-def describe(jobs: Iterable[Counts]) -> str:
-    """One line for jobs that run side by side."""
-    jobs = list(jobs)
-    items, total, calls, tokens, usd = (
-        sum(getattr(job, name) for job in jobs) for name in ("items", "total", "calls", "tokens", "usd")
-    )
-    known = [left for job in jobs if (left := job.seconds_left) is not None]
-    parts = [
-        f"{items:,}/{total:,} items",
-        f"{calls:,} calls",
-        f"{tokens:,} output tokens",
-        *[f"${usd:.{2 if usd >= 0.1 else 4}f}"] * bool(usd),
-    ]
-    return ", ".join([*parts, f"{timedelta(seconds=round(max(known))) if known else '?'} left"])
+    def describe(self) -> str:
+        """The items done, the work that they took, and the time left at their rate."""
+        left = timedelta(seconds=round(self.seconds / self.items * (self.total - self.items))) if self.items else "?"
+        return f"{self.items:,}/{self.total:,} items, {self.describe_work()}, {left} left"
 
 
 def read_counts(file: Path) -> Counts | None:
@@ -78,4 +67,4 @@ class Progress:
         while not self._done.wait(_WRITE_SECONDS):
             self._write()
             if not (writes := writes + 1) % _LOG_EVERY:
-                log.info("%s (%.0f tokens/s).", describe([self.counts]), self.counts.tokens / self.counts.seconds)
+                log.info("%s (%.0f tokens/s).", self.counts.describe(), self.counts.tokens / self.counts.seconds)

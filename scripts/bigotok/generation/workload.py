@@ -38,12 +38,14 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     """Count the missing calls, place the model, and refuse what does not fit. Loads the tokenizer only."""
     model, limit = job.model, _context_limit(job.model, job.pin)
     if model.backend_info.remote:
-        return Workload(calls=_count_missing(job))
+        return Workload.model_validate(_count_missing(job))
     chat = _chat_of(job)
     lengths: dict[str, int] = {}
     longest: dict[str, tuple[int, Rollout]] = {}  # by cell
     pending = Counter[str]()
+    items = set()
     for rollout, request in _missing(job):
+        items.add((rollout.cell.id, rollout.item.id))
         length = lengths[request.key] = _checked_length(rollout, request, chat(), limit)
         pending[rollout.cell.id] += 1
         if length > longest.get(rollout.cell.id, (0,))[0]:
@@ -59,13 +61,14 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     size = model_size(model, job.pin, model.context or needed)
     later = sum(pending[cell] * sum(map(len, own[1:])) // len(own[0]) for cell, own in steps.items())
     counts = {"calls": len(lengths), "later_calls": later, "tokens_in": sum(lengths.values()), "context": context}
+    counts["items"] = len(items)
     return _workload(model, size, place(job.cells[0].model, model, size, gpus, allocated), counts)
 
 
 def count_workload(job: GenerationJob) -> Workload:
     """Count the missing calls of a job on the CPU. Loads no tokenizer, so the job must `check_prompts`."""
-    model, calls = job.model, _count_missing(job)
-    counts = {"calls": calls, "context": _context_limit(model, job.pin), "prompts_checked": False}
+    model = job.model
+    counts = _count_missing(job) | {"context": _context_limit(model, job.pin), "prompts_checked": False}
     return _workload(model, model_size(model, job.pin), Placement(), counts)
 
 
@@ -113,8 +116,14 @@ def _checked_length(rollout: Rollout, request: Request, chat: Chat, context: int
     return length
 
 
-def _count_missing(job: GenerationJob) -> int:
-    return len({request.key for _, request in _missing(job)})
+def _count_missing(job: GenerationJob) -> dict[str, int]:
+    """A workload's `calls` and `items`."""
+    keys = set()
+    items = set()
+    for rollout, request in _missing(job):
+        keys.add(request.key)
+        items.add((rollout.cell.id, rollout.item.id))
+    return {"calls": len(keys), "items": len(items)}
 
 
 def _workload(model: Model, size: Size | None, placement: Placement, counts: dict[str, Any]) -> Workload:

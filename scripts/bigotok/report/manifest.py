@@ -13,27 +13,28 @@ from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
-from bigotok.files.hashing import digest, file_digest, source_digest
+from bigotok.files.hashing import file_digest
 from bigotok.files.paths import Paths
-from bigotok.study.grid import Grid
+from bigotok.files.source_code import package_digest
+from bigotok.scoring.self_check import GoldCheck
 from bigotok.study.study import Study
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
-    "matplotlib", "math-verify",
+    "matplotlib", "seaborn", "math-verify",
 )  # fmt: skip
-_ANALYSIS_SOURCES = (
-    "analysis/**/*.py", "big_o/*.py", "decision/*.py", "report/*.py", "report/templates/*", "data/*.csv",
-    "workflow/steps/*.py",
-)  # fmt: skip
+
+
+def describe(study: Study, reported: Sequence[str]) -> dict[str, Any]:
+    """The part of the manifest that the study file determines."""
+    return describe_tables(study.name, study.tables) if study.tables else _describe_grid(study, reported)
 
 
 def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:
     return {"study": name, "tables": [{"name": table.name, "sha256": file_digest(table)} for table in tables]}
 
 
-def describe_study(study: Study, reported: list[str]) -> dict[str, Any]:
-    """The part of the manifest that the study file determines."""
+def _describe_grid(study: Study, reported: Sequence[str]) -> dict[str, Any]:
     return {
         "study": study.name,
         "seed": study.seed,
@@ -53,22 +54,6 @@ def describe_study(study: Study, reported: list[str]) -> dict[str, Any]:
     }
 
 
-def describe_analysis(grid: Grid, reported: list[str]) -> dict[str, Any]:
-    """The manifest's description of a study, with a fingerprint of all that its analysis depends on."""
-    study = grid.study
-    described = describe_tables(study.name, study.tables) if study.tables else describe_study(study, reported)
-    inputs = [described, list(map(grid.score_fingerprint, reported)), file_digest(study.prices)]
-    fingerprint = digest([inputs, source_digest(*_ANALYSIS_SOURCES)])[:16]
-    return described | {"fingerprint": fingerprint, "study_fingerprint": grid.study_fingerprint()}
-
-
-def is_current(paths: Paths, described: dict[str, Any]) -> bool:
-    """Whether the manifest, and so the summary that was written with it, has this description's fingerprint."""
-    with suppress(OSError, ValueError):
-        return bool(json.loads(paths.manifest.read_text()).get("fingerprint") == described["fingerprint"])
-    return False
-
-
 def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
     """Complete a description from the results and from this environment."""
     cells = described.get("cells", {})
@@ -84,8 +69,10 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
         described["models"][stamp["cell"]["model"]] |= stamp["model"]
     for name in {cell.split("/")[1] for cell in cells}:
         dataset = stamped.read(paths.benchmark(name), Dataset)
+        gold_check = stamped.read(paths.gold_check(name), GoldCheck)
         described["benchmarks"][name] |= {
             **dataset.provenance.model_dump(mode="json"),
+            "warnings": [*dataset.provenance.warnings, *gold_check.warnings],
             "n_scored": None if "race" in described else len(dataset.items),
         }
     for name, entry in described.get("judges", {}).items():
@@ -99,6 +86,6 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
         "version": stamped.FORMAT_VERSION,
         **described,
         "packages": packages,
-        "source": source_digest("**/*.py"),
+        "source": package_digest(),
     }
     write_atomically(paths.manifest, json.dumps(manifest, indent=2) + "\n")

@@ -25,6 +25,7 @@ class ScorerChoice(Frozen):
     name: str | None = None
     file: str | None = None
     code: str | None = None
+    reads_sha256: str | None = None  # of the files that the study says the function reads
     judge: str | None = None  # the model's name among the study's `judges`
     rubric: str | None = None
 

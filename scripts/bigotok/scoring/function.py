@@ -8,6 +8,7 @@ from typing import Any
 from bigotok.benchmarks.dataset import Item
 from bigotok.errors import BigotokError
 from bigotok.files.user_code import fault_in, run_code
+from bigotok.files.user_reads import following_reads
 from bigotok.scoring import exact
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
 from bigotok.scoring.extract.markers import final_text
@@ -23,7 +24,8 @@ def from_file(file: str, code: str) -> Scorer:
         raise fault_in(file, error) from error
     if not callable(function):
         raise BigotokError(f"{file} has no function `score`. Write `def score(reply, gold)`; see docs/scoring.md.")
-    return from_function(function, file)
+    scorer = from_function(function, file)
+    return scorer._replace(score=following_reads()(scorer.score))
 
 
 def from_function(function: Callable[..., Any], file: str) -> Scorer:

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 from bigotok.benchmarks.dataset import Item
 from bigotok.errors import BigotokError
+from bigotok.files.frozen import Frozen
 from bigotok.scoring import SCORERS, load_scorer
 from bigotok.scoring.base import Scorer
 
 MAX_FAILURES, MAX_FAILED_SHARE = 3, 0.02  # more than both, or over half of the items, stops the run
 MAX_EXACT_WORDS = 6  # in a typical gold; a longer one is seldom said word for word
 _SHOWN, _TRIED = 10, 50
+
+
+class GoldCheck(Frozen):
+    """The record that a benchmark's gold answers have passed the self-check with its scorer."""
+
+    warnings: list[str]
 
 
 def self_check(name: str, items: Sequence[Item], scorer: Scorer) -> list[str]:

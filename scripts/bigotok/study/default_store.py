@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from bigotok.files.events import NOTICE
 from bigotok.files.paths import WORKFLOW
 
 log = logging.getLogger(__name__)
@@ -25,12 +26,14 @@ def adopt_working_store(study: Path, name: str, model_ids: Iterable[str]) -> Non
     if not beside.exists():
         with suppress(OSError):  # the study's folder may be read-only
             beside.symlink_to(here, target_is_directory=True)
-            log.info("%s now links to %s, so that the study finds its store from any folder.", beside, here)
+            log.info(
+                "%s now links to %s, so that the study finds its store from any folder.", beside, here, extra=NOTICE
+            )
         return
     from bigotok.store.inventory import merge  # slow to import, and seldom needed
 
     if copied := merge(here, beside, set(model_ids)):
-        log.info("Copied %d completions from %s to the study's own store, %s.", copied, here, beside)
+        log.info("Copied %d completions from %s to the study's own store, %s.", copied, here, beside, extra=NOTICE)
     if (here / "studies" / name).is_dir() and not (beside / "studies" / name).exists():
         shutil.copytree(here / "studies" / name, beside / "studies" / name)
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from bigotok.benchmarks.custom.settings import Names
 from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import digest, file_digest
 from bigotok.files.text import decode, read_bytes
 from bigotok.files.yaml_document import Document, Place
 from bigotok.scoring import SCORERS, ScorerChoice
@@ -11,6 +13,7 @@ from bigotok.scoring import SCORERS, ScorerChoice
 
 class _Entry(Frozen):
     file: str | None = None
+    reads: Names = ()
     judge: Any = None
     rubric: str | None = None
 
@@ -26,6 +29,8 @@ def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: 
     given = document.check(_Entry, place, entry)
     if bool(given.file) == bool(given.judge) or (given.rubric and given.file):
         raise document.error(place, "give either `judge`, with a `rubric` if you like, or `file`.")
+    if given.reads and not given.file:
+        raise document.error((*place, "reads"), "it names the files that a scorer's `file` reads. Remove it.")
     if not given.file:
         return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=given.rubric)
     file = document.resolve(given.file)
@@ -33,4 +38,20 @@ def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: 
         raise document.error(
             (*place, "file"), f"there is no file {file}. A relative path starts at the study's folder."
         )
-    return ScorerChoice(file=str(file), code=decode(file, read_bytes(file)) if check_files else "")
+    if not check_files:
+        return ScorerChoice(file=str(file), code="")
+    reads = [_digest_of(document, (*place, "reads"), name) for name in given.reads]
+    return ScorerChoice(
+        file=str(file), code=decode(file, read_bytes(file)), reads_sha256=digest(reads) if reads else None
+    )
+
+
+def _digest_of(document: Document, place: Place, name: str) -> str:
+    """A hash of the named file, or of all files in the named folder."""
+    path = document.resolve(name)
+    if path.is_file():
+        return file_digest(path)
+    if not path.is_dir():
+        raise document.error(place, f"there is no file or folder {path}. A relative path starts at the study's folder.")
+    files = sorted(file for file in path.rglob("*") if file.is_file() and file.suffix != ".pyc")
+    return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])

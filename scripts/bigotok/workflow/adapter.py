@@ -16,6 +16,7 @@ class Snakemake:
         modifier = workflow.modifier
         self.is_module: bool = not modifier.is_main_snakefile()
         self.moves_paths: bool = modifier.path_modifier.replace_prefix("results/x") != "results/x"
+        self._rule_name = modifier.modify_rulename  # a module may rename its rules
         self._generate_rule: str = modifier.modify_rulename("generate")
         self.is_main_process: bool = workflow.is_main_process  # and not a job that parses the Snakefile again
         # Every configfile in a module, and otherwise those of the command line or a profile.
@@ -43,6 +44,15 @@ class Snakemake:
     def targets(self) -> list[str]:
         """The files and rules that were asked for. Known once the graph is being built."""
         return [*self._workflow.dag.targetfiles, *map(str, self._workflow.dag.targetrules)]
+
+    @property
+    def forced_files(self) -> set[Path]:
+        """The files that --force or --forcerun name. Known once the graph is being built."""
+        return set(map(Path, self._workflow.dag.forcefiles))
+
+    def is_forced(self, rule: str) -> bool:
+        """Whether --forcerun or --forceall names this rule. Known once the graph is being built."""
+        return self._rule_name(rule) in map(str, self._workflow.dag.forcerules)
 
     def granted(self) -> Resources:
         """Inside a submitted job: the numeric resources that it was submitted with."""
@@ -76,6 +86,13 @@ class Snakemake:
         if threads := settings._parsed_overwrite_threads.get(self._generate_rule):
             overrides.setdefault("cpus_per_task", threads)
         return SiteResources(evaluated(settings._parsed_default_resources), evaluated(overrides))
+
+
+def local(path: Path | str) -> str:
+    """The path, marked to stay on the submit host when jobs' files go through object storage."""
+    from snakemake.io import local as flagged
+
+    return flagged(str(path))  # type: ignore[no-any-return]
 
 
 def guard_kubernetes_plugin() -> None:

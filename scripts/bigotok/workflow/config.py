@@ -15,7 +15,7 @@ from bigotok.study.reader import STUDY_KEYS, read_study, study_from
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.launch import study_behind
-from bigotok.workflow.pending import Options
+from bigotok.workflow.options import Options
 
 
 def read_config(snakemake: Snakemake, config: Mapping[str, Any]) -> tuple[Study, Options]:

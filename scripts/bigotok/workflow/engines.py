@@ -15,21 +15,19 @@ from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
-from bigotok.generation.job import GenerationJob, Receipt, Receipts, Rounds, run_job
+from bigotok.generation.job import GenerationJob, Receipt, Receipts, run_job
 from bigotok.generation.workload import check_prompts
 
 log = logging.getLogger(__name__)
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-def run_shard(
-    job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool, rounds_of: Rounds | None = None
-) -> None:
-    """Run one shard of a job. With `rounds_of`, only the first engine runs, since one process must see every result."""
+def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool) -> None:
+    """Run one shard of a job. In a race only the first engine runs, since one process must see every result."""
     workload = stamped.read(workload_file, Workload)
     if not lease and workload.placement.gpus:
         workload = workload.model_copy(
-            update={"placement": _allocated_placement(stamped.read(job_file, GenerationJob), workload)}
+            update={"placement": _allocated_placement(_read_job(job_file, workload), workload)}
         )
     placement, engines = workload.placement, workload.placement.engines
     devices = job_devices(placement.gpus, lease=lease, needed=not workload.on_cpu) if placement.gpus else []
@@ -42,9 +40,9 @@ def run_shard(
             environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's numbering
     # The shard's items are those of the shard whatever the number of engines, which a retry may change.
     parts = [(shard + engine * workload.shards, workload.shards * engines) for engine in range(engines)]
-    if engines == 1 or rounds_of:
+    if engines == 1 or workload.racing:
         os.environ.update(environments[0])
-        receipts = [run_engine(job_file, workload, *parts[0], rounds_of)]
+        receipts = [run_engine(job_file, workload, *parts[0])]
     else:
         files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
         command = [sys.executable, "-m", "bigotok.workflow", "generate.run_part", job_file, workload_file]
@@ -53,6 +51,14 @@ def run_shard(
         for file in files:
             file.unlink()
     stamped.write(output, Receipts(engines=receipts))
+
+
+def _read_job(job_file: Path, workload: Workload) -> GenerationJob:
+    if workload.racing:
+        from bigotok.race.looks import RaceJob  # slow to import, and few jobs need it
+
+        return stamped.read(job_file, RaceJob)
+    return stamped.read(job_file, GenerationJob)
 
 
 def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
@@ -70,14 +76,15 @@ def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
     return planned  # sizes are estimates, so the engine has the last word on what was planned
 
 
-def run_engine(job_file: Path, workload: Workload, part: int, parts: int, rounds_of: Rounds | None = None) -> Receipt:
+def run_engine(job_file: Path, workload: Workload, part: int, parts: int) -> Receipt:
     _exit_on_signals()
     devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
-    job, progress_file = stamped.read(job_file, GenerationJob), job_file.with_name(f"progress.{part}.json")
+    job = _read_job(job_file, workload)
+    progress_file = job_file.with_name(f"progress.{part}.json")
     if workload.calls and not workload.prompts_checked:
         check_prompts(job, workload.context)
-    receipt = run_job(job, workload, part, parts, rounds_of=rounds_of, progress_file=progress_file)
+    receipt = run_job(job, workload, part, parts, progress_file=progress_file)
     return receipt.model_copy(update={"devices": devices})
 
 

@@ -1,13 +1,10 @@
-"""Finding the errors in jobs' logs."""
+"""Finding the logs that a run has written, and the failures beside them."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
+from bigotok.files import events
 from bigotok.files.paths import Paths
-
-# Our message, with the cure if that has a line of its own; or the end of a traceback.
-_ERROR = re.compile(r"^(?:Error: (.*(?:\n(?:Check|Set) .*)?)|([\w.]+(?:Error|Exception): .*))$", re.MULTILINE)
 
 
 def modified(file: Path) -> float | None:
@@ -16,13 +13,12 @@ def modified(file: Path) -> float | None:
     return None
 
 
-def errors_since(paths: Paths, moment: float) -> dict[str, Path]:
-    """Each distinct error in the logs written since `moment`, with one log that has it."""
-    logs = (file for file in sorted(paths.log("any").parent.rglob("*.log")) if file.stat().st_mtime >= moment)
-    return {error: file for file in logs if (error := error_in(file))}
+def logs_since(paths: Paths, moment: float) -> list[Path]:
+    """The jobs' logs that were written since `moment`, the latest last."""
+    times = {log: modified(log) or 0 for log in paths.logs.rglob("*.log")}
+    return sorted((log for log in times if times[log] >= moment), key=times.__getitem__)
 
 
-def error_in(log: Path) -> str | None:
-    """The first of our messages, or else the exception that ends the last traceback."""
-    found = _ERROR.findall(log.read_text(errors="replace"))
-    return next((ours for ours, _ in found if ours), found[-1][1] if found else None)
+def failures_since(paths: Paths, moment: float) -> dict[str, Path]:
+    """Each distinct failure of a job since `moment`, with the log of one job that had it."""
+    return {failure: log for log in logs_since(paths, moment) if (failure := events.failure_beside(log))}

@@ -3,29 +3,28 @@
 import logging
 import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bigotok.files import stamped
-from bigotok.files.frozen import Frozen
-from bigotok.study.cell import Cell
+from bigotok.files.events import NOTICE, JobSize
+from bigotok.files.origin import Order
+from bigotok.study.cell import Cell, uncovered
 from bigotok.study.grid import Grid
-from bigotok.workflow.freshness import has_calls, has_scores, transcripts
-from bigotok.workflow.job_index import JobIndex, read_job_index
+from bigotok.workflow.freshness import Freshness, Kind, Result
+from bigotok.workflow.last_run import LastRun, read_last_run
+from bigotok.workflow.options import Options
 
 log = logging.getLogger(__name__)
 
 
-class Options(Frozen):
-    """The keys of `--config` that steer one run and are no part of the study."""
+class Targets(NamedTuple):
+    """What Snakemake's command line asks for."""
 
-    only: str | None = None
-    redo: str | None = None
-    partial: bool = False  # generate nothing, and report what there is
-    pilot: int | None = None  # run this many items of each benchmark, into a folder of their own
-    race: str | None = (
-        None  # a goal, as rule:total/worth:200, for which to race the strategies into a folder of their own
-    )
+    names: Collection[str] = ()  # of files and rules
+    forced_kinds: Collection[Kind] = ()
+    forced_files: Collection[Path] = ()
 
 
 def new_job_name() -> str:
@@ -36,25 +35,45 @@ def new_job_name() -> str:
 class PendingWork:
     """The cells to generate, packed into jobs, and those to report. It writes nothing until `save`."""
 
-    def __init__(self, grid: Grid, options: Options, targets: Collection[str] = ()) -> None:
-        study = grid.study
-        wanted = study.matching(options.only, "only") if options.only else list(study.cells)
-        wanted = [] if options.partial else _targeted(grid, targets) or wanted
+    def __init__(self, freshness: Freshness, options: Options, targets: Targets) -> None:
+        self._options = options
+        self._targets = targets
+        wanted = _wanted(freshness, options, targets)
         if options.redo:
-            grid = _redone(grid, set(study.matching(options.redo, "redo")) & set(wanted))
-        self.grid = grid
-        stored = {cell.id for cell in grid.cells.values() if not options.race and self._is_stored(cell)}
+            freshness = _redone(freshness, set(freshness.study.matching(options.redo, "redo")) & set(wanted))
+        self.freshness = freshness
+        self.grid = grid = freshness.grid
+        stored = {cell.id for cell in grid.cells.values() if freshness.is_stored(cell)}
         self.jobs = self._pack(grid.cells[cell] for cell in wanted if cell not in stored)  # by model and job name
         self.job_of = {cell.id: job for (_, job), cells in self.jobs.items() for cell in cells}
         self.reported = [cell for cell in grid.cells.values() if cell.id in stored or cell.id in self.job_of]
         self.to_grade: dict[str, list[Cell]] = {}  # by judge
         for cell in self.reported:
-            if (judge := study.scorers[cell.benchmark].judge) and cell.id in wanted and self.needs_scoring([cell]):
+            judge = grid.study.scorers[cell.benchmark].judge
+            if judge and cell.id in wanted and not freshness.is_current(Result.of(Kind.SCORES, cell)):
                 self.to_grade.setdefault(judge, []).append(cell)
         for cells in self.to_grade.values():
-            grader, job = self.judge_cell(cells[0].benchmark), new_job_name()
-            assert grader is not None
-            self.jobs[grader.model, job], self.job_of[grader.id] = [grader], job
+            self._add_judges_job(cells[0].benchmark)
+
+    @property
+    def summary(self) -> Result:
+        return Result(Kind.SUMMARY, cells=tuple(cell.id for cell in self.reported))
+
+    def reported_of(self, model: str, benchmark: str) -> list[Cell]:
+        return [cell for cell in self.reported if (cell.model, cell.benchmark) == (model, benchmark)]
+
+    def due(self) -> list[Result]:
+        """The results that this run is to make."""
+        results = [Result(Kind.MODEL, model=name) for name in self.grid.study.all_models]
+        for cell in self.reported:
+            results += [Result.of(kind, cell) for kind in self.freshness.kinds if kind is not Kind.SUMMARY]
+        return [result for result in dict.fromkeys([*results, self.summary]) if self._is_due(result)]
+
+    def order(self, kind: Kind, cell: Cell) -> Order:
+        """What a step is to be told of one of the cell's results."""
+        result = Result.of(kind, cell)
+        has_other_calls = kind is Kind.CALLS and not self.freshness.replays_alike(cell.id)
+        return Order(fingerprint=self.freshness.fingerprint(result), forced=self._is_forced(result) or has_other_calls)
 
     def judge_cell(self, benchmark: str) -> Cell | None:
         """The cell that makes the calls of the benchmark's judge, if it has one."""
@@ -69,16 +88,23 @@ class PendingWork:
         """Record this run's epochs and jobs, for `bigotok status` and for a rerun."""
         grid = self.grid
         grid.save_epochs()
-        cells = (index.cells if (index := read_job_index(grid.paths)) else {}) | self.job_of
-        stamped.write(
-            grid.paths.job_index,
-            JobIndex(study=grid.study.file, cells=cells, scheduler=scheduler, overrides=grid.study.overrides),
+        earlier = read_last_run(grid.paths)
+        run = LastRun(
+            study=grid.study.file,
+            cells=(earlier.cells if earlier else {}) | self.job_of,
+            scheduler=scheduler,
+            overrides=grid.study.overrides,
+            options=self._options,
         )
+        stamped.write(grid.paths.job_index, run)
 
-    def needs_scoring(self, cells: Iterable[Cell]) -> bool:
-        """Whether any file of these cells is missing or out of date."""
-        grid = self.grid
-        return not all(has_scores(grid, c) and grid.paths.filtered(c.id).exists() for c in cells)
+    def rough_sizes(self) -> Iterator[JobSize]:
+        """Yield each job's items if nothing is stored. Those of a judge and of a race cannot be foreseen."""
+        study = self.grid.study
+        for (model, job), cells in self.jobs.items():
+            if model in study.models and not self.freshness.race:
+                items = sum(study.benchmarks[cell.benchmark].expected_items() for cell in uncovered(cells))
+                yield JobSize(model, job, round(items))
 
     def receipts(self, cells: Iterable[Cell]) -> list[Path]:
         """The outputs of the generation jobs that these cells wait for."""
@@ -89,12 +115,18 @@ class PendingWork:
             files += [self.grid.paths.job(f"receipt.{shard}.json", name, job) for shard in shards]
         return files
 
-    def _is_stored(self, cell: Cell) -> bool:
-        """Whether the cell is known to need no generation."""
-        grid = self.grid
-        if has_calls(grid, cell):
-            return True
-        return bool(grid.pin(cell.model) and grid.dataset(cell.benchmark)) and all(transcripts(grid, cell))
+    def _is_due(self, result: Result) -> bool:
+        return self._is_forced(result) or not self.freshness.is_current(result)
+
+    def _is_forced(self, result: Result) -> bool:
+        return result.kind in self._targets.forced_kinds or self.freshness.file(result) in self._targets.forced_files
+
+    def _add_judges_job(self, benchmark: str) -> None:
+        cell = self.judge_cell(benchmark)
+        assert cell is not None
+        job = new_job_name()
+        self.jobs[cell.model, job] = [cell]
+        self.job_of[cell.id] = job
 
     def _pack(self, cells: Iterable[Cell]) -> dict[tuple[str, str], list[Cell]]:
         study, run = self.grid.study, new_job_name()
@@ -109,6 +141,16 @@ class PendingWork:
         return jobs
 
 
+def _wanted(freshness: Freshness, options: Options, targets: Targets) -> list[str]:
+    """The ids of the cells that this run may generate."""
+    selected = options.selected(freshness.study)
+    if options.partial:
+        return []
+    if freshness.race:  # none of whose cells can run without the others
+        return selected
+    return _targeted(freshness.grid, targets.names) or selected
+
+
 def _targeted(grid: Grid, targets: Collection[str]) -> list[str]:
     """The cells whose files are the targets; none if anything else is a target too."""
     paths = grid.paths
@@ -117,17 +159,18 @@ def _targeted(grid: Grid, targets: Collection[str]) -> list[str]:
     return list(dict.fromkeys(cells)) if all(cells) else []
 
 
-def _redone(grid: Grid, named: Collection[str]) -> Grid:
-    """The grid with the named cells' families in a new epoch. An interrupted redo is resumed instead."""
+def _redone(freshness: Freshness, named: Collection[str]) -> Freshness:
+    """The state with the named cells' families in a new epoch. An interrupted redo is resumed instead."""
+    grid = freshness.grid
     epochs = dict(grid.epochs)
     for family in dict.fromkeys(cell.family for cell in grid.cells.values() if cell.id in named):
         members = [cell.id for cell in grid.cells.values() if cell.family == family]
         asked = [cell for cell in members if cell in named]
-        if family in epochs and not all(has_calls(grid, grid.cells[cell]) for cell in asked):
-            log.info("redo: resuming the unfinished redo of %s.", ", ".join(asked))
+        if family in epochs and not all(freshness.is_current(Result(Kind.CALLS, cell=cell)) for cell in asked):
+            log.info("redo: resuming the unfinished redo of %s.", ", ".join(asked), extra=NOTICE)
             continue
         epochs[family] = epochs.get(family, 0) + 1
         if others := [cell for cell in members if cell not in named]:
             log.warning("redo also changes the cells that share its chains: %s.", ", ".join(others))
-        log.info("redo: generating %s afresh.", ", ".join(asked))
-    return Grid(grid.study, grid.paths, epochs)
+        log.info("redo: generating %s afresh.", ", ".join(asked), extra=NOTICE)
+    return Freshness(Grid(grid.study, grid.paths, epochs), freshness.race)

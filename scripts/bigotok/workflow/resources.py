@@ -18,6 +18,7 @@ from bigotok.cluster.site_resources import DECLARED, Resources
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError, console
 from bigotok.files import stamped
+from bigotok.files.paths import Paths
 from bigotok.generation.workload import rough_workload
 from bigotok.store.location import is_uri
 from bigotok.study.cell import Cell
@@ -34,11 +35,13 @@ class JobResources:
         self,
         snakemake: Snakemake,
         study: Study,
+        paths: Paths,
         environment: Environment,
         cells_of: Callable[[str, str], Sequence[Cell]],
     ) -> None:
         """`cells_of` gives the cells of a model's job."""
         self._snakemake, self._study, self._environment, self._cells_of = snakemake, study, environment, cells_of
+        self._paths = paths
         self._warned: set[str] = set()
 
     @property
@@ -116,9 +119,10 @@ class JobResources:
         if wildcards.job.startswith(SITE_CHECK):
             return f"{self.probe_command(wildcards)} {shlex.join([*output, input.job])}"
         lease = self._snakemake.is_main_process and self.scheduler == "local"
-        arguments = shlex.join([str(lease), wildcards.shard, *input, *output])
+        log_file = self._paths.log(f"generate/{wildcards.model}/{wildcards.job}.{wildcards.shard}")
+        arguments = ["--log", str(log_file), "generate.generate", str(lease), wildcards.shard, *input, *output]
         python = self._environment.python(self._study.all_models[wildcards.model])
-        return f"{python} -m bigotok.workflow generate.generate {arguments}"
+        return f"{python} -m bigotok.workflow {shlex.join(arguments)}"
 
     def rough_workload(self, name: str, job: str) -> Workload:
         """The job's workload before `prepare_job` has counted it, as in a dry run."""

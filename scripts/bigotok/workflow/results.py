@@ -16,7 +16,9 @@ from bigotok.decision.recommendation import Recommendation, recommend_for
 from bigotok.errors import BigotokError, LeftOutError, unknown
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
-from bigotok.workflow.freshness import outgrown
+from bigotok.race.verdict import races_answering
+from bigotok.report.closing import FINALISTS_ONLY
+from bigotok.workflow.freshness import staleness
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,8 +32,8 @@ def load(folder: str | Path) -> "Results":
     """The results in a folder such as results/demo. Warns if their study has changed since they were made."""
     if not (paths := Paths(Path(folder))).summary.exists():
         raise BigotokError(f"there is no {paths.summary}. Name a folder that a run has written, such as results/demo.")
-    if problem := outgrown(paths):
-        log.warning(problem)
+    if stale := staleness(paths):
+        log.warning(stale.message)
     return Results(paths)
 
 
@@ -69,6 +71,10 @@ class Results:
         ]
         if max_latency is not None and not all(each.latency for each in found):
             raise ValueError("max_latency needs every item's latency, which only an endpoint's calls have")
+        if races := races_answering(goal, self._paths, found):
+            return [race.verdict() for race in races]
+        if self._paths.root.name == "race":
+            log.warning(FINALISTS_ONLY)
         return [recommend_for(evidence, goal) for evidence in found if rule in evidence.rules]
 
     def figure(self, name: str = "figure1") -> "Figure":

@@ -6,20 +6,34 @@ from filelock import BaseFileLock
 
 from bigotok.cluster.schedulers import QUEUEING, wait_for_jobs, wrap_slurm_commands
 from bigotok.errors import BigotokError
+from bigotok.files import events
 from bigotok.files.locks import try_lock
 from bigotok.files.paths import Paths
+from bigotok.race.settings import RaceSettings
 from bigotok.study.default_store import adopt_working_store
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake, guard_kubernetes_plugin
-from bigotok.workflow.job_index import read_job_index
-from bigotok.workflow.pending import Options, PendingWork, new_job_name
+from bigotok.workflow.freshness import Freshness, Kind
+from bigotok.workflow.last_run import read_last_run
+from bigotok.workflow.options import Options
+from bigotok.workflow.pending import PendingWork, Targets, new_job_name
 from bigotok.workflow.resources import SITE_CHECK, JobResources
 from bigotok.workflow.status import has_finished
 from bigotok.workflow.steps.check_site import SiteCheck
 
+# The rules whose forcing makes a kind of result due. Their steps would otherwise keep what is up to date.
+_RULES_OF = {
+    Kind.CALLS: ("collect", "score_cell"),
+    Kind.FILTERED: ("filter", "score_cell"),
+    Kind.SCORES: ("score", "score_cell"),
+    Kind.SUMMARY: ("manifest",),
+}
 
-def start_run(snakemake: Snakemake, study: Study, paths: Paths, options: Options, jobs: JobResources) -> PendingWork:
+
+def start_run(
+    snakemake: Snakemake, study: Study, paths: Paths, race: RaceSettings | None, options: Options, jobs: JobResources
+) -> PendingWork:
     """Find the work that is left and, unless this is a dry run, claim it.
 
     Call it while Snakemake builds its graph: targets are unknown before that, and a module has no `onstart`.
@@ -30,12 +44,15 @@ def start_run(snakemake: Snakemake, study: Study, paths: Paths, options: Options
     if snakemake.executes and study.store_is_default:
         ids = ("local" if model.folder else model.id for model in study.all_models.values())
         adopt_working_store(study.file, study.name, ids)
-    pending = PendingWork(Grid(study, paths), options, snakemake.targets)
+    pending = PendingWork(Freshness(Grid(study, paths), race), options, _targets(snakemake))
     jobs.check({model for model, _ in pending.jobs})
     if snakemake.executes:
         _lock(paths)
         pending.save(jobs.scheduler)
         _prepare_executor(snakemake)
+        events.send(events.RunStarted())
+        for size in pending.rough_sizes():
+            events.send(size)
     return pending
 
 
@@ -62,6 +79,11 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
     )
 
 
+def _targets(snakemake: Snakemake) -> Targets:
+    forced = {kind for kind, rules in _RULES_OF.items() if any(map(snakemake.is_forced, rules))}
+    return Targets(snakemake.targets, forced, snakemake.forced_files)
+
+
 @cache  # which also holds the lock until the process ends
 def _lock(paths: Paths) -> BaseFileLock:
     """Take the study's lock. Snakemake's own is a file that outlives `kill -9`, and then blocks the rerun."""
@@ -71,8 +93,8 @@ def _lock(paths: Paths) -> BaseFileLock:
 
 
 def _wait_for_earlier_jobs(study: Study, paths: Paths, scheduler: str) -> None:
-    if (index := read_job_index(paths)) and (scheduler := index.scheduler or scheduler) in QUEUEING:
-        jobs = {(cell.partition("/")[0], job) for cell, job in index.cells.items()}
+    if (run := read_last_run(paths)) and (scheduler := run.scheduler or scheduler) in QUEUEING:
+        jobs = {(cell.partition("/")[0], job) for cell, job in run.cells.items()}
         if unfinished := {job for model, job in jobs if not has_finished(study, paths, model, job)}:
             wait_for_jobs(scheduler, unfinished)
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from bigotok.files import events, parquet
 from bigotok.files.locks import try_lock
 from bigotok.files.paths import Paths
 from bigotok.study.cell import Cell
-from bigotok.study.grid import Grid
 from bigotok.study.study import Study
-from bigotok.workflow.freshness import has_calls, has_scores, transcripts
-from bigotok.workflow.job_index import read_job_index
-from bigotok.workflow.logs import error_in
+from bigotok.workflow.freshness import Freshness, Kind, Result
+from bigotok.workflow.last_run import read_last_run
 
 
 class Status(NamedTuple):
@@ -23,29 +22,45 @@ class Status(NamedTuple):
     log: Path | str | None = None
 
 
-def statuses(grid: Grid) -> Iterator[Status]:
-    study, paths = grid.study, grid.paths
-    jobs = index.cells if (index := read_job_index(paths)) else {}
+def statuses(freshness: Freshness) -> Iterator[Status]:
+    """Yield the status of each cell of the study, or of each entrant of its race."""
+    paths = freshness.grid.paths
+    run = read_last_run(paths)
     running = is_running(paths)
-    for cell in grid.cells.values():
-        total = len(dataset.items) if (dataset := grid.dataset(cell.benchmark)) else None
-        if has_scores(grid, cell):
-            yield Status(cell.id, "done", f"{total}/{total}" if total else "")
-            continue
-        stored = total if total and has_calls(grid, cell) else sum(map(bool, transcripts(grid, cell)))
-        items, whole = f"{stored}/{total}" if total else "", stored == total
-        job = None if whole or has_finished(study, paths, cell.model, jobs.get(cell.id)) else jobs.get(cell.id)
-        logs = [file for file in _logs(paths, cell, job) if file.exists()]
-        generating = [file for file in logs if file.parent.parent.name == "generate"]
-        if errors := [(error, file) for file in logs if (error := error_in(file))]:
-            yield Status(cell.id, "failed", items, *errors[0])
-        elif whole:
-            yield Status(cell.id, "partial", items, "generated, and not yet scored")
-        elif not running and any(file.stem == job and file.parent.parent.name != "probe" for file in logs):
-            log = generating[0] if generating else _pod_log(paths, cell, jobs[cell.id])
-            yield Status(cell.id, "partial" if stored else "failed", items, "its job did not finish", log)
-        else:
-            yield Status(cell.id, "partial" if stored else "pending", items, "", next(iter(generating), None))
+    for cell in freshness.grid.cells.values():
+        if not freshness.race or cell.id in freshness.race.entrants:
+            yield _status(freshness, cell, run.cells.get(cell.id) if run else None, running)
+
+
+def _status(freshness: Freshness, cell: Cell, job: str | None, running: bool) -> Status:
+    """`job` is the one that last had the cell."""
+    paths = freshness.grid.paths
+    dataset = freshness.dataset(cell.benchmark)
+    is_collected = freshness.is_current(Result.of(Kind.CALLS, cell))
+    if is_collected:
+        stored = len(parquet.read(paths.calls(cell.id), ["item_id"])[0]["item_id"].unique())
+    else:
+        stored = sum(map(bool, freshness.transcripts(cell)))
+    items = f"{stored}/{len(dataset.items)}" if dataset else ""
+    if freshness.is_current(Result.of(Kind.SCORES, cell)):
+        return Status(cell.id, "done", items)
+
+    is_generated = is_collected or (dataset is not None and stored == len(dataset.items))
+    if is_generated or has_finished(freshness.study, paths, cell.model, job):
+        job = None
+    logs = [log for log in _logs(paths, cell, job) if log.exists()]
+    for log in logs:
+        if failure := events.failure_beside(log):
+            return Status(cell.id, "failed", items, failure, log)
+    if is_generated:
+        return Status(cell.id, "partial", items, "generated, and not yet scored")
+
+    generation_log = next((log for log in logs if log.parent.parent.name == "generate"), None)
+    was_prepared = any(log.stem == job and log.parent.parent.name != "probe" for log in logs)
+    if job and was_prepared and not running:
+        where = generation_log or _pod_log(paths, cell, job)
+        return Status(cell.id, "partial" if stored else "failed", items, "its job did not finish", where)
+    return Status(cell.id, "partial" if stored else "pending", items, "", generation_log)
 
 
 def is_running(paths: Paths) -> bool:
@@ -65,8 +80,9 @@ def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
     logs = [paths.log(f"prepare_model/{cell.model}"), paths.log(f"prepare_benchmark/{cell.benchmark}")]
     if job:  # of preparing the job, and then of its shards
         for pattern in (f"*/{cell.model}/{job}.log", f"generate/{cell.model}/{job}.*.log"):
-            logs += sorted(paths.log("any").parent.glob(pattern))
-    return [*logs, paths.log(f"score/{cell.model}/{cell.benchmark}"), paths.log(f"score_cell/{cell.id}")]
+            logs += sorted(paths.logs.glob(pattern))
+    logs += [paths.log(f"{rule}/{cell.model}/{cell.benchmark}") for rule in ("stop_race", "collect", "score")]
+    return [*logs, paths.log(f"score_cell/{cell.id}")]
 
 
 def _pod_log(paths: Paths, cell: Cell, job: str) -> str:

@@ -127,7 +127,7 @@ def test_the_benchmarks_bare_vllm_counts_what_it_generates(tmp_path, monkeypatch
     folder, model = make_reciter(tmp_path / "model", SCRIPTS), Model(id="m", **ON_CPU)
     monkeypatch.setattr(os, "environ", dict(os.environ))
     settings.set_environment(model)
-    engine = {"model": str(folder), "max_model_len": 100} | settings.default_arguments(model, 100)
+    engine = {"model": str(folder), "max_model_len": 100, "dtype": "float32"} | settings.default_arguments(model, 100)
     asked = {"ids": [1, 261], "temperature": 0.5, "seed": 1, "max_tokens": 9, "stop": ["Q:"]}  # 261 is [hi]
     (tmp_path / "in.json").write_text(json.dumps({"engine": engine, "requests": [asked] * 2}))
     in_vllms_python(bare_vllm.__file__, tmp_path / "in.json", tmp_path / "out.json")

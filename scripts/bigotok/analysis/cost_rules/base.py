@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 USD = "US$"
 COUNTS = (
-    "tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out", "repeats_prompt", "repeats",
+    "tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out", "repeats_prompt",
+    "repeats",
 )  # fmt: skip
 
 

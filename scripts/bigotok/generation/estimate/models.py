@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.model import Model
@@ -45,16 +46,25 @@ class ModelEstimate:
     timed: bool  # by this study's earlier jobs
 
 
-def estimate_models(study: Study) -> Iterator[ModelEstimate]:
+class Prepared(Protocol):
+    """The models and benchmarks that a run has prepared. Each is None unless it is up to date."""
+
+    def pin(self, model: str) -> PinnedModel | None: ...
+
+    def dataset(self, benchmark: str) -> Dataset | None: ...
+
+
+def estimate_models(study: Study, prepared: Prepared | None = None) -> Iterator[ModelEstimate]:
     """Yield each model's estimate. Downloads tokenizers and data but no weights, and writes no results."""
     grid = Grid(study)
 
     @cache
     def dataset(name: str) -> Dataset:
-        return grid.dataset(name) or study.benchmarks[name].load(study.seed, grid.exemplars(name))
+        ready = prepared.dataset(name) if prepared else None
+        return ready or study.benchmarks[name].load(study.seed, grid.exemplars(name))
 
     for name, model in study.models.items():
-        pin, count = _pin_and_counter(model, grid.pin(name), grid.revision_file(name))
+        pin, count = _pin_and_counter(model, prepared.pin(name) if prepared else None, grid.revision_file(name))
         identity = pin.identity(model.decoding())
         estimator = Estimator(Reader(StoreLocation(study.store, identity)), count)
         cells = {}

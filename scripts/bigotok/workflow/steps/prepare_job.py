@@ -2,11 +2,7 @@
 
 import logging
 import os
-from functools import partial
-from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from bigotok.backends.diagnosis import Probe
 from bigotok.backends.gpus import Gpu
@@ -18,16 +14,17 @@ from bigotok.cluster.devices import job_devices
 from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
-from bigotok.files import stamped
+from bigotok.files import events, parquet, stamped
 from bigotok.files.frozen import Frozen
+from bigotok.files.origin import Order
 from bigotok.files.paths import Paths
-from bigotok.generation.call_table import MissingCallError, collect_calls
+from bigotok.generation.call_table import MissingCallError
 from bigotok.generation.job import GenerationJob
-from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workload import count_workload, measure_workload
-from bigotok.store import Reader, StoreLocation, recover_rescued
+from bigotok.race.settings import RaceSettings
+from bigotok.store import recover_rescued
 from bigotok.study.cell import Cell
-from bigotok.workflow.call_files import CallFiles
+from bigotok.workflow.steps.collect import Collector
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ log = logging.getLogger(__name__)
 class Grading(Frozen):
     """The cells whose replies a judge's job grades."""
 
-    cells: list[Cell]
+    cells: list[str]
     rubric: str | None
 
 
@@ -48,9 +45,9 @@ def prepare_job(
     store: str,
     model: Model,
     cells: list[Cell],
-    fingerprints: dict[str, str],
+    orders: dict[str, Order],
     grading: Grading | None,
-    race: dict[str, Any] | None,
+    race: RaceSettings | None,
     gpus: list[Gpu],
     allocated: int | None,
     scheduler: str,
@@ -58,27 +55,31 @@ def prepare_job(
 ) -> None:
     """Count the calls that the store lacks, place the model on one of `gpus`, and download its weights.
 
-    `fingerprints` are those of the cells' calls; a cell that has one, and is all in the store, gets its table of calls.
+    `orders` are for the cells' calls; a cell that has one, and is all in the store, gets its table of calls.
     `allocated` is the number of GPUs, if a profile fixes it. `same_python` says that the job uses this interpreter.
     """
     name = cells[0].model
     pin = stamped.read(paths.model(name), PinnedModel)
     datasets = {each: stamped.read(paths.benchmark(each), Dataset) for each in {cell.benchmark for cell in cells}}
     if grading:
-        datasets = {each: _replies_to_grade(paths, store, grading, dataset) for each, dataset in datasets.items()}
+        datasets = {each: _replies_to_grade(paths, grading, dataset) for each, dataset in datasets.items()}
     job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets)
     recover_rescued(job.location())
     if race:
-        from bigotok.workflow.steps.race import remaining_work, with_race  # slow to import
+        from bigotok.race.looks import RaceJob  # slow to import, and few jobs need it
 
-        job = with_race(job, race)
-    work = remaining_work(job) if race else _without_stored_cells(job, paths, fingerprints)
+        job = RaceJob.of(job, race)
+        work: GenerationJob = job.remaining_work()
+    else:
+        work = _without_stored_cells(job, paths, orders)
     # A tokenizer takes seconds to import. A job that does not queue, and whose size does not follow its prompts,
     # imports it anyway.
     starts_now = scheduler == "local" and model.on_cpu and not (model.gpus or model.gpu_type or allocated)
     sized = model.backend_info.remote or model.backend_info.reserves_context or not starts_now
     workload = measure_workload(work, gpus, allocated) if sized else count_workload(work)
     workload = workload.model_copy(update={"racing": bool(race)})
+    if not race:  # which cannot know how many items it will take
+        events.send(events.JobSize(name, job_file.parent.name, workload.items))
     calls = workload.calls
     log.info("%s: %d cells need %d calls that the store lacks, on %s.", name, len(cells), calls, workload.placement)
     if calls and not model.backend_info.remote:
@@ -95,33 +96,27 @@ def prepare_job(
     stamped.write(workload_file, workload)
 
 
-def _without_stored_cells(job: GenerationJob, paths: Paths, fingerprints: dict[str, str]) -> GenerationJob:
+def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Order]) -> GenerationJob:
     """The job with only the cells that lack calls. The others' tables are written, so they are replayed only once."""
-    if not (fingerprints and (store := Reader(job.location()))):
+    if not (orders and job.location().files()):
         return job
-    identity = job.pin.identity(job.model.decoding())
-    files = {name: CallFiles(paths, identity, each, lambda: store) for name, each in job.datasets.items()}
+    collector = Collector(paths, job.store, racing=False)
     lacking = []
     for cell in job.cells:
         try:
-            files[cell.benchmark].write(cell, fingerprints[cell.id])
+            collector.update(cell, orders[cell.id])
         except MissingCallError:
             lacking.append(cell)
     return job.model_copy(update={"cells": lacking})
 
 
-def _replies_to_grade(paths: Paths, store: str, grading: Grading, dataset: Dataset) -> Dataset:
+def _replies_to_grade(paths: Paths, grading: Grading, dataset: Dataset) -> Dataset:
     from bigotok.generation import judging  # slow to import, and few jobs need it
-    from bigotok.scoring.cell import with_opened_traces
+    from bigotok.scoring.cell import CALL_COLUMNS
 
     items = []
-    for model, group in groupby(grading.cells, attrgetter("model")):
-        cells = list(group)
-        identity = stamped.read(paths.model(model), PinnedModel).identity(cells[0].decoding)
-        reader = Reader(StoreLocation(store, identity))
-        for cell in cells:
-            calls = partial(collect_calls, make_rollouts([cell], {cell.benchmark: dataset}, identity), reader)
-            items += judging.to_grade(cell, dataset.items, with_opened_traces(calls))
+    for cell_id in grading.cells:
+        items += judging.to_grade(cell_id, dataset.items, parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS))
     return judging.judge_dataset(dataset, items, grading.rubric)
 
 

@@ -1,4 +1,7 @@
-"""Writing the tables, the figures and the page of a results folder. Each step imports only its own libraries."""
+"""Writing the verdict, the tables, the figures and the page of a results folder.
+
+Each step imports only its own libraries.
+"""
 
 import logging
 from pathlib import Path
@@ -11,20 +14,32 @@ from bigotok.report.table import Table
 log = logging.getLogger(__name__)
 
 
-def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
+def decide(results: Path, has_cells: bool) -> None:
+    """Write the verdict, and the intervals, tests and frontier on which it rests."""
     from bigotok.report.decision_tables import write_decision
 
-    summary = read_summary(paths := Paths(results))
-    tables = write_decision(paths, summary, has_cells=has_cells)
+    paths = Paths(results)
+    _log_left_out(write_decision(paths, read_summary(paths), has_cells=has_cells))
 
-    from bigotok.report.tables import write_tables  # slow to import, and the verdict does not wait for it
 
-    tables += write_tables(paths, summary, names.RESULTS + names.VALIDATION, prices, switches=has_cells)
+def validate(results: Path, prices: Path) -> None:
+    """Compare the tokens that were measured with each strategy's Big-O_tok."""
+    from bigotok.report.tables import write_tables
+
+    paths = Paths(results)
+    tables = write_tables(paths, read_summary(paths), names.VALIDATION, prices, switches=False)
+    _log_left_out(tables)
     for table in tables:
-        if table.left_out:
-            log.info("Left out %s: %s.", table.name, table.left_out)
-        elif table.name == "validation":
+        if table.name == "validation":
             _log_validation(table)
+
+
+def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
+    """Write the paper's tables of results."""
+    from bigotok.report.tables import write_tables
+
+    paths = Paths(results)
+    _log_left_out(write_tables(paths, read_summary(paths), names.RESULTS, prices, switches=has_cells))
 
 
 def draw(results: Path) -> None:
@@ -37,6 +52,12 @@ def report(results: Path) -> None:
     from bigotok.report.page import write_page
 
     write_page(paths := Paths(results), read_summary(paths))
+
+
+def _log_left_out(tables: list[Table]) -> None:
+    for table in tables:
+        if table.left_out:
+            log.info("Left out %s: %s.", table.name, table.left_out)
 
 
 def _log_validation(table: Table) -> None:

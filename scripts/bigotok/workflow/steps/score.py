@@ -1,124 +1,154 @@
-"""From the store to each cell's files: its calls, their outlier marks, a judge's calls, and its scored items."""
+"""Scoring cells' calls into a row for each item, with a judge's grades where the benchmark has a judge."""
 
-from functools import cache, cached_property, lru_cache, partial
-from operator import attrgetter
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
-from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.calls.secrets import hidden_in_model
-from bigotok.calls.thinking import OPEN
 from bigotok.files import parquet, stamped
+from bigotok.files.frozen import Frozen
+from bigotok.files.origin import Order, Origin, write_listing
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
+from bigotok.files.user_reads import files_read
 from bigotok.generation import call_table, judging
 from bigotok.generation.bare_lengths import BareLengths
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import make_rollouts
-from bigotok.scoring import ScorerChoice, judge, outliers
+from bigotok.scoring import ScorerChoice, judge
 from bigotok.scoring.base import Scorer, remembering
-from bigotok.scoring.cell import CALL_COLUMNS, is_fractional, score_cell, scorers_for, with_opened_traces, write_cell
+from bigotok.scoring.cell import CALL_COLUMNS, score_cell, scorers_for, write_cell
 from bigotok.scoring.method import Method
+from bigotok.scoring.replies import whole_replies
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
-from bigotok.workflow.call_files import CallFiles
+
+
+class Scoring(Frozen):
+    """How a benchmark's replies are scored."""
+
+    task: str
+    scorer: ScorerChoice
+    method: Method
+    judge_cell: Cell | None
 
 
 def score(
-    *,
-    paths: Paths,
-    store: str,
-    task: str,
-    scorer: ScorerChoice,
-    judge_cell: Cell | None,
-    method: Method,
-    cells: list[Cell],
-    fingerprints: dict[str, tuple[str, str]],
-    rebuild: list[str],
-    limit: int | None = None,
+    listing: Path, *, paths: Paths, store: str, scoring: Scoring, cells: list[Cell], orders: dict[str, Order]
 ) -> None:
-    """Bring cells of one model and benchmark up to date, and `rebuild` those with these ids. `limit` takes a sample.
+    """Bring the scores of one model's cells on one benchmark up to date."""
+    writer = ScoreWriter(paths, store, scoring, cells[0])
+    for cell in cells:
+        writer.update(cell, orders[cell.id])
+    write_listing(listing, paths, [paths.cell(cell.id) for cell in cells])
 
-    `fingerprints` has each cell's two: of its calls, and of its scores. The store is opened only to collect calls.
-    """
-    identity = (pin := stamped.read(paths.model(cells[0].model), PinnedModel)).identity(cells[0].decoding)
-    dataset = stamped.read(paths.benchmark(cells[0].benchmark), Dataset)
-    dataset = dataset.model_copy(update={"items": tuple(stratified_sample(dataset.items, limit, cells[0].seed))})
-    lengths = cache(lambda: BareLengths(dataset, method.measure, cells[0].decoding, pin))
-    call_files = CallFiles(paths, identity, dataset, cache(lambda: Reader(StoreLocation(store, identity))))
-    grader = judge_cell and _Grader(paths, store, judge_cell, dataset, scorer.rubric)
-    # A family's cells share chains, so they are taken together, and a chain is scored once for all of them.
-    shared_in = lru_cache(maxsize=1)(lambda family: cache(remembering))
-    for cell in sorted(cells, key=attrgetter("family")):
-        calls, filtered, scored = paths.calls(cell.id), paths.filtered(cell.id), paths.cell(cell.id)
-        of_calls, of_scores = fingerprints[cell.id]
-        if cell.id in rebuild or not call_files.is_current(cell, of_calls):
-            call_files.write(cell, of_calls)
-        if parquet.fingerprint_of(scored) != of_scores or not filtered.exists():
-            marked = outliers.mark(parquet.read(calls, outliers.CALL_COLUMNS)[0])
-            parquet.write(filtered, marked, outliers.SCHEMA, "filtered", {})
+
+class _Grades(NamedTuple):
+    scorer: Scorer
+    totals: Row  # of the judge's calls
+    complete: bool  # the store had all of those calls
+
+
+class ScoreWriter:
+    """Writes the scores of cells that have the model and benchmark of `first`. A reply that they share is read once."""
+
+    def __init__(self, paths: Paths, store: str, scoring: Scoring, first: Cell) -> None:
+        self._paths = paths
+        self._store = store
+        self._scoring = scoring
+        self._first = first
+        self._remembering = cache(remembering)
+        self._lengths = cache(self._measure_lengths)
+
+    def update(self, cell: Cell, order: Order) -> None:
+        """Write the cell's scores if they are due.
+
+        Scores that lack some of a judge's grades get no fingerprint, so that the next run asks for those.
+        """
+        paths = self._paths
+        scoring = self._scoring
+        if not order.is_due(paths.cell(cell.id), paths):
+            return
+        items = self._dataset.items
+        calls = parquet.RowGroups(paths.calls(cell.id), CALL_COLUMNS)
+        inputs = [paths.calls(cell.id)]
+        fingerprint: str | None = order.fingerprint
+        stamp: Row = {"method": scoring.method.model_dump()}
+        if scoring.judge_cell:
+            scorer, stamp["judge"], complete = self._grade(cell, calls, scoring.judge_cell)
+            inputs.append(paths.model(scoring.judge_cell.model))
+            fingerprint = order.fingerprint if complete else None
+        else:
             paths.judge_calls(cell.id).unlink(missing_ok=True)
-            chosen, judged = grader.grade(cell) if grader else (scorer.load(dataset.items), {})
-            style, k = cell.variant.definition.style, cell.variant.k
-            scorers = {
-                scoring: shared_in(cell.family)(each)
-                for scoring, each in scorers_for(chosen, task, style, dataset.items).items()
-            }
-            items = score_cell(
-                dataset.items, with_opened_traces(partial(parquet.rows, calls, CALL_COLUMNS)), scorers, method
-            )
-            # k stands as it is for a strategy whose style does not say which exemplars it shows.
-            labels = cell.labels() | {
-                "k_by_length": dataset.weight(style, k) or k,
-                "scorer": scorers[method.scoring].name,
-            }
-            dropped = parquet.read(calls, ["dropped"])[0]["dropped"].drop_null().unique().to_pylist()
-            labels["dropped"] = ", ".join(sorted({name for names in dropped for name in names.split(",")})) or None
-            labels |= lengths().labels(style, k, marked)
-            stamp = {"fingerprint": of_scores, "labels": labels, "method": method.model_dump()}
-            write_cell(scored, items, stamp | judged, fractional=is_fractional(chosen, cell.repeats))
-
-
-class _Grader:
-    """Reads a judge's grades from the store."""
-
-    def __init__(self, paths: Paths, store: str, cell: Cell, dataset: Dataset, rubric: str | None) -> None:
-        self._paths, self._store, self._cell, self._dataset, self._rubric = paths, store, cell, dataset, rubric
-        self._identity = stamped.read(paths.model(cell.model), PinnedModel).identity(cell.decoding)
+            scorer = scoring.scorer.load(items)
+        scorers = scorers_for(scorer, scoring.task, cell.variant.definition.style, items)
+        scorers = {name: self._remembering(each) for name, each in scorers.items()}
+        scored = score_cell(items, calls, scorers, scoring.method)
+        stamp["labels"] = self._labels(cell, scored, scorers[scoring.method.scoring].name)
+        stamp |= Origin.of(fingerprint, paths, [*inputs, *files_read()]).model_dump()
+        write_cell(paths.cell(cell.id), scored, stamp)
 
     @cached_property
-    def _reader(self) -> Reader:
-        return Reader(StoreLocation(self._store, self._identity))
+    def _dataset(self) -> Dataset:
+        return stamped.read(self._paths.benchmark(self._first.benchmark), Dataset)
 
-    def grade(self, cell: Cell) -> tuple[Scorer, Row]:
-        """Write the judge's calls for a cell. Returns the scorer, and what the cell's stamp says of the judge.
-
-        A cell for which some of those calls are missing gets no fingerprint, so that the next run asks for them.
-        """
-        items = judging.to_grade(
-            cell,
-            self._dataset.items,
-            with_opened_traces(partial(parquet.rows, self._paths.calls(cell.id), CALL_COLUMNS)),
-        )
-        dataset = judging.judge_dataset(self._dataset, items, self._rubric)
-        rollouts = make_rollouts([self._cell], {cell.benchmark: dataset}, self._identity)
-        finished = [rollout for rollout, transcript, _ in replay(rollouts, self._reader) if transcript]
-        rows = list(call_table.collect_calls(finished, self._reader))
-        questions = {item.id: item.question for item in items}
-        grades = {
-            questions[row["item_id"]]: judge.read_grade(OPEN * row["opens_thinking"] + row["text"])
-            for row in rows
-            if row["votes"]
+    def _labels(self, cell: Cell, scored: pa.Table, scorer_name: str) -> Row:
+        """The cell's columns in the summary that do not come from its scores."""
+        style = cell.variant.definition.style
+        k = cell.variant.k
+        dataset, lengths = self._lengths(frozenset(scored["item_id"].to_pylist()))
+        calls, _ = parquet.read(self._paths.calls(cell.id), ["dropped", "tokens_in", "chars_in"])
+        dropped = {name for names in calls["dropped"].drop_null().unique().to_pylist() for name in names.split(",")}
+        return {
+            **cell.labels(),
+            # k stands as it is for a strategy whose style does not say which exemplars it shows.
+            "k_by_length": dataset.weight(style, k) or k,
+            "scorer": scorer_name,
+            "dropped": ", ".join(sorted(dropped)) or None,
+            **lengths.labels(style, k, calls),
         }
-        own = [row | {"item_id": row["item_id"].removeprefix(f"{cell.id}/")} for row in rows]
-        parquet.write(
-            self._paths.judge_calls(cell.id),
-            own,
-            call_table.SCHEMA,
-            "calls",
-            {"model": hidden_in_model(self._identity)},
-        )
-        counts = {name: [row[name] for row in rows] for name in ("tokens_in", "tokens_out")}
-        totals = {name: None if None in values else sum(values) for name, values in counts.items()}
-        about: Row = {"judge": {"model": self._cell.model, "calls": len(rows), **totals}}
-        return judge.from_grades(grades), about | ({"fingerprint": None} if len(finished) < len(rollouts) else {})
+
+    def _measure_lengths(self, item_ids: frozenset[str]) -> tuple[Dataset, BareLengths]:
+        """The benchmark with only these items, of which a race has fewer than all, and the lengths of its text."""
+        dataset = self._dataset.with_item_ids(item_ids)
+        pin = stamped.read(self._paths.model(self._first.model), PinnedModel)
+        return dataset, BareLengths(dataset, self._scoring.method.measure, self._first.decoding, pin)
+
+    @cached_property
+    def _judges_store(self) -> tuple[Row, Reader]:
+        """The judge's identity, and its completions."""
+        judge_cell = self._scoring.judge_cell
+        assert judge_cell is not None
+        identity = stamped.read(self._paths.model(judge_cell.model), PinnedModel).identity(judge_cell.decoding)
+        return identity, Reader(StoreLocation(self._store, identity))
+
+    def _grade(self, cell: Cell, calls: parquet.RowGroups, judge_cell: Cell) -> _Grades:
+        """Read the judge's grades of the cell from the store, and write the table of its calls."""
+        identity, store = self._judges_store
+        to_grade = judging.to_grade(cell.id, self._dataset.items, calls)
+        dataset = judging.judge_dataset(self._dataset, to_grade, self._scoring.scorer.rubric)
+        rollouts = make_rollouts([judge_cell], {cell.benchmark: dataset}, identity)
+        finished = [rollout for rollout, transcript, _ in replay(rollouts, store) if transcript]
+        judgements = pa.concat_tables([call_table.SCHEMA.empty_table(), *call_table.collect_calls(finished, store)])
+
+        questions = {item.id: item.question for item in to_grade}
+        last_words = judgements.filter(judgements["votes"])
+        grades = {
+            questions[item_id]: judge.read_grade(reply)
+            for item_id, reply in zip(last_words["item_id"].to_pylist(), whole_replies(last_words), strict=True)
+        }
+
+        own_ids = pc.utf8_slice_codeunits(judgements["item_id"], len(f"{cell.id}/"))
+        table = judgements.set_column(0, "item_id", own_ids)
+        stamp = {"model": hidden_in_model(identity)}
+        parquet.write(self._paths.judge_calls(cell.id), table, call_table.SCHEMA, "calls", stamp)
+
+        totals = {"model": judge_cell.model, "calls": len(table)}
+        for name in ("tokens_in", "tokens_out"):
+            totals[name] = pc.sum(table[name], skip_nulls=False, min_count=0).as_py()
+        return _Grades(judge.from_grades(grades), totals, complete=len(finished) == len(rollouts))

@@ -1,6 +1,6 @@
 """The race's rule: when to look at the results so far, and which strategies to drop (docs/deciding.md).
 
-It needs numpy alone, since it runs inside a generation job.
+It needs neither pandas nor scipy, since it runs inside a generation job.
 """
 
 import math
@@ -11,18 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.goal import Goal
+from bigotok.files.frozen import Frozen
 
 ERROR = 0.1  # the most probability of ever dropping the strategy that is best on all of the items
 FIRST_LOOK, GROWTH = 20, 1.3  # items
 _PATHS = 20_000  # that are simulated to find a boundary
-
-
-class Results(NamedTuple):
-    """One strategy's results on the items of a look, in one order for all strategies."""
-
-    correct: np.ndarray
-    costs: np.ndarray
 
 
 class Standing(NamedTuple):
@@ -73,17 +68,20 @@ class Race:
     finalists: list[str] = field(default_factory=list)  # those that ran to the latest look
     standings: dict[str, Standing] = field(default_factory=dict)  # each strategy's, at its last look
     drops: dict[str, Drop] = field(default_factory=dict)
-    _has_winner: bool = False
+    has_winner: bool = False
 
     @property
     def next_look(self) -> int:
-        over = self._has_winner or not self.left
+        over = self.has_winner or not self.left
         return 0 if over else next((size for size in looks(self.items) if size > self.seen), 0)
 
-    def look(self, results: Mapping[str, Results]) -> None:
+    def look(self, results: Mapping[str, Outcomes]) -> None:
+        """Drop what can be dropped, given each remaining strategy's outcomes on the same items."""
         self.seen, self.finalists = self.next_look, self.left
         for name, own in results.items():
-            self.standings[name] = Standing(self.seen, 100 * float(own.correct.mean()), float(own.costs.mean()))
+            self.standings[name] = Standing(
+                self.seen, 100 * float(own.correct.mean()), float(own.costs[self.goal.rule].mean())
+            )
         if self.seen == self.items:  # nothing more can be saved, and the usual verdict takes over
             return
         tests = max(1, len(self.left) - (self.goal.budget is None and self.goal.target is None))
@@ -96,16 +94,24 @@ class Race:
                 holds = strict.why_drop(name) is not None
                 self.drops[name] = Drop(*found, self.standings.get(found[1] or ""), holds)
         self.left = [name for name in self.left if name not in self.drops]
-        self._has_winner = len(self.left) == 1 and strict.qualifies(self.left[0])
+        self.has_winner = len(self.left) == 1 and strict.qualifies(self.left[0])
 
     @property
     def winner(self) -> str | None:
         """The one strategy that is left, if the race ended before the last item."""
-        return self.left[0] if self._has_winner else None
+        return self.left[0] if self.has_winner else None
+
+
+class Course(Frozen):
+    """A finished race, and what it saved."""
+
+    race: Race
+    tokens_spent: float
+    tokens_of_grid: float  # an estimate for all items under all strategies, with shared calls counted once
 
 
 class _Tests:
-    def __init__(self, goal: Goal, chance: float, results: Mapping[str, Results], z: float) -> None:
+    def __init__(self, goal: Goal, chance: float, results: Mapping[str, Outcomes], z: float) -> None:
         self._goal, self._chance, self._results = goal, 0.0 if math.isnan(chance) else chance, results
         items = len(next(iter(results.values())).correct)
         self._bound = z * (1 + (z**2 + 1) / (4 * (items - 1)))  # as a quantile of Student's t
@@ -113,7 +119,7 @@ class _Tests:
     def why_drop(self, name: str) -> tuple[str, str | None] | None:
         """Why the strategy cannot be the answer, and which other one shows that; or None."""
         goal, own = self._goal, self._results[name]
-        if goal.budget is not None and self._positive(own.costs - goal.budget):
+        if goal.budget is not None and self._positive(own.costs[goal.rule] - goal.budget):
             return "over the budget", None
         if goal.target is not None and self._accuracy_against(own, goal.target) < 0:
             return "short of the target", None
@@ -128,7 +134,7 @@ class _Tests:
     def qualifies(self, name: str) -> bool:
         """Whether the strategy surely beats guessing, and surely fits the budget or reaches the target."""
         goal, own = self._goal, self._results[name]
-        fits = goal.budget is None or self._positive(goal.budget * (1 + 1e-9) - own.costs)
+        fits = goal.budget is None or self._positive(goal.budget * (1 + 1e-9) - own.costs[goal.rule])
         return fits and self._accuracy_against(own, max(self._chance, goal.target or 0)) > 0
 
     @property
@@ -140,17 +146,17 @@ class _Tests:
 
     def _merit(self, name: str) -> float:
         (right, cost), own = self._weights, self._results[name]
-        return float(right * own.correct.mean() - cost * own.costs.mean())
+        return float(right * own.correct.mean() - cost * own.costs[self._goal.rule].mean())
 
-    def _beats(self, rival: Results, own: Results) -> bool:
+    def _beats(self, rival: Outcomes, own: Outcomes) -> bool:
         """A paired test, with one pseudo-item for each direction in which the two could disagree."""
         right, cost = self._weights
-        saved = cost * (own.costs - rival.costs)
+        saved = cost * (own.costs[self._goal.rule] - rival.costs[self._goal.rule])
         return self._positive(
             np.append(right * (rival.correct - own.correct) + saved, saved.mean() + np.array([right, -right]))
         )
 
-    def _accuracy_against(self, own: Results, percent: float) -> int:
+    def _accuracy_against(self, own: Outcomes, percent: float) -> int:
         """1 or -1 if the accuracy is surely above or below this one, by a score test; else 0."""
         share = percent / 100
         error = math.sqrt(max(share * (1 - share), own.correct.var(), 1 / len(own.correct)) / len(own.correct))

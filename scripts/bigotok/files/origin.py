@@ -1,0 +1,76 @@
+"""What a result file was made from. Every result is stamped with its origin, and workflow/freshness.py reads it."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from bigotok.files import parquet, stamped
+from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import file_digest
+from bigotok.files.paths import Paths
+
+
+class Origin(Frozen):
+    fingerprint: str | None  # of the settings and code that made it; None for a result that is not whole
+    files: dict[str, str] = {}  # the SHA-256 of each file that was read, by its path from the results  # noqa: RUF012
+
+    @classmethod
+    def of(cls, fingerprint: str | None, paths: Paths, files_read: Iterable[Path]) -> Self:
+        root = paths.root.resolve()
+        files = {os.path.relpath(file.resolve(), root): _digest(file) for file in files_read}
+        return cls(fingerprint=fingerprint, files=dict(sorted(files.items())))
+
+    def files_read(self, paths: Paths) -> list[Path]:
+        return [paths.root / name for name in self.files]
+
+    def changed_files(self, paths: Paths) -> list[Path]:
+        """The files that were read, and now hold something else or are gone."""
+        files = {paths.root / name: digest for name, digest in self.files.items()}
+        return [file for file, digest in files.items() if not file.is_file() or _digest(file) != digest]
+
+
+class Order(Frozen):
+    """What a step is told of one result that it is to bring up to date."""
+
+    fingerprint: str
+    forced: bool = False  # it is to be made again, even if its origin holds
+
+    def is_due(self, file: Path, paths: Paths) -> bool:
+        """Whether the file must be made. A step asks as it runs, since the jobs before it may have changed that."""
+        return self.forced or not origin_holds(file, self.fingerprint, paths)
+
+
+def origin_holds(file: Path, fingerprint: str, paths: Paths) -> bool:
+    """Whether the result has this fingerprint, and the files that were read for it are unchanged."""
+    origin = read_origin(file)
+    return origin is not None and origin.fingerprint == fingerprint and not origin.changed_files(paths)
+
+
+def read_origin(file: Path) -> Origin | None:
+    """The origin in a Parquet or JSON result's stamp; None if the file is missing or damaged."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        stamp = parquet.read_stamp(file) if file.suffix == ".parquet" else json.loads(file.read_bytes())
+        return Origin(fingerprint=stamp["fingerprint"], files=stamp.get("files", {}))
+    return None
+
+
+def write_listing(listing: Path, paths: Paths, files: Iterable[Path]) -> None:
+    """List the cells' files that a job has brought up to date, each with its SHA-256.
+
+    A rule declares this list as its output. Snakemake deletes a job's outputs before it starts, and if it fails.
+    """
+    stamped.write(listing, Origin.of(None, paths, files))
+
+
+def _digest(file: Path) -> str:
+    status = file.stat()
+    return _digest_of_version(file.resolve(), status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@cache
+def _digest_of_version(file: Path, *version: int) -> str:
+    return file_digest(file)

@@ -1,0 +1,61 @@
+"""The files that a user's own Python code reads, so that a change to one makes its results out of date.
+
+Python tells an audit hook of each file that it opens, but not of those that a C library or another program opens.
+"""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import Any
+
+from bigotok.files.paths import PACKAGE
+
+
+class _Follower:
+    def __init__(self) -> None:
+        self.depth = 0  # of calls into the user's code
+        self.read: set[str] = set()
+        self.written: set[str] = set()
+        sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self.depth and event == "open" and not isinstance(arguments[0], int):
+            path, _, flags = arguments
+            files = self.written if flags & (os.O_WRONLY | os.O_RDWR) else self.read
+            files.add(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100
+
+
+_follower = cache(_Follower)  # a hook cannot be removed, so none is added until a user's code runs
+
+
+@contextmanager
+def following_reads() -> Iterator[None]:
+    """Note the files that are opened inside this block."""
+    follower = _follower()
+    follower.depth += 1
+    try:
+        yield
+    finally:
+        follower.depth -= 1
+
+
+def files_read() -> list[Path]:
+    """The data and modules that users' code has read in this process, less what it wrote and what is installed."""
+    follower = _follower()
+    installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"), str(PACKAGE)]
+    not_the_users = [Path(folder).resolve() for folder in (*installed, "/proc", "/sys")]
+    files = {_source_of(name) for name in follower.read - follower.written}
+    return [file for file in files if file.is_file() and not any(map(file.resolve().is_relative_to, not_the_users))]
+
+
+def _source_of(name: str) -> Path:
+    """The file itself, or for a compiled module its source."""
+    with suppress(ValueError):
+        return Path(source_from_cache(name))
+    return Path(name)

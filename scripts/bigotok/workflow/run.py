@@ -1,0 +1,84 @@
+"""One run of the workflow, as its rules see it."""
+
+import os
+import time
+from collections.abc import MutableMapping
+from functools import cached_property
+from typing import Any
+
+from bigotok.cluster.schedulers import wrap_slurm_commands
+from bigotok.errors import BigotokError, console, unknown
+from bigotok.study.cell import Cell
+from bigotok.workflow.adapter import Snakemake
+from bigotok.workflow.config import read_config
+from bigotok.workflow.environment import Environment
+from bigotok.workflow.lifeline import hold_or_follow, let_go
+from bigotok.workflow.logs import failures_since, modified
+from bigotok.workflow.pending import PendingWork
+from bigotok.workflow.resources import JobResources
+from bigotok.workflow.startup import start_run, start_site_check
+from bigotok.workflow.steps.check_site import SiteCheck
+
+
+class Run:
+    """Made while the Snakefile is parsed, on the submit host and again inside each submitted job."""
+
+    def __init__(self, workflow: Any, config: MutableMapping[str, Any]) -> None:
+        self._started = time.time()
+        self._snakemake = snakemake = Snakemake(workflow)
+        with console():
+            study, self._options = read_config(snakemake, config)
+            self.study, self.paths, self.race = self._options.applied_to(study)
+            self.environment = Environment(snakemake.deployment)
+        if not snakemake.is_module:
+            config.clear()  # it can hold secrets, and `snakemake --report` would show it
+        if snakemake.is_main_process:
+            hold_or_follow()
+        else:
+            let_go()
+            if "SLURM_JOB_ID" in os.environ:
+                wrap_slurm_commands()
+        self.jobs = JobResources(snakemake, self.study, self.paths, self.environment, self._cells_of_job)
+        self._report_before = modified(self.paths.report)
+
+    @cached_property
+    def pending(self) -> PendingWork:
+        """The work that is left. A submitted job never asks for it."""
+        with console():
+            return start_run(self._snakemake, self.study, self.paths, self.race, self._options, self.jobs)
+
+    @cached_property
+    def site_check(self) -> SiteCheck:
+        with console():
+            return start_site_check(self._snakemake, self.study, self.jobs)
+
+    def cells(self, wildcards: Any) -> list[Cell]:
+        """The cells of a job: the one that its wildcards name, or those reported of its model and benchmark."""
+        if not hasattr(wildcards, "strategy"):
+            return self.pending.reported_of(wildcards.model, wildcards.benchmark)
+        cell_id = f"{wildcards.model}/{wildcards.benchmark}/{wildcards.strategy}"
+        with console():  # before `pending`, so that a misspelt target writes nothing
+            if cell_id not in self.study.cells:
+                raise BigotokError(f"{self.study.file}: {unknown('cell', cell_id, self.study.cells)}")
+        return [self.pending.grid.cells[cell_id]]
+
+    def reported(self) -> list[Cell]:
+        """The cells of the summary."""
+        with console():
+            if not (self.pending.reported or self.study.tables):
+                raise BigotokError("no cell is finished, so there is nothing to report. Run without partial=true.")
+        return self.pending.reported
+
+    def closing(self) -> str:
+        """The table and the verdict, if this run has written a report."""
+        if modified(self.paths.report) == self._report_before or not self.paths.closing.exists():
+            return ""
+        return f"\n{self.paths.closing.read_text('utf-8')}\n"
+
+    def failures(self) -> str:
+        """The message of each job that has failed in this run, with its log."""
+        failures = failures_since(self.paths, self._started)
+        return "".join(f"\nStopped: {message}\nLog: {log}\n\n" for message, log in failures.items())
+
+    def _cells_of_job(self, model: str, job: str) -> list[Cell]:
+        return self.pending.jobs[model, job]

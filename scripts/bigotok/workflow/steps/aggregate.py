@@ -1,0 +1,61 @@
+"""Writing summary.csv and the manifest, from the cells' files or from other summary tables."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from bigotok.analysis.aggregate import summarise
+from bigotok.calls.prices import Price, read_prices
+from bigotok.files import stamped
+from bigotok.files.csv_writer import write_csv
+from bigotok.files.origin import Origin, read_origin
+from bigotok.files.paths import Paths
+from bigotok.race.stopping import Course
+from bigotok.report.manifest import write_manifest
+
+log = logging.getLogger(__name__)
+
+
+def aggregate(
+    *, paths: Paths, prices: dict[str, Price], manifest: dict[str, Any], fingerprint: str, racing: bool
+) -> None:
+    """Summarise the cells that the manifest lists. Of a race only the finalists are taken, as they share their items.
+
+    `prices` are by model.
+    """
+    cells = [cell for cell in manifest["cells"] if not racing or _is_finalist(paths, cell)]
+    main, switched = summarise([(paths.cell(cell), paths.filtered(cell)) for cell in cells], prices)
+    for row in main[main.warning.notna()].itertuples():
+        log.warning("%s/%s/%s: %s.", row.model, row.benchmark, row.strategy, row.warning)
+    write_csv(paths.summary, main)
+    write_csv(paths.sensitivity, switched)
+
+    origin = Origin.of(fingerprint, paths, _files_behind(paths, manifest["cells"]))
+    manifest = manifest | {"cells": {cell: {} for cell in cells}}
+    if racing:
+        from bigotok.race.verdict import describe_races  # slow to import, and few runs need it
+
+        manifest["race"] = describe_races(paths)
+    write_manifest(paths, manifest | origin.model_dump())
+
+
+def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[str, Any], fingerprint: str) -> None:
+    from bigotok.analysis.summary_files import read_tables  # which a run need not import
+
+    write_csv(paths.summary, read_tables(tables, read_prices(price_list)))
+    write_manifest(paths, manifest | Origin(fingerprint=fingerprint).model_dump())
+
+
+def _is_finalist(paths: Paths, cell_id: str) -> bool:
+    model, benchmark, strategy = cell_id.split("/")
+    return strategy in stamped.read(paths.course(model, benchmark), Course).race.finalists
+
+
+def _files_behind(paths: Paths, cells: Iterable[str]) -> Iterable[Path]:
+    """The cells' marks and scores, and what was read for those scores, such as a file of the user's scorer."""
+    for cell in cells:
+        yield paths.filtered(cell)
+        yield paths.cell(cell)
+        if origin := read_origin(paths.cell(cell)):
+            yield from origin.files_read(paths)

@@ -1,0 +1,36 @@
+"""Loading a benchmark, and checking that its gold answers score right."""
+
+import logging
+from typing import Any
+
+from bigotok.benchmarks.registry import BENCHMARKS
+from bigotok.files import stamped
+from bigotok.files.origin import Origin
+from bigotok.files.paths import Paths
+from bigotok.files.user_reads import files_read
+from bigotok.scoring import ScorerChoice
+from bigotok.scoring.self_check import GoldCheck, self_check
+
+log = logging.getLogger(__name__)
+
+
+def prepare_benchmark(
+    *,
+    paths: Paths,
+    name: str,
+    task: str,
+    settings: dict[str, Any],
+    seed: int,
+    exemplars: int,
+    scorer: ScorerChoice,
+    fingerprint: str,
+    check_fingerprint: str,
+) -> None:
+    """Write the benchmark, and the record of its check. A judge is not asked."""
+    dataset = BENCHMARKS[task](**settings).load(seed, exemplars)
+    doubts = [] if scorer.judge else self_check(name, dataset.items, scorer.load(dataset.items))
+    for warning in (*dataset.provenance.warnings, *doubts):
+        log.warning("%s: %s.", name, warning)
+    log.info("%s: %d items, from %s.", name, len(dataset.items), dataset.provenance.source)
+    stamped.write(paths.benchmark(name), dataset, Origin(fingerprint=fingerprint))
+    stamped.write(paths.gold_check(name), GoldCheck(warnings=doubts), Origin.of(check_fingerprint, paths, files_read()))

@@ -1,0 +1,22 @@
+"""Pinning a model's revision."""
+
+import logging
+from pathlib import Path
+
+from bigotok.backends.model import Decoding
+from bigotok.backends.model_files import PinnedModel, resolve
+from bigotok.files import stamped
+from bigotok.files.origin import Origin
+
+log = logging.getLogger(__name__)
+
+
+def prepare_model(output: Path, *, model: Decoding, revision_file: Path | None, fingerprint: str) -> None:
+    if revision_file and revision_file.exists():
+        pin = stamped.read(revision_file, PinnedModel)
+    else:
+        pin = resolve(model)
+        if revision_file:
+            stamped.write(revision_file, pin)
+    log.info("%s is at revision %s.", model.id, pin.revision)
+    stamped.write(output, pin, Origin(fingerprint=fingerprint))

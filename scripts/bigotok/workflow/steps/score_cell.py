@@ -1,0 +1,16 @@
+"""Collecting, filtering and scoring the one cell whose file is named as a target."""
+
+from bigotok.files.origin import Order
+from bigotok.files.paths import Paths
+from bigotok.study.cell import Cell
+from bigotok.workflow.steps.collect import Collector
+from bigotok.workflow.steps.filter import update_marks
+from bigotok.workflow.steps.score import ScoreWriter, Scoring
+
+
+def score_cell(
+    *, paths: Paths, store: str, scoring: Scoring, cell: Cell, racing: bool, calls: Order, marks: Order, scores: Order
+) -> None:
+    Collector(paths, store, racing=racing).update(cell, calls)
+    update_marks(paths, cell.id, marks)
+    ScoreWriter(paths, store, scoring, cell).update(cell, scores)

@@ -1,0 +1,39 @@
+"""A race's `decided`, `confidence` and headline, for each way in which it can end."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bench.simulated import as_outcomes, raced
+from bigotok.decision.evidence import gather
+from bigotok.race.verdict import race_verdict
+
+
+def verdict(accuracies, items, **goal):
+    """That of strategies 0, 1, ..., which cost 100, 200, ... tokens, and whose right answers are evenly spread."""
+    correct = np.array([np.arange(items) * 37 % 100 < accuracy for accuracy in accuracies], float)
+    costs = np.outer(100 * np.arange(1, len(accuracies) + 1), np.ones(items))
+    race = raced(correct, costs, **goal)
+    outcomes = [as_outcomes(correct[int(name), : race.seen], costs[int(name), : race.seen]) for name in race.finalists]
+    finalists = gather("m", pd.DataFrame({"strategy": race.finalists, "benchmark": "b", "chance": 0}), outcomes)
+    return race_verdict(race, finalists)
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "items", "goal", "expected"),
+    [
+        ([30, 90], 1000, {}, ("1", True, 0.9, "Use 1 (at least 90% sure).")),
+        ([80, 80], 1000, {"target": 50}, ("0", True, 0.9, "Use 0 (at least 90% sure).")),
+        ([60, 68], 100, {}, ("1", False, None, "The whole study would pick 1 (at least 90% sure).")),
+        ([30, 40], 1000, {"target": 95}, (None, False, None, "No strategy meets the goal.")),
+    ],
+)
+def test_a_race_that_ends_early_is_decided_only_if_its_drops_hold_on_new_items(accuracies, items, goal, expected):
+    found = verdict(accuracies, items, **goal)
+    assert (found.strategy, found.decided, found.confidence, found.headline) == expected
+
+
+def test_a_race_that_runs_out_of_items_gets_the_ordinary_verdict():
+    found = verdict([70, 70], 100)
+    assert not found.decided and 0.3 < found.confidence < 0.7
+    assert found.headline.startswith("The data cannot tell between")
