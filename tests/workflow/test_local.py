@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.checkout import SUMMARY, Checkout, wait_for
+from support.checkout import SUMMARY, Checkout, named_cells, wait_for
 from support.scripted import write_study
 
 STRATEGIES = ["vanilla_io", "cot_sc5", "cot_sc10"]
@@ -53,7 +53,8 @@ def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing
 def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
     shutil.rmtree(finished.folder / "store")
     finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = visible(text) + ' '")
-    assert finished.planned(SUMMARY) == {"prepare_benchmark": 1, "score": 1, "aggregate": 1}
+    dry_run = finished.snakemake(SUMMARY, "--dry-run")
+    assert [len(named_cells(dry_run, folder)) for folder in ("store", "calls", "filtered", "cells")] == [0, 0, 0, 3]
     # An extractor that always says 4 would fail the self-check, so the mark of a rescoring is made after it.
     finished.edit("scoring/cell.py", "[repeats[0].answer for repeats", "['4' for repeats")
     finished.snakemake(SUMMARY)
