@@ -32,6 +32,7 @@ rule prepare_job:
         PATHS.log("prepare_job/{model}/{job}"),
     wildcard_constraints:
         job=r"\d[^/]*",
+    priority: 2
     localrule: True
     conda:
         "../envs/analysis.yaml"

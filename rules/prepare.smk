@@ -1,3 +1,6 @@
+# These rules and `prepare_job` go first, so that no generation waits for the scoring of another model.
+
+
 # Find the model, and pin its revision.
 rule prepare_model:
     input:
@@ -6,6 +9,7 @@ rule prepare_model:
         PATHS.model(),
     log:
         PATHS.log("prepare_model/{model}"),
+    priority: 2
     localrule: True
     conda:
         "../envs/analysis.yaml"
@@ -25,6 +29,7 @@ rule prepare_benchmark:
         gold_check=PATHS.gold_check(),
     log:
         PATHS.log("prepare_benchmark/{benchmark}"),
+    priority: 2
     localrule: True
     conda:
         "../envs/analysis.yaml"

@@ -11,7 +11,7 @@ from bigotok.calls.stops import Stops
 from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import seed_from
-from bigotok.generation import runner
+from bigotok.generation import call_table, runner
 from bigotok.generation.progress import Counts
 from bigotok.generation.workload import measure_workload
 from bigotok.store import Reader, Writer
@@ -189,3 +189,16 @@ def test_pitfall_11_a_prompt_that_does_not_fit_is_named_before_the_model_loads(t
 def test_progress_shows_the_work_so_far_and_the_time_left_at_its_rate():
     counts = Counts(items=35, total=120, calls=60, tokens=6400, usd=0.25, seconds=37)
     assert counts.describe() == "35/120 items, 60 calls, 6,400 output tokens, $0.25, 0:01:30 left"
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_calls_that_are_looked_up_on_columns_are_those_of_a_replay(tmp_path, name):
+    settings = {"p": 3} if "p" in STRATEGIES[name].settings else {}
+    pipeline = Pipeline(tmp_path, strategies=[{name: settings}], repeats=2)
+    rollouts, location = pipeline.job.rollouts(), pipeline.job.location()
+    assert call_table.looked_up(rollouts, Reader(location)) is None
+    pipeline.generate(Scripted(lambda request: f"Ça fait {request.seed}. The answer is 4."))
+    looked_up = call_table.looked_up(rollouts, Reader(location))
+    (replayed,) = call_table.replayed(rollouts, Reader(location))
+    reads_replies = name in ("adaptive_sc", "early_sc", "least_to_most", "self_refine", "tree_of_thoughts")
+    assert looked_up is None if reads_replies else looked_up.equals(replayed)

@@ -69,13 +69,21 @@ class Requests:
         self._start, _, rest = text.partition('"messages":[]')
         self._middle, _, self._end = rest.rpartition(f'"sample":{_MARK}')
 
-    def of(self, messages: tuple[Message, ...], encoded: str, seeds: Mapping[int, int | None]) -> Iterator[Request]:
-        """Yield a request for each sample number in `seeds`. `encoded` must be `canonical(messages)`."""
+    def keys(self, encoded: str, seeds: Mapping[int, int | None]) -> list[str]:
+        """The key for each sample number in `seeds`. `encoded` is `canonical(messages)`."""
         shared = hashlib.sha256(f'{self._start}"messages":{encoded}{self._middle}"sample":'.encode())
+        keys = []
         for sample, seed in seeds.items():
-            whole, request = shared.copy(), object.__new__(Request)
+            whole = shared.copy()
             whole.update((f"{sample}{self._end}" if seed is None else f'{sample},"seed":{seed}{self._end}').encode())
-            vars(request).update(self._fields, messages=messages, sample=sample, seed=seed, key=whole.hexdigest()[:32])
+            keys.append(whole.hexdigest()[:32])
+        return keys
+
+    def of(self, messages: tuple[Message, ...], encoded: str, seeds: Mapping[int, int | None]) -> Iterator[Request]:
+        """Yield a request for each of those keys."""
+        for (sample, seed), key in zip(seeds.items(), self.keys(encoded, seeds), strict=True):
+            request = object.__new__(Request)
+            vars(request).update(self._fields, messages=messages, sample=sample, seed=seed, key=key)
             yield request
 
 

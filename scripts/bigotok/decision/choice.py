@@ -30,12 +30,15 @@ class Choice:
 
 def choose(evidence: Evidence, goal: Goal) -> Choice:
     """The best strategy on the observed means and in each draw. Ties go to the cheaper or more accurate."""
-    means = np.concatenate([evidence.means[None], evidence.draws])
-    accuracy, costs = means[:, 0].round(9), means[:, evidence.quantity(goal.rule)].round(12)
+    # The arrays are (strategy, draw), with the observed means as draw 0. Numpy reduces a long last axis far faster.
+    accuracy = _observed_and_drawn(evidence, 0).round(9)
+    costs = _observed_and_drawn(evidence, evidence.quantity(goal.rule)).round(12)
     # One that is not known to beat guessing is never the pick, and may still be the best.
-    allowed = beats_chance(evidence) | (accuracy > np.nan_to_num(evidence.chance) + CHANCE_MARGIN)
-    allowed[0] = beats_chance(evidence)
-    allowed &= (in_time := _in_time(evidence, goal))
+    above_chance = beats_chance(evidence)
+    allowed = above_chance[:, None] | (accuracy > np.nan_to_num(evidence.chance) + CHANCE_MARGIN)
+    allowed[:, 0] = above_chance
+    in_time = _in_time(evidence, goal)
+    allowed &= in_time.T
     merit, tie_break = accuracy, -costs
     if goal.budget is not None:
         allowed &= costs <= goal.budget
@@ -44,10 +47,14 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
     if goal.worth is not None:
         merit = goal.worth * accuracy - costs  # health economics' net benefit
     merit = np.where(allowed, merit, -np.inf)
-    best = np.where(merit == merit.max(1, keepdims=True), tie_break, -np.inf).argmax(1)
-    picks, outcomes = np.where(allowed.any(1), best, NONE), len(evidence.names) + 1
+    best = np.where(merit == merit.max(0), tie_break, -np.inf).argmax(0)
+    picks, outcomes = np.where(allowed.any(0), best, NONE), len(evidence.names) + 1
     shares = np.bincount(picks[1:] % outcomes, minlength=outcomes) / len(evidence.draws)
     return Choice(int(picks[0]), shares, picks[1:], in_time[1:])
+
+
+def _observed_and_drawn(evidence: Evidence, quantity: int) -> np.ndarray:
+    return np.ascontiguousarray(np.vstack([evidence.means[quantity], evidence.draws[:, quantity]]).T)
 
 
 def _in_time(evidence: Evidence, goal: Goal) -> np.ndarray:

@@ -89,10 +89,15 @@ def floats(table: pa.Table, column: str) -> np.ndarray:
     return np.asarray(table[column].cast(pa.float64(), safe=False))
 
 
-def rows_of_items(path: Path, columns: Sequence[str], items: Iterable[str]) -> Iterator[Row]:
-    """The rows of a result file that belong to these items. Row groups that have none of them are not read."""
+def rows_of_items(
+    path: Path, columns: Sequence[str], items: Iterable[str], repetitive: Sequence[str] = ()
+) -> Iterator[Row]:
+    """The rows of a result file that belong to these items. Row groups that have none of them are not read.
+
+    The long values of the `repetitive` columns are not copied for each row that has them.
+    """
     wanted = set(items)
-    with _opened(path) as file:
+    with _opened(path, as_dictionaries=repetitive) as file:
         for group in range(file.num_row_groups):
             ids = file.read_row_group(group, ["item_id"], use_threads=False)["item_id"].to_pylist()
             if places := [place for place, item in enumerate(ids) if item in wanted]:
@@ -106,9 +111,9 @@ def _as_rows(table: pa.Table) -> list[Row]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, as_dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(path, page_checksum_verification=True, read_dictionary=as_dictionaries) as file:
             stamp_of(file, path)
             yield file
     except (OSError, ValueError) as error:

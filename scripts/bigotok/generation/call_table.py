@@ -1,16 +1,19 @@
 """A cell's table of calls, copied out of the store."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bigotok.calls.completion import Completion
 from bigotok.errors import BigotokError
 from bigotok.files.parquet import BATCH_ROWS
+from bigotok.generation.one_round import only_round
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, Transcript
 from bigotok.store import Reader
@@ -45,8 +48,65 @@ class MissingCallError(BigotokError):
     """The store lacks a call that a strategy makes."""
 
 
-def collect_calls(rollouts: Iterable[Rollout], store: Reader) -> Iterator[pa.Table]:
-    """Yield a row for every call that the strategy makes, shared with another cell or not, in tables of whole items."""
+def collect_calls(rollouts: Sequence[Rollout], store: Reader) -> Iterator[pa.Table]:
+    """Yield a row for every call of one cell's rollouts, shared with another cell or not, in tables of whole items."""
+    if not rollouts:
+        return
+    cell = rollouts[0].cell
+    items_at_once = math.ceil(BATCH_ROWS / (cell.variant.p * cell.repeats))
+    for start in range(0, len(rollouts), items_at_once):
+        batch = rollouts[start : start + items_at_once]
+        table = looked_up(batch, store)
+        yield from replayed(batch, store) if table is None else [table]
+
+
+def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:
+    """The table that `replayed` gives, made on columns.
+
+    None unless each rollout has only one round, and the store has an answer to every call.
+    """
+    cell = rollouts[0].cell
+    rounds = []
+    keys: list[str] = []
+    seeds: list[int | None] = []
+    for rollout in rollouts:
+        if (asked := only_round(rollout)) is None:
+            return None
+        rounds.append(asked)
+        for repeat in range(cell.repeats):
+            new_seeds, new_keys = rollout.requests.seeds_and_keys(
+                rollout.item.id, asked.messages, asked.samples, asked.temperature, repeat
+            )
+            seeds += new_seeds
+            keys += new_keys
+    stored = store.table(keys)
+    if stored is None or "refused" in stored["finish_reason"].unique().to_pylist():
+        return None
+
+    chains = np.array([len(asked.samples) for asked in rounds])
+    sizes = chains * cell.repeats
+    owners = np.arange(len(rounds)).repeat(sizes)
+    columns: dict[str, Any] = dict(zip(stored.column_names, stored.columns, strict=True))
+    columns |= _item_columns(rollouts, sizes, [asked.shown_own_answer for asked in rounds])
+    repeats, places = np.divmod(columns["call"], chains[owners])
+    columns |= {
+        "votes": np.ones(len(keys), bool),
+        "repeat": repeats,
+        "elapsed": stored["latency"],
+        "chars_out": pc.utf8_length(stored["text"]).cast(pa.int64()),
+        "messages": pa.array([_JSON.encode(asked.messages) for asked in rounds], pa.string()).take(owners),
+        "repeats_prompt": places > 0,
+        "max_tokens": np.full(len(keys), cell.decoding.max_tokens),
+        "temperature": np.array([asked.temperature for asked in rounds], float)[owners],
+        "sample": [sample for asked in rounds for _ in range(cell.repeats) for sample in asked.samples],
+        "seed": seeds,
+        "completion_id": stored["id"],
+    }
+    return pa.Table.from_pydict({name: columns[name] for name in SCHEMA.names}, SCHEMA)
+
+
+def replayed(rollouts: Iterable[Rollout], store: Reader) -> Iterator[pa.Table]:
+    """Yield the calls that the strategy makes when it is run against the store."""
     batch: list[tuple[Rollout, Transcript]] = []
     rows = 0
     for rollout, transcript, _ in replay(rollouts, store):
@@ -69,19 +129,20 @@ def _as_table(batch: Sequence[tuple[Rollout, Transcript]]) -> pa.Table:
     columns |= {"completion_id": columns["id"], "chars_out": list(map(len, columns["text"]))}
     columns |= {name: list(map(attrgetter(name), requests)) for name in _OF_THE_REQUEST}
     columns |= {"votes": votes, "repeat": repeats, "elapsed": elapsed}
-    columns |= _item_columns(batch)
-    columns |= _prompt_columns(transcript for _, transcript in batch)
-    return pa.table([pa.array(columns[field.name], field.type) for field in SCHEMA], schema=SCHEMA)
+    rollouts, transcripts = zip(*batch, strict=True)
+    sizes = np.array([len(transcript.calls) for transcript in transcripts])
+    columns |= _item_columns(rollouts, sizes, [transcript.shown_own_answer for transcript in transcripts])
+    columns |= _prompt_columns(transcripts)
+    return pa.Table.from_pydict({name: columns[name] for name in SCHEMA.names}, SCHEMA)
 
 
-def _item_columns(batch: Sequence[tuple[Rollout, Transcript]]) -> dict[str, np.ndarray]:
-    """The columns that are the same for all of an item's calls, and each call's number among them."""
-    sizes = np.array([len(transcript.calls) for _, transcript in batch])
+def _item_columns(rollouts: Sequence[Rollout], sizes: np.ndarray, shown_own_answer: list[bool]) -> dict[str, Any]:
+    """The columns that are the same for all of an item's calls, and each call's number among its `sizes`."""
     starts = sizes.cumsum() - sizes
     return {
-        "item_id": np.array([rollout.item.id for rollout, _ in batch], object).repeat(sizes),
-        "repeats": np.array([rollout.cell.repeats for rollout, _ in batch]).repeat(sizes),
-        "shown_own_answer": np.array([transcript.shown_own_answer for _, transcript in batch]).repeat(sizes),
+        "item_id": np.array([rollout.item.id for rollout in rollouts], object).repeat(sizes),
+        "repeats": np.full(sizes.sum(), rollouts[0].cell.repeats),
+        "shown_own_answer": np.array(shown_own_answer).repeat(sizes),
         "call": np.arange(sizes.sum()) - starts.repeat(sizes),
     }
 

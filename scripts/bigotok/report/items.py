@@ -69,7 +69,7 @@ def _sample(ids: pd.Index, outcomes: list[pd.DataFrame], count: int) -> list[str
 
 def _results(paths: Paths, cell: str, ids: list[str], known: dict[str, Item], texts: dict[str, int]) -> dict[str, Row]:
     calls, results = defaultdict(list), {}
-    for call in parquet.rows_of_items(paths.calls(cell), _CALL_COLUMNS, ids):
+    for call in parquet.rows_of_items(paths.calls(cell), _CALL_COLUMNS, ids, repetitive=["messages"]):
         if not call.get("repeat"):
             calls[call["item_id"]].append(call)
     for row in parquet.rows_of_items(paths.cell(cell), _CELL_COLUMNS, ids):

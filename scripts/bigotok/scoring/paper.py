@@ -8,7 +8,7 @@ import re
 import string
 import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from bigotok.benchmarks.dataset import Item, Style
 from bigotok.scoring.base import Score
@@ -17,6 +17,7 @@ from bigotok.scoring.extract.numerals import in_words
 INVALID = "[invalid]"
 _ASCII_PUNCTUATION = bytes(code for code in range(128) if unicodedata.category(chr(code)).startswith("P"))
 _NUMBER = re.compile(r"-?[$0-9.,]{2,}|-?[0-9]+")
+_LETTER = re.compile(r"\([A-Z]\)")
 _WORDS = {
     "boolean_expressions": r"\b(?:True|False)\b",
     "causal_judgement": r"\b(?:Yes|No|yes|no)\b",
@@ -40,19 +41,19 @@ class PaperScorer:
 
     def __call__(self, item: Item, reply: str) -> Score:
         """Score one reply. Votes are raw strings, so 18 and $18 count apart, and INVALID can win."""
-        if (answer := self.extract(item, reply)) == INVALID:
-            return Score(0.0, None, INVALID)
+        rules = self._rules(item)
         gold = f"({item.gold})" if item.kind == "choice" and len(item.gold) == 1 else item.gold
-        return Score(float(self._normalise(item, answer) == self._normalise(item, gold)), answer, answer)
+        return _score(rules, self.style, self.extract(item, reply), gold)
 
     def extract(self, item: Item, reply: str) -> str:
+        rules = self._rules(item)
         if self.strict:
-            found = self._strict(self._rules(item), reply)[:1]
-        elif self._rules(item) == "gsm8k":
+            found = _strict(rules, self.style, reply)
+        elif rules == "gsm8k":
             found = _last_number(reply)
         else:
             found = _flexible(item, reply)
-            found = found[:1] if self._rules(item) == "bbh" and self.style == "direct" else found[-1:]
+            found = found[:1] if rules == "bbh" and self.style == "direct" else found[-1:]
         return found[0].strip() if found else INVALID
 
     def _rules(self, item: Item) -> str:
@@ -60,31 +61,47 @@ class PaperScorer:
             return self.task
         return "gsm8k" if item.kind == "number" else "bbh"
 
-    def _strict(self, rules: str, reply: str) -> list[str]:
-        if rules == "gsm8k":
-            cue = "#### " if self.style == "direct" else "[Tt]he answer is "
-            return re.findall(
-                cue + r"(-?[0-9.,]+)" if self.style == "direct" else cue + r"[^0-9\n]*?(-?[0-9][0-9.,]*)",
-                reply,
-            )
-        if self.style == "direct":
-            return [reply]
-        cues = ["answer is " if rules == "mmlu" else "the answer is "]
-        if self.style == "zeroshot_cot":
-            cues += ["The answer is ", "The answer: ", "The final answer: "]
-        return re.findall(f"(?:{'|'.join(cues)})(.*).", reply)  # the line less its last character
 
-    def _normalise(self, item: Item, text: str) -> str:
-        match self._rules(item), self.style:
-            case "gsm8k", _:
-                return re.sub(r"[,$]", "", text).rpartition("#### ")[2].removesuffix(".")
-            case "mmlu", "direct":
-                return text
-            case "mmlu", _:
-                return text.lower().translate(str.maketrans("", "", string.punctuation))
-            case _, "chains":
-                return text.lower()
-        return re.sub(r'[,\\\n"]', "", text.removesuffix(".")).lower()
+@lru_cache(maxsize=1024)
+def _score(rules: str, style: Style, answer: str, gold: str) -> Score:
+    if answer == INVALID:
+        return Score(0.0, None, INVALID)
+    return Score(float(_normalise(rules, style, answer) == _normalise(rules, style, gold)), answer, answer)
+
+
+def _normalise(rules: str, style: Style, text: str) -> str:
+    match rules, style:
+        case "gsm8k", _:
+            return re.sub(r"[,$]", "", text).rpartition("#### ")[2].removesuffix(".")
+        case "mmlu", "direct":
+            return text
+        case "mmlu", _:
+            return text.lower().translate(str.maketrans("", "", string.punctuation))
+        case _, "chains":
+            return text.lower()
+    return re.sub(r'[,\\\n"]', "", text.removesuffix(".")).lower()
+
+
+def _strict(rules: str, style: Style, reply: str) -> list[str]:
+    """The first match of the paper's strict pattern, in a list; an empty list if there is none."""
+    if style == "direct" and rules != "gsm8k":
+        return [reply]
+    # Every cue but GSM8K's `####` has this word, and a plain search finds it many times quicker.
+    start = 0 if style == "direct" else reply.find("answer") - len("The final ")
+    match = _strict_pattern(rules, style).search(reply, max(0, start))
+    return [match[1]] if match else []
+
+
+@cache
+def _strict_pattern(rules: str, style: Style) -> re.Pattern[str]:
+    if rules == "gsm8k":
+        return re.compile(
+            r"#### (-?[0-9.,]+)" if style == "direct" else r"[Tt]he answer is [^0-9\n]*?(-?[0-9][0-9.,]*)"
+        )
+    cues = ["answer is " if rules == "mmlu" else "the answer is "]
+    if style == "zeroshot_cot":
+        cues += ["The answer is ", "The answer: ", "The final answer: "]
+    return re.compile(f"(?:{'|'.join(cues)})(.*).")  # the line less its last character
 
 
 def _last_number(reply: str) -> list[str]:
@@ -111,7 +128,7 @@ def _flexible(item: Item, reply: str) -> list[str]:
 
 
 def _letter_cascade(item: Item, reply: str) -> list[str]:
-    if found := re.findall(r"\([A-Z]\)", reply):
+    if "(" in reply and (found := _LETTER.findall(reply, reply.find("("))):
         return found
     choices = item.choices or ()
     letters, pattern = _option_texts(choices, "Options:" in item.question)

@@ -10,11 +10,12 @@ import pyarrow.parquet as pq
 
 from bigotok.calls.completion import Completion
 from bigotok.files import parquet
-from bigotok.store.location import StoreLocation
+from bigotok.store.location import COMPLETION_FIELDS, StoreLocation
 
 log = logging.getLogger(__name__)
 _FILES_HELD = 32
 _COLUMNS = ["key", *Completion._fields]
+_SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS])
 
 
 class Reader:
@@ -27,6 +28,7 @@ class Reader:
         self._location = location
         self._files = location.files() + location.beside("refusals").files()
         self._completions = lru_cache(maxsize=_FILES_HELD)(self._load)
+        self._columns = lru_cache(maxsize=_FILES_HELD)(lambda file: self._read(file, _COLUMNS))
         self._unwritten: dict[str, Completion] = {}
         self._index()
 
@@ -41,6 +43,19 @@ class Reader:
                 return completions[key]
             self._index()
         return None
+
+    def table(self, keys: Sequence[str]) -> pa.Table | None:
+        """The completions with these keys as columns, in the same order. None unless intact files hold them all."""
+        import pyarrow.compute as pc  # slow to import, and a generation job has no use for it
+
+        files = set(map(self._home.get, keys))
+        if None in files:
+            return None
+        tables = [self._columns(file) for file in self._files if file in files]
+        if len(tables) < len(files) or any(table is None for table in tables):
+            return None
+        stored = pa.concat_tables([_SCHEMA.empty_table(), *tables], promote_options="default")
+        return stored.take(pc.index_in(pa.array(keys, pa.string()), stored["key"]))
 
     def all_completions(self) -> Iterator[Completion]:
         """Yield every call that was paid for, once: also duplicates of a key, and what has been deleted."""

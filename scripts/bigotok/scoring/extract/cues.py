@@ -25,9 +25,11 @@ _WITHOUT_SPACES = (
 )
 
 CUE = re.compile(f"{_ENGLISH} | {_OTHER} | {_WITHOUT_SPACES}", re.IGNORECASE | re.MULTILINE | re.VERBOSE)
-_WORDS = ("answer", "correct ", "right ", "best ", "final ", "####", *_NOUNS, *_UNSPACED)  # every cue has one of them
+# Every cue has one of these. A search for a piece that two words share finds both at once.
+_PIECES = ("answer", "correct ", "right ", "best ", "final ", "antwo", "sposta")
+_WORDS = (*_PIECES, *(word for word in (*_NOUNS, *_UNSPACED) if not any(piece in word for piece in _PIECES)), "####")
 _ASCII_WORDS = tuple(filter(str.isascii, _WORDS))
-_LEAD = 8  # characters of a cue that can come before that word
+_LEAD = 8  # characters of a cue that can come before that piece
 
 
 def before_first_cue(reply: str) -> int:
@@ -35,12 +37,13 @@ def before_first_cue(reply: str) -> int:
     lower = reply.lower()
     if len(lower) != len(reply):
         return 0
-    words = _ASCII_WORDS if lower.isascii() else _WORDS
-    first = min([lower.find(word) for word in words if word in lower], default=len(reply))
+    first = len(reply)
+    for word in _ASCII_WORDS if lower.isascii() else _WORDS:
+        if word[0] in lower and 0 <= (place := lower.find(word)) < first:
+            first = place
     return max(0, first - _LEAD)
 
 
 def dots_mark_thousands(reply: str) -> bool:
     """Whether the reply's cue is in a language in which 2.400 is 2400."""
-    lower = reply.lower()
-    return any(word in lower for word in _WITH_DOTTED_THOUSANDS)
+    return any(map(reply.lower().__contains__, _WITH_DOTTED_THOUSANDS))

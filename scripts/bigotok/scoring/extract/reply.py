@@ -82,13 +82,21 @@ def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
     """The places that state an answer, in order. `joint` is as for `boxes`."""
     found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)] if "<" in reply else []
     found += boxes(reply, joint) if "\\" in reply else []
-    for cue in _last(CUE, reply, before_first_cue(reply)):
-        if _asserts(reply[max(0, cue.start() - 40) : cue.start()]):
-            found.append((cue.start(), Statement(reply[cue.end() : cue.end() + MAX_REACH], False)))
+    offset = max(0, before_first_cue(reply) - 1)
+    for start, statement in _after_cues(reply[offset:], offset > 0):
+        if _asserts(reply[max(0, offset + start - 40) : offset + start]):
+            found.append((offset + start, statement))
     return [statement for _, statement in sorted(found)]
 
 
 @lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
+def _after_cues(ending: str, is_cut: bool) -> list[tuple[int, Statement]]:
+    """Each cue's place, and what follows it. The first character of an ending that was cut is only its context."""
+    cues = _last(CUE, ending, int(is_cut))
+    return [(cue.start(), Statement(ending[cue.end() : cue.end() + MAX_REACH], False)) for cue in cues]
+
+
+@lru_cache(maxsize=1024)
 def _asserts(before_cue: str) -> bool:
     return not _NOT_ASSERTED.search(before_cue)
 

@@ -1,0 +1,60 @@
+"""Rollouts that ask for all of their calls at once and read no reply, as most strategies do.
+
+Their calls follow from the prompt alone, so they can be looked up by the thousand, and need no replay.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from bigotok.calls.completion import Message
+from bigotok.generation.rollout import Rollout
+from bigotok.strategies.task import Task
+
+
+class Round(NamedTuple):
+    """A call for each sample number. All of the replies vote."""
+
+    messages: Sequence[Message]
+    samples: Sequence[int]
+    temperature: float
+    shown_own_answer: bool
+
+
+def only_round(rollout: Rollout) -> Round | None:
+    """Run the strategy on blank replies. None if it does anything but ask once and return them.
+
+    A user's own function is never run so. A strategy that fails is left to a replay, which says why.
+    """
+    variant = rollout.cell.variant
+    if variant.source and variant.source.prompt is None:
+        return None
+    task = Task(rollout.item, rollout.layouts, rollout.cell.keep_own_exemplar)
+    generate = _BlankReplies()
+    coroutine: Any = variant.definition.run(task, generate, **variant.settings)
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        if generate.replies and end.value == generate.replies:
+            return Round(generate.messages, generate.samples, generate.temperature, task.shown_own_answer)
+    except Exception:
+        return None
+    coroutine.close()
+    return None
+
+
+class _BlankReplies:
+    """A `generate` that can be asked once. Its replies have no text, so a strategy that reads one fails."""
+
+    replies: Sequence[object] = ()
+
+    async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Any:
+        return (await self.chains(messages, (sample,), temperature))[0]
+
+    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Any]:
+        if self.replies:
+            raise RuntimeError("the strategy has a second round")
+        self.messages = messages
+        self.samples = list(samples)
+        self.temperature = temperature
+        self.replies = [object() for _ in self.samples]
+        return list(self.replies)
