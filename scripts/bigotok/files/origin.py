@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from bigotok.files import parquet, stamped
+from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import file_digest
 from bigotok.files.paths import Paths
@@ -52,6 +52,8 @@ def origin_holds(file: Path, fingerprint: str, paths: Paths) -> bool:
 
 def read_origin(file: Path) -> Origin | None:
     """The origin in a Parquet or JSON result's stamp; None if the file is missing or damaged."""
+    from bigotok.files import parquet  # slow to import, and the steps that only write an origin need none of it
+
     with suppress(OSError, ValueError, LookupError, TypeError):
         stamp = parquet.read_stamp(file) if file.suffix == ".parquet" else json.loads(file.read_bytes())
         return Origin(fingerprint=stamp["fingerprint"], files=stamp.get("files", {}))

@@ -96,6 +96,8 @@ def rough_workload(
 
 def _missing(job: GenerationJob) -> Iterator[tuple[Rollout, Request]]:
     """Yield each request that the store lacks, with its rollout."""
+    if not job.cells:
+        return
     for rollout, _, requests in replay(job.rollouts(), Reader(job.location())):
         for request in requests:
             yield rollout, request

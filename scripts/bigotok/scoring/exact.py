@@ -18,7 +18,7 @@ def score(item: Item, reply: str) -> Score:
     if (answer := extract_answer(reply, item.kind, item.choices)) is None:
         return NO_ANSWER
     normal = normalise(answer, item.kind)
-    return Score(float(any(normal == normalise(gold, item.kind) for gold in item.golds)), answer, normal)
+    return Score(float(normal in [normalise(gold, item.kind) for gold in item.golds]), answer, normal)
 
 
 def any_answer(item: Item, text: str) -> Score:

@@ -1,6 +1,6 @@
 """Copying cells' calls out of the store, into a table for each. Only a judge's grades are read from it after this."""
 
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
 
 from bigotok.backends.model_files import PinnedModel
@@ -29,12 +29,15 @@ def collect(
 class Collector:
     """Writes tables of calls. It opens the store only when one is due."""
 
-    def __init__(self, paths: Paths, store: str, *, racing: bool) -> None:
+    def __init__(
+        self, paths: Paths, store: str, *, racing: bool, datasets: Mapping[str, Dataset] | None = None
+    ) -> None:
+        """`datasets` are the prepared benchmarks that the caller has read already."""
         self._paths = paths
         self._store = store
         self._racing = racing
         self._readers: dict[str, Reader] = {}  # by model
-        self._dataset = cache(lambda benchmark: stamped.read(paths.benchmark(benchmark), Dataset))
+        self._datasets = dict(datasets or {})
 
     def update(self, cell: Cell, order: Order) -> None:
         """Write the cell's table if it is due. A call that the store lacks is a `MissingCallError`."""
@@ -43,7 +46,9 @@ class Collector:
             return
         files_read = [paths.model(cell.model), paths.benchmark(cell.benchmark)]
         identity = stamped.read(paths.model(cell.model), PinnedModel).identity(cell.decoding)
-        dataset = self._dataset(cell.benchmark)
+        if cell.benchmark not in self._datasets:
+            self._datasets[cell.benchmark] = stamped.read(paths.benchmark(cell.benchmark), Dataset)
+        dataset = self._datasets[cell.benchmark]
         if self._racing:
             files_read.append(paths.course(cell.model, cell.benchmark))
             dataset = dataset.with_items(stratified_sample(dataset.items, self._items_raced(cell), cell.seed))

@@ -100,7 +100,7 @@ def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Or
     """The job with only the cells that lack calls. The others' tables are written, so they are replayed only once."""
     if not (orders and job.location().files()):
         return job
-    collector = Collector(paths, job.store, racing=False)
+    collector = Collector(paths, job.store, racing=False, datasets=job.datasets)
     lacking = []
     for cell in job.cells:
         try:
