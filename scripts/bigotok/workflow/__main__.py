@@ -21,11 +21,31 @@ def run_step(name: str, *arguments: str) -> None:
     from pydantic import validate_call  # here, so that an interpreter which lacks it fails with an event
 
     step = pkgutil.resolve_name(f"bigotok.workflow.steps.{name}")
+    if "pyarrow" in sys.modules and "pandas" not in sys.modules:
+        _keep_pandas_unloaded()
     gc.freeze()
     with console():
         settings = json.load(sys.stdin) if inspect.getfullargspec(step).kwonlyargs else {}
         validate_call(step)(*arguments, **settings)
     gc.freeze()  # or the interpreter walks every object once more as it exits
+
+
+def _keep_pandas_unloaded() -> None:
+    """Spare a step that has no use for pandas the third of a second and the 50 MB that it takes.
+
+    pyarrow imports it for its first array, to see whether the values are a Series. Once that has failed, it tries again
+    only when it is asked for a DataFrame.
+    """
+    import pyarrow
+
+    class Refuser:
+        def find_spec(self, name: str, *_: object, **__: object) -> None:
+            if name == "pandas":
+                raise ImportError(name)
+
+    sys.meta_path.insert(0, Refuser())
+    pyarrow.array([])
+    del sys.meta_path[0]
 
 
 def main(arguments: list[str]) -> None:
