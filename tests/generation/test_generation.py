@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import json
 from dataclasses import replace
 
 import pytest
@@ -202,3 +203,4 @@ def test_calls_that_are_looked_up_on_columns_are_those_of_a_replay(tmp_path, nam
     (replayed,) = call_table.replayed(rollouts, Reader(location))
     reads_replies = name in ("adaptive_sc", "early_sc", "least_to_most", "self_refine", "tree_of_thoughts")
     assert looked_up is None if reads_replies else looked_up.equals(replayed)
+    assert all(json.dumps(json.loads(text), ensure_ascii=False) == text for text in replayed["messages"].to_pylist())

@@ -3,7 +3,6 @@
 import re
 
 OPEN, CLOSE = "<think>", "</think>"
-_MARKERS_IN_WORDS = ("analysis", "assistantfinal", "Here is my ")
 _OPENS = re.compile(
     r"""<(?:\w+:)?(?:think|thinking|thought)> | ◁think▷ | \[THINK\] | <\|(?:begin_of_thought|START_THINKING)\|>
       | <\|channel\|?>(?:analysis|thought) | \A\s*analysis(?=[A-Z\d]) | \A\s*Here\ is\ my\ thought\ process:""",
@@ -19,7 +18,8 @@ _CLOSES = re.compile(
 
 def _may_hold_marker(text: str) -> bool:
     """Whether the text has a piece that every marker has. Plain search is many times quicker than the patterns."""
-    return "<" in text or "◁" in text or "]" in text or any(map(text.__contains__, _MARKERS_IN_WORDS))
+    has_sign = "<" in text or "◁" in text or "]" in text
+    return has_sign or "analysis" in text or "assistantfinal" in text or "Here is my " in text
 
 
 def after_thinking(text: str, opened: bool = False) -> str | None:

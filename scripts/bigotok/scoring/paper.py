@@ -111,7 +111,7 @@ def _last_number(reply: str) -> list[str]:
 
 
 def _flexible(item: Item, reply: str) -> list[str]:
-    """Every match of the paper's flexible pattern for the item, in order."""
+    """The matches of the paper's flexible pattern for the item, in order. Only the first and the last ever count."""
     if item.subtask in _WORDS:
         return re.findall(_WORDS[item.subtask], reply)
     if item.subtask in _PHRASES:
@@ -133,7 +133,7 @@ def _letter_cascade(item: Item, reply: str) -> list[str]:
     choices = item.choices or ()
     letters, pattern = _option_texts(choices, "Options:" in item.question)
     if letters and (found := pattern.findall(_bare(reply))):
-        return [f"({letters[text]})" for text in found]
+        return [f"({letters[text]})" for text in (found[0], found[-1])]
     valid = string.ascii_uppercase[: len(choices)]
     return [f"({letter})" for letter in re.findall(r":\s*([A-Z])", reply) if letter in valid]
 

@@ -72,6 +72,8 @@ def plain_signs(text: str) -> str:
 def visible(text: str) -> str:
     """The reply's final text, in plain signs, up to any next question that the model has made up."""
     reply = plain_signs(final_text(text))
+    if ":" not in reply:
+        return reply
     for cue in _NEXT_QUESTION.finditer(reply):
         if not (before := reply[: cue.start()].rstrip()).endswith(":"):  # "You asked:" leads to a restatement
             return before
