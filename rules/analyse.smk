@@ -41,7 +41,7 @@ else:
         params:
             settings=SETTINGS.aggregate,
         shell:
-            "python -m bigotok.workflow --log {log:q} aggregate.aggregate <<< {params.settings:q}" " 2>&1 | tee {log:q}"
+            "python -m bigotok.workflow --log {log:q} aggregate.aggregate <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 # A target for the record of how the results were made. It is written with the summary, so that the two always agree.
@@ -135,7 +135,7 @@ rule draw:
     params:
         results=lambda w, output: RUN.paths.root,
     shell:
-        "python -m bigotok.workflow --log {log:q} report.draw {params.results:q}" " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} report.draw {params.results:q} 2>&1 | tee {log:q}"
 
 
 # Put it all on one page.
@@ -157,4 +157,4 @@ rule report:
     params:
         results=lambda w, output: RUN.paths.root,
     shell:
-        "python -m bigotok.workflow --log {log:q} report.report {params.results:q}" " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} report.report {params.results:q} 2>&1 | tee {log:q}"

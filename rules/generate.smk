@@ -84,4 +84,4 @@ rule call_endpoint:
     conda:
         "../envs/analysis.yaml"
     shell:
-        "python -m bigotok.workflow --log {log:q} generate.generate False 0 {input:q} {output:q}" " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} generate.generate False 0 {input:q} {output:q} 2>&1 | tee {log:q}"

@@ -19,7 +19,8 @@ rule stop_race:
     params:
         settings=SETTINGS.stop_race,
     shell:
-        "python -m bigotok.workflow --log {log:q} stop_race.stop_race <<< {params.settings:q}" " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} stop_race.stop_race {input.receipts:q}"
+        " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 # Copy each cell's calls from the store to calls/MODEL/BENCHMARK/STRATEGY.parquet.
@@ -40,8 +41,8 @@ rule collect:
     params:
         settings=SETTINGS.collect,
     shell:
-        "python -m bigotok.workflow --log {log:q} collect.collect {output:q} <<< {params.settings:q}"
-        " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} collect.collect {output:q} {input.receipts:q}"
+        " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 # Mark each cell's empty and outlying calls, in filtered/MODEL/BENCHMARK/STRATEGY.parquet.
@@ -71,6 +72,7 @@ rule score:
         dataset=PATHS.benchmark(),
         gold_check=PATHS.gold_check(),
         judge=INPUTS.judge,
+        grades=INPUTS.judges_receipts,
         due=DUE.scores,
     output:
         PATHS.listing("cells"),
@@ -82,7 +84,8 @@ rule score:
     params:
         settings=SETTINGS.score,
     shell:
-        "python -m bigotok.workflow --log {log:q} score.score {output:q} <<< {params.settings:q}" " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} score.score {output:q} {input.grades:q}"
+        " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
 # Collect, filter and score one cell, whose file is named as a target.
@@ -95,6 +98,7 @@ rule score_cell:
         receipts=INPUTS.receipts,
         course=PATHS.course() if RUN.race else [],
         judge=INPUTS.judge,
+        grades=INPUTS.judges_receipts,
     output:
         update(PATHS.cell()),
         update(PATHS.calls()),
@@ -107,4 +111,5 @@ rule score_cell:
     params:
         settings=SETTINGS.score_cell,
     shell:
-        "python -m bigotok.workflow --log {log:q} score_cell.score_cell <<< {params.settings:q}" " 2>&1 | tee {log:q}"
+        "python -m bigotok.workflow --log {log:q} score_cell.score_cell {input.receipts:q} {input.grades:q}"
+        " <<< {params.settings:q} 2>&1 | tee {log:q}"

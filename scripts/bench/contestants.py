@@ -94,7 +94,9 @@ class Workload:
             }
             for number, call in enumerate(self.calls.sort_values("messages").to_dict("records"))
         ]
-        engine = settings.default_arguments(self.model, context := self._context()) | self.model.engine_args
+        engine = (
+            settings.default_arguments(self.model, context := self._context(), self.pin.config) | self.model.engine_args
+        )
         engine |= settings.fixed_arguments(self._weights, self.model, self.pin.dtype_for(self.model), context)
         (self._folder / "bare.json").write_text(json.dumps({"engine": engine, "requests": requests}))
         with self._environment():

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 import threading
@@ -54,6 +55,30 @@ def architecture(gsm8k: Path | None = None, items: int = 4) -> None:
             (receipt,) = stamped.read(next(Path(scratch).glob("results/s/jobs/m/*/receipt.0.json")), Receipts).engines
             print(f"{name}: {seconds[-1]:.1f} s; {receipt.generate_seconds:.1f} s for {receipt.tokens_out} tokens.")
     print(f"Granite takes {seconds[1] / seconds[0]:.2f} times as long.")
+
+
+@app.command()
+def busy(neighbours: int = 4) -> None:
+    """A small local study on its own, and then beside processes that each keep a core busy."""
+    model_folder(SMOL, resolve(SMOL), weights=True)
+    alone = _time_small_study("Alone")
+    others = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(neighbours)]
+    try:
+        shared = _time_small_study(f"Beside {neighbours} busy processes")
+    finally:
+        for process in others:
+            process.kill()
+            process.wait()
+    print(f"That is {shared / alone:.1f} times as long.")
+
+
+def _time_small_study(title: str) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        study = _study(Path(scratch), {"id": SMOL.id, "max_tokens": 256}, {"arithmetic": {"limit": 8}}, ["cot_sc3"])
+        seconds = measure([*BIGOTOK, "run", study], Path(scratch)).seconds
+        (receipt,) = stamped.read(next(Path(scratch).glob("results/s/jobs/m/*/receipt.0.json")), Receipts).engines
+    print(f"{title}: {seconds:.1f} s, of which generation took {receipt.generate_seconds:.1f} s.")
+    return seconds
 
 
 class _Instant(BaseHTTPRequestHandler):

@@ -14,6 +14,10 @@ class BigotokError(Exception):
     """An error that the user can correct. Its message names the place and the cure."""
 
 
+class IncurableError(BigotokError):
+    """A generation job would fail in the same way on any machine, so it is not submitted again."""
+
+
 class CallFailedError(BigotokError):
     """One call got no completion. It is not stored or scored, and other calls go on."""
 

@@ -1,6 +1,8 @@
 """What stops a GPU job is found before the weights are downloaded."""
 
+import json
 import os
+import shutil
 import sys
 import venv
 
@@ -11,6 +13,7 @@ from bigotok.backends.model import Model
 from bigotok.errors import BigotokError
 from bigotok.study.reader import read_study
 from bigotok.workflow.environment import Environment
+from bigotok.workflow.probe import machine
 from support.checkout import SUMMARY
 from support.needs import SMOL
 from support.scripted import write_study
@@ -87,3 +90,26 @@ def test_a_container_is_given_the_hubs_cache_the_store_and_a_local_model(monkeyp
         os.environ["APPTAINER_BIND"].split(",")
     )
     assert os.environ["APPTAINERENV_HF_HUB_CACHE"] == str(hub_cache())
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [(None, "there is no C compiler"), ("echo 'fatal error: Python.h: No such file' >&2; exit 1", "No such file")],
+)
+def test_a_node_that_cannot_compile_for_triton_is_refused_for_vllm_on_a_gpu(monkeypatch, tmp_path, script, message):
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if script:
+        (tmp_path / "gcc").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "gcc").chmod(0o755)
+    found = Probe(**machine())
+    assert message in found.compiler_problem(Model(id="m", backend="vllm"))
+    assert found.compiler_problem(Model(id="m", backend="vllm", device="cpu")) is None
+
+
+def test_a_garbling_tokenizer_stops_its_job_with_nothing_stored(checkout, tiny):
+    file = shutil.copytree(tiny["id"], checkout.folder / "model") / "tokenizer.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"decoder": {"type": "Fuse"}}))
+    checkout.study(models={"m": tiny | {"id": "./model"}})
+    assert "would garble prompts or replies" in checkout.snakemake(SUMMARY, fails=True)[-1000:]
+    assert checkout.stored() == []

@@ -82,7 +82,9 @@ def compressed(bits):
 def test_weights_are_sized_as_they_will_be_loaded(tmp_path, config, bits):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "llama"} | config))
     model = Model(id=str(tmp_path), backend="vllm", parameters=2**30 / 1e9)
-    assert model_size(model, resolve(model)).weights_gib == pytest.approx(bits / 8)
+    # An eighth of the parameters are taken for embeddings, and the others bring a quarter of a bit for their scales.
+    mean_bits = bits if bits >= 16 else 16 / 8 + (bits + 0.25) * 7 / 8
+    assert model_size(model, resolve(model)).weights_gib == pytest.approx(mean_bits / 8)
 
 
 @pytest.mark.parametrize(

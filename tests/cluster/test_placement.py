@@ -36,6 +36,9 @@ def placed(gpus_here="", config=None, **settings):
         ("", {"parameters": 8, "gpus": 2}, "2 x GPU, data parallel"),
         ("", {"parameters": 8, "parallel": "tensor", "gpu_type": "A100 40 GB"}, "2 x a100-40gb, tensor parallel"),
         ("h100=hopper,a100-40gb=a100", {"parameters": 32.8}, "1 x h100"),
+        ("", {"parameters": 32.8, "gpus": 2, "gpu_type": "h100"}, "2 x h100, tensor parallel"),
+        ("", {"parameters": 14.8, "gpus": 2, "gpu_type": "h100"}, "2 x h100, data parallel"),
+        ("", {"id": "org/Llama-70B-AWQ", "context": 2048, "gpu_type": "a100"}, "2 x a100-40gb, tensor parallel"),
         ("l40s=l40s", {"parameters": 14.8}, "1 x l40s"),
         ("l4,h200=h200", {"parameters": 70.6}, "2 x h200, tensor parallel"),
         ("nvidia_h200", {"parameters": 32.8, "gpu_type": "H200"}, "1 x h200"),
@@ -54,6 +57,15 @@ def test_what_the_study_leaves_open_follows_from_size_and_memory(gpus_here, sett
 def test_size_from_a_config():
     size = model_size(Model(id="m", backend="vllm"), PinnedModel(revision="r", config=LLAMA_8B), context=8192)
     assert (round(size.parameters / 1e9, 2), size.cache_gib) == (8.03, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("config", "settings", "gib"),
+    [({"quant_method": "awq", "bits": 4}, {}, 37), ({}, {}, 37), ({}, {"dtype": "float32"}, 74)],
+)
+def test_weights_are_sized_from_their_files(config, settings, gib):
+    pin = PinnedModel(revision="r", config=LLAMA_8B | config, weight_bytes=37 * 2**30)
+    assert model_size(Model(id="m", backend="vllm", **settings), pin).weights_gib == gib
 
 
 def test_a_model_that_cannot_fit_is_refused_with_the_arithmetic():

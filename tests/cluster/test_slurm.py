@@ -127,6 +127,17 @@ def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transfor
         assert equal.mean() >= 0.9
 
 
+def test_a_job_that_vllm_refuses_to_start_is_submitted_once(slurm, checkout, tiny):
+    checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
+    checkout.study(
+        models={"m": tiny | {"backend": "vllm", "device": "cpu", "engine_args": {"quantization": "none-such"}}}
+    )
+    output = checkout.snakemake(SUMMARY, *QUICK, fails=True)
+    assert "vLLM refuses" in output[-2000:] and "none-such" in output[-2000:]
+    assert len(slurm.jobs()) == 1
+    assert "1 failed: m: vLLM refuses" in checkout.run("bigotok", "status")
+
+
 @pytest.fixture
 def generating(slurm, checkout, tiny):
     """Writes a study of 300 slow calls. The function waits until that attempt stores one, and returns its job's id."""

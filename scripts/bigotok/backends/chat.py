@@ -1,9 +1,11 @@
 """Applying a model's chat template and tokenizer, for both local engines."""
 
 import json
+import re
 from bisect import bisect_left
 from collections import abc
 from functools import lru_cache
+from importlib import metadata
 from pathlib import Path
 
 from bigotok.backends import loops
@@ -11,27 +13,23 @@ from bigotok.backends.engine import Prompt, Sequence
 from bigotok.backends.model import Decoding
 from bigotok.calls import thinking
 from bigotok.calls.completion import FinishReason, Message
-from bigotok.errors import BigotokError
+from bigotok.calls.tokenizer import load_tokenizer, templated
+from bigotok.errors import BigotokError, IncurableError
 
 _PLAIN = "{{ bos_token or '' }}{% for m in messages %}{{ m.content }}{% endfor %}"
-# Llama 3.1's template prints this date. Later ones print today's, which would change prompts daily.
-_DATE = "26 Jul 2024"
-_CLOSING = f"\n{thinking.CLOSE}\n\n"
+_SWITCH = re.compile(r"\b(?:\w+_)?(?:think|thinking|reasoning)\b")  # a variable, such as enable_thinking
+_OPENER_TOKENS = 40  # at the end of a prompt, which hold any marker that opens a trace
+_SAMPLE = "Q: If Ann has 12 pens and loses 5, how many are left?\n\nA: The answer is 7."
 _Turns = tuple[tuple[str, str], ...]
 
 
 class Chat:
     def __init__(self, folder: Path, model: Decoding) -> None:
-        from transformers import AutoTokenizer
-
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        except (OSError, ValueError) as error:
-            raise BigotokError(f"cannot load the tokenizer of {model.id}: {error}") from error
+        self.tokenizer = load_tokenizer(folder)
         self._id = model.id
         self._template = _PLAIN if model.chat_template == "plain" else model.chat_template
         if not (self._template or self.tokenizer.chat_template):
-            raise BigotokError(
+            raise IncurableError(
                 f"{model.id} has no chat template. Use its instruction-tuned version, or set the model's "
                 "`chat_template` to `plain` or to a Jinja template."
             )
@@ -39,16 +37,30 @@ class Chat:
         special = {i: token.content for i, token in self.tokenizer.added_tokens_decoder.items() if token.special}
         self._unwritten = self.eos_ids | {i for i, token in special.items() if not thinking.is_marker(token)}
         self._encode = lru_cache(maxsize=256)(self._render)
+        template = self._template or self.tokenizer.get_chat_template()
+        self._switches = list(dict.fromkeys(["enable_thinking", *_SWITCH.findall(template)]))
+        self._require_round_trip()
 
     def encode(self, messages: abc.Sequence[Message], think: int | None = None, effort: str | None = None) -> Prompt:
         """The messages as a tokenized prompt. `think` and `effort` are a request's."""
         turns = tuple((message["role"], message["content"]) for message in messages)
         return self._encode(turns, None if think is None else think != 0, effort)
 
-    def closing(self) -> list[int]:
-        """The tokens that end a trace whose budget has run out."""
-        ids: list[int] = self.tokenizer.encode(_CLOSING, add_special_tokens=False)
+    def closing(self, sequence: Sequence) -> list[int]:
+        """The tokens that end the sequence's open trace, in the marker with which its prompt or output began it."""
+        begun = self.decode([*sequence.prompt.ids[-_OPENER_TOKENS:], *sequence.output])
+        ids: list[int] = self.tokenizer.encode(thinking.closing_of(begun), add_special_tokens=False)
         return ids
+
+    def _require_round_trip(self) -> None:
+        """Raise an error unless a prompt survives encoding and decoding. Garbled replies would be stored for good."""
+        returned = self.decode(self.tokenizer.encode(_SAMPLE, add_special_tokens=False))
+        if returned.strip() != _SAMPLE:
+            raise IncurableError(
+                f"the tokenizer of {self._id} turns {_SAMPLE!r} into {returned!r} under transformers "
+                f"{metadata.version('transformers')}, so it would garble prompts or replies. Use a copy of the model "
+                "whose tokenizer.json is whole."
+            )
 
     def _render(self, turns: _Turns, think: bool | None, effort: str | None) -> Prompt:
         asked = {"reasoning_effort": effort} if effort else {}
@@ -60,35 +72,32 @@ class Chat:
         return Prompt(tuple(ids), len(text), thinking.ends_open(text))
 
     def _switched(self, turns: _Turns, think: bool, asked: dict[str, str]) -> str:
-        """The prompt with thinking on or off: by the template's `enable_thinking`, or else by an empty trace."""
-        text = self._templated(turns, enable_thinking=think, **asked)
-        if text.rstrip().endswith(thinking.OPEN):
-            return text if think else text + _CLOSING
-        if text != self._templated(turns, enable_thinking=not think, **asked):
+        """The prompt with thinking on or off: by the template's own switch, or else by an empty trace."""
+        switch = next((name for name in self._switches if self._is_switch(name, turns, asked)), None)
+        text = self._templated(turns, **({switch: think} if switch else {}), **asked)
+        if thinking.ends_open(text):
+            return text if think else text + thinking.closing_of(text)
+        if switch:
             return text
         if len(self.tokenizer.encode(thinking.CLOSE, add_special_tokens=False)) > 1:
             raise BigotokError(
                 f"{self._id} shows no sign of {thinking.OPEN} traces, so `think` means nothing to it. Remove that."
             )
-        return text if think else f"{text}{thinking.OPEN}\n{_CLOSING}"
+        return text if think else f"{text}{thinking.OPEN}\n{thinking.closing_of(thinking.OPEN)}"
 
-    def _templated(self, turns: _Turns, **switch: object) -> str:
+    def _is_switch(self, name: str, turns: _Turns, asked: dict[str, str]) -> bool:
+        return self._templated(turns, **{name: True}, **asked) != self._templated(turns, **{name: False}, **asked)
+
+    def _templated(self, turns: _Turns, **variables: object) -> str:
         from jinja2 import TemplateError
 
+        messages = [{"role": role, "content": content} for role, content in turns]
         try:
-            text: str = self.tokenizer.apply_chat_template(
-                [{"role": role, "content": content} for role, content in turns],
-                chat_template=self._template,
-                add_generation_prompt=True,
-                tokenize=False,
-                date_string=_DATE,
-                **switch,
-            )
+            return templated(self.tokenizer, messages, chat_template=self._template, **variables)
         except TemplateError as error:
             raise BigotokError(
                 f"the chat template of {self._id} refused a prompt ({error}). Set the model's `chat_template`."
             ) from error
-        return text
 
     def decode(self, ids: abc.Sequence[int]) -> str:
         text: str = self.tokenizer.decode(

@@ -18,6 +18,7 @@ class Probe(Frozen):
     driver: str | None
     gpus: list[str] = Field(default_factory=list)
     devices: str | None = None  # CUDA_VISIBLE_DEVICES
+    compiler_error: str | None = None
     import_error: str | None = None
     engine: str | None = None
     cpu_build: bool | None = None  # of vLLM
@@ -49,6 +50,15 @@ class Probe(Frozen):
         return driver_problem(self.driver, self.cuda) or (
             f"the job needs {needed} GPU(s), and torch can use {self.usable_gpus} on {self.host}. Check the partition, "
             "and that `nvidia-smi` works in a job."
+        )
+
+    def compiler_problem(self, model: Model) -> str | None:
+        """Why vLLM could not build its GPU kernels on the probed machine, with the cure."""
+        if not self.compiler_error or model.backend != "vllm" or model.on_cpu:
+            return None
+        return (
+            f"vLLM compiles with Triton as it starts, and on {self.host} {self.compiler_error}. Load a compiler by "
+            "BIGOTOK_MODULES or name one in CC, and use a Python that has its headers (python3-dev)."
         )
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from bigotok.backends.chat import Chat
 from bigotok.backends.engine import Engine, Prompt, Sequence
 from bigotok.calls.completion import Completion, Request
-from bigotok.calls.thinking import after_thinking
-from bigotok.errors import BigotokError
+from bigotok.calls.thinking import after_thinking, overruns
+from bigotok.errors import BigotokError, IncurableError
 from bigotok.files.hashing import seed_from
 
 _TURNS = 8  # of the event loop between steps: enough for a finished call to lead to the next one
@@ -24,31 +24,37 @@ class LocalBackend:
     async def complete(self, request: Request) -> Completion:
         sequence = Sequence(request, self._chat.encode(request.messages, request.thinking, request.effort))
         check_fit(len(sequence.prompt.ids), request.max_tokens, self._context)
-        budget = request.thinking or 0
-        if 0 < budget < request.max_tokens - len(self._chat.closing() if budget else ()):
+        if 0 < (budget := request.thinking or 0) < request.max_tokens:
             await self._within_budget(sequence, budget)
         else:
             await self._generate(sequence)
-        return self._completion(sequence)
+        completion = self._completion(sequence)
+        if overruns(request.thinking, completion.tokens_reasoning or 0):
+            raise IncurableError(
+                f"the model thought for {completion.tokens_reasoning} tokens with `think` at {request.thinking}, so it "
+                "ignores the switch or the end of its trace. Use `think: on`, or set the model's `chat_template`."
+            )
+        return completion
 
     async def _within_budget(self, sequence: Sequence, budget: int) -> None:
         """Generate with a thinking budget: a trace that is still open there is closed, and the model answers."""
-        request, prompt = sequence.request, sequence.prompt
+        request = sequence.request
+        prompt = sequence.prompt
         first = await self._generate(Sequence(replace(request, max_tokens=budget), prompt))
-        sequence.output, sequence.finish_reason, sequence.tokens_cached = (
-            first.output,
-            first.finish_reason,
-            first.tokens_cached,
-        )
-        if first.finish_reason == "length":
-            if after_thinking(self._chat.decode(sequence.output), prompt.opens_thinking) is None:
-                sequence.output += self._chat.closing()
-            seed = None if request.seed is None else seed_from(request.seed, "after thinking")
-            remainder = replace(request, max_tokens=request.max_tokens - len(sequence.output), seed=seed)
-            rest = await self._generate(
-                Sequence(remainder, Prompt((*prompt.ids, *sequence.output), prompt.chars, False))
-            )
-            sequence.output, sequence.finish_reason = sequence.output + rest.output, rest.finish_reason
+        sequence.output = first.output
+        sequence.finish_reason = first.finish_reason
+        sequence.tokens_cached = first.tokens_cached
+        if first.finish_reason != "length":
+            return
+        if after_thinking(self._chat.decode(sequence.output), prompt.opens_thinking) is None:
+            closed = sequence.output + self._chat.closing(sequence)
+            if len(closed) < request.max_tokens:  # or there is no room for an answer, and the trace runs to the cap
+                sequence.output = closed
+        seed = None if request.seed is None else seed_from(request.seed, "after thinking")
+        remainder = replace(request, max_tokens=request.max_tokens - len(sequence.output), seed=seed)
+        rest = await self._generate(Sequence(remainder, Prompt((*prompt.ids, *sequence.output), prompt.chars, False)))
+        sequence.output = sequence.output + rest.output
+        sequence.finish_reason = rest.finish_reason
 
     async def _generate(self, sequence: Sequence) -> Sequence:
         self._engine.add(sequence)

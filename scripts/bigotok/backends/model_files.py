@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,15 @@ class PinnedModel(Frozen):
 
     revision: str  # the hub's commit, or a hash of a local folder's files
     config: dict[str, Any]  # the scalars of its config.json
+    weight_bytes: int | None = None  # of its files; None where an earlier release pinned it
+
+    @property
+    def is_quantised(self) -> bool:
+        return bool(self.config.get("quant_method") or self.config.get("quant_algo"))
+
+    @property
+    def stated_dtype(self) -> str | None:
+        return self.config.get("dtype") or self.config.get("torch_dtype")
 
     @property
     def positions(self) -> int | None:
@@ -30,10 +39,13 @@ class PinnedModel(Frozen):
         return self.config.get("max_position_embeddings") or self.config.get("n_positions")
 
     def dtype_for(self, model: Decoding) -> str:
-        """The model's dtype, with `auto` resolved. It is part of the store's keys, so the fallback cannot change."""
-        stated = self.config.get("dtype") or self.config.get("torch_dtype") or "float32"
+        """The model's dtype, with `auto` resolved. It is part of the store's keys, so the fallback cannot change.
+
+        vLLM's quantised kernels refuse float32, so it is left to choose for a checkpoint that states nothing.
+        """
         asked = (model.decoding() if isinstance(model, Model) else model).dtype  # the device has a say in `auto`
-        return str(stated) if asked == "auto" else asked
+        fallback = "auto" if self.is_quantised and model.backend == "vllm" else "float32"
+        return (self.stated_dtype or fallback) if asked == "auto" else asked
 
     def identity(self, model: Decoding) -> dict[str, Any]:
         """The model's part of a request's key. A local folder is identified by its content, so it can be moved.
@@ -84,7 +96,21 @@ def resolve(model: Decoding) -> PinnedModel:
         raise BigotokError(f"cannot read {config} ({error}). `id` must name a transformers model.") from error
     settings |= (settings.get("text_config") or {}) | _quantization(settings)
     scalars = {name: value for name, value in settings.items() if isinstance(value, str | int)}
-    return PinnedModel(revision=revision, config=scalars)
+    return PinnedModel(revision=revision, config=scalars, weight_bytes=_weight_bytes(model, revision))
+
+
+def _weight_bytes(model: Decoding, revision: str) -> int | None:
+    """The size of the weights, from their files or the hub's metadata of them. None if that cannot be had."""
+    if model.folder:
+        return sum(file.stat().st_size for file in _weight_files(model.folder)) or None
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    with suppress(OSError, ValueError, LookupError, errors.EntryNotFoundError):
+        index = Path(hf_hub_download(model.id, _INDEX, revision=revision))
+        return int(json.loads(index.read_text())["metadata"]["total_size"])
+    with suppress(Exception):  # the size is then estimated from the config; the hub's client has many kinds of error
+        return get_hf_file_metadata(hf_hub_url(model.id, "model.safetensors", revision=revision)).size
+    return None
 
 
 def _quantization(settings: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import re
 
 OPEN, CLOSE = "<think>", "</think>"
+_TYPICAL_TRACE = 4000  # tokens; an assumption, of the order of a reasoning model on competition maths
+_BUDGET_SLACK = 32  # tokens
 _OPENS = re.compile(
     r"""<(?:\w+:)?(?:think|thinking|thought)> | ◁think▷ | \[THINK\] | <\|(?:begin_of_thought|START_THINKING)\|>
       | <\|channel\|?>(?:analysis|thought) | \A\s*analysis(?=[A-Z\d]) | \A\s*Here\ is\ my\ thought\ process:""",
@@ -14,6 +16,38 @@ _CLOSES = re.compile(
       | Here\ is\ my\ response:""",
     re.VERBOSE,
 )
+
+
+# How a trace ends, by how it began. One that begins with a tag, such as <think>, ends with the closing tag.
+_CLOSERS = {
+    "◁think▷": "◁/think▷",
+    "[THINK]": "[/THINK]",
+    "<|begin_of_thought|>": "\n\n<|end_of_thought|>\n\n",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|channel>thought": "\n<channel|>",
+    "<|channel|>analysis": "<|end|><|start|>assistant<|channel|>final<|message|>",
+    "Here is my thought process:": "\nHere is my response:\n",
+}
+
+
+def closing_of(text: str) -> str:
+    """The text that closes the trace which this text began last."""
+    opener = [OPEN, *_OPENS.findall(text)][-1].strip()
+    tag = opener if re.fullmatch(r"<[\w:]+>", opener) else OPEN
+    return _CLOSERS.get(opener, f"\n</{tag[1:]}\n\n")
+
+
+def expected_trace(think: int | None, effort: str | None, room: int) -> int:
+    """The tokens of thinking to plan for, with no pilot to go by. `room` is what the cap leaves beside the answer."""
+    if think == 0 or (think is None and not effort):
+        return 0
+    budget = think if think and think > 0 else room
+    return max(0, min(budget, room, _TYPICAL_TRACE))
+
+
+def overruns(budget: int | None, tokens: int) -> bool:
+    """Whether a trace of this many tokens is longer than its budget, by more than closing it can take."""
+    return budget is not None and budget >= 0 and tokens > 1.1 * budget + _BUDGET_SLACK
 
 
 def _may_hold_marker(text: str) -> bool:

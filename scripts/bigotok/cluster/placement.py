@@ -11,6 +11,8 @@ from bigotok.files.frozen import Frozen
 
 _USABLE = 0.92  # vLLM's default share of a GPU
 _WORKSPACE_GIB = 2.5  # on each GPU, for activations and CUDA graphs
+# Data parallelism spares the GPUs their traffic, and is chosen unless one engine would have this many times its cache.
+_TENSOR_GAIN = 2
 
 
 class Placement(Frozen):
@@ -45,11 +47,20 @@ def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], alloc
     options = [Placement(gpus=n, gpu=gpu, parallel=way) for gpu in gpus for n in counts for way in ways]
     if size is None:
         return options[0]
-    for option in options:
-        if _fits(model, size, option) and not _splits_a_head(size, option):
-            return option
+    if usable := [option for option in options if _fits(model, size, option) and not _splits_a_head(size, option)]:
+        first = usable[0]
+        tensor = first.model_copy(update={"parallel": "tensor"})
+        has_a_choice = first.gpus > 1 and tensor in usable and model.torch_device != "cpu"
+        if has_a_choice and _cache_gib(model, size, tensor) > _TENSOR_GAIN * _cache_gib(model, size, first):
+            return tensor
+        return first
     by_site = f" The profile or the scheduler gives it {allocated} GPU(s): change that, or correct BIGOTOK_GPUS."
     raise BigotokError(f"models.{name}: {_refusal(model, size, options)}{by_site if allocated else ''}")
+
+
+def _cache_gib(model: Model, size: Size, option: Placement) -> float:
+    """The memory that is left for keys and values, over all of the GPUs."""
+    return option.gpus * (_offered(model, option) - _WORKSPACE_GIB) - option.engines * size.weights_gib
 
 
 def _fits(model: Model, size: Size, option: Placement) -> bool:

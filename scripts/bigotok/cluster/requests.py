@@ -11,7 +11,7 @@ from bigotok.files.frozen import Frozen
 _H100_RATE = 17_000 * 8e9 / 4  # output tokens/s x parameters
 _CPU_RATE = 100 * 135e6  # SmolLM2-135M on two cores
 _PREFILL_SPEEDUP = 10
-_TYPICAL_OUTPUT = 400
+TYPICAL_OUTPUT = 400
 _START_MINUTES = 15
 _CPUS_PER_ENGINE = 4
 _LAST_GROWTH = 3  # attempts beyond it are for preemptions, which need no more time or memory
@@ -25,6 +25,7 @@ class Workload(Frozen):
     items: int = 0  # that make those calls, counted once for each cell
     later_calls: int = 0  # that follow from the replies to those; an estimate
     tokens_in: int = 0
+    tokens_thinking: int = 0  # that the calls are expected to write before their answers
     max_tokens: int = 0
     context: int = 0  # for the engine
     shards: int = 1
@@ -42,7 +43,8 @@ class Workload(Frozen):
 
     def minutes(self) -> float:
         """The estimated minutes of generation for one shard, without loading."""
-        tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, _TYPICAL_OUTPUT)
+        tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, TYPICAL_OUTPUT)
+        tokens_out += self.tokens_thinking
         tokens = effort(self.tokens_in, tokens_out) / self.shards
         return tokens and tokens / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
 

@@ -9,6 +9,9 @@ from bigotok.backends.model_files import PinnedModel
 GIB = 2**30
 _TYPICAL_TOKEN_BYTES = 200_000  # of keys and values, until the model's config is known
 _TYPICAL_PROMPT = 4096
+_WIDTHS = {"float32": 4, "float16": 2, "bfloat16": 2}  # bytes
+_SCALE_BITS = 0.25  # for each quantised weight: its share of its group's scale and zero point
+_TYPICAL_EMBEDDINGS = 2e9  # parameters, until the config is known; a small model's are taken as an eighth of it
 
 
 class Size(NamedTuple):
@@ -28,20 +31,41 @@ def model_size(model: Model, pin: PinnedModel | None = None, context: int | None
         or _count_parameters(config)
         or (float(named[1]) * {"b": 1e9, "m": 1e6}[named[2].lower()] if named else 0)
     )
+    if not parameters and pin and pin.weight_bytes:
+        parameters = pin.weight_bytes / _WIDTHS.get(str(pin.stated_dtype), 2)
     if not parameters:
         return None
     decoding = model.decoding()
     width = 4 if (pin.dtype_for(decoding) if pin and config else decoding.dtype) == "float32" else 2
-    weight_bytes = _quantised_bits(model, config) / 8 or width
     token_bytes = 2 * width * _cache_width(config) * config.get("num_hidden_layers", 0) or _TYPICAL_TOKEN_BYTES
     tokens = context or model.context or model.max_tokens + _TYPICAL_PROMPT
     return Size(
         parameters,
-        parameters * weight_bytes / GIB,
+        _weight_bytes(model, pin, parameters, width) / GIB,
         tokens * token_bytes / GIB,
         config.get("num_attention_heads"),
         width == 4,
     )
+
+
+def _weight_bytes(model: Model, pin: PinnedModel | None, parameters: float, width: int) -> float:
+    """The weights in memory: from the size of their files where that tells, and otherwise from their number."""
+    config = pin.config if pin else {}
+    bits = _quantised_bits(model, config)
+    if pin and pin.weight_bytes:
+        if pin.is_quantised:
+            return pin.weight_bytes
+        if not (bits or model.parameters) and pin.stated_dtype in _WIDTHS:
+            return pin.weight_bytes * width / _WIDTHS[str(pin.stated_dtype)]
+    if not bits:
+        return parameters * width
+    embeddings = _count_embeddings(config) or min(_TYPICAL_EMBEDDINGS, parameters / 8)  # which are not quantised
+    return embeddings * width + (parameters - embeddings) * (bits + _SCALE_BITS) / 8
+
+
+def _count_embeddings(config: dict[str, Any]) -> int:
+    copies = 1 if config.get("tie_word_embeddings") else 2
+    return int(copies * config.get("vocab_size", 0) * config.get("hidden_size", 0))
 
 
 def _quantised_bits(model: Model, config: dict[str, Any]) -> int:
@@ -73,5 +97,4 @@ def _count_parameters(config: dict[str, Any]) -> int:
     experts = config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1
     feed_forward = 3 * hidden * experts * config.get("moe_intermediate_size", config["intermediate_size"])
     attention = 2 * hidden * (hidden + _cache_width(config))
-    embeddings = config["vocab_size"] * hidden * (1 if config.get("tie_word_embeddings") else 2)
-    return int(embeddings + config["num_hidden_layers"] * (attention + feed_forward))
+    return int(_count_embeddings(config) + config["num_hidden_layers"] * (attention + feed_forward))

@@ -59,6 +59,7 @@ class Receipt(Frozen):
     tokens_out: int = 0
     load_seconds: float = 0.0
     generate_seconds: float = 0.0
+    failure: str | None = None  # why it stopped, if another attempt would stop for the same reason
 
 
 class Receipts(Frozen):

@@ -14,8 +14,9 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.benchmarks.base import Benchmark
 from bigotok.calls.completion import Completion, Request
+from bigotok.calls.thinking import expected_trace
 from bigotok.cluster.placement import Placement, place
-from bigotok.cluster.requests import UNSTATED_PARAMETERS, Workload
+from bigotok.cluster.requests import TYPICAL_OUTPUT, UNSTATED_PARAMETERS, Workload
 from bigotok.cluster.size import Size, model_size
 from bigotok.errors import BigotokError
 from bigotok.generation.job import GenerationJob
@@ -62,6 +63,8 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
     later = sum(pending[cell] * sum(map(len, own[1:])) // len(own[0]) for cell, own in steps.items())
     counts = {"calls": len(lengths), "later_calls": later, "tokens_in": sum(lengths.values()), "context": context}
     counts["items"] = len(items)
+    calls_of = {cell: pending[cell] * sum(map(len, own)) // len(own[0]) for cell, own in steps.items()}
+    counts["tokens_thinking"] = sum(calls_of.get(cell.id, 0) * _trace(cell) for cell in job.cells)
     return _workload(model, size, place(job.cells[0].model, model, size, gpus, allocated), counts)
 
 
@@ -83,7 +86,7 @@ def rough_workload(
     model: Model, cells: Sequence[Cell], benchmarks: Mapping[str, Benchmark], placement: Placement
 ) -> Workload:
     """Estimate the workload with no data and no tokenizer, as a dry run must. Assumes that nothing is stored."""
-    calls = tokens_in = 0
+    calls = tokens_in = tokens_thinking = 0
     for cell in uncovered(cells):
         variant, strategy = cell.variant, cell.variant.definition
         own = round(
@@ -91,7 +94,13 @@ def rough_workload(
         )
         calls += own
         tokens_in += own * (_QUESTION_TOKENS + variant.k * _EXEMPLAR_TOKENS[strategy.style])
-    return _workload(model, model_size(model), placement, {"calls": max(1, calls), "tokens_in": tokens_in})
+        tokens_thinking += own * _trace(cell)
+    counts = {"calls": max(1, calls), "tokens_in": tokens_in, "tokens_thinking": tokens_thinking}
+    return _workload(model, model_size(model), placement, counts)
+
+
+def _trace(cell: Cell) -> int:
+    return expected_trace(cell.variant.think, cell.variant.effort, cell.decoding.max_tokens - TYPICAL_OUTPUT)
 
 
 def _missing(job: GenerationJob) -> Iterator[tuple[Rollout, Request]]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from bigotok.analysis.aggregate import summarise_cell
 from bigotok.analysis.summary import SummaryRow
 from bigotok.calls.prices import Price
-from bigotok.calls.token_counts import count_prompt, load_tokenizer
+from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.files.parquet import Row

@@ -13,7 +13,7 @@ from bigotok.cluster.devices import job_devices, local_gpu
 from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
-from bigotok.errors import BigotokError
+from bigotok.errors import BigotokError, IncurableError
 from bigotok.files import stamped
 from bigotok.generation.job import GenerationJob, Receipt, Receipts, run_job
 from bigotok.generation.workload import check_prompts
@@ -23,7 +23,11 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool) -> None:
-    """Run one shard of a job. In a race only the first engine runs, since one process must see every result."""
+    """Run one shard of a job. In a race only the first engine runs, since one process must see every result.
+
+    Snakemake submits a job again whenever it fails. So a submitted job that cannot be cured succeeds, with the reason
+    in its receipt, and the rule that waits for it fails.
+    """
     workload = stamped.read(workload_file, Workload)
     if not lease and workload.placement.gpus:
         workload = workload.model_copy(
@@ -50,6 +54,8 @@ def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, 
         receipts = [stamped.read(file, Receipt) for file in files]
         for file in files:
             file.unlink()
+    if lease and (failure := next(filter(None, (receipt.failure for receipt in receipts)), None)):
+        raise IncurableError(failure)
     stamped.write(output, Receipts(engines=receipts))
 
 
@@ -82,9 +88,13 @@ def run_engine(job_file: Path, workload: Workload, part: int, parts: int) -> Rec
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
     job = _read_job(job_file, workload)
     progress_file = job_file.with_name(f"progress.{part}.json")
-    if workload.calls and not workload.prompts_checked:
-        check_prompts(job, workload.context)
-    receipt = run_job(job, workload, part, parts, progress_file=progress_file)
+    try:
+        if workload.calls and not workload.prompts_checked:
+            check_prompts(job, workload.context)
+        receipt = run_job(job, workload, part, parts, progress_file=progress_file)
+    except IncurableError as error:
+        log.info("Stopping: %s", error)
+        receipt = Receipt(failure=str(error))
     return receipt.model_copy(update={"devices": devices})
 
 

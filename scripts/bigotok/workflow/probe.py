@@ -12,6 +12,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,20 @@ def machine() -> dict[str, Any]:
         "python_version": platform.python_version(),
         "driver": rows[0][0] if rows else None,
         "gpus": [row[1] for row in rows],
+        "compiler_error": compiler_error(),
         "devices": os.environ.get("CUDA_VISIBLE_DEVICES"),
     }
+
+
+def compiler_error() -> str | None:
+    """Why a C file that includes Python.h cannot be compiled here. Triton compiles one as vLLM starts on a GPU."""
+    compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
+    if not (compiler and shutil.which(compiler)):
+        return "there is no C compiler"
+    command = [compiler, "-fsyntax-only", "-I", sysconfig.get_path("include", "posix_prefix"), "-x", "c", "-"]
+    done = subprocess.run(command, input="#include <Python.h>\n", capture_output=True, text=True)
+    errors = [line for line in done.stderr.splitlines() if "error" in line] or ["it says nothing"]
+    return f"{compiler} fails on Python.h ({errors[0].strip()})" if done.returncode else None
 
 
 def engine(name: str) -> dict[str, Any]:

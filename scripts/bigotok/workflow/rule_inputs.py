@@ -52,9 +52,13 @@ class Inputs:
         return self._receipts(self._run.cells(wildcards))
 
     def judge(self, wildcards: Any) -> list[str]:
-        """The benchmark's judge, if it has one, and the receipts of its job."""
+        """The benchmark's judge, if it has one."""
         cell = self._run.pending.judge_cell(wildcards.benchmark)
-        return [local(self._paths.model(cell.model)), *self._receipts([cell])] if cell else []
+        return [local(self._paths.model(cell.model))] if cell else []
+
+    def judges_receipts(self, wildcards: Any) -> list[str]:
+        cell = self._run.pending.judge_cell(wildcards.benchmark)
+        return self._receipts([cell]) if cell else []
 
     def all_calls(self, wildcards: Any) -> list[str]:
         return self._listings("calls", self._run.reported())

@@ -13,6 +13,7 @@ import pytest
 
 from bench import bare_vllm
 from bigotok.backends.model import Model
+from bigotok.backends.model_files import PinnedModel
 from bigotok.backends.vllm import settings
 from support.checkout import SUMMARY, wait_for
 from support.needs import ROOT, vllm_python
@@ -140,3 +141,11 @@ def test_a_gpu_job_needs_no_nvcc_and_finds_its_interpreters_programs(monkeypatch
     assert os.environ["VLLM_USE_FLASHINFER_SAMPLER"] == "0"
     assert os.environ["PATH"] == f"{Path(sys.executable).parent}:/usr/bin"
     assert os.environ["VLLM_HOST_IP"] == "127.0.0.2" and "VLLM_CPU_KVCACHE_SPACE" not in os.environ
+
+
+def test_an_engine_gets_defaults_that_a_hybrid_or_a_quantised_checkpoint_takes():
+    model = Model(id="m", backend="vllm")
+    assert settings.default_arguments(model, 100, ["hidden_size", "linear_conv_kernel_dim"]) == {"max_num_seqs": 256}
+    assert settings.default_arguments(model, 100, ["hidden_size", "use_sliding_window"]) == {}
+    dtypes = [PinnedModel(revision="r", config=config).dtype_for(model) for config in ({"quant_method": "mxfp4"}, {})]
+    assert dtypes == ["auto", "float32"]

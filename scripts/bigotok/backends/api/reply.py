@@ -9,11 +9,11 @@ from typing import Any
 from bigotok.backends.model import Model
 from bigotok.calls import thinking
 from bigotok.calls.completion import Completion, FinishReason, Request
-from bigotok.calls.token_counts import count_prompt, load_tokenizer
+from bigotok.calls.thinking import overruns
+from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.errors import BigotokError
 
 log = logging.getLogger(__name__)
-_BUDGET_SLACK = 32  # tokens by which a server may overrun a thinking budget in closing the trace
 
 # Words in an error that refuses one prompt for good.
 _REFUSALS = {
@@ -81,7 +81,7 @@ class ReplyReader:
             raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
         if completion.tokens_reasoning is None and _trace(completion.text).strip():
             thought = len(_trace(completion.text)) // 8  # at the least
-        if budget is not None and budget >= 0 and thought > 1.1 * budget + _BUDGET_SLACK:
+        if overruns(budget, thought):
             raise BigotokError(
                 f"{self._model.id} thought for {thought} tokens or more with `think` at {budget}, so the server "
                 "ignores the switch as it is sent. Set its `provider` or `thinking_args` (docs/providers.md)."

@@ -1,6 +1,9 @@
 """vLLM's offline engine, stepped by hand so that completions stream out as they finish."""
 
+import atexit
 import itertools
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +17,9 @@ from bigotok.backends.devices import require_device
 from bigotok.backends.engine import Engine, Sequence
 from bigotok.backends.loops import first_loop
 from bigotok.backends.model import Model
+from bigotok.backends.model_files import PinnedModel
 from bigotok.backends.vllm.settings import default_arguments, fixed_arguments
-from bigotok.errors import BigotokError, unknown
+from bigotok.errors import IncurableError, unknown
 from bigotok.files.hashing import seed_from
 
 # Loops are looked for between stretches of output, each as long as all before it. vLLM's own detection
@@ -23,22 +27,34 @@ from bigotok.files.hashing import seed_from
 _FIRST_STRETCH = 512
 
 
-def engine_args(folder: Path, model: Model, dtype: str, context: int) -> Any:
+def engine_args(folder: Path, tokenizer: Path, model: Model, pin: PinnedModel, context: int) -> Any:
     """vLLM's `EngineArgs` for the model. Refuses a name in `engine_args` that is unknown, or is ours to set."""
-    ours = fixed_arguments(folder, model, dtype, context)
+    ours = fixed_arguments(folder, model, pin.dtype_for(model), context)
     for name in model.engine_args:
         if name in ours:
-            raise BigotokError(f"engine_args of {model.id}: bigotok sets '{name}' itself. Remove it.")
+            raise IncurableError(f"engine_args of {model.id}: bigotok sets '{name}' itself. Remove it.")
         if name not in (valid := vllm.EngineArgs.__dataclass_fields__):
-            raise BigotokError(f"engine_args of {model.id}: {unknown('vLLM argument', name, valid)}")
-    return vllm.EngineArgs(**default_arguments(model, context) | model.engine_args | ours)
+            raise IncurableError(f"engine_args of {model.id}: {unknown('vLLM argument', name, valid)}")
+    defaults = default_arguments(model, context, pin.config) | {"tokenizer": str(tokenizer)}
+    return vllm.EngineArgs(**defaults | model.engine_args | ours)
 
 
-def load_engine(folder: Path, model: Model, chat: Chat, dtype: str, context: int) -> Engine:
-    arguments = engine_args(folder, model, dtype, context)
+def load_engine(folder: Path, model: Model, chat: Chat, pin: PinnedModel, context: int) -> Engine:
+    # vLLM finds stop strings with a tokenizer that it loads itself. From a copy of ours it cannot pick another class.
+    tokenizer = Path(tempfile.mkdtemp(prefix="bigotok-tokenizer-"))
+    atexit.register(shutil.rmtree, tokenizer, ignore_errors=True)
+    chat.tokenizer.save_pretrained(tokenizer)
+    arguments = engine_args(folder, tokenizer, model, pin, context)
     require_device(model.torch_device, arguments.tensor_parallel_size)
-    # This context brings the batch limits that vLLM has tuned for each GPU. Without it, 128 sequences run at once.
-    return VllmEngine(vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS), chat)
+    try:
+        # This context brings the batch limits that vLLM has tuned for each GPU. Without it, 128 sequences run at once.
+        engine = vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS)
+    except ValueError as error:  # its settings are checked here; a fault of the machine comes from another process
+        reason = " ".join(str(error).split())[:600]
+        raise IncurableError(
+            f"vLLM refuses {model.id} as it is set up: {reason}\nChange the model's `dtype` or `engine_args`."
+        ) from error
+    return VllmEngine(engine, chat)
 
 
 class VllmEngine:

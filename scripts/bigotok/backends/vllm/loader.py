@@ -15,4 +15,4 @@ def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
 
     folder = model_folder(model, pin, weights=True)
     chat = Chat(folder, model)
-    return LocalBackend(load_engine(folder, model, chat, pin.dtype_for(model), context), chat, context)
+    return LocalBackend(load_engine(folder, model, chat, pin, context), chat, context)

@@ -2,11 +2,17 @@
 
 import math
 import os
+import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from bigotok.backends.model import Model
+
+# Settings of a layer that keeps a state for each sequence: Mamba's, or linear attention's.
+_OF_A_RECURRENT_LAYER = re.compile(r"mamba|^ssm_|^linear_(?:conv|num|key|value)|^hybrid_override|^state_size$|^conv_")
+_HYBRID_SEQUENCES = 256
 
 
 def set_environment(model: Model) -> None:
@@ -44,10 +50,11 @@ def fixed_arguments(folder: Path, model: Model, dtype: str, context: int) -> dic
     }
 
 
-def default_arguments(model: Model, context: int) -> dict[str, Any]:
-    """The engine arguments for the model's device, which its `engine_args` override."""
+def default_arguments(model: Model, context: int, config_keys: Iterable[str] = ()) -> dict[str, Any]:
+    """The engine arguments for the model's device and architecture, which its `engine_args` override."""
     if model.torch_device != "cpu":
-        return {}
+        # vLLM allows 1024 sequences on a large GPU, and does not start unless each one's state fits in the cache.
+        return {"max_num_seqs": _HYBRID_SEQUENCES} if any(map(_OF_A_RECURRENT_LAYER.search, config_keys)) else {}
     return {
         "enforce_eager": True,  # compiling needs a C++ compiler, and takes minutes
         # On the CPU, a seeded request that is prefilled in chunks kills the engine.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bigotok.calls.completion import Completion, Message, Request
+from bigotok.calls.thinking import expected_trace
 from bigotok.errors import BigotokError
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, Transcript
@@ -107,6 +108,7 @@ def _by_characters(request: Request, sample: _Sample, call: int) -> int:
 def _placeholder(request: Request, sample: _Sample, call: int) -> Completion:
     if not sample:
         length = min(request.max_tokens, TYPICAL_OUTPUT)
-        return Completion("", _FILLER[: CHARS_PER_TOKEN * length], "eos", None, length, None)
+        trace = expected_trace(request.thinking, request.effort, request.max_tokens - length)
+        return Completion("", _FILLER[: CHARS_PER_TOKEN * length], "eos", None, length + trace, None)
     reply = sample[call % len(sample)]
     return reply if _length(reply) <= request.max_tokens else reply._replace(tokens_out=request.max_tokens)

@@ -14,7 +14,7 @@ from bigotok.backends.model_files import PinnedModel, model_folder, resolve
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.calls.completion import Message
 from bigotok.calls.prices import Price
-from bigotok.calls.token_counts import count_prompt, load_tokenizer
+from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.cluster.devices import local_gpu
 from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import UNSTATED_PARAMETERS, assumed_rate, effort

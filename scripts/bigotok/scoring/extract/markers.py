@@ -18,6 +18,8 @@ def final_text(reply: str) -> str:
     text = after_thinking(reply) or ""
     if "<" not in text and "[END" not in text:
         return text.strip()
+    if len(text) < len(reply) and text.lstrip().startswith("<response>"):  # which wraps what follows Granite's trace
+        text = text.lstrip().removeprefix("<response>").partition("</response>")[0]
     text = text.replace("<|begin_of_box|>", "<answer>").replace("<|end_of_box|>", "</answer>")
     turns = (_SPECIAL_TOKEN.sub("", turn).strip() for turn in _ENDS_TURN.split(text))
     return next(filter(None, turns), "")

@@ -77,6 +77,7 @@ def check_site(job_file: Path, probe_file: Path) -> None:
         "GPUs": f"{'; '.join(probe.gpus) or 'none'} (CUDA_VISIBLE_DEVICES: {probe.devices or 'not set'})",
         "Python": f"{probe.python} ({probe.python_version})",
         "Engine": f"{probe.engine}, for {f'CUDA {probe.cuda}' if probe.cuda else 'the CPU'}" if tried else "none",
+        "C": probe.compiler_error or "ok: a compiler, and Python.h",
         "Cache": (probe.cache_error or f"ok: {check.model.folder or 'the hub cache'}") if tried else "not tried",
         "Store": (store_error or f"ok: {check.store}") if tried else "not tried",
     }
@@ -85,6 +86,7 @@ def check_site(job_file: Path, probe_file: Path) -> None:
     if tried:
         problems += [
             probe.gpu_problem(gpus),
+            probe.compiler_problem(check.model),
             probe.cache_error and f"{probe.cache_error}. Set HF_HOME, or the model's `id`, to a shared folder.",
             store_error and f"{store_error}. Set the study's `store` to a shared folder or a bucket.",
         ]

@@ -14,12 +14,14 @@ from bigotok.generation import call_table
 from bigotok.generation.rollout import make_rollouts
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
+from bigotok.workflow.receipts import require_success
 
 
 def collect(
-    listing: Path, *, paths: Paths, store: str, cells: list[Cell], orders: dict[str, Order], racing: bool
+    listing: Path, *receipts: Path, paths: Paths, store: str, cells: list[Cell], orders: dict[str, Order], racing: bool
 ) -> None:
     """Bring the calls of one model's cells on one benchmark up to date."""
+    require_success(receipts)
     collector = Collector(paths, store, racing=racing)
     for cell in cells:
         collector.update(cell, orders[cell.id])

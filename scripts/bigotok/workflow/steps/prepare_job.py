@@ -137,5 +137,7 @@ def _check(model: Model, workload: Workload, probe: Probe | None, *, here: bool)
         raise BigotokError(f"{model.id}: {problem}")
     if here:
         job_devices(workload.placement.gpus, lease=False, needed=not workload.on_cpu)
-    if here and probe and not workload.on_cpu and (problem := probe.gpu_problem(workload.placement.gpus)):
+    if not (here and probe) or workload.on_cpu:
+        return
+    if problem := probe.gpu_problem(workload.placement.gpus) or probe.compiler_problem(model):
         raise BigotokError(f"{model.id}: {problem}")

@@ -27,6 +27,7 @@ from bigotok.scoring.method import Method
 from bigotok.scoring.replies import whole_replies
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
+from bigotok.workflow.receipts import require_success
 
 
 class Scoring(Frozen):
@@ -39,9 +40,16 @@ class Scoring(Frozen):
 
 
 def score(
-    listing: Path, *, paths: Paths, store: str, scoring: Scoring, cells: list[Cell], orders: dict[str, Order]
+    listing: Path,
+    *receipts: Path,
+    paths: Paths,
+    store: str,
+    scoring: Scoring,
+    cells: list[Cell],
+    orders: dict[str, Order],
 ) -> None:
     """Bring the scores of one model's cells on one benchmark up to date."""
+    require_success(receipts)
     writer = ScoreWriter(paths, store, scoring, cells[0])
     for cell in cells:
         writer.update(cell, orders[cell.id])

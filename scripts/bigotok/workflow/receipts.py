@@ -1,0 +1,15 @@
+"""What the rules after a generation job make of its receipts."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from bigotok.errors import IncurableError
+
+
+def require_success(receipts: Iterable[Path]) -> None:
+    """Raise the error that ended a job which was not worth another attempt, if there was one."""
+    for file in receipts:
+        for engine in json.loads(file.read_bytes())["content"]["engines"]:
+            if failure := engine.get("failure"):
+                raise IncurableError(f"{file.parent.parent.name}: {failure}")
