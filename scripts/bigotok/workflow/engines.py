@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bigotok.cluster.cores import spin_less_if_busy
 from bigotok.cluster.devices import job_devices, local_gpu
 from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import Workload
@@ -19,9 +20,6 @@ from bigotok.generation.job import GenerationJob, Receipt, Receipts, run_job
 from bigotok.generation.workload import check_prompts
 
 log = logging.getLogger(__name__)
-# How long one of torch's threads spins for work before it sleeps: enough for the gap between two kernels. By default it
-# spins 300 times as long, and on a busy machine holds the core that the thread which it waits for needs.
-_SPINS = "1000"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -31,9 +29,9 @@ def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, 
     Snakemake submits a job again whenever it fails. So a submitted job that cannot be cured succeeds, with the reason
     in its receipt, and the rule that waits for it fails.
     """
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
     workload = stamped.read(workload_file, Workload)
+    if workload.calls and workload.on_cpu and workload.parameters:  # an endpoint's has no parameters
+        spin_less_if_busy()
     if not lease and workload.placement.gpus:
         workload = workload.model_copy(
             update={"placement": _allocated_placement(_read_job(job_file, workload), workload)}
