@@ -23,6 +23,7 @@ from bigotok.workflow.logs import failures_since, logs_since, modified
 _POLL_SECONDS = 0.2
 _FIRST_LINE_SECONDS = 15  # when piped, each further line of progress waits twice as long
 MAX_WARNINGS = 6
+MAX_FAILURES = 3
 _STAGES = {  # by the folder of the latest log
     "prepare_model": "Finding the model",
     "prepare_benchmark": "Reading the benchmark",
@@ -123,7 +124,11 @@ class _Watcher:
 
     def cause(self) -> str:
         if failures := failures_since(self._paths, self._started):
-            return "\n".join(f"{message}\nLog: {log}" for message, log in list(failures.items())[:3])
+            lines = [f"{message}\nLog: {log}" for message, log in list(failures.items())[:MAX_FAILURES]]
+            if further_logs := list(failures.values())[MAX_FAILURES:]:
+                lines.append(f"There are {len(further_logs)} more failures, {len(failures)} in all. Their logs:")
+                lines += map(str, further_logs)
+            return "\n".join(lines)
         last_lines = "\n".join(self.log.read_text(errors="replace").strip().splitlines()[-8:])
         return f"{events.failure_beside(self.log) or last_lines}\nLog: {self.log}"
 
