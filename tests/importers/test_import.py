@@ -139,3 +139,16 @@ def test_faults_in_a_plain_table(imported, tmp_path, old, new, message):
     (tmp_path / "t.csv").write_text(TABLE.replace(old, new))
     assert re.search(f"t.csv.*{message}", imported(tmp_path / "t.csv")[1])
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("asked", "note"), [({}, "its output is undercounted"), ({"reasoning_effort": "low"}, "unknown")]
+)
+def test_lm_evals_log_of_an_api_says_that_it_lacks_any_reasoning(imported, tmp_path, asked, note):
+    folder = shutil.copytree(LM_EVAL.with_name("lm-eval-shapes") / "lm_eval_thinking_stripped", tmp_path / "logs")
+    (file,) = folder.glob("thinking_on/results*.json")
+    results = json.loads(file.read_text())
+    results["config"] |= {"model": "openai-chat-completions", "model_args": "model=o", "gen_kwargs": asked}
+    file.write_text(json.dumps(results))
+    summary, out = imported(folder)
+    assert (note in out, summary.tokens_out.isna().any()) == (True, bool(asked))

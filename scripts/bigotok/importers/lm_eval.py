@@ -16,6 +16,7 @@ from bigotok.files.text import decode, read_bytes
 from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
 SAMPLES = re.compile(r"samples_(?P<task>.+)_(?P<run>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+_ASKS_TO_THINK = re.compile(r"reasoning_effort\W+(?!none)\w|enable_thinking\W+true|budget_tokens", re.IGNORECASE)
 _Record = dict[str, Any]
 
 
@@ -76,8 +77,12 @@ def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: 
         )
         if missing := sum(None in record["resps"][0][:chains] for _, record in records):
             imported.notes.append(f"{missing} items have a null reply, which counts as an empty one")
-        if _cuts_thinking(run):
-            imported.notes.append("with think_end_token, lm-eval logs no thinking, so the output tokens are unknown")
+        if _is_chat_api(run) and not _hides_thinking(run, config):
+            imported.notes.append(
+                "lm-eval logs only the text of an API's replies, so if this model reasons, its output is undercounted"
+            )
+        if cause := _hides_thinking(run, config):
+            imported.notes.append(f"{cause}, lm-eval logs no thinking, so the output tokens are unknown")
             for call in (call for result in results for call in result.calls):
                 call.whole = False
         stated = run.get("n-samples", {}).get(task, {}).get("effective", len(results))
@@ -99,6 +104,18 @@ def _filters(by_filter: dict[str, list[tuple[str, _Record]]], config: _Record, o
             chains = min(chains, {"take_first": 1, "take_first_k": step.get("k")}.get(step["function"]) or chains)
         chosen[chains] = name
     return dict(sorted(chosen.items()))
+
+
+def _hides_thinking(run: _Record, config: _Record) -> str | None:
+    """Why the logged replies lack thinking that surely took place; None if nothing shows that."""
+    if _cuts_thinking(run):
+        return "with think_end_token"
+    asked = json.dumps([run.get("config", {}).get("gen_kwargs"), config.get("generation_kwargs")])
+    return "from an API's reasoning model" if _is_chat_api(run) and _ASKS_TO_THINK.search(asked) else None
+
+
+def _is_chat_api(run: _Record) -> bool:
+    return bool(re.search(r"chat|litellm", str(run.get("config", {}).get("model") or run.get("model_source"))))
 
 
 def _cuts_thinking(run: _Record) -> bool:
