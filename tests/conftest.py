@@ -51,3 +51,9 @@ def _log_to_pytest():
     logger = logging.getLogger("bigotok")
     logger.handlers.clear()
     logger.propagate = True
+
+
+@pytest.fixture(autouse=True)
+def _quick_retries(request, monkeypatch):
+    if request.path.parent.name == "api":
+        monkeypatch.setattr("bigotok.backends.api.client.FIRST_WAIT", 0.001)

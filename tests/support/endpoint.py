@@ -33,6 +33,7 @@ class Server:
         self.answer, self.faulty, self._rng, self._lock = answer, faulty, random.Random(0), threading.Lock()
         self.bodies, self.keys, self.times, self.faults = [], set(), [], []
         self.headers, self.paths = [], []
+        self.calls = []  # each request's key and body
         self.in_flight = self.most_in_flight = 0
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"owner": self}))
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
@@ -50,6 +51,7 @@ class Server:
         with self._lock:
             self.bodies.append(body)
             self.keys.add(key)
+            self.calls.append((key, body))
             self.times.append(time.monotonic())
             self.in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self.in_flight)

@@ -17,7 +17,7 @@ from bigotok.analysis.cost_rules.base import Usage
 from bigotok.analysis.costs import usage_of
 from bigotok.analysis.summary import SummaryRow, frame_of
 from bigotok.analysis.token_cost import with_average_tc
-from bigotok.calls.prices import Price
+from bigotok.calls.prices import PRICED_PARTS, Price
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.files.paths import CELL
@@ -115,7 +115,8 @@ def _add_judge(row: SummaryRow, judge: Mapping[str, Any], items: int, price: Pri
     """Fill in what the judge took for each item. None of it is charged to the strategy."""
     tokens_in, tokens_out = (math.nan if judge[side] is None else judge[side] for side in ("tokens_in", "tokens_out"))
     row.judge_calls, row.judge_tokens = judge["calls"] / items, (tokens_in + tokens_out) / items
-    row.judge_cost_usd = price.cost(tokens_in, tokens_out) / items if price else math.nan
+    parts = [judge.get(name) or 0 for name in PRICED_PARTS]
+    row.judge_cost_usd = price.cost(tokens_in, tokens_out, *parts) / items if price else math.nan
 
 
 def summarise_cell(

@@ -5,6 +5,7 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR
 
 NOTABLE = 10.0  # percent of replies
+_BILLING_TOLERANCE = 0.1
 RETRY = "To ask again for what was refused, first run `bigotok store delete MODEL --refusals`"
 _SHARES = (
     ("cut_off", "of the outputs ran to the cap", "they are scored and charged as they stand; see max_tokens"),
@@ -36,7 +37,27 @@ def accuracy_cautions(cells: pd.DataFrame) -> list[str]:
     for model, own in cells.dropna(subset="dropped").groupby("model", sort=False):
         names = ", ".join(sorted({name for names in own.dropped for name in names.split(", ")}))
         found.append(f"The server of {model} refused these parameters, so {len(own)} cells ran with its own: {names}.")
-    return found
+    return found + _routing_cautions(cells)
+
+
+def _routing_cautions(cells: pd.DataFrame) -> list[str]:
+    """A sentence for each model that a router spread over several hosts, or billed otherwise than its price."""
+    cautions = []
+    for model, model_cells in cells.groupby("model", sort=False):
+        hosts = sorted({host for names in model_cells.hosts.dropna() for host in names.split(", ")})
+        if len(hosts) > 1:
+            cautions.append(
+                f"The calls to {model} went to {len(hosts)} hosts, which may differ in quantisation and price: "
+                f"{', '.join(hosts)}. To pin one, set "
+                f"`extra_body: {{provider: {{order: [HOST], allow_fallbacks: false}}}}`."
+            )
+        costs = model_cells[["billed_usd", "cost_usd"]].dropna().astype(float).sum()
+        if costs.cost_usd and abs(costs.billed_usd / costs.cost_usd - 1) > _BILLING_TOLERANCE:
+            cautions.append(
+                f"The server of {model} billed {costs.billed_usd / costs.cost_usd:.2f} times what its `price` gives. "
+                "Money is compared at that `price`, so correct it."
+            )
+    return cautions
 
 
 def judge_totals(cells: pd.DataFrame) -> list[str]:

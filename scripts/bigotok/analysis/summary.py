@@ -81,6 +81,9 @@ class SummaryRow:
     judge_calls: Amount = nan
     judge_tokens: Amount = nan
     judge_cost_usd: Amount = nan
+    price_cache_write: Amount = nan
+    hosts: str | None = None
+    billed_usd: Amount = nan
 
     @property
     def id(self) -> str:

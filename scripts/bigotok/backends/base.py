@@ -26,7 +26,7 @@ class BackendKeys(NamedTuple):
 @dataclass(frozen=True)
 class BackendInfo:
     # `module:function`, imported only to load a model. It is called with the model, its pinned revision, the context
-    # length and the US$ already spent, and returns a Backend.
+    # length and its location in the store, and returns a Backend.
     loader: str
     package: str  # that the job's interpreter must have
     install: str  # how to get that package

@@ -8,12 +8,13 @@ from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.errors import BigotokError
+from bigotok.store import StoreLocation
 
 
-def load_backend(model: Model, pin: PinnedModel, context: int, spent: float = 0.0) -> Backend:
-    """Load the model. `spent` is the US$ that already count against an endpoint's cap."""
+def load_backend(model: Model, pin: PinnedModel, context: int, location: StoreLocation | None = None) -> Backend:
+    """Load the model. An endpoint needs its `location` in the store, to keep its cap."""
     require_package(model)
-    backend: Backend = pkgutil.resolve_name(model.backend_info.loader)(model, pin, context, spent)
+    backend: Backend = pkgutil.resolve_name(model.backend_info.loader)(model, pin, context, location)
     return backend
 
 

@@ -27,11 +27,12 @@ _TUNING_ARGUMENTS = frozenset(
         "max_num_seqs",
     }
 )
+_OVERRIDABLE = ("model", "temperature", "top_p", "top_k", "repetition_penalty", "max_tokens", "seed", "stop")
 _LOCAL_KEYS = {
     "dtype", "chat_template", "engine_args", "max_context", "context", "device", "gpus", "gpu_type", "parallel",
     "shards", "batch_size", "cache_gb",
 }  # fmt: skip
-_ENDPOINT_KEYS = {"base_url", "extra_body", "thinking_args", *settings.ConnectionSettings.model_fields}
+_ENDPOINT_KEYS = {"base_url", "deployment", "extra_body", "thinking_args", *settings.ConnectionSettings.model_fields}
 
 
 def _known_backend(name: str) -> str:
@@ -54,12 +55,26 @@ class Decoding(Frozen):
     repetition_penalty: PositiveFloat = 1.0
     engine_args: dict[str, JsonValue] = Field(default_factory=dict)
     base_url: Annotated[str, AfterValidator(settings.checked_url)] | None = None
+    deployment: str | None = Field(default=None, min_length=1)  # names the server, whatever its address
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
     thinking_args: dict[Literal["on", "off", "budget"], dict[str, JsonValue]] = Field(default_factory=dict)
 
     @property
     def backend_info(self) -> BackendInfo:
         return BACKENDS[self.backend]
+
+    @property
+    def address(self) -> str | None:
+        """What the store knows an endpoint by."""
+        return self.deployment or self.base_url
+
+    def overrides(self) -> dict[str, Any]:
+        """The study's own settings that `extra_body` replaces, with what is sent instead. None is nothing."""
+        fields = self.extra_body
+        replaced = {name: fields[name] for name in _OVERRIDABLE if name in fields}
+        if fields.get("max_completion_tokens") is not None:
+            replaced["max_tokens"] = fields["max_completion_tokens"]
+        return replaced
 
     @property
     def folder(self) -> Path | None:
@@ -133,5 +148,7 @@ class Model(Decoding, settings.ConnectionSettings):
         settings = self.model_dump(include=set(Decoding.model_fields))
         if self.dtype == "auto" and self.torch_device == "cpu":
             settings["dtype"] = "float32"  # most CPUs emulate the 16-bit types, slowly
+        if self.deployment:
+            settings["base_url"] = None
         settings["engine_args"] = {k: v for k, v in self.engine_args.items() if k not in _TUNING_ARGUMENTS}
         return Decoding(**settings)

@@ -58,7 +58,8 @@ class PinnedModel(Frozen):
             "dtype": None if model.backend_info.remote else self.dtype_for(model),
             "backend": model.backend,
             "chat_template": model.chat_template,
-            **model.model_dump(include={"engine_args", "base_url", "thinking_args"}),
+            **model.model_dump(include={"engine_args", "deployment", "thinking_args"}),
+            "base_url": None if model.deployment else model.base_url,
             "extra_body": revealed(model.extra_body),
         }
         return {name: value for name, value in identity.items() if value}

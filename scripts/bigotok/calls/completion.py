@@ -11,6 +11,7 @@ from bigotok.calls.stops import Stops
 from bigotok.files.hashing import canonical
 
 FinishReason = Literal["eos", "stop", "loop", "length", "refused"]
+_MOST_TOKENS = 10**8  # in one call; ten times the longest context on offer
 _MARK = -1  # a sample number that no request has
 
 
@@ -102,3 +103,15 @@ class Completion(NamedTuple):
     engine: str = ""  # name and version
     latency: float | None = None  # seconds, of an endpoint's reply; a local engine's would only measure its batch
     dropped: str | None = None  # the parameters that the server would not take, with commas between
+    tokens_cache_write: int | None = None  # part of tokens_in, which the server wrote to its cache
+    host: str | None = None  # that a router passed the call to
+    billed_usd: float | None = None  # as the server reports it
+
+
+def plausible_count(value: Any) -> int | None:
+    """The value as one call's count of tokens, or None if it cannot be one, such as -1 or 2**64 - 1."""
+    try:
+        count = int(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return count if 0 <= count <= _MOST_TOKENS else None

@@ -11,6 +11,9 @@ from pydantic import NonNegativeFloat
 from bigotok.files.frozen import Frozen
 from bigotok.files.yaml_document import Document
 
+# The counts that may have a price of their own, in the order in which `Price.cost` takes them.
+PRICED_PARTS = ("tokens_cached", "tokens_reasoning", "tokens_cache_write")
+
 
 class Price(Frozen):
     """US$ per million tokens."""
@@ -19,12 +22,15 @@ class Price(Frozen):
     output: NonNegativeFloat
     cached_input: NonNegativeFloat | None = None  # as `input`, unless given
     reasoning: NonNegativeFloat | None = None  # as `output`, unless given
+    cache_write: NonNegativeFloat | None = None  # as `input`, unless given
 
-    def cost(self, tokens_in: Any, tokens_out: Any, cached: Any = 0, reasoning: Any = 0) -> Any:
-        """The cost in US$, of numbers or arrays. Input includes cached tokens, and output includes reasoning."""
+    def cost(self, tokens_in: Any, tokens_out: Any, cached: Any = 0, reasoning: Any = 0, cache_write: Any = 0) -> Any:
+        """The cost in US$, of numbers or arrays. Input includes cache reads and writes, and output reasoning."""
         discount = 0 if self.cached_input is None else self.input - self.cached_input
-        premium = 0 if self.reasoning is None else self.reasoning - self.output
-        return (tokens_in * self.input - cached * discount + tokens_out * self.output + reasoning * premium) / 1e6
+        write_premium = 0 if self.cache_write is None else self.cache_write - self.input
+        reasoning_premium = 0 if self.reasoning is None else self.reasoning - self.output
+        of_input = tokens_in * self.input - cached * discount + cache_write * write_premium
+        return (of_input + tokens_out * self.output + reasoning * reasoning_premium) / 1e6
 
 
 class _PriceFile(Frozen):

@@ -1,5 +1,6 @@
 """`bigotok store list | merge | delete`: looking after a store."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +11,13 @@ from bigotok.backends.api.spending import cost_of
 from bigotok.calls.prices import Price, read_prices
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import DEFAULT_PRICES
-from bigotok.store import Reader, StoreLocation, inventory
+from bigotok.store import StoreLocation, inventory, upkeep
 from bigotok.store.location import Section, is_uri
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
 from bigotok.workflow.last_run import latest_run
 
+log = logging.getLogger(__name__)
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 _WHICH = "A store, or a study that uses one. By default that of the last study run here, or ./store."
 Store = Annotated[str | None, typer.Option(help=_WHICH)]
@@ -43,7 +45,12 @@ def merge(
 ) -> None:
     """Copy what one store has into another, with any secrets masked."""
     (origin, _), (place, _) = _find(source), _find(target or into, new=True)
-    print(f"Copied {inventory.merge(origin, place):,} completions from {origin} to {place}.")
+    copied, damaged = upkeep.merge(origin, place)
+    print(f"Copied {copied:,} completions from {origin} to {place}.")
+    if damaged:
+        raise BigotokError(
+            f"these files are damaged, and were not copied: {', '.join(damaged)}. Restore them, and merge again."
+        )
 
 
 @app.command()
@@ -62,11 +69,13 @@ def delete(
     if not (chosen := [location for location, own in ids.items() if wanted in (own, location.name)]):
         raise BigotokError(f"{place}: {unknown('model', model, set(filter(None, ids.values())))}")
     sections: list[Section] = ["refusals"] if refusals else ["completions", "refusals"]
-    counts = ", ".join(f"{_count(each, sections):,} calls of {each.name}" for each in chosen)
+    counts = ", ".join(f"{inventory.count_keys(each, sections):,} calls of {each.name}" for each in chosen)
     if not (yes or refusals):
         typer.confirm(f"Delete {counts} from {place}? They would have to be paid for again", abort=True)
     for location in chosen:
-        inventory.delete(location, sections)
+        upkeep.require_idle(location)
+    for location in chosen:
+        upkeep.delete(location, sections)
     print(f"Deleted {counts}.")
 
 
@@ -85,20 +94,24 @@ def _find(named: str | None, *, new: bool = False) -> tuple[str, Study | None]:
     return place, study
 
 
-def _count(location: StoreLocation, sections: list[Section]) -> int:
-    files = (file for section in sections for file in location.beside(section).files())
-    return len({row["key"] for file in files for row in inventory.rows_in(location, file, ["key"])})
-
-
 def _row(location: StoreLocation, study: Study | None) -> list[object]:
-    identity, tokens_in, tokens_out, cost = inventory.identity_of(location), 0, 0, 0.0
+    identity = inventory.identity_of(location)
+    paid, damaged = inventory.paid_calls([location])
+    for file in damaged:
+        log.warning("%s is damaged, and its calls are not counted. Restore it from a backup, or delete it.", file)
+    where = identity.get("deployment") or identity.get("base_url")
+    if identity and not where:
+        where = f"{identity['backend']}, {identity.get('dtype')}"
+    counts = [
+        inventory.count_keys(location, ["completions"]),
+        inventory.count_keys(location, ["refusals"]),
+        sum(completion.tokens_in or 0 for completion in paid),
+        sum(completion.tokens_out or 0 for completion in paid),
+    ]
     price = _price(identity, study)
-    for completion in Reader(location).all_completions():
-        tokens_in, tokens_out = tokens_in + (completion.tokens_in or 0), tokens_out + (completion.tokens_out or 0)
-        cost += cost_of(completion, price) if price else 0
-    where = identity.get("base_url") or f"{identity.get('backend')}, {identity.get('dtype')}"
-    counts = _count(location, ["completions"]), _count(location, ["refusals"]), tokens_in, tokens_out
-    return [location.name, identity.get("id"), where, *counts, f"{cost:,.{2 if cost >= 0.1 else 4}f}" if price else ""]
+    cost = sum(cost_of(completion, price) for completion in paid)
+    decimals = 2 if cost >= 0.1 else 4
+    return [location.name, identity.get("id"), where, *counts, f"{cost:,.{decimals}f}" if price or cost else ""]
 
 
 def _price(identity: dict[str, Any], study: Study | None) -> Price | None:

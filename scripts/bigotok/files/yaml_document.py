@@ -6,6 +6,7 @@ one is wanted, and `007` keeps its zeros. A duplicate key is an error.
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,26 @@ from bigotok.files.text import decode
 Place = tuple[str | int, ...]
 _Schema = TypeVar("_Schema", bound=BaseModel)
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
+
+
+class QuotedText(str):
+    """A scalar that was written in quotes or as a block, and so is text also where no schema says so."""
+
+    __slots__ = ()
+
+
+def typed(value: Any, *, keep_quoted: bool = True) -> Any:
+    """The value with numbers and booleans parsed, for settings that are passed on without a schema."""
+    if isinstance(value, dict):
+        return {key: typed(entry, keep_quoted=keep_quoted) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [typed(entry, keep_quoted=keep_quoted) for entry in value]
+    if not isinstance(value, str):
+        return value
+    if not (keep_quoted and isinstance(value, QuotedText)):
+        with suppress(ValueError):
+            return json.loads(value.lower() if value.lower() in ("true", "false") else value)
+    return str(value)
 
 
 class Document:
@@ -93,7 +114,9 @@ class Document:
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(child, (*place, i)) for i, child in enumerate(node.value)]
-        return None if node.tag.endswith(":null") else node.value
+        if node.tag.endswith(":null"):
+            return None
+        return QuotedText(node.value) if isinstance(node, yaml.ScalarNode) and node.style else node.value
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         own: dict[str, Any] = {}

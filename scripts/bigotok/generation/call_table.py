@@ -1,7 +1,7 @@
 """A cell's table of calls, copied out of the store."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -56,7 +56,17 @@ def collect_calls(rollouts: Sequence[Rollout], store: Reader) -> Iterator[pa.Tab
     for start in range(0, len(rollouts), items_at_once):
         batch = rollouts[start : start + items_at_once]
         table = looked_up(batch, store)
-        yield from replayed(batch, store) if table is None else [table]
+        for calls in replayed(batch, store) if table is None else [table]:
+            yield _as_sent(calls, cell.decoding.overrides())
+
+
+def _as_sent(calls: pa.Table, overrides: Mapping[str, Any]) -> pa.Table:
+    """The calls, with the values that were sent in place of the study's own."""
+    for name in overrides.keys() & _OF_THE_REQUEST:
+        value = overrides[name] if isinstance(overrides[name], int | float) else None
+        column = pa.repeat(value, len(calls)).cast(SCHEMA.field(name).type, safe=False)
+        calls = calls.set_column(SCHEMA.get_field_index(name), name, column)
+    return calls
 
 
 def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:

@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 
-from bigotok.backends.api.spending import cost_of
+from bigotok.backends.api.account import Account
 from bigotok.backends.base import Backend
 from bigotok.backends.loading import load_backend
 from bigotok.backends.model import Model
@@ -19,9 +20,11 @@ from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.generation.runner import generate
 from bigotok.store import Reader, StoreLocation, Writer, recover_rescued
+from bigotok.store.locks import in_use
 from bigotok.study.cell import Cell, uncovered
 
 log = logging.getLogger(__name__)
+_Load = Callable[[Model, PinnedModel, int, StoreLocation], Backend]
 
 
 class GenerationJob(Frozen):
@@ -77,12 +80,21 @@ def run_job(
     workload: Workload,
     part: int = 0,
     parts: int = 1,
-    load: Callable[[Model, PinnedModel, int, float], Backend] = load_backend,
+    load: _Load = load_backend,
     progress_file: Path | None = None,
 ) -> Receipt:
     """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share."""
     if not workload.calls:
         return Receipt()
+    location = job.location()
+    turn = Account(job.model, location).locked() if job.model.backend_info.remote else nullcontext()
+    with in_use(location), turn:
+        return _fill_store(job, workload, part, parts, load, progress_file)
+
+
+def _fill_store(
+    job: GenerationJob, workload: Workload, part: int, parts: int, load: _Load, progress_file: Path | None
+) -> Receipt:
     location = job.location()
     recover_rescued(location)
     store = Reader(location)
@@ -94,9 +106,7 @@ def run_job(
     log.info("Loading %s with %s.", job.model.id, job.model.backend)
     started = time.monotonic()
     placed = job.model.model_copy(update={"gpus": workload.placement.gpus, "parallel": workload.placement.parallel})
-    price = job.model.max_spend is not None and job.model.price
-    spent = sum(cost_of(completion, price) for completion in store.all_completions()) if price else 0.0
-    backend = load(placed, job.pin, workload.context, spent)
+    backend = load(placed, job.pin, workload.context, location)
     loading = time.monotonic() - started
     with Writer(location) as writer, Progress(progress_file) as progress:
         generate(chain([pending], rounds), backend, store, writer, done := progress.counts, job.model.price)

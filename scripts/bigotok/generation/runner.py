@@ -80,7 +80,7 @@ class _Runner:
         self._writer.add(request, completion)
         self._progress.calls += 1
         self._progress.tokens += completion.tokens_out or 0
-        self._progress.usd += cost_of(completion, self._price) if self._price else 0
+        self._progress.usd += cost_of(completion, self._price)
         self._forget_written()
         return completion
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bigotok import __version__
+from bigotok.backends.model import Decoding, Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.files import parquet, stamped
@@ -39,7 +40,7 @@ def _describe_grid(study: Study, reported: Sequence[str]) -> dict[str, Any]:
         "study": study.name,
         "seed": study.seed,
         "method": study.method.model_dump(),
-        "models": {name: {"settings": model.model_dump(mode="json")} for name, model in study.models.items()},
+        "models": {name: _describe_model(model) for name, model in study.models.items()},
         "benchmarks": {
             name: {
                 "task": benchmark.task,
@@ -48,10 +49,15 @@ def _describe_grid(study: Study, reported: Sequence[str]) -> dict[str, Any]:
             }
             for name, benchmark in study.benchmarks.items()
         },
-        "judges": {name: {"settings": model.model_dump(mode="json")} for name, model in study.judges.items()},
+        "judges": {name: _describe_model(model) for name, model in study.judges.items()},
         "cells": {cell: {} for cell in reported},
         "missing_cells": [cell for cell in study.cells if cell not in reported],
     }
+
+
+def _describe_model(model: Model) -> dict[str, Any]:
+    settings = model.model_dump(mode="json")
+    return {"settings": settings | {name: sent for name, sent in model.overrides().items() if name in settings}}
 
 
 def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
@@ -60,9 +66,12 @@ def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
     for cell, entry in cells.items():
         table, stamp = parquet.read(paths.calls(cell), ["engine"])
         entry |= {key: stamp["cell"][key] for key in ("stops", "epoch")}
-        entry |= {"settings": stamp["cell"]["variant"]["settings"], "calls": table.num_rows}
+        overrides = Decoding(**stamp["cell"]["decoding"]).overrides()
+        settings = {name: overrides.get(name, value) for name, value in stamp["cell"]["variant"]["settings"].items()}
+        entry |= {"settings": settings, "overridden": overrides, "calls": table.num_rows}
         # The engine that generated, which may be another machine's and not the one in `packages`.
         scored, about = parquet.read(paths.cell(cell), ["item_id", "refused"])
+        entry["hosts"] = about["labels"].get("hosts")
         entry["dropped_parameters"] = about["labels"].get("dropped")
         entry["refused"] = {row["item_id"]: row["refused"] for row in scored.to_pylist() if row.get("refused")}
         entry["engines"] = sorted(table["engine"].unique().to_pylist())

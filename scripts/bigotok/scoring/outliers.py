@@ -13,6 +13,7 @@ _COUNTS = (
     "tokens_cached",
     "tokens_reasoning",
     "repeats",
+    "tokens_cache_write",
 )
 CALL_COLUMNS = ["item_id", "call", "finish_reason", "repeats_prompt", *_COUNTS]
 SCHEMA = pa.schema(

@@ -1,97 +1,101 @@
-"""A whole store: the models that it holds, merging it into another, and deleting from it."""
+"""What a store holds, in its Parquet files and its journals. Nothing here changes it."""
 
 import json
-import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from bigotok.calls.completion import Completion
 from bigotok.calls.secrets import hidden_in_model
-from bigotok.errors import BigotokError
 from bigotok.files import parquet
-from bigotok.files.hashing import canonical
 from bigotok.files.parquet import Row
-from bigotok.store.location import SCHEMA, Section, StoreLocation, is_uri, open_file_system
-from bigotok.store.writer import recover_rescued
+from bigotok.store.journal import journals_of, read_journal
+from bigotok.store.location import Section, StoreLocation, is_damage, open_file_system
 
 SECTIONS: tuple[Section, ...] = get_args(Section)
 
 
+class Batch(NamedTuple):
+    """The rows of one Parquet file or journal."""
+
+    file: str
+    rows: list[Row]
+    damage: str | None = None  # why it cannot be read; it then has no rows
+
+
+class PaidCalls(NamedTuple):
+    completions: list[Completion]  # each once: also duplicates of a key, unusable replies and what was deleted
+    damaged: list[str]  # the files whose calls are not among them
+
+
 def locations(store: str) -> list[StoreLocation]:
-    """Each model's location. Completions that a killed job left in a journal are taken in first."""
+    """Each model's location."""
     system, root = open_file_system(store)
     selectors = (fs.FileSelector(f"{root}/{section}", allow_not_found=True) for section in SECTIONS)
     names = {entry.base_name for selector in selectors for entry in system.get_file_info(selector) if not entry.is_file}
-    found = [StoreLocation(store, name) for name in sorted(names)]
-    for location in found:
-        recover_rescued(location)
-    return found
+    return [StoreLocation(store, name) for name in sorted(names)]
+
+
+def batches(
+    location: StoreLocation, columns: Sequence[str] | None = None, skip: Collection[str] = ()
+) -> Iterator[Batch]:
+    """Yield each journal of the location's section, whole, and each Parquet file whose stem is not in `skip`."""
+    for journal in journals_of(location):  # first, since a live job turns it into a Parquet file
+        with suppress(FileNotFoundError):
+            yield Batch(str(journal), read_journal(journal) or [])
+    for file in location.files():
+        if Path(file).stem not in skip:
+            yield _read(location, file, columns)
 
 
 def identity_of(location: StoreLocation) -> dict[str, Any]:
-    """The model's identity as its calls state it, with secrets hidden. Empty if it has none."""
-    for file in (file for section in SECTIONS for file in location.beside(section).files()):
-        for row in rows_in(location, file, ["request"]):
-            return hidden_in_model(json.loads(row["request"])["model"])
+    """The model's identity as its calls state it, with secrets hidden. Empty if none of them can be read."""
+    for section in SECTIONS:
+        for batch in batches(location.beside(section), ["request"]):
+            if batch.rows:
+                return hidden_in_model(json.loads(batch.rows[0]["request"])["model"])
     return {}
 
 
-def rows_in(location: StoreLocation, file: str, columns: Sequence[str] | None = None) -> list[Row]:
+def count_keys(location: StoreLocation, sections: Iterable[Section]) -> int:
+    in_sections = (batch for section in sections for batch in batches(location.beside(section), ["key"]))
+    return len({row["key"] for batch in in_sections for row in batch.rows})
+
+
+def paid_calls(places: Iterable[StoreLocation]) -> PaidCalls:
+    by_id = {}
+    damaged = []
+    for location in (place.beside(section) for place in places for section in SECTIONS):
+        for batch in batches(location, Completion._fields):
+            if batch.damage:
+                damaged.append(batch.file)
+            for row in batch.rows:
+                by_id[row["id"]] = Completion._make(map(counts_of(row).get, Completion._fields))
+    return PaidCalls(list(by_id.values()), damaged)
+
+
+def counts_of(row: Row) -> Row:
+    """The row without its reply. The reply's length stays where it must stand in for a count."""
+    is_uncounted = row["tokens_out"] is None
+    return row | {"text": " " * len(row["text"].encode()) if is_uncounted else ""}
+
+
+def stem_of(batch: Batch) -> str:
+    """A name for a copy of the batch. A journal may yet grow, so its copy is named for its length too."""
+    file = Path(batch.file)
+    return f"{file.stem}-{len(batch.rows)}" if file.suffix == ".journal" else file.stem
+
+
+def _read(location: StoreLocation, file: str, columns: Sequence[str] | None) -> Batch:
     try:
         with location.open(file) as source, pq.ParquetFile(source, page_checksum_verification=True) as opened:
             parquet.stamp_of(opened, file)
-            rows: list[Row] = opened.read(columns).to_pylist()
+            return Batch(file, opened.read(columns and list(columns)).to_pylist())
     except (OSError, ValueError) as error:
-        raise BigotokError(f"the store file {file} cannot be read ({error}). Restore it, or move it away.") from error
-    return rows
-
-
-def merge(source: Path | str, target: Path | str, model_ids: Collection[str] | None = None) -> int:
-    """Copy the files that the target lacks, with secrets masked. Returns how many completions they hold.
-
-    `model_ids` limits it to these models. Otherwise the studies' revisions and redo counts are copied too.
-    """
-    copied = 0
-    for location in locations(str(source)):
-        if model_ids is not None and identity_of(location).get("id") not in model_ids:
-            continue
-        for section in SECTIONS:
-            own = location.beside(section)
-            other = own.within(str(target))
-            present = {Path(file).stem for file in other.files()}
-            for file in (file for file in own.files() if Path(file).stem not in present):
-                rows = list(map(_masked, rows_in(own, file)))
-                other.add(parquet.encode(rows, SCHEMA, "completions", {}), Path(file).stem)
-                copied += len(rows) * (section == "completions")
-    if model_ids is None and not (is_uri(str(source)) or is_uri(str(target))):
-        for kept in Path(source).glob("studies/**/*.json"):
-            if not (copy := Path(target) / kept.relative_to(source)).exists():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(kept, copy)
-    return copied
-
-
-def _masked(row: Row) -> Row:
-    if '"extra_body"' not in row["request"]:
-        return row
-    request = json.loads(row["request"])
-    return row | {"request": canonical(request | {"model": hidden_in_model(request["model"])})}
-
-
-def delete(location: StoreLocation, sections: Sequence[Section]) -> None:
-    """Remove a model's calls. Their counts stay, without prompts or replies, so that they count against a cap."""
-    model = canonical({"model": identity_of(location)})
-    for own in map(location.beside, sections):
-        for file in own.files():
-            location.beside("spent").add(
-                parquet.encode(_counts(own, file, model), SCHEMA, "completions", {}), Path(file).stem
-            )
-            own.remove(file)
-
-
-def _counts(location: StoreLocation, file: str, request: str) -> Iterator[Row]:
-    for row in rows_in(location, file):  # a reply's length stands in for a count that the server left out
-        yield row | {"request": request, "text": " " * len(row["text"].encode()) if row["tokens_out"] is None else ""}
+        if not is_damage(error):
+            raise location.unreachable(error) from error
+        return Batch(file, [], str(error))

@@ -2,9 +2,11 @@
 
 import json
 import logging
+import os
 from contextlib import suppress
 from pathlib import Path
 
+from bigotok.calls.completion import plausible_count
 from bigotok.files import parquet
 from bigotok.files.locks import try_lock
 from bigotok.files.parquet import Row
@@ -32,19 +34,37 @@ class Journal:
         self._lock = None
 
 
-def recover_journals(folder: Path, location: StoreLocation) -> None:
-    """Move into the store the completions in the folder's abandoned journals."""
-    for file in sorted(folder.glob("*.journal")):
+def journals_of(location: StoreLocation) -> list[Path]:
+    """The location's journals, of live jobs and dead ones."""
+    folder = location.local_folder
+    if not folder.is_dir():
+        return []
+    is_trusted = location.folder or folder.stat().st_uid == os.getuid()  # anyone can write to the temporary folder
+    return sorted(folder.glob("*.journal")) if is_trusted else []
+
+
+def read_journal(file: Path) -> list[Row] | None:
+    """The journal's completions; None if a later release wrote it."""
+    lines = []
+    for line in file.read_bytes().splitlines():
+        with suppress(ValueError):  # the last may be cut short
+            lines.append(json.loads(line))
+    if lines and lines[0].get("version", 0) > parquet.FORMAT_VERSION:
+        return None
+    # Earlier releases kept any count that a server sent, even one that Parquet cannot hold.
+    return [row | {name: plausible_count(row[name]) for name in row if name.startswith("tokens_")} for row in lines[1:]]
+
+
+def recover_journals(location: StoreLocation) -> None:
+    """Move into the store the completions in its abandoned journals."""
+    for file in journals_of(location):
         with suppress(FileNotFoundError):  # its writer, or another job, has just finished with it
             if lock := try_lock(file.with_suffix(".lock")):
-                lines = []
-                for line in file.read_bytes().splitlines():
-                    with suppress(ValueError):  # the last may be cut short
-                        lines.append(json.loads(line))
-                if lines[1:] and lines[0].get("version", 0) <= parquet.FORMAT_VERSION:
-                    location.add(parquet.encode(lines[1:], SCHEMA, "completions", {}), file.stem)
-                    log.info("Took %d completions from the journal of a job that was killed.", len(lines) - 1)
-                if not lines[1:] or lines[0].get("version", 0) <= parquet.FORMAT_VERSION:
+                rows = read_journal(file)
+                if rows:
+                    location.add(parquet.encode(rows, SCHEMA, "completions", {}), file.stem)
+                    log.info("Took %d completions from the journal of a job that was killed.", len(rows))
+                if rows is not None:
                     _remove(file)
                 lock.release()
 

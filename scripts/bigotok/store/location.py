@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 import time
 import uuid
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
 from bigotok.files.hashing import digest
 
-# Completions; calls that a server refused; and the counts of deleted ones, which still count against a spending cap.
+# Completions; calls that a server refused; and the counts of deleted or unusable replies, which were paid for too.
 Section = Literal["completions", "refusals", "spent"]
 COMPLETION_FIELDS = [
     ("id", pa.string()),
@@ -30,6 +31,9 @@ COMPLETION_FIELDS = [
     ("engine", pa.string()),
     ("latency", pa.float64()),
     ("dropped", pa.string()),
+    ("tokens_cache_write", pa.int64()),
+    ("host", pa.string()),
+    ("billed_usd", pa.float64()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 
@@ -39,9 +43,13 @@ def new_stem() -> str:
     return f"{time.time_ns():020d}-{uuid.uuid4().hex[:12]}"
 
 
-def _folder_name(identity: Mapping[str, Any]) -> str:
-    name = re.sub(r"[^\w.-]", "_", str(identity["id"]).rpartition("/")[2])
-    return f"{name}-{digest(identity)[:12]}"
+def folder_name(identity: Mapping[str, Any]) -> str:
+    return f"{short_name(identity['id'])}-{digest(identity)[:12]}"
+
+
+def short_name(model_id: str) -> str:
+    """How the names of a model's folders begin."""
+    return re.sub(r"[^\w.-]", "_", model_id.rpartition("/")[2])
 
 
 def is_uri(store: str) -> bool:
@@ -58,11 +66,24 @@ def open_file_system(store: str) -> tuple[fs.FileSystem, str]:
     return found
 
 
+def local_stand_in(store: str) -> Path:
+    """A folder on this machine, for what the store cannot take.
+
+    That is completions when it is full, and the journals and locks of an object store.
+    """
+    return Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(store)[:8]}"
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether an error from reading a file says that it is damaged, and not only out of reach."""
+    return not (getattr(error, "errno", None) or str(error).startswith("AWS Error"))
+
+
 class StoreLocation:
     def __init__(self, store: str, model: Mapping[str, Any] | str, section: Section = "completions") -> None:
         """`model` is its identity, or the name of its folder."""
         self.store, self.section = store, section
-        self.name = model if isinstance(model, str) else _folder_name(model)
+        self.name = model if isinstance(model, str) else folder_name(model)
         try:
             self._fs, root = open_file_system(store)
         except (OSError, ValueError) as error:
@@ -80,6 +101,11 @@ class StoreLocation:
     def folder(self) -> Path | None:
         """The folder, if the store is on a file system."""
         return Path(self._folder) if isinstance(self._fs, fs.LocalFileSystem) else None
+
+    @property
+    def local_folder(self) -> Path:
+        """The folder; for an object store, which cannot be appended to or locked, one on this machine."""
+        return self.folder or local_stand_in(self.store) / self.section / self.name
 
     def files(self) -> list[str]:
         """The paths of the model's Parquet files, oldest first."""

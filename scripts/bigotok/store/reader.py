@@ -1,7 +1,7 @@
 """Looking completions up by key."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from bigotok.calls.completion import Completion
 from bigotok.files import parquet
-from bigotok.store.location import COMPLETION_FIELDS, StoreLocation
+from bigotok.store.location import COMPLETION_FIELDS, StoreLocation, is_damage
 
 log = logging.getLogger(__name__)
 _FILES_HELD = 32
@@ -57,15 +57,6 @@ class Reader:
         stored = pa.concat_tables([_SCHEMA.empty_table(), *tables], promote_options="default")
         return stored.take(pc.index_in(pa.array(keys, pa.string()), stored["key"]))
 
-    def all_completions(self) -> Iterator[Completion]:
-        """Yield every call that was paid for, once: also duplicates of a key, and what has been deleted."""
-        seen = set[str]()
-        for file in self._files + self._location.beside("spent").files():
-            for completion in (self._load(file) or {}).values():
-                if completion.id not in seen:
-                    seen.add(completion.id)
-                    yield completion
-
     def hold(self, key: str, completion: Completion) -> None:
         """Serve a completion that this process has generated, until `add_file` says where it was written."""
         self._unwritten[key] = completion
@@ -104,7 +95,7 @@ class Reader:
                 parquet.stamp_of(opened, file)
                 return opened.read(columns, use_threads=False)
         except (OSError, ValueError) as error:
-            if getattr(error, "errno", None) or str(error).startswith("AWS Error"):
+            if not is_damage(error):
                 raise self._location.unreachable(error) from error
             log.warning(
                 "the store file %s is damaged (%s). It is left in place and skipped; calls that only it "

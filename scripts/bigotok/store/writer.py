@@ -3,7 +3,6 @@
 import logging
 import os
 import socket
-import tempfile
 import threading
 import time
 from collections import deque
@@ -15,14 +14,18 @@ from typing import Self
 from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
-from bigotok.files.hashing import digest
 from bigotok.files.parquet import Row
 from bigotok.store.journal import Journal, recover_journals
-from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, StoreLocation
+from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, StoreLocation, local_stand_in
 
 log = logging.getLogger(__name__)
 FLUSH_SECONDS = 20.0
 MAX_WAIT_SECONDS = 600.0  # how long completions that can be written nowhere wait for space
+
+
+def as_row(request: Request, completion: Completion) -> Row:
+    fields = {name: getattr(completion, name) for name, _ in COMPLETION_FIELDS}
+    return {"key": request.key, "request": request.as_stored(), **fields}
 
 
 class Writer:
@@ -45,16 +48,14 @@ class Writer:
 
     def add(self, request: Request, completion: Completion) -> None:
         """Queue a completion. Raises an error once flushes keep failing, so that no more work is lost."""
-        row = {"key": request.key, "request": request.as_stored()} | {
-            name: getattr(completion, name) for name, _ in COMPLETION_FIELDS
-        }
+        row = as_row(request, completion)
         if completion.finish_reason == "refused":
             self._location.beside("refusals").add(parquet.encode([row], SCHEMA, "completions", {}))
             return
         with self._mutex, suppress(OSError):  # a full disk is for the flush to deal with
             self._held.append(row)
             if not self._journal:
-                self._journal = Journal(_journal_folder(self._location))
+                self._journal = Journal(self._location.local_folder)
                 self._journals.append(self._journal)
             self._journal.append(row)
         if self._failure:
@@ -105,24 +106,15 @@ class Writer:
 
 def _rescue_location(location: StoreLocation) -> StoreLocation:
     """Where completions go when the store is full."""
-    folder = Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(location.store)[:8]}"
-    return location.within(str(folder))
-
-
-def _journal_folder(location: StoreLocation) -> Path:
-    """The model's folder in the store; for an object store, which cannot be appended to, one on this machine."""
-    folder = location.folder or _rescue_location(location).folder
-    assert folder is not None
-    return folder
+    return location.within(str(local_stand_in(location.store)))
 
 
 def recover_rescued(location: StoreLocation) -> None:
     """Move into the store what an earlier job left in a journal, or on this machine when the store was full."""
-    if (folder := _journal_folder(location)).is_dir() and (location.folder or folder.stat().st_uid == os.getuid()):
-        try:
-            recover_journals(folder, location)
-        except OSError as error:
-            raise location.unreachable(error) from error
+    try:
+        recover_journals(location)
+    except OSError as error:
+        raise location.unreachable(error) from error
     for file in map(Path, _rescue_location(location).files()):
         try:
             if file.stat().st_uid != os.getuid():  # anyone can write to the temporary folder

@@ -41,6 +41,11 @@ class Cell(Frozen):
         """The columns that identify the cell in the summary."""
         variant, folder = self.variant, self.decoding.folder
         settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
+        overrides = self.decoding.overrides()
+        if "temperature" in overrides:
+            settings.pop("temperature", None)
+            if isinstance(temperature := overrides["temperature"], int | float):
+                settings["temperature"] = temperature
         effort = [f"effort={variant.effort}"] * bool(variant.effort)
         return {
             "model": self.model,
@@ -51,7 +56,7 @@ class Cell(Frozen):
             "base": variant.strategy,
             "settings": " ".join([*(f"{name}={value:g}" for name, value in settings.items()), *effort]) or None,
             "formula": variant.definition.formula,
-            "model_id": folder.name if folder else self.decoding.id,
+            "model_id": folder.name if folder else str(overrides.get("model") or self.decoding.id),
         }
 
 

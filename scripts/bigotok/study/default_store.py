@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from bigotok.errors import BigotokError
 from bigotok.files.events import NOTICE
 from bigotok.files.paths import WORKFLOW
 
@@ -30,9 +31,14 @@ def adopt_working_store(study: Path, name: str, model_ids: Iterable[str]) -> Non
                 "%s now links to %s, so that the study finds its store from any folder.", beside, here, extra=NOTICE
             )
         return
-    from bigotok.store.inventory import merge  # slow to import, and seldom needed
+    from bigotok.store.upkeep import merge  # slow to import, and seldom needed
 
-    if copied := merge(here, beside, set(model_ids)):
+    copied, damaged = merge(here, beside, set(model_ids))
+    if damaged:
+        raise BigotokError(
+            f"the store file {damaged[0]} is damaged, and cannot be copied. Restore it, or move it away."
+        )
+    if copied:
         log.info("Copied %d completions from %s to the study's own store, %s.", copied, here, beside, extra=NOTICE)
     if (here / "studies" / name).is_dir() and not (beside / "studies" / name).exists():
         shutil.copytree(here / "studies" / name, beside / "studies" / name)

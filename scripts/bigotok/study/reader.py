@@ -1,9 +1,7 @@
 """Reading a study file into a `Study`. The first error ends it, with the line and the cure."""
 
-import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,11 +18,12 @@ from bigotok.calls.secrets import hidden_in_model
 from bigotok.errors import unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import DEFAULT_PRICES, NAME
-from bigotok.files.yaml_document import Document, Place
+from bigotok.files.yaml_document import Document, Place, typed
 from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
 from bigotok.study.cell import Cell
 from bigotok.study.default_store import default_store
+from bigotok.study.endpoints import check_sweeps, with_shared_caps
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.scorers import read_scorer
 from bigotok.study.study import Packing, Study
@@ -33,7 +32,7 @@ from bigotok.study.variant import Variant
 
 _SHIPPED = "shipped:"  # before the name of one of the package's tables
 _ROOM_TO_ANSWER = 16  # tokens
-RUN_KEYS = ("only", "redo", "partial", "pilot", "race")  # of --config, which are no part of a study
+RUN_KEYS = ("only", "redo", "fresh", "partial", "pilot", "race")  # of --config, which are no part of a study
 
 
 class _TopLevel(Frozen):
@@ -82,6 +81,7 @@ class _Reader:
         for name, entry in self._named("benchmarks").items():
             benchmarks[name], variants[name] = self._benchmark(name, entry)
         scorers, judges = self._scorers(models)
+        models, judges = with_shared_caps(models, judges)
         protocol, decodings = PROTOCOLS[top.protocol], {name: model.decoding() for name, model in models.items()}
         cells = [
             Cell(
@@ -102,6 +102,8 @@ class _Reader:
             if 0 < (cell.variant.think or 0) > (cap := models[cell.model].max_tokens) - _ROOM_TO_ANSWER:
                 problem = f"{cap} leaves no room to answer after the thinking of {cell.variant.name}. Raise it."
                 raise self._document.error(("models", cell.model, "max_tokens"), problem)
+        if self._check_files:
+            check_sweeps(self._document, models, cells)
         switches = top.model_dump(include={"scoring", "measure", "filter"}, exclude_none=True)
         return Study(
             file=file,
@@ -182,11 +184,11 @@ class _Reader:
             entry = entry | {"price": self._price(place, entry.get("id"), entry.get("price"))}
             if version := re.fullmatch(r"(.*)\?api-version=([\w-]+)", str(entry.get("base_url"))):  # as Azure gives it
                 entry |= {"base_url": version[1], "api_version": version[2]}
+            entry |= {key: typed(entry[key]) for key in ("extra_body", "thinking_args") if key in entry}
+            if "engine_args" in entry:  # whose stored keys were made with quoted JSON parsed too
+                entry["engine_args"] = typed(entry["engine_args"], keep_quoted=False)
         model = self._document.check(Model, place, entry)
-        update: dict[str, Any] = {
-            key: _typed(getattr(model, key)) for key in ("engine_args", "extra_body", "thinking_args")
-        }
-        update = hidden_in_model(update | {"headers": model.headers})
+        update = hidden_in_model({"extra_body": model.extra_body, "headers": model.headers})
         if model.max_spend is not None and output_bound({"max_tokens": 1} | update["extra_body"]) is None:
             problem = "with no limit on a reply's tokens in `extra_body`, no bound on a call's cost can be known"
             raise self._document.error(
@@ -261,15 +263,3 @@ def _is_custom(name: str, entry: dict[str, Any]) -> bool:
         return False
     own_keys = set(CustomBenchmark.model_fields) - set(Tabled.model_fields)
     return name not in BENCHMARKS or (issubclass(BENCHMARKS[name], Tabled) and bool(own_keys & set(entry)))
-
-
-def _typed(value: Any) -> Any:
-    """The value with numbers and booleans parsed, for settings that are passed on without a schema."""
-    if isinstance(value, dict):
-        return {key: _typed(entry) for key, entry in value.items()}
-    if isinstance(value, list):
-        return [_typed(entry) for entry in value]
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return json.loads(value.lower() if value.lower() in ("true", "false") else value)
-    return value

@@ -75,7 +75,7 @@ def _model_settings(freshness: "Freshness", name: str) -> str:
     model = freshness.study.all_models[name]
     if model.folder:  # weights are too large to hash at every start; `prepare_model` does that once
         return _hash([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in local_files(model.folder)])
-    return _hash(model.id, model.revision, *filter(None, [model.base_url]))
+    return _hash(model.id, model.revision, *filter(None, [model.address]))
 
 
 def _benchmark_settings(freshness: "Freshness", name: str) -> object:
@@ -276,7 +276,10 @@ class Freshness:
         ]
         scorers = [scorer.model_dump(exclude={"file"}, **given) for scorer in study.scorers.values()]
         judges = [judge.decoding().model_dump(exclude={"id"}, **given) for judge in study.judges.values()]
-        prices = {name: price.model_dump() for name, price in study.model_prices.items()}
+        prices = {
+            name: price.model_dump(exclude={"cache_write"} if price.cache_write is None else None)
+            for name, price in study.model_prices.items()
+        }
         models = [_model_settings(self, name) for name in study.all_models]
         tables = list(map(file_digest, study.tables))
         return _hash(cells, data, scorers, judges, prices, models, tables, study.method.model_dump())

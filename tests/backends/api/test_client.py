@@ -6,37 +6,20 @@ from email.utils import formatdate
 
 import pytest
 
-from bigotok.backends.api import client
 from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError
 from bigotok.store import Reader
 from support.checkout import BIN, wait_for
 from support.endpoint import FAULTS, Server, response, steady
 from support.needs import SMOL
-from support.scripted import Pipeline
+from support.served import USAGE, one_call, study
 
 KEY = "sk-test-0123456789abcdef"
-USAGE = {"prompt_tokens": 1000, "completion_tokens": 50}
 
 
 @pytest.fixture(autouse=True)
-def _quick(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
+def _key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-
-
-def study(folder, url, strategies=("vanilla_io",), limit=1, **model):
-    folder.mkdir(exist_ok=True)
-    entry = {"id": "served", "base_url": url, **model}
-    return Pipeline(
-        folder, models={"m": entry}, benchmarks={"arithmetic": {"limit": limit}}, strategies=list(strategies)
-    )
-
-
-def one_call(folder, answer, strategy="vanilla_io", **model):
-    with Server(answer) as server:
-        (pipeline := study(folder, server.url, [strategy], **model)).generate()
-    return pipeline.calls(strategy)[0], pipeline.scored(strategy)[0], server
 
 
 def stored(pipeline):

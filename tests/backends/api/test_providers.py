@@ -127,7 +127,12 @@ def test_effort_is_swept_like_k(tmp_path):
         ((400, error("prompt is too long: 9 tokens > 8 maximum"), {}), "too long"),
         ((400, error("request (9 tokens) exceeds the available context size (8 tokens)"), {}), "too long"),
         ((400, error("The prompt triggered Azure OpenAI's content management policy."), {}), "filtered"),
-        ((403, error("Your input was flagged"), {}), "filtered"),
+        ((403, {"error": {"message": "Your input was flagged", "metadata": {"reasons": ["hate"]}}}, {}), "filtered"),
+        ((400, {"error": {"message": "No.", "code": "content_filter"}}, {}), "filtered"),
+        ((500, {"error": {"message": "No.", "type": "exceed_context_size_error"}}, {}), "too long"),
+        ({"error": {"message": "This model's maximum context length is 8 tokens.", "code": 400}}, "too long"),
+        ({"error": "The prompt is too long."}, "too long"),
+        ({"choices": [{"error": {"message": "No.", "code": "context_length_exceeded"}}]}, "too long"),
         ({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}, "filtered"),
     ],
 )
@@ -198,7 +203,7 @@ def test_a_store_with_a_secret_still_matches_and_is_cleaned_listed_and_deleted_f
         (tmp_path / "store").rename(tmp_path / "old")
         assert ["Copied 4 " in cli("store", "merge", "old", "store")[1] for _ in range(2)] == [True, False]
         location = (pipeline := study(tmp_path, server, **keys)).job.location()
-        assert pipeline.generate().calls == 0 and "hunter2" not in str(inventory.rows_in(location, location.files()[0]))
+        assert pipeline.generate().calls == 0 and "hunter2" not in str(list(inventory.batches(location)))
         assert cli("store", "list", "study.yaml")[1].splitlines()[2].split()[-5:] == ["4", "0", "40", "20", "0.20"]
         monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
         assert cli("store", "delete", "served")[0] == 1 and len(Reader(location)) == 4

@@ -7,17 +7,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from bigotok.calls.prices import Price
+from bigotok.calls.prices import PRICED_PARTS, Price
 from bigotok.scoring.method import measured_tokens
 
 if TYPE_CHECKING:
     from bigotok.analysis.summary import SummaryRow
 
 USD = "US$"
-COUNTS = (
-    "tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning", "chars_in", "chars_out", "repeats_prompt",
-    "repeats",
-)  # fmt: skip
+COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "chars_in", "chars_out", "repeats_prompt", "repeats")
 
 
 class Usage(NamedTuple):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bigotok.analysis.cost_rules.base import USD, CostRule, Usage
+from bigotok.calls.prices import PRICED_PARTS
 
 if TYPE_CHECKING:
     from bigotok.analysis.summary import SummaryRow
@@ -16,7 +17,7 @@ def _of_calls(usage: Usage) -> np.ndarray:
         return np.full(len(real[0]), np.nan)
     if np.isnan(real).any():
         return np.asarray(usage.price.cost(usage.measured("in"), usage.measured("out")))
-    parts = (np.nan_to_num(usage.counts[name]) for name in ("tokens_cached", "tokens_reasoning"))
+    parts = (np.nan_to_num(usage.counts[name]) for name in PRICED_PARTS)
     return np.asarray(usage.price.cost(*real, *parts))
 
 

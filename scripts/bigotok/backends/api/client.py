@@ -7,55 +7,72 @@ import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, cast
+from typing import Any
 
 import openai
 
-from bigotok.backends.api.parameters import Body, Parameters
-from bigotok.backends.api.reply import BadReplyError, ReplyReader
-from bigotok.backends.api.spending import Spending
+from bigotok.backends.api.account import Account
+from bigotok.backends.api.parameters import Body, Parameters, without_trial
+from bigotok.backends.api.reply import BadReplyError, ReplyReader, Response, UnknownEndingError
+from bigotok.backends.api.server_error import OK, Meaning, ServerError, holds_error
+from bigotok.backends.api.spending import Spending, output_bound
 from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion, Request
 from bigotok.calls.secrets import known_secrets, revealed
 from bigotok.errors import BigotokError, CallFailedError
+from bigotok.store import StoreLocation
 
 log = logging.getLogger(__name__)
 FIRST_WAIT, MAX_WAIT = 0.5, 60.0  # seconds, before Retry-After
 MAX_RETRY_AFTER = 900.0  # a longer Retry-After stops the job, which can be resumed
 _FAILURES_IN_A_ROW = 3  # times the concurrency, after which the server is taken to be down
-_TRANSIENT = (408, 409, 425, 429)
+_UNKNOWN_ENDINGS = 2  # for one call, after which it is not paid for again
 _CURES = {
     401: "Check the key in {key}",
     403: "Check the key in {key}, and that it may use this model",
     404: "Check the model's `id`, and `base_url`, which mostly ends in /v1",
 }
+_REFUSALS = {Meaning.TOO_LONG: "too long", Meaning.FILTERED: "filtered"}
 
 
-def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
-    return Endpoint(model, spent)
+class _ErrorResponseError(Exception):
+    """The server answered with an error, under any status."""
+
+    def __init__(self, error: ServerError, retry_after: float = 0.0) -> None:
+        self.error = error
+        self.retry_after = retry_after  # seconds
+
+
+def load(model: Model, pin: PinnedModel, context: int, location: StoreLocation) -> Backend:
+    return Endpoint(model, Account(model, location))
 
 
 class Endpoint:
     """A back end that sends each call as its own HTTP request, with retries. It never uses `n`."""
 
-    def __init__(self, model: Model, spent: float) -> None:
-        self._model, self._key, self.window = model, model.api_key(str(model.base_url)), 2 * model.concurrency
+    def __init__(self, model: Model, account: Account) -> None:
+        self._model = model
+        self._account = account
+        self.window = 2 * model.concurrency
+        key = model.api_key(str(model.base_url))
         self._client = openai.AsyncOpenAI(
             base_url=model.base_url,
-            api_key=self._key or "none",
+            api_key=key or "none",
             timeout=model.timeout,
             max_retries=0,
             default_query={"api-version": model.api_version} if model.api_version else None,
         )
-        azure = {"api-key": self._key, "Authorization": openai.Omit()} if model.api_version else {}
+        azure = {"api-key": key, "Authorization": openai.Omit()} if model.api_version else {}
         self._headers = azure | revealed(model.headers)
-        self._secrets = [secret for secret in (self._key or "", *known_secrets()) if len(secret) >= 8]
-        self._slots, self._spending = asyncio.Semaphore(model.concurrency), Spending(model, spent)
+        self._secrets = [secret for secret in (key or "", *known_secrets()) if len(secret) >= 8]
+        self._slots = asyncio.Semaphore(model.concurrency)
+        self._spending = Spending(model, [] if model.max_spend is None else account.paid_calls())
         self._reader = ReplyReader(model, f"openai {openai.__version__}")
         self._parameters = Parameters(model)
-        self._quiet_until, self._failures = 0.0, 0
+        self._quiet_until = 0.0
+        self._failures = 0
         self._reached = False  # a server that was never there is not waited for, as one that restarts is
         self._stopped: BigotokError | None = None
 
@@ -79,19 +96,15 @@ class Endpoint:
 
     async def _with_retries(self, request: Request) -> Completion:
         attempt = 0
+        unknown_endings = 0
         while True:
             while (pause := self._quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            body = self._parameters.body(request)
             try:
-                return await self._send(request, body, last=attempt == self._model.retries)
-            except openai.APIStatusError as error:
-                said = " ".join(self._redacted(error.response.text or error.message).split())
-                if error.status_code in (400, 403, 413, 422, 500) and (refusal := self._reader.refusal(said)):
-                    return refusal
-                if error.status_code in (400, 422) and self._parameters.learn(request, body, said):
-                    continue
-                problem = self._transient(error, f"error {error.status_code}: {said[:400]}")
+                return await self._send_as_taken(request, last=attempt == self._model.retries)
+            except _ErrorResponseError as answer:
+                self._require_transient(answer)
+                problem = str(answer.error)
             except openai.APIConnectionError as error:
                 if attempt == 2 and not self._reached and type(error.__cause__).__name__ == "ConnectError":
                     raise BigotokError(
@@ -101,38 +114,92 @@ class Endpoint:
                 timed_out = isinstance(error, openai.APITimeoutError)
                 problem = f"no reply within `timeout`, {self._model.timeout:g} s" if timed_out else "no connection"
             except BadReplyError as error:
+                unknown_endings += isinstance(error, UnknownEndingError)
                 problem = self._redacted(str(error))
-            if attempt == self._model.retries:
+            if attempt == self._model.retries or unknown_endings == _UNKNOWN_ENDINGS:
                 raise CallFailedError(f"{self._model.base_url} failed {attempt + 1} times, lastly with {problem}.")
             if attempt == 2:
                 log.info("A call has failed three times, lastly with %s. Trying on.", problem)
             await asyncio.sleep(min(MAX_WAIT, FIRST_WAIT * 2**attempt) * random.uniform(0.5, 1))
             attempt += 1
 
+    async def _send_as_taken(self, request: Request, *, last: bool) -> Completion:
+        """Send the request, and again without whatever the server refuses of its parameters.
+
+        If an error names nothing, the fields that are on trial are left out, and for good if that helps.
+        """
+        is_probing = False
+        while True:
+            body = self._parameters.body(request)
+            body = without_trial(body) if is_probing else body
+            try:
+                completion = await self._send(request, body, last=last)
+            except _ErrorResponseError as answer:
+                if answer.error.meaning is not Meaning.BAD_REQUEST:
+                    raise
+                if not self._parameters.learn(request, body, answer.error.text):
+                    if not body.on_trial:
+                        raise
+                    is_probing = True
+            else:
+                if is_probing:
+                    self._parameters.drop_neutral()
+                return completion
+
     async def _send(self, request: Request, body: Body, *, last: bool) -> Completion:
         async with self._spending.reserved(request, body.fields):
             started = time.monotonic()
-            sent = {"model": self._model.id, "messages": request.messages, **body.fields}
+            response = await self._response(request, body)
+            dropped = ",".join(body.dropped) or None
+            completion = response.completion._replace(latency=time.monotonic() - started, dropped=dropped)
+            self._spending.add(completion)
+            try:
+                self._reader.check(request, response, keep_empty=last and self._model.keep_empty)
+            except (BadReplyError, BigotokError):
+                self._account.keep_unusable(request, completion)
+                raise
+        return completion
+
+    async def _response(self, request: Request, body: Body) -> Response:
+        """Post the request. An error that settles the call for good is a response too, and any other is raised."""
+        sent = {"model": self._model.id, "messages": request.messages, **body.fields}
+        retry_after = 0.0
+        try:
             text = await self._client.post(
                 "/chat/completions", body=sent, cast_to=str, options={"headers": self._headers}
             )
-            known = {"latency": time.monotonic() - started, "dropped": ",".join(body.dropped) or None}
-            completion = self._reader.read(request, self._redacted(text))._replace(**cast(Any, known))
-            self._spending.add(completion)
-        return self._reader.checked(request, completion, keep_empty=last and self._model.keep_empty)
+        except openai.APIStatusError as failure:
+            error = ServerError.read(failure.status_code, self._redacted(failure.response.text or failure.message))
+            retry_after = _retry_after(failure.response.headers)
+        else:
+            text = self._redacted(text)
+            if not holds_error(text):
+                return self._reader.read(request, text)
+            error = ServerError.read(OK, text)
+        if error.meaning in _REFUSALS:
+            refusal = self._reader.refusal(f"{_REFUSALS[error.meaning]}: {error.message[:300]}")
+            return Response(refusal, error.message, "filtered")
+        if error.meaning is Meaning.CUT_OFF:
+            return Response(self._reader.withheld(request, output_bound(body.fields)), error.message, "length")
+        raise _ErrorResponseError(error, retry_after)
 
-    def _transient(self, error: openai.APIStatusError, said: str) -> str:
-        """Return the message of a transient error, and pause all calls for its Retry-After. Raise any other."""
-        status = error.status_code
-        if status < 500 and (status not in _TRANSIENT or error.code == "insufficient_quota"):
-            cure = _CURES.get(status, "To change or leave out a parameter, see `extra_body` in docs/providers.md")
-            # A fault in one request leaves the others to be asked.
-            kind = CallFailedError if status in (400, 413, 422) else BigotokError
-            raise kind(f"{self._model.base_url} refused a call ({said}). {cure.format(key=self._model.key_variable)}.")
-        if (wait := _retry_after(error.response.headers)) > MAX_RETRY_AFTER:
-            raise BigotokError(f"{self._model.base_url} asks for a wait of {wait / 60:.0f} minutes. Run again then.")
-        self._quiet_until = max(self._quiet_until, time.monotonic() + wait)
-        return said
+    def _require_transient(self, answer: _ErrorResponseError) -> None:
+        """Raise an error unless the call is worth sending again. If it is, pause all calls for its Retry-After."""
+        error = answer.error
+        url = self._model.base_url
+        if error.meaning is Meaning.NO_CREDIT:
+            raise BigotokError(
+                f"the account at {url} is out of credit or quota ({error}). Add some, and run again to resume."
+            )
+        if error.meaning is Meaning.BAD_REQUEST:
+            cure = "To change or leave out a parameter, see `extra_body` in docs/providers.md"
+            raise CallFailedError(f"{url} refused a call ({error}). {cure}.")
+        if error.meaning is Meaning.DENIED:
+            cure = _CURES.get(error.status, "Check `base_url`").format(key=self._model.key_variable)
+            raise BigotokError(f"{url} refused a call ({error}). {cure}.")
+        if answer.retry_after > MAX_RETRY_AFTER:
+            raise BigotokError(f"{url} asks for a wait of {answer.retry_after / 60:.0f} minutes. Run again then.")
+        self._quiet_until = max(self._quiet_until, time.monotonic() + answer.retry_after)
 
     def _redacted(self, text: str) -> str:
         """The text with secrets masked, also where only their ends are quoted. Short dummy keys are left."""

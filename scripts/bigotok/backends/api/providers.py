@@ -13,6 +13,8 @@ class Provider(NamedTuple):
     address: str  # a pattern for its host and port
     thinking: Mapping[str, Fields]  # for `on`, `off` and `budget`, where it has a way to say them
     always: Fields | None = None
+    neutral: Fields | None = None  # switch off the samplers for which the server has defaults of its own
+    takes_effort: bool = True
 
 
 def _by_effort(on: str = "medium", **more: Fields) -> dict[str, Fields]:
@@ -25,9 +27,17 @@ def _by_template(budget: str) -> dict[str, Fields]:
 
 
 _ENABLED, _DISABLED = ({"thinking": {"type": state}} for state in ("enabled", "disabled"))
+# vLLM fills these in from the model's generation_config.json when a request lacks them.
+_VLLM_NEUTRAL = {
+    "top_k": -1,
+    "min_p": 0.0,
+    "repetition_penalty": 1.0,
+    "presence_penalty": 0.0,
+    "frequency_penalty": 0.0,
+}
 # An unknown server is tried in this order, for as long as it refuses the fields.
 PROVIDERS = {
-    "vllm": Provider("(?!)", _by_template("thinking_token_budget")),
+    "vllm": Provider("(?!)", _by_template("thinking_token_budget"), neutral=_VLLM_NEUTRAL),
     "openai": Provider(r"^api\.openai\.com", _by_effort()),
     "azure": Provider(r"\.azure\.(?:com|us|cn)", _by_effort()),
     "gemini": Provider(
@@ -36,7 +46,12 @@ PROVIDERS = {
     ),
     "anthropic": Provider(
         r"^api\.anthropic\.com",
-        {"off": _DISABLED, "budget": {"thinking": {"type": "enabled", "budget_tokens": "BUDGET"}}},
+        {
+            "on": {"thinking": {"type": "adaptive"}},
+            "off": _DISABLED,
+            "budget": {"thinking": {"type": "enabled", "budget_tokens": "BUDGET"}},
+        },
+        takes_effort=False,
     ),
     "openrouter": Provider(
         r"openrouter\.ai",
@@ -50,7 +65,7 @@ PROVIDERS = {
     "deepseek": Provider(r"^api\.deepseek\.com", {"on": _ENABLED, "off": _DISABLED}),
     "groq": Provider(r"^api\.groq\.com", _by_effort("default")),
     "ollama": Provider(r":11434$|ollama\.com", _by_effort()),
-    "llama.cpp": Provider("(?!)", _by_template("thinking_budget_tokens")),
+    "llama.cpp": Provider("(?!)", _by_template("thinking_budget_tokens"), neutral={"top_k": 0, "min_p": 0.0}),
 }
 
 

@@ -1,11 +1,13 @@
-"""From an endpoint's response to a completion."""
+"""From an endpoint's response to a completion. Only a finish reason that is known to be good makes a finished reply."""
 
 import json
 import logging
-import re
 import uuid
-from typing import Any
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
 
+from bigotok.backends.api.usage import UNKNOWN_COUNTS, read_bill, read_counts
 from bigotok.backends.model import Model
 from bigotok.calls import thinking
 from bigotok.calls.completion import Completion, FinishReason, Request
@@ -15,13 +17,13 @@ from bigotok.errors import BigotokError
 
 log = logging.getLogger(__name__)
 
-# Words in an error that refuses one prompt for good.
-_REFUSALS = {
-    "too long": re.compile(
-        r"(?i)context.(?:length|size|window)|(?:prompt|input|request|message)s? (?:is |are )?too (?:long|large)"
-        r"|input tokens? .{0,30}exceed|reduce the length"
-    ),
-    "filtered": re.compile(r"(?i)content.(?:filter|policy|management|exists risk)|invalid_prompt|flagged|moderation"),
+# What each server's finish reasons mean. A model's `finish_reasons` adds to them.
+_ENDINGS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"), "stop"),
+    **dict.fromkeys(("tool_calls", "function_call", "tool_use"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("content_filter", "refusal", "safety", "prohibited_content"), "filtered"),
+    **dict.fromkeys(("error", "abort", "aborted", "insufficient_system_resource"), "error"),
 }
 
 
@@ -29,39 +31,92 @@ class BadReplyError(Exception):
     """The server's answer is not a usable completion, and the call should be retried."""
 
 
+class UnknownEndingError(BadReplyError):
+    """The reply's finish reason is not known. It is probably the server's habit, so retries would mostly be wasted."""
+
+
+class Response(NamedTuple):
+    completion: Completion  # with what was billed, also where it is not usable
+    reason: str  # the finish reason in the server's words
+    ending: str | None  # stop, length, filtered or error; None if the reason is not known
+
+
 class ReplyReader:
     def __init__(self, model: Model, engine: str) -> None:
-        self._model, self._engine, self._warned = model, engine, False
+        self._model = model
+        self._engine = engine
+        self._endings = _ENDINGS | {reason.lower(): ending for reason, ending in model.finish_reasons.items()}
         self._tokenizer = load_tokenizer(model.tokenizer) if model.tokenizer else None
+        self._warn_once = cache(log.warning)
 
-    def read(self, request: Request, body: str) -> Completion:
+    def read(self, request: Request, body: str) -> Response:
         try:
             response = json.loads(body)
             choice = response["choices"][0]
-            reason, counts = choice.get("finish_reason"), _usage(response.get("usage") or {})
-            if str(reason).startswith("content_filter"):
-                return self._refused(f"filtered: the finish reason is {reason}")._replace(**counts)
-            text = _text(choice["message"], reason)
+            reason = str(choice.get("finish_reason") or "null")
+            ending = self._endings.get(reason.lower().partition(":")[0])
+            usage = response.get("usage") or {}
+            counts = read_counts(usage)
+            message = {} if ending == "filtered" else choice["message"]
+            text = _text(message, cut_off=ending == "length")
+            tool_calls = _tool_calls(message)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise BadReplyError(f"a reply that is no chat completion: {' '.join(body.split())[:200]!r}") from error
-        if reason in ("error", "abort"):
-            raise BadReplyError(f"the finish reason '{reason}'")
-        chars_in = sum(len(message["content"]) for message in request.messages)
-        opened = reason == "length" and self._template_opens(request)
-        counts = self._filled(counts, request, text)
-        cut = request.stops.find(text, opened)
-        finish: FinishReason = "stop" if cut is not None else "length" if reason == "length" else "eos"
-        known = {"chars_in": chars_in, "opens_thinking": opened, "engine": self._engine, **counts}
-        return Completion(uuid.uuid4().hex, text[:cut], finish, **known)
+        if ending == "filtered":
+            completion = self.refusal(f"filtered: the finish reason is {reason}")._replace(**counts)
+        else:
+            completion = self._completion(request, text, tool_calls, counts, cut_off=ending == "length")
+        host = response.get("provider")
+        completion = completion._replace(host=host if isinstance(host, str) else None, billed_usd=read_bill(usage))
+        return Response(completion, reason, ending)
 
-    def refusal(self, error: str) -> Completion | None:
-        """The record of a refused call, if the error says that its prompt is too long or was filtered."""
-        kind = next((kind for kind, words in _REFUSALS.items() if words.search(error)), None)
-        message = re.search(r'"message": ?"((?:\\.|[^"\\])+)"', error)
-        return self._refused(f"{kind}: {(message[1] if message else error)[:300]}") if kind else None
-
-    def _refused(self, reason: str) -> Completion:
+    def refusal(self, reason: str) -> Completion:
+        """The record of a call that the server will never answer."""
         return Completion(uuid.uuid4().hex, reason, "refused", 0, 0, 0, engine=self._engine)
+
+    def withheld(self, request: Request, limit: int | None) -> Completion:
+        """The record of a reply that ran to its limit of tokens before it had any text, and came as an error."""
+        counts = {**UNKNOWN_COUNTS, "tokens_out": limit, "tokens_reasoning": limit}
+        return self._completion(request, "", "", counts, cut_off=True)
+
+    def check(self, request: Request, response: Response, *, keep_empty: bool) -> None:
+        """Raise an error if the reply did not finish, is empty, or overran its thinking budget."""
+        completion, reason, ending = response
+        if ending == "error":
+            raise BadReplyError(f"the finish reason '{reason}'")
+        if ending is None:
+            raise UnknownEndingError(
+                f"the unknown finish reason '{reason}' (if it marks a whole reply, set the model's "
+                f"`finish_reasons: {{{reason}: stop}}`)"
+            )
+        if ending == "filtered":
+            return
+        if completion.finish_reason == "eos" and not (completion.text.strip() or keep_empty):
+            raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
+        thought = completion.tokens_reasoning or 0
+        if completion.tokens_reasoning is None and _trace(completion.text).strip():
+            thought = len(_trace(completion.text)) // 8  # at the least
+        if overruns(request.thinking, thought):
+            raise BigotokError(
+                f"{self._model.id} thought for {thought} tokens or more with `think` at {request.thinking}, so the "
+                "server ignores the switch as it is sent. Set its `provider` or `thinking_args` (docs/providers.md)."
+            )
+
+    def _completion(
+        self, request: Request, text: str, tool_calls: str, counts: dict[str, Any], *, cut_off: bool
+    ) -> Completion:
+        counts = self._filled(counts, request, text + tool_calls)
+        opened = cut_off and self._template_opens(request)
+        finish: FinishReason = "length" if cut_off else "eos"
+        if tool_calls:
+            text = f"{text}\n\n{tool_calls}" if text.strip() else tool_calls
+        elif (stop_at := request.stops.find(text, opened)) is not None:
+            text = text[:stop_at]
+            finish = "stop"
+        chars_in = sum(len(message["content"]) for message in request.messages)
+        return Completion(
+            uuid.uuid4().hex, text, finish, chars_in=chars_in, opens_thinking=opened, engine=self._engine, **counts
+        )
 
     def _template_opens(self, request: Request) -> bool:
         """Whether the model's chat template begins a trace, as far as its `tokenizer` shows."""
@@ -71,34 +126,28 @@ class ReplyReader:
             self._tokenizer.apply_chat_template(list(request.messages), add_generation_prompt=True, tokenize=False)
         )
 
-    def checked(self, request: Request, completion: Completion, *, keep_empty: bool) -> Completion:
-        """Return the completion, or raise an error if it is empty or overran its thinking budget."""
-        if completion.finish_reason == "refused":
-            return completion
-        thought, budget = completion.tokens_reasoning or 0, request.thinking
-        spent_unseen = completion.finish_reason == "length"
-        if not (completion.text.strip() or spent_unseen or completion.finish_reason == "stop" or keep_empty):
-            raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
-        if completion.tokens_reasoning is None and _trace(completion.text).strip():
-            thought = len(_trace(completion.text)) // 8  # at the least
-        if overruns(budget, thought):
-            raise BigotokError(
-                f"{self._model.id} thought for {thought} tokens or more with `think` at {budget}, so the server "
-                "ignores the switch as it is sent. Set its `provider` or `thinking_args` (docs/providers.md)."
-            )
-        return completion
-
-    def _filled(self, counts: dict[str, Any], request: Request, text: str) -> dict[str, Any]:
+    def _filled(self, reported: dict[str, Any], request: Request, text: str) -> dict[str, Any]:
         """The counts, with those that the server left out filled in by the model's `tokenizer`, if it has one."""
+        counts = dict(reported)
+        if self._tokenizer and counts["tokens_in"] is None:
+            counts["tokens_in"] = count_prompt(self._tokenizer, request.messages)
         if self._tokenizer and counts["tokens_out"] is None:
-            counts |= {"tokens_in": count_prompt(self._tokenizer, request.messages), "tokens_out": self._count(text)}
+            counts["tokens_out"] = self._count(text)
         if not counts["tokens_reasoning"] and thinking.after_thinking(text) is None:
             counts["tokens_reasoning"] = counts["tokens_out"]
         elif not counts["tokens_reasoning"] and (trace := _trace(text)):
             counts["tokens_reasoning"] = self._tokenizer and min(self._count(trace), counts["tokens_out"])
-        if counts["tokens_out"] is None and not self._warned and text:
-            self._warned = True
-            log.warning("the server reports no usage. Set the model's `tokenizer`, or the study's `measure: chars4`.")
+        if None in (counts["tokens_in"], counts["tokens_out"]) and (text or counts["tokens_out"]):
+            self._warn_once(
+                "the server reports no usage for some calls, or an absurd one. Set the model's `tokenizer`, or the "
+                "study's `measure: chars4`."
+            )
+        if counts["tokens_cache_write"] and self._model.price and self._model.price.cache_write is None:
+            self._warn_once(
+                "the server writes prompts to its cache, which often costs more than input. Add `cache_write` to the "
+                "`price` of %s.",
+                self._model.id,
+            )
         return counts
 
     def _count(self, text: str) -> int:
@@ -110,29 +159,34 @@ def _trace(text: str) -> str:
     return text[: thinking.trace_end(text)]
 
 
-def _text(message: dict[str, Any], reason: str | None) -> str:
+def _text(message: dict[str, Any], *, cut_off: bool) -> str:
     """The message's text, with separately returned reasoning put back in <think> tags."""
     content = message.get("content") or message.get("refusal") or ""
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
     if trace := message.get("reasoning_content") or message.get("reasoning"):
-        content = thinking.OPEN + trace + (thinking.CLOSE + content if content or reason != "length" else "")
-    return str(content.encode(errors="replace").decode())
+        is_closed = content or message.get("tool_calls") or not cut_off
+        content = thinking.OPEN + trace + (thinking.CLOSE + content if is_closed else "")
+    return _well_formed(content)
 
 
-def _usage(usage: dict[str, Any]) -> dict[str, Any]:
-    """Token counts from OpenAI's `usage`. Input includes cached tokens and output reasoning; zeros mean unknown."""
-    prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")
-    if not prompt or output is None:
-        return dict.fromkeys(("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning"))
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens", usage.get("prompt_cache_hit_tokens"))
-    reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
-    # Some servers count thinking in the total and not in completion_tokens.
-    if (hidden := (usage.get("total_tokens") or 0) - prompt - output) > 0:
-        output, reasoning = output + hidden, reasoning or hidden
-    return {
-        "tokens_in": int(prompt),
-        "tokens_out": int(output),
-        "tokens_cached": cached and min(int(cached), int(prompt)),
-        "tokens_reasoning": reasoning and min(int(reasoning), int(output)),
-    }
+def _tool_calls(message: dict[str, Any]) -> str:
+    """The message's tool calls as a JSON list of `name` and `arguments`; empty if it has none.
+
+    Their ids are left out, since those differ between replies that are the same.
+    """
+    functions = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
+    if not functions and message.get("function_call"):
+        functions = [message["function_call"]]
+    calls = []
+    for function in functions:
+        arguments = function.get("arguments", function.get("input"))
+        with suppress(ValueError, TypeError):  # arguments that are no JSON stay text
+            arguments = json.loads(arguments)
+        calls.append({"name": function["name"], "arguments": arguments})
+    return _well_formed(json.dumps(calls, ensure_ascii=False)) if calls else ""
+
+
+def _well_formed(text: str) -> str:
+    """The text without lone surrogates, which JSON can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
@@ -47,6 +47,7 @@ class ConnectionSettings(Frozen):
     timeout: PositiveFloat = 600.0  # seconds
     retries: int = Field(default=10, ge=0, le=100)
     keep_empty: bool = False
+    finish_reasons: dict[str, Literal["stop", "length", "filtered", "error"]] = Field(default_factory=dict)
     max_spend: NonNegativeFloat | None = None  # US$
     tokenizer: str | None = None  # counts what the server does not report
 

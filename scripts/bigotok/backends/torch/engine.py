@@ -33,7 +33,7 @@ _PLAIN_ROWS = 16
 MAX_STEP_WIDTH = 4  # tokens of one sequence in a step
 
 
-def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
+def load(model: Model, pin: PinnedModel, context: int, location: object) -> Backend:
     folder = model_folder(model, pin, weights=True)
     chat = Chat(folder, model)
     return LocalBackend(load_engine(folder, model, chat, pin.dtype_for(model)), chat, context)

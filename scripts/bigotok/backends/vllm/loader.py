@@ -8,7 +8,7 @@ from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.backends.vllm.settings import set_environment
 
 
-def load(model: Model, pin: PinnedModel, context: int, spent: float) -> Backend:
+def load(model: Model, pin: PinnedModel, context: int, location: object) -> Backend:
     """Load the model. vLLM reads some of its variables as it is imported, so they are set first."""
     set_environment(model)
     from bigotok.backends.vllm.engine import load_engine

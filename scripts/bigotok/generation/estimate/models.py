@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+from bigotok.backends.api.account import Account
 from bigotok.backends.chat import Chat
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder, resolve
@@ -66,7 +67,10 @@ def estimate_models(study: Study, prepared: Prepared | None = None) -> Iterator[
     for name, model in study.models.items():
         pin, count = _pin_and_counter(model, prepared.pin(name) if prepared else None, grid.revision_file(name))
         identity = pin.identity(model.decoding())
-        estimator = Estimator(Reader(StoreLocation(study.store, identity)), count)
+        location = StoreLocation(study.store, identity)
+        if model.backend_info.remote:
+            Account(model, location).warn_if_moved()
+        estimator = Estimator(Reader(location), count)
         cells = {}
         for cell in (cell for cell in grid.cells.values() if cell.model == name):
             rollouts = make_rollouts([cell], {cell.benchmark: dataset(cell.benchmark)}, identity)

@@ -4,6 +4,7 @@ import logging
 import os
 from pathlib import Path
 
+from bigotok.backends.api.account import Account
 from bigotok.backends.diagnosis import Probe
 from bigotok.backends.gpus import Gpu
 from bigotok.backends.loading import require_package
@@ -82,7 +83,10 @@ def prepare_job(
         events.send(events.JobSize(name, job_file.parent.name, workload.items))
     calls = workload.calls
     log.info("%s: %d cells need %d calls that the store lacks, on %s.", name, len(cells), calls, workload.placement)
-    if calls and not model.backend_info.remote:
+    if calls and model.backend_info.remote:
+        Account(model, job.location()).warn_if_moved()
+        _warn_of_overrides(model, cells)
+    elif calls:
         _check(model, workload, stamped.read(probe_file, Probe) if probe_file else None, here=scheduler == "local")
         if scheduler == "local" and same_python:
             require_package(model)
@@ -118,6 +122,21 @@ def _replies_to_grade(paths: Paths, grading: Grading, dataset: Dataset) -> Datas
     for cell_id in grading.cells:
         items += judging.to_grade(cell_id, dataset.items, parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS))
     return judging.judge_dataset(dataset, items, grading.rubric)
+
+
+def _warn_of_overrides(model: Model, cells: list[Cell]) -> None:
+    """Warn if `extra_body` replaces the temperature or the seeds that a strategy samples with."""
+    overrides = model.overrides()
+    sampled = next((cell.variant for cell in cells if "temperature" in cell.variant.settings), None)
+    for name in ("temperature", "seed"):
+        if sampled and overrides.get(name) is not None:
+            log.warning(
+                "%s: `extra_body` sends %s %s with every chain of %s, in place of the strategy's own.",
+                cells[0].model,
+                name,
+                overrides[name],
+                sampled.name,
+            )
 
 
 def _check_memory(name: str, model: Model, pin: PinnedModel) -> None:

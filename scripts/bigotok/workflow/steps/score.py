@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.calls.prices import PRICED_PARTS
 from bigotok.calls.secrets import hidden_in_model
 from bigotok.files import parquet, stamped
 from bigotok.files.frozen import Frozen
@@ -110,14 +111,17 @@ class ScoreWriter:
         style = cell.variant.definition.style
         k = cell.variant.k
         dataset, lengths = self._lengths(frozenset(scored["item_id"].to_pylist()))
-        calls, _ = parquet.read(self._paths.calls(cell.id), ["dropped", "tokens_in", "chars_in"])
+        calls, _ = parquet.read(self._paths.calls(cell.id), ["dropped", "host", "billed_usd", "tokens_in", "chars_in"])
         dropped = {name for names in calls["dropped"].drop_null().unique().to_pylist() for name in names.split(",")}
+        billed = pc.sum(calls["billed_usd"], skip_nulls=False).as_py()
         return {
             **cell.labels(),
             # k stands as it is for a strategy whose style does not say which exemplars it shows.
             "k_by_length": dataset.weight(style, k) or k,
             "scorer": scorer_name,
             "dropped": ", ".join(sorted(dropped)) or None,
+            "hosts": ", ".join(sorted(calls["host"].drop_null().unique().to_pylist())) or None,
+            **({} if billed is None else {"billed_usd": billed / len(scored) / cell.repeats}),
             **lengths.labels(style, k, calls),
         }
 
@@ -159,4 +163,6 @@ class ScoreWriter:
         totals = {"model": judge_cell.model, "calls": len(table)}
         for name in ("tokens_in", "tokens_out"):
             totals[name] = pc.sum(table[name], skip_nulls=False, min_count=0).as_py()
+        for name in PRICED_PARTS:
+            totals[name] = pc.sum(table[name], min_count=0).as_py()
         return _Grades(judge.from_grades(grades), totals, complete=len(finished) == len(rollouts))

@@ -1,0 +1,85 @@
+"""All that a store holds of one model at one address, whatever study or settings asked for it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from bigotok.backends.model import Model
+from bigotok.calls.completion import Completion, Request
+from bigotok.errors import BigotokError
+from bigotok.files import parquet
+from bigotok.store import StoreLocation, inventory
+from bigotok.store.location import SCHEMA, short_name
+from bigotok.store.locks import sole_caller
+from bigotok.store.writer import as_row
+
+log = logging.getLogger(__name__)
+
+
+class Account:
+    def __init__(self, model: Model, location: StoreLocation) -> None:
+        """`location` is where the model's completions go with its present settings."""
+        self._model = model
+        self._location = location
+        # A model that has been given a `deployment` still owes what it spent at its address.
+        self._addresses = [address for address in (model.base_url, model.deployment) if address]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for this process's turn to call the model."""
+        with ExitStack() as locks:
+            for address in self._addresses:
+                locks.enter_context(sole_caller(self._location.store, self._model.id, address))
+            yield
+
+    def paid_calls(self) -> list[Completion]:
+        """Every call that counts against the cap. Raises an error if a damaged file may hide some."""
+        places = [
+            location
+            for location, identity in self._of_same_id()
+            if not identity or _address_in(identity) in self._addresses
+        ]
+        completions, damaged = inventory.paid_calls(places)
+        if damaged:
+            raise BigotokError(
+                f"the store file {damaged[0]} is damaged, so what was spent on {self._model.id} is not known, and "
+                "`max_spend` cannot hold. Restore it from a backup. Or delete it, and take what its calls cost off "
+                "`max_spend`, since they will no longer count."
+            )
+        return completions
+
+    def keep_unusable(self, request: Request, completion: Completion) -> None:
+        """Record a reply that was billed and is no completion, so that it counts against the cap in later runs."""
+        content = parquet.encode([inventory.counts_of(as_row(request, completion))], SCHEMA, "completions", {})
+        try:
+            self._location.beside("spent").add(content)
+        except OSError as error:
+            raise self._location.unreachable(error) from error
+
+    def warn_if_moved(self) -> None:
+        """Point to `deployment` if the store has nothing of the model here, and something of it at another address."""
+        if self._model.deployment or self._location.files():
+            return
+        addresses = {_address_in(identity) for _, identity in self._of_same_id()} - {None}
+        if addresses and self._model.base_url not in addresses:
+            log.warning(
+                "the store has %s at %s, and none of those calls is reused for %s. If this is one server that moves, "
+                "give the model a `deployment`, such as `deployment: my-server`: from then on, its calls are kept "
+                "under that name at any address.",
+                self._model.id,
+                ", ".join(sorted(map(str, addresses))),
+                self._model.base_url,
+            )
+
+    def _of_same_id(self) -> Iterator[tuple[StoreLocation, dict[str, Any]]]:
+        """Yield each location that has the model's id, with its identity, and any unreadable one that may have it."""
+        for location in inventory.locations(self._location.store):
+            if location.name.rpartition("-")[0] == short_name(self._model.id):
+                identity = inventory.identity_of(location)
+                if identity.get("id", self._model.id) == self._model.id:
+                    yield location, identity
+
+
+def _address_in(identity: dict[str, Any]) -> str | None:
+    return identity.get("deployment") or identity.get("base_url")

@@ -1,0 +1,112 @@
+"""What a server's error means. Its status and code are read first, and its words only where those allow."""
+
+import json
+import re
+from contextlib import suppress
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+
+class Meaning(Enum):
+    TOO_LONG = auto()  # this prompt is refused for good
+    FILTERED = auto()  # likewise
+    CUT_OFF = auto()  # the reply ran to its limit, and is not returned
+    BAD_REQUEST = auto()  # this call fails, and others may not
+    TRANSIENT = auto()
+    NO_CREDIT = auto()
+    DENIED = auto()  # every call would fail alike
+
+
+_MEANING_OF_CODE = {
+    **dict.fromkeys(
+        ("context_length_exceeded", "context_window_exceeded", "exceed_context_size_error", "string_above_max_length"),
+        Meaning.TOO_LONG,
+    ),
+    **dict.fromkeys(("content_filter", "content_policy_violation", "invalid_prompt"), Meaning.FILTERED),
+    **dict.fromkeys(
+        ("insufficient_quota", "billing_hard_limit_reached", "billing_not_active", "billing_error"), Meaning.NO_CREDIT
+    ),
+}
+# With these codes, a request is at fault for another reason than its prompt, whatever the message mentions.
+_NOT_THE_PROMPT = {"rate_limit_exceeded", "unknown_parameter", "unsupported_parameter", "unsupported_value"}
+_MEANING_OF_WORDS = {
+    r"max_tokens or model output limit was reached": Meaning.CUT_OFF,
+    r"credit balance is too low": Meaning.NO_CREDIT,
+    r"context.(?:length|size|window)": Meaning.TOO_LONG,
+    r"(?:prompt|input|request|message)s? (?:is |are )?too (?:long|large)": Meaning.TOO_LONG,
+    r"input tokens? .{0,30}exceed|reduce the length": Meaning.TOO_LONG,
+    r"content.(?:filter|policy|management|exists risk)|(?:prompt|input|content) (?:was|is) flagged": Meaning.FILTERED,
+}
+_OUTAGE = re.compile(r"(?i)temporar|unavailable")
+_BAD_REQUEST = (400, 413, 422)
+_TRANSIENT = (408, 409, 425, 429)
+OK = 200
+
+
+class ServerError(NamedTuple):
+    status: int  # OK for an error inside a successful response that states no status of its own
+    codes: frozenset[str]  # its `code` and `type`
+    message: str
+    flags_input: bool  # a router's moderation names the part of the prompt that it objects to
+    text: str  # all of the response, on one line
+
+    @classmethod
+    def read(cls, status: int, text: str) -> "ServerError":
+        fields = _error_fields(text)
+        metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+        code = str(fields.get("code"))
+        if status == OK and re.fullmatch(r"[45]\d\d", code):
+            status = int(code)
+        line = " ".join(text.split())
+        # A router quotes its host's error under `raw`.
+        words = " ".join(str(part) for part in (fields.get("message"), metadata.get("raw")) if part)
+        return cls(
+            status=status,
+            codes=frozenset({code, str(fields.get("type")), str(metadata.get("error_type"))}),
+            message=" ".join(words.split()) or line,
+            flags_input="flagged_input" in metadata or "reasons" in metadata,
+            text=line,
+        )
+
+    @property
+    def meaning(self) -> Meaning:
+        if self.status == 402:
+            return Meaning.NO_CREDIT
+        coded = next((meaning for code, meaning in _MEANING_OF_CODE.items() if code in self.codes), None)
+        if self.status >= 500 or self.status in _TRANSIENT:  # a filter that fails so has not judged the prompt
+            return coded if coded in (Meaning.NO_CREDIT, Meaning.TOO_LONG) else Meaning.TRANSIENT
+        if coded:
+            return coded
+        if self.status == 403 and self.flags_input:
+            return Meaning.FILTERED
+        if self.status == OK:
+            return self._meaning_of_words() or Meaning.TRANSIENT
+        if self.status in _BAD_REQUEST:
+            return self._meaning_of_words() or Meaning.BAD_REQUEST
+        return Meaning.DENIED
+
+    def __str__(self) -> str:
+        return f"error {self.status}: {self.text[:400]}"
+
+    def _meaning_of_words(self) -> Meaning | None:
+        if self.codes & _NOT_THE_PROMPT or _OUTAGE.search(self.message):
+            return None
+        matches = (meaning for words, meaning in _MEANING_OF_WORDS.items() if re.search(words, self.message, re.I))
+        return next(matches, None)
+
+
+def holds_error(text: str) -> bool:
+    """Whether a response with the status OK reports an error, as a router's does once it has begun to answer."""
+    return bool(_error_fields(text, bare=False))
+
+
+def _error_fields(text: str, *, bare: bool = True) -> dict[str, Any]:
+    """The error object in a response. With `bare`, a response that has none is taken to be the error itself."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        response = json.loads(text)
+        response = response[0] if isinstance(response, list) else response  # as Gemini has it
+        error = response.get("error") or (response.get("choices") or [{}])[0].get("error")
+        if error:
+            return error if isinstance(error, dict) else {"message": error}
+        return dict(response) if bare or response.get("object") == "error" else {}
+    return {}

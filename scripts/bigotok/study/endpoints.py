@@ -1,0 +1,97 @@
+"""What a study's endpoints must agree on: with each other on a cap, and with the strategies on what is sent."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from bigotok.backends.api.parameters import Parameters
+from bigotok.backends.api.providers import candidates
+from bigotok.backends.model import Model
+from bigotok.calls.completion import Request
+from bigotok.errors import BigotokError
+from bigotok.files.yaml_document import Document, Place
+from bigotok.study.cell import Cell
+from bigotok.study.variant import Variant
+
+_RESERVED_FIELDS = {"messages": "it would replace every prompt", "stream": "a streamed reply is not read"}
+
+
+def with_shared_caps(
+    models: Mapping[str, Model], judges: Mapping[str, Model]
+) -> tuple[dict[str, Model], dict[str, Model]]:
+    """The models and the judges. One with no cap takes the lowest that another entry sets on its model and address."""
+    capped = [model for model in (*models.values(), *judges.values()) if model.max_spend is not None]
+
+    def with_cap(model: Model) -> Model:
+        alike = [other for other in capped if (other.id, other.address) == (model.id, model.address)]
+        if model.max_spend is not None or not alike:
+            return model
+        strictest = min(alike, key=lambda other: other.max_spend or 0)
+        return model.model_copy(update={"max_spend": strictest.max_spend, "price": model.price or strictest.price})
+
+    return {name: with_cap(model) for name, model in models.items()}, {
+        name: with_cap(judge) for name, judge in judges.items()
+    }
+
+
+def check_sweeps(document: Document, models: Mapping[str, Model], cells: Sequence[Cell]) -> None:
+    """Raise an error if an endpoint would get the same requests for cells that are meant to differ."""
+    for name, model in models.items():
+        if not model.backend_info.remote:
+            continue
+        place = ("models", name)
+        own_cells = [cell for cell in cells if cell.model == name]
+        _check_fields(document, place, model, own_cells)
+        sweeps: dict[object, list[Cell]] = {}
+        for cell in own_cells:
+            fixed = {key: value for key, value in cell.variant.settings.items() if key != "temperature"}
+            sweeps.setdefault((cell.benchmark, cell.variant.strategy, *sorted(fixed.items())), []).append(cell)
+        for sweep in sweeps.values():
+            _check_sweep(document, place, model, sweep)
+
+
+def _check_fields(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:
+    for field, reason in _RESERVED_FIELDS.items():
+        if model.extra_body.get(field):
+            raise document.error((*place, "extra_body", field), f"{reason}. Remove it.")
+    if model.extra_body.get("seed") is not None and any(cell.repeats > 1 for cell in cells):
+        problem = "every one of the study's `repeats` would be sent this seed. Remove one of the two."
+        raise document.error((*place, "extra_body", "seed"), problem)
+    takes_effort = candidates(model.provider, str(model.base_url))[0].takes_effort
+    if not takes_effort and (cell := next((cell for cell in cells if cell.variant.effort), None)):
+        raise document.error(
+            place,
+            f"this provider's OpenAI-compatible endpoint ignores `effort`, which {cell.variant.name} sets. "
+            "Vary `think` instead.",
+        )
+
+
+def _check_sweep(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:
+    """`cells` differ in nothing but the settings that reach the server as fields of a request."""
+    sent = [(cell.variant, _fields_sent(model, cell)) for cell in cells] if len(cells) > 1 else []
+    for (first, first_fields), (second, second_fields) in combinations(sent, 2):
+        swept = [name for name, value in _sampling(first).items() if value != _sampling(second)[name]]
+        if not swept or first_fields is None or first_fields != second_fields:
+            continue
+        same = f"{first.name} and {second.name} would send the same requests"
+        if "temperature" in swept:
+            raise document.error((*place, "extra_body", "temperature"), f"it undoes the sweep: {same}. Remove it.")
+        raise document.error(
+            place,
+            f"{same}, as another field stands where their `{swept[0]}` goes. Vary only one of `think` and `effort`, "
+            "and check the model's `thinking_args` and `extra_body`.",
+        )
+
+
+def _sampling(variant: Variant) -> dict[str, Any]:
+    return {"temperature": variant.settings.get("temperature", 0.0), "think": variant.think, "effort": variant.effort}
+
+
+def _fields_sent(model: Model, cell: Cell) -> dict[str, Any] | None:
+    """None if the server has no way to think as asked, which the job will say."""
+    temperature, think, effort = _sampling(cell.variant).values()
+    request = Request({}, (), model.max_tokens, cell.stops, temperature, thinking=think, effort=effort)
+    try:
+        return Parameters(model).body(request).fields
+    except BigotokError:
+        return None

@@ -1,0 +1,191 @@
+"""`max_spend` covers all that a store holds of one model at one address, whoever spends it."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from bigotok.errors import BigotokError
+from bigotok.store import inventory
+from support.checkout import BIN, wait_for
+from support.endpoint import Server, response
+from support.scripted import Pipeline, write_study
+from support.served import USAGE, study
+
+CAPPED = {"max_tokens": 50, "price": {"input": 0, "output": 1000}, "max_spend": 0.52}  # for 10 calls at 5 cents
+CONCURRENCY = 3
+
+
+def seven(_):
+    return response("7", usage=USAGE)
+
+
+def spend_the_cap(folder, server, **model):
+    pipeline = study(folder, server.url, limit=30, **CAPPED | model)
+    with pytest.raises(BigotokError, match="spending cap"):
+        pipeline.generate()
+    return pipeline
+
+
+@pytest.mark.parametrize("change", [{"revision": "2"}, {"extra_body": {"user": "me"}}, {"deployment": "mine"}])
+def test_other_settings_do_not_renew_the_cap(tmp_path, change):
+    with Server(seven) as server:
+        spend_the_cap(tmp_path, server)
+        spend_the_cap(tmp_path, server, **change)
+    assert len(server.bodies) == 10
+
+
+def test_another_model_has_a_cap_of_its_own(tmp_path):
+    with Server(seven) as server:
+        spend_the_cap(tmp_path, server)
+        spend_the_cap(tmp_path, server, id="other/served")
+    assert len(server.bodies) == 20
+
+
+def test_unusable_replies_count_in_later_runs(tmp_path):
+    with Server(lambda _: response("", usage=USAGE)) as server:
+        spend_the_cap(tmp_path, server)
+        spend_the_cap(tmp_path, server)
+    assert len(server.bodies) == 10
+
+
+def test_a_bill_above_the_price_counts(tmp_path):
+    with Server(lambda _: response("7", usage=USAGE | {"cost": 0.15})) as server:
+        spend_the_cap(tmp_path, server, concurrency=1)
+        spend_the_cap(tmp_path, server)
+    assert len(server.bodies) == 3
+
+
+def test_a_damaged_file_stops_a_capped_model_before_any_call(tmp_path):
+    with Server(seven) as server:
+        file = Path(spend_the_cap(tmp_path, server).job.location().files()[0])
+        file.write_bytes(file.read_bytes()[:-99])
+        with pytest.raises(BigotokError, match=f"{file.name} is damaged, so what was spent"):
+            study(tmp_path, server.url, limit=30, **CAPPED).generate()
+    assert len(server.bodies) == 10
+
+
+def test_a_judge_with_no_cap_takes_that_of_the_same_model(tmp_path):
+    entry = {"id": "m", "base_url": "http://127.0.0.1:9/v1"}
+    benchmarks = {"arithmetic": {"limit": 1, "scorer": {"judge": entry}}}
+    (judge,) = Pipeline(tmp_path, models={"m": entry | CAPPED}, benchmarks=benchmarks).study.judges.values()
+    assert (judge.max_spend, judge.price.output) == (0.52, 1000)
+
+
+def test_two_jobs_take_turns_and_pay_for_each_call_once(tmp_path, caplog):
+    caplog.set_level("INFO")
+
+    def slow_until_one_waits(body):
+        wait_for(lambda: "Waiting: another job is calling served" in caplog.text, "the other job", 30)
+        return seven(body)
+
+    with Server(slow_until_one_waits) as server, ThreadPoolExecutor() as threads:
+        jobs = [study(tmp_path, server.url, limit=8) for _ in range(2)]
+        made = sorted(receipt.calls for receipt in threads.map(Pipeline.generate, jobs))
+    assert (made, len(server.bodies)) == ([0, 8], 8)
+
+
+def test_a_store_that_cannot_be_locked_is_said_to_be(tmp_path, caplog):
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store" / "locks").touch()
+    with Server(seven) as server:
+        assert study(tmp_path, server.url).generate().calls == 1
+    assert "cannot be locked" in caplog.text
+
+
+def write_studies(root, url, cap):
+    """Folders that share a store: a plain study, and one whose two benchmarks have its model as their judge."""
+    entry = {"id": "m", "base_url": url, "concurrency": CONCURRENCY, **CAPPED, "max_spend": cap}
+    rows = "".join(f"Town {number}?,Port Anne\n" for number in range(6))
+    judged = {"path": "t.csv", "exemplars": 0, "k": 0, "kind": "freeform", "scorer": {"judge": "m"}}
+    grids = {
+        "plain": {"benchmarks": {"arithmetic": {"limit": 24}}, "strategies": ["vanilla_io", "zeroshot_cot"]},
+        "judged": {"benchmarks": {"a": judged, "b": judged | {"instruction": "Name it."}}},
+    }
+    for name, grid in (*grids.items(), ("twin", grids["plain"])):
+        (root / name).mkdir(exist_ok=True)
+        (root / name / "t.csv").write_text(f"question,answer\n{rows}")
+        write_study(root / name, store="../store", models={"m": entry}, **grid)
+
+
+def start(root, name, folder, *command):
+    """The process, whose API key is its name."""
+    with (root / f"{name}.log").open("w") as log:
+        return subprocess.Popen(
+            [BIN / "bigotok", *command], cwd=root / folder, env=os.environ | {"OPENAI_API_KEY": name},
+            stdout=log, stderr=log, start_new_session=True,
+        )  # fmt: skip
+
+
+def stored_prompts(root):
+    sections = (location.beside("completions") for location in inventory.locations(str(root / "store")))
+    rows = [row for section in sections for batch in inventory.batches(section) for row in batch.rows]
+    return Counter(json.dumps(json.loads(row["request"])["messages"], sort_keys=True) for row in rows)
+
+
+@pytest.mark.parametrize(("seed", "cap_calls"), [(0, 40), (1, 55), (2, 200)])
+def test_processes_that_start_and_die_at_random_keep_the_cap_and_pay_twice_only_for_calls_in_flight(
+    tmp_path, seed, cap_calls
+):
+    rng = random.Random(seed)
+    summary = "results/t/tables/summary.csv"
+    plans = [
+        ("judged", "run", "study.yaml", summary),
+        *rng.sample(
+            [
+                ("plain", "run", "study.yaml", summary),
+                ("plain", "race", "--worth", "5"),
+                ("twin", "run", "study.yaml", summary),
+            ],
+            2,
+        ),
+    ]
+    rng.shuffle(plans)
+    processes = {}
+    kill_at = set(rng.sample(range(1, 36), 2))  # numbers of calls
+    killed = set()
+
+    def answer(body):
+        number, key = next((number, key) for number, (key, sent) in enumerate(server.calls) if sent is body)
+        name = key.removeprefix("Bearer ")
+        if number in kill_at and name not in killed:
+            killed.add(name)
+            os.killpg(processes[name].pid, signal.SIGKILL)
+        time.sleep(0.05)
+        return response("Port Orr, or 7.\nGRADE: incorrect", usage=USAGE)
+
+    with Server(answer) as server:
+        write_studies(tmp_path, server.url, 0.05 * cap_calls + 0.01)
+        try:
+            for number, plan in enumerate(plans):
+                time.sleep(rng.uniform(0, 1))
+                processes[f"p{number}"] = start(tmp_path, f"p{number}", *plan)
+            for process in list(processes.values()):
+                process.wait(400)
+            for folder in ("judged", "plain"):
+                processes[folder] = start(tmp_path, folder, folder, "run", "study.yaml", summary)
+            codes = [process.wait(400) for process in processes.values()][-2:]
+        finally:
+            for process in processes.values():
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+
+    paid = Counter(json.dumps(body["messages"], sort_keys=True) for body in server.bodies)
+    stored = stored_prompts(tmp_path)
+    in_flight = Counter()
+    for name in killed:
+        last_calls = [body for key, body in server.calls if key == f"Bearer {name}"][-4 * CONCURRENCY :]
+        in_flight.update(json.dumps(body["messages"], sort_keys=True) for body in last_calls)
+    lost = paid - stored
+    assert killed and max(stored.values()) == 1
+    assert lost <= in_flight and lost.total() <= CONCURRENCY * len(killed)
+    assert stored.total() <= cap_calls
+    assert (codes == [0, 0]) == (cap_calls == 200)
+    assert stored.total() == cap_calls or codes == [0, 0]
