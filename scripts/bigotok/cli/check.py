@@ -1,28 +1,32 @@
 """`bigotok check`: a gate for CI."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
-from tabulate import tabulate
 
-from bigotok.analysis.outcomes import Outcomes, read_outcomes
+from bigotok.analysis.outcomes import read_outcomes
 from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
+from bigotok.calls.prices import Price
 from bigotok.cli import run
-from bigotok.decision.regression import Check, Limits, overall, run_checks
-from bigotok.errors import BigotokError
+from bigotok.decision.regression import Limits, Reference, Run, overall, run_checks
+from bigotok.errors import BigotokError, unknown
+from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
+from bigotok.generation.job import Receipts
+from bigotok.report.check_summary import format_checks
 from bigotok.scoring.method import UNITS
 from bigotok.study.reader import read_study
+from bigotok.study.study import Study
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 EXIT_CODES = {"passed": 0, "worse": 3, "cannot tell": 4}  # 1 is an error, and 2 a wrong command line
-_HEADINGS = ["Cell", "Measure", "Now", "Against", "Bounds of the difference", "Items", "Result"]
+_AGAINST = "Compare each cell with this MODEL/STRATEGY on its benchmark: the baseline's, or else the study's."
 
 
 def command(
@@ -37,73 +41,116 @@ def command(
     cost_margin: Annotated[float, typer.Option(min=0, help="Percent by which tokens and money may rise.")] = 10,
     level: Annotated[float, typer.Option(min=1e-6, max=0.5, help="How often an unchanged study may fail.")] = 0.05,
     markdown: Annotated[Path | None, typer.Option(help="Also write the summary to this file.")] = None,
+    against: Annotated[str | None, typer.Option(metavar="MODEL/STRATEGY", help=_AGAINST)] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Ask the model again, though the store has its replies.")
+    ] = False,
 ) -> None:
     file, arguments = run.study_and_arguments(study_file, context)
     study = read_study(file)
-    paths, given = Paths.of(study.name), {"accuracy": min_accuracy, "tokens": max_tokens, "US$": max_cost}
+    paths = Paths.of(study.name)
+    given = {"accuracy": min_accuracy, "tokens": max_tokens, "US$": max_cost}
     limits = Limits(level, margin, cost_margin, {name: value for name, value in given.items() if value is not None})
-    if not (baseline or limits.thresholds):
-        raise BigotokError("give --baseline, --min-accuracy, --max-tokens or --max-cost to check against.")
-    if min_accuracy and min_accuracy <= 1:
-        raise BigotokError(f"--min-accuracy {min_accuracy:g}: give a percentage, such as 80.")
-    if baseline and baseline.resolve() == paths.root.resolve():
-        raise BigotokError(f"--baseline {baseline} is where this run writes. Copy it elsewhere, and name the copy.")
-    wanted = study.matching(cells, "--cells")
-    if max_cost is not None and (unpriced := [c for c in wanted if not study.models[study.cells[c].model].price]):
-        raise BigotokError(f"--max-cost: {unpriced[0]} has no `price`. Set one on its model (docs/deciding.md).")
-    before = _read(Paths(baseline), cells, UNITS[study.method.measure]) if baseline else {}
-    options: dict[str, Any] = {} if cells == "*" else {"only": cells}
-    if not run.run_workflow(file, paths, [str(paths.summary), *arguments], **options):
-        raise BigotokError("nothing was run, so nothing was checked. For a result, leave out --dry-run and the like.")
-    run.require_results(paths, file)
-    now = _read(paths, cells, UNITS[study.method.measure])
-    checks = run_checks(now, before, limits)
-    text = _summary(study.name, checks, limits, [cell for cell in now if before and cell not in before])
+    checked = study.matching(cells, "--cells")
+    _require_sense(study, checked, limits, baseline, against)
+
+    baseline_prices = _baseline_prices(Paths(baseline), study) if baseline else {}
+    if against:
+        counterparts = _counterparts(checked, against, baseline_prices or study.cells, in_study=not baseline)
+        checked = list(counterparts)
+    else:
+        counterparts = {cell: cell for cell in baseline_prices if _matches(cell, cells)}
+    if baseline and not counterparts:
+        raise BigotokError(f"{baseline} has no cell that matches {cells}. Change --cells, or use --against.")
+
+    needed = checked if baseline else list(dict.fromkeys([*checked, *counterparts.values()]))
+    new_calls = _run_cells(study, needed, arguments, fresh=fresh)
+    runs = {cell: _read_run(paths, cell, study.models[study.cells[cell].model].price) for cell in needed}
+    references = {}
+    for cell, other in counterparts.items():
+        other_run = _read_run(Paths(baseline), other, baseline_prices[other]) if baseline else runs[other]
+        references[cell] = Reference(other if against else "baseline", other_run)
+
+    checks = run_checks({cell: runs[cell] for cell in checked}, references, limits)
+    uncompared = [cell for cell in checked if baseline and cell not in references]
+    text = format_checks(study.name, checks, limits, uncompared, new_calls)
     if markdown:
         write_atomically(markdown, text)
     print(text, end="")
     raise typer.Exit(EXIT_CODES[overall(checks)])
 
 
-def _read(paths: Paths, patterns: str, unit: str) -> dict[str, Outcomes]:
+def _require_sense(
+    study: Study, cells: Sequence[str], limits: Limits, baseline: Path | None, against: str | None
+) -> None:
+    """Raise an error if the options cannot give a result."""
+    if not (baseline or against or limits.thresholds):
+        raise BigotokError("give --baseline, --against, --min-accuracy, --max-tokens or --max-cost to check against.")
+    if 0 < limits.thresholds.get("accuracy", 0) <= 1:
+        raise BigotokError(f"--min-accuracy {limits.thresholds['accuracy']:g}: give a percentage, such as 80.")
+    if baseline and baseline.resolve() == Paths.of(study.name).root.resolve():
+        raise BigotokError(f"--baseline {baseline} is where this run writes. Copy it elsewhere, and name the copy.")
+    unpriced = [cell for cell in cells if not study.models[study.cells[cell].model].price]
+    if "US$" in limits.thresholds and unpriced:
+        raise BigotokError(f"--max-cost: {unpriced[0]} has no `price`. Set one on its model (docs/deciding.md).")
+
+
+def _matches(cell: str, patterns: str) -> bool:
+    return any(fnmatchcase(cell, pattern.strip()) for pattern in patterns.split(","))
+
+
+def _counterparts(cells: Sequence[str], against: str, known: Collection[str], *, in_study: bool) -> dict[str, str]:
+    """The cell that `--against` names for each of these. A cell of the study is not compared with itself."""
+    model, _, strategy = against.partition("/")
+    counterparts = {}
+    for cell in cells:
+        other = against if "/" in strategy else f"{model}/{cell.split('/')[1]}/{strategy}"
+        if other not in known:
+            raise BigotokError(
+                f"--against {against}, in the {'study' if in_study else 'baseline'}: {unknown('cell', other, known)}"
+            )
+        if not (in_study and other == cell):
+            counterparts[cell] = other
+    if not counterparts:
+        raise BigotokError(f"--against {against}: there is no other cell to compare with it. Change --cells.")
+    return counterparts
+
+
+def _run_cells(study: Study, cells: Sequence[str], arguments: Sequence[str], *, fresh: bool) -> int:
+    """Bring the cells' results up to date, and return how many calls that took."""
+    paths = Paths.of(study.name)
+    receipts = str(paths.job("receipt.*.json", "*", "[0-9]*"))
+    earlier = set(Path().glob(receipts))
+    options: dict[str, Any] = {} if len(cells) == len(study.cells) else {"only": ",".join(cells)}
+    if fresh:
+        options["fresh"] = "true"
+    if not run.run_workflow(study.file, paths, [str(paths.summary), *arguments], **options):
+        raise BigotokError("nothing was run, so nothing was checked. For a result, leave out --dry-run and the like.")
+    run.require_results(paths, study.file)
+    new_receipts = set(Path().glob(receipts)) - earlier
+    return sum(engine.calls for file in new_receipts for engine in stamped.read(file, Receipts).engines)
+
+
+def _baseline_prices(paths: Paths, study: Study) -> dict[str, Price | None]:
+    """The baseline's cells, each with the price that it ran at."""
     if not (paths.summary.exists() and (paths.root / "cells").is_dir()):
         raise BigotokError(f"{paths.root} is no results folder with tables/summary.csv and cells/. Copy a whole one.")
     summary = read_summary(paths)
+    unit = UNITS[study.method.measure]
     if summary.method["unit"] != unit:
         raise BigotokError(
             f"{paths.root} counts {summary.method['unit']}, and the study {unit}. Set its `measure` alike."
         )
-    rows = [row for row in rows_of(summary.frame) if any(fnmatchcase(row.id, p.strip()) for p in patterns.split(","))]
-    if not rows:
-        raise BigotokError(f"{paths.root} has no cell that matches {patterns}. Change --cells.")
-    return {row.id: read_outcomes(paths, row.id, row.price) for row in rows}
+    return {row.id: row.price for row in rows_of(summary.frame)}
 
 
-def _summary(study: str, checks: Sequence[Check], limits: Limits, new: Sequence[str]) -> str:
-    """The checks as Markdown, with those that did not pass first."""
-    rows = [
-        _row(check)
-        for check in sorted(checks, key=lambda check: ("worse", "cannot tell", "passed").index(check.result))
-    ]
-    note = f"An unchanged study is called worse at most {100 * limits.level:g}% of the time."
-    if any(check.against == "baseline" for check in checks):
-        note += f" A pass rules out losing over {limits.margin:g} points, or costing {limits.cost_margin:g}% more."
-    if overall(checks) == "cannot tell":
-        note += (
-            " To tell, use more items or a wider margin. A row with no figures lacks the cell, shared items or counts."
-        )
-    if new:
-        note += f" Not in the baseline: {', '.join(f'`{cell}`' for cell in new)}."
-    table = tabulate(rows, _HEADINGS, "pipe", disable_numparse=True)
-    return f"### bigotok check of `{study}`: {overall(checks)}\n\n{table}\n\n{note}\n"
-
-
-def _row(check: Check) -> list[object]:
-    digits = ".3g" if check.measure == "US$" else ".1f"
-    figures = [
-        f"{check.value:{digits}}",
-        f"{check.against} {check.reference:{digits}}",
-        f"{check.low:+z{digits}} to {check.high:+z{digits}}",
-    ]
-    result = check.result if check.result == "passed" else f"**{check.result}**"
-    return [f"`{check.cell}`", check.measure, *([""] * 3 if math.isnan(check.value) else figures), check.items, result]
+def _read_run(paths: Paths, cell: str, price: Price | None) -> Run:
+    table, stamp = parquet.read(paths.cell(cell), ["item_id", "refused", "completion_ids"])
+    items = table.sort_by("item_id").to_pylist()
+    call_ids = [item["completion_ids"] for item in items]
+    return Run(
+        read_outcomes(paths, cell, price),
+        refused=np.array([bool(item.get("refused")) for item in items]),
+        call_ids=call_ids if all(call_ids) else None,
+        model=stamp["labels"].get("model_id"),
+    )

@@ -56,8 +56,9 @@ def _module_study(snakemake: Snakemake, config: Mapping[str, Any]) -> Study:
 
 def _options(config: Mapping[str, Any]) -> Options:
     given = {key: str(value) for key, value in config.items() if key in Options.model_fields}
-    if given.get("partial", "false").lower() not in ("true", "false"):
-        raise BigotokError(f"--config partial={given['partial']}: write partial=true.")
+    for switch in ("partial", "fresh"):
+        if given.get(switch, "false").lower() not in ("true", "false"):
+            raise BigotokError(f"--config {switch}={given[switch]}: write {switch}=true.")
     if not given.get("pilot", "1").isdecimal() or given.get("pilot") == "0":
         raise BigotokError(f"--config pilot={given['pilot']}: give a number of items, such as pilot=10.")
     return Options.model_validate(given)

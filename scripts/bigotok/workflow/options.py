@@ -9,6 +9,7 @@ from bigotok.study.study import Study
 class Options(Frozen):
     only: str | None = None
     redo: str | None = None
+    fresh: bool = False  # redo every selected cell, even one whose last redo looks unfinished
     partial: bool = False  # generate nothing, and report what there is
     pilot: int | None = None  # run this many items of each benchmark, into a folder of their own
     race: str | None = None  # a goal such as rule:total/worth:200, to race for in a folder of its own

@@ -39,7 +39,9 @@ class PendingWork:
         self._options = options
         self._targets = targets
         wanted = _wanted(freshness, options, targets)
-        if options.redo:
+        if options.fresh:
+            freshness = _afresh(freshness, wanted)
+        elif options.redo:
             freshness = _redone(freshness, set(freshness.study.matching(options.redo, "redo")) & set(wanted))
         self.freshness = freshness
         self.grid = grid = freshness.grid
@@ -157,6 +159,17 @@ def _targeted(grid: Grid, targets: Collection[str]) -> list[str]:
     owners = {path(cell): cell for cell in grid.cells for path in (paths.cell, paths.calls, paths.filtered)}
     cells = [owners.get(Path(target), "") for target in targets]
     return list(dict.fromkeys(cells)) if all(cells) else []
+
+
+def _afresh(freshness: Freshness, named: Collection[str]) -> Freshness:
+    """The state with the named cells' families in an epoch that no copy of the store can have.
+
+    The epoch is the time, since CI may keep the store and lose the count of earlier redos.
+    """
+    grid = freshness.grid
+    families = {grid.cells[cell].family for cell in named}
+    epochs = grid.epochs | {family: max(int(time.time()), grid.epochs.get(family, 0) + 1) for family in families}
+    return Freshness(Grid(grid.study, grid.paths, epochs), freshness.race)
 
 
 def _redone(freshness: Freshness, named: Collection[str]) -> Freshness:
