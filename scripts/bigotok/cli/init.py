@@ -18,6 +18,7 @@ from bigotok.benchmarks.custom.headerless import numbered_columns
 from bigotok.benchmarks.custom.settings import AnswerAs, KeyNeededError
 from bigotok.benchmarks.dataset import Kind
 from bigotok.benchmarks.registry import BENCHMARKS
+from bigotok.cli.listed_price import listed_price
 from bigotok.errors import BigotokError
 from bigotok.files.paths import folder_name
 from bigotok.scoring import ScorerChoice, default_scorer
@@ -25,6 +26,8 @@ from bigotok.scoring.self_check import self_check
 from bigotok.study.reader import read_study
 
 _LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_EXAMPLE_MODEL = "gpt-6-luna"
+_EXAMPLE_URL = "https://api.openai.com/v1"
 _LOCAL_ITEMS, _ENDPOINT_ITEMS = 30, 200
 _CHECKED_ITEMS = 200
 _OTHER_KEYS = {"template", "header", "sheet", "labels", "answer_as", "separator", "decimal"}
@@ -85,6 +88,9 @@ def command(
         model=model or _LOCAL_MODEL,
         model_name=folder_name((model or "smol").rpartition("/")[2], "model"),
         base_url=base_url,
+        price=listed_price(model, base_url) if model and base_url else listed_price(_EXAMPLE_MODEL, _EXAMPLE_URL),
+        example_model=_EXAMPLE_MODEL,
+        example_url=_EXAMPLE_URL,
         columns=contents.columns,
         given=benchmark.model_dump(include=_OTHER_KEYS, exclude_none=True),
         no_choices=benchmark.choices == (),
