@@ -205,7 +205,8 @@ def test_a_terminal_shows_live_progress_and_a_failure_is_said_once(checkout, fai
         lambda body: (401, {"error": {"message": "Bad key"}}, {}) if fails else time.sleep(0.3) or steady(body)
     ) as server:
         models = endpoint(server, price="GPT-4o")
-        models["later"] = models["m"] | {"id": "later"}
+        if not fails:
+            models["later"] = models["m"] | {"id": "later"}
         checkout.study(models=models, benchmarks={"arithmetic": {"limit": 20}})
         ours, theirs = pty.openpty()
         environment, shown = checkout.environment | {"TERM": "xterm", "COLUMNS": "200"}, b""
