@@ -52,8 +52,8 @@ def test_a_race_picks_table_6s_best_for_an_eighth_of_the_tokens_and_pays_for_no_
         billed = sum(sum(as_table_6(body)["usage"].values()) for body in bodies)
         grid = 1531 * TABLE_6.tokens_total.drop("cot_sc5").sum()
         assert (verdict["strategy"], verdict["tokens_spent"]) == ("zeroshot_cot", billed)
-        assert (verdict["decided"], verdict["confidence"]) == (True, 0.9)
-        assert verdict["headline"] == "Use zeroshot_cot (at least 90% sure)."
+        assert (verdict["decided"], verdict["confidence"]) == (False, None)
+        assert verdict["headline"] == "The whole study would pick zeroshot_cot (at least 90% sure)."
         assert grid / billed >= 8 and verdict["tokens_of_grid"] == pytest.approx(grid, rel=0.05)
         assert "Dropped cot_sc10: worse value" in output and len(verdict["dropped"]) == 5
         results = checkout.folder / "results/t/race"
