@@ -4,7 +4,7 @@ import difflib
 import io
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from bigotok.files import events
@@ -12,6 +12,14 @@ from bigotok.files import events
 
 class BigotokError(Exception):
     """An error that the user can correct. Its message names the place and the cure."""
+
+
+class KeyNeededError(BigotokError):
+    """A table cannot be read safely without one of the study's `keys`, which the message explains."""
+
+    def __init__(self, message: str, keys: Sequence[str]) -> None:
+        super().__init__(message)
+        self.keys = keys
 
 
 class IncurableError(BigotokError):

@@ -67,7 +67,7 @@ class Pipeline:
             model=study.models["m"],
             pin=pin or PinnedModel(revision="r1", config={}),
             cells=list(self.grid.cells.values()),
-            datasets={name: benchmark.load(study.seed, 16) for name, benchmark in study.benchmarks.items()},
+            datasets={name: benchmark.dataset(study.seed, 16) for name, benchmark in study.benchmarks.items()},
         )
 
     def generate(self, backend=None, part=0, parts=1):

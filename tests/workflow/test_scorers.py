@@ -2,10 +2,12 @@
 
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
 
+from bigotok import load
 from support.endpoint import Server, response
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5}
@@ -68,3 +70,50 @@ def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
         assert "1 items are left out" in output and "Judging took" in output
         assert checkout.cell("m/b/cot_sc3").correct.isna().sum() == 1
         assert checkout.planned() == {}
+
+
+def test_a_judge_that_passes_everything_is_reported_once_tried_and_its_reasons_are_kept(checkout):
+    with Server(answers) as server, Server(lambda _: response("It looks fine.\nGRADE: correct", usage=USAGE)) as judge:
+        study(checkout, server, {"judge": {"id": "j", "base_url": judge.url}})
+        output = checkout.run("bigotok", "run")
+        assert all("Port Orr" not in body["messages"][1]["content"] for body in judge.bodies[:8])
+        asked = len(judge.bodies)
+        shutil.rmtree(checkout.folder / "results")
+        again = checkout.run("bigotok", "run")
+    verdict = "passed 4 of 4 right replies, and 4 of 4 wrong ones. Its scores cannot be trusted"
+    assert (asked, len(judge.bodies), output.count(verdict), again.count(verdict)) == (18, 18, 2, 1)
+    assert verdict in (checkout.folder / "results/t/report.html").read_text()
+    assert set(load(checkout.folder / "results/t").items.judgement) == {"It looks fine.\nGRADE: correct"}
+
+
+def test_a_run_names_the_key_for_right_replies_in_another_unit_and_that_key_costs_no_call(checkout):
+    def in_millions(body):
+        prompt = body["messages"][-1]["content"]
+        number = re.findall(r"Shop (\d+)", prompt)[-1]
+        return response(f"The answer is ${number}{' million' if 'step by step' in prompt else ''}.", usage=USAGE)
+
+    (checkout.folder / "t.csv").write_text("question,answer\n" + "".join(f"Shop {n}?,{n}\n" for n in range(101, 113)))
+    with Server(in_millions) as server:
+        outputs = []
+        for keys in ({}, {"unit": "million"}):
+            benchmarks = {"b": {"path": "t.csv", "exemplars": 0, "k": 0, **keys}}
+            models = {"m": {"id": "m", "base_url": server.url}}
+            checkout.study(models=models, benchmarks=benchmarks, strategies=["vanilla_io", "zeroshot_cot"])
+            outputs.append(checkout.run("bigotok", "run"))
+    assert "set `unit: million`" in outputs[0] and "favours vanilla_io over zeroshot_cot" in outputs[0]
+    assert "Scoring may be" not in outputs[1]
+    assert (list(checkout.summary().accuracy), len(server.bodies)) == ([100, 100], 24)
+
+
+def test_a_function_scores_rows_that_have_no_gold_in_a_run_and_a_race(checkout):
+    rows = [{"prompt": f"Town {n}?", "banned": ["Orr"]} for n in range(24)]
+    (checkout.folder / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (checkout.folder / "check.py").write_text("def score(reply, banned):\n    return banned[0] not in reply\n")
+    with Server(answers) as server:
+        benchmarks = {"b": {"path": "t.jsonl", "scorer": {"file": "check.py"}}}
+        models = {"m": {"id": "m", "base_url": server.url}}
+        checkout.study(models=models, benchmarks=benchmarks, strategies=["vanilla_io", "zeroshot_cot"])
+        checkout.snakemake("results/t/tables/summary.csv")
+        assert "50.0% right" in checkout.run("bigotok", "race", "--budget", "99")
+    assert checkout.summary()[["n_items", "accuracy", "chance"]].to_numpy().tolist() == [[24, 50, 0]] * 2
+    assert [turn["role"] for turn in server.bodies[0]["messages"]] == ["user"]

@@ -132,7 +132,7 @@ def summarise_cell(
     tokens_unspent = (calls.max_tokens - calls.tokens_out).to_numpy(float, na_value=np.nan)
     costs = {rule: shares.sum() for rule, shares in call_costs(usage).items()}
     row = SummaryRow(
-        **{**labels, **_labels(method)},
+        **{"chance": chance(items), **labels, **_labels(method)},
         n_items=len(items),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
@@ -142,7 +142,6 @@ def summarise_cell(
         stderr_method=("binomial" if correct.isin((0, 1)).all() else "sample")
         if math.isnan(pooled)
         else "pooled within subtasks",
-        chance=chance(items),
         calls=weights.sum() / len(items),
         tokens_in_once=(costs["prompt_once"] - costs["output"]) / len(items),
         tokens_reasoning=(usage.counts["tokens_reasoning"] * weights).sum() / len(items),

@@ -5,6 +5,7 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR
 
 NOTABLE = 10.0  # percent of replies
+_FAVOUR = 5.0  # points
 _BILLING_TOLERANCE = 0.1
 RETRY = "To ask again for what was refused, first run `bigotok store delete MODEL --refusals`"
 _SHARES = (
@@ -37,7 +38,28 @@ def accuracy_cautions(cells: pd.DataFrame) -> list[str]:
     for model, own in cells.dropna(subset="dropped").groupby("model", sort=False):
         names = ", ".join(sorted({name for names in own.dropped for name in names.split(", ")}))
         found.append(f"The server of {model} refused these parameters, so {len(own)} cells ran with its own: {names}.")
-    return found + _routing_cautions(cells)
+    return found + _routing_cautions(cells) + scoring_cautions(cells)
+
+
+def scoring_cautions(cells: pd.DataFrame) -> list[str]:
+    """Sentences on wrong replies that look right, and on the strategies that this favours."""
+    cautions = []
+    for benchmark, noted in cells.dropna(subset="near_miss_note").groupby("benchmark", sort=False):
+        worst = noted.sort_values("near_misses").iloc[-1]
+        others = f" (and {len(noted) - 1} more of its cells)" if len(noted) > 1 else ""
+        cautions.append(
+            f"Scoring may be at fault on {benchmark}. In {worst.model}/{worst.strategy}{others}, {worst.near_miss_note}"
+        )
+        rivals = cells[(cells.benchmark == benchmark) & (cells.model == worst.model)].dropna(subset="near_misses")
+        favoured = rivals.sort_values("near_misses").iloc[0]
+        if worst.near_misses - favoured.near_misses >= _FAVOUR:
+            cautions.append(
+                f"Scoring favours {favoured.strategy} over {worst.strategy}: such replies cost the first "
+                f"{favoured.near_misses:.0f} points, and the second {worst.near_misses:.0f}."
+            )
+            if "answer_pattern:" in worst.near_miss_note:
+                cautions[-1] += " A pattern applies to every strategy, so end it with `|answer is (.+)` for the others."
+    return cautions
 
 
 def _routing_cautions(cells: pd.DataFrame) -> list[str]:
@@ -61,7 +83,7 @@ def _routing_cautions(cells: pd.DataFrame) -> list[str]:
 
 
 def judge_totals(cells: pd.DataFrame) -> list[str]:
-    """A sentence on what the judge took, if there was one."""
+    """Sentences on what the judges took, and on how each did in its trial."""
     if (judged := cells[cells.judge_calls.notna()]).empty:
         return []
     items = (judged.n_items + judged.left_out).astype(float)
@@ -73,4 +95,8 @@ def judge_totals(cells: pd.DataFrame) -> list[str]:
         *[f"{tokens:,.0f} tokens"] * bool(pd.notna(tokens)),
         *[f"${usd:.4g}"] * bool(pd.notna(usd)),
     ]
-    return [f"Judging took {', '.join(parts)}, none of which is charged to a strategy."]
+    trials = judged.dropna(subset="judge_trial").drop_duplicates("benchmark")
+    return [
+        f"Judging took {', '.join(parts)}, none of which is charged to a strategy.",
+        *(f"{row.benchmark}: {row.judge_trial}" for row in trials.itertuples()),
+    ]

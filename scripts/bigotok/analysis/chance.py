@@ -18,6 +18,8 @@ def chance(items: pd.DataFrame) -> float:
     """
     if items.gold.isna().any():
         return math.nan
+    if (items.gold == "").all():  # there are no golds to guess
+        return 0.0
     at_random = (1 / items.options.astype(float)).fillna(0).mean()
     right = 0.0
     for _, golds in items.gold.groupby(items.subtask):

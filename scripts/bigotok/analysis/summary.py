@@ -84,6 +84,9 @@ class SummaryRow:
     price_cache_write: Amount = nan
     hosts: str | None = None
     billed_usd: Amount = nan
+    judge_trial: str | None = None
+    near_misses: Percent = nan
+    near_miss_note: str | None = None
 
     @property
     def id(self) -> str:

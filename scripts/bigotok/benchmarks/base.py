@@ -3,18 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts, Provenance, Style
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
-from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest
 
 
-class Benchmark(Frozen):
+class Benchmark(AnswerRules):
     """A benchmark's entry in a study. Subclasses add their own keys."""
 
     task: ClassVar[str]
@@ -27,6 +27,22 @@ class Benchmark(Frozen):
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:
         """The items to score. `exemplars` is the most that any prompt will ask for."""
+
+    def dataset(self, seed: int, exemplars: int) -> Dataset:
+        """What `load` gives, with the study's rules for answers on each item."""
+        loaded = self.load(seed, exemplars)
+        if not (rules := self.answer_rules()):
+            return loaded
+        if rules.relaxes_numbers and not any(item.kind in ("number", "math") for item in loaded.items):
+            raise BigotokError(
+                f"{loaded.provenance.source}: `tolerance` and `unit` are for numbers, and its answers are of the kind "
+                f"`{loaded.items[0].kind}`. Remove them, or set `kind: number`."
+            )
+        return loaded.with_items(item.model_copy(update={"rules": rules}) for item in loaded.items)
+
+    def rows(self) -> Mapping[str, dict[str, Any]]:
+        """Each item's row in the user's table, by its id. Only a scorer function reads them."""
+        return {}
 
     def expected_items(self) -> int:
         """About how many items `load` will give. Needs no network."""

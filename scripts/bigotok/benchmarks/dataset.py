@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
+from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.benchmarks.draws import draw
 from bigotok.files.frozen import Frozen
 
-Kind = Literal["number", "choice", "label", "yesno", "freeform", "math", "json"]
+Kind = Literal["number", "choice", "label", "yesno", "freeform", "math", "json", "set"]
 # How a question is put: for a bare answer, with "Let's think step by step.", or after worked chains.
 Style = Literal["direct", "zeroshot_cot", "chains"]
 
@@ -25,12 +26,14 @@ class Item(Frozen):
     subtask: str
     position: int  # within the subtask, in file order
     question: str
-    gold: str  # for a choice, the bare letter
+    gold: str  # for a choice, the bare letter; for a set, its letters or labels with commas; empty if there is none
     kind: Kind
     choices: tuple[str, ...] | None = None
     flag: str | None = None  # what is wrong with the item, if anything
     also_gold: tuple[str, ...] = ()  # further answers that are accepted
     history: tuple[Turn, ...] = ()  # what every prompt shows before the question, such as a system message
+    rules: AnswerRules | None = None
+    row: dict[str, Any] | None = None  # of the user's table, for a scorer function
 
     @property
     def golds(self) -> tuple[str, ...]:
@@ -39,6 +42,8 @@ class Item(Frozen):
     @property
     def options(self) -> int | None:
         """How many answers there are to choose from, if few."""
+        if self.kind == "set":
+            return None
         return 2 if self.kind == "yesno" else len(self.choices or ()) or None
 
 

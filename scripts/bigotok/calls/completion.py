@@ -11,6 +11,7 @@ from bigotok.calls.stops import Stops
 from bigotok.files.hashing import canonical
 
 FinishReason = Literal["eos", "stop", "loop", "length", "refused"]
+CUT_OFF = ("length", "loop")  # the finish reasons of a reply that did not end by itself
 _MOST_TOKENS = 10**8  # in one call; ten times the longest context on offer
 _MARK = -1  # a sample number that no request has
 

@@ -27,6 +27,7 @@ def fault_in(file: str, error: BaseException) -> BigotokError:
     """The error as a message that names the last line of the file that it passed through."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
-    return BigotokError(
-        f"{file}{f', line {line}' if line else ''}: {type(error).__name__}: {getattr(error, 'msg', error)}"
-    )
+    place = f"{file}, line {line}" if line else file
+    if isinstance(error, SystemExit):
+        return BigotokError(f"{place}: it calls sys.exit({error.code!r}), which would end the run")
+    return BigotokError(f"{place}: {type(error).__name__}: {getattr(error, 'msg', error)}")

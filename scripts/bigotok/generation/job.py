@@ -14,11 +14,12 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.requests import Workload
+from bigotok.files.events import NOTICE
 from bigotok.files.frozen import Frozen
 from bigotok.generation.progress import Progress
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, make_rollouts
-from bigotok.generation.runner import generate
+from bigotok.generation.runner import OptionalRound, generate
 from bigotok.store import Reader, StoreLocation, Writer, recover_rescued
 from bigotok.store.locks import in_use
 from bigotok.study.cell import Cell, uncovered
@@ -35,6 +36,7 @@ class GenerationJob(Frozen):
     pin: PinnedModel
     cells: Sequence[Cell]
     datasets: Mapping[str, Dataset]
+    trial: Dataset | None = None  # on which a judge is tried before it grades anything
 
     def location(self) -> StoreLocation:
         return StoreLocation(self.store, self.pin.identity(self.model.decoding()))
@@ -42,6 +44,13 @@ class GenerationJob(Frozen):
     def rollouts(self) -> list[Rollout]:
         """The job's rollouts, without those of cells whose calls another cell makes too."""
         return make_rollouts(uncovered(self.cells), self.datasets, self.pin.identity(self.model.decoding()))
+
+    def trial_rollouts(self) -> list[Rollout]:
+        if not self.trial:
+            return []
+        return make_rollouts(
+            self.cells, {self.cells[0].benchmark: self.trial}, self.pin.identity(self.model.decoding())
+        )
 
     def rounds(self, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:
         """Yield what is to be generated, each list once the one before is in the store. An ordinary job has one."""
@@ -51,7 +60,20 @@ class GenerationJob(Frozen):
         ]
         pending = unfinished(share, store)
         log.info("%d of %d items are in the store.", len(share) - len(pending), len(share))
+        if pending and self.trial and part == 0:
+            yield from self._trial_round(store)
         yield pending
+
+    def _trial_round(self, store: Reader) -> Iterator[list[Rollout]]:
+        """Yield the judge's trial unless it has been tried, and then say how it did."""
+        from bigotok.generation.judge_trial import stored_trial  # slow to import, and few jobs need it
+
+        rollouts = self.trial_rollouts()
+        if len(unfinished(rollouts, store)) > len(rollouts) / 2:
+            yield OptionalRound(rollouts)
+        if result := stored_trial(rollouts, store):
+            level = logging.INFO if result.is_passed else logging.WARNING
+            log.log(level, "%s: %s", self.cells[0].benchmark, result.describe(), extra=NOTICE)
 
 
 class Receipt(Frozen):

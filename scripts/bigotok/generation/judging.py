@@ -21,7 +21,7 @@ from bigotok.study.variant import Variant
 async def _grade(task: Task, generate: Generate) -> list[Reply]:
     messages = task.messages("zeroshot_cot")
     reply = await generate(messages)
-    if math.isnan(judge.read_grade(reply.text)):
+    if math.isnan(judge.read_grade(reply.text, cut_off=reply.cut_off)):
         reply = await generate(follow_up(messages, reply, judge.ASK_AGAIN))
     return [reply]
 
@@ -49,10 +49,7 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
                 if math.isnan(scores[chosen].value):
                     name = f"{cell_id}/{item_id} ({repeat})" if repeat else f"{cell_id}/{item_id}"
                     questions[name] = judge.quoted(by_id[item_id], replies[chosen])
-    return [
-        Item(id=name, subtask="all", position=position, question=question, gold="", kind="freeform")
-        for position, (name, question) in enumerate(questions.items())
-    ]
+    return judge.as_items(questions)
 
 
 def judge_dataset(dataset: Dataset, items: Sequence[Item], rubric: str | None) -> Dataset:

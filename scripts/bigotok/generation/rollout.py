@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts
-from bigotok.calls.completion import Completion, Message, Request
+from bigotok.calls.completion import CUT_OFF, Completion, Message, Request
 from bigotok.calls.thinking import after_thinking
 from bigotok.errors import BigotokError
 from bigotok.generation.request_factory import RequestFactory
@@ -119,7 +119,12 @@ class _Recorder:
         if timed := {call: start + c.latency for call, c in completions.items() if c.latency is not None}:
             await asyncio.sleep(0)  # so that calls which are made together start together, also when they are stored
             self.elapsed |= timed
-        return [Reply(after_thinking(c.text, c.opens_thinking) or "", call) for call, c in completions.items()]
+        return [_as_reply(completion, call) for call, completion in completions.items()]
+
+
+def _as_reply(completion: Completion, call: int) -> Reply:
+    text = after_thinking(completion.text, completion.opens_thinking) or ""
+    return Reply(text, call, cut_off=completion.finish_reason in CUT_OFF)
 
 
 def _checked(messages: Any) -> list[Message]:

@@ -13,6 +13,10 @@ from bigotok.generation.rollout import Rollout
 from bigotok.store import Reader, Writer
 
 
+class OptionalRound(list[Rollout]):
+    """A round whose failed calls do not keep the next from running."""
+
+
 def generate(
     rounds: Iterable[Sequence[Rollout]],
     backend: Backend,
@@ -45,6 +49,8 @@ class _Runner:
         await asyncio.gather(*self._asked.values(), return_exceptions=True)
         if self._error:
             raise self._error
+        if isinstance(rollouts, OptionalRound):
+            self._failed.clear()
         if self._failed:
             raise BigotokError(
                 f"{len(self._failed)} of {len(rollouts)} items have a call that failed, and are not scored. All the "

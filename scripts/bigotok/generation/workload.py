@@ -107,9 +107,13 @@ def _missing(job: GenerationJob) -> Iterator[tuple[Rollout, Request]]:
     """Yield each request that the store lacks, with its rollout."""
     if not job.cells:
         return
-    for rollout, _, requests in replay(job.rollouts(), Reader(job.location())):
-        for request in requests:
-            yield rollout, request
+    store = Reader(job.location())
+    missing = ((rollout, request) for rollout, _, requests in replay(job.rollouts(), store) for request in requests)
+    if first := next(missing, None):  # a judge is tried only if it has something to grade
+        yield first
+        yield from missing
+        for rollout, _, requests in replay(job.trial_rollouts(), store):
+            yield from ((rollout, request) for request in requests)
 
 
 def _chat_of(job: GenerationJob) -> Callable[[], Chat]:

@@ -42,7 +42,10 @@ class RaceJob(GenerationJob):
         """The job as a race. This runs on the submit host, which has pandas."""
         from bigotok.analysis.chance import chance_on
 
-        chance = {name: chance_on(dataset.items) for name, dataset in job.datasets.items()}
+        chance = {
+            name: chance_on(dataset.items) if settings.scorers[name].check_golds else 0.0
+            for name, dataset in job.datasets.items()
+        }
         return cls(**dict(job), settings=settings, chance=chance)
 
     def rounds(self, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:

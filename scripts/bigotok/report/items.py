@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bigotok.analysis.judgements import read_judgements
 from bigotok.analysis.summary import rows_of
 from bigotok.benchmarks.dataset import Dataset, Item
 from bigotok.decision.comparison import Comparison
@@ -69,6 +70,7 @@ def _sample(ids: pd.Index, outcomes: list[pd.DataFrame], count: int) -> list[str
 
 def _results(paths: Paths, cell: str, ids: list[str], known: dict[str, Item], texts: dict[str, int]) -> dict[str, Row]:
     calls, results = defaultdict(list), {}
+    judgements = read_judgements(paths, cell)
     for call in parquet.rows_of_items(paths.calls(cell), _CALL_COLUMNS, ids, repetitive=["messages"]):
         if not call.get("repeat"):
             calls[call["item_id"]].append(call)
@@ -89,6 +91,8 @@ def _results(paths: Paths, cell: str, ids: list[str], known: dict[str, Item], te
                 for call in own[:MAX_CALLS]
             ],
         }
+        if row["item_id"] in judgements:
+            results[row["item_id"]]["judgement"] = _cut(judgements[row["item_id"]])
     return results
 
 

@@ -1,6 +1,7 @@
 """From stored replies to a scored row for each item, and the scorers that a study can name."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 
 from bigotok.benchmarks.dataset import Item
@@ -10,9 +11,12 @@ from bigotok.scoring.base import Scorer
 SCORERS = ("exact", "math", "f1", "json")  # each is a module here that defines `SCORER`
 
 
+@cache
 def load_scorer(name: str) -> Scorer:
+    from bigotok.scoring.extract import narrowed  # slow to import, and reading a study has no use for it
+
     scorer: Scorer = import_module(f"{__name__}.{name}").SCORER
-    return scorer
+    return scorer._replace(score=lambda item, reply: scorer.score(item, narrowed(item, reply)))
 
 
 def default_scorer(kind: str) -> str:
@@ -28,6 +32,7 @@ class ScorerChoice(Frozen):
     reads_sha256: str | None = None  # of the files that the study says the function reads
     judge: str | None = None  # the model's name among the study's `judges`
     rubric: str | None = None
+    check_golds: bool = True  # false says that the golds are no replies, as unit tests are not
 
     def load(self, items: Sequence[Item]) -> Scorer:
         """The scorer for these items. A judge's has no grades yet."""

@@ -59,10 +59,11 @@ def with_partial_credit(schema: pa.Schema) -> pa.Schema:
 def scorers_for(scorer: Scorer, task: str, style: Style, items: Sequence[Item]) -> dict[str, Scorer]:
     """The scorer behind each value of the study's `scoring`. Every cell is scored by all of them.
 
-    Where the paper's extractors cannot read a task's answers, its scorings are the benchmark's own.
+    Where the paper's extractors cannot read a task's answers, or the study has rules for them, its
+    scorings are the benchmark's own.
     """
     readable = scorer.name == "exact" and all(item.kind in _PAPER_KINDS and not item.also_gold for item in items)
-    if task not in _PAPER_TASKS and not readable:
+    if items[0].rules or (task not in _PAPER_TASKS and not readable):
         return dict.fromkeys(get_args(Scoring), scorer)
     flexible, strict = (Scorer("paper", PaperScorer(task, style, strict=strict)) for strict in (False, True))
     return {"standard": scorer, "paper_flexible": flexible, "paper_strict": strict}

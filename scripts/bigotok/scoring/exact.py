@@ -6,28 +6,69 @@ from collections.abc import Iterator
 
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
-from bigotok.scoring.extract import extract_answer, normalise
-from bigotok.scoring.extract.reply import plain_signs, statements, visible, without_latex
+from bigotok.scoring.extract import answer_to, extract_answer, normalise
+from bigotok.scoring.extract.reply import HEDGE, NEGATION, plain_signs, statements, visible, without_latex
+from bigotok.scoring.quantities import is_within
 
 _AROUND = re.compile(r"^(?:[\s*_`\"'$]|: )+|(?<![\s*_`\"'$.])[\s*_`\"'$.]+$")
+_OPTION = re.compile(r"\([A-Z]\)")
+_DOUBT = re.compile(rf"{NEGATION}|\b{HEDGE}\b", re.IGNORECASE)
+_MAX_SHAPED_CHARS = 30
 
 
 def score(item: Item, reply: str) -> Score:
+    found = score_as_written(item, reply)
+    if item.kind == "number" and found.answer is not None and item.rules and item.rules.relaxes_numbers:
+        return found._replace(value=float(any(is_within(reply, gold, item.rules) for gold in item.golds)))
+    if item.kind == "freeform" and not found.value and (shaped := _shaped_like(item.gold, reply, found.answer)):
+        return _compared(item, shaped)
+    return found
+
+
+def score_as_written(item: Item, reply: str) -> Score:
+    """The score of the whole answer, with no tolerance, and with no part picked out of free text."""
     if item.kind == "freeform" and (stated := stated_gold(item, reply)):
         return Score(1.0, stated, normalise(stated, item.kind))
-    if (answer := extract_answer(reply, item.kind, item.choices)) is None:
-        return NO_ANSWER
-    normal = normalise(answer, item.kind)
-    return Score(float(normal in [normalise(gold, item.kind) for gold in item.golds]), answer, normal)
+    answer = answer_to(item, reply)
+    return NO_ANSWER if answer is None else _compared(item, answer)
 
 
 def any_answer(item: Item, text: str) -> Score:
     """The answer and vote of a reply that something else grades: what it states after a cue, or else all of it."""
     if item.kind != "freeform" or statements(visible(text)):
-        answer = extract_answer(text, item.kind, item.choices)
+        answer = answer_to(item, text)
         if answer is not None:
             return Score(math.nan, answer, normalise(answer, item.kind))
     return Score(math.nan, text, normalise(text, "freeform"))
+
+
+def _compared(item: Item, answer: str) -> Score:
+    normal = normalise(answer, item.kind)
+    return Score(float(normal in [normalise(gold, item.kind) for gold in item.golds]), answer, normal)
+
+
+def _shaped_like(gold: str, reply: str, answer: str | None) -> str | None:
+    """The one part of a free-text answer that has the gold's shape, if that is an option, a number or a date.
+
+    A shape is the gold's pattern of digits, words and signs, so the right value is not favoured over a wrong one.
+    """
+    if _OPTION.fullmatch(gold):
+        letter = extract_answer(reply, "choice")
+        return letter and f"({letter})"
+    if not answer or len(gold) > _MAX_SHAPED_CHARS or not re.search(r"\d", gold) or _DOUBT.search(answer):
+        return None
+    runs = re.findall(r"\d+|[^\W\d]+|.", gold)
+    shape = "".join(r"\d+" if run.isdecimal() else r"[^\W\d]+" if run.isalpha() else re.escape(run) for run in runs)
+    parts = set(re.findall(rf"(?<![\w.,:/^–-]){shape}(?![\w^]|[-.,:/]\d)", answer))
+    if len(parts) != 1:
+        return None
+    part: str = parts.pop()
+    has_one_number = len(re.findall(r"\d[\d,.]*", part)) == 1
+    if has_one_number and (
+        extract_answer(answer, "number") != extract_answer(part, "number") or re.search(r"\d", answer.replace(part, ""))
+    ):
+        return None  # it is only a piece of the value, as in "14 million"
+    return part
 
 
 def stated_gold(item: Item, reply: str) -> str | None:

@@ -7,14 +7,16 @@ from collections import Counter
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring import exact
 from bigotok.scoring.base import Score, Scorer
+from bigotok.scoring.extract.reply import plain_signs
 
 _ARTICLES = ("a", "an", "the")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+")  # Chinese and Japanese count by the character
 
 
 def score(item: Item, reply: str) -> Score:
-    found = exact.score(item if item.choices else item.model_copy(update={"kind": "freeform"}), reply)
-    if found.answer is None or item.choices:
+    is_text = not item.choices and item.kind != "set"
+    found = exact.score_as_written(item.model_copy(update={"kind": "freeform"}) if is_text else item, reply)
+    if found.answer is None or not is_text:
         return found
     words = _words(found.answer)
     overlap = max(_f1(words, _words(gold)) for gold in item.golds)
@@ -22,9 +24,22 @@ def score(item: Item, reply: str) -> Score:
 
 
 def _words(text: str) -> list[str]:
-    """The words in lower case, without punctuation and articles."""
-    bare = "".join(sign for sign in text.casefold() if unicodedata.category(sign)[0] not in "PS")
-    return [word for word in _WORD.findall(bare) if word not in _ARTICLES]
+    """The words in lower case, without articles, and without punctuation that is no part of a number."""
+    tokens = _WORD.findall(plain_signs(text).casefold())
+    words = (_numeric(token) if re.search(r"\d", token) else _without(token, "P", "S") for token in tokens)
+    return [word for word in words if word and word not in _ARTICLES]
+
+
+def _without(token: str, *categories: str) -> str:
+    return "".join(sign for sign in token if not unicodedata.category(sign).startswith(categories))
+
+
+def _numeric(token: str) -> str:
+    """A word with digits. It keeps its minus sign, and what stands between its digits but for commas in thousands."""
+    token = _without(token, "Sc")
+    sign = "-" if re.match(r"\W*[-–]", token) else ""
+    token = re.sub(r"^\W*?(?=\w|\.\d)|\W+$|(?<=\d),(?=\d{3}(?!\d))", "", token)
+    return sign + re.sub(r"(?<=[^\W\d])(?<!\de)[-'.]|\W+(?=[^\W\d])", "", token)
 
 
 def _f1(answer: list[str], gold: list[str]) -> float:

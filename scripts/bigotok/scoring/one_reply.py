@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from string import ascii_uppercase
 from typing import Any, get_args
 
+from bigotok.benchmarks.answer_rules import AnswerRules
+from bigotok.benchmarks.custom.answers import is_number
+from bigotok.benchmarks.custom.sets import set_entries, set_gold
 from bigotok.benchmarks.dataset import Item, Kind
 from bigotok.errors import unknown
-from bigotok.files.tabular.numbers import readings
 from bigotok.scoring import SCORERS, load_scorer
 from bigotok.scoring.base import Score
 from bigotok.scoring.function import from_function
@@ -24,11 +26,15 @@ def score(
     *,
     kind: str | None = None,
     choices: Sequence[str] | None = None,
+    answer_pattern: str | None = None,
+    tolerance: str | float | None = None,
+    unit: str | Sequence[str] = (),
 ) -> Score:
     """Score a reply: `.value` is from 0 to 1, and `.answer` is what was found in it, or None.
 
     `gold` is an answer, or a list of accepted ones. `scorer` is `exact`, `math`, `f1`, `json` or a function of the
     reply and a gold. `kind` and `choices` are as for `extract_answer`; the kind is by default guessed from the gold.
+    For `kind="set"`, all of a list is needed. The last three arguments are the benchmark's keys of those names.
     """
     if not callable(scorer) and scorer not in SCORERS:
         raise ValueError(unknown("scorer", scorer, SCORERS))
@@ -38,10 +44,14 @@ def score(
     if not (golds := [each.strip() if isinstance(each, str) else json.dumps(each) for each in listed]):
         raise ValueError("there is no gold answer: the list is empty")
     options = tuple(choices) if choices else None
+    if kind == "set":
+        entries = golds if len(golds) > 1 else set_entries(golds[0], options or ())
+        golds = [set_gold(entries, options or ())]
+    rules = AnswerRules.model_validate({"answer_pattern": answer_pattern, "tolerance": tolerance, "unit": unit})
     kind = kind or (_kind_of(golds, options) if scorer == "exact" or options else "freeform")
     first, *others = (_in_form(each, kind, options or ()) for each in golds)
     about = {"id": "", "subtask": "", "position": 0, "question": "", "kind": kind, "choices": options}
-    item = Item.model_validate(about | {"gold": first, "also_gold": others})
+    item = Item.model_validate(about | {"gold": first, "also_gold": others, "rules": rules.answer_rules()})
     chosen = from_function(scorer, inspect.getfile(scorer)) if callable(scorer) else load_scorer(scorer)
     return chosen.score(item, reply or "")
 
@@ -49,7 +59,7 @@ def score(
 def _kind_of(golds: Sequence[str], choices: Sequence[str] | None) -> str:
     if choices:
         return "label" if set(golds) <= set(choices) else "choice"
-    if all(readings(gold) or re.fullmatch(r"-?\d+/[1-9]\d*", gold) for gold in golds):
+    if all(map(is_number, golds)):
         return "number"
     if all(gold.lower() in ("yes", "no") for gold in golds):
         return "yesno"

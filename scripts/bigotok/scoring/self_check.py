@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bigotok.benchmarks.dataset import Item
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
-from bigotok.scoring import SCORERS, load_scorer
+from bigotok.scoring import SCORERS, ScorerChoice, load_scorer
 from bigotok.scoring.base import Scorer
 
 MAX_FAILURES, MAX_FAILED_SHARE = 3, 0.02  # more than both, or over half of the items, stops the run
@@ -20,20 +20,42 @@ class GoldCheck(Frozen):
     warnings: list[str]
 
 
+def check_golds(name: str, items: Sequence[Item], choice: ScorerChoice) -> list[str]:
+    """The warnings of the self-check, where it applies. A judge is tried later, when it is first needed."""
+    has_golds = any(item.gold for item in items)
+    if not (has_golds or choice.file or choice.rubric):
+        raise BigotokError(
+            f"{name} has no answers to score against. Give it `scorer: {{file: check.py}}`, or a judge with a `rubric`."
+        )
+    scorer = choice.load(items)
+    return self_check(name, items, scorer) if has_golds and choice.check_golds and not choice.judge else []
+
+
 def self_check(name: str, items: Sequence[Item], scorer: Scorer) -> list[str]:
     """Give each gold back as a reply. Returns warnings, and raises an error if more than a few score wrong."""
-    failed = _failing([item for item in items if not item.flag], scorer)
+    failed = _failing([_without_pattern(item) for item in items if not item.flag], scorer)
     listing = "; ".join(f"item {item.id}, {item.gold[:60]!r}" for item in failed[:_SHOWN])
     problem = (
         f"{len(failed)} of {len(items)} gold answers score wrong under `{scorer.name}` when they are given back as "
         f"the reply: {listing}{'; ...' * (len(failed) > _SHOWN)}"
     )
     if len(failed) > min(max(MAX_FAILURES, MAX_FAILED_SHARE * len(items)), len(items) / 2):
+        if scorer.name == "file":
+            raise BigotokError(
+                f"{name}: {problem}. Correct its function; or, if the golds are no replies, as unit tests are not, "
+                "add `check_golds: false` beside `file`."
+            )
         order = ("math", "exact") if any("\\" in item.gold for item in failed) else ()
         better = next((each for each in (*order, *SCORERS) if not _failing(failed[:_TRIED], load_scorer(each))), None)
         cure = f"Set `scorer: {better}` on the benchmark" if better else "Choose another `scorer`, or `kind`"
-        raise BigotokError(f"{name}: {problem}. {cure}{', or correct its function' * (scorer.name == 'file')}.")
+        raise BigotokError(f"{name}: {problem}. {cure}.")
     return [problem] * bool(failed) + _doubts(items, scorer)
+
+
+def _without_pattern(item: Item) -> Item:
+    """The item without its `answer_pattern`, which a bare gold would not match."""
+    rules = item.rules and item.rules.model_copy(update={"answer_pattern": None})
+    return item.model_copy(update={"rules": rules}) if rules else item
 
 
 def _failing(items: Sequence[Item], scorer: Scorer) -> list[Item]:

@@ -66,7 +66,7 @@ def load(name: str, source: Source) -> Strategy:
         found = (
             run_code(str(source.file), source.code) if source.code is not None else {name: _from_entry_point(source)}
         )
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise source.fault(error) from error
     declared = {key: value for key, value in found.items() if isinstance(value, Strategy)}
     if name not in declared and len(declared) != 1:

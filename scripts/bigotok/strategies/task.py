@@ -17,6 +17,7 @@ from bigotok.errors import BigotokError
 class Reply:
     text: str  # without any thinking; empty if the thinking never ended
     call: int  # which of the item's calls this was
+    cut_off: bool = False  # it ran to the cap, or was stopped as a loop
 
 
 def follow_up(messages: Sequence[Message], reply: Reply, text: str) -> list[Message]:
@@ -54,9 +55,9 @@ class Task:
 
     def answer(self, reply: str) -> str | None:
         """What the standard extractor finds in a reply, in the form in which votes are counted."""
-        from bigotok.scoring.extract import extract_answer, normalise  # slow to import, and few strategies need it
+        from bigotok.scoring.extract import answer_to, narrowed, normalise  # slow to import, and few strategies need it
 
-        found = extract_answer(reply, self.item.kind, self.item.choices)
+        found = answer_to(self.item, narrowed(self.item, reply))
         return None if found is None else normalise(found, self.item.kind)
 
     def _turns(self, system: str | None, text: str) -> list[Message]:

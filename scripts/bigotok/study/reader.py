@@ -220,10 +220,11 @@ class _Reader:
 
     def _benchmark(self, name: str, entry: Any) -> tuple[Benchmark, list[Variant]]:
         place, task, own = ("benchmarks", name), name, None
+        scorer = None
         if isinstance(entry, dict):
             entry = dict(entry)
             own = entry.pop("strategies", None)
-            entry.pop("scorer", None)
+            scorer = entry.pop("scorer", None)
             task = str(entry.pop("task", CustomBenchmark.task if _is_custom(name, entry) else name))
         if task not in BENCHMARKS:
             problem = (
@@ -237,6 +238,9 @@ class _Reader:
             kind: Literal["file", "folder"] = "folder" if is_folder or isinstance(benchmark, Published) else "file"
             path = self._existing((*place, "path"), benchmark.path, kind)
             benchmark = benchmark.model_copy(update={"path": path})
+        needs_no_golds = isinstance(scorer, dict) and (scorer.get("file") or scorer.get("rubric"))
+        if needs_no_golds and isinstance(benchmark, CustomBenchmark) and self._check_files:
+            benchmark = benchmark.without_golds_if_none()
         return benchmark, self._variants(name, benchmark, own or [])
 
     def _variants(self, name: str, benchmark: Benchmark, own: Any) -> list[Variant]:

@@ -16,6 +16,7 @@ class _Entry(Frozen):
     reads: Names = ()
     judge: Any = None
     rubric: str | None = None
+    check_golds: bool = True
 
 
 def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: bool) -> ScorerChoice:
@@ -32,17 +33,20 @@ def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: 
     if given.reads and not given.file:
         raise document.error((*place, "reads"), "it names the files that a scorer's `file` reads. Remove it.")
     if not given.file:
-        return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=given.rubric)
+        return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=given.rubric, check_golds=given.check_golds)
     file = document.resolve(given.file)
     if check_files and not file.is_file():
         raise document.error(
             (*place, "file"), f"there is no file {file}. A relative path starts at the study's folder."
         )
     if not check_files:
-        return ScorerChoice(file=str(file), code="")
+        return ScorerChoice(file=str(file), code="", check_golds=given.check_golds)
     reads = [_digest_of(document, (*place, "reads"), name) for name in given.reads]
     return ScorerChoice(
-        file=str(file), code=decode(file, read_bytes(file)), reads_sha256=digest(reads) if reads else None
+        file=str(file),
+        code=decode(file, read_bytes(file)),
+        reads_sha256=digest(reads) if reads else None,
+        check_golds=given.check_golds,
     )
 
 

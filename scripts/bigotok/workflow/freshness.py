@@ -82,7 +82,8 @@ def _benchmark_settings(freshness: "Freshness", name: str) -> object:
     benchmark = freshness.study.benchmarks[name]
     settings = benchmark.model_dump(mode="json", exclude={"k", "path"})
     data = [(file.name, file_digest(file)) for file in benchmark.local_files()]
-    return benchmark.task, settings, freshness.study.seed, freshness.grid.exemplars(name), data
+    keeps_rows = bool(freshness.study.scorers[name].file)
+    return benchmark.task, settings, freshness.study.seed, freshness.grid.exemplars(name), data, keeps_rows
 
 
 def _scorer_settings(freshness: "Freshness", benchmark: str) -> object:

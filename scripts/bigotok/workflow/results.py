@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bigotok.analysis.judgements import read_judgements
 from bigotok.analysis.summary import Summary, rows_of
 from bigotok.analysis.summary_files import read_summary
 from bigotok.decision.comparison import make_comparisons
@@ -46,8 +47,13 @@ class Results:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """A row for each cell and item. Empty for a report of summary tables."""
-        return self._stacked(self._paths.cell)
+        """A row for each cell and item, with any judge's `judgement`. Empty for a report of summary tables."""
+        items = self._stacked(self._paths.cell)
+        judgements = {row.id: read_judgements(self._paths, row.id) for row in rows_of(self.summary)}
+        if any(judgements.values()):
+            cells = items.model + "/" + items.benchmark + "/" + items.strategy
+            items["judgement"] = [judgements[cell].get(item) for cell, item in zip(cells, items.item_id, strict=True)]
+        return items
 
     @cached_property
     def calls(self) -> pd.DataFrame:

@@ -51,7 +51,8 @@ class StepSettings:
         gpus, allocated = run.jobs.candidate_gpus(wildcards.model)
         grading = None
         if graded := run.pending.to_grade.get(wildcards.model):
-            grading = {"cells": [cell.id for cell in graded], "rubric": self._study.scorers[graded[0].benchmark].rubric}
+            scorer = self._study.scorers[graded[0].benchmark]
+            grading = {"cells": [cell.id for cell in graded], **scorer.model_dump(include={"rubric", "check_golds"})}
         return _as_json(
             paths=self._paths,
             store=self._study.store,

@@ -143,7 +143,7 @@ def test_where_one_column_is_always_right_the_options_are_shuffled(load):
         ([{"question": "Which?", "left": "x", "right": "y", "answer": 1}], r"choices: \[left, right\]"),
         ([{"question": "Who?", "category": "People", "true_answer": "Ada"}], "answer:"),
         ([{"question": "How many?", "answer": {"number": "3", "spans": []}}], "answer: answer.number"),
-        ([{"question": "Which?", "options": ["x", "y"], "answer": ["A", "B"]}], "answer_as: list"),
+        ([{"question": "Which?", "options": ["x", "y"], "answer": ["A", "B"]}], "kind: set"),
         ([{"text": f"t{n}", "label": n % 3} for n in range(6)], "labels:"),
         ("question,answer\nSort.,\"['a', 'b']\"\n", "answer_as: list"),
         ("o,It rains so I take,a hat,a coat,1\no,It snows so I take,a sled,a fan,0\n", "question: 2"),
@@ -157,4 +157,4 @@ def test_where_a_guess_is_not_safe_a_key_is_named(load, rows, key):
 def test_init_names_the_flag_of_the_key_that_is_needed_whatever_the_columns_are_called(cli, tmp_path):
     (tmp_path / "t.csv").write_text("question,`odd`,`odder`\nWhy?,a,b\nHow?,c,d\n")
     code, _, error = cli("init", tmp_path / "t.csv", "--out", tmp_path / "study.yaml")
-    assert code == 1 and "Here, use --answer; repeat" in error
+    assert code == 1 and "Here, use --answer or --scorer; repeat" in error

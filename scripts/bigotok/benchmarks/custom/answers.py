@@ -16,7 +16,8 @@ from bigotok.files.tabular.numbers import canonical_number, decimal_mark, readin
 MAX_LABELS = 300  # that are guessed to be labels
 _TRUTH = {**dict.fromkeys(("yes", "y", "true"), True), **dict.fromkeys(("no", "n", "false"), False)}
 _LISTED = re.compile(r"(?m)^ *\(?[A-Z][).] +(.*)$")
-_FRACTION = re.compile(r"-?\d{1,9}/[1-9]\d{0,8}")
+_FRACTION = re.compile(r"-?\d{1,30}/[1-9]\d{0,29}")
+_SCALED = re.compile(r"(?i)-?[$€£¥₹]?-?\d[\d,]*(?:\.\d+)? (?:thousand|million|billion|trillion)")
 _UNIT = re.compile(r"(?<=\d) \([^\W\d][^()]*\)$")  # as in "9 (apples)"
 _MATHS = re.compile(
     r"\\(?:[dt]?frac|sqrt|pi|circ|left|text|mbox|cdot|times|infty|begin|pm|cup|log|ln|sin|cos|tan|theta|alpha|leq?|geq?)"
@@ -29,6 +30,7 @@ class Answer(NamedTuple):
     gold: str
     choices: tuple[str, ...] | None = None
     listed: bool = False  # the options are not in the question, and must be shown to the model
+    lettered: bool = False  # a set of options, and not of labels
 
 
 def interpret(
@@ -53,10 +55,10 @@ def interpret(
     if kind == "choice" and _are_letters(texts):
         options = (tuple(_LISTED.findall(question.rpartition("Options:")[2])) for question in questions)
         return [
-            Answer("choice", letter, own if ascii_uppercase.index(letter) < len(own) <= MAX_LETTERS else None)
+            Answer("choice", letter, own if max(1, ascii_uppercase.index(letter)) < len(own) <= MAX_LETTERS else None)
             for letter, own in zip((text.strip("().").upper() for text in texts), options, strict=True)
         ]
-    labels = _labels(texts)
+    labels = labels_in(texts)
     indexes, options_shown = {label: index for index, label in enumerate(labels)}, tuple(labels.values())
     return [offered(options_shown, indexes[folded(text)], by_name=kind == "label") for text in texts]
 
@@ -74,7 +76,7 @@ def offered(options: tuple[str, ...], index: int, *, by_name: bool = False) -> A
 
 def guess_kind(texts: Sequence[str], questions: Sequence[str], *, named_as_labels: bool = False) -> Kind:
     """Guess the kind of answer. A few words among numbers are allowed, and a little LaTeX makes them all maths."""
-    numbers = [bool(readings(_UNIT.sub("", text)) or _FRACTION.fullmatch(text)) for text in texts]
+    numbers = list(map(is_number, texts))
     maths = [
         not number and bool(_MATHS.search(text)) and len(text) < 300
         for text, number in zip(texts, numbers, strict=True)
@@ -101,6 +103,10 @@ def guess_kind(texts: Sequence[str], questions: Sequence[str], *, named_as_label
     return "choice" if are_labels and 2 <= len(counts) <= MAX_LABELS else "freeform"
 
 
+def is_number(text: str) -> bool:
+    return bool(readings(_UNIT.sub("", text)) or _FRACTION.fullmatch(text) or _SCALED.fullmatch(text))
+
+
 def _is_json(text: str) -> bool:
     with suppress(ValueError, RecursionError):
         return text.startswith(("{", "[")) and json.loads(text) is not None
@@ -114,8 +120,8 @@ def _are_letters(texts: Sequence[str]) -> bool:
 
 
 def _number(text: str, mark: str) -> Answer:
-    """The number as a canonical decimal. A fraction, and a padded integer such as 007, stay as they are written."""
-    if _FRACTION.fullmatch(text) or re.fullmatch(r"0\d+", text):
+    """The number as a canonical decimal. A fraction, 007 and 3 million stay as they are written."""
+    if _FRACTION.fullmatch(text) or _SCALED.fullmatch(text) or re.fullmatch(r"0\d+", text):
         return Answer("number", text)
     found = readings(_UNIT.sub("", text))
     return Answer("number", canonical_number(found[mark])) if mark in found else Answer("freeform", text)
@@ -134,7 +140,7 @@ def _yes_or_no(given: Sequence[Given]) -> list[Answer]:
     return [Answer("yesno", text, tuple(sorted(labels))) for text in texts]
 
 
-def _labels(texts: Sequence[str]) -> dict[str, str]:
+def labels_in(texts: Sequence[str]) -> dict[str, str]:
     """The different answers in alphabetical order, each in its commonest spelling."""
     spellings = {folded(text): text for text, _ in Counter(texts).most_common()[::-1]}
     return dict(sorted(spellings.items()))

@@ -1,16 +1,16 @@
 """A benchmark from the user's own table, or from a data set on the hub (docs/own-task.md)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import NonNegativeInt, model_validator
 
 from bigotok.benchmarks.base import Benchmark, provenance
-from bigotok.benchmarks.custom.columns import is_header
+from bigotok.benchmarks.custom.columns import NoGoldsError, is_header
 from bigotok.benchmarks.custom.headerless import numbered_columns, starts_with_an_item
 from bigotok.benchmarks.custom.rows import Contents, Example, read_contents
 from bigotok.benchmarks.custom.settings import ReadSettings
@@ -38,6 +38,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
     config: str | None = None
     split: str | None = None
     revision: str | None = None
+    records: str | None = None  # the keys that lead to the items in nested JSON, with dots between
     sheet: str | None = None
     encoding: str | None = None
     exemplars: NonNegativeInt | None = None  # rows that are held out, whatever k is, so that k changes no item
@@ -46,6 +47,8 @@ class CustomBenchmark(Benchmark, ReadSettings):
     def _one_source(self) -> Self:
         if (self.path is None) == (self.hub is None):
             raise ValueError("give your data as `path: FILE` or as `hub: NAME`, one of the two")
+        if self.records and self.hub:
+            raise ValueError("`records` is for a JSON file; remove it, or give a `path`")
         return self
 
     def local_files(self) -> list[Path]:
@@ -58,31 +61,59 @@ class CustomBenchmark(Benchmark, ReadSettings):
     def table(self) -> Table:
         if self.path:
             recognises = None if self.header is False else partial(is_header, self)
-            return read_table(self.path, recognises, encoding=self.encoding, sheet=self.sheet)
+            return read_table(
+                self.path, recognises, encoding=self.encoding, sheet=self.sheet, split=self.split, records=self.records
+            )
         return read_hub(str(self.hub), self.config, self.split, self.revision)
 
     def with_layout(self) -> Self:
         """The benchmark with `header` set, and its columns named, if its file turns out to have no header."""
         named = [*(self.question or ()), *(self.answer or ())]
-        if not self.path or suffix_of(self.path) in RECORD_FORMATS or self.header:
+        if not self.path or self.header:
             return self
+        if suffix_of(self.path) in RECORD_FORMATS:  # whose records have no names if they are lists
+            is_named = (self.question or self.template) and self.answer is not None
+            return (
+                self
+                if is_named or not all(map(str.isdecimal, (table := self.table()).columns))
+                else self._guessed(table)
+            )
         found = self.model_copy(update={"header": False})
         numbered = self.header is False or (named and all(map(str.isdecimal, named)))
         if not numbered and (named or self.template or is_header(self, self.table().columns)):
             return self
         if not (numbered or starts_with_an_item(found.table())):
             return self
-        if (self.question or self.template) and self.answer:
+        if (self.question or self.template) and self.answer is not None:
             return found
-        guessed = numbered_columns(found.table())
-        return found.model_copy(update={role: names for role, names in guessed.items() if getattr(self, role) is None})
+        return found._guessed(found.table())
+
+    def without_golds_if_none(self) -> Self:
+        """The benchmark for a scorer that needs no golds: with `answer: []`, if its file has no column of them."""
+        try:
+            if self.path and self.answer is None:
+                self.contents()
+        except NoGoldsError:
+            return self.model_copy(update={"answer": ()})
+        return self
+
+    def _guessed(self, numbered: Table) -> Self:
+        guessed = numbered_columns(numbered)
+        return self.model_copy(update={role: names for role, names in guessed.items() if getattr(self, role) is None})
 
     def contents(self) -> Contents:
         return _contents(self, self.path and self.path.stat().st_mtime_ns)
 
+    def rows(self) -> Mapping[str, dict[str, Any]]:
+        contents = self.contents()
+        pairs = zip(contents.examples, contents.table.rows, strict=True)
+        return {example.item.id: row.whole(contents.table.columns) for example, row in pairs}
+
     def missing_exemplars(self, style: Style, k: int) -> str | None:
         if not self.path:  # the hub is not asked before `prepare`
             return None
+        if k and self.answer == ():
+            return "no answers to show. Use a strategy without exemplars."
         examples = {example.question: example for example in self.contents().examples}.values()
         held = min(len(examples), self._held_out_count(len(examples)))
         with_rationale = sum(bool(example.rationale) for example in examples)
@@ -117,12 +148,15 @@ class CustomBenchmark(Benchmark, ReadSettings):
         return [example for example in turns if example][: self._held_out_count(len(distinct))]
 
     def _held_out_count(self, questions: int) -> int:
+        if self.answer == ():
+            return 0
         return min(_HELD_OUT, questions // 3) if self.exemplars is None else self.exemplars
 
     def _layouts(self, held: Sequence[Example], items: Sequence[Item]) -> Layouts:
         pair = items[0].choices if items[0].kind == "yesno" else None
-        system = " ".join(filter(None, [self.instruction, f"Answer {' or '.join(pair)}." if pair else "", _CLOSING]))
-        return worked_layouts(system, [(each.question, each.rationale or None, each.answer) for each in held])
+        closing = None if self.answer == () else _CLOSING  # which could break what a scorer function asks for
+        system = " ".join(filter(None, [self.instruction, f"Answer {' or '.join(pair)}." if pair else "", closing]))
+        return worked_layouts(system or None, [(each.question, each.rationale or None, each.answer) for each in held])
 
 
 @lru_cache(maxsize=4)

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
-from bigotok.benchmarks.custom.settings import KeyNeededError, ReadSettings
-from bigotok.errors import BigotokError
+from bigotok.benchmarks.custom.settings import ReadSettings
+from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.tabular.table import Table, column_name
 
-LABEL_NAMES = ("label", "gold_label", "category", "class", "intent", "sentiment")
+LABEL_NAMES = ("label", "gold_label", "category", "class", "intent", "sentiment", "labels")
 # For each role, tiers of names. The first tier that the table has a name from decides.
 _GUESSES = {
     "question": (
@@ -24,6 +24,7 @@ _GUESSES = {
         "target label gold_label expected expected_output ground_truth reference ideal golden golden_answers "
         "correct_answers reward_model.ground_truth lsolutions cop",
         "correct category class intent sentiment output solution",
+        "labels",
     ),
     "rationale": ("rationale explanation reasoning working chain_of_thought cot", "solution"),
     "subtask": ("subtask",),
@@ -40,6 +41,8 @@ _WRONG_OPTIONS = re.compile(r"(?:distractors?|(?:incorrect|wrong)_?answers?)_?\d
 _OPTION_PREFIX = re.compile(r"(?:options?|choices?|answer|ans|opt?|sol|ending|)[_.]?")
 _ANSWER_FIELDS = {"text", "value", "spans", "number", "aliases", "answer"}  # of an object that wraps an answer
 TEMPLATE_FIELD = re.compile(r"\{\{|\}\}|\{([^\W][\w .-]*)\}")
+ASSERTIONS = "_expected"  # how the names of promptfoo's columns of assertions begin
+_WITHOUT_GOLDS = "If there is none, set `scorer: {file: check.py}`, whose function can read the other columns."
 SCORED_OPTIONS = "target_scores"  # BIG-bench's object of each option's score
 
 
@@ -62,16 +65,25 @@ class UnknownColumnError(KeyNeededError):
     """The question or the answer cannot be told from the columns' names."""
 
 
+class NoGoldsError(KeyNeededError):
+    """No column is known to hold answers, which a scorer function can do without."""
+
+
+class UnknownAnswerError(UnknownColumnError, NoGoldsError):
+    """A column may hold answers under an unknown name."""
+
+
 def own_labels(choices: str) -> str | None:
     """The column in which each row would name its options, beside a column such as choices.text."""
     return f"{choices.removesuffix('.text')}.label" if choices.endswith(".text") else None
 
 
 def is_header(settings: ReadSettings, names: Collection[str]) -> bool:
-    wanted = {"question": _template_columns(settings) or settings.question, "answer": settings.answer}
+    wanted = {"question": _template_columns(settings) or settings.question or None, "answer": settings.answer}
     return all(
         {*map(column_name, given)} <= set(names) if given else set(" ".join(_GUESSES[role]).split()) & set(names)
         for role, given in wanted.items()
+        if given != ()
     )
 
 
@@ -86,16 +98,33 @@ def find_columns(table: Table, settings: ReadSettings) -> Columns:
         if role not in found:
             guessed = _options(table, free, found["answer"]) if role == "choices" else _guess(table, role, free)
             found[role] = tuple(map(table.require, guessed))
-        if role in ("question", "answer") and not found[role]:
-            raise UnknownColumnError(
-                f"{table.source}: which column holds the {role}? Name it with `{role}:`, or head it '{role}'. The "
-                f"columns are: {table.listing}.",
-                keys=[role],
-            )
+        if not found[role] and (role == "question" or (role == "answer" and settings.answer is None)):
+            raise _not_found(table, role)
         if role not in ("question", "answer", "choices") and len(found[role]) > 1:
             raise BigotokError(f"{table.source}: `{role}` takes one column.")
     single = (next(iter(found[role]), None) for role in ("rationale", "subtask", "id"))
     return Columns(found["question"], found["answer"], found["choices"], *single)
+
+
+def _not_found(table: Table, role: str) -> KeyNeededError:
+    if table.deeper:
+        message = f"{table.source}: its items are nested deeper. Set `records: {table.deeper}` to read them."
+        return KeyNeededError(message, keys=["records"])
+    if role == "answer" and any(name.startswith(ASSERTIONS) for name in table.columns):
+        return no_golds_in_assertions(table)
+    question = f"{table.source}: which column holds the {role}? Name it with `{role}:`, or head it '{role}'."
+    listing = f"The columns are: {table.listing}."
+    if role == "question":
+        return UnknownColumnError(f"{question} {listing}", keys=[role])
+    return UnknownAnswerError(f"{question} {listing} {_WITHOUT_GOLDS}", keys=[role, "scorer"])
+
+
+def no_golds_in_assertions(table: Table) -> KeyNeededError:
+    return NoGoldsError(
+        f"{table.source}: `__expected` holds promptfoo's assertions, which are no gold answers. Add a column of "
+        "answers; or set `scorer: {file: check.py}`, whose function can read them in `row`.",
+        keys=["scorer"],
+    )
 
 
 def is_chat(table: Table, name: str) -> bool:
@@ -167,6 +196,8 @@ def _unwrapped(table: Table, answer: str) -> str:
 def _options(table: Table, free: Sequence[str], answer: tuple[str, ...]) -> list[str]:
     """The columns of options: one that lists them, a series, or the answer's and those of wrong answers."""
     free = [name for name in free if name in table.columns]
+    if not answer:
+        return []
     if answer == (SCORED_OPTIONS,):
         return [SCORED_OPTIONS]
     if listed := [name for name in free if _LISTS_OF_OPTIONS.fullmatch(name)]:

@@ -5,8 +5,9 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bigotok.benchmarks.custom.columns import LABEL_NAMES, Columns, series
-from bigotok.benchmarks.custom.settings import KeyNeededError, ReadSettings
+from bigotok.benchmarks.custom.columns import ASSERTIONS, LABEL_NAMES, Columns, no_golds_in_assertions, series
+from bigotok.benchmarks.custom.settings import ReadSettings
+from bigotok.errors import KeyNeededError
 from bigotok.files.tabular.numbers import readings
 from bigotok.files.tabular.table import Table
 
@@ -14,7 +15,7 @@ from bigotok.files.tabular.table import Table
 _NOT_FOR_THE_MODEL = re.compile(
     r"(?:^|[_.])(?:\w{0,3}id|idx|index|source|url|link|split|type|level|topic|subject|category|domain|tags?|date|"
     r"author|notes?|comments?|remarks?|meta\w*|extra_info|canary|loc|l?equations?|formula|solutions?|explanation|"
-    r"exp|rationale|answers?|target|output|label)(?:$|[_.])"
+    r"exp|rationale|justification|reasoning|answers?|expected|target|output|labels?)(?:$|[_.])"
 )
 _NAMES_AN_OPTION = re.compile(r"\(?[A-Ja-j][).]?|\d")
 MIN_PROSE_WORDS, MIN_PROSE_CHARS = 4, 40
@@ -25,8 +26,12 @@ def check_guesses(table: Table, columns: Columns, settings: ReadSettings, questi
     """Raise an error that names one key, if a column that has no role may need one. A named role is not doubted."""
     unused = columns.unused(table)
     unknown = [name for name in unused if not _NOT_FOR_THE_MODEL.search(name)]
-    answers = [" ".join(row.entries(columns.answer[0])) for row in table.rows]
     question_named = bool(settings.question or settings.template)
+    if not columns.answer:  # the other columns are for the scorer
+        return
+    if columns.answer[0].startswith(ASSERTIONS) and not settings.kind:
+        raise no_golds_in_assertions(table)
+    answers = [" ".join(row.entries(columns.answer[0])) for row in table.rows]
     if not settings.answer:
         _check_answer(table, columns, unused)
     lettered = all(map(_NAMES_AN_OPTION.fullmatch, answers))
@@ -36,10 +41,12 @@ def check_guesses(table: Table, columns: Columns, settings: ReadSettings, questi
         _check_question(table, columns, unknown, questions)
         _check_twins(table, columns, unknown, questions, answers)
     explained = settings.kind or settings.labels or settings.instruction or settings.template or columns.choices
-    if not explained and columns.answer[0] in LABEL_NAMES and _are_class_numbers(answers):
+    is_label_column = columns.answer[0] in LABEL_NAMES or (columns.answer[0].isdecimal() and len(table.columns) > 2)
+    if not explained and is_label_column and are_class_numbers(answers):
         raise KeyNeededError(
-            f"{table.source}: '{columns.answer[0]}' holds class numbers, whose meaning the model is not told. Name "
-            "them in order with `labels: [first, second, ...]`; or set `kind: number` if the numbers are the answers.",
+            f"{table.source}: the column '{columns.answer[0]}' holds class numbers, whose meaning the model is not "
+            "told. Name them in order with `labels: [first, second, ...]`; or set `kind: number` if the numbers are "
+            "the answers.",
             keys=["labels", "kind"],
         )
 
@@ -103,7 +110,7 @@ def _question_needed(table: Table, columns: Columns, name: str, why: str) -> Key
     )
 
 
-def _are_class_numbers(answers: Sequence[str]) -> bool:
+def are_class_numbers(answers: Sequence[str]) -> bool:
     distinct = set(answers)
     runs = ({str(number) for number in range(first, first + len(distinct))} for first in (0, 1))
     return 2 <= len(distinct) <= len(answers) // 2 and distinct in runs

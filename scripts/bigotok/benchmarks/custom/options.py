@@ -8,8 +8,7 @@ from contextlib import suppress
 from string import ascii_uppercase
 
 from bigotok.benchmarks.custom.columns import SCORED_OPTIONS, Columns, own_labels
-from bigotok.benchmarks.custom.settings import KeyNeededError
-from bigotok.errors import BigotokError
+from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.hashing import seed_from
 from bigotok.files.tabular.numbers import readings
 from bigotok.files.tabular.table import Row

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -33,10 +34,14 @@ class Contents(NamedTuple):
     columns: Columns
     examples: list[Example]
     warnings: list[str]
+    table: Table  # with a row for each example
 
 
 def read_contents(table: Table, settings: ReadSettings) -> Contents:
     columns = find_columns(table, settings)
+    rows_in_all = len(table.rows)
+    if settings.skip_unanswered and columns.answer:
+        table = _answered(table, columns)
     chat = next((name for name in columns.question if is_chat(table, name)), None)
     histories, questions = zip(
         *(_conversation(row, columns, chat, settings.template) for row in table.rows), strict=True
@@ -65,7 +70,17 @@ def read_contents(table: Table, settings: ReadSettings) -> Contents:
         )
         positions[subtask] += 1
         examples.append(Example(item, whole[index], _as_exemplar(answer), working(row, columns)))
-    return Contents(table.source, columns, examples, _warnings(table, columns, settings, examples))
+    warnings = _warnings(table, columns, settings, examples)
+    if skipped := rows_in_all - len(table.rows):
+        warnings.append(f"{skipped} of {rows_in_all} rows have no answer, and are left out")
+    return Contents(table.source, columns, examples, warnings, table)
+
+
+def _answered(table: Table, columns: Columns) -> Table:
+    rows = [row for row in table.rows if any(entry for name in columns.answer for entry in row.entries(name))]
+    if not rows:
+        raise BigotokError(f"{table.source}: no row has an answer in '{columns.answer[0]}'. Name another `answer`.")
+    return replace(table, rows=rows)
 
 
 def _warnings(table: Table, columns: Columns, settings: ReadSettings, examples: Sequence[Example]) -> list[str]:
@@ -77,6 +92,13 @@ def _warnings(table: Table, columns: Columns, settings: ReadSettings, examples: 
             raise BigotokError(f"{odd[0][0]}: the answer '{odd[0][1]}' is not a number. Correct it, or remove `kind`.")
         if len(odd) < len(examples):
             warnings.append(f"{len(odd)} answers are not numbers, and are compared as text: '{odd[0][1]}' is one")
+    if (
+        settings.kind == "set"
+        and (labels := examples[0].item.choices)
+        and not columns.choices
+        and all(map(str.isdecimal, labels))
+    ):
+        warnings.append("its labels are class numbers, whose meaning the model is not told. Name them with `labels`")
     if unused := columns.unused(table):
         warnings.append(f"the model is not shown these columns: {', '.join(unused[:20])}")
     return warnings
@@ -121,10 +143,12 @@ def _turns(row: Row, chat: str) -> list[Turn]:
 
 def _shown(question: str, answer: Answer, same_options: bool) -> str:
     """The question with its options. Labels that all items share stand in the system message instead."""
-    if not (answer.listed and answer.choices) or (answer.kind == "label" and same_options):
+    by_name = answer.kind == "label" or (answer.kind == "set" and not answer.lettered)
+    if not (answer.listed and answer.choices) or (by_name and same_options):
         return question
-    if answer.kind == "label":
-        return "\n".join([question, "Answer with one of these:", *(f"- {label}" for label in answer.choices)])
+    if by_name:
+        request = "Choose from these:" if answer.kind == "set" else "Answer with one of these:"
+        return "\n".join([question, request, *(f"- {label}" for label in answer.choices)])
     return with_options(question, answer.choices)
 
 
@@ -132,6 +156,11 @@ def _task_description(answers: Sequence[Answer], same_options: bool) -> tuple[Tu
     """A system turn with what every answer must be like: one of the labels, or JSON with certain fields."""
     if answers[0].kind == "label" and same_options:
         return (Turn("system", "\n".join(["Answer with one of these labels:", *(answers[0].choices or ())])),)
+    if answers[0].kind == "set":
+        entries = "options' letters" if answers[0].lettered else "labels" if answers[0].choices else "answers"
+        request = f"Give all the {entries} that apply, with commas between them."
+        labels = answers[0].choices if same_options and not answers[0].lettered else None
+        return (Turn("system", "\n".join([request, "The labels are:", *labels]) if labels else request),)
     if answers[0].kind != "json":
         return ()
     shape = _shape([json.loads(answer.gold) for answer in answers])

@@ -1,12 +1,10 @@
 """The keys of a study that say how to read a custom benchmark's table (docs/own-task.md)."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from bigotok.benchmarks.dataset import Kind
-from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
@@ -30,11 +28,4 @@ class ReadSettings(Frozen):
     separator: str | None = Field(default=None, min_length=1)  # between accepted answers in one value
     decimal: Literal[".", ","] | None = None
     instruction: str | None = None
-
-
-class KeyNeededError(BigotokError):
-    """The table cannot be read safely without one of the study's `keys`, which the message explains."""
-
-    def __init__(self, message: str, keys: Sequence[str]) -> None:
-        super().__init__(message)
-        self.keys = keys
+    skip_unanswered: bool = False

@@ -3,24 +3,39 @@
 from pathlib import Path
 
 from bigotok.errors import BigotokError
-from bigotok.files.tabular import delimited, records, workbook
+from bigotok.files.tabular import delimited, workbook
+from bigotok.files.tabular.records import read_json, read_parquet
 from bigotok.files.tabular.table import IsHeader, Table
 from bigotok.files.text import check_size, decode, read_bytes, suffix_of
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-RECORD_FORMATS = (".json", ".jsonl", ".ndjson", ".parquet", ".pq")  # which name their fields in every row
+_JSON_FORMATS = (".json", ".jsonl", ".ndjson")
+RECORD_FORMATS = (*_JSON_FORMATS, ".parquet", ".pq")  # which name their fields in every row
 
 
-def read_table(file: Path, is_header: IsHeader, *, encoding: str | None = None, sheet: str | None = None) -> Table:
-    """Read a table of any supported format. `is_header` recognises the header row, so a title may stand above."""
+def read_table(
+    file: Path,
+    is_header: IsHeader,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    split: str | None = None,
+    records: str | None = None,
+) -> Table:
+    """Read a table of any supported format. `is_header` recognises the header row, so a title may stand above.
+
+    `split` and `records` lead to the items of a JSON file. Other formats have no splits, and ignore `split`.
+    """
     check_size(file)
     suffix = suffix_of(file)
+    if records and suffix not in _JSON_FORMATS:
+        raise BigotokError(f"{file} is not JSON, so it has no path '{records}'. Remove `records`.")
     if suffix in (".xlsx", ".xlsm"):
         return workbook.read(file, is_header, sheet)
     if sheet:
         raise BigotokError(f"{file} is not a workbook, so it has no sheet '{sheet}'. Remove `sheet`.")
     if suffix in (".parquet", ".pq"):
-        return records.read_parquet(file)
+        return read_parquet(file)
     content = read_bytes(file)
     if suffix in _OTHER_WORKBOOKS or content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1")):
         raise BigotokError(f"{file} is not text. Save it as .xlsx, .parquet or CSV, with that ending.")
@@ -28,5 +43,5 @@ def read_table(file: Path, is_header: IsHeader, *, encoding: str | None = None, 
         raise BigotokError(f"{file} is XML, which is not read. Convert it to CSV or JSON Lines.")
     text = decode(file, content, encoding)
     if suffix in RECORD_FORMATS:
-        return records.read_json(file, text)
+        return read_json(file, text, is_header, split, records)
     return delimited.read(file, text, is_header)

@@ -1,7 +1,7 @@
 """CSV, with commas, semicolons, tabs or bars."""
 
 import csv
-import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,9 +9,21 @@ from itertools import islice
 from pathlib import Path
 
 from bigotok.errors import BigotokError
-from bigotok.files.tabular.table import ABOVE_HEADER, MAX_VALUE_CHARS, IsHeader, Line, Table, from_lines, header_among
+from bigotok.files.tabular.table import (
+    ABOVE_HEADER,
+    MAX_COLUMNS,
+    MAX_VALUE_CHARS,
+    IsHeader,
+    Line,
+    Table,
+    from_lines,
+    header_among,
+    too_wide,
+)
 
 _DELIMITERS = ",;\t|"
+_MAX_CELLS = 16_384  # in a row; a spreadsheet may pad each with empty ones to this width
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SAMPLE = 200_000  # characters
 
 
@@ -34,7 +46,7 @@ class _QuoteError(BigotokError):
 def _fit(file: Path, sample: str, delimiter: str, is_header: IsHeader) -> tuple[int, int]:
     """How well the delimiter fits: the width of the header that it gives, and how many rows it splits alike."""
     top: list[Line] = []
-    with suppress(_QuoteError):
+    with suppress(BigotokError):
         for line in islice((line for line in _lines(file, sample, delimiter) if any(line[1])), ABOVE_HEADER):
             top.append(line)
     at = header_among(top, is_header)
@@ -42,14 +54,24 @@ def _fit(file: Path, sample: str, delimiter: str, is_header: IsHeader) -> tuple[
     return 0 if at is None else len(top[at][1]), max(widths.values(), default=0)
 
 
+def _physical_lines(file: Path, text: str, delimiter: str) -> Iterator[str]:
+    """Yield the text's lines. One with more delimiters than a value can quote is refused before it is split."""
+    for number, line in enumerate(_LINE.finditer(text), 1):
+        if text.count(delimiter, *line.span()) > MAX_VALUE_CHARS + MAX_COLUMNS:
+            raise too_wide(f"{file}, line {number},")
+        yield line[0]
+
+
 def _lines(file: Path, text: str, delimiter: str, quoted: bool = True) -> Iterator[Line]:
     quote = '"' if quoted else None
     reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
+        _physical_lines(file, text, delimiter), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
     )
     start = 1
     try:
         for cells in reader:
+            if len(cells) > _MAX_CELLS:
+                raise too_wide(f"{file}, line {start},")
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:

@@ -6,14 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from bigotok.errors import BigotokError
-from bigotok.files.tabular.table import MAX_COLUMNS, Row, Table, Value, append_row, column_name, finished, tidy
+from bigotok.files.tabular.table import MAX_COLUMNS, Number, Row, Table, Value, append_row, column_name, finished, tidy
 
 MAX_DEPTH = 20
 MAX_FIELDS = 100  # an object with more different keys over all rows has data for keys, and gets no columns
-
-
-class Number(str):
-    """A JSON number, as it was written."""
 
 
 def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
@@ -21,6 +17,8 @@ def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
     rows: list[Row] = []
     names: dict[str, None] = {}
     for place, record in records:
+        if isinstance(record, list) and record:  # its columns are numbered from 1
+            record = {str(number): value for number, value in enumerate(record, 1)}
         if not isinstance(record, Mapping):
             raise BigotokError(f'{place}: expected an object, such as {{"question": "2 + 2?", "answer": 4}}.')
         if len(values := _fields(record)) < len(record):
@@ -28,7 +26,7 @@ def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
         names |= dict.fromkeys(values)
         if len(names) > MAX_COLUMNS:
             return finished(source, list(names), rows)
-        append_row(rows, Row(place, values))
+        append_row(rows, Row(place, values, dict(values)))
     columns, objects = list[str](), list[str]()
     for key in names:
         for name, cells in _columns(source, key, [row.values.pop(key, None) for row in rows], 1):

@@ -2,25 +2,74 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bigotok.errors import BigotokError
-from bigotok.files.tabular.nested import Number, from_records, too_deep
-from bigotok.files.tabular.table import MAX_ROWS, Table
+from bigotok.errors import BigotokError, KeyNeededError, unknown
+from bigotok.files.tabular.nested import MAX_DEPTH, from_records, too_deep
+from bigotok.files.tabular.table import MAX_ROWS, IsHeader, Number, Table, column_name
 from bigotok.files.text import check_size
 
 _FOR_EVERY_ITEM = ("task_prefix", "instruction", "instructions", "context")  # keys that may stand beside the items
 _Placed = Iterator[tuple[str, Any]]
 
 
-def read_json(file: Path, text: str) -> Table:
-    """Read a list of objects, alone or under one key; an object of columns; or an object on each line."""
-    documents = list(json_documents(file, text, numbers_as_text=True))
-    if len(documents) != 1:
-        return from_records(str(file), documents)
-    records = _records_in(file, documents[0][1])
-    return from_records(str(file), ((f"{file}, item {number}", record) for number, record in enumerate(records, 1)))
+def read_json(file: Path, text: str, is_header: IsHeader, split: str | None, path: str | None) -> Table:
+    """Read a list of objects, alone or under one key; an object of columns; or an object on each line.
+
+    `split` picks one of several lists. `path` has the keys that lead to the records, with dots between.
+    """
+    placed = list(json_documents(file, text, numbers_as_text=True))
+    is_one_document = len(placed) == 1
+    if split and is_one_document and isinstance(document := placed[0][1], dict) and _lists_of_records(document):
+        if split not in document:
+            raise BigotokError(f"{file}: {unknown('split', split, _lists_of_records(document))}")
+        placed = [(placed[0][0], document[split])]
+    if path:
+        records = [record for place, value in placed for record in _along(place, value, path.split("."), {})]
+    elif is_one_document:
+        records = _records_in(file, placed[0][1])
+    if path or is_one_document:
+        table = from_records(str(file), ((f"{file}, item {number}", each) for number, each in enumerate(records, 1)))
+    else:
+        table = from_records(str(file), placed)
+    return replace(table, deeper=_path_to_items(placed[0][1], is_header, [], set()) if is_header and not path else None)
+
+
+def _along(place: str, value: Any, keys: Sequence[str], outer: dict[str, Any]) -> Iterator[Any]:
+    """Yield the records that the keys lead to, each with the plain fields of the objects around it."""
+    if not keys:
+        for record in value if isinstance(value, list) else [value]:
+            yield outer | record if isinstance(record, dict) else record
+        return
+    for parent in value if isinstance(value, list) else [value]:
+        if not (isinstance(parent, dict) and keys[0] in parent):
+            raise BigotokError(
+                f"{place}: `records`: {unknown('key', keys[0], parent if isinstance(parent, dict) else ())}"
+            )
+        plain = {key: entry for key, entry in parent.items() if not isinstance(entry, list | dict)}
+        yield from _along(place, parent[keys[0]], keys[1:], outer | plain)
+
+
+def _path_to_items(value: Any, is_header: IsHeader, keys: list[str], outer: set[str]) -> str | None:
+    """The path to the first objects inside that have a question and an answer, going by each list's first entry."""
+    first = value[0] if isinstance(value, list) and value else value
+    if not (is_header and isinstance(first, dict)) or len(keys) > MAX_DEPTH:
+        return None
+    if is_header(outer | set(map(column_name, first))):
+        return ".".join(keys) or None
+    plain = {column_name(key) for key, entry in first.items() if not isinstance(entry, list | dict)}
+    paths = (_path_to_items(entry, is_header, [*keys, key], outer | plain) for key, entry in islice(first.items(), 100))
+    return next(filter(None, paths), None)
+
+
+def _lists_of_records(document: dict[str, Any]) -> list[str]:
+    """The keys that hold a list of objects; or of lists, if no key holds a column of plain values."""
+    lists = {key: value[0] for key, value in document.items() if value and isinstance(value, list)}
+    has_columns = not all(isinstance(first, dict | list) for first in lists.values())
+    return [key for key, first in lists.items() if isinstance(first, dict) or not has_columns]
 
 
 def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _Placed:
@@ -57,9 +106,12 @@ def _records_in(file: Path, document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     lists = {key: value for key, value in document.items() if value and isinstance(value, list)}
-    nested = [key for key, value in lists.items() if isinstance(value[0], dict)]
+    nested = _lists_of_records(document)
     if len(nested) > 1:
-        raise BigotokError(f"{file} has several lists of items: {', '.join(nested)}. Keep one.")
+        likeliest = next((name for name in ("test", "validation", "val", "dev") if name in nested), nested[0])
+        raise KeyNeededError(
+            f"{file} has several lists of items: {', '.join(nested)}. Name one, as in `split: {likeliest}`.", ["split"]
+        )
     if nested:
         shared = {key: document[key] for key in _FOR_EVERY_ITEM if isinstance(document.get(key), str)}
         return [shared | record if isinstance(record, dict) else record for record in lists[nested[0]]]

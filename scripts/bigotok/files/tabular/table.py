@@ -1,12 +1,13 @@
 """A table that has been read, and how one is found among a sheet's rows."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bigotok.errors import BigotokError
 
@@ -17,9 +18,20 @@ Value = str | list[str]
 Line = tuple[int, list[str]]  # its number, and its cells
 
 
+class Number(str):
+    """A JSON number, as it was written."""
+
+
 class Row(NamedTuple):
     place: str  # the file and the line, for messages
     values: dict[str, Value]  # an empty one is absent
+    record: Mapping[str, Any] | None = None  # as a format with types of its own has the row
+
+    def whole(self, columns: Iterable[str]) -> dict[str, Any]:
+        """All of the row as JSON values: untidied if it is a record, and otherwise the text of each column."""
+        if self.record is None:
+            return {name: self.values.get(name, "") for name in columns}
+        return {name: _as_json_value(value) for name, value in self.record.items()}
 
     def entries(self, column: str) -> list[str]:
         """The value as a list, of one entry if it is text."""
@@ -40,6 +52,7 @@ class Table:
     rows: list[Row]
     semicolons: bool = False  # as where the comma marks decimals
     objects: tuple[str, ...] = ()  # keys that hold objects, as JSON; their fields are columns with dotted names
+    deeper: str | None = None  # the path to records further inside, which look more like items than these
 
     def require(self, column: str) -> str:
         if (name := column_name(column)) not in (*self.columns, *self.objects):
@@ -51,6 +64,18 @@ class Table:
     @property
     def listing(self) -> str:
         return ", ".join(name[:40] for name in self.columns[:40])
+
+
+def _as_json_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _as_json_value(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_json_value, value))
+    if isinstance(value, Number):
+        return json.loads(value) if len(value) < 4000 else str(value)  # Python refuses longer integers
+    if value is None or isinstance(value, int | float):
+        return value
+    return str(value).encode(errors="replace").decode()
 
 
 def column_name(heading: str) -> str:
@@ -72,7 +97,7 @@ def header_among(lines: list[Line], is_header: IsHeader) -> int | None:
 
 def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeader, delimiter: str = "") -> Table:
     """Make a table of numbered rows, skipping empty ones and repeated headers. `unit` is "line" or "row"."""
-    tidied = ((number, [tidy(cell) for cell in cells]) for number, cells in lines)
+    tidied = ((number, [cell and tidy(cell) for cell in cells]) for number, cells in lines if any(cells))
     filled = (line for line in tidied if any(line[1]))
     if not (top := list(islice(filled, ABOVE_HEADER))):
         raise no_rows(source)
@@ -107,10 +132,14 @@ def finished(
     source: str, columns: list[str], rows: list[Row], semicolons: bool = False, objects: tuple[str, ...] = ()
 ) -> Table:
     if len(columns) > MAX_COLUMNS:
-        raise BigotokError(f"{source} has over {MAX_COLUMNS} columns. It needs a row for each item.")
+        raise too_wide(source)
     if not rows:
         raise no_rows(source)
     return Table(source, columns, rows, semicolons, objects)
+
+
+def too_wide(place: str) -> BigotokError:
+    return BigotokError(f"{place} has over {MAX_COLUMNS} columns. It needs a row for each item.")
 
 
 def no_rows(source: str) -> BigotokError:

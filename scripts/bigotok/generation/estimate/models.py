@@ -62,7 +62,7 @@ def estimate_models(study: Study, prepared: Prepared | None = None) -> Iterator[
     @cache
     def dataset(name: str) -> Dataset:
         ready = prepared.dataset(name) if prepared else None
-        return ready or study.benchmarks[name].load(study.seed, grid.exemplars(name))
+        return ready or study.benchmarks[name].dataset(study.seed, grid.exemplars(name))
 
     for name, model in study.models.items():
         pin, count = _pin_and_counter(model, prepared.pin(name) if prepared else None, grid.revision_file(name))

@@ -31,6 +31,7 @@ function side(name, result, texts) {
   if (result.tally.length) {
     box.append(element("p", `Votes: ${result.tally.map(([answer, count]) => `${count} for ${answer ?? "no answer"}`).join("; ")}`, "tally"));
   }
+  if (result.judgement) box.append(folded("The judge's reasons", result.judgement, true, false));
   result.calls.forEach((call, index) => {
     const number = result.count > 1 ? ` ${index + 1} of ${result.count}` : "";
     const answer = "answer" in call ? `: ${call.answer?.slice(0, 80) ?? "no answer"}` : "";

@@ -6,11 +6,12 @@ has no answer.
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import get_args
 
-from bigotok.benchmarks.dataset import Kind
+from bigotok.benchmarks.dataset import Item, Kind
 from bigotok.errors import unknown
 from bigotok.files.hashing import canonical
 from bigotok.scoring.extract.choice import ChoiceReader
@@ -22,19 +23,47 @@ from bigotok.scoring.extract.markers import final_text
 from bigotok.scoring.extract.number import NumberReader
 from bigotok.scoring.extract.numerals import without_dotted_thousands
 from bigotok.scoring.extract.reply import HEDGE, Reader, Reading, Statement, Verdict, retracted, statements, visible
+from bigotok.scoring.extract.sets import set_reader
 from bigotok.scoring.extract.structured import fields, last_json
 from bigotok.scoring.extract.yesno import YesNoReader
+
+_CANONICAL = re.compile(r"0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 
 
 def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -> str | None:
     """The answer that a reply gives, or None.
 
     `kind` is `number` (a canonical decimal), `choice` (the bare letter; `choices` are the options' texts),
-    `label` (one of `choices`), `yesno` (lower case; `choices` replaces the pair yes, no), `math`, `json` or `freeform`.
+    `label` (one of `choices`), `yesno` (lower case; `choices` replaces the pair yes, no), `math`, `json`, `freeform` or
+    `set` (the letters of all the options that it names, or with no `choices` its entries, with commas between).
     """
     if kind == "json":
         return last_json(final_text(text))
-    reader = _reader(kind, tuple(choices) if choices else None)
+    return _read(_reader(kind, tuple(choices) if choices else None), text, kind)
+
+
+def answer_to(item: Item, reply: str) -> str | None:
+    """The reply's answer to the item. Any `answer_pattern` must have been applied, by `narrowed`."""
+    if item.kind == "set":
+        return _read(set_reader(item.choices, by_name=_names_labels(item)), reply, "set")
+    return extract_answer(reply, item.kind, item.choices)
+
+
+def narrowed(item: Item, reply: str) -> str:
+    """The reply as the item's `answer_pattern` leaves it: what that finds, in answer tags, or else nothing."""
+    if not (item.rules and item.rules.answer_pattern):
+        return reply
+    found = item.rules.find(final_text(reply))
+    return f"<answer>{found}</answer>" if found else ""
+
+
+def _names_labels(item: Item) -> bool:
+    """Whether a set's gold is written in labels, and not in the letters of options."""
+    entries = item.gold.split(", ")
+    return all(entry in (item.choices or ()) for entry in entries) or not all(len(entry) == 1 for entry in entries)
+
+
+def _read(reader: Reader, text: str, kind: str) -> str | None:
     reply = visible(text)
     if kind == "number" and dots_mark_thousands(reply):
         reply = without_dotted_thousands(reply, certain=True)
@@ -56,14 +85,17 @@ def _stated(reader: Reader, statement: Statement) -> Reading:
 def normalise(answer: str, kind: str) -> str:
     """The form in which answers are compared and votes are counted."""
     if kind == "number":
-        return extract_answer(answer, kind) or answer
+        return answer if _CANONICAL.fullmatch(answer) else extract_answer(answer, kind) or answer
     if kind == "math":
         return normal_form(answer)
     if kind == "json":
         return canonical(fields(answer))
     if kind == "freeform" and not re.search(r"\w", answer):
         return "".join(answer.split())  # spacing between symbols means nothing
-    return " ".join(re.sub(r",(?!\d)", " ", answer).casefold().split()).rstrip(".") if kind == "freeform" else answer
+    if kind == "freeform":
+        words = re.sub(r",(?!\d)", " ", unicodedata.normalize("NFC", answer)).casefold().split()
+        return " ".join(words).rstrip(".")
+    return answer
 
 
 @lru_cache(maxsize=64)
@@ -79,6 +111,8 @@ def _reader(kind: str, choices: tuple[str, ...] | None) -> Reader:
             return LabelReader(choices)
         case "math":
             return ExpressionReader()
+        case "set":
+            return set_reader(choices, by_name=False)
         case "freeform":
             return FreeformReader()
     raise ValueError(unknown("kind of answer", kind, get_args(Kind)))

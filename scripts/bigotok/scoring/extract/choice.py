@@ -28,7 +28,7 @@ _OPENING = re.compile(
 )
 _LABEL = re.compile(
     r"""(?<![\w])[(\[]([A-Z])[)\]] | (?i:\b(?:option|choice|letter))\ \(?([A-Z]|[b-h])\b
-      | (?<![\w(])([A-Z])\)
+      | (?<![\w(])([A-Z])\) | 选项\ ?([A-Z])(?=\ ?是?(?:对|正确))
       | (?:\bis|'s|\bbe|\bchoose|\bpick|\bselect|\bwith|\bsay|\bso|\bleaves|\bnot|\bor|\beither|:|fore,)
         \ ([A-Z])(?=[.,;!]|$|\ (?:or|because)\b)
       | (?:^|(?<=,\ )|(?<=[Ss]o\ )|(?<=\bbut\ ))([A-Z])(?=\ (?:is|seems|fits)\b|\.?$|\.\ )""",

@@ -15,7 +15,8 @@ _SPAN_JOINT = re.compile(r"[*\s]*(?:,|,? ?and|,? ?or)[*\s]*")
 _LEAD = re.compile(rf"[\s:*_`]*{FILLER}[\s*`]*")
 _TEXT = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end)\{[^{}]*\}|\\[A-Za-z]+|sqrt|sin|cos|tan|cot|sec|log|inf\w*|and")
 _UNIT = re.compile(
-    r"(?<=[\d})])\s*(?:\^\{?\\circ\}?|\^\{(?:\\\w+\{)?(?:st|nd|rd|th)\}+|°|\\?%|\\(?:text|mbox|mathrm)\{[^{}\d]*\}(?:\^\{?\d\}?)?)$"
+    r"(?<=[\d})])\s*(?:\^\{?\\circ\}?|\^\{(?:\\\w+\{)?(?:st|nd|rd|th)\}+|°|\\?%"
+    r"|\\(?:text|mbox|mathrm)\{(?! ?(?:hundred|thousand|[mb]illion|trillion)\b)[^{}\d]*\}(?:\^\{?\d\}?)?)$"
 )
 
 
@@ -52,8 +53,8 @@ def normal_form(answer: str) -> str:
     """The answer without what is only layout or a unit, and a plain number as its canonical decimal."""
     text = _UNIT.sub("", _bare(answer).replace(",\\!", "").removeprefix("\\$"))
     text = re.sub(r"\\[dt]frac", r"\\frac", text)
-    plain = without_latex(join_digits(text)).strip()
-    if not re.search(r",(?!\d{3}\b)", text) and (numerals := in_digits(plain)) and numerals[0][1:] == (0, len(plain)):
+    plain = " ".join(without_latex(join_digits(text)).split())
+    if not re.search(r",(?!\d{3}\b)", text) and (numerals := in_digits(plain)) and numerals[0][1:3] == (0, len(plain)):
         return numerals[0].value
     text = re.sub(r"\\(?:left|right)(?![a-z])|\\[!,;: ]|\\(?:text\w*|mbox)\{([^{}]*)\}", r"\1", text)
     text = "".join(text.split())

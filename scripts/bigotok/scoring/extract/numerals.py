@@ -13,6 +13,8 @@ _SMALL = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {w: n for n, w in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w in enumerate(_TENS.split())}
 _SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}  # after an amount of money
+_ALL_SCALES = _SCALES | _SHORT_SCALES
 _WORD, _SCALE = "|".join(_WORDS), "|".join(_SCALES)
 _SPELLED = re.compile(
     rf"\b(?P<minus>(?:minus|negative) )?(?:{_WORD}|an? (?={_SCALE}))"
@@ -20,15 +22,16 @@ _SPELLED = re.compile(
     re.IGNORECASE,
 )
 _DIGITS = re.compile(
-    rf"""(?P<minus>(?<![\w)%])(?<!\d\ )[-–](?=[$€£¥₹.\d])|(?<=[$€£¥₹])-|\bnegative\ )?[$€£¥₹]?
+    rf"""(?P<minus>(?<![\w)%])(?<!\d\ )[-–](?=[$€£¥₹.\d])|(?<=[$€£¥₹])-|\bnegative\ )?
+         (?P<currency>[$€£¥₹])?
          (?<![A-Za-z^\d])(?<![A-Za-z]_)(?<!\^\{{)(?<!\^-)
          (?: (?:(?P<whole>\d{{1,9}})\ (?=\d\d?/))?(?P<over>\d{{1,30}})\ ?/\ ?(?P<under>\d{{1,30}})(?![.,]?\d)
            | (?P<count>\d{{0,9}})\ ?(?P<glyph>[¼-¾⅐-⅞])
            | (?P<decimal>(?:\d{{1,3}}(?:,\d\d(?=,))*(?:,\d\d\d(?!\d))+|\d{{1,100}})(?:\.\d{{1,100}})?
                        | (?<![.\w])\.\d{{1,100}})
-             (?:(?:e|\ ?[x×*]\ ?10\^\{{?)(?P<power>[-+]?\d\d?)\}}?)? )
-         (?!\d|(?:st|nd|rd|th)\b)
-         (?:\ (?P<scale>{_SCALE})\b)?""",
+             (?:(?:e|\ ?[x×*]\ ?10\^\{{?)(?P<power>[-+]?\d{{1,3}})\}}?)? )
+         (?!\d|\.\d{{101}}|(?:st|nd|rd|th)\b)
+         (?:\ (?P<scale>{_SCALE})\b | (?(currency)(?P<short_scale>k|mn?|bn?)\b) )?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _FRACTION = re.compile(r"(?:(\d) ?)?\\[dt]?frac ?(?:\{ ?(-?[\d.]+) ?\}\{ ?([\d.]+) ?\}|(\d)(\d))")
@@ -40,9 +43,11 @@ _DECIMAL_COMMA = re.compile(
 )
 _DOTTED_THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?(?![.,]?\d)")
 _ARABIC_MARKS = str.maketrans("٫٬", ".,")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 _SYMBOL = r"(?:\\(?:sqrt|pi|ln|log|sin|cos|tan)(?![a-z])|[π√]|sqrt\b|pi\b|i\b(?![. ']\w))"
 _GOES_ON = re.compile(
     rf"(?! i\b) ?(?:[-+×*/÷] ?[\d.]* ?)?{_SYMBOL}|\^(?! ?\{{?(?:\\circ|\\?o\b|°|st|nd|rd|th|\\prime))|[²³]"
+    r"|(?:[eE]| ?[x×*] ?10\^\{?)[-+]?\d"
 )
 _BEGUN = re.compile(
     rf"(?:(?:\\sqrt(?:\[\d\])?|√|\bsqrt|\\(?:ln|log|sin|cos|tan))[ {{(]*|{_SYMBOL}(?:[{{(]?\d+[}})]?)? ?[-+/] ?"
@@ -54,12 +59,14 @@ class Numeral(NamedTuple):
     value: str  # canonical
     start: int
     end: int
+    scale: int = 1  # of a word such as million, which the value includes
 
 
 def join_digits(text: str) -> str:
     """Rewrite the ways of LaTeX, typographers and other languages with digits as plain English ones."""
     if not text.isascii():
         text = re.sub(r"(?![0-9])\d", lambda m: str(unicodedata.decimal(m[0])), text).translate(_ARABIC_MARKS)
+        text = re.sub(r"(?<=\b10)[⁻⁺]?[⁰¹²³⁴-⁹]+", lambda m: f"^{{{m[0].translate(_SUPERSCRIPTS)}}}", text)
     text = re.sub(r"(?<=\d)(?:\{,\}|,\\[!,]|\\,|\\ |[\u2009\u202f\u00a0'])(?=\d{3}(?!\d))", ",", text)
     text = re.sub(r"(?<![\d.,/])\d{1,3}(?: \d{3})+(?![\d/])", lambda m: m[0].replace(" ", ","), text)
     text = without_dotted_thousands(_DECIMAL_COMMA.sub(r"\1.\2", text.replace("{,}", ",")), certain=False)
@@ -94,8 +101,9 @@ def in_digits(text: str) -> list[Numeral]:
             value = int(match["count"] or 0) + Fraction(unicodedata.numeric(match["glyph"])).limit_denominator(10)
         else:
             value = Fraction(match["decimal"].replace(",", "")) * Fraction(10) ** int(match["power"] or 0)
-        value *= _SCALES.get((match["scale"] or "").lower(), 1)
-        numerals.append(Numeral(_canonical(-value if match["minus"] else value), *match.span()))
+        scale = _ALL_SCALES.get((match["scale"] or match["short_scale"] or "").lower(), 1)
+        value *= -scale if match["minus"] else scale
+        numerals.append(Numeral(canonical_decimal(value), *match.span(), scale))
     return numerals
 
 
@@ -114,9 +122,11 @@ def in_words(text: str) -> list[Numeral]:
     return numerals
 
 
-def _canonical(value: Fraction) -> str:
-    """The value as a plain decimal. A fraction that never ends gets 16 significant digits."""
+def canonical_decimal(value: Fraction) -> str:
+    """The value as a plain decimal. A fraction that never ends gets enough digits to tell it from any other."""
     if value.denominator == 1:
         return str(value.numerator)
-    context = Context(prec=16)
+    digits = max(len(str(value.numerator)), len(str(value.denominator)))
+    ends = 10 ** value.denominator.bit_length() % value.denominator == 0
+    context = Context(prec=5 * digits if ends else max(16, 2 * digits + 2))
     return f"{context.normalize(context.divide(value.numerator, value.denominator)):f}"

@@ -1,8 +1,11 @@
 """What all kinds of answer share: the part of a reply that counts, and where it states an answer."""
 
+import json
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple, Protocol
@@ -45,6 +48,7 @@ _NOT_ASSERTED = re.compile(
     re.IGNORECASE,
 )
 _TAGS = re.compile(r"<(answer|final_answer)>((?:(?!</?\1>).){0,2000})(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+_JSON_STRING = re.compile(r'\s*"(?:\\.|[^"\\])*"')
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
 _EMPHASIS = re.compile(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>")
@@ -66,7 +70,9 @@ FILLER = (
 
 def plain_signs(text: str) -> str:
     """The text with ASCII in place of full-width characters and typographers' quotes and minus signs."""
-    return (text.replace("\r", "") if text.isascii() else text.translate(_PLAIN_SIGNS)).strip()
+    if text.isascii():
+        return text.replace("\r", "").strip()
+    return unicodedata.normalize("NFC", text).translate(_PLAIN_SIGNS).strip()
 
 
 def visible(text: str) -> str:
@@ -95,7 +101,16 @@ def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
 def _after_cues(ending: str, is_cut: bool) -> list[tuple[int, Statement]]:
     """Each cue's place, and what follows it. The first character of an ending that was cut is only its context."""
     cues = _last(CUE, ending, int(is_cut))
-    return [(cue.start(), Statement(ending[cue.end() : cue.end() + MAX_REACH], False)) for cue in cues]
+    return [(cue.start(), _statement(cue[0], ending[cue.end() : cue.end() + MAX_REACH])) for cue in cues]
+
+
+def _statement(cue: str, text: str) -> Statement:
+    """What follows a cue. The value of a JSON field has its escapes resolved, unless they are LaTeX's commands."""
+    if '"' in cue and (literal := _JSON_STRING.match(text)) and "\\" in literal[0]:
+        with suppress(ValueError):
+            if not re.search(r"[\b\f\t\r\ud800-\udfff]", value := json.loads(literal[0])):
+                return Statement(value, True)
+    return Statement(text, False)
 
 
 @lru_cache(maxsize=1024)

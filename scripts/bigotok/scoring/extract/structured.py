@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -47,5 +48,6 @@ def _fields(path: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _plain(value: Any) -> str:
-    text = " ".join((value if isinstance(value, str) else json.dumps(value)).casefold().split())
+    text = unicodedata.normalize("NFC", value) if isinstance(value, str) else json.dumps(value)
+    text = " ".join(text.casefold().split())
     return str(Decimal(text).normalize()) if _NUMBER.fullmatch(text) and len(text) < 28 else text

@@ -9,7 +9,7 @@ from bigotok.files.origin import Origin
 from bigotok.files.paths import Paths
 from bigotok.files.user_reads import files_read
 from bigotok.scoring import ScorerChoice
-from bigotok.scoring.self_check import GoldCheck, self_check
+from bigotok.scoring.self_check import GoldCheck, check_golds
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,11 @@ def prepare_benchmark(
     check_fingerprint: str,
 ) -> None:
     """Write the benchmark, and the record of its check. A judge is not asked."""
-    dataset = BENCHMARKS[task](**settings).load(seed, exemplars)
-    doubts = [] if scorer.judge else self_check(name, dataset.items, scorer.load(dataset.items))
+    benchmark = BENCHMARKS[task](**settings)
+    dataset = benchmark.dataset(seed, exemplars)
+    if scorer.file and (rows := benchmark.rows()):
+        dataset = dataset.with_items(item.model_copy(update={"row": rows[item.id]}) for item in dataset.items)
+    doubts = check_golds(name, dataset.items, scorer)
     for warning in (*dataset.provenance.warnings, *doubts):
         log.warning("%s: %s.", name, warning)
     log.info("%s: %d items, from %s.", name, len(dataset.items), dataset.provenance.source)

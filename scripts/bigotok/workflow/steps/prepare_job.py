@@ -35,6 +35,7 @@ class Grading(Frozen):
 
     cells: list[str]
     rubric: str | None
+    check_golds: bool
 
 
 def prepare_job(
@@ -62,9 +63,11 @@ def prepare_job(
     name = cells[0].model
     pin = stamped.read(paths.model(name), PinnedModel)
     datasets = {each: stamped.read(paths.benchmark(each), Dataset) for each in {cell.benchmark for cell in cells}}
+    trial = None
     if grading:
-        datasets = {each: _replies_to_grade(paths, grading, dataset) for each, dataset in datasets.items()}
-    job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets)
+        benchmark = cells[0].benchmark
+        datasets[benchmark], trial = _judges_datasets(paths, grading, datasets[benchmark])
+    job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets, trial=trial)
     recover_rescued(job.location())
     if race:
         from bigotok.race.looks import RaceJob  # slow to import, and few jobs need it
@@ -114,14 +117,17 @@ def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Or
     return job.model_copy(update={"cells": lacking})
 
 
-def _replies_to_grade(paths: Paths, grading: Grading, dataset: Dataset) -> Dataset:
-    from bigotok.generation import judging  # slow to import, and few jobs need it
+def _judges_datasets(paths: Paths, grading: Grading, dataset: Dataset) -> tuple[Dataset, Dataset | None]:
+    """The replies to grade, and those of the judge's trial if it has one."""
+    from bigotok.generation import judge_trial, judging  # slow to import, and few jobs need it
     from bigotok.scoring.cell import CALL_COLUMNS
 
     items = []
     for cell_id in grading.cells:
         items += judging.to_grade(cell_id, dataset.items, parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS))
-    return judging.judge_dataset(dataset, items, grading.rubric)
+    to_grade = judging.judge_dataset(dataset, items, grading.rubric)
+    trial = judge_trial.trial_items(dataset.items) if grading.check_golds else []
+    return to_grade, to_grade.with_items(trial) if trial else None
 
 
 def _warn_of_overrides(model: Model, cells: list[Cell]) -> None:

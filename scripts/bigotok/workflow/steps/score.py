@@ -4,11 +4,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bigotok.backends.model_files import PinnedModel
-from bigotok.benchmarks.dataset import Dataset
+from bigotok.benchmarks.dataset import Dataset, Item
+from bigotok.calls.completion import CUT_OFF
 from bigotok.calls.prices import PRICED_PARTS
 from bigotok.calls.secrets import hidden_in_model
 from bigotok.files import parquet, stamped
@@ -17,18 +19,20 @@ from bigotok.files.origin import Order, Origin, write_listing
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
 from bigotok.files.user_reads import files_read
-from bigotok.generation import call_table, judging
+from bigotok.generation import call_table, judge_trial, judging
 from bigotok.generation.bare_lengths import BareLengths
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import make_rollouts
-from bigotok.scoring import ScorerChoice, judge
+from bigotok.scoring import ScorerChoice, judge, near_misses
 from bigotok.scoring.base import Scorer, remembering
 from bigotok.scoring.cell import CALL_COLUMNS, score_cell, scorers_for, write_cell
 from bigotok.scoring.method import Method
-from bigotok.scoring.replies import whole_replies
+from bigotok.scoring.replies import whole_replies, with_opened_traces
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
 from bigotok.workflow.receipts import require_success
+
+_REPLY_COLUMNS = ["item_id", "votes", "text", "finish_reason", "opens_thinking"]
 
 
 class Scoring(Frozen):
@@ -99,6 +103,12 @@ class ScoreWriter:
         scorers = {name: self._remembering(each) for name, each in scorers.items()}
         scored = score_cell(items, calls, scorers, scoring.method)
         stamp["labels"] = self._labels(cell, scored, scorers[scoring.method.scoring].name)
+        if scoring.judge_cell:
+            stamp["labels"] |= self._trial_labels(scoring.judge_cell)
+        elif scoring.method.scoring == "standard" or items[0].rules:
+            stamp["labels"] |= self._near_miss_labels(cell, scored, scorer, scorers["standard"])
+        if not scoring.scorer.check_golds:
+            stamp["labels"]["chance"] = 0.0
         stamp |= Origin.of(fingerprint, paths, [*inputs, *files_read()]).model_dump()
         write_cell(paths.cell(cell.id), scored, stamp)
 
@@ -125,6 +135,31 @@ class ScoreWriter:
             **lengths.labels(style, k, calls),
         }
 
+    def _near_miss_labels(self, cell: Cell, scored: pa.Table, scorer: Scorer, remembered: Scorer) -> Row:
+        """Look at the first voting reply of a sample of the items. `remembered` is the scorer that has read them."""
+        if scorer.name not in near_misses.SCORERS:
+            return {}
+        items = {item.id: item for item in self._dataset.items}
+        answered = scored.filter(scored["refused"].is_null())["item_id"].to_pylist()
+        sample = pa.array(near_misses.sample(answered), pa.string())
+        replies: list[tuple[Item, str]] = []
+        for calls in with_opened_traces(parquet.RowGroups(self._paths.calls(cell.id), _REPLY_COLUMNS)):
+            voting = calls.filter(pc.and_(pc.is_in(calls["item_id"], sample), calls["votes"]))
+            _, firsts = np.unique(np.asarray(voting["item_id"]), return_index=True)
+            voting = voting.take(np.sort(firsts))
+            replies += zip(map(items.__getitem__, voting["item_id"].to_pylist()), whole_replies(voting), strict=True)
+        return near_misses.find(replies, scorer, remembered).labels()
+
+    def _trial_labels(self, judge_cell: Cell) -> Row:
+        if not self._scoring.scorer.check_golds:
+            return {}
+        identity, store = self._judges_store
+        items = judge_trial.trial_items(self._dataset.items)
+        dataset = judging.judge_dataset(self._dataset, items, self._scoring.scorer.rubric)
+        rollouts = make_rollouts([judge_cell], {judge_cell.benchmark: dataset}, identity)
+        trial = judge_trial.stored_trial(rollouts, store)
+        return {"judge_trial": trial.describe()} if trial else {}
+
     def _measure_lengths(self, item_ids: frozenset[str]) -> tuple[Dataset, BareLengths]:
         """The benchmark with only these items, of which a race has fewer than all, and the lengths of its text."""
         dataset = self._dataset.with_item_ids(item_ids)
@@ -150,9 +185,10 @@ class ScoreWriter:
 
         questions = {item.id: item.question for item in to_grade}
         last_words = judgements.filter(judgements["votes"])
+        endings = last_words.select(["item_id", "finish_reason"]).to_pylist()
         grades = {
-            questions[item_id]: judge.read_grade(reply)
-            for item_id, reply in zip(last_words["item_id"].to_pylist(), whole_replies(last_words), strict=True)
+            questions[call["item_id"]]: judge.read_grade(reply, cut_off=call["finish_reason"] in CUT_OFF)
+            for call, reply in zip(endings, whole_replies(last_words), strict=True)
         }
 
         own_ids = pc.utf8_slice_codeunits(judgements["item_id"], len(f"{cell.id}/"))

@@ -1,0 +1,16 @@
+"""A judge's reasons for its grades, from the table of its calls."""
+
+from bigotok.calls.thinking import after_thinking
+from bigotok.files import parquet
+from bigotok.files.paths import Paths
+
+
+def read_judgements(paths: Paths, cell_id: str) -> dict[str, str]:
+    """What the judge wrote on each item's first run, less its thinking. Empty if the cell has no judge."""
+    file = paths.judge_calls(cell_id)
+    if not file.exists():
+        return {}
+    texts: dict[str, list[str]] = {}
+    for call in parquet.read(file, ["item_id", "text", "opens_thinking"])[0].to_pylist():
+        texts.setdefault(call["item_id"], []).append(after_thinking(call["text"], call["opens_thinking"]) or "")
+    return {item_id: "\n\nAsked again: ".join(parts).strip() for item_id, parts in texts.items()}

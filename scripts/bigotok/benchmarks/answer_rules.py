@@ -1,0 +1,63 @@
+"""The keys of a benchmark that say where a reply's answer stands, and when a number is right (docs/scoring.md)."""
+
+import re
+from fractions import Fraction
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator
+
+from bigotok.files.frozen import Frozen
+
+Unit = Literal["thousand", "million", "billion", "trillion", "percent", "fraction"]
+_TOLERANCE = re.compile(r"(?P<absolute>±|\+/?-)? ?(?P<amount>\d*\.?\d+(?:e-\d\d?)?) ?(?P<percent>%)?")
+
+
+def _checked_pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except re.error as error:
+        raise ValueError(f"it is no regular expression ({error}). Write it in single quotes") from error
+    if not groups:
+        raise ValueError("it needs a group in brackets around the answer, as in 'Result: (.+)'")
+    return pattern
+
+
+def _checked_tolerance(value: Any) -> str:
+    tolerance = _TOLERANCE.fullmatch(str(value).strip())
+    if not tolerance or not (tolerance["absolute"] or tolerance["percent"] or Fraction(tolerance["amount"]) < 1):
+        raise ValueError("give a share of the gold, such as 1%, or an amount, such as ±0.5")
+    return tolerance[0]
+
+
+def _as_units(value: Any) -> Any:
+    return [name.removesuffix("s") for name in re.split(r"[ ,]+", value)] if isinstance(value, str) else value
+
+
+class AnswerRules(Frozen):
+    answer_pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = None
+    tolerance: Annotated[str, BeforeValidator(_checked_tolerance)] | None = None
+    unit: Annotated[tuple[Unit, ...], BeforeValidator(_as_units)] = ()  # of the golds; each may have any of several
+
+    def answer_rules(self) -> "AnswerRules | None":
+        """These keys alone, or None if none is set."""
+        rules = AnswerRules(answer_pattern=self.answer_pattern, tolerance=self.tolerance, unit=self.unit)
+        return None if rules == AnswerRules() else rules
+
+    @property
+    def relaxes_numbers(self) -> bool:
+        return bool(self.tolerance or self.unit)
+
+    def allowed_error(self, gold: Fraction, scale: Fraction) -> Fraction:
+        """How far an answer may be from the gold. An absolute tolerance is in the gold's unit, which is `scale`."""
+        if not (self.tolerance and (tolerance := _TOLERANCE.fullmatch(self.tolerance))):
+            return Fraction(0)
+        amount = Fraction(tolerance["amount"])
+        if tolerance["percent"]:
+            return abs(gold) * amount / 100
+        return amount * scale if tolerance["absolute"] else abs(gold) * amount
+
+    def find(self, text: str) -> str | None:
+        """The last match's first group that took part in it; None if the pattern does not match."""
+        matches = list(re.finditer(str(self.answer_pattern), text))
+        groups = matches[-1].groups() if matches else ()
+        return next((group for group in groups if group is not None), None)

@@ -1,0 +1,85 @@
+"""The notice that scoring may be at fault."""
+
+import gzip
+import json
+import random
+import re
+from itertools import groupby
+
+import pytest
+import yaml
+
+from bigotok.benchmarks.answer_rules import AnswerRules
+from bigotok.benchmarks.bbh import make_item
+from bigotok.benchmarks.dataset import Item
+from bigotok.scoring import load_scorer, near_misses
+from support.needs import shared
+
+EXACT = load_scorer("exact")
+OPTIONS = ("oak", "elm", "ash", "fir")
+
+
+def item(number, gold, kind, **fields):
+    return Item(id=str(number), subtask="s", position=number, question="?", gold=str(gold), kind=kind, **fields)
+
+
+@pytest.mark.parametrize(
+    ("kind", "gold", "reply", "key"),
+    [
+        ("number", lambda n: 1500 + n, lambda gold: f"It was ${gold:,} million.", "unit: million"),
+        ("number", lambda n: (n + 11) / 1000, lambda gold: f"The answer is {100 * gold:.1f}%.", "unit: fraction"),
+        ("number", lambda n: n + 10.26, lambda gold: f"The answer is {gold:.1f}.", "tolerance: 1%"),
+        (
+            "number",
+            lambda n: 1511 + n,
+            lambda gold: f"About ${gold / 1000:.2f} billion.",
+            "unit: million` and `tolerance",
+        ),
+        ("number", lambda n: n + 10, lambda gold: f"RESULT<{gold}> confidence 0.9", "answer_pattern"),
+        (
+            "choice",
+            lambda n: "ABCD"[n % 4],
+            lambda gold: f'Hm, oak or elm?\nAction: Answer("{gold}")',
+            "answer_pattern",
+        ),
+    ],
+)
+def test_the_key_that_is_named_cures_the_fault(kind, gold, reply, key):
+    choices = OPTIONS if kind == "choice" else None
+    replies = [(item(n, gold(n), kind, choices=choices), reply(gold(n))) for n in range(20)]
+    note = near_misses.find(replies, EXACT).note
+    assert f"`{key}" in note and f"the gold is “{gold(0)}”" in note
+    rules = AnswerRules(**yaml.safe_load("\n".join(re.findall(r"`(\w+: .*?)`", note))))
+    assert all(EXACT.score(each.model_copy(update={"rules": rules}), text).value for each, text in replies)
+
+
+def test_free_text_that_holds_the_gold_among_other_words_is_noticed():
+    replies = [(item(n, "Port Anne", "freeform"), "That town is called Port Anne today.") for n in range(9)]
+    assert "`scorer: f1`" in near_misses.find(replies, EXACT).note
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_guesses_that_name_every_option_and_sums_that_are_nearly_right_are_not_noticed(seed):
+    rng = random.Random(seed)
+    reviews = [
+        (
+            item(n, rng.choice("ABCD"), "choice", choices=OPTIONS),
+            " ".join(f"Maybe [{x}]?" for x in rng.sample("ABCD", 4)) + " Or none of these.",
+        )
+        for n in range(40)
+    ]
+    sums = [(item(n, gold := rng.randrange(2000), "number"), f"So {gold + rng.randint(-9, 9)}.") for n in range(40)]
+    assert (near_misses.find(reviews, EXACT).note, near_misses.find(sums, EXACT).note) == (None, None)
+
+
+@pytest.mark.parametrize("name", ["direct", "cot"])
+def test_the_recorded_replies_to_bbh_are_not_noticed_in_any_subtask(name):
+    with gzip.open(shared(f"recorded/bbh-codex/{name}.jsonl.gz")) as file:
+        rows = list(map(json.loads, file))
+    questions = (row["prompt"].rpartition("\nQ: ")[2].rpartition("\nA:")[0] for row in rows)
+    replies = [
+        (make_item(row["subtask"], row["index"], q, row["gold"]), row["response"])
+        for row, q in zip(rows, questions, strict=True)
+    ]
+    groups = [replies, *(list(group) for _, group in groupby(replies, key=lambda pair: pair[0].subtask))]
+    assert {near_misses.find(near_misses.sample(group), EXACT).note for group in groups} == {None}
