@@ -1,21 +1,22 @@
 """`bigotok import`: the whole analysis of another tool's results, with no generation."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic import ValidationError
 
 from bigotok.analysis.summary import frame_of
+from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.calls.prices import read_prices
 from bigotok.cli.out_folder import Prices, claim, write_report
 from bigotok.errors import BigotokError
 from bigotok.files.csv_writer import write_csv
-from bigotok.files.paths import CELL, DEFAULT_PRICES, folder_name
-from bigotok.importers.cells import count_tokens, write_cell
-from bigotok.importers.imported import ImportedCell
+from bigotok.files.paths import DEFAULT_PRICES
+from bigotok.importers.cells import count_tokens, set_aside_uncounted, write_cell
+from bigotok.importers.item_table import column_mapping
+from bigotok.importers.names import cell_labels
 from bigotok.importers.scoring import score_unscored
 from bigotok.importers.sources import read_source
 from bigotok.report.manifest import describe_tables, write_manifest
@@ -32,19 +33,30 @@ def command(
     filter: Annotated[str | None, typer.Option(help="Which of lm-eval's filters.")] = None,
     metric: Annotated[str | None, typer.Option(help="Which of lm-eval's metrics, or of Inspect's scorers.")] = None,
     prices: Prices = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column for a role. May be repeated.")
+    ] = None,
+    answer_pattern: Annotated[str | None, typer.Option(help="Finds the answer in replies that have no score.")] = None,
+    tolerance: Annotated[str | None, typer.Option(help="By which such a reply's number may miss, as in 1%.")] = None,
+    unit: Annotated[str | None, typer.Option(help="Of the golds, such as million.")] = None,
 ) -> None:
+    rules = _answer_rules(answer_pattern=answer_pattern, tolerance=tolerance, unit=unit or ())
+    columns = column_mapping(column or ())
     price_list = read_prices(prices := prices or DEFAULT_PRICES)
-    cells = [cell for source in sources for cell in read_source(source, filter, metric)]
+    cells = [cell for source in sources for cell in read_source(source, filter, metric, columns)]
     for cell in cells:
         if twice := [name for name, count in Counter(r.id for r in cell.results).items() if count > 1]:
             raise BigotokError(
                 f"{cell.files[0]}: {cell.strategy} has the item '{twice[0]}' twice. Keep one row for it."
             )
-        score_unscored(cell)
+        set_aside_uncounted(cell)
+        score_unscored(cell, rules)
+    if rules and not any(result.item for cell in cells for result in cell.results):
+        raise BigotokError("--answer-pattern, --tolerance and --unit are for replies with no score, and all have one.")
     measure, counted = count_tokens(cells, tokenizer)
     files = list(dict.fromkeys(file for cell in cells for file in cell.files))
     paths, rows, described = claim(out, files, unless_it_holds="prepared"), [], []
-    for cell, labels, tokens in zip(cells, _labels(cells, model, benchmark), counted, strict=True):
+    for cell, labels, tokens in zip(cells, cell_labels(cells, model, benchmark), counted, strict=True):
         rows.append(write_cell(paths, labels, cell, measure, price_list.find(labels["model"], labels["model_id"])))
         described.append(f"{rows[-1].id}: {len(cell.results)} items. Scores: {cell.scored_by}. Tokens: {tokens}.")
         print(described[-1] + "".join(f"\n  Note: {note}." for note in cell.notes))
@@ -54,18 +66,10 @@ def command(
     print(f"\n{paths.closing.read_text('utf-8')}")
 
 
-def _labels(cells: Sequence[ImportedCell], model: str | None, benchmark: str | None) -> Iterator[dict[str, Any]]:
-    """Each cell's identifying columns, with names that can be folders. A second run of one cell gets `_run2`."""
-    seen = Counter[str]()
-    for cell in cells:
-        names = {"model": _short(model or cell.model), "benchmark": benchmark or cell.benchmark}
-        labels = {key: folder_name(name, "unnamed") for key, name in (names | {"strategy": cell.strategy}).items()}
-        seen[name := CELL.format(**labels).lower()] += 1
-        labels["strategy"] += f"_run{seen[name]}" * (seen[name] > 1)
-        yield labels | {"k": cell.k, "p": cell.p, "model_id": model or cell.model, "base": "imported"}
-
-
-def _short(model: str) -> str:
-    """The model's name without its publisher, also where it is a folder of the hub's cache."""
-    cached = re.search(r"models--[^/]*--([^/]+)/snapshots/", model)
-    return cached[1] if cached else model.rstrip("/").rpartition("/")[2]
+def _answer_rules(**given: Any) -> AnswerRules | None:
+    try:
+        return AnswerRules(**given).answer_rules()
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = str(first["loc"][0]).replace("_", "-")
+        raise BigotokError(f"--{flag}: {first['msg'].removeprefix('Value error, ')}.") from error

@@ -1,5 +1,6 @@
 """`bigotok.recommend`: verdicts from a table of per-item results."""
 
+import logging
 import math
 
 import numpy as np
@@ -12,6 +13,7 @@ from bigotok.decision.evidence import gather
 from bigotok.decision.goal import Goal
 from bigotok.decision.recommendation import Recommendation, recommend_for
 
+log = logging.getLogger(__name__)
 _NEEDED = ("strategy", "item_id", "correct", "tokens_in", "tokens_out")
 _DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
 
@@ -38,6 +40,9 @@ def recommend(
     table = table.astype(dict.fromkeys(("strategy", "item_id", *_DEFAULTS), str) | {"correct": float})
     if (table.groupby(["model", "benchmark", "item_id"]).subtask.nunique() > 1).any():  # ids restart in each subtask
         table["item_id"] = table.subtask + "/" + table.item_id
+    if uncounted := int((table.tokens_in == 0).sum()):
+        log.warning("%d rows have 0 tokens, as a failed call or a cache hit has. Their items are left out.", uncounted)
+        table.loc[table.tokens_in == 0, "correct"] = math.nan
     verdicts = []
     for (model, benchmark), own in table.groupby(["model", "benchmark"], sort=False):
         groups = dict(list(own.groupby("strategy", sort=False)))

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 from bigotok.scoring import cell, outliers
 from bigotok.scoring.method import UNITS, Measure, Method
 
+_NAMED = 100  # items that are left out
+
 
 def _fractional(schema: pa.Schema) -> pa.Schema:
     """The schema with counts and scores as floats, since they may be means over repetitions."""
@@ -33,6 +36,24 @@ def _fractional(schema: pa.Schema) -> pa.Schema:
             for field in schema
         ]
     )
+
+
+def set_aside_uncounted(imported: ImportedCell) -> None:
+    """Move the items that have a call of 0 input tokens out of the results. Such a call failed or hit a cache."""
+    zeros = [result for result in imported.results if any(call.tokens_in == 0 for call in result.calls)]
+    for call in (call for result in zeros for call in result.calls if call.tokens_in == 0):
+        call.tokens_in = call.tokens_out = None
+    if not zeros or len(zeros) == len(imported.results):  # then its text may yet be counted
+        return
+    names = [result.id for result in zeros]
+    listing = ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
+    imported.notes.append(
+        f"{len(zeros)} of {len(imported.results)} items have 0 tokens, as a failed call or a cache hit has. Their cost "
+        f"is unknown, so they are left out, and strategies are compared on the rest: {listing}"
+    )
+    imported.uncounted = [replace(result, correct=None) for result in zeros]
+    left_out = set(names)
+    imported.results = [result for result in imported.results if result.id not in left_out]
 
 
 def count_tokens(cells: Sequence[ImportedCell], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
@@ -71,7 +92,7 @@ def _counted(call: ImportedCall) -> bool:
 def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measure, price: Price | None) -> SummaryRow:
     """Write the cell's three files, and return its row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
-    results = imported.results
+    results = imported.results + imported.uncounted
     rows = [row for result in results for row in _call_rows(result.id, result.calls, 1 / imported.repetitions)]
     tables = {
         "calls": pa.Table.from_pylist(rows, _fractional(call_table.SCHEMA)),
@@ -82,7 +103,9 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
         stamp = {"labels": labels, "method": method.model_dump()}
         parquet.write(getattr(paths, kind)(CELL.format(**labels)), table, table.schema, kind, stamp)
     scored = tables["cell"].to_pandas().rename(columns={"correct": "correct_imported"})
-    row = summarise_cell(labels, scored, tables["filtered"].to_pandas(), method, price)
+    scored = scored[scored.correct_imported.notna()]
+    calls = tables["filtered"].to_pandas()
+    row = summarise_cell(labels | imported.labels, scored, calls[calls.item_id.isin(scored.item_id)], method, price)
     row.looped = row.loop_tokens_saved = row.marked = math.nan
     if any(call["finish_reason"] is None for call in rows):
         row.cut_off = math.nan

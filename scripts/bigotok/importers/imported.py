@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from bigotok.benchmarks.dataset import Item
 from bigotok.calls.completion import Message
 
 
@@ -30,6 +32,7 @@ class ImportedItem:
     answer: str | None = None
     options: int | None = None
     latency: float | None = None  # seconds
+    item: Item | None = None  # as it was scored, if its source did not score it
 
 
 @dataclass
@@ -46,3 +49,5 @@ class ImportedCell:
     p: int = 1
     repetitions: int = 1  # runs of each item that are averaged, in score and in cost
     notes: list[str] = field(default_factory=list)
+    uncounted: list[ImportedItem] = field(default_factory=list)  # left out of `results`, as their tokens are unknown
+    labels: dict[str, Any] = field(default_factory=dict)  # further columns of the summary

@@ -1,17 +1,19 @@
 """A plain table with a row for each item and strategy."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from bigotok.calls.completion import Message
-from bigotok.errors import BigotokError
+from bigotok.errors import BigotokError, unknown
 from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
-from bigotok.files.tabular.table import Row, Table
+from bigotok.files.tabular.table import Row, Table, column_name
 from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
+log = logging.getLogger(__name__)
 _NAMES = {
-    "id": "item_id id item index doc_id",
+    "item_id": "item_id id item index doc_id",
     "correct": "correct is_correct score",
     "gold": "gold target expected label",
     "prompt": "prompt input",
@@ -20,7 +22,10 @@ _NAMES = {
     "tokens_out": "tokens_out output_tokens completion_tokens",
     "tokens_cached": "tokens_cached cached_tokens",
     "tokens_reasoning": "tokens_reasoning reasoning_tokens",
-    **{name: name for name in ("model", "benchmark", "strategy", "subtask", "answer", "k", "p", "unit", "latency")},
+    "model": "model model_name model_id",
+    "benchmark": "benchmark benchmark_name dataset",
+    "strategy": "strategy strategy_name",
+    **{name: name for name in ("subtask", "answer", "k", "p", "unit", "latency")},
 }
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
 _SCORES = {
@@ -29,39 +34,70 @@ _SCORES = {
 }
 
 
-def _is_header(names: Collection[str]) -> bool:
-    return sum(bool(set(aliases.split()) & set(names)) for aliases in _NAMES.values()) > 1
+def column_mapping(pairs: Sequence[str]) -> dict[str, str]:
+    """The columns that `--column ROLE=NAME` gives each role."""
+    mapping = {}
+    for pair in pairs:
+        role, _, name = pair.partition("=")
+        role = "item_id" if role == "id" else role
+        if role not in _NAMES or not name:
+            problem = unknown("role", role, _NAMES) if name else "write it as ROLE=COLUMN, such as correct=score."
+            raise BigotokError(f"--column {pair}: {problem}")
+        mapping[role] = column_name(name)
+    return mapping
 
 
-def read(file: Path) -> list[ImportedCell]:
+def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
     """Read the table's cells. With no column for the strategy, the file's name is used."""
-    table = read_table(file, _is_header)
-    reader, cells = _Rows(table), dict[tuple[str, ...], ImportedCell]()
+
+    def is_header(names: Collection[str]) -> bool:
+        return sum(name in names for name in _columns_by_role(names, mapping).values()) > 1
+
+    table = read_table(file, is_header)
+    reader = _Rows(table, mapping)
+    cells: dict[tuple[str, ...], ImportedCell] = {}
     defaults = {"model": "model", "benchmark": "benchmark", "strategy": file.name.partition(".")[0]}
     for row in table.rows:
-        model, benchmark, strategy = key = tuple(reader.text(row, role, default) for role, default in defaults.items())
+        model, benchmark, strategy = key = tuple(reader.name(row, role, default) for role, default in defaults.items())
         if key not in cells:
             k, p = (int(reader.number(row, name) or neutral) for name, neutral in (("k", 0), ("p", 1)))
             cells[key] = ImportedCell(
                 [file], model, benchmark, strategy, [], f"the column '{reader.columns.get('correct')}'", k, p
             )
         cells[key].results.append(reader.result(row, len(cells[key].results)))
-    for imported in cells.values() if "id" not in reader.columns else ():
+    for imported in cells.values() if "item_id" not in reader.columns else ():
         imported.notes.append("there is no item_id column, so items are paired by their order")
+    if unused := [name for name in table.columns if name not in reader.columns.values()]:
+        log.warning(
+            "%s: these columns are not used: %s. To give one a role, add such as --column model=%s.",
+            file,
+            ", ".join(unused[:40]),
+            unused[0],
+        )
     return list(cells.values())
 
 
+def _columns_by_role(names: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:
+    """Each role's column: the one that is mapped to it, or else the first of its usual names that is free."""
+    free = set(names) - set(mapping.values())
+    usual = {role: [name for name in aliases.split() if name in free] for role, aliases in _NAMES.items()}
+    return {role: found[0] for role, found in usual.items() if found} | dict(mapping)
+
+
 class _Rows:
-    def __init__(self, table: Table) -> None:
-        present = {role: [name for name in names.split() if name in table.columns] for role, names in _NAMES.items()}
-        self.columns = {role: table.require(names[0]) for role, names in present.items() if names}
+    def __init__(self, table: Table, mapping: Mapping[str, str]) -> None:
+        self.columns = {role: table.require(name) for role, name in _columns_by_role(table.columns, mapping).items()}
+        self._spellings: dict[tuple[str, str], str] = {}
         for what, ways in (
             ("whether each item was right", (["correct"], ["gold", "reply"])),
             ("what each item cost", (["tokens_in", "tokens_out"], ["prompt", "reply"])),
         ):
             if not any(set(way) <= set(self.columns) for way in ways):
                 needed = ", or ".join(" and ".join(way) for way in ways)
-                raise BigotokError(f"{table.source} does not say {what}. It needs {needed}; it has: {table.listing}.")
+                raise BigotokError(
+                    f"{table.source} does not say {what}. It needs {needed}; it has: {table.listing}. "
+                    f"Name a column with such as --column {ways[0][0]}=NAME."
+                )
         numeric = [self.columns[role] for role in ("correct", "latency", *_COUNTS) if role in self.columns]
         values = ((row.place, row.text(column)) for row in table.rows for column in numeric)
         self._mark = decimal_mark(values, table.semicolons, "Write numbers with no thousands separator.")
@@ -71,6 +107,17 @@ class _Rows:
         if role in self.columns and not row.text(self.columns[role]):
             raise BigotokError(f"{row.place}: '{self.columns[role]}' is empty. Fill it in, or delete the row.")
         return row.text(self.columns.get(role)) or default
+
+    def name(self, row: Row, role: str, default: str) -> str:
+        """The row's model, benchmark or strategy. Two spellings of one name could be one thing or two."""
+        name = self.text(row, role, default)
+        earlier = self._spellings.setdefault((role, " ".join(name.casefold().split())), name)
+        if name != earlier:
+            raise BigotokError(
+                f"{row.place}: the {role} '{name}' differs from '{earlier}' only in case or spacing. Spell them alike "
+                "if they are one, or rename one."
+            )
+        return name
 
     def number(self, row: Row, role: str) -> float | None:
         if not (text := row.text(self.columns.get(role))):
@@ -92,7 +139,7 @@ class _Rows:
             )
         messages = None if optional["prompt"] is None else [Message(role="user", content=optional["prompt"])]
         call = ImportedCall(messages, optional["reply"], counts[0], counts[1], counts[2], counts[3])
-        subtask, name = self.text(row, "subtask", "all"), self.text(row, "id", str(position))
+        subtask, name = self.text(row, "subtask", "all"), self.text(row, "item_id", str(position))
         whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
         gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
         answer, latency = optional["answer"] or None, self.number(row, "latency")

@@ -1,7 +1,7 @@
 """Telling which tool wrote a file, and reading it with that tool's importer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bigotok.errors import BigotokError
@@ -13,11 +13,13 @@ from bigotok.importers.imported import ImportedCell
 _IN_A_FOLDER = ("samples_*.jsonl", "*.eval", "????-??-??T*.json")
 
 
-def read_source(source: str, only_filter: str | None, metric: str | None) -> list[ImportedCell]:
+def read_source(
+    source: str, only_filter: str | None, metric: str | None, columns: Mapping[str, str]
+) -> list[ImportedCell]:
     """The cells in a file or folder. `source` is its path, or NAME=PATH to name the strategy."""
     name, _, path = ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
     samples: list[Path] = []
-    others = [cell for file in _files(Path(path)) for cell in _read(file, metric, samples)]
+    others = [cell for file in _files(Path(path)) for cell in _read(file, metric, columns, samples)]
     cells = lm_eval.read(samples, only_filter, metric) + others
     for cell in cells if name else ():
         cell.strategy = name + (str(cell.p) if len({each.p for each in cells}) > 1 else "")
@@ -36,7 +38,7 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _read(file: Path, metric: str | None, samples: list[Path]) -> Iterator[ImportedCell]:
+def _read(file: Path, metric: str | None, columns: Mapping[str, str], samples: list[Path]) -> Iterator[ImportedCell]:
     """Yield the file's cells; or add it to `samples`, if it is lm-eval's, whose files are read together."""
     suffix, first = suffix_of(file), None
     if suffix in (".json", ".jsonl") and not lm_eval.SAMPLES.fullmatch(file.name):
@@ -48,4 +50,4 @@ def _read(file: Path, metric: str | None, samples: list[Path]) -> Iterator[Impor
     elif file.suffix == ".eval" or (suffix == ".json" and "eval" in first):
         yield inspect_log.read(file, metric)
     else:
-        yield from item_table.read(file)
+        yield from item_table.read(file, columns)
