@@ -27,6 +27,7 @@ def calls(lengths):
             "repeats": 1,
             "repeats_prompt": False,
             "tokens_cached": None,
+            "tokens_cache_write": None,
             "tokens_reasoning": 0,
             "chars_in": 400,
             "max_tokens": 2000,

@@ -67,7 +67,7 @@ def test_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
     assert list(summary.calls[["expert", "debate_rounds1", "debate_rounds2"]]) == [1, 6, 9]
     assert summary.cost_usd.notna().all() and set(summary.n_items) == {26}
     assert len(server.bodies) == 26 * (5 + 5 + 1 + 9)  # the pilot's calls and shared ones were made once
-    *deciding, against_baseline, against_thresholds = commands("docs/deciding.md")
+    *deciding, against_baseline, _, _, against_thresholds = commands("docs/deciding.md")
     assert "The data cannot tell any strategy from guessing" in "".join(map(shell, deciding))
     shutil.copytree(tmp_path / "results/tickets", tmp_path / "baseline")
     shell(against_baseline)

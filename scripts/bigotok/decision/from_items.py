@@ -40,9 +40,10 @@ def recommend(
     table = table.astype(dict.fromkeys(("strategy", "item_id", *_DEFAULTS), str) | {"correct": float})
     if (table.groupby(["model", "benchmark", "item_id"]).subtask.nunique() > 1).any():  # ids restart in each subtask
         table["item_id"] = table.subtask + "/" + table.item_id
-    if uncounted := int((table.tokens_in == 0).sum()):
+    has_no_tokens = (table.tokens_in == 0) & (table.tokens_out == 0)
+    if uncounted := int(has_no_tokens.sum()):
         log.warning("%d rows have 0 tokens, as a failed call or a cache hit has. Their items are left out.", uncounted)
-        table.loc[table.tokens_in == 0, "correct"] = math.nan
+        table.loc[has_no_tokens, "correct"] = math.nan
     verdicts = []
     for (model, benchmark), own in table.groupby(["model", "benchmark"], sort=False):
         groups = dict(list(own.groupby("strategy", sort=False)))
