@@ -1,5 +1,7 @@
 """Studies whose truth is known: items of differing difficulty, on which strategies' results are correlated."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -30,6 +32,18 @@ def as_items(correct: np.ndarray, costs: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns | {"tokens_in": 0, "tokens_out": costs.ravel()})
 
 
+def near_the_margin(
+    rng: np.random.Generator, items: int, outside: int, margin: float, *, with_equal: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and costs of a baseline, of cheaper candidates just outside the margin, and lastly of any equal one.
+
+    The baseline is 80% right. An equal candidate differs from it on a tenth of the items.
+    """
+    accuracies = [80, *[80 - margin - 0.1] * outside, *[80] * with_equal]
+    costs = [1000, *np.linspace(100, 400, outside), *[500] * with_equal]
+    return simulate(rng, accuracies, costs, items, correlation=0.9)
+
+
 def random_study(rng: np.random.Generator, kind: str) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
     """True accuracies and costs of 2 to 6 strategies, and a goal of this kind as keywords."""
     count = rng.integers(2, 7)
@@ -54,7 +68,7 @@ def truly_best(
     return int(merit.argmax()) if merit.max() > -np.inf else None
 
 
-def raced(correct: np.ndarray, costs: np.ndarray, **goal: float) -> Race:
+def raced(correct: np.ndarray, costs: np.ndarray, **goal: Any) -> Race:
     """The finished race of these results, whose strategies are named by their numbers."""
     race = Race(Goal("total", **goal), correct.shape[1], 0, [str(n) for n in range(len(correct))])
     while size := race.next_look:

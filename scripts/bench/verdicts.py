@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from bench.simulated import KINDS, as_items, raced, random_study, simulate, truly_best
+from bench.simulated import KINDS, as_items, near_the_margin, raced, random_study, simulate, truly_best
 from bigotok import recommend
 from bigotok.analysis.summary_files import PUBLISHED
 
@@ -51,7 +51,22 @@ def races(cells: pd.DataFrame, goal: dict[str, float]) -> tuple[str, str]:
     return f"{np.median(savings):.1f}", f"{np.mean(agreed):.0%}"
 
 
+def against_a_baseline(items: int, candidates: int) -> tuple[str, str]:
+    """How often a pick is outside a margin of 3 when all candidates are, and how often an equal one is found."""
+    rng = np.random.default_rng(0)
+
+    def picks(outside: int, *, with_equal: bool) -> list[str | None]:
+        tables = (as_items(*near_the_margin(rng, items, outside, 3, with_equal=with_equal)) for _ in range(STUDIES))
+        return [recommend(table, as_good_as="s0", margin=3)[0].strategy for table in tables]
+
+    fooled = np.mean([pick != "model/s0" for pick in picks(candidates, with_equal=False)])
+    found = np.mean([pick == f"model/s{candidates}" for pick in picks(candidates - 1, with_equal=True)])
+    return f"{fooled:.1%}", f"{found:.0%}"
+
+
 def main() -> None:
+    searches = [[size, count, *against_a_baseline(size, count)] for size in (100, 1000) for count in (1, 3, 30, 300)]
+    print(tabulate(searches, ["Items", "Candidates", "A pick outside the margin", "The equal one is found"]))
     rows = [[items, *(wrong_verdicts(items, kind) for kind in KINDS)] for items in (30, 200, 1000)]
     print(tabulate(rows, ["Wrong confident verdicts, by items", *KINDS]))
     print(f"85% is named over 88% at 30 items: {named([85, 88], 30, 's0'):.1%}")

@@ -86,17 +86,23 @@ def test_intervals_for_accuracy_and_average_tc():
 @pytest.mark.parametrize(
     ("goal", "headline"),
     [
-        ({"budget": 500}, "Use io (over 99% sure)."),
-        ({"budget": 1000}, "Use cot (over 99% sure)."),
+        ({"budget": 500}, "Use io: 60.0% right for 200 tokens an item (over 99% sure)."),
+        ({"budget": 1000}, "Use cot: 80.0% right for 900 tokens an item (over 99% sure)."),
         ({"budget": 100}, "No strategy that beats guessing fits the budget."),
-        ({"target": 20}, "Use io (over 99% sure)."),
-        ({"target": 70}, "Use cot (over 99% sure)."),
-        ({"target": 80}, "The data cannot tell between cot and sc."),
-        ({"target": 82}, "The data cannot tell whether any strategy reaches 82%."),
-        ({"target": 95}, "No strategy reaches 95%."),
-        ({"worth": 0.01}, "Use io (over 99% sure)."),
-        ({"worth": 200}, "Use cot (over 99% sure)."),
-        ({"budget": 800}, "The data cannot tell between few and io."),
+        ({"target": 20}, "Use io: 60.0% right for 200 tokens an item (over 99% sure)."),
+        ({"target": 70}, "Use cot: 80.0% right for 900 tokens an item (over 99% sure)."),
+        (
+            {"target": 80},
+            "The best guess is cot: 80.0% right for 900 tokens an item (48% sure). The data cannot tell it from sc.",
+        ),
+        ({"target": 82}, "The data cannot tell whether any strategy reaches the target."),
+        ({"target": 95}, "No strategy reaches the target."),
+        ({"worth": 0.01}, "Use io: 60.0% right for 200 tokens an item (over 99% sure)."),
+        ({"worth": 200}, "Use cot: 80.0% right for 900 tokens an item (over 99% sure)."),
+        (
+            {"budget": 800},
+            "The best guess is few: 61.0% right for 700 tokens an item (89% sure). The data cannot tell it from io.",
+        ),
     ],
 )
 def test_recommendations(goal, headline):
@@ -109,7 +115,7 @@ def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
     assert best[best.strategy == "guess"].probability_best.max() < 0.01
     assert best.groupby("worth").probability_best.sum().tolist() == pytest.approx([1] * best.worth.nunique())
     assert (
-        "Guessing scores 25.0%. Not measurably better, so ruled out: guess."
+        "Guessing scores 25.0%. These are not shown to beat guessing, and so are ruled out: guess."
         in recommend_for(found, Goal("total")).reasons
     )
     assert recommend_for(evidence(guess=(4, 0, 26)), Goal("total")).strategy is None
@@ -118,7 +124,7 @@ def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
 def test_ruling_a_close_rival_out_as_chance_does_not_make_the_leader_sure():
     advice = recommend_for(evidence(n=50, leader=(200, 0, 40), rival=(100, 30, 64)), Goal("total"))
     assert (advice.strategy, advice.decided) == ("leader", False)
-    assert "The best guess is leader" in " ".join(advice.reasons)
+    assert "The best guess is leader" in advice.headline
 
 
 def test_a_few_perfect_items_decide_nothing():

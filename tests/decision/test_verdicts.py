@@ -19,12 +19,15 @@ def agrees_with_its_reasons(verdict):
     ruled_out = re.findall(r"s\d", "".join(re.findall(r"ruled out: .*?\.", text)))
     assert not set(ruled_out) & {*verdict.remaining, *re.findall(r"s\d", verdict.headline)}
     if verdict.decided:
-        assert verdict.headline.startswith(f"Use {verdict.strategy} ") and verdict.confidence >= 0.9
+        assert verdict.headline.startswith(f"Use {verdict.strategy}: ") and verdict.confidence >= 0.9
         assert verdict.remaining == (verdict.strategy,) and "no measurable gain" not in text
     elif verdict.strategy:
-        assert "cannot tell" in verdict.headline and f"The best guess is {verdict.strategy}:" in text
-        assert set(re.findall(r"s\d", verdict.headline)) == set(verdict.remaining)
-        assert f"Choosing {verdict.strategy} risks" in text and f"About {verdict.more_items:,} more items" in text
+        assert "cannot tell" in verdict.headline and f"The best guess is {verdict.strategy}:" in verdict.headline
+        assert [row[0] for listing in verdict.listings for row in listing.rows] in (list(verdict.remaining), [])
+        assert (
+            re.search(f"(With|chance that) {verdict.strategy}", text)
+            and f"About {verdict.more_items:,} more items" in text
+        )
 
 
 def test_confident_verdicts_are_seldom_wrong_and_every_verdict_agrees_with_its_reasons():
@@ -55,7 +58,7 @@ def test_a_doubt_about_the_budget_is_named_and_the_accurate_strategy_stays_the_b
     items = table(cheap=([1] * 8 + [0] * 16, [5] * 24), good=([1] * 14 + [0] * 10, [12] * 22 + [132] * 2))
     (verdict,) = recommend(items, budget=25, rule="output")
     assert (verdict.strategy, verdict.decided) == ("s1", False)
-    assert "cost more than the budget" in str(verdict) and "whether s1 fits the budget" in str(verdict)
+    assert "costs more than the budget" in str(verdict) and "whether s1 fits the budget" in str(verdict)
 
 
 def test_the_advice_and_the_table_ask_for_the_same_items_and_a_pick_is_never_called_no_gain():
@@ -85,7 +88,11 @@ def test_a_limit_on_latency():
 
 @pytest.mark.parametrize(
     ("keys", "message"),
-    [({"target": 0.8}, "in percent"), ({"budget": 1, "worth": 1}, "at most one"), ({"rule": "money"}, "cost_usd")],
+    [
+        ({"target": 0.8}, "give a percentage"),
+        ({"budget": 1, "worth": 1}, "give one goal"),
+        ({"rule": "money"}, "cost_usd"),
+    ],
 )
 def test_what_cannot_be_meant_is_refused(keys, message):
     with pytest.raises(ValueError, match=message):

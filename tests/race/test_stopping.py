@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bench.simulated import raced, random_study, simulate, truly_best
-from bigotok.race.stopping import ERROR
+from bigotok.race.boundaries import ERROR
 
 
 @pytest.mark.parametrize("kind", ["budget", "target", "worth", "any", "all level"])
@@ -25,3 +25,35 @@ def test_equal_results_are_never_told_apart_and_cost_drops_a_strategy_at_once():
         20,
         "worse value",
     )
+
+
+def against_the_first(accuracies, costs, seed, correlation=0.8, **goal):
+    """A race of 1000 items against strategy 0, and the share of the grid's cost that it took."""
+    correct, item_costs = simulate(np.random.default_rng(seed), accuracies, costs, 1000, correlation)
+    race = raced(correct, item_costs, **{"as_good_as": "0", "margin": 5} | goal)
+    spent = sum(item_costs[int(name), : standing.items].sum() for name, standing in race.standings.items())
+    return race, spent / item_costs.sum()
+
+
+def shown(race):
+    return [name for name, bound in race.lowest_differences.items() if bound >= -race.goal.margin]
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+def test_a_race_against_a_baseline_finds_its_cheaper_equal_for_half_of_the_grids_cost(correlation):
+    races, shares = zip(
+        *(against_the_first([80, 80, 60], [10, 3, 1], seed, correlation) for seed in range(41)), strict=True
+    )
+    assert np.median(shares) <= 0.5
+    assert np.mean([shown(race) == ["1"] for race in races]) >= (0.95 if correlation else 0.75)
+
+
+def test_a_race_seldom_shows_a_candidate_that_is_just_outside_the_margin():
+    races = [against_the_first([80] + [74.9] * 4, [10, 1, 2, 3, 4], seed)[0] for seed in range(60)]
+    assert np.mean([bool(shown(race)) for race in races]) <= ERROR
+
+
+def test_a_race_against_the_best_keeps_the_leader_and_picks_the_cheapest_that_is_near_it():
+    race, share = against_the_first([60, 90, 89.5, 70], [1, 20, 5, 30], seed=0, as_good_as="best")
+    assert (race.winner, set(race.drops)) == ("2", {"0", "3"})
+    assert "1" in race.finalists and share < 0.4

@@ -22,9 +22,19 @@ def verdict(accuracies, items, **goal):
 @pytest.mark.parametrize(
     ("accuracies", "items", "goal", "expected"),
     [
-        ([30, 90], 1000, {}, ("1", True, 0.9, "Use 1 (at least 90% sure).")),
-        ([80, 80], 1000, {"target": 50}, ("0", True, 0.9, "Use 0 (at least 90% sure).")),
-        ([60, 68], 100, {}, ("1", False, None, "The whole study would pick 1 (at least 90% sure).")),
+        ([30, 90], 1000, {}, ("1", True, 0.9, "Use 1: 90.0% right for 200 tokens an item (at least 90% sure).")),
+        (
+            [80, 80],
+            1000,
+            {"target": 50},
+            ("0", True, 0.9, "Use 0: 80.0% right for 100 tokens an item (at least 90% sure)."),
+        ),
+        (
+            [60, 68],
+            100,
+            {},
+            ("1", False, None, "The whole study would pick 1: 67.8% right for 200 tokens an item (at least 90% sure)."),
+        ),
         ([30, 40], 1000, {"target": 95}, (None, False, None, "No strategy meets the goal.")),
     ],
 )
@@ -36,4 +46,4 @@ def test_a_race_that_ends_early_is_decided_only_if_its_drops_hold_on_new_items(a
 def test_a_race_that_runs_out_of_items_gets_the_ordinary_verdict():
     found = verdict([70, 70], 100)
     assert not found.decided and 0.3 < found.confidence < 0.7
-    assert found.headline.startswith("The data cannot tell between")
+    assert found.headline.endswith("The data cannot tell it from 1.")

@@ -17,6 +17,7 @@ from bigotok.analysis.cost_rules.base import Usage
 from bigotok.analysis.costs import usage_of
 from bigotok.analysis.summary import SummaryRow, frame_of
 from bigotok.analysis.token_cost import with_average_tc
+from bigotok.benchmarks.dataset import NO_REFERENCE
 from bigotok.calls.prices import PRICED_PARTS, Price
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
@@ -39,6 +40,10 @@ _ITEM_COLUMNS = [
 _CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name != "call"]
 
 _NO_GRADE = "the judge gave no grade"
+_CURES = {
+    _NO_GRADE: "See its replies under judge/, and raise its max_tokens or choose another",
+    NO_REFERENCE: "See that cell's replies under calls/, and check the benchmark's `kind` and `labels`",
+}
 log = logging.getLogger(__name__)
 
 
@@ -85,21 +90,23 @@ def _unscored(cell_files: Iterable[Path]) -> tuple[dict[tuple[str, str], dict[st
     """For each model and benchmark, why items lack a score; and for each cell in which most do, a message."""
     unscored, unusable = defaultdict[tuple[str, str], dict[str, str]](dict), {}
     for file in cell_files:
-        table, stamp = parquet.read(file, ["item_id", "correct", "refused"])
+        table, stamp = parquet.read(file, ["item_id", "correct", "refused", "flag"])
         labels, lacking = stamp["labels"], table.filter(table["correct"].is_null()).to_pylist()
-        own = {row["item_id"]: f"refused as {row['refused']}" if row.get("refused") else _NO_GRADE for row in lacking}
+        own = {row["item_id"]: _why_unscored(row) for row in lacking}
         if 2 * len(own) <= len(table):
             unscored[labels["model"], labels["benchmark"]] |= own
             continue
-        cure = (
-            "See its replies under judge/, and raise its max_tokens or choose another"
-            if _NO_GRADE in own.values()
-            else RETRY
-        )
+        cure = next((cure for reason, cure in _CURES.items() if reason in own.values()), RETRY)
         unusable[file] = (
             f"{CELL.format(**labels)} is left out, as {len(own)} of its items have no score: {_listed(own, 1)}. {cure}."
         )
     return unscored, unusable
+
+
+def _why_unscored(item: Mapping[str, Any]) -> str:
+    if item.get("refused"):
+        return f"refused as {item['refused']}"
+    return NO_REFERENCE if NO_REFERENCE in (item["flag"] or "") else _NO_GRADE
 
 
 def _listed(reasons: Mapping[str, str], most: int = 5) -> str:

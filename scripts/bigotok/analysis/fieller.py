@@ -48,13 +48,13 @@ class Difference:
     gain: float
     covariance: np.ndarray  # of those two means
     items: float  # infinite when unknown
-    freedom: float  # degrees of it
+    degrees_of_freedom: float
     level: float = 0.95
 
     @classmethod
     def paired(cls, costs: np.ndarray, points: np.ndarray, strata: np.ndarray, level: float = 0.95) -> Self:
-        covariance, freedom = covariance_of_means(np.stack([costs, points]), strata)
-        return cls(float(costs.mean()), float(points.mean()), covariance, len(costs), freedom, level)
+        covariance, degrees_of_freedom = covariance_of_means(np.stack([costs, points]), strata)
+        return cls(float(costs.mean()), float(points.mean()), covariance, len(costs), degrees_of_freedom, level)
 
     @property
     def gain_error(self) -> float:
@@ -82,12 +82,12 @@ class Difference:
 
     @property
     def _quantile(self) -> float:
-        return _t_quantile(self.freedom, self.level)
+        return _t_quantile(self.degrees_of_freedom, self.level)
 
 
 @cache
-def _t_quantile(freedom: float, level: float) -> float:
-    return float(special.stdtrit(min(freedom, 1e9), (1 + level) / 2))
+def _t_quantile(degrees_of_freedom: float, level: float) -> float:
+    return float(special.stdtrit(min(degrees_of_freedom, 1e9), (1 + level) / 2))
 
 
 def strata_of(subtasks: ArrayLike) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import pandas as pd
 
+from bigotok.analysis.agreement import as_agreement
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.big_o.variables import variables_of
 from bigotok.calls.prices import Price
@@ -87,6 +88,7 @@ class SummaryRow:
     judge_trial: str | None = None
     near_misses: Percent = nan
     near_miss_note: str | None = None
+    answer_from: str | None = None
 
     @property
     def id(self) -> str:
@@ -168,7 +170,21 @@ class Summary:
 
     @property
     def caption(self) -> str:
-        return "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
+        method = "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
+        referenced = self.frame.dropna(subset="answer_from").drop_duplicates("benchmark")
+        notes = [
+            f"On {row.benchmark}, scores are agreement with {row.answer_from}, whose answers may be wrong."
+            for row in referenced.itertuples()
+        ]
+        return " ".join([method, *notes])
+
+    def worded(self, text: str) -> str:
+        """The text, which speaks of agreement in place of accuracy if no cell was scored against golds."""
+        return as_agreement(text) if self._is_agreement else text
+
+    @cached_property
+    def _is_agreement(self) -> bool:
+        return bool(self.frame.answer_from.notna().all())
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bigotok.decision.evidence import Evidence
+from bigotok.decision.evidence import ACCURACY, LATENCY_QUANTILE, Evidence
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import beats_chance
 
-NONE = -1
+NONE = -1  # in place of a strategy's index, where none meets the goal
 CHANCE_MARGIN = 5.0  # points by which a strategy that is not known to beat guessing must do so in a draw
-LATENCY_QUANTILE = 0.95
+ACCURACY_DECIMALS = 9  # to which values are rounded, so that equal ones tie
+COST_DECIMALS = 12
+_OBSERVED = 0  # the place of the observed means, before the draws
 _STEPS = (1, 1.5, 2, 3, 5, 7)
 
 
 @dataclass(frozen=True)
 class Choice:
-    best: int  # on the items that were run; NONE if no strategy meets the goal
+    best: int  # on the items that were run
     shares: np.ndarray  # of the draws in which each strategy is best, and lastly of those in which none is
     picks: np.ndarray  # the best in each draw
     in_time: np.ndarray  # (draw, strategy): whether it keeps to the limit on latency
@@ -30,56 +32,72 @@ class Choice:
 
 def choose(evidence: Evidence, goal: Goal) -> Choice:
     """The best strategy on the observed means and in each draw. Ties go to the cheaper or more accurate."""
-    # The arrays are (strategy, draw), with the observed means as draw 0. Numpy reduces a long last axis far faster.
-    accuracy = _observed_and_drawn(evidence, 0).round(9)
-    costs = _observed_and_drawn(evidence, evidence.quantity(goal.rule)).round(12)
+    accuracy = _observed_and_drawn(evidence, ACCURACY).round(ACCURACY_DECIMALS)
+    costs = _observed_and_drawn(evidence, evidence.quantity(goal.rule)).round(COST_DECIMALS)
+    in_time = _in_time(evidence, goal)
+
     # One that is not known to beat guessing is never the pick, and may still be the best.
     above_chance = beats_chance(evidence)
     allowed = above_chance[:, None] | (accuracy > np.nan_to_num(evidence.chance) + CHANCE_MARGIN)
-    allowed[:, 0] = above_chance
-    in_time = _in_time(evidence, goal)
+    allowed[:, _OBSERVED] = above_chance
     allowed &= in_time.T
-    merit, tie_break = accuracy, -costs
+
+    merit = accuracy
+    tie_break = -costs
     if goal.budget is not None:
         allowed &= costs <= goal.budget
     if goal.target is not None:
-        allowed, merit, tie_break = allowed & (accuracy >= goal.target), -costs, accuracy
+        allowed &= accuracy >= goal.target
+        merit = -costs
+        tie_break = accuracy
     if goal.worth is not None:
         merit = goal.worth * accuracy - costs  # health economics' net benefit
+
     merit = np.where(allowed, merit, -np.inf)
-    best = np.where(merit == merit.max(0), tie_break, -np.inf).argmax(0)
-    picks, outcomes = np.where(allowed.any(0), best, NONE), len(evidence.names) + 1
-    shares = np.bincount(picks[1:] % outcomes, minlength=outcomes) / len(evidence.draws)
-    return Choice(int(picks[0]), shares, picks[1:], in_time[1:])
+    leaders = np.where(merit == merit.max(axis=0), tie_break, -np.inf).argmax(axis=0)
+    picks = np.where(allowed.any(axis=0), leaders, NONE)
+    slots = len(evidence.names) + 1  # of which NONE takes the last
+    shares = np.bincount(picks[1:] % slots, minlength=slots) / len(evidence.draws)
+    return Choice(int(picks[_OBSERVED]), shares, picks[1:], in_time[1:])
 
 
 def _observed_and_drawn(evidence: Evidence, quantity: int) -> np.ndarray:
+    """One quantity by (strategy, draw), with the observed means first. Numpy is far faster along a long last axis."""
     return np.ascontiguousarray(np.vstack([evidence.means[quantity], evidence.draws[:, quantity]]).T)
 
 
 def _in_time(evidence: Evidence, goal: Goal) -> np.ndarray:
     """Whether each strategy keeps to the goal's latency: as observed, and then in each draw."""
     within = np.ones((1 + len(evidence.draws), len(evidence.names)), bool)
+    if goal.max_latency is None:
+        return within
     rng = np.random.default_rng(2)
-    for index, seconds in enumerate(evidence.latency or () if goal.max_latency is not None else ()):
-        late = int((seconds > goal.max_latency).sum())
-        within[0, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
-        if late:
-            within[1:, index] = rng.beta(late, len(seconds) - late + 1e-9, len(within) - 1) <= 1 - LATENCY_QUANTILE
+    for index, seconds in enumerate(evidence.latency or ()):
+        within[_OBSERVED, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
+        if late := int((seconds > goal.max_latency).sum()):
+            shares_late = rng.beta(late, len(seconds) - late + 1e-9, len(evidence.draws))
+            within[1:, index] = shares_late <= 1 - LATENCY_QUANTILE
     return within
 
 
 def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:
     """The acceptability curves: how likely each strategy is the best value, by what a point is worth."""
     rows = []
-    most_expensive = float(evidence.costs(rule).max())
-    if most_expensive > 0 and not np.isnan(evidence.draws).any():
-        for worth in round_numbers(most_expensive / 2000, most_expensive * 10):
-            shares = choose(evidence, Goal(rule, worth=worth)).shares
-            rows += [(rule, worth, name, s) for name, s in zip(evidence.names, shares, strict=False) if s]
+    if evidence.costs(rule).max() > 0 and not np.isnan(evidence.draws).any():
+        for worth in usual_worths(evidence, rule):
+            shares = choose(evidence, Goal(rule, worth=worth)).shares[:NONE]
+            rows += [(rule, worth, name, share) for name, share in zip(evidence.names, shares, strict=True) if share]
     return pd.DataFrame(rows, columns=["rule", "worth", "strategy", "probability_best"])
 
 
+def usual_worths(evidence: Evidence, rule: str) -> list[float]:
+    """Round worths of a point, from where only cost counts to where only accuracy does."""
+    highest_cost = float(evidence.costs(rule).max()) or 1.0
+    return round_numbers(highest_cost / 2000, highest_cost * 10)
+
+
 def round_numbers(low: float, high: float, steps: tuple[float, ...] = _STEPS) -> list[float]:
+    """The numbers from `low` to `high` that are one of `steps` times a power of ten."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    return [number for power in powers for step in steps if low <= (number := float(f"{step}e{power}")) <= high]
+    numbers = (float(f"{step}e{power}") for power in powers for step in steps)
+    return [number for number in numbers if low <= number <= high]

@@ -1,6 +1,6 @@
 """A study's comparisons: each model's strategies on a benchmark, and all priced models against one another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,12 @@ from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.outcomes import Outcomes, read_outcomes, scored_in_all
 from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
 from bigotok.decision.evidence import Evidence, gather
+from bigotok.decision.fields import field_accuracies
+from bigotok.decision.goal import Goal, GoalError
 from bigotok.decision.pool import Pool, at_equal_cost, pool_curve, pool_of
+from bigotok.decision.recommendation import recommend_for
+from bigotok.decision.replacement import comparisons_for, replacement_for
+from bigotok.decision.verdict import Recommendation
 from bigotok.files.paths import Paths
 
 
@@ -44,6 +49,16 @@ class Comparison:
         others = {name: outcomes for name, outcomes, base in named if base != "cot_sc"}
         return _stacked([at_equal_cost(pool, others, self.evidence.rules) for pool in self._pools])
 
+    def fields(self) -> pd.DataFrame:
+        if not (self.paths and self.outcomes) or self.across_models:
+            return pd.DataFrame()
+        parts = []
+        for row, outcomes in zip(rows_of(self.cells), self.outcomes, strict=True):
+            if row.scorer == "json":
+                parts.append(field_accuracies(self.paths, row.id, outcomes.items))
+                parts[-1].insert(0, "strategy", row.strategy)
+        return _stacked(parts)
+
     def subtasks(self) -> pd.DataFrame:
         if not self.outcomes or self.across_models or len(set(self.outcomes[0].subtasks)) < 2:
             return pd.DataFrame()
@@ -68,6 +83,26 @@ def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparis
             chosen = outcomes and scored_in_all([outcomes[index] for index in own.index])
             if (evidence := gather(model, own, chosen)).rules:
                 yield Comparison(own, evidence, chosen, paths)
+
+
+def priced_cells(comparisons: Sequence[Evidence]) -> list[str]:
+    """The cells whose cost in money is known, as MODEL/STRATEGY."""
+    return [name for evidence in comparisons if "money" in evidence.rules for name in evidence.cell_names]
+
+
+def verdicts_for(goal: Goal, comparisons: Sequence[Evidence]) -> list[tuple[Evidence, Recommendation]]:
+    """The verdict of each comparison that can answer the goal."""
+    if goal.as_good_as:
+        answering = comparisons_for(goal, comparisons)
+    else:
+        answering = [evidence for evidence in comparisons if goal.rule in evidence.rules]
+    if goal.max_latency is not None and (untimed := [evidence for evidence in answering if not evidence.latency]):
+        raise GoalError(
+            f"the latency of {untimed[0].model} on {untimed[0].benchmark} is not known. Only an endpoint's calls are "
+            "timed. Name such a model, or leave out the limit on `latency`."
+        )
+    verdict_for = replacement_for if goal.as_good_as else recommend_for
+    return [(evidence, verdict_for(evidence, goal)) for evidence in answering]
 
 
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:

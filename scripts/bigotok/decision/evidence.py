@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bigotok.analysis.agreement import as_agreement
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.costs import summary_costs
@@ -15,33 +18,74 @@ from bigotok.analysis.summary import ALL_MODELS
 
 DRAWS = 2000
 PSEUDO_ITEMS = 2.0  # that each strategy alone is taken to have got right, and as many wrong, as Agresti and Coull add
-_DRAWN_AT_ONCE = 4_000_000  # items times draws
+LATENCY_QUANTILE = 0.95
+ACCURACY = 0  # its place among the quantities; the cost under each rule follows
+_WEIGHTS_AT_ONCE = 4_000_000  # items times draws, which bounds the memory
+
+
+class _Uncertainty(NamedTuple):
+    covariance: np.ndarray
+    draws: np.ndarray
+    degrees_of_freedom: float
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Means and their uncertainty. Arrays are (quantity, strategy); quantities are accuracy, then `rules`."""
+    """The strategies' means and their uncertainty. A quantity is accuracy, or the cost under one of `rules`."""
 
-    model: str
+    model: str  # or ALL_MODELS
     benchmark: str
     names: list[str]
     rules: list[str]  # those under which every strategy's cost is known
     chance: float  # NaN when unknown
-    items: np.ndarray  # NaN when unknown
-    means: np.ndarray
-    covariance: np.ndarray  # of the means: (quantity, strategy, quantity, strategy)
-    draws: np.ndarray  # of the true means, from their posterior: (draw, quantity, strategy)
-    freedom: float
-    correct: np.ndarray | None = None  # (strategy, item), where the strategies are paired
-    latency: Sequence[np.ndarray] | None = None  # each strategy's seconds for each item, if all are known
+    items: np.ndarray  # how many each strategy ran on; NaN when unknown
+    means: np.ndarray  # (quantity, strategy)
+    outcomes: Sequence[Outcomes] | None  # None for a summary table
+    standard_errors: np.ndarray | None  # of the accuracies; None if the strategies are paired item by item
+    answer_from: str | None = None  # the cell whose answers stand in for golds
+
+    @property
+    def is_paired(self) -> bool:
+        return self.standard_errors is None
 
     @property
     def method(self) -> str:
-        return "unpaired" if self.correct is None else "paired"
+        return "paired" if self.is_paired else "unpaired"
+
+    @property
+    def cell_names(self) -> list[str]:
+        """Each strategy as MODEL/STRATEGY."""
+        return self.names if self.model == ALL_MODELS else [f"{self.model}/{name}" for name in self.names]
+
+    @property
+    def first_rule(self) -> str:
+        """The rule that a reader sees first: money, where it is known."""
+        return "money" if "money" in self.rules else self.rules[0]
 
     @property
     def accuracy(self) -> np.ndarray:
-        return np.asarray(self.means[0])
+        return np.asarray(self.means[ACCURACY])
+
+    @cached_property
+    def correct(self) -> np.ndarray | None:
+        """The scores by (strategy, item), if the strategies are paired."""
+        return np.stack([cell.correct for cell in self.outcomes]) if self.outcomes and self.is_paired else None
+
+    @cached_property
+    def latency(self) -> list[np.ndarray] | None:
+        """Each strategy's seconds for each item, if all are known."""
+        timed = [cell.latency for cell in self.outcomes or () if cell.latency is not None]
+        return timed if len(timed) == len(self.names) else None
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """The covariance of the means, by (quantity, strategy, quantity, strategy)."""
+        return self._uncertainty.covariance
+
+    @property
+    def draws(self) -> np.ndarray:
+        """Draws of the true means from their posterior, by (draw, quantity, strategy)."""
+        return self._uncertainty.draws
 
     def quantity(self, rule: str) -> int:
         return 1 + self.rules.index(rule)
@@ -49,39 +93,64 @@ class Evidence:
     def costs(self, rule: str) -> np.ndarray:
         return np.asarray(self.means[self.quantity(rule)])
 
+    def latency_p95(self, index: int) -> float | None:
+        return float(np.quantile(self.latency[index], LATENCY_QUANTILE)) if self.latency else None
+
     def difference(self, rule: str, low: int | None, high: int) -> Difference:
         """The change from strategy `low` to `high`. A `low` of None stands for zero cost and zero accuracy."""
-        pair, signs = ([high], np.ones(1)) if low is None else ([low, high], np.array([-1.0, 1.0]))
-        both = [self.quantity(rule), 0]
+        pair = [high] if low is None else [low, high]
+        signs = np.array([-1.0, 1.0])[-len(pair) :]
+        both = [self.quantity(rule), ACCURACY]
         cost, gain = self.means[np.ix_(both, pair)] @ signs
         covariance = np.einsum("aibj,i,j->ab", self.covariance[np.ix_(both, pair, both, pair)], signs, signs)
         items = np.nan_to_num(self.items[pair].min(), nan=np.inf)
-        return Difference(float(cost), float(gain), covariance, float(items), self.freedom)
+        return Difference(float(cost), float(gain), covariance, float(items), self._uncertainty.degrees_of_freedom)
+
+    def worded(self, text: str) -> str:
+        """The text, which speaks of agreement in place of accuracy if there were no golds."""
+        return as_agreement(text) if self.answer_from else text
+
+    @cached_property
+    def _uncertainty(self) -> _Uncertainty:
+        if self.standard_errors is not None:
+            return _unpaired_uncertainty(self.means, self.standard_errors, self.items)
+        assert self.outcomes is not None
+        return _paired_uncertainty(self.outcomes, self.rules)
 
 
 def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None) -> Evidence:
     """Collect the evidence: paired if every cell has results for the same items, and otherwise unpaired.
 
-    Tokenizers differ, so models compete in money only.
+    `cells` are the summary's rows. Tokenizers differ, so models do not compete in tokens.
     """
-    paired = outcomes and len(outcomes[0].items) > 1 and all(o.has_items_of(outcomes[0]) for o in outcomes)
     costs = _mean_costs(outcomes) if outcomes else summary_costs(cells)
-    rules = [rule for rule in RULES if costs[rule].notna().all() and (model != ALL_MODELS or RULES[rule].unit == USD)]
-    names = list(cells.model + "/" + cells.strategy if model == ALL_MODELS else cells.strategy)
-    about = (
-        model,
-        cells.benchmark.iloc[0],
-        names,
-        rules,
-        cells.chance.max(),
-    )
-    timed = [own.latency for own in outcomes or () if own.latency is not None]
-    latency = timed if len(timed) == len(names) else None
-    if outcomes and paired:
-        items = np.full(len(names), float(len(outcomes[0].items)))
-        return Evidence(*about, items, *_paired(outcomes, rules), latency)
+    rules = [rule for rule in RULES if costs[rule].notna().all()]
+    names = cells.strategy
+    if model == ALL_MODELS:
+        rules = [rule for rule in rules if RULES[rule].unit == USD]
+        names = cells.model + "/" + cells.strategy
+
+    if outcomes and len(outcomes[0].items) > 1 and all(cell.has_items_of(outcomes[0]) for cell in outcomes):
+        items = np.full(len(cells), float(len(outcomes[0].items)))
+        accuracy = np.array([(100 * cell.correct).mean() for cell in outcomes])
+        standard_errors = None
+    else:
+        items = cells.n_items.to_numpy(float, na_value=np.nan)
+        accuracy = cells.accuracy.to_numpy(float)
+        standard_errors = _standard_errors(cells)
+
+    references = cells.reindex(columns=["answer_from"]).answer_from.dropna()
     return Evidence(
-        *about, cells.n_items.to_numpy(float, na_value=np.nan), *_unpaired(cells, costs[rules]), None, latency
+        model=model,
+        benchmark=cells.benchmark.iloc[0],
+        names=list(names),
+        rules=rules,
+        chance=cells.chance.max(),
+        items=items,
+        means=np.vstack([accuracy, costs[rules].to_numpy(float).T]),
+        outcomes=outcomes,
+        standard_errors=standard_errors,
+        answer_from=next(iter(references), None),
     )
 
 
@@ -89,33 +158,55 @@ def _mean_costs(cells: Sequence[Outcomes]) -> pd.DataFrame:
     return pd.DataFrame([{rule: outcomes.costs[rule].mean() for rule in RULES} for outcomes in cells])
 
 
-def _paired(
-    outcomes: Sequence[Outcomes], rules: list[str]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
-    correct, strata = np.stack([o.correct for o in outcomes]), strata_of(outcomes[0].subtasks)
-    values = np.stack([100 * correct, *(np.stack([o.costs[rule] for o in outcomes]) for rule in rules)])
-    shape, flat = values.shape[:2], values.reshape(-1, len(strata))
-    covariance, freedom = covariance_of_means(flat, strata)
-    draws = bayesian_bootstrap(flat, strata).reshape(-1, *shape)
-    draws[:, 0] = with_pseudo_items(draws[:, 0], len(strata))
-    return values.mean(-1), covariance.reshape(shape + shape), draws, freedom, correct
+def _standard_errors(cells: pd.DataFrame) -> np.ndarray:
+    """Each accuracy's standard error as the summary states it, or else the binomial one."""
+    items = cells.n_items.astype(float)
+    binomial = np.sqrt(cells.accuracy * (100 - cells.accuracy) / (items - 1).where(items > 1))
+    return cells.stderr.fillna(binomial).to_numpy(float)
+
+
+def _paired_uncertainty(outcomes: Sequence[Outcomes], rules: list[str]) -> _Uncertainty:
+    strata = strata_of(outcomes[0].subtasks)
+    points = [100 * cell.correct for cell in outcomes]
+    costs = [cell.costs[rule] for rule in rules for cell in outcomes]
+    values = np.stack(points + costs)
+    shape = (1 + len(rules), len(outcomes))
+    covariance, degrees_of_freedom = covariance_of_means(values, strata)
+    draws = bayesian_bootstrap(values, strata).reshape(-1, *shape)
+    draws[:, ACCURACY] = with_pseudo_items(draws[:, ACCURACY], len(strata))
+    return _Uncertainty(covariance.reshape(shape + shape), draws, degrees_of_freedom)
+
+
+def _unpaired_uncertainty(means: np.ndarray, standard_errors: np.ndarray, items: np.ndarray) -> _Uncertainty:
+    """The uncertainty of summary rows: independent normal accuracies, and costs that are taken as exact."""
+    covariance = np.zeros(means.shape * 2)
+    covariance[ACCURACY, :, ACCURACY] = np.diag(standard_errors**2)
+    draws = np.tile(means, (DRAWS, 1, 1))
+    draws[:, ACCURACY] += standard_errors * np.random.default_rng(0).standard_normal((DRAWS, len(items)))
+    counted = ~np.isnan(items)
+    draws[:, ACCURACY, counted] = with_pseudo_items(draws[:, ACCURACY, counted], items[counted])
+    degrees_of_freedom = max(1.0, items[counted].min() - 1) if counted.any() else np.inf
+    return _Uncertainty(covariance, draws, degrees_of_freedom)
 
 
 def bayesian_bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """The rows' means under seeded Dirichlet weights on the columns, within each stratum (Rubin, 1981).
 
-    Deviations are widened to the unbiased variance, which matters where a stratum has few items.
+    It keeps the pairing of strategies and the skew of token counts, and assumes no distribution. Deviations are
+    widened to the unbiased variance, which matters where a stratum has few items.
     """
-    rng, means = np.random.default_rng(0), np.tile(values.sum(1), (DRAWS, 1))
+    rng = np.random.default_rng(0)
+    totals = np.tile(values.sum(axis=1), (DRAWS, 1))
     for stratum in range(strata.max() + 1):
-        own = values[:, strata == stratum].T
-        size, step = len(own), max(1, _DRAWN_AT_ONCE // len(own))
-        centred = (own - own.mean(0)) * size * np.sqrt((size + 1) / (size - 1))
+        members = values[:, strata == stratum].T
+        size = len(members)
+        deviations = (members - members.mean(axis=0)) * size * np.sqrt((size + 1) / (size - 1))
+        step = max(1, _WEIGHTS_AT_ONCE // size)
         for start in range(0, DRAWS, step):
-            part = means[start : start + step]
-            weights = rng.standard_exponential((len(part), size))
-            part += weights @ centred / weights.sum(1, keepdims=True)
-    return np.asarray(means / len(strata))
+            batch = totals[start : start + step]
+            weights = rng.standard_exponential((len(batch), size))
+            batch += weights @ deviations / weights.sum(axis=1, keepdims=True)
+    return np.asarray(totals / len(strata))
 
 
 def with_pseudo_items(accuracies: np.ndarray, items: int | np.ndarray) -> np.ndarray:
@@ -125,17 +216,3 @@ def with_pseudo_items(accuracies: np.ndarray, items: int | np.ndarray) -> np.nda
     """
     right, wrong = np.random.default_rng(1).gamma(PSEUDO_ITEMS, size=(2, *accuracies.shape))
     return np.asarray(((items * accuracies + 100 * right) / (items + right + wrong)).clip(0, 100))
-
-
-def _unpaired(cells: pd.DataFrame, costs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Means, covariance, draws and degrees of freedom from summary rows alone. Costs are taken as exact."""
-    items = cells.n_items.astype(float)
-    binomial = np.sqrt(cells.accuracy * (100 - cells.accuracy) / (items - 1).where(items > 1))
-    errors = cells.stderr.fillna(binomial).to_numpy(float)
-    means = np.vstack([cells.accuracy, costs.to_numpy(float).T])
-    covariance, draws = np.zeros(means.shape * 2), np.tile(means, (DRAWS, 1, 1))
-    covariance[0, :, 0] = np.diag(errors**2)
-    rng, counted = np.random.default_rng(0), items.notna().to_numpy()
-    draws[:, 0] += errors * rng.standard_normal((DRAWS, len(errors)))
-    draws[:, 0, counted] = with_pseudo_items(draws[:, 0, counted], items.to_numpy()[counted])
-    return means, covariance, draws, max(1.0, items.min() - 1) if items.notna().any() else np.inf

@@ -2,92 +2,126 @@
 
 import logging
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from bigotok.analysis.chance import chance as chance_of
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.outcomes import Outcomes, if_all_known, scored_in_all
-from bigotok.decision.evidence import gather
-from bigotok.decision.goal import Goal
-from bigotok.decision.recommendation import Recommendation, recommend_for
+from bigotok.analysis.outcomes import Outcomes, scored_in_all
+from bigotok.analysis.summary import ALL_MODELS
+from bigotok.decision.comparison import verdicts_for
+from bigotok.decision.evidence import Evidence, gather
+from bigotok.decision.goal import Amount, Goal, read_goal
+from bigotok.decision.item_rows import outcomes_by_cell, require_columns, tidy_items
+from bigotok.decision.verdict import Recommendation
 
 log = logging.getLogger(__name__)
-_NEEDED = ("strategy", "item_id", "correct", "tokens_in", "tokens_out")
-_DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
+_Cells = dict[tuple[str, str], Outcomes]  # by model and strategy
 
 
 def recommend(
     items: pd.DataFrame,
     *,
-    budget: float | None = None,
-    target: float | None = None,
-    worth: float | None = None,
-    rule: str = "total",
+    budget: Amount | None = None,
+    target: Amount | None = None,
+    worth: Amount | None = None,
+    rule: str | None = None,
     max_latency: float | None = None,
     chance: float | None = None,
+    as_good_as: str | None = None,
+    margin: float | None = None,
+    cascades: bool = False,
+    per_month: float | None = None,
 ) -> list[Recommendation]:
     """A verdict for each model and benchmark, as `bigotok recommend` gives it (docs/deciding.md).
 
+    With `as_good_as`, in money, there is one for each benchmark, across models.
+
     `items` has a row for each strategy and item: strategy, item_id, correct (0 to 1), tokens_in and tokens_out. It may
-    have model, benchmark, subtask, latency (seconds), cost_usd, tokens_in_once, gold and options. Several rows for one
-    strategy and item are repeats, and are averaged. `target` and `chance`, what guessing scores, are in percent.
+    have model, benchmark, subtask, latency (seconds), cost_usd, tokens_in_once, answer, gold and options. Several rows
+    for one strategy and item are repeats, and are averaged. `target` is in percent, and so is `chance`, which is what
+    guessing scores.
     """
-    goal = Goal(rule, budget, target, worth, max_latency)
-    _check(items, goal)
-    table = items.assign(**{name: value for name, value in _DEFAULTS.items() if name not in items})
-    table = table.astype(dict.fromkeys(("strategy", "item_id", *_DEFAULTS), str) | {"correct": float})
-    if (table.groupby(["model", "benchmark", "item_id"]).subtask.nunique() > 1).any():  # ids restart in each subtask
-        table["item_id"] = table.subtask + "/" + table.item_id
-    has_no_tokens = (table.tokens_in == 0) & (table.tokens_out == 0)
-    if uncounted := int(has_no_tokens.sum()):
-        log.warning("%d rows have 0 tokens, as a failed call or a cache hit has. Their items are left out.", uncounted)
-        table.loc[has_no_tokens, "correct"] = math.nan
-    verdicts = []
-    for (model, benchmark), own in table.groupby(["model", "benchmark"], sort=False):
-        groups = dict(list(own.groupby("strategy", sort=False)))
-        outcomes = scored_in_all(list(map(_outcomes, groups.values())))
-        if not all(len(each.items) for each in outcomes):
-            raise ValueError(f"no item of {benchmark} has a score under every strategy")
-        cells = pd.DataFrame(map(_summary, outcomes)).assign(strategy=list(groups), benchmark=str(benchmark))
-        guessing = chance if chance is not None else _chance(own[own.item_id.isin(outcomes[0].items)])
-        evidence = gather(str(model), cells.assign(chance=guessing), outcomes)
-        if rule not in evidence.rules:
-            raise ValueError(f"{model} on {benchmark}: some items' costs under the rule '{rule}' are not known")
-        if max_latency is not None and evidence.latency is None:
-            raise ValueError(f"{model} on {benchmark}: max_latency needs every item's `latency`")
-        verdicts.append(recommend_for(evidence, goal))
-    return verdicts
-
-
-def _check(items: pd.DataFrame, goal: Goal) -> None:
-    goal.check()
-    if missing := [name for name in dict.fromkeys([*_NEEDED, *RULES[goal.rule].item_columns]) if name not in items]:
-        raise ValueError(f"`items` lacks the columns {', '.join(missing)}")
-    if items.empty or not items.correct.dropna().astype(float).between(0, 1).all():
-        raise ValueError("`items` needs rows, and `correct` must lie between 0 and 1")
-
-
-def _outcomes(rows: pd.DataFrame) -> Outcomes:
-    """One strategy's outcomes. Several rows of one item are repeats, and are averaged."""
-    cost_columns = {column for rule in RULES.values() for column in rule.item_columns}
-    numbers = rows.reindex(columns=["correct", "latency", *cost_columns]).astype(float)
-    means = numbers.groupby(rows.item_id.to_numpy()).mean(skipna=False)
-    return Outcomes(
-        items=means.index.to_numpy(),
-        subtasks=rows.subtask.groupby(rows.item_id.to_numpy()).first().to_numpy(),
-        correct=means.correct.to_numpy(),
-        costs={name: means[list(rule.item_columns)].to_numpy().sum(1) for name, rule in RULES.items()},
-        latency=if_all_known(means.latency.to_numpy()),
+    table = tidy_items(items)
+    goal = read_goal(
+        budget=budget,
+        target=target,
+        worth=worth,
+        rule=rule,
+        max_latency=max_latency,
+        as_good_as=as_good_as,
+        margin=margin,
+        cascades=cascades,
+        per_month=per_month,
+        priced_cells=_priced_cells(table),
     )
+    require_columns(table, [*RULES[goal.rule].item_columns, *(["answer"] if cascades else [])])
+
+    comparisons = [
+        evidence for _, rows in table.groupby("benchmark", sort=False) for evidence in _comparisons(rows, goal, chance)
+    ]
+    pairs = list(table[["model", "benchmark"]].drop_duplicates().itertuples(index=False, name=None))
+    if not goal.as_good_as:
+        comparisons.sort(key=lambda evidence: pairs.index((evidence.model, evidence.benchmark)))
+    _report_unknown_costs(comparisons, goal)
+    return [verdict for _, verdict in verdicts_for(goal, comparisons)]
 
 
-def _summary(outcomes: Outcomes) -> dict[str, float]:
+def _priced_cells(table: pd.DataFrame) -> list[str]:
+    if "cost_usd" not in table:
+        return []
+    priced = table.loc[table.cost_usd.notna(), ["model", "strategy"]].drop_duplicates()
+    return list(priced.model + "/" + priced.strategy)
+
+
+def _comparisons(rows: pd.DataFrame, goal: Goal, chance: float | None) -> Iterator[Evidence]:
+    """Yield one benchmark's evidence for each model, and across models if the goal has a baseline."""
+    cells = outcomes_by_cell(rows, with_answers=goal.cascades)
+    comparable: _Cells = {}
+    for model in rows.model.unique():
+        of_model = {key: outcomes for key, outcomes in cells.items() if key[0] == model}
+        evidence = _evidence(model, of_model, rows, chance)
+        yield evidence
+        if goal.rule in evidence.rules:
+            comparable |= of_model
+    if goal.as_good_as and len({model for model, _ in comparable}) > 1:
+        yield _evidence(ALL_MODELS, comparable, rows, chance)
+
+
+def _evidence(model: str, cells: _Cells, rows: pd.DataFrame, chance: float | None) -> Evidence:
+    benchmark = rows.benchmark.iloc[0]
+    outcomes = scored_in_all(list(cells.values()))
+    if not all(len(cell.items) for cell in outcomes):
+        raise ValueError(f"no item of {benchmark} has a score under every strategy")
+    items = rows.drop_duplicates("item_id")
+    items = items[items.item_id.isin(outcomes[0].items)].reindex(columns=["gold", "options", "subtask", "answer_from"])
+    summary = pd.DataFrame([_summary_row(*key, cell) for key, cell in zip(cells, outcomes, strict=True)])
+    summary = summary.assign(
+        benchmark=benchmark,
+        chance=chance_of(items) if chance is None else chance,
+        answer_from=items.answer_from.iloc[0],
+    )
+    return gather(model, summary, outcomes)
+
+
+def _summary_row(model: str, strategy: str, outcomes: Outcomes) -> dict[str, object]:
     count = len(outcomes.items)
     error = 100 * np.std(outcomes.correct, ddof=1) / math.sqrt(count) if count > 1 else math.nan
-    return {"n_items": count, "accuracy": 100 * outcomes.correct.mean(), "stderr": error}
+    accuracy = 100 * outcomes.correct.mean()
+    return {"model": model, "strategy": strategy, "n_items": count, "accuracy": accuracy, "stderr": error}
 
 
-def _chance(rows: pd.DataFrame) -> float:
-    return chance_of(rows.drop_duplicates("item_id").reindex(columns=["gold", "options", "subtask"]))
+def _report_unknown_costs(comparisons: list[Evidence], goal: Goal) -> None:
+    """Warn of each model whose costs are not known. Raises an error if no model's are."""
+    of_one_model = [evidence for evidence in comparisons if evidence.model != ALL_MODELS]
+    problems = [
+        f"{evidence.model} on {evidence.benchmark}: some items' costs under the rule '{goal.rule}' are not known"
+        for evidence in of_one_model
+        if goal.rule not in evidence.rules
+    ]
+    if len(problems) == len(of_one_model):
+        raise ValueError(problems[0])
+    for problem in problems:
+        log.warning("%s, so it is left out.", problem)

@@ -11,23 +11,31 @@ from scipy import special
 
 from bigotok.analysis.fieller import Difference
 from bigotok.analysis.token_cost import sign
-from bigotok.decision.evidence import Evidence
+from bigotok.decision.evidence import ACCURACY, Evidence
 
 ALPHA = 0.05
 _POWER = 0.8
+_Z = float(special.ndtri(1 - ALPHA / 2))
 
 
 @lru_cache(maxsize=8)
 def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Lower and upper bounds of each accuracy: Wilson's, or normal ones if the number of items is unknown."""
-    items, accuracy = _effective_items(evidence), evidence.accuracy
-    share, prior = accuracy / 100, special.ndtri(1 - ALPHA / 2) ** 2
+    items = _effective_items(evidence)
+    accuracy = evidence.accuracy
+    low, high = wilson_bounds(accuracy, items)
+    reach = _Z * np.sqrt(evidence.covariance[ACCURACY, :, ACCURACY].diagonal())
+    counted = ~np.isnan(items)
+    return np.where(counted, low, accuracy - reach).clip(0), np.where(counted, high, accuracy + reach)
+
+
+def wilson_bounds(accuracy: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's (1927) interval, in percent. Unlike the normal one, it holds for few items and near 0 and 100%."""
+    share = accuracy / 100
+    prior = _Z**2  # the items that it adds, half of them right
     centre = (items * share + prior / 2) / (items + prior)
     reach = np.sqrt(prior * (items * share * (1 - share) + prior / 4)) / (items + prior)
-    low, high = centre - reach, (centre + reach).clip(max=1)
-    margin = special.ndtri(1 - ALPHA / 2) * np.sqrt(evidence.covariance[0, :, 0].diagonal())
-    counted = ~np.isnan(items)
-    return np.where(counted, 100 * low, accuracy - margin).clip(0), np.where(counted, 100 * high, accuracy + margin)
+    return 100 * (centre - reach), 100 * (centre + reach).clip(max=1)
 
 
 def _effective_items(evidence: Evidence) -> np.ndarray:
@@ -152,4 +160,6 @@ def _p_value(evidence: Evidence, low: int, high: int, difference: Difference) ->
             return min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5))) if gained + lost else 1.0
     if difference.gain_error == 0:
         return float(not sign(difference.gain))
-    return 2 * float(special.stdtr(min(difference.freedom, 1e9), -abs(difference.gain) / difference.gain_error))
+    return 2 * float(
+        special.stdtr(min(difference.degrees_of_freedom, 1e9), -abs(difference.gain) / difference.gain_error)
+    )

@@ -4,48 +4,75 @@ Student's interval is too narrow when few items change: with none, it has no wid
 was not seen (Gaffke, 2005; Learned-Miller and Thomas, 2019). It adds one item with the worst possible value, gives
 all items uniformly random weights, and takes a quantile of the weighted mean. For right and wrong answers it is
 Clopper and Pearson's exact bound, and for many items it tends to Student's.
+
+This module needs numpy alone, since a race uses it inside a generation job.
 """
 
-import math
+from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
-from scipy import optimize, special
 
-_EDGE = 1e-9  # how far inside an open interval a root is looked for, as a share of its width
+_BISECTIONS = 50
+_SMALLEST_SHIFT = 1e-12  # as a share of the largest
 
 
 def lower_bound(values: np.ndarray, worst: float, alpha: float) -> float:
     """A bound that the true mean is below with probability `alpha` at most, for an `alpha` of 0.25 or less."""
-    points, counts = np.unique(np.append(values, worst), return_counts=True)
-    if len(points) == 1:
-        return worst
-    mean = float(np.average(points, weights=counts))
-    spread = math.sqrt(np.average((points - mean) ** 2, weights=counts) / counts.sum())
-    lowest = worst + _EDGE * (mean - worst)
-    highest = mean - spread / 100  # the approximation is undefined at the mean itself
-
-    def excess(bound: float) -> float:
-        return _normal_score(points - bound, counts) - float(special.ndtri(alpha))
-
-    return worst if excess(lowest) >= 0 else float(optimize.brentq(excess, lowest, highest))
+    return float(lower_bounds([values], worst, alpha)[0])
 
 
 def upper_bound(values: np.ndarray, best: float, alpha: float) -> float:
     return -lower_bound(-values, -best, alpha)
 
 
-def _normal_score(offsets: np.ndarray, counts: np.ndarray) -> float:
-    """The z whose normal tail is the probability that the weighted mean of the offsets is below zero.
+def lower_bounds(samples: Sequence[np.ndarray], worst: float, alpha: float) -> np.ndarray:
+    """The `lower_bound` of each sample, found for all of them at once."""
+    if not samples:
+        return np.zeros(0)
+    heights, counts = _tally(samples, worst)
+    bounds = np.full(len(samples), float(worst))
+    varies = heights.max(axis=1) > 0
+    bounds[varies] += _solve(heights[varies], counts[varies], NormalDist().inv_cdf(alpha))
+    return bounds
 
-    The weights are gamma variables, so Barndorff-Nielsen's saddlepoint formula gives it without simulation.
-    The offsets are sorted, the first is negative, and their mean is positive.
+
+def _tally(samples: Sequence[np.ndarray], worst: float) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each sample, with the added item: its distinct heights above the worst, and how often each occurs."""
+    tallies = [np.unique(np.append(sample - worst, 0.0), return_counts=True) for sample in samples]
+    width = max(len(distinct) for distinct, _ in tallies)
+    heights = np.zeros((len(samples), width))
+    counts = np.zeros((len(samples), width))
+    for row, (distinct, occurrences) in enumerate(tallies):
+        heights[row, : len(distinct)] = distinct
+        counts[row, : len(distinct)] = occurrences
+    return heights, counts
+
+
+def _solve(heights: np.ndarray, counts: np.ndarray, wanted_score: float) -> np.ndarray:
+    """Each row's bound that has the wanted normal score, by bisection on the logarithm of its shift."""
+    means = (heights * counts).sum(axis=1) / counts.sum(axis=1)
+    squares = (counts * (heights - means[:, None]) ** 2).sum(axis=1)
+    high = np.log(20 * np.sqrt(squares))  # at which the bound is all but the mean
+    low = high + np.log(_SMALLEST_SHIFT)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        bounds, scores = _bounds_and_scores(heights, counts, np.exp(middle))
+        is_too_high = scores > wanted_score
+        high = np.where(is_too_high, middle, high)
+        low = np.where(is_too_high, low, middle)
+    return np.asarray(bounds)
+
+
+def _bounds_and_scores(heights: np.ndarray, counts: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A bound for each row, and the z whose normal tail is the probability that the weighted mean is below it.
+
+    The weights are gamma variables, so Barndorff-Nielsen's saddlepoint formula gives z without simulation. Each
+    positive shift is the saddlepoint of one bound: the harmonic mean of the shifted heights, less the shift.
     """
-
-    def slope(tilt: float) -> float:
-        return float(np.sum(counts * offsets / (1 - tilt * offsets)))
-
-    tilt = optimize.brentq(slope, (1 - _EDGE) / offsets[0], 0, xtol=1e-15)
-    tilted = 1 - tilt * offsets
-    root = -math.sqrt(2 * np.sum(counts * np.log(tilted)))
-    scaled_tilt = tilt * math.sqrt(np.sum(counts * (offsets / tilted) ** 2))
-    return root + math.log(scaled_tilt / root) / root
+    shifted = heights + shifts[:, None]
+    harmonic_means = counts.sum(axis=1) / (counts / shifted).sum(axis=1)
+    ratios = shifted / harmonic_means[:, None]
+    root = -np.sqrt(2 * (counts * np.log(ratios)).sum(axis=1))
+    scaled_tilt = -np.sqrt((counts * (1 - 1 / ratios) ** 2).sum(axis=1))
+    return harmonic_means - shifts, root + np.log(scaled_tilt / root) / root

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bigotok.analysis.ballots import NO_ANSWER
 from bigotok.analysis.fieller import Difference, strata_of
 from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.intervals import gain_columns
@@ -30,11 +31,9 @@ class Pool:
 
 def pool_of(name: str, outcomes: Outcomes) -> Pool:
     """The pool of a self-consistency cell's chains."""
-    table = outcomes.ballots
-    assert table is not None
-    answers = table["ballots"].combine_chunks().flatten().dictionary_encode().indices.fill_null(-1).to_numpy()
-    right = table["ballots_correct"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-    return Pool(name, outcomes, subsampled(answers.reshape(len(table), -1), right.reshape(len(table), -1)))
+    assert outcomes.ballots is not None
+    answers = np.where(outcomes.ballots.answers == NO_ANSWER, -1, np.abs(outcomes.ballots.answers))
+    return Pool(name, outcomes, subsampled(answers, outcomes.ballots.correct))
 
 
 def subsampled(answers: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -1,193 +1,241 @@
-"""A recommendation in plain words. Every sentence is read off the same draws as the verdict, so they agree."""
+"""The verdict for a budget, a target, a worth or no goal. Its sentences are read off the same draws, so they agree."""
 
-import html
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.decision.choice import LATENCY_QUANTILE, NONE, Choice, choose
-from bigotok.decision.doubt import Doubt, percent
-from bigotok.decision.evidence import Evidence
+from bigotok.decision.choice import NONE, Choice, choose
+from bigotok.decision.doubt import Doubt
+from bigotok.decision.evidence import ACCURACY, Evidence
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import accuracy_bounds, beats_chance
+from bigotok.decision.verdict import MIN_ITEMS, Listing, Recommendation, percent
 
 SURE = 0.9  # the probability of being best with which a strategy is recommended outright
-_RIVAL = 0.05  # and with which it remains beside the leader
-MIN_ITEMS = 20  # below which nothing is decided
-_NAMED = 4  # remaining strategies that get a sentence each
-
-
-class Recommendation(NamedTuple):
-    """The one source of a verdict's words, for the terminal, `--json`, the page and `bigotok.recommend`."""
-
-    model: str
-    benchmark: str
-    rule: str
-    strategy: str | None  # the pick or the best guess, if any strategy meets the goal
-    confidence: float | None  # the probability that it is the best; None when that cannot be estimated
-    decided: bool
-    headline: str
-    reasons: list[str]
-    remaining: tuple[str, ...] = ()  # the strategies that may be the best
-    more_items: int | None = None  # that would about settle an undecided verdict
-
-    @property
-    def subject(self) -> str:
-        return f"{self.model} on {self.benchmark}"
-
-    @property
-    def line(self) -> str:
-        return f"{self.subject}: {self.headline}"
-
-    def __str__(self) -> str:
-        return "\n  ".join([self.line, *self.reasons])
-
-    def _repr_html_(self) -> str:
-        reasons = "".join(f"<li>{html.escape(reason)}</li>" for reason in self.reasons)
-        return f"<p><b>{html.escape(self.line)}</b></p><ul>{reasons}</ul>"
+MAY_BE_GUESSING = "not shown to beat guessing"
+_RIVAL = 0.05  # the probability of being best with which a strategy remains beside the leader
+_NAMED = 6  # strategies in one sentence or table
 
 
 def recommend_for(evidence: Evidence, goal: Goal, choice: Choice | None = None) -> Recommendation:
-    """The verdict for a goal. `choice` saves working that out again."""
+    """The verdict for a goal that has no baseline. `choice` saves working that out again."""
     return _Recommender(evidence, goal, choice or choose(evidence, goal)).recommendation()
+
+
+def standing(evidence: Evidence, goal: Goal, name: str) -> str:
+    """A strategy's accuracy and cost, as in "87.6% right for 759 tokens an item"."""
+    index = evidence.names.index(name)
+    return f"{evidence.accuracy[index]:.1f}% right for {goal.each(evidence.costs(goal.rule)[index])}"
+
+
+def accuracy_text(evidence: Evidence, index: int) -> str:
+    """A strategy's accuracy with its interval, as in "87.6 (85.7 to 89.3)"."""
+    low, high = accuracy_bounds(evidence)
+    interval = "" if math.isnan(low[index]) else f" ({low[index]:.1f} to {high[index]:.1f})"
+    return f"{evidence.accuracy[index]:.1f}{interval}"
 
 
 class _Recommender:
     def __init__(self, evidence: Evidence, goal: Goal, choice: Choice) -> None:
-        self._evidence, self._goal, self._choice = evidence, goal, choice
-        self._names, self._costs, self._best = evidence.names, evidence.costs(goal.rule), self._choice.best
-        self._eligible, (self._low, self._high) = beats_chance(evidence), accuracy_bounds(evidence)
-        self._known = not np.isnan(evidence.draws).any()
+        self._evidence = evidence
+        self._goal = goal
+        self._choice = choice
+        self._names = evidence.names
+        self._costs = evidence.costs(goal.rule)
+        self._best = choice.best
+        self._beats_chance = beats_chance(evidence)
+        self._has_probabilities = not np.isnan(evidence.draws).any()
+        self._has_enough_items = self._has_probabilities and not evidence.items.min() < MIN_ITEMS
+        self._is_sure = self._has_enough_items and choice.confidence >= SURE
+        self._rivals = self._likely_rivals() if self._has_probabilities and not self._is_sure else []
 
     def recommendation(self) -> Recommendation:
-        best, choice, target = self._best, self._choice, self._goal.target
-        enough = self._known and not self._evidence.items.min() < MIN_ITEMS
-        sure = enough and choice.confidence >= SURE
-        decided = sure and best != NONE and (target is None or bool(self._low[best] >= target))
-        remaining, more = [best] * (best != NONE), None
-        if self._known and not sure:
-            remaining += self._rivals()
-        if best == NONE:
-            headline, reasons = self._nothing_fits(remaining, sure=sure or not self._known)
-        elif not self._known:
-            headline = "The data cannot tell: it takes a standard error or a count of items for every strategy."
-            reasons = [f"The best guess is {self._about(best)}."]
+        has_pick = self._best != NONE
+        decided = self._is_sure and has_pick and self._surely_reaches_any_target()
+        remedy = None
+        if not has_pick:
+            headline, reasons = self._nothing_fits()
         elif decided:
-            headline, reasons = f"Use {self._names[best]} ({percent(choice.confidence)} sure).", self._why()
+            headline = self._decided_headline()
+            reasons = list(self._steps_around_the_pick())
+        elif not self._has_probabilities:
+            headline = f"The best guess is {self._about(self._best)}. The data cannot tell how sure that is."
+            reasons = ["That takes a standard error or a count of items for every strategy."]
         else:
-            doubt = Doubt(self._evidence, self._goal, choice, remaining[1] if remaining[1:] else None)
-            more, settling = doubt.more_items(at_least=MIN_ITEMS)
-            headline, reasons = (
-                self._undecided(remaining, enough),
-                [*self._contenders(remaining), *doubt.risks(), *settling],
-            )
-        name, confidence = (None, None) if best == NONE else (self._names[best], choice.confidence if enough else None)
-        about, names = (
-            (self._evidence.model, self._evidence.benchmark, self._goal.rule),
-            (self._names[i] for i in remaining),
-        )
-        reasons += self._ruled_out(remaining)
-        return Recommendation(*about, name, confidence, decided, headline, reasons, tuple(names), more)
+            doubt = Doubt(self._evidence, self._goal, self._choice, next(iter(self._rivals), None))
+            remedy = doubt.remedy()
+            headline = self._undecided_headline()
+            reasons = [*self._on_the_rivals(), *doubt.risks(), *([str(remedy)] if remedy else [])]
 
-    def _rivals(self) -> list[int]:
+        remaining = [self._best, *self._rivals] if has_pick else self._rivals
+        verdict = Recommendation(
+            model=self._evidence.model,
+            benchmark=self._evidence.benchmark,
+            rule=self._goal.rule,
+            strategy=self._names[self._best] if has_pick else None,
+            confidence=self._choice.confidence if has_pick and self._has_enough_items else None,
+            decided=decided,
+            headline=headline,
+            reasons=[*reasons, *self._ruled_out(remaining)],
+            remaining=tuple(self._names[index] for index in remaining),
+            more_items=remedy.items if remedy else None,
+        )
+        rows = [self._row(index) for index in remaining[:_NAMED]] if self._rivals else []
+        return verdict.finish(self._evidence, Listing.of(rows))
+
+    def _likely_rivals(self) -> list[int]:
         """The other strategies that may be the best, likeliest first."""
         shares = self._choice.shares
-        others = [int(i) for i in np.argsort(-shares[:-1], kind="stable") if i != self._best and shares[i]]
-        return [i for i in others if shares[i] >= _RIVAL] or others[: int(shares[NONE] < _RIVAL)]
+        by_share = np.argsort(-shares[:NONE], kind="stable")
+        others = [int(index) for index in by_share if index != self._best and shares[index]]
+        likely = [index for index in others if shares[index] >= _RIVAL]
+        if likely or shares[NONE] >= _RIVAL:
+            return likely
+        return others[:1]
 
-    def _why(self) -> list[str]:
-        reasons = [f"{self._about(self._best)}."]
-        candidates, accuracy = (
-            np.flatnonzero(self._eligible & self._choice.in_time.any(0)).tolist(),
-            self._evidence.accuracy,
-        )
-        if cheaper := [i for i in candidates if self._costs[i] < self._costs[self._best]]:
-            reasons.append(self._step(max(cheaper, key=accuracy.__getitem__), self._best))
-        if better := [
-            i for i in candidates if accuracy[i] > accuracy[self._best] and self._costs[i] > self._costs[self._best]
-        ]:
-            reasons.append(self._step(self._best, min(better, key=self._costs.__getitem__)))
-        return reasons
+    def _surely_reaches_any_target(self) -> bool:
+        low, _ = accuracy_bounds(self._evidence)
+        return self._goal.target is None or bool(low[self._best] >= self._goal.target)
 
-    def _undecided(self, remaining: list[int], enough: bool) -> str:
-        if not enough:
-            return (
-                f"The data cannot tell: {self._evidence.items.min():.0f} items are too few; run at least {MIN_ITEMS}."
-            )
-        *first, last = (self._names[i] for i in remaining)
-        if first:
-            return f"The data cannot tell between {', '.join(first)} and {last}."
-        return f"The data cannot tell whether {last} meets the goal."
+    def _decided_headline(self) -> str:
+        if len(self._names) > 1:
+            return f"Use {self._about(self._best)} ({percent(self._choice.confidence)} sure)."
+        headline = f"{self._about(self._best)}. It is the only strategy, so nothing was compared."
+        if self._goal.budget is not None or self._goal.target is not None:
+            headline += f" It meets the goal ({percent(self._choice.confidence)} sure)."
+        return headline
 
-    def _contenders(self, remaining: list[int]) -> Iterator[str]:
-        shares, (best, *rivals) = self._choice.shares, remaining
-        yield f"The best guess is {self._about(best)}. It is the best with a probability of {percent(shares[best])}."
-        yield from (f"With {percent(shares[i])} it is {self._about(i)}." for i in rivals[: _NAMED - 1])
+    def _undecided_headline(self) -> str:
+        guess = f"The best guess is {self._about(self._best)}"
+        if not self._has_enough_items:
+            items = self._evidence.items.min()
+            return f"{guess}. The data cannot tell: {items:.0f} items are too few; run at least {MIN_ITEMS}."
+        guess += f" ({percent(self._choice.confidence)} sure)."
+        if len(self._rivals) > 1:
+            return f"{guess} The data cannot tell it from {len(self._rivals)} rivals."
+        if self._rivals:
+            return f"{guess} The data cannot tell it from {self._names[self._rivals[0]]}."
+        return f"{guess} The data cannot tell whether it meets the goal."
+
+    def _on_the_rivals(self) -> Iterator[str]:
+        shares = self._choice.shares
+        if self._rivals:
+            runner_up = self._rivals[0]
+            chance = percent(shares[runner_up])
+            yield f"The runner-up is {self._about(runner_up)}. Its chance of being the best is {chance}."
+            if shares[runner_up] > shares[self._best]:
+                yield self._why_not_the_likelier(runner_up)
         if shares[NONE] >= _RIVAL:
-            yield f"With {percent(shares[NONE])} no strategy meets the goal."
+            yield f"The chance that no strategy meets the goal is {percent(shares[NONE])}."
 
-    def _nothing_fits(self, remaining: list[int], *, sure: bool) -> tuple[str, list[str]]:
-        accuracy, goal, candidates = self._evidence.accuracy, self._goal, np.flatnonzero(self._eligible).tolist()
-        timely = [i for i in candidates if self._choice.in_time[:, i].mean() > 0.5]
-        may = [
-            f"With a probability of {percent(self._choice.shares[i])} the best is {self._about(i)}." for i in remaining
-        ]
-        if not candidates:
-            best = self._about(int(accuracy.argmax()))
-            return "The data cannot tell any strategy from guessing.", [f"The most accurate is {best}."]
+    def _why_not_the_likelier(self, rival: int) -> str:
+        """Why the best guess is not the strategy with the highest chance."""
+        goal = self._goal
+        if not self._beats_chance[rival]:
+            why = f"it is {MAY_BE_GUESSING}"
+        elif goal.budget is not None and self._costs[rival] > goal.budget:
+            why = "it was just over the budget on these items"
+        elif goal.target is not None and self._evidence.accuracy[rival] < goal.target:
+            why = "it was just short of the target on these items"
+        else:
+            why = f"{self._names[self._best]} did better on these items. The chances are for new items"
+        return f"{self._names[rival]} has the higher chance, and is not the best guess, because {why}."
+
+    def _row(self, index: int) -> dict[str, str]:
+        rule = RULES[self._goal.rule]
+        return {
+            "Strategy": self._names[index],
+            "Chance it is best": percent(self._choice.shares[index]),
+            "Accuracy (%)": accuracy_text(self._evidence, index),
+            rule.heading: rule.number(self._costs[index]),
+            "Note": "" if self._beats_chance[index] else MAY_BE_GUESSING,
+        }
+
+    def _nothing_fits(self) -> tuple[str, list[str]]:
+        """The headline and the reasons when no strategy met the goal on the items that were run."""
+        accuracy = self._evidence.accuracy
+        eligible = np.flatnonzero(self._beats_chance).tolist()
+        if not eligible:
+            leader = int(accuracy.argmax())
+            return "The data cannot tell any strategy from guessing.", [f"The most accurate is {self._about(leader)}."]
+
+        is_sure = self._is_sure or not self._has_probabilities
+        timely = [index for index in eligible if self._choice.in_time[:, index].mean() > 0.5]
         if not timely:
-            wanted, nearest = "keeps to the limit on latency", []
-        elif goal.target is not None:
+            wanted = "keeps to the limit on latency"
+            reasons = []
+        elif self._goal.target is not None:
             leader = max(timely, key=accuracy.__getitem__)
-            wanted, nearest = f"reaches {goal.target:g}%", [f"The most accurate is {self._about(leader)}."]
-            sure = sure and not self._high[leader] >= goal.target
+            wanted = "reaches the target"
+            reasons = [f"The most accurate is {self._about(leader)}."]
+            _, high = accuracy_bounds(self._evidence)
+            is_sure = is_sure and not high[leader] >= self._goal.target
         else:
             cheapest = min(timely, key=self._costs.__getitem__)
-            wanted, nearest = "that beats guessing fits the budget", [f"The cheapest is {self._about(cheapest)}."]
-        headline = f"No strategy {wanted}." if sure else f"The data cannot tell whether any strategy {wanted}."
-        return headline, nearest + may[:_NAMED]
+            wanted = "that beats guessing fits the budget"
+            reasons = [f"The cheapest is {self._about(cheapest)}."]
+        headline = f"No strategy {wanted}." if is_sure else f"The data cannot tell whether any strategy {wanted}."
+        return headline, reasons
 
     def _about(self, index: int) -> str:
-        bounds = "" if math.isnan(self._low[index]) else f" ({self._low[index]:.1f} to {self._high[index]:.1f})"
-        cost = self._goal.each(self._costs[index])
-        return f"{self._names[index]}: {self._evidence.accuracy[index]:.1f}% right{bounds} for {cost}"
+        name = self._names[index]
+        return f"{name}: {standing(self._evidence, self._goal, name)}"
+
+    def _steps_around_the_pick(self) -> Iterator[str]:
+        """Yield what the pick buys over the best cheaper strategy, and what the next better one would buy over it."""
+        best = self._best
+        accuracy = self._evidence.accuracy
+        costs = self._costs
+        low, high = accuracy_bounds(self._evidence)
+        yield f"Its accuracy lies between {low[best]:.1f}% and {high[best]:.1f}% (a 95% interval)."
+        eligible = np.flatnonzero(self._beats_chance & self._choice.in_time.any(axis=0)).tolist()
+        if cheaper := [index for index in eligible if costs[index] < costs[best]]:
+            yield self._step(max(cheaper, key=accuracy.__getitem__), best)
+        if better := [index for index in eligible if accuracy[index] > accuracy[best] and costs[index] > costs[best]]:
+            yield self._step(best, min(better, key=costs.__getitem__))
 
     def _step(self, low: int, high: int) -> str:
         """What moving from a cheaper strategy to a more expensive one buys."""
-        amount, draws = self._goal.amount, self._evidence.draws[:, 0]
+        rule = RULES[self._goal.rule]
         difference = self._evidence.difference(self._goal.rule, low, high)
-        ratio, (least, most) = difference.ratio, difference.gain_interval
-        words = (
-            f"From {self._names[low]} to {self._names[high]}, a further {amount(difference.cost)} buys "
+        ratio = difference.ratio
+        least, most = difference.gain_interval
+        step = (
+            f"From {self._names[low]} to {self._names[high]}, a further {rule.amount(difference.cost)} buys "
             f"{difference.gain:+z.1f} points ({least:+z.1f} to {most:+z.1f})"
         )
         if difference.gain <= 0:
-            return f"{words}: {'a loss' if ratio.bounded else 'no gain so far'}."
+            return f"{step}: {'a loss' if ratio.bounded else 'no gain so far'}."
         if not ratio.bounded:
-            likely = percent(float(np.mean(draws[:, high] > draws[:, low])))
-            return f"{words}: a gain with a probability of {likely}, at about {amount(ratio.estimate)} for a point."
-        lower, upper = map(RULES[self._goal.rule].number, ratio.interval)
-        return f"{words}: each point costs {amount(ratio.estimate)} ({lower} to {upper})."
+            draws = self._evidence.draws[:, ACCURACY]
+            chance = percent(float(np.mean(draws[:, high] > draws[:, low])))
+            return f"{step}: about {rule.amount(ratio.estimate)} for a point. The chance that it is a gain is {chance}."
+        lower, upper = map(rule.number, ratio.interval)
+        return f"{step}: each point costs {rule.amount(ratio.estimate)} ({lower} to {upper})."
 
     def _ruled_out(self, remaining: list[int]) -> Iterator[str]:
-        chance, others = self._evidence.chance, [i for i in range(len(self._names)) if i not in remaining]
-        words = "What guessing scores is not known." if math.isnan(chance) else f"Guessing scores {chance:.1f}%."
-        barred = [self._names[i] for i in others if not self._eligible[i] and self._eligible.any()]
-        yield words + (f" Not measurably better, so ruled out: {_listed(barred)}." if barred else "")
-        if latency := self._evidence.latency:
-            times = {i: float(np.quantile(latency[i], LATENCY_QUANTILE)) for i in range(len(latency))}
-            if slow := [
-                f"{self._names[i]} ({times[i]:.3g} s)"
-                for i in others
-                if times[i] > (self._goal.max_latency or math.inf)
-            ]:
+        """Yield sentences on the strategies that guessing or the limit on latency rules out, and on the method."""
+        evidence = self._evidence
+        others = [index for index in range(len(self._names)) if index not in remaining]
+        if math.isnan(evidence.chance):
+            guessing = "What guessing scores is not known."
+        else:
+            guessing = f"Guessing scores {evidence.chance:.1f}%."
+        barred = [self._names[index] for index in others if not self._beats_chance[index]]
+        if barred and self._beats_chance.any():
+            guessing += f" These are {MAY_BE_GUESSING}, and so are ruled out: {_listed(barred)}."
+        yield guessing
+
+        if self._goal.max_latency is not None:
+            seconds = {self._names[index]: evidence.latency_p95(index) or 0 for index in others}
+            if slow := [f"{name} ({time:.3g} s)" for name, time in seconds.items() if time > self._goal.max_latency]:
                 yield f"Too slow at the 95th percentile: {_listed(slow)}."
-        if self._evidence.method == "unpaired":
+        if not evidence.is_paired:
             yield "These results are not paired item by item, so the intervals are unpaired and take tokens as exact."
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+    rest = len(names) - _NAMED
+    return ", ".join(names[:_NAMED]) + (f" and {rest} more" if rest > 0 else "")

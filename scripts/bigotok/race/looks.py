@@ -4,7 +4,8 @@ Calls are collected, scored and charged by the code of an ordinary run.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Self
 
@@ -22,46 +23,57 @@ from bigotok.generation.call_table import collect_calls
 from bigotok.generation.job import GenerationJob, unfinished
 from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.race.settings import RaceSettings
-from bigotok.race.stopping import Course, Race
+from bigotok.race.stopping import Course, Race, entrant_name
 from bigotok.scoring.base import remembering
 from bigotok.scoring.cell import score_cell, scorers_for
+from bigotok.scoring.reference import with_reference_answers
 from bigotok.store import Reader
 from bigotok.study.cell import Cell, uncovered
 
 log = logging.getLogger(__name__)
+_Stores = Mapping[str, Reader]  # by model
 
 
 class RaceJob(GenerationJob):
-    """A generation job that looks at its results between rounds, and goes on only with the strategies that are left."""
+    """A generation job that looks at its results between rounds, and goes on only with the entrants that are left."""
 
     settings: RaceSettings
     chance: dict[str, float]  # what guessing scores, by benchmark
+    guests: Sequence[GenerationJob] = ()  # the other endpoints of a race across models, without their datasets
 
     @classmethod
-    def of(cls, job: GenerationJob, settings: RaceSettings) -> Self:
-        """The job as a race. This runs on the submit host, which has pandas."""
+    def of(cls, jobs: Sequence[GenerationJob], settings: RaceSettings) -> Self:
+        """The jobs, which have the same datasets, as one race. This runs on the submit host, which has pandas."""
         from bigotok.analysis.chance import chance_on
 
+        host, *others = jobs
         chance = {
             name: chance_on(dataset.items) if settings.scorers[name].check_golds else 0.0
-            for name, dataset in job.datasets.items()
+            for name, dataset in host.datasets.items()
         }
-        return cls(**dict(job), settings=settings, chance=chance)
+        guests = [job.model_copy(update={"datasets": {}}) for job in others]
+        return cls(**dict(host), settings=settings, chance=chance, guests=guests)
 
-    def rounds(self, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:
+    def members(self) -> dict[str, GenerationJob]:
+        return {job.cells[0].model: job for job in (self, *self.guests)}
+
+    def rounds(self, stores: _Stores, part: int, parts: int) -> Iterator[list[Rollout]]:
         """Yield the rollouts that the next look of each benchmark's race lacks, until all races are over."""
-        races = self._races()
+        races = self._races(stores)
         while running := [looks for looks in races if looks.race.next_look]:
-            if missing := unfinished([rollout for looks in running for rollout in looks.next_rollouts()], store):
+            if missing := [rollout for looks in running for rollout in looks.missing_rollouts()]:
                 yield missing
             for looks in running:
-                looks.take(store)
+                looks.take()
                 log.info("%s", looks.news(), extra=NOTICE)
 
-    def remaining_work(self) -> Self:
-        """The most that the job may yet generate: every item of the cells that are still running."""
-        running = [looks for looks in self._replayed() if looks.race.next_look]
-        return self.model_copy(update={"cells": [cell for looks in running for cell in looks.cells_left()]})
+    def remaining_work(self) -> list[GenerationJob]:
+        """The most that each model may yet generate: every item of its cells that are still running."""
+        cells = [cell for looks in self._replayed() if looks.race.next_look for cell in looks.cells_left()]
+        return [
+            job.model_copy(update={"cells": [cell for cell in cells if cell.model == name], "datasets": self.datasets})
+            for name, job in self.members().items()
+        ]
 
     def course(self) -> Course:
         """The course of the finished race, for a job of one benchmark."""
@@ -72,105 +84,149 @@ class RaceJob(GenerationJob):
             )
         return looks.course()
 
-    def _races(self) -> list["_Looks"]:
-        return [_Looks(self, benchmark) for benchmark in dict.fromkeys(cell.benchmark for cell in self.cells)]
+    def _races(self, stores: _Stores) -> list["_Looks"]:
+        benchmarks = dict.fromkeys(cell.benchmark for job in self.members().values() for cell in job.cells)
+        return [_Looks(self, benchmark, stores) for benchmark in benchmarks]
 
     def _replayed(self) -> list["_Looks"]:
         """Each benchmark's race, as far as the store allows."""
-        store = Reader(self.location())
-        races = self._races()
+        races = self._races({name: Reader(job.location()) for name, job in self.members().items()})
         for looks in races:
-            while looks.race.next_look and not unfinished(looks.next_rollouts(), store):
-                looks.take(store)
+            while looks.race.next_look and not looks.missing_rollouts():
+                looks.take()
         return races
 
 
-class _Looks:
-    """One benchmark's race, with the results and tokens of its looks so far."""
+class _Bill:
+    """What a race has cost under one rule, with a call that several entrants share counted once."""
 
-    def __init__(self, job: RaceJob, benchmark: str) -> None:
-        self._job = job
+    def __init__(self) -> None:
+        self._by_key: dict[str, float] = {}
+        self._charged: dict[str, float] = {}  # by entrant, with its shared calls
+        self._unshared: dict[str, float] = {}  # the share of an entrant's costs that no earlier one's calls cover
+
+    @property
+    def spent(self) -> float:
+        return sum(self._by_key.values())
+
+    def add(self, entrant: str, keys: Sequence[str], costs: np.ndarray) -> None:
+        before = self.spent
+        self._by_key.update(zip(keys, costs.tolist(), strict=True))
+        self._charged[entrant] = self._charged.get(entrant, 0.0) + costs.sum()
+        self._unshared.setdefault(entrant, (self.spent - before) / (costs.sum() or 1))
+
+    def of_grid(self, race: Race) -> float:
+        """An estimate of what all items would cost under all entrants."""
+        per_item = (self._unshared[name] * cost / race.standings[name].items for name, cost in self._charged.items())
+        return sum(per_item) * race.items
+
+
+class _Looks:
+    """One benchmark's race, with the results and costs of its looks so far."""
+
+    def __init__(self, job: RaceJob, benchmark: str, stores: _Stores) -> None:
+        self._settings = job.settings
+        self._members = job.members()
+        self._stores = stores
         self._benchmark = benchmark
         self._dataset = job.datasets[benchmark]
-        self._cells = {cell.variant.name: cell for cell in job.cells if cell.benchmark == benchmark}
+        self._seed = job.cells[0].seed
         self._scorer = job.settings.scorers[benchmark].load(self._dataset.items)
-        self.race = Race(job.settings.goal, len(self._dataset.items), job.chance[benchmark], list(self._cells))
+        goal = job.settings.goal
+        cells = [cell for member in self._members.values() for cell in member.cells if cell.benchmark == benchmark]
+        self._cells = {entrant_name(goal, cell.model, cell.variant.name): cell for cell in cells}
+        self.race = Race(goal, len(self._dataset.items), job.chance[benchmark], list(self._cells))
         self._scored: dict[str, list[pa.Table]] = {name: [] for name in self._cells}
         self._calls: dict[str, list[pa.Table]] = {name: [] for name in self._cells}  # only their counts
-        self._tokens_by_key: dict[str, float] = {}
-        self._tokens_charged = dict.fromkeys(self._cells, 0.0)
-        self._unshared: dict[str, float] = {}  # the share of a cell's tokens that no earlier cell's calls cover
+        self._tokens = _Bill()
+        self._money = _Bill()
 
     def cells_left(self) -> list[Cell]:
         return [self._cells[name] for name in self.race.left]
 
-    def next_rollouts(self) -> list[Rollout]:
-        """The rollouts that the next look adds."""
-        return self._rollouts(uncovered(self.cells_left()), self._next_items())
+    def missing_rollouts(self) -> list[Rollout]:
+        """The rollouts that the next look adds, and that the store lacks."""
+        items = self._next_items()
+        missing = []
+        for model, store in self._stores.items():
+            if cells := uncovered([cell for cell in self.cells_left() if cell.model == model]):
+                missing += unfinished(self._rollouts(cells, items), store)
+        return missing
 
-    def take(self, store: Reader) -> None:
+    def take(self) -> None:
         """Score the next look's items, which the store must hold, and drop what can be dropped."""
         items = self._next_items()
-        settings = self._job.settings
-        shared = cache(remembering)
-        for cell in sorted(self.cells_left(), key=lambda cell: -cell.variant.p):
-            batches = list(collect_calls(self._rollouts([cell], items), store))
-            style = cell.variant.definition.style
+        settings = self._settings
+        if self._benchmark in settings.without_golds:
+            items = with_reference_answers(items, self._calls_of(str(settings.goal.as_good_as), items))
+        remembered = cache(remembering)
+        for name in sorted(self.race.left, key=lambda name: -self._cells[name].variant.p):
+            batches = self._calls_of(name, items)
+            style = self._cells[name].variant.definition.style
             scorers = scorers_for(self._scorer, settings.tasks[self._benchmark], style, self._dataset.items)
-            scored = score_cell(items, batches, {name: shared(each) for name, each in scorers.items()}, settings.method)
-            self._scored[cell.variant.name].append(scored.select(outcomes.ITEM_COLUMNS))
-            self._charge(cell.variant.name, pa.concat_tables(batches))
+            scorers = {scoring: remembered(scorer) for scoring, scorer in scorers.items()}
+            scored = score_cell(items, batches, scorers, settings.method)
+            self._scored[name].append(scored.select(outcomes.ITEM_COLUMNS))
+            self._charge(name, pa.concat_tables(batches))
         self.race.look(self._outcomes())
 
     def news(self) -> str:
+        """A line on the look that has just been taken."""
         race = self.race
-        progress = f"{self._job.cells[0].model} on {self._benchmark}, {race.seen} of {race.items} items."
+        models = ", ".join(dict.fromkeys(cell.model for cell in self._cells.values()))
+        progress = f"{models} on {self._benchmark}, {race.seen} of {race.items} items."
         dropped = [f"Dropped {name}: {race.drops[name].reason}." for name in race.finalists if name in race.drops]
         return " ".join([progress, *dropped, f"Left: {', '.join(race.left) or 'none'}."])
 
     def course(self) -> Course:
-        tokens_per_item = sum(
-            self._unshared[name] * self._tokens_charged[name] / self.race.standings[name].items for name in self._cells
+        is_priced = not math.isnan(self._money.spent)
+        return Course(
+            race=self.race,
+            tokens_spent=self._tokens.spent,
+            tokens_of_grid=self._tokens.of_grid(self.race),
+            usd_spent=self._money.spent if is_priced else None,
+            usd_of_grid=self._money.of_grid(self.race) if is_priced else None,
         )
-        spent = sum(self._tokens_by_key.values())
-        return Course(race=self.race, tokens_spent=spent, tokens_of_grid=tokens_per_item * self.race.items)
 
     def _next_items(self) -> list[Item]:
-        seed = self._job.cells[0].seed
-        seen = {item.id for item in stratified_sample(self._dataset.items, self.race.seen, seed)}
-        return [
-            item for item in stratified_sample(self._dataset.items, self.race.next_look, seed) if item.id not in seen
-        ]
+        items = self._dataset.items
+        seen = {item.id for item in stratified_sample(items, self.race.seen, self._seed)}
+        return [item for item in stratified_sample(items, self.race.next_look, self._seed) if item.id not in seen]
 
     def _rollouts(self, cells: Sequence[Cell], items: Sequence[Item]) -> list[Rollout]:
-        identity = self._job.pin.identity(self._job.model.decoding())
+        """The rollouts of one model's cells."""
+        identity = self._members[cells[0].model].identity()
         return make_rollouts(cells, {self._benchmark: self._dataset.with_items(items)}, identity)
 
+    def _calls_of(self, name: str, items: Sequence[Item]) -> list[pa.Table]:
+        cell = self._cells[name]
+        return list(collect_calls(self._rollouts([cell], items), self._stores[cell.model]))
+
     def _charge(self, name: str, calls: pa.Table) -> None:
-        """Keep the calls' counts, and add their tokens to the cell's and to the race's."""
+        """Keep the calls' counts, and add their tokens and money to the race's."""
         self._calls[name].append(calls.select(outcomes.CALL_COLUMNS))
-        tokens = np.nan_to_num(RULES["total"].of_calls(outcomes.usage_in(calls, self._job.settings.method.measure)))
-        spent_before = sum(self._tokens_by_key.values())
-        self._tokens_by_key.update(zip(calls["key"].to_pylist(), tokens.tolist(), strict=True))
-        self._tokens_charged[name] += tokens.sum()
-        self._unshared.setdefault(name, (sum(self._tokens_by_key.values()) - spent_before) / (tokens.sum() or 1))
+        price = self._members[self._cells[name].model].model.price
+        usage = outcomes.usage_in(calls, self._settings.method.measure, price)
+        keys = calls["key"].to_pylist()
+        self._tokens.add(name, keys, np.nan_to_num(RULES["total"].of_calls(usage)))
+        self._money.add(name, keys, RULES["money"].of_calls(usage))
 
     def _outcomes(self) -> dict[str, Outcomes]:
-        """The outcomes so far of the strategies that are left. An item that one was refused is left out for all."""
-        measure, price = self._job.settings.method.measure, self._job.model.price
-        with_refused = [
-            Outcomes.of(pa.concat_tables(self._scored[name]), pa.concat_tables(self._calls[name]), measure, price)
+        """The outcomes so far of the entrants that are left. An item that one has no score for is left out for all."""
+        with_unscored = [
+            Outcomes.of(
+                pa.concat_tables(self._scored[name]),
+                pa.concat_tables(self._calls[name]),
+                self._settings.method.measure,
+                self._members[self._cells[name].model].model.price,
+            )
             for name in self.race.left
         ]
-        by_strategy = dict(zip(self.race.left, outcomes.scored_in_all(with_refused), strict=True))
-        for name, scored in by_strategy.items():
+        by_entrant = dict(zip(self.race.left, outcomes.scored_in_all(with_unscored), strict=True))
+        rule = self.race.goal.rule
+        for name, scored in by_entrant.items():
             if len(scored.items) < min(2, self.race.next_look):
-                raise BigotokError(
-                    f"the server refuses nearly every item of {self._benchmark}. `bigotok run` says why."
-                )
-            if np.isnan(scored.costs[self.race.goal.rule]).any():
-                raise BigotokError(
-                    f"{self._cells[name].id}: its costs are not known. "
-                    "Set the model's `tokenizer`, or `measure: chars4`."
-                )
-        return by_strategy
+                raise BigotokError(f"nearly no item of {self._benchmark} gets a score. `bigotok run` says why.")
+            if np.isnan(scored.costs[rule]).any():
+                raise BigotokError(f"{self._cells[name].id}: its costs are not known. {RULES['total'].cure}.")
+        return by_entrant

@@ -1,70 +1,161 @@
-"""A finished race's verdict, and why each strategy was dropped."""
+"""A finished race's verdict, why each entrant was dropped, and what its results can say of other goals."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.summary import ALL_MODELS
 from bigotok.analysis.summary_files import read_summary
-from bigotok.decision.comparison import make_comparisons
-from bigotok.decision.doubt import percent
+from bigotok.decision.comparison import make_comparisons, verdicts_for
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.goal import Goal
-from bigotok.decision.recommendation import Recommendation, recommend_for
+from bigotok.decision.recommendation import recommend_for, standing
+from bigotok.decision.replacement import replacement_for, search_for
+from bigotok.decision.verdict import Listing, Recommendation, percent
 from bigotok.files import stamped
 from bigotok.files.paths import Paths
-from bigotok.race.stopping import ERROR, Course, Race, Standing
+from bigotok.race.boundaries import ERROR
+from bigotok.race.stopping import Course, Race, Standing
+
+_SURE = f"at least {percent(1 - ERROR)} sure"
 
 
 class FinishedRace(NamedTuple):
     course: Course
-    finalists: Evidence  # of the strategies that ran to the last look
+    finalists: Evidence  # of the entrants that ran to the last look
 
     @property
     def goal(self) -> Goal:
         return self.course.race.goal
 
-    def verdict(self) -> Recommendation:
-        """The verdict, with each drop and the saving among its reasons."""
-        race, spent, grid = self.course.race, self.course.tokens_spent, self.course.tokens_of_grid
-        verdict = race_verdict(race, self.finalists)
-        saving = (
-            f"The race took {spent:,.0f} tokens, and the whole grid would take about {grid:,.0f}: "
-            f"{grid / (spent or 1):.1f} times as many."
+    def was_run_for(self, goal: Goal) -> bool:
+        """Whether the race's verdict answers this goal. It does if the goal is the default one."""
+        if goal.as_good_as and self.goal.as_good_as and goal.may_be_baseline(self.goal.as_good_as):
+            goal = replace(goal, as_good_as=self.goal.as_good_as, per_month=self.goal.per_month)
+        return goal in (self.goal, Goal("total"))
+
+    def verdict(self, per_month: float | None = None) -> Recommendation:
+        """The verdict, with the race's saving as its first reason, and a table of the drops."""
+        race = self.course.race
+        if self.goal.as_good_as:
+            verdict = self._replacement(replace(self.goal, per_month=per_month or self.goal.per_month))
+        else:
+            verdict = race_verdict(race, self.finalists)
+        drops = Listing.of([_drop_row(race, name) for name in race.drops])
+        return verdict.revised(reasons=[self._saving(), *verdict.reasons]).finish(
+            self.finalists, *verdict.listings, drops
         )
-        return verdict._replace(reasons=[*verdict.reasons, *(_why_dropped(race, name) for name in race.drops), saving])
 
     def as_json(self) -> dict[str, Any]:
-        """The verdict's fields, with `dropped`, `items`, `tokens_spent` and `tokens_of_grid`."""
-        race = self.course.race
+        """The verdict's fields, with `dropped`, `items`, and what the race and the whole grid cost."""
+        course = self.course
+        race = course.race
         dropped = [
             {"strategy": name, **race.standings[name]._asdict(), "reason": drop.reason, "rival": drop.rival}
             for name, drop in race.drops.items()
         ]
-        return self.verdict()._asdict() | {
+        fields = self.verdict()._asdict() | {
             "dropped": dropped,
             "items": race.seen,
-            "tokens_spent": round(self.course.tokens_spent),
-            "tokens_of_grid": round(self.course.tokens_of_grid),
+            "tokens_spent": round(course.tokens_spent),
+            "tokens_of_grid": round(course.tokens_of_grid),
         }
+        if self.goal.as_good_as:
+            fields |= {"usd_spent": course.usd_spent, "usd_of_grid": course.usd_of_grid}
+        return fields
+
+    def _replacement(self, goal: Goal) -> Recommendation:
+        """The usual verdict against the baseline, with the race's own bounds, which allow for its looks."""
+        race = self.course.race
+        searched = search_for(self.finalists, goal)
+        candidates = [
+            candidate._replace(
+                lowest_difference=race.lowest_differences.get(candidate.name, candidate.lowest_difference)
+            )
+            for candidate in searched.candidates
+        ]
+        searched = searched._replace(candidates=candidates, considered=len(race.standings) - 1)
+        return replacement_for(self.finalists, goal, searched)
+
+    def _saving(self) -> str:
+        course = self.course
+        if self.goal.rule == "money" and course.usd_spent and course.usd_of_grid:
+            total = RULES["money"].total
+            spent = course.usd_spent
+            grid = course.usd_of_grid
+        else:
+            total = RULES["total"].total
+            spent = course.tokens_spent
+            grid = course.tokens_of_grid
+        return (
+            f"The race took {total(spent)}, and ended after {course.race.seen} of the {course.race.items} items. The "
+            f"whole grid would take about {total(grid)}, which is {grid / (spent or 1):.1f} times as much."
+        )
 
 
-def finished_races(paths: Paths, comparisons: Iterable[Evidence]) -> list[FinishedRace]:
-    """The race behind each comparison of a results folder, model by model. An ordinary run has none."""
-    files = {evidence: paths.course(evidence.model, evidence.benchmark) for evidence in comparisons}
-    races = [FinishedRace(stamped.read(file, Course), evidence) for evidence, file in files.items() if file.exists()]
+def finished_races(paths: Paths, comparisons: Sequence[Evidence]) -> list[FinishedRace]:
+    """The races behind the comparisons of a results folder, model by model. An ordinary run has none."""
+    races = []
+    for evidence in comparisons:
+        model = evidence.cell_names[0].partition("/")[0]
+        file = paths.course(model, evidence.benchmark)
+        if not file.exists():
+            continue
+        course = stamped.read(file, Course)
+        goal = course.race.goal
+        names = evidence.cell_names if goal.as_good_as else evidence.names
+        if set(names) == set(course.race.finalists) and goal.rule in evidence.rules:
+            races.append(FinishedRace(course, evidence))
     models = list(dict.fromkeys(race.finalists.model for race in races))
     return sorted(races, key=lambda race: models.index(race.finalists.model))
 
 
-def races_answering(goal: Goal, paths: Paths, comparisons: Iterable[Evidence]) -> list[FinishedRace]:
-    """The folder's races, if they were run for this goal or it is the default one. Their verdicts then answer it."""
-    return [race for race in finished_races(paths, comparisons) if goal in (race.goal, Goal("total"))]
+def answer(
+    goal: Goal, comparisons: Sequence[Evidence], races: Sequence[FinishedRace]
+) -> tuple[Goal, list[tuple[Evidence, Recommendation]]]:
+    """The goal that is answered, and its verdicts: those of the races if they were run for it, or else new ones."""
+    if answering := [race for race in races if race.was_run_for(goal)]:
+        return answering[0].goal, [(race.finalists, race.verdict(goal.per_month)) for race in answering]
+    verdicts = verdicts_for(goal, comparisons)
+    return goal, [(evidence, after_races(verdict, evidence, goal, races)) for evidence, verdict in verdicts]
+
+
+def after_races(
+    verdict: Recommendation, evidence: Evidence, goal: Goal, races: Sequence[FinishedRace]
+) -> Recommendation:
+    """The verdict for another goal than the races'. It cannot be sure if they dropped some of its rivals."""
+    dropped = [name for race in races if _competes_in(race, evidence) for name in _not_finalists(race.course.race)]
+    if not dropped:
+        return verdict
+    if verdict.strategy is None:
+        headline = "None of the race's finalists meets this goal."
+    elif goal.as_good_as:
+        headline = f"Among the race's finalists, the answer is {verdict.strategy}."
+    else:
+        headline = (
+            f"Among the race's finalists, the best is {verdict.strategy}: {standing(evidence, goal, verdict.strategy)}."
+        )
+    headline += " The data cannot tell whether one that it dropped is better for this goal."
+    reasons = [f"The race was for another goal, and dropped {', '.join(dropped)}. To compare them all, run the study."]
+    unsure = verdict.revised(headline=headline, reasons=reasons, decided=False, confidence=None, more_items=None)
+    return unsure.finish(evidence)
+
+
+def _competes_in(race: FinishedRace, evidence: Evidence) -> bool:
+    models = {race.finalists.model, evidence.model}
+    return race.finalists.benchmark == evidence.benchmark and (len(models) == 1 or ALL_MODELS in models)
+
+
+def _not_finalists(race: Race) -> list[str]:
+    return [name for name in race.standings if name not in race.finalists]
 
 
 def describe_races(paths: Paths) -> dict[str, Any]:
     """The manifest's entry for a folder's races."""
-    comparisons = make_comparisons(read_summary(paths), paths)
-    races = finished_races(paths, (comparison.evidence for comparison in comparisons))
-    return {"goal": str(races[0].goal), "outcomes": [race.as_json() for race in races]}
+    comparisons = [comparison.evidence for comparison in make_comparisons(read_summary(paths), paths)]
+    races = finished_races(paths, comparisons)
+    return {"goal": races[0].finalists.worded(str(races[0].goal)), "outcomes": [race.as_json() for race in races]}
 
 
 def race_verdict(race: Race, finalists: Evidence) -> Recommendation:
@@ -72,35 +163,37 @@ def race_verdict(race: Race, finalists: Evidence) -> Recommendation:
 
     It is decided only if every drop would also hold on new items.
     """
-    verdict, name = recommend_for(finalists, race.goal), race.winner
-    close = [each for each, drop in race.drops.items() if not drop.holds_on_new_items]
+    usual = recommend_for(finalists, race.goal)
+    close = [name for name, drop in race.drops.items() if not drop.holds_on_new_items]
+    subject = usual.model, usual.benchmark, usual.rule
     if not race.left and race.seen < race.items:
-        headline = "No strategy meets the goal" + (
-            " on these items; on new ones the data cannot tell." if close else "."
-        )
-        return Recommendation(*verdict[:3], None, None, False, headline, [], tuple(close))
-    if name is None and not (verdict.decided and close):
-        return verdict
-    name = name or str(verdict.strategy)
-    reasons = [f"{name}: {_standing(race, race.standings[name])}, on {race.seen} of the {race.items} items."]
+        doubt = " on these items; on new ones the data cannot tell" if close else ""
+        return Recommendation(*subject, None, None, False, f"No strategy meets the goal{doubt}.", [], tuple(close))
+    if race.winner is None and not (usual.decided and close):
+        return usual
+
+    name = race.winner or str(usual.strategy)
+    about = f"{name}: {_standing(race, race.standings[name])}"
     if not close:
-        return Recommendation(
-            *verdict[:3], name, 1 - ERROR, True, f"Use {name} (at least {percent(1 - ERROR)} sure).", reasons, (name,)
-        )
-    headline = f"The whole study would pick {name} (at least {percent(1 - ERROR)} sure)."
-    reasons.append(f"On new items, the data cannot tell it for sure from {', '.join(close)}.")
-    return Recommendation(*verdict[:3], name, None, False, headline, reasons, (name, *close))
+        return Recommendation(*subject, name, 1 - ERROR, True, f"Use {about} ({_SURE}).", [], (name,))
+    headline = f"The whole study would pick {about} ({_SURE})."
+    reasons = [f"On new items, the data cannot tell it for sure from {', '.join(close)}."]
+    return Recommendation(*subject, name, None, False, headline, reasons, (name, *close))
 
 
-def _why_dropped(race: Race, name: str) -> str:
-    drop, own = race.drops[name], race.standings[name]
-    rival = (
-        f", where {drop.rival} had {_standing(race, drop.rival_standing)} on the same items"
-        if drop.rival_standing
-        else ""
-    )
-    return f"Dropped {name} after {own.items} items, as {drop.reason}: {_standing(race, own)}{rival}."
+def _drop_row(race: Race, name: str) -> dict[str, str]:
+    drop = race.drops[name]
+    dropped = race.standings[name]
+    rule = RULES[race.goal.rule]
+    return {
+        "Dropped": name,
+        "After items": str(dropped.items),
+        "Why": drop.reason,
+        "Accuracy (%)": f"{dropped.accuracy:.1f}",
+        rule.heading: rule.number(dropped.cost),
+        "On the same items": f"{drop.rival}: {_standing(race, drop.rival_standing)}" if drop.rival_standing else "",
+    }
 
 
-def _standing(race: Race, standing: Standing) -> str:
-    return f"{standing.accuracy:.1f}% right for {race.goal.each(standing.cost)}"
+def _standing(race: Race, measured: Standing) -> str:
+    return f"{measured.accuracy:.1f}% right for {race.goal.each(measured.cost)}"

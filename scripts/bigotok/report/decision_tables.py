@@ -10,14 +10,13 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR, Summary
 from bigotok.decision import choice, frontier, intervals
 from bigotok.decision.comparison import Comparison, make_comparisons
-from bigotok.decision.goal import Goal
-from bigotok.decision.recommendation import recommend_for
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
+from bigotok.race.verdict import finished_races
 from bigotok.report.closing import write_closing
 from bigotok.report.formats import write_table
 from bigotok.report.items import browsable_items
-from bigotok.report.panel import first_rule, panel
+from bigotok.report.panel import panel
 from bigotok.report.table import Table
 
 MAX_TEXT_BYTES = 6_000_000  # of compressed model text in the page, which keeps it under 15 MB
@@ -88,6 +87,12 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         "it needs a run on a benchmark with subtasks",
         Comparison.subtasks,
     ),
+    "fields": (
+        "Accuracy of each JSON field",
+        "A field counts on the items whose gold has it. The intervals are 95%. Of several repeats, the first counts.",
+        "it needs a run on a benchmark with the `json` scorer",
+        Comparison.fields,
+    ),
 }
 _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
 
@@ -95,9 +100,8 @@ _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
 def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[Table]:
     """Write the closing text, the decision's tables and the page's panels. `has_cells`: there are per-item results."""
     comparisons = list(make_comparisons(summary, paths if has_cells else None))
-    write_closing(
-        paths, summary, [recommend_for(each.evidence, Goal(first_rule(each.evidence))) for each in comparisons]
-    )
+    evidence = [comparison.evidence for comparison in comparisons]
+    write_closing(paths, summary, evidence, finished_races(paths, evidence))
     rows, panels, room = [], [], MAX_TEXT_BYTES // summary.cells.groupby(PAIR).ngroups
     for comparison in comparisons:
         rows.append(comparison_rows(comparison))

@@ -55,11 +55,11 @@ def draw_figures(summary: Summary, folder: Path) -> None:
                     raise LeftOutError(f"it would replace {theirs.name}, which bigotok did not write")
                 figure = draw()
             except LeftOutError as reason:
-                captions.append(Caption(name=name, text=text.partition(".")[0], left_out=str(reason)))
+                captions.append(Caption(name=name, text=summary.worded(text).partition(".")[0], left_out=str(reason)))
                 continue
             for extension, content in render(figure).items():
                 write_atomically(folder / f"{name}.{extension}", content)
-            captions.append(Caption(name=name, text=text))
+            captions.append(Caption(name=name, text=summary.worded(text)))
     stamped.write(folder / INDEX, Captions(figures=captions))
 
 
@@ -105,7 +105,7 @@ def drawings(summary: Summary) -> Iterator[_Drawing]:
 def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
     if (known := cells[cells.tokens_total > 0]).empty:
         raise LeftOutError("no cell has a token count")
-    return scatter(known, list(summary.cells.model.unique()), summary.method["unit"])
+    return scatter(known, list(summary.cells.model.unique()), summary.method["unit"], summary.worded("Accuracy (%)"))
 
 
 def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:

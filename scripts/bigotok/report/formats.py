@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -56,6 +58,8 @@ _HEADINGS = {
     "unparsed": "Unparsed (%)",
     "worst_error": "Worst error (%)",
 }
+_PROSE = {"note", "case", "average_tc_note", "here", "in_the_paper"}
+Wording = Callable[[str], str]  # such as `Summary.worded`
 _TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
@@ -67,26 +71,32 @@ def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
     write_csv(
         paths.table(f"{table.name}.csv"), frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     )
-    shown = displayed(table.frame)
+    left_out = table.left_out and summary.worded(table.left_out)
+    table = replace(table, title=summary.worded(table.title), note=summary.worded(table.note), left_out=left_out)
+    shown = displayed(table.frame, summary.worded)
     write_atomically(paths.table(f"{table.name}.md"), markdown(table, *shown))
     write_atomically(paths.table(f"{table.name}.tex"), latex(table, *shown))
     write_table_part(paths.table_part(table.name), table)
     return table
 
 
-def displayed(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
+def displayed(frame: pd.DataFrame, worded: Wording = str) -> tuple[list[str], list[list[str]], list[bool]]:
     """Headings, rounded cells, and which columns hold numbers."""
     frame = frame.dropna(axis="columns", how="all")
     names = [str(name) for name in frame.columns]
-    headings = list(map(_heading, names))
+    headings = [worded(_heading(name)) for name in names]
     rows = [
-        [_text(name, value) for name, value in zip(names, row, strict=True)] for row in frame.itertuples(index=False)
+        [
+            worded(_text(name, value)) if name in _PROSE else _text(name, value)
+            for name, value in zip(names, row, strict=True)
+        ]
+        for row in frame.itertuples(index=False)
     ]
     return headings, rows, [pd.api.types.is_numeric_dtype(frame[name]) for name in names]
 
 
-def plain_text(frame: pd.DataFrame) -> str:
-    return _tabulate(*displayed(frame), "simple")
+def plain_text(frame: pd.DataFrame, worded: Wording = str) -> str:
+    return _tabulate(*displayed(frame, worded), "simple")
 
 
 def markdown(table: Table, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:

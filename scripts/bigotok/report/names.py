@@ -1,6 +1,16 @@
 """The report's tables and figures, in the page's order. The rules read this, so it imports nothing."""
 
-DECISION = ("intervals", "frontier", "comparisons", "cost_rules", "acceptability", "pool", "equal_cost", "subtasks")
+DECISION = (
+    "intervals",
+    "frontier",
+    "comparisons",
+    "cost_rules",
+    "acceptability",
+    "pool",
+    "equal_cost",
+    "subtasks",
+    "fields",
+)
 RESULTS = (
     "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc", "trend",
     "switches", "published", "reply_lengths",

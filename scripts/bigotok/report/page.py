@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from bigotok.analysis.summary import PAIR, Summary
 from bigotok.files import stamped
@@ -31,6 +32,7 @@ def write_page(paths: Paths, summary: Summary) -> None:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+    environment.filters["worded"] = lambda text: Markup(summary.worded(text))
     page = environment.get_template("report.html").render(
         manifest=manifest,
         manifest_text=json.dumps(manifest, indent=2),

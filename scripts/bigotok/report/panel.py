@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,27 +12,22 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import USD
 from bigotok.decision.choice import choose, round_numbers
 from bigotok.decision.comparison import Comparison
-from bigotok.decision.doubt import percent
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.frontier import describe_rule_changes
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import accuracy_bounds
 from bigotok.decision.recommendation import recommend_for
+from bigotok.decision.verdict import percent
 
 _BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 MAX_TARGETS = 25  # beside the multiples of ten
 _Cell = tuple[str, float | None]  # of the ranking: its text, and the value by which it sorts
 
 
-def first_rule(evidence: Evidence) -> str:
-    """The rule that a reader sees first: money, where it is known."""
-    return next((rule for rule in evidence.rules if RULES[rule].unit == USD), evidence.rules[0])
-
-
 def panel(comparison: Comparison, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     """The panel of one comparison, from its rows of the decision's tables."""
     evidence = comparison.evidence
-    verdict = recommend_for(evidence, goal := Goal(first_rule(evidence)))
+    verdict = recommend_for(evidence, goal := Goal(evidence.first_rule))
     low, high = accuracy_bounds(evidence)
     rules = sorted(evidence.rules, key=lambda rule: rule != goal.rule)
     return {
@@ -59,7 +55,8 @@ def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], name: str)
         "worth": round_numbers(positive.max() / 2000, positive.max() * 10),
     }
     goals = {
-        kind: [_verdict(evidence, Goal(name, **{kind: value}), value) for value in own] for kind, own in values.items()
+        kind: [_verdict(evidence, replace(Goal(name), **{kind: value}), value) for value in own]
+        for kind, own in values.items()
     }
     return {
         "title": rule.title,

@@ -26,7 +26,7 @@ COLUMN_INCHES, _PANEL_INCHES, _PANELS_IN_A_COLUMN = 3.3, 2.0, 3
 MIN_POINTS = 5  # of accuracy on an axis
 
 
-def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
+def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str, score_label: str) -> Figure:
     """Draw the cells, which need `panel` and `mark` columns. A model's colour follows its place in `models`.
 
     With one model, colour goes to the marks instead. Up to three panels take one column of a two-column page.
@@ -48,7 +48,7 @@ def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str) -> Figure:
         _points(axes, own, hue, colours, markers, fills)
         for model, points in own.groupby("model", sort=False):
             _trend(axes, points, colours[model] if hue == "model" else _GREY, dashes[str(model)])
-        _frame(axes, panel, unit)
+        _frame(axes, panel, unit, score_label)
     keys = {m: {"color": colours[m] if hue == "mark" else _GREY, "marker": markers[m], "ls": ""} for m in marks}
     _legend(figure, keys, "outside lower center")
     if hue == "model":
@@ -113,8 +113,8 @@ def _trend(axes: Axes, cells: pd.DataFrame, colour: str, dash: str) -> None:
         sns.lineplot(x=tokens, y=trend.at(tokens), estimator=None, legend=False, ax=axes, **style)
 
 
-def _frame(axes: Axes, title: str, unit: str) -> None:
-    axes.set(xscale="log", xlabel=f"Tokens per item ({unit})", ylabel="Accuracy (%)")
+def _frame(axes: Axes, title: str, unit: str, score_label: str) -> None:
+    axes.set(xscale="log", xlabel=f"Tokens per item ({unit})", ylabel=score_label)
     axes.set_title(title, wrap=True)
     low, high = axes.get_xlim()
     if high / low < 5:

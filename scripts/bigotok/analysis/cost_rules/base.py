@@ -28,6 +28,11 @@ class Usage(NamedTuple):
         """Each call's input or output tokens, in the study's measure."""
         return np.asarray(measured_tokens(self.counts, side, self.measure))
 
+    def of_input(self) -> "Usage":
+        """The same calls, had they written nothing."""
+        no_output = dict.fromkeys(("tokens_out", "tokens_reasoning", "chars_out"), np.zeros(len(self.weights)))
+        return self._replace(counts={**self.counts, **no_output})
+
     @property
     def weights(self) -> np.ndarray:
         """How much each call counts towards its item: under `repeats: N`, an Nth."""
@@ -43,24 +48,40 @@ class CostRule:
     of_calls: Callable[[Usage], np.ndarray]  # each call's cost
     of_summary: Callable[["SummaryRow"], float]  # the mean cost of an item, where the calls are not at hand
     item_columns: tuple[str, ...]  # whose sum is an item's cost, in a user's table of per-item results
+    cure: str = "Set the model's `tokenizer`, or the study's `measure: chars4`"  # for costs that are not known
 
     @property
     def scale(self) -> int:
         """The number of items for which costs are shown, since money for one is too small to read."""
         return 1000 if self.unit == USD else 1
 
+    @property
+    def heading(self) -> str:
+        """The unit in which an item's cost is shown, as the heading of a column or an axis."""
+        return "US$ per 1000 items" if self.unit == USD else f"{self.unit.capitalize()} an item"
+
     def number(self, cost: float) -> str:
-        """An item's cost in the unit that is shown, to three significant digits, or in whole tokens or cents."""
-        cost *= self.scale
-        digits = max(0, 2 - math.floor(math.log10(abs(cost)))) if abs(cost) > 1e-12 else 0
-        if self.unit == USD and 0.1 <= abs(cost) < 100:
-            return f"${cost:.{max(2, digits)}f}".removesuffix("0" * (digits > 2))
-        number = f"{cost:z,.{digits}f}"
-        return "$" * (self.unit == USD) + (number.rstrip("0").rstrip(".") if digits else number)
+        """An item's cost in the unit that is shown."""
+        return self._rounded(cost * self.scale)
 
     def amount(self, cost: float) -> str:
-        return f"{self.number(cost)} {'per 1000 items' if self.unit == USD else self.unit}"
+        unit = "per 1000 items" if self.unit == USD else self.unit
+        return f"{self.number(cost)} {unit}"
 
     def each(self, cost: float) -> str:
         """An item's cost, in words that say so."""
-        return self.amount(cost) + " an item" * (self.unit != USD)
+        return self.amount(cost) if self.unit == USD else f"{self.amount(cost)} an item"
+
+    def total(self, cost: float) -> str:
+        """The cost of many items together, with its unit."""
+        return self._rounded(cost) if self.unit == USD else f"{self._rounded(cost)} {self.unit}"
+
+    def _rounded(self, value: float) -> str:
+        """The value to three significant digits, or in whole tokens or cents."""
+        decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if abs(value) > 1e-12 else 0
+        if self.unit == USD and 0.1 <= abs(value) < 100:
+            return f"${value:.3f}".removesuffix("0") if decimals > 2 else f"${value:.2f}"
+        text = f"{value:z,.{decimals}f}"
+        if decimals:
+            text = text.rstrip("0").rstrip(".")
+        return f"${text}" if self.unit == USD else text

@@ -25,4 +25,4 @@ def _of_summary(row: "SummaryRow") -> float:
     return row.price.cost(row.tokens_in, row.tokens_out) if row.price and np.isnan(row.cost_usd) else row.cost_usd
 
 
-RULE = CostRule("money", USD, _of_calls, _of_summary, ("cost_usd",))
+RULE = CostRule("money", USD, _of_calls, _of_summary, ("cost_usd",), cure="Set each model's `price` (docs/deciding.md)")

@@ -1,0 +1,84 @@
+"""One look's tests in a race for the cheapest cell that is within a margin of a baseline."""
+
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from bigotok.analysis.outcomes import Outcomes
+from bigotok.decision.goal import BEST, Goal
+from bigotok.decision.mean_bounds import lower_bounds
+from bigotok.race.boundaries import looks, shared_boundary
+from bigotok.race.goal_tests import Objection, is_surely_positive
+
+_WORST_DIFFERENCE = -100.0  # points, on one item
+_HOPELESS = 0.025  # the level at which a candidate is taken to be outside the margin
+_OUTCLASSED = 0.01  # the level at which a cell is taken not to be the most accurate
+_COST_Z = 2.5
+_WORTHWHILE = 0.02  # the least saving for which a candidate goes on running
+_ITEMS_FOR_ONE_POINT = 350  # that must all come out the same to rule out the loss of a point
+
+
+class MarginTests:
+    def __init__(self, goal: Goal, items: int, results: Mapping[str, Outcomes]) -> None:
+        """`results` are on the same items, which are the first few of the race's `items`."""
+        self._goal = goal
+        self._items = items
+        self._results = results
+        self._costs = {name: outcomes.costs[goal.rule] for name, outcomes in results.items()}
+        self._named_baseline = None if goal.as_good_as == BEST else goal.as_good_as
+        self._leader = self._named_baseline or max(results, key=lambda name: results[name].correct.mean())
+        self.baselines = [self._leader] if self._named_baseline else self._possibly_best()
+
+    def lowest_differences(self) -> dict[str, float]:
+        """Each cell's bound on its difference from every baseline. The bounds hold over all looks and cells.
+
+        There are none at the first looks. Those could hardly show anything, and would use up some of the error.
+        """
+        first = min(_ITEMS_FOR_ONE_POINT / max(self._goal.margin, 0.01), self._items / 8)
+        sizes = tuple(size for size in looks(self._items) if size >= first)
+        seen = len(self._results[self._leader].correct)
+        if seen < first and seen < self._items:
+            return {}
+        names = [name for name in self._results if name != self._named_baseline]
+        alpha = NormalDist().cdf(-shared_boundary(sizes, max(1, len(names))))
+        bounds = dict.fromkeys(names, 100.0)
+        for baseline in self.baselines:
+            others = [name for name in names if name != baseline]
+            lowest = lower_bounds(self._differences(others, baseline), _WORST_DIFFERENCE, alpha)
+            bounds |= {name: min(bounds[name], float(bound)) for name, bound in zip(others, lowest, strict=True)}
+        return bounds
+
+    def pick(self, bounds: Mapping[str, float]) -> str | None:
+        """The cheapest cell that is shown to be within the margin. A named baseline is within it."""
+        shown = [name for name in self._results if bounds.get(name, _WORST_DIFFERENCE) >= -self._goal.margin]
+        if baseline := self._named_baseline:
+            cheaper = [name for name in shown if is_surely_positive(self._costs[baseline] - self._costs[name], _COST_Z)]
+            shown = [baseline, *cheaper]
+        elif len(self.baselines) == 1:
+            shown += self.baselines
+        return min(shown, key=lambda name: self._costs[name].mean(), default=None)
+
+    def objections(self, pick: str | None) -> dict[str, Objection]:
+        """Why each cell that can no longer become the pick cannot."""
+        objections = {}
+        for name, highest in self._highest_differences(_HOPELESS).items():
+            if name == pick:
+                continue
+            if highest < -self._goal.margin:
+                objections[name] = Objection("worse by more than the margin", self._leader)
+            elif pick and is_surely_positive(self._costs[name] - (1 - _WORTHWHILE) * self._costs[pick], _COST_Z):
+                objections[name] = Objection("no cheaper", pick)
+        return objections
+
+    def _possibly_best(self) -> list[str]:
+        return [name for name, highest in self._highest_differences(_OUTCLASSED).items() if highest >= 0]
+
+    def _highest_differences(self, alpha: float) -> dict[str, float]:
+        """Each cell's upper bound on its difference from the leader."""
+        names = list(self._results)
+        losses = [-differences for differences in self._differences(names, self._leader)]
+        return dict(zip(names, -lower_bounds(losses, _WORST_DIFFERENCE, alpha), strict=True))
+
+    def _differences(self, names: Sequence[str], baseline: str) -> list[np.ndarray]:
+        return [100 * (self._results[name].correct - self._results[baseline].correct) for name in names]
