@@ -20,7 +20,7 @@ rule probe:
 # List what the store lacks, check that every prompt fits, and download the weights.
 rule prepare_job:
     input:
-        model=PATHS.model(),
+        models=INPUTS.models_of_job,
         datasets=INPUTS.benchmarks_of_job,
         judging=INPUTS.for_judging,
         probe=INPUTS.probe,

@@ -4,7 +4,7 @@
 # In a race, find from the store after how many items each strategy was stopped.
 rule stop_race:
     input:
-        model=PATHS.model(),
+        models=INPUTS.models_of_race,
         dataset=PATHS.benchmark(),
         gold_check=PATHS.gold_check(),
         receipts=INPUTS.receipts,
@@ -19,7 +19,7 @@ rule stop_race:
     params:
         settings=SETTINGS.stop_race,
     shell:
-        "python -m bigotok.workflow --log {log:q} stop_race.stop_race {input.receipts:q}"
+        "python -m bigotok.workflow --log {log:q} stop_race.stop_race {output:q} {input.receipts:q}"
         " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
@@ -68,6 +68,7 @@ rule filter:
 rule score:
     input:
         calls=PATHS.listing("calls"),
+        reference=INPUTS.reference_calls,
         model=PATHS.model(),
         dataset=PATHS.benchmark(),
         gold_check=PATHS.gold_check(),
@@ -97,6 +98,7 @@ rule score_cell:
         gold_check=PATHS.gold_check(),
         receipts=INPUTS.receipts,
         course=PATHS.course() if RUN.race else [],
+        reference=INPUTS.reference_calls,
         judge=INPUTS.judge,
         grades=INPUTS.judges_receipts,
     output:

@@ -47,7 +47,7 @@ def test_stored_cells_can_be_recommended_from(version, tmp_path, cli):
         file.parent.mkdir(parents=True)
         shutil.copy(version / f"{source}.parquet", file)
     write_csv(paths.summary, summarise([(paths.cell(cell), paths.filtered(cell))])[0])
-    assert "cot_sc2: 50.0% right (9.5 to 90.5) for 28 tokens" in cli("recommend", tmp_path)[1]
+    assert "cot_sc2: 50.0% right for 28 tokens" in cli("recommend", tmp_path)[1]
 
 
 def unpack(archive, checkout):
@@ -104,7 +104,9 @@ def test_a_race_of_18c86c5_reruns_to_the_same_verdict_with_no_call(checkout):
     verdicts = checkout.run("bigotok", "recommend", results)
     assert "zeroshot_cot" in verdicts and "out of date" not in verdicts
     output = checkout.run("bigotok", "race", "raced.yaml", "--worth", "5", "--json")
-    assert [json.loads(output.splitlines()[-1])] == race["outcomes"]
-    assert json.loads((results / "manifest.json").read_text())["race"] == race
+    verdict = json.loads(output.splitlines()[-1])
+    wording = {"headline": "", "reasons": []}
+    assert [verdict | wording] == [outcome | wording for outcome in race["outcomes"]]
+    assert json.loads((results / "manifest.json").read_text())["race"] == race | {"outcomes": [verdict]}
     assert set(checkout.stored("id")) == stored
     assert_kept(before, tables_in(results))

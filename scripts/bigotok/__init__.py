@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bigotok.analysis.fieller import marginal_token_cost
+    from bigotok.cli.from_python import run
     from bigotok.decision.from_items import recommend
     from bigotok.scoring.extract import extract_answer
     from bigotok.scoring.one_reply import score
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from bigotok.workflow.results import load
 
 __version__ = "0.1.0"
-__all__ = ["extract_answer", "follow_up", "load", "marginal_token_cost", "recommend", "score", "strategy"]
+__all__ = ["extract_answer", "follow_up", "load", "marginal_token_cost", "recommend", "run", "score", "strategy"]
 
 # Imported on first use: every job imports this package, and few need scipy.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "marginal_token_cost": "analysis.fieller",
     "load": "workflow.results",
     "recommend": "decision.from_items",
+    "run": "cli.from_python",
     "score": "scoring.one_reply",
     "strategy": "strategies.custom",
     "follow_up": "strategies.task",

@@ -10,6 +10,7 @@ import sys
 import pandas as pd
 import pytest
 
+from support import shop
 from support.endpoint import Server
 from support.needs import ROOT
 
@@ -75,6 +76,19 @@ def test_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
     assert "check of `tickets`: worse" in shell(against_thresholds, fails=True)
     written = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
     assert KEY not in output and not any(KEY.encode() in content for content in written)
+
+
+def test_from_a_production_prompt_to_a_saving_and_a_gate(shell, tmp_path):
+    page = "docs/cut-a-bill.md"
+    prompt, study = blocks(page, "yaml")
+    with Server(shop.sorter({"big-model": 90, "mid-model": 90, "small-model": 70})) as server:
+        (tmp_path / "tickets.csv").write_text(shop.tickets(400))
+        (tmp_path / "prod.yaml").write_text(prompt)
+        (tmp_path / "study.yaml").write_text(study.replace("https://api.example.com/v1", server.url))
+        _, _, verdict, exported, checked = map(shell, commands(page))
+    assert blocks(page, "text")[0] in verdict, verdict
+    assert "A {{ tier }} customer writes: {{ text }}" in exported
+    assert "check of `study`: passed" in checked
 
 
 def test_the_shipped_studies_and_profiles_are_found_by_name(shell, installed):

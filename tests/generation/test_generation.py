@@ -1,4 +1,3 @@
-import asyncio
 import itertools
 import json
 from dataclasses import replace
@@ -134,8 +133,8 @@ def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path
     backend = Scripted(reply)
     backend.window = 1
     with Writer(location, interval=0.01) as writer:
-        run = runner._Runner(backend, Reader(location), writer, Counts(), None)
-        asyncio.run(run.all([rollouts * 2]))
+        run = runner.Runner(backend, Reader(location), writer, Counts(), None)
+        runner.generate([rollouts * 2], {"m": run})
     assert (len(backend.requests), max(held) <= 3) == (6, True)
 
 

@@ -84,7 +84,7 @@ def test_the_recorded_codex_replies_give_the_whole_analysis(imported, tmp_path):
     assert list(summary.tokens_total) == pytest.approx([359.1, 950.5], abs=0.5)
     (pair,) = pd.read_csv(tmp_path / "out/tables/comparisons.csv").itertuples()
     assert (pair.method, pair.marginal_tc_low < 27.3 < pair.marginal_tc_high) == ("paired", True)
-    assert "codex on bbh: Use cot (over 99% sure)." in out
+    assert "codex on bbh: Use cot: 74." in out
     assert "Tokens: characters / 4" in (tmp_path / "out/report.html").read_text()
 
 

@@ -84,9 +84,8 @@ def retype(page, field, text):
 
 
 def leads_with_the_pick_and_is_accessible(page):
-    assert page.inner_text("#headline") == "Use cot_sc3 (over 99% sure)."
+    assert page.inner_text("#headline") == "Use cot_sc3: 100.0% right for $0.135 per 1000 items (over 99% sure)."
     assert page.locator("#headline").bounding_box()["y"] < 200
-    assert "for $0.135 per 1000 items" in page.inner_text("#reasons")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert sorted(page.locator("#frontier-chart .label").all_text_contents()) == [
         "cot_sc3",

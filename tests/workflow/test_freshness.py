@@ -116,7 +116,7 @@ def test_after_a_race_alone_recommend_and_status_speak_of_the_race(raced, cli):
     for arguments in ([], ["study.yaml"], ["results/t/race"], ["--target", "50"]):
         code, output, warnings = cli("recommend", *arguments)
         assert (code, warnings) == (0, "")
-        assert "reaches 50%" in output and "Use zeroshot_cot (at least 90% sure)." in output
+        assert "reaches 50%" in output and "Use zeroshot_cot: " in output and "(at least 90% sure)" in output
     assert "only the strategies that ran to its last look" in cli("recommend", "--budget", "100")[2]
     status = cli("status")[1]
     assert "The race of t: 2 done." in status and status.count("20/60") == 2

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import time
-import zlib
 
 import pandas as pd
 import pytest
@@ -13,14 +12,11 @@ import pytest
 from bigotok.analysis.summary_files import PUBLISHED
 from support.checkout import BIN, wait_for
 from support.endpoint import Server, response
+from support.shop import uniform
 
 TABLE_6 = (
     pd.read_csv(PUBLISHED[0]).query("model == 'Qwen 2.5 14B Instruct' and benchmark == 'mmlu'").set_index("strategy")
 )
-
-
-def uniform(*parts):
-    return zlib.crc32(zlib.crc32(repr(parts).encode()).to_bytes(4) * 3) / 2**32
 
 
 def as_table_6(body):
@@ -53,12 +49,12 @@ def test_a_race_picks_table_6s_best_for_an_eighth_of_the_tokens_and_pays_for_no_
         grid = 1531 * TABLE_6.tokens_total.drop("cot_sc5").sum()
         assert (verdict["strategy"], verdict["tokens_spent"]) == ("zeroshot_cot", billed)
         assert (verdict["decided"], verdict["confidence"]) == (False, None)
-        assert verdict["headline"] == "The whole study would pick zeroshot_cot (at least 90% sure)."
+        assert verdict["headline"].startswith("The whole study would pick zeroshot_cot: ")
         assert grid / billed >= 8 and verdict["tokens_of_grid"] == pytest.approx(grid, rel=0.05)
         assert "Dropped cot_sc10: worse value" in output and len(verdict["dropped"]) == 5
         results = checkout.folder / "results/t/race"
         assert set(pd.read_csv(results / "tables/summary.csv").n_items) == {verdict["items"]}
-        assert "Dropped cot_sc10 after 20 items" in (results / "report.html").read_text()
+        assert re.search(r"cot_sc10 +20 +worse value", (results / "parts/closing.txt").read_text())
         checkout.snakemake("results/t/cells/m/b/zeroshot_cot.parquet")
         assert len(server.bodies) == len(bodies) + 1531 - verdict["items"]
         assert len({json.dumps(body) for body in server.bodies}) == len(server.bodies)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import NonNegativeInt, PositiveInt
 
@@ -39,6 +39,16 @@ class Benchmark(AnswerRules):
                 f"`{loaded.items[0].kind}`. Remove them, or set `kind: number`."
             )
         return loaded.with_items(item.model_copy(update={"rules": rules}) for item in loaded.items)
+
+    def reference(self) -> str | None:
+        """The MODEL/STRATEGY whose answers stand in for the golds, if there are none."""
+        return None
+
+    def with_variables(self, names: Sequence[str]) -> Self:
+        """The benchmark, with these columns on each item for `messages`. Raises an error if it lacks one."""
+        if others := [name for name in names if name != "question"]:
+            raise BigotokError(f"{self.task} has no column '{others[0]}'. It offers only {{{{ question }}}}.")
+        return self
 
     def rows(self) -> Mapping[str, dict[str, Any]]:
         """Each item's row in the user's table, by its id. Only a scorer function reads them."""

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.benchmarks.draws import draw
+from bigotok.calls.completion import Role
 from bigotok.files.frozen import Frozen
 
 Kind = Literal["number", "choice", "label", "yesno", "freeform", "math", "json", "set"]
@@ -14,10 +15,11 @@ Kind = Literal["number", "choice", "label", "yesno", "freeform", "math", "json",
 Style = Literal["direct", "zeroshot_cot", "chains"]
 
 STEP = "Let's think step by step."
+NO_REFERENCE = "the `answer_from` cell gave no answer"  # an item's flag; the item then has no score in any cell
 
 
 class Turn(NamedTuple):
-    role: Literal["system", "user", "assistant"]
+    role: Role
     content: str
 
 
@@ -33,6 +35,7 @@ class Item(Frozen):
     also_gold: tuple[str, ...] = ()  # further answers that are accepted
     history: tuple[Turn, ...] = ()  # what every prompt shows before the question, such as a system message
     rules: AnswerRules | None = None
+    variables: dict[str, str] | None = None  # the columns that a strategy's `messages` name
     row: dict[str, Any] | None = None  # of the user's table, for a scorer function
 
     @property

@@ -10,6 +10,7 @@ from bigotok.calls.secrets import hidden_in_model
 from bigotok.calls.stops import Stops
 from bigotok.files.hashing import canonical
 
+Role = Literal["system", "developer", "user", "assistant"]
 FinishReason = Literal["eos", "stop", "loop", "length", "refused"]
 CUT_OFF = ("length", "loop")  # the finish reasons of a reply that did not end by itself
 _MOST_TOKENS = 10**8  # in one call; ten times the longest context on offer
@@ -17,7 +18,7 @@ _MARK = -1  # a sample number that no request has
 
 
 class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
+    role: Role
     content: str
 
 
@@ -38,6 +39,7 @@ class Request:
     epoch: str | None = None
     thinking: int | None = None  # 0: off; below 0: on; else a budget of tokens
     effort: str | None = None  # of reasoning, such as low or high
+    output_format: str | None = None  # an endpoint's `response_format`, `tools` and `tool_choice`, as a JSON object
 
     def canonical(self) -> str:
         """The text that is hashed. Fields that are None are left out: give a new field that default,
@@ -107,6 +109,7 @@ class Completion(NamedTuple):
     tokens_cache_write: int | None = None  # part of tokens_in, which the server wrote to its cache
     host: str | None = None  # that a router passed the call to
     billed_usd: float | None = None  # as the server reports it
+    parameters: str | None = None  # that an endpoint was sent, as JSON: without the seed, and with secrets masked
 
 
 def plausible_count(value: Any) -> int | None:

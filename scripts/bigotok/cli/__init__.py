@@ -17,6 +17,7 @@ _COMMANDS = {
     "recommend": "Say which strategy to use, and how sure that is. With no goal: the most accurate.",
     "race": "Find the strategy for a goal, dropping the others early. Further arguments go to Snakemake.",
     "check": "Run a study and compare it with a baseline or thresholds. Exits 0 passed, 3 worse, 4 cannot tell.",
+    "export": "Print as JSON what a service needs to make a cell's or a cascade's calls without bigotok.",
     "plan": "Show the calls, tokens, money and hours that a study still needs. Further arguments go to the pilot.",
     "store": "List, merge or delete what a store holds.",
     "import": "Analyse results from lm-eval, Inspect or a per-item table. Generates nothing.",

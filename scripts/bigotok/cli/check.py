@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from bigotok.analysis.agreement import as_agreement
 from bigotok.analysis.outcomes import read_outcomes
 from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
@@ -74,6 +75,8 @@ def command(
     checks = run_checks({cell: runs[cell] for cell in checked}, references, limits)
     uncompared = [cell for cell in checked if baseline and cell not in references]
     text = format_checks(study.name, checks, limits, uncompared, new_calls)
+    if all(study.reference_of(study.cells[cell].benchmark) for cell in checked):
+        text = as_agreement(text)
     if markdown:
         write_atomically(markdown, text)
     print(text, end="")

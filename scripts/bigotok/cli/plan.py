@@ -30,7 +30,9 @@ def command(
         raise BigotokError(f"{file} analyses tables and generates nothing, so there is nothing to plan.")
     if arguments and not pilot:
         raise BigotokError(f"`plan` has no use for {arguments[0]} without --pilot. See `bigotok plan --help`.")
-    if pilot:
+    if not pilot:  # whose run warns
+        study.warn()
+    else:
         paths = Paths.of(study.name).pilot
         run.run_workflow(file, paths, [str(paths.summary), *arguments], pilot=str(pilot))
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -18,6 +18,7 @@ def command(
     strategy: Annotated[str, typer.Option(help="One of that benchmark's strategies.")],
 ) -> None:
     read = read_study(study)
+    read.warn()
     if benchmark not in read.benchmarks:
         raise BigotokError(f"{study}: {unknown('benchmark', benchmark, read.benchmarks)}")
     cells = {cell.variant.name: cell for cell in read.cells.values() if cell.benchmark == benchmark}

@@ -5,7 +5,9 @@ import json
 import typer
 
 from bigotok.cli import run
-from bigotok.cli.goal import AsJson, Budget, Rule, Target, Worth, read_goal
+from bigotok.cli.goal import AsGoodAs, AsJson, Budget, Margin, PerMonth, Rule, Target, Worth, as_flag
+from bigotok.decision.goal import read_goal
+from bigotok.errors import BigotokError
 from bigotok.race.settings import as_option
 from bigotok.study.reader import read_study
 from bigotok.workflow.options import Options
@@ -19,13 +21,33 @@ def command(
     budget: Budget = None,
     target: Target = None,
     worth: Worth = None,
+    as_good_as: AsGoodAs = None,
+    margin: Margin = None,
+    per_month: PerMonth = None,
     rule: Rule = None,
     as_json: AsJson = False,
     verbose: run.Verbose = False,
 ) -> None:
-    option = as_option(read_goal(budget, target, worth, rule))
     file, arguments = run.study_and_arguments(study_file, context)
-    _, paths, _ = Options(race=option).applied_to(read_study(file))
+    if "--cascades" in arguments:
+        raise BigotokError(
+            "cascades are replayed from whole cells. Use `bigotok run`, and then `recommend --cascades`."
+        )
+    study = read_study(file)
+    goal = read_goal(
+        budget=budget,
+        target=target,
+        worth=worth,
+        rule=rule,
+        as_good_as=as_good_as,
+        margin=margin,
+        per_month=per_month,
+        priced_cells=study.priced_cells,
+        spell=as_flag,
+    )
+    _, paths, settings = Options(race=as_option(goal)).applied_to(study)
+    assert settings is not None
+    option = as_option(settings.goal)
     has_run = run.run_workflow(file, paths, arguments, closing=not as_json, verbose=verbose, race=option)
     if as_json and has_run:
         run.require_results(paths, file)

@@ -2,24 +2,26 @@
 
 import json
 import logging
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 
 from bigotok.analysis.cautions import accuracy_cautions
-from bigotok.analysis.summary import Summary
+from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.summary import ALL_MODELS, Summary
 from bigotok.analysis.summary_files import read_tables
 from bigotok.calls.prices import read_prices
-from bigotok.cli.goal import AsJson, Budget, Rule, Target, Worth, read_goal
-from bigotok.decision.comparison import make_comparisons
+from bigotok.cli.goal import AsGoodAs, AsJson, Budget, Margin, PerMonth, Rule, Target, Worth, as_flag
+from bigotok.decision.comparison import make_comparisons, priced_cells
+from bigotok.decision.evidence import Evidence
 from bigotok.decision.frontier import describe_rule_changes
-from bigotok.decision.recommendation import recommend_for
+from bigotok.decision.goal import Goal, GoalError, read_goal
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import DEFAULT_PRICES, Paths
-from bigotok.race.verdict import races_answering
-from bigotok.report.closing import FINALISTS_ONLY
+from bigotok.race.verdict import answer, finished_races
 from bigotok.workflow.freshness import staleness
 from bigotok.workflow.last_run import study_meant
 
@@ -36,6 +38,15 @@ def command(
     budget: Budget = None,
     target: Target = None,
     worth: Worth = None,
+    as_good_as: AsGoodAs = None,
+    margin: Margin = None,
+    cascades: Annotated[
+        bool,
+        typer.Option(
+            "--cascades", help="With --as-good-as: also try cheap cells first, and the baseline if they disagree."
+        ),
+    ] = False,
+    per_month: PerMonth = None,
     rule: Rule = None,
     max_latency: Annotated[
         float | None, typer.Option(min=0, help="Only strategies that answer 95% of items within this many seconds.")
@@ -44,49 +55,73 @@ def command(
     benchmark: Annotated[str | None, typer.Option(help="Only this benchmark.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    goal = replace(read_goal(budget, target, worth, rule), max_latency=max_latency)
-    summary, paths = _locate(results)
-    cells = read_tables([summary], None if paths else read_prices(DEFAULT_PRICES))
-    for column, name in (("model", model), ("benchmark", benchmark)):
-        if name and name not in set(cells[column]):
-            raise BigotokError(f"{summary}: {unknown(column, name, set(cells[column]))}")
-        cells = cells[cells[column] == name] if name else cells
-    found = [
-        comparison.evidence
-        for comparison in make_comparisons(Summary(cells), paths)
-        if goal.rule in comparison.evidence.rules
-    ]
-    if not found:
-        cure = "Set each model's `price` (docs/deciding.md)" if goal.rule == "money" else "Try another --rule"
-        raise BigotokError(f"{summary}: the costs under the rule '{goal.rule}' are not known. {cure}.")
-    if max_latency is not None and (untimed := [evidence for evidence in found if evidence.latency is None]):
-        raise BigotokError(
-            f"{summary}: the latency of {untimed[0].model} on {untimed[0].benchmark} is not known. Only an endpoint's "
-            "calls are timed. Name such a model with --model, or leave out --max-latency."
-        )
-    if paths and (races := races_answering(goal, paths, found)):
-        goal = races[0].goal
-        verdicts = [(race.finalists, race.verdict()) for race in races]
-    else:
-        verdicts = [(evidence, recommend_for(evidence, goal)) for evidence in found]
-        if paths and paths.root.name == "race":
-            log.warning(FINALISTS_ONLY)
+    file, paths = _locate(results)
+    summary = Summary(_read_cells(file, has_folder=bool(paths), model=model, benchmark=benchmark))
+    comparisons = [comparison.evidence for comparison in make_comparisons(summary, paths)]
+    goal = read_goal(
+        budget=budget,
+        target=target,
+        worth=worth,
+        rule=rule,
+        max_latency=max_latency,
+        as_good_as=as_good_as,
+        margin=margin,
+        cascades=cascades,
+        per_month=per_month,
+        priced_cells=priced_cells(comparisons),
+        spell=as_flag,
+    )
+    if not any(goal.rule in evidence.rules for evidence in comparisons):
+        raise BigotokError(f"{file}: the costs under the rule '{goal.rule}' are not known. {RULES[goal.rule].cure}.")
+    try:
+        goal, verdicts = answer(goal, comparisons, finished_races(paths, comparisons) if paths else [])
+    except GoalError as error:
+        raise BigotokError(f"{file}: {error}") from error
+
     if as_json:
-        for _, verdict in verdicts:
-            print(json.dumps(verdict._asdict()))
+        print(*(json.dumps(verdict._asdict()) for _, verdict in verdicts), sep="\n")
         return
-    print(f"{goal}\n{Summary(cells).caption}")
+    paragraphs = [f"{goal}\n{summary.caption}"]
     for evidence, verdict in verdicts:
-        print(f"\n{verdict.line}", *verdict.reasons, *filter(None, [describe_rule_changes(evidence)]), sep="\n  ")
-    if cautions := accuracy_cautions(cells):
-        print("", *cautions, sep="\n")
-    judged = {(evidence.model, evidence.benchmark) for evidence in found}
-    if skipped := [
-        pair for pair in dict.fromkeys(zip(cells.model, cells.benchmark, strict=True)) if pair not in judged
-    ]:
-        print(f"\nLeft out, as their costs under this rule are not known: {', '.join(map('/'.join, skipped))}.")
-    if cells.model.nunique() > 1 and goal.rule != "money":
-        print("\nModels count tokens differently, so they are compared with one another only under --rule money.")
+        rule_changes = None if goal.as_good_as else describe_rule_changes(evidence)
+        paragraphs.append(str(verdict.revised(reasons=[*verdict.reasons, *filter(None, [rule_changes])])))
+    paragraphs.append("\n".join(accuracy_cautions(summary.frame)))
+    paragraphs += _on_other_models(goal, summary, comparisons, [evidence for evidence, _ in verdicts])
+    print(summary.worded("\n\n".join(filter(None, paragraphs))))
+
+
+def _read_cells(file: Path, *, has_folder: bool, model: str | None, benchmark: str | None) -> pd.DataFrame:
+    """The summary's rows, of one model or benchmark if that is named. A bare table gets the shipped prices."""
+    cells = read_tables([file], None if has_folder else read_prices(DEFAULT_PRICES))
+    for column, name in (("model", model), ("benchmark", benchmark)):
+        if not name:
+            continue
+        if name not in set(cells[column]):
+            raise BigotokError(f"{file}: {unknown(column, name, set(cells[column]))}")
+        cells = cells[cells[column] == name]
+    return cells
+
+
+def _on_other_models(
+    goal: Goal, summary: Summary, comparisons: Sequence[Evidence], answered: Sequence[Evidence]
+) -> Iterator[str]:
+    """Yield paragraphs on the models that the verdicts leave out, or do not set against one another."""
+    known = {(evidence.model, evidence.benchmark) for evidence in comparisons if goal.rule in evidence.rules}
+    pairs = dict.fromkeys(zip(summary.frame.model, summary.frame.benchmark, strict=True))
+    if unknown_pairs := [pair for pair in pairs if pair not in known]:
+        yield f"Left out, as their costs under this rule are not known: {', '.join(map('/'.join, unknown_pairs))}."
+    if summary.frame.model.nunique() < 2 or any(evidence.model == ALL_MODELS for evidence in answered):
+        return
+    if any(evidence.model == ALL_MODELS and "money" in evidence.rules for evidence in comparisons):
+        yield (
+            "Each verdict above is among one model's strategies. For one answer across models, use --rule money, or "
+            "ask for the cheapest that is as good as what you run: --as-good-as MODEL/STRATEGY, or --as-good-as best."
+        )
+    elif goal.rule != "money":
+        yield (
+            "Models count tokens differently, so they are compared with one another only under --rule money. Give "
+            "each a `price`."
+        )
 
 
 def _locate(source: Path | None) -> tuple[Path, Paths | None]:

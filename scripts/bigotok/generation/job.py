@@ -3,11 +3,12 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from bigotok.backends.api.account import Account
+from bigotok.backends.api.account import turn_to_call
 from bigotok.backends.base import Backend
 from bigotok.backends.loading import load_backend
 from bigotok.backends.model import Model
@@ -19,7 +20,7 @@ from bigotok.files.frozen import Frozen
 from bigotok.generation.progress import Progress
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, make_rollouts
-from bigotok.generation.runner import OptionalRound, generate
+from bigotok.generation.runner import OptionalRound, Runner, generate
 from bigotok.store import Reader, StoreLocation, Writer, recover_rescued
 from bigotok.store.locks import in_use
 from bigotok.study.cell import Cell, uncovered
@@ -38,22 +39,28 @@ class GenerationJob(Frozen):
     datasets: Mapping[str, Dataset]
     trial: Dataset | None = None  # on which a judge is tried before it grades anything
 
+    def identity(self) -> dict[str, Any]:
+        return self.pin.identity(self.model.decoding())
+
     def location(self) -> StoreLocation:
-        return StoreLocation(self.store, self.pin.identity(self.model.decoding()))
+        return StoreLocation(self.store, self.identity())
+
+    def members(self) -> dict[str, "GenerationJob"]:
+        """The job's part for each model that it calls. Only a race across models has more than one."""
+        return {self.cells[0].model: self}
 
     def rollouts(self) -> list[Rollout]:
         """The job's rollouts, without those of cells whose calls another cell makes too."""
-        return make_rollouts(uncovered(self.cells), self.datasets, self.pin.identity(self.model.decoding()))
+        return make_rollouts(uncovered(self.cells), self.datasets, self.identity())
 
     def trial_rollouts(self) -> list[Rollout]:
         if not self.trial:
             return []
-        return make_rollouts(
-            self.cells, {self.cells[0].benchmark: self.trial}, self.pin.identity(self.model.decoding())
-        )
+        return make_rollouts(self.cells, {self.cells[0].benchmark: self.trial}, self.identity())
 
-    def rounds(self, store: Reader, part: int, parts: int) -> Iterator[list[Rollout]]:
+    def rounds(self, stores: Mapping[str, Reader], part: int, parts: int) -> Iterator[list[Rollout]]:
         """Yield what is to be generated, each list once the one before is in the store. An ordinary job has one."""
+        (store,) = stores.values()
         ranks = {(name, item.id): rank for name, data in self.datasets.items() for rank, item in enumerate(data.items)}
         share = [
             rollout for rollout in self.rollouts() if ranks[rollout.cell.benchmark, rollout.item.id] % parts == part
@@ -108,29 +115,47 @@ def run_job(
     """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share."""
     if not workload.calls:
         return Receipt()
-    location = job.location()
-    turn = Account(job.model, location).locked() if job.model.backend_info.remote else nullcontext()
-    with in_use(location), turn:
+    members = job.members().values()
+    with ExitStack() as held:
+        for member in members:
+            held.enter_context(in_use(member.location()))
+        held.enter_context(turn_to_call(job.store, [member.model for member in members]))
         return _fill_store(job, workload, part, parts, load, progress_file)
 
 
 def _fill_store(
     job: GenerationJob, workload: Workload, part: int, parts: int, load: _Load, progress_file: Path | None
 ) -> Receipt:
-    location = job.location()
-    recover_rescued(location)
-    store = Reader(location)
-    rounds = job.rounds(store, part, parts)
-    if store.duplicates:
-        log.info("%d completions were stored by two jobs at once; the first written is used.", store.duplicates)
+    members = job.members()
+    stores = {name: _opened(member.location()) for name, member in members.items()}
+    rounds = job.rounds(stores, part, parts)
     if not (pending := next(rounds, None)):
         return Receipt()
-    log.info("Loading %s with %s.", job.model.id, job.model.backend)
+
     started = time.monotonic()
-    placed = job.model.model_copy(update={"gpus": workload.placement.gpus, "parallel": workload.placement.parallel})
-    backend = load(placed, job.pin, workload.context, location)
-    loading = time.monotonic() - started
-    with Writer(location) as writer, Progress(progress_file) as progress:
-        generate(chain([pending], rounds), backend, store, writer, done := progress.counts, job.model.price)
+    backends = {name: _loaded(member, workload, load) for name, member in members.items()}
+    load_seconds = time.monotonic() - started
+
+    with ExitStack() as writers, Progress(progress_file) as progress:
+        done = progress.counts
+        runners = {}
+        for name, member in members.items():
+            writer = writers.enter_context(Writer(member.location()))
+            runners[name] = Runner(backends[name], stores[name], writer, done, member.model.price)
+        generate(chain([pending], rounds), runners)
     log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
-    return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=loading, generate_seconds=done.seconds)
+    return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=load_seconds, generate_seconds=done.seconds)
+
+
+def _opened(location: StoreLocation) -> Reader:
+    recover_rescued(location)
+    store = Reader(location)
+    if store.duplicates:
+        log.info("%d completions were stored by two jobs at once; the first written is used.", store.duplicates)
+    return store
+
+
+def _loaded(job: GenerationJob, workload: Workload, load: _Load) -> Backend:
+    log.info("Loading %s with %s.", job.model.id, job.model.backend)
+    placed = job.model.model_copy(update={"gpus": workload.placement.gpus, "parallel": workload.placement.parallel})
+    return load(placed, job.pin, workload.context, job.location())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pyarrow as pa
 
 from bigotok.backends.model import Decoding
-from bigotok.benchmarks.dataset import Dataset, Item, Layout, Layouts
+from bigotok.benchmarks.dataset import NO_REFERENCE, Dataset, Item, Layout, Layouts
 from bigotok.calls.stops import Stops
 from bigotok.scoring import judge
 from bigotok.scoring.base import winner
@@ -43,6 +43,8 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
     questions = {}
     for calls in with_opened_traces(batches):
         for item_id, repeats in voting_replies(calls).items():
+            if by_id[item_id].flag == NO_REFERENCE:
+                continue
             for repeat, replies in enumerate(repeats):
                 scores = [ungraded.score(by_id[item_id], reply) for reply in replies]
                 chosen = winner([score.vote for score in scores])

@@ -26,7 +26,7 @@ def only_round(rollout: Rollout) -> Round | None:
     A user's own function is never run so. A strategy that fails is left to a replay, which says why.
     """
     variant = rollout.cell.variant
-    if variant.source and variant.source.prompt is None:
+    if variant.is_users_function:
         return None
     task = Task(rollout.item, rollout.layouts, rollout.cell.keep_own_exemplar)
     generate = _BlankReplies()

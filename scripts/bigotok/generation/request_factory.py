@@ -50,6 +50,7 @@ class RequestFactory:
         cell, decoding = self._cell, self._cell.decoding
         sampling = decoding.model_dump(include={"max_tokens", "top_p", "top_k", "repetition_penalty"})
         sampling |= {"thinking": cell.variant.think, "effort": cell.variant.effort}
+        sampling["output_format"] = cell.variant.output_format
         return Requests(
             Request(self._identity, (), stops=cell.stops, temperature=temperature, epoch=cell.epoch, **sampling)
         )

@@ -100,7 +100,7 @@ class _Recorder:
         return (await self.chains(messages, (sample,), temperature))[0]
 
     async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
-        if self._rollout.cell.variant.source:
+        if self._rollout.cell.variant.is_users_function:
             messages = _checked(messages)
         first, requests = (
             len(self.requests),

@@ -1,7 +1,7 @@
 """Generating what the store lacks, for many cells at once."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
@@ -17,39 +17,44 @@ class OptionalRound(list[Rollout]):
     """A round whose failed calls do not keep the next from running."""
 
 
-def generate(
-    rounds: Iterable[Sequence[Rollout]],
-    backend: Backend,
-    store: Reader,
-    writer: Writer,
-    progress: Counts,
-    price: Price | None,
-) -> None:
-    """Run each round's rollouts to their end. A key is generated once, however many rollouts ask for it."""
-    asyncio.run(_Runner(backend, store, writer, progress, price).all(rounds))
+def generate(rounds: Iterable[Sequence[Rollout]], runners: Mapping[str, "Runner"]) -> None:
+    """Run each round's rollouts to their end, each with the runner of its model."""
+
+    async def run_rounds() -> None:
+        for rollouts in rounds:
+            may_fail = isinstance(rollouts, OptionalRound)
+            shares = [
+                runner.run([rollout for rollout in rollouts if rollout.cell.model == model], may_fail=may_fail)
+                for model, runner in runners.items()
+            ]
+            for error in filter(None, await asyncio.gather(*shares, return_exceptions=True)):
+                raise error
+
+    asyncio.run(run_rounds())
 
 
-class _Runner:
+class Runner:
+    """Runs one model's rollouts. A key is generated once, however many rollouts ask for it."""
+
     def __init__(self, backend: Backend, store: Reader, writer: Writer, progress: Counts, price: Price | None) -> None:
+        self._backend = backend
+        self._store = store
+        self._writer = writer
+        self._progress = progress
         self._price = price
-        self._backend, self._store, self._writer, self._progress = backend, store, writer, progress
         self._asked: dict[str, asyncio.Task[Completion]] = {}  # in flight, or failed
         self._failed: list[str] = []
         self._error: Exception | None = None  # which stops the run
 
-    async def all(self, rounds: Iterable[Sequence[Rollout]]) -> None:
-        for rollouts in rounds:
-            self._progress.total += len(rollouts)
-            await self._round(rollouts)
-
-    async def _round(self, rollouts: Sequence[Rollout]) -> None:
+    async def run(self, rollouts: Sequence[Rollout], *, may_fail: bool) -> None:
         """Run the rollouts concurrently. After an error, calls in flight are still finished and stored."""
+        self._progress.total += len(rollouts)
         queue = iter(rollouts)
         await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(rollouts)))))
         await asyncio.gather(*self._asked.values(), return_exceptions=True)
         if self._error:
             raise self._error
-        if isinstance(rollouts, OptionalRound):
+        if may_fail:
             self._failed.clear()
         if self._failed:
             raise BigotokError(

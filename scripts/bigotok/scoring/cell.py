@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bigotok.benchmarks.dataset import Item, Style
+from bigotok.benchmarks.dataset import NO_REFERENCE, Item, Style
 from bigotok.files import parquet
-from bigotok.scoring.base import Score, Scorer, majority
+from bigotok.scoring.base import NO_ANSWER, Score, Scorer, majority
 from bigotok.scoring.extract.markers import final_text
 from bigotok.scoring.method import UNITS, Measure, Method, Scoring, measured_tokens
 from bigotok.scoring.paper import PaperScorer
@@ -107,7 +107,7 @@ def _score_batch(by_id: Mapping[str, Item], calls: pa.Table, scorers: Mapping[st
     columns |= {"protocol": [method.protocol] * len(items), "unit": [UNITS[method.measure]] * len(items)}
     scores = _score_columns(items, list(replies.values()), scorers, method, fractional)
     for row, refusal in enumerate(columns["refused"]):
-        if refusal:
+        if refusal or items[row].flag == NO_REFERENCE:
             for column in scores.values():
                 column[row] = None
     columns |= scores
@@ -179,7 +179,10 @@ def _score_columns(
 def _score_replies(scorer: Scorer, items: Sequence[Item], replies: Sequence[Replies]) -> list[list[list[Score]]]:
     """The score of each reply, by item and repeat."""
     return [
-        [[scorer.score(item, reply) for reply in voters] for voters in repeats]
+        [
+            [NO_ANSWER if item.flag == NO_REFERENCE else scorer.score(item, reply) for reply in voters]
+            for voters in repeats
+        ]
         for item, repeats in zip(items, replies, strict=True)
     ]
 

@@ -49,7 +49,7 @@ def self_check(name: str, items: Sequence[Item], scorer: Scorer) -> list[str]:
         better = next((each for each in (*order, *SCORERS) if not _failing(failed[:_TRIED], load_scorer(each))), None)
         cure = f"Set `scorer: {better}` on the benchmark" if better else "Choose another `scorer`, or `kind`"
         raise BigotokError(f"{name}: {problem}. {cure}.")
-    return [problem] * bool(failed) + _doubts(items, scorer)
+    return [problem] * bool(failed) + doubts(items, scorer)
 
 
 def _without_pattern(item: Item) -> Item:
@@ -65,7 +65,7 @@ def _failing(items: Sequence[Item], scorer: Scorer) -> list[Item]:
     return [item for item in items if not all(passes(item, gold) for gold in item.golds)]
 
 
-def _doubts(items: Sequence[Item], scorer: Scorer) -> list[str]:
+def doubts(items: Sequence[Item], scorer: Scorer) -> list[str]:
     """Warnings for golds that pass word for word, where right answers would come in other words."""
     texts = [item.gold for item in items if item.kind in ("freeform", "math")]
     if scorer.name != "exact" or not texts:

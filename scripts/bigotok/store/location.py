@@ -34,6 +34,7 @@ COMPLETION_FIELDS = [
     ("tokens_cache_write", pa.int64()),
     ("host", pa.string()),
     ("billed_usd", pa.float64()),
+    ("parameters", pa.string()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 

@@ -1,16 +1,18 @@
-"""Strategies of the user's own: a prompt in the study, a Python file, or an installed package's entry point."""
+"""Strategies of the user's own: text in the study, a Python file, or an installed package's entry point."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 from typing import Any, Literal
 
-from bigotok.benchmarks.dataset import Style
+from bigotok.benchmarks.dataset import Style, Turn
+from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 from bigotok.files.user_code import fault_in, run_code
 from bigotok.strategies.base import Generate, Reply, Strategy
 from bigotok.strategies.task import Task
+from bigotok.strategies.template import filled
 
 ENTRY_POINTS = "bigotok.strategies"
 _StrategyFunction = Callable[..., Awaitable[Sequence[Reply]]]
@@ -20,12 +22,17 @@ class Source(Frozen):
     """Where a strategy comes from. A file travels as its text, so a job needs no copy of it."""
 
     prompt: str | None = None
+    messages: tuple[Turn, ...] | None = None
     system: str | None = None
     exemplars: Literal["direct", "chains"] = "direct"
     sampled: bool = False
     file: str | None = None
     code: str | None = None
     entry_point: str | None = None  # module:attribute
+
+    @property
+    def is_function(self) -> bool:
+        return self.prompt is None and self.messages is None
 
     def fault(self, error: BaseException) -> BigotokError:
         """The error as a message that names the last line of the user's file that it passed through."""
@@ -60,7 +67,7 @@ def installed() -> dict[str, str]:
 
 @cache
 def load(name: str, source: Source) -> Strategy:
-    if source.prompt is not None:
+    if not source.is_function:
         return _from_prompt(name, source)
     try:
         found = (
@@ -84,15 +91,24 @@ def _from_entry_point(source: Source) -> Any:
 
 
 def _from_prompt(name: str, source: Source) -> Strategy:
-    """Make a strategy of a prompt. Only {question} and {exemplars} are fields, so other braces need no escaping."""
-    pieces = [piece.split("{question}") for piece in str(source.prompt).split("{exemplars}")]
+    """Make a strategy of a `prompt` or of `messages`."""
 
     async def run(task: Task, generate: Generate, k: int = 0, p: int = 1, temperature: float = 0.0) -> list[Reply]:
-        text = task.exemplars(source.exemplars, k).join(task.question.join(piece) for piece in pieces)
-        return await generate.chains(task.prompt(text, source.system), range(p), temperature)
+        return await generate.chains(_messages(task, source, k), range(p), temperature)
 
-    settings: dict[str, float | None] = {"k": None} if len(pieces) > 1 else {}
-    formula = "1 + alpha + k + k*alpha" if settings else "1 + alpha"
+    has_exemplars = "{exemplars}" in (source.prompt or "")
+    settings: dict[str, float | None] = {"k": None} if has_exemplars else {}
+    formula = "1 + alpha + k + k*alpha" if has_exemplars else "1 + alpha"
     if source.sampled:
-        settings, formula = settings | {"p": 1, "temperature": 0.5}, f"p*({formula})"
-    return Strategy(name, run, source.exemplars if "k" in settings else "zeroshot_cot", name, "", formula, settings)
+        settings |= {"p": 1, "temperature": 0.5}
+        formula = f"p*({formula})"
+    style = source.exemplars if has_exemplars else "zeroshot_cot"
+    return Strategy(name, run, style, title=name, description="", formula=formula, settings=settings)
+
+
+def _messages(task: Task, source: Source, k: int) -> list[Message]:
+    """The item's messages. In a prompt only {question} and {exemplars} are fields, so no brace needs escaping."""
+    if source.messages is not None:
+        return filled(source.messages, task.item.variables or {"question": task.question})
+    pieces = (piece.replace("{question}", task.question) for piece in str(source.prompt).split("{exemplars}"))
+    return task.prompt(task.exemplars(source.exemplars, k).join(pieces), source.system)

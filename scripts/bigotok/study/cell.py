@@ -27,6 +27,11 @@ class Cell(Frozen):
         return f"{self.model}/{self.benchmark}/{self.variant.name}"
 
     @property
+    def name(self) -> str:
+        """The cell as MODEL/STRATEGY, which tells it from the others on its benchmark."""
+        return f"{self.model}/{self.variant.name}"
+
+    @property
     def family(self) -> str:
         """A name that is the same for cells that share their chains."""
         return f"{self.model}/{self.benchmark}/{self.variant.family}"

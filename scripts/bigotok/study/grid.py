@@ -38,10 +38,7 @@ class Grid:
 
     def exemplars(self, benchmark: str) -> int:
         """How many exemplars the benchmark must be loaded with."""
-        return max(MIN_EXEMPLARS, *(cell.variant.k for cell in self.cells.values() if cell.benchmark == benchmark))
-
-    def cells_of(self, model: str, benchmark: str) -> list[Cell]:
-        return [cell for cell in self.cells.values() if (cell.model, cell.benchmark) == (model, benchmark)]
+        return max([MIN_EXEMPLARS, *(cell.variant.k for cell in self.cells.values() if cell.benchmark == benchmark)])
 
     def _saved_epochs(self) -> dict[str, int]:
         file = self._state / "epochs.json"

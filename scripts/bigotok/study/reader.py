@@ -21,17 +21,14 @@ from bigotok.files.paths import DEFAULT_PRICES, NAME
 from bigotok.files.yaml_document import Document, Place, typed
 from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
-from bigotok.study.cell import Cell
 from bigotok.study.default_store import default_store
 from bigotok.study.endpoints import check_sweeps, with_shared_caps
+from bigotok.study.grid_reader import GridReader
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.scorers import read_scorer
 from bigotok.study.study import Packing, Study
-from bigotok.study.sweeps import read_variants
-from bigotok.study.variant import Variant
 
 _SHIPPED = "shipped:"  # before the name of one of the package's tables
-_ROOM_TO_ANSWER = 16  # tokens
 RUN_KEYS = ("only", "redo", "fresh", "partial", "pilot", "race")  # of --config, which are no part of a study
 
 
@@ -75,33 +72,18 @@ class _Reader:
         self._prices = read_prices(self._price_file) if check_files else None
 
     def study(self) -> Study:
-        top, file = self._top, self._document.file
-        models = {name: self._model(("models", name), entry) for name, entry in self._named("models").items()}
-        benchmarks, variants = {}, {}
-        for name, entry in self._named("benchmarks").items():
-            benchmarks[name], variants[name] = self._benchmark(name, entry)
+        top = self._top
+        file = self._document.file
+        models = {
+            name: self._model(("models", name), _without_strategies(entry))
+            for name, entry in self._named("models").items()
+        }
+        benchmarks = {name: self._benchmark(name, entry) for name, entry in self._named("benchmarks").items()}
         scorers, judges = self._scorers(models)
         models, judges = with_shared_caps(models, judges)
-        protocol, decodings = PROTOCOLS[top.protocol], {name: model.decoding() for name, model in models.items()}
-        cells = [
-            Cell(
-                model=model,
-                benchmark=name,
-                variant=variant,
-                decoding=decodings[model],
-                stops=protocol.stops(benchmarks[name].task, variant.strategy),
-                keep_own_exemplar=protocol.keep_own_exemplar,
-                seed=top.seed,
-                repeats=top.repeats if variant.may_sample else 1,
-            )
-            for model in models
-            for name in benchmarks
-            for variant in variants[name]
-        ]
-        for cell in cells:
-            if 0 < (cell.variant.think or 0) > (cap := models[cell.model].max_tokens) - _ROOM_TO_ANSWER:
-                problem = f"{cap} leaves no room to answer after the thinking of {cell.variant.name}. Raise it."
-                raise self._document.error(("models", cell.model, "max_tokens"), problem)
+        grid = GridReader(self._document, models, benchmarks, check_files=self._check_files)
+        protocol = PROTOCOLS[top.protocol]
+        cells = grid.cells(protocol, top.seed, top.repeats)
         if self._check_files:
             check_sweeps(self._document, models, cells)
         switches = top.model_dump(include={"scoring", "measure", "filter"}, exclude_none=True)
@@ -114,12 +96,13 @@ class _Reader:
             store_is_default=not (top.store or os.environ.get("BIGOTOK_BUCKET")),
             packing=top.packing,
             models=models,
-            benchmarks=benchmarks,
+            benchmarks=grid.benchmarks,
             cells={cell.id: cell for cell in cells},
             prices=self._price_file,
             scorers=scorers,
             judges=judges,
             overrides=self._document.overridden,
+            warnings=tuple(grid.warnings),
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
         )
 
@@ -187,7 +170,7 @@ class _Reader:
             entry |= {key: typed(entry[key]) for key in ("extra_body", "thinking_args") if key in entry}
             if "engine_args" in entry:  # whose stored keys were made with quoted JSON parsed too
                 entry["engine_args"] = typed(entry["engine_args"], keep_quoted=False)
-        model = self._document.check(Model, place, entry)
+        model = self._document.check(Model, place, entry, also=("strategies",))
         update = hidden_in_model({"extra_body": model.extra_body, "headers": model.headers})
         if model.max_spend is not None and output_bound({"max_tokens": 1} | update["extra_body"]) is None:
             problem = "with no limit on a reply's tokens in `extra_body`, no bound on a call's cost can be known"
@@ -218,47 +201,37 @@ class _Reader:
                 judges[judge] = (isinstance(model, str) and models.get(model)) or self._model(place, model)
         return scorers, judges
 
-    def _benchmark(self, name: str, entry: Any) -> tuple[Benchmark, list[Variant]]:
-        place, task, own = ("benchmarks", name), name, None
+    def _benchmark(self, name: str, entry: Any) -> Benchmark:
+        place = ("benchmarks", name)
+        task = name
         scorer = None
         if isinstance(entry, dict):
-            entry = dict(entry)
-            own = entry.pop("strategies", None)
+            entry = _without_strategies(entry)
             scorer = entry.pop("scorer", None)
             task = str(entry.pop("task", CustomBenchmark.task if _is_custom(name, entry) else name))
         if task not in BENCHMARKS:
-            problem = (
-                unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
-                + " For your own data, give its `path`."
+            problem = unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
+            raise self._document.error(
+                place if task == name else (*place, "task"), f"{problem} For your own data, give its `path`."
             )
-            raise self._document.error(place if task == name else (*place, "task"), problem)
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("scorer", "strategies", "task"))
         if isinstance(benchmark, Published | Tabled | CustomBenchmark) and benchmark.path:
             is_folder = isinstance(benchmark, Tabled) and self._document.resolve(benchmark.path).is_dir()
             kind: Literal["file", "folder"] = "folder" if is_folder or isinstance(benchmark, Published) else "file"
             path = self._existing((*place, "path"), benchmark.path, kind)
             benchmark = benchmark.model_copy(update={"path": path})
+        if not isinstance(benchmark, CustomBenchmark):
+            return benchmark
+        if benchmark.answer_from:
+            kind_of_scorer = scorer if scorer in ("json", "math") else None
+            return benchmark.model_copy(update={"answer": (), "kind": benchmark.kind or kind_of_scorer})
         needs_no_golds = isinstance(scorer, dict) and (scorer.get("file") or scorer.get("rubric"))
-        if needs_no_golds and isinstance(benchmark, CustomBenchmark) and self._check_files:
-            benchmark = benchmark.without_golds_if_none()
-        return benchmark, self._variants(name, benchmark, own or [])
+        return benchmark.without_golds_if_none() if needs_no_golds and self._check_files else benchmark
 
-    def _variants(self, name: str, benchmark: Benchmark, own: Any) -> list[Variant]:
-        place, found = ("benchmarks", name), dict[str, Variant]()
-        for listing, entries in ((("strategies",), self._top.strategies), ((*place, "strategies"), own)):
-            for where, variant in read_variants(
-                self._document, listing, entries, benchmark.k, check_files=self._check_files
-            ):
-                if found.setdefault(variant.name, variant) != variant:
-                    raise self._document.error(where, f"two different strategies are named {variant.name}. Rename one.")
-                if self._check_files and (has := benchmark.missing_exemplars(variant.definition.style, variant.k)):
-                    raise self._document.error(
-                        (*place, "k") if "_k" not in variant.name and "k" in benchmark.model_fields_set else where,
-                        f"{variant.name} asks for {variant.k} exemplars, and {name} has {has}",
-                    )
-        if not found and self._check_files:
-            raise self._document.error(place, "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
-        return list(found.values())
+
+def _without_strategies(entry: Any) -> Any:
+    """A model's or benchmark's entry without its own `strategies`, which `GridReader` reads."""
+    return {key: value for key, value in entry.items() if key != "strategies"} if isinstance(entry, dict) else entry
 
 
 def _is_custom(name: str, entry: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """A study as its file describes it, checked."""
 
+import logging
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +14,7 @@ from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Method
 from bigotok.study.cell import Cell
 
+log = logging.getLogger(__name__)
 Packing = Literal["model", "benchmark", "cell"]
 
 
@@ -32,6 +34,7 @@ class Study:
     scorers: dict[str, ScorerChoice]  # by benchmark
     judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
     overrides: dict[str, str]  # the keys that --config gave
+    warnings: tuple[str, ...] = ()  # of what may not do what its author meant
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
     @property
@@ -41,6 +44,20 @@ class Study:
     @property
     def model_prices(self) -> dict[str, Price]:
         return {name: model.price for name, model in self.all_models.items() if model.price}
+
+    @property
+    def priced_cells(self) -> list[str]:
+        """The cells whose model has a price, as MODEL/STRATEGY."""
+        return [cell.name for cell in self.cells.values() if self.models[cell.model].price]
+
+    def warn(self) -> None:
+        for warning in self.warnings:
+            log.warning("%s", warning)
+
+    def reference_of(self, benchmark: str) -> Cell | None:
+        """The cell whose answers stand in for the benchmark's golds, if it has `answer_from`."""
+        name = self.benchmarks[benchmark].reference()
+        return self.cells.get(name.replace("/", f"/{benchmark}/")) if name else None
 
     def limited(self, items: int) -> Self:
         """The study with at most this many items of each benchmark, which are among the whole study's items."""

@@ -1,10 +1,11 @@
 """A study's `strategies` list, with the user's own strategies loaded and its sweeps expanded."""
 
 import itertools
+import json
 import math
 import re
-import tokenize
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, create_model
 
@@ -12,12 +13,18 @@ from bigotok.big_o.variables import variables_of
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import NAME
-from bigotok.files.yaml_document import Document, Place
+from bigotok.files.yaml_document import Document, Place, typed
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
+from bigotok.study.own_strategies import SOURCE_KEYS, take_source
 from bigotok.study.variant import EFFORTS, THINK_ON, Variant, join_name, split_name
 
-MAX_VARIANTS, MAX_FILE_CHARS = 1000, 30_000
+MAX_VARIANTS = 1000
+_OUTPUT_FORMAT: dict[str, tuple[Any, str]] = {  # each key's type, and an example
+    "response_format": (dict, "{type: json_object}"),
+    "tools": (list, "[{type: function, function: {name: NAME, parameters: SCHEMA}}]"),
+    "tool_choice": (str | dict, "required"),
+}
 _SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
 _Count = Annotated[int | None, Field(default=None, ge=1, le=100)]
 
@@ -41,74 +48,76 @@ class _Settings(Frozen):
     think: Annotated[int | None, BeforeValidator(_thinking)] = None
 
 
-class _Prompt(Frozen):
-    prompt: str
-    system: str | None = None
-    exemplars: Literal["direct", "chains"] = "direct"
+class Listed(NamedTuple):
+    """One variant of an entry in a `strategies` list."""
+
+    place: Place
+    variant: Variant
 
 
 def read_variants(
     document: Document, place: Place, entries: Any, default_k: int, *, check_files: bool
-) -> list[tuple[Place, Variant]]:
+) -> Iterator[Listed]:
+    """Yield the variants of a `strategies` list. `default_k` is the benchmark's."""
     if not isinstance(entries, list):
         raise document.error(place, "expected a list, such as [vanilla_io, fewshot_cot].")
-    variants = []
     for index, entry in enumerate(entries):
-        here = (*place, index)
+        entry_place = (*place, index)
         if not isinstance(entry, str | dict):
-            raise document.error(here, "expected a strategy's name, or {NAME: {k: [0, 1, 2]}}.")
+            raise document.error(entry_place, "expected a strategy's name, or {NAME: {k: [0, 1, 2]}}.")
         for name, sweep in ({entry: None} if isinstance(entry, str) else entry).items():
             if not isinstance(sweep, dict | None):
-                raise document.error((*here, name), f"expected settings, such as {{{name}: {{k: [0, 1, 2]}}}}.")
+                raise document.error((*entry_place, name), f"expected settings, such as {{{name}: {{k: [0, 1, 2]}}}}.")
             # A job on another machine has its strategies in its order, and may lack their files and packages.
             if check_files or "prompt" in (sweep or ()) or split_name(name)[0] in STRATEGIES:
-                variants += [(here, v) for v in _Entry(document, (*here, name), name, sweep or {}).variants(default_k)]
-    return variants
+                for variant in _Entry(document, (*entry_place, name), name, sweep or {}).variants(default_k):
+                    yield Listed(entry_place, variant)
 
 
 class _Entry:
+    """A strategy's name in a study, with its settings. A setting that is a list is swept."""
+
     def __init__(self, document: Document, place: Place, name: str, sweep: dict[str, Any]) -> None:
-        self._document, self._place, self._sweep = document, place, dict(sweep)
-        self._kind, self._named, self._source = name, dict[str, str](), None
-        if {"prompt", "file"} & set(sweep):
+        self._document = document
+        self._place = place
+        self._sweep = dict(sweep)
+        self._kind = name
+        self._named: dict[str, str] = {}  # the settings that the name gives, as cot_sc5 gives p
+        self._source: custom.Source | None = None
+        self._output_format = self._take_output_format()
+        if any(key in sweep for key in SOURCE_KEYS):
             if not re.fullmatch(NAME, name) or split_name(name)[0] in STRATEGIES:
                 raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
-            self._source = self._prompt() if "prompt" in sweep else self._file()
+            self._source = take_source(document, place, self._sweep)
             return
         self._kind, self._named = split_name(name)
         if self._kind not in STRATEGIES:
-            installed = custom.installed()
-            self._kind, self._named = split_name(name, installed)
-            if self._kind not in installed:
-                valid = [n + ("5" if "p" in s.settings else "") for n, s in STRATEGIES.items()]
-                own = " For one of your own, give its `prompt` or `file` (docs/strategies.md)."
-                raise document.error(place[:-1], unknown("strategy", name, [*valid, *installed]) + own)
-            self._source = custom.Source(entry_point=installed[self._kind])
+            self._find_installed(name)
 
-    def _prompt(self) -> custom.Source:
-        given = {key: self._sweep.pop(key) for key in _Prompt.model_fields if key in self._sweep}
-        prompt = self._document.check(_Prompt, self._place, given)
-        if "{question}" not in prompt.prompt:
-            raise self._document.error((*self._place, "prompt"), "write {question} where the question goes.")
-        return custom.Source(**prompt.model_dump(), sampled=bool({"p", "temperature"} & set(self._sweep)))
+    def _find_installed(self, name: str) -> None:
+        installed = custom.installed()
+        self._kind, self._named = split_name(name, installed)
+        if self._kind not in installed:
+            valid = [f"{kind}5" if "p" in strategy.settings else kind for kind, strategy in STRATEGIES.items()]
+            cure = "For one of your own, give its `prompt`, `messages` or `file` (docs/strategies.md)."
+            raise self._document.error(self._place[:-1], f"{unknown('strategy', name, [*valid, *installed])} {cure}")
+        self._source = custom.Source(entry_point=installed[self._kind])
 
-    def _file(self) -> custom.Source:
-        place, file = (*self._place, "file"), self._document.resolve(str(self._sweep.pop("file")))
-        try:
-            with tokenize.open(file) as opened:
-                code = opened.read(MAX_FILE_CHARS + 1)
-        except (OSError, SyntaxError, ValueError) as error:
-            raise self._document.error(place, f"cannot read {file} ({getattr(error, 'strerror', error)}).") from error
-        if len(code) > MAX_FILE_CHARS:
-            raise self._document.error(place, f"{file} is over 30 kB. Move some of it into a module that it imports.")
-        return custom.Source(file=str(file), code=code)
+    def _take_output_format(self) -> str | None:
+        """The settings that go to an endpoint as they are, as JSON. A schema's order of keys can steer a model."""
+        fields = {key: typed(self._sweep.pop(key)) for key in _OUTPUT_FORMAT if key in self._sweep}
+        for key, value in fields.items():
+            kind, example = _OUTPUT_FORMAT[key]
+            if not isinstance(value, kind):
+                raise self._document.error((*self._place, key), f"write it as the endpoint takes it, as in {example}.")
+        return json.dumps(fields, ensure_ascii=False) if fields else None
 
     def _definition(self) -> Strategy:
         if not self._source:
             return STRATEGIES[self._kind]
         try:
             definition = custom.load(self._kind, self._source)
-            if self._source.prompt is None:
+            if self._source.is_function:
                 from bigotok.big_o.complexity import complexity  # slow to import
 
                 complexity(definition.formula, variables_of(definition.formula, definition.settings))
@@ -142,6 +151,7 @@ class _Entry:
                     settings=defaults | chosen,
                     think=think,
                     effort=effort,
+                    output_format=self._output_format,
                     source=self._source,
                 )
             )

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Mapping
 
+from bigotok.benchmarks.dataset import Turn
 from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import digest
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
 
@@ -19,6 +21,7 @@ class Variant(Frozen):
     settings: dict[str, int | float]
     think: int | None = None  # None leaves it to the model
     effort: str | None = None  # likewise
+    output_format: str | None = None  # its `response_format`, `tools` and `tool_choice`, as a JSON object
     source: custom.Source | None = None  # for a strategy of the user's own
 
     @property
@@ -34,18 +37,30 @@ class Variant(Frozen):
         return int(self.settings.get("p", 1))
 
     @property
+    def is_users_function(self) -> bool:
+        return bool(self.source and self.source.is_function)
+
+    @property
+    def messages(self) -> tuple[Turn, ...] | None:
+        """The turns that it sends as they are written, if it has `messages`."""
+        return self.source.messages if self.source else None
+
+    @property
     def may_sample(self) -> bool:
         """Whether its replies may depend on the seed. A user's function can sample with no setting for it."""
-        return "temperature" in self.settings or bool(self.source and self.source.prompt is None)
+        return "temperature" in self.settings or self.is_users_function
 
     @property
     def family(self) -> str:
         """A name that is equal for variants that make the same calls, or the first few of them."""
-        source = self.definition.same_calls_as or self.strategy
-        thinking = "" if self.think is None else f"_think{self.think}"
-        return f"{source}_k{self.k}_t{self.settings.get('temperature', 0):g}{thinking}" + f"_{self.effort}" * bool(
-            self.effort
-        )
+        name = f"{self.definition.same_calls_as or self.strategy}_k{self.k}_t{self.settings.get('temperature', 0):g}"
+        if self.think is not None:
+            name += f"_think{self.think}"
+        if self.effort:
+            name += f"_{self.effort}"
+        if self.output_format:
+            name += f"_{digest(self.output_format)[:8]}"
+        return name
 
 
 def join_name(strategy: str, chosen: Mapping[str, float]) -> str:

@@ -92,9 +92,11 @@ def _scorer_settings(freshness: "Freshness", benchmark: str) -> object:
 
 def _race_settings(freshness: "Freshness", model: str, benchmark: str) -> object:
     assert freshness.race is not None
-    price = freshness.study.models[model].price
-    entrants = [_cell_settings(freshness, cell.id) for cell in freshness.entrants(model, benchmark)]
-    return as_option(freshness.race.goal), freshness.study.method.model_dump(), price and price.model_dump(), entrants
+    study = freshness.study
+    entrants = freshness.entrants(model, benchmark)
+    prices = [price.model_dump() for cell in entrants if (price := study.models[cell.model].price)]
+    cells = [_cell_settings(freshness, cell.id) for cell in entrants]
+    return as_option(freshness.race.goal), study.method.model_dump(), prices, cells
 
 
 def _cell_settings(freshness: "Freshness", cell_id: str) -> object:
@@ -196,7 +198,7 @@ DEPENDENCIES = {
         per=("cell",),
         file=Paths.cell,
         settings=_scoring_settings,
-        inputs=(Kind.CALLS, Kind.GOLD_CHECK),
+        inputs=(Kind.CALLS, Kind.GOLD_CHECK),  # and under `answer_from`, that cell's calls
         code=("workflow/steps/score.py",),
         ignored=(*_PRICES, *_STRATEGIES),
     ),
@@ -230,7 +232,17 @@ class Freshness:
 
     def entrants(self, model: str, benchmark: str) -> list[Cell]:
         """The cells in the model's race on the benchmark."""
-        return [cell for cell in self.grid.cells_of(model, benchmark) if self.race and cell.id in self.race.entrants]
+        if not self.race:
+            return []
+        cells = [self.grid.cells[cell_id] for cell_id in self.race.entrants]
+        return [
+            cell for cell in cells if cell.benchmark == benchmark and (self.race.across_models or cell.model == model)
+        ]
+
+    def reference_of(self, benchmark: str) -> Cell | None:
+        """The cell whose answers stand in for the benchmark's golds, in its present epoch."""
+        reference = self.study.reference_of(benchmark)
+        return reference and self.grid.cells[reference.id]
 
     def is_stored(self, cell: Cell) -> bool:
         """Whether the cell is known to need no generation."""
@@ -302,8 +314,15 @@ class Freshness:
         kinds = [kind for kind in DEPENDENCIES[result.kind].inputs if kind in self.kinds]
         if result.kind is Kind.SUMMARY:
             return [Result.of(kind, self.grid.cells[cell]) for cell in result.cells for kind in kinds]
+        if result.kind is Kind.RACE:
+            entrants = self.entrants(result.model, result.benchmark)
+            return list(dict.fromkeys(Result.of(kind, cell) for cell in entrants for kind in kinds))
         if result.cell:
-            return [Result.of(kind, self.grid.cells[result.cell]) for kind in kinds]
+            cell = self.grid.cells[result.cell]
+            inputs = [Result.of(kind, cell) for kind in kinds]
+            if result.kind is Kind.SCORES and (reference := self.reference_of(cell.benchmark)):
+                inputs.append(Result.of(Kind.CALLS, reference))
+            return inputs
         return [Result(kind, **{name: getattr(result, name) for name in DEPENDENCIES[kind].per}) for kind in kinds]
 
     def _replays_alike(self, cell_id: str) -> bool:
@@ -313,7 +332,7 @@ class Freshness:
         """
         cell = self.grid.cells[cell_id]
         file = self.grid.paths.calls(cell_id)
-        is_users = cell.variant.source is not None and cell.variant.source.prompt is None
+        is_users = cell.variant.is_users_function
         if not (is_users or cell.decoding.backend_info.remote):
             return True
         if read_origin(file) is None:

@@ -45,10 +45,16 @@ class PendingWork:
             freshness = _redone(freshness, set(freshness.study.matching(options.redo, "redo")) & set(wanted))
         self.freshness = freshness
         self.grid = grid = freshness.grid
+        wanted = _with_references(grid, wanted)
         stored = {cell.id for cell in grid.cells.values() if freshness.is_stored(cell)}
-        self.jobs = self._pack(grid.cells[cell] for cell in wanted if cell not in stored)  # by model and job name
+        self.jobs = self._pack([grid.cells[cell] for cell in wanted if cell not in stored])  # by model and job name
         self.job_of = {cell.id: job for (_, job), cells in self.jobs.items() for cell in cells}
-        self.reported = [cell for cell in grid.cells.values() if cell.id in stored or cell.id in self.job_of]
+        available = stored | set(self.job_of)
+        self.reported = [
+            cell
+            for cell in grid.cells.values()
+            if cell.id in available and (freshness.reference_of(cell.benchmark) or cell).id in available
+        ]
         self.to_grade: dict[str, list[Cell]] = {}  # by judge
         for cell in self.reported:
             judge = grid.study.scorers[cell.benchmark].judge
@@ -110,8 +116,11 @@ class PendingWork:
 
     def receipts(self, cells: Iterable[Cell]) -> list[Path]:
         """The outputs of the generation jobs that these cells wait for."""
+        ids = {cell.id for cell in cells}
         files = []
-        for name, job in dict.fromkeys((cell.model, self.job_of[cell.id]) for cell in cells if cell.id in self.job_of):
+        for (name, job), job_cells in self.jobs.items():
+            if ids.isdisjoint(cell.id for cell in job_cells):
+                continue
             model = self.grid.study.all_models[name]
             shards = ["endpoint"] if model.backend_info.remote else map(str, range(model.shards))
             files += [self.grid.paths.job(f"receipt.{shard}.json", name, job) for shard in shards]
@@ -130,8 +139,11 @@ class PendingWork:
         self.jobs[cell.model, job] = [cell]
         self.job_of[cell.id] = job
 
-    def _pack(self, cells: Iterable[Cell]) -> dict[tuple[str, str], list[Cell]]:
-        study, run = self.grid.study, new_job_name()
+    def _pack(self, cells: list[Cell]) -> dict[tuple[str, str], list[Cell]]:
+        study = self.grid.study
+        run = new_job_name()
+        if cells and self.freshness.race and self.freshness.race.across_models:
+            return {(cells[0].model, run): cells}
         jobs: dict[tuple[str, str], list[Cell]] = {}
         labels: dict[str, str] = {}
         for cell in cells:
@@ -149,8 +161,14 @@ def _wanted(freshness: Freshness, options: Options, targets: Targets) -> list[st
     if options.partial:
         return []
     if freshness.race:  # none of whose cells can run without the others
-        return selected
+        return freshness.race.entrants
     return _targeted(freshness.grid, targets.names) or selected
+
+
+def _with_references(grid: Grid, wanted: list[str]) -> list[str]:
+    """The cells, and those whose answers they are scored against."""
+    references = (grid.study.reference_of(grid.cells[cell].benchmark) for cell in wanted)
+    return list(dict.fromkeys([*wanted, *(cell.id for cell in references if cell)]))
 
 
 def _targeted(grid: Grid, targets: Collection[str]) -> list[str]:

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bigotok.analysis.judgements import read_judgements
-from bigotok.analysis.summary import Summary, rows_of
+from bigotok.analysis.outcomes import read_outcomes
+from bigotok.analysis.summary import Summary, SummaryRow, rows_of
 from bigotok.analysis.summary_files import read_summary
-from bigotok.decision.comparison import make_comparisons
-from bigotok.decision.goal import Goal
-from bigotok.decision.recommendation import Recommendation, recommend_for
+from bigotok.decision.comparison import make_comparisons, priced_cells
+from bigotok.decision.evidence import Evidence
+from bigotok.decision.goal import Amount, read_goal
+from bigotok.decision.verdict import Recommendation
 from bigotok.errors import BigotokError, LeftOutError, unknown
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
-from bigotok.race.verdict import races_answering
-from bigotok.report.closing import FINALISTS_ONLY
+from bigotok.race.verdict import answer, finished_races
 from bigotok.workflow.freshness import staleness
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Results:
     @cached_property
     def items(self) -> pd.DataFrame:
         """A row for each cell and item, with any judge's `judgement`. Empty for a report of summary tables."""
-        items = self._stacked(self._paths.cell)
+        items = self._stacked(self._scored_items)
         judgements = {row.id: read_judgements(self._paths, row.id) for row in rows_of(self.summary)}
         if any(judgements.values()):
             cells = items.model + "/" + items.benchmark + "/" + items.strategy
@@ -58,30 +59,36 @@ class Results:
     @cached_property
     def calls(self) -> pd.DataFrame:
         """A row for each call, with its prompt and reply. Empty for a report of summary tables."""
-        return self._stacked(self._paths.calls)
+        return self._stacked(lambda cell: parquet.read(self._paths.calls(cell.id))[0].to_pandas())
 
     def recommend(
         self,
         *,
-        budget: float | None = None,
-        target: float | None = None,
-        worth: float | None = None,
-        rule: str = "total",
+        budget: Amount | None = None,
+        target: Amount | None = None,
+        worth: Amount | None = None,
+        rule: str | None = None,
         max_latency: float | None = None,
+        as_good_as: str | None = None,
+        margin: float | None = None,
+        cascades: bool = False,
+        per_month: float | None = None,
     ) -> list[Recommendation]:
         """The verdicts that `bigotok recommend` gives: one for each comparison whose costs are known under the rule."""
-        goal = Goal(rule, budget, target, worth, max_latency)
-        goal.check()
-        found = [
-            each.evidence for each in make_comparisons(Summary(self.summary), self._paths if self._has_cells else None)
-        ]
-        if max_latency is not None and not all(each.latency for each in found):
-            raise ValueError("max_latency needs every item's latency, which only an endpoint's calls have")
-        if races := races_answering(goal, self._paths, found):
-            return [race.verdict() for race in races]
-        if self._paths.root.name == "race":
-            log.warning(FINALISTS_ONLY)
-        return [recommend_for(evidence, goal) for evidence in found if rule in evidence.rules]
+        goal = read_goal(
+            budget=budget,
+            target=target,
+            worth=worth,
+            rule=rule,
+            max_latency=max_latency,
+            as_good_as=as_good_as,
+            margin=margin,
+            cascades=cascades,
+            per_month=per_month,
+            priced_cells=priced_cells(self._comparisons),
+        )
+        _, verdicts = answer(goal, self._comparisons, finished_races(self._paths, self._comparisons))
+        return [verdict for _, verdict in verdicts]
 
     def figure(self, name: str = "figure1") -> "Figure":
         """The matplotlib figure whose name begins so, such as `figure3` or `figure2_cot_sc`. It shows in Jupyter."""
@@ -109,15 +116,28 @@ class Results:
             verdict._repr_html_() for verdict in self.recommend()
         )
 
-    def _table(self) -> pd.DataFrame:
-        return self.summary[_SHOWN].dropna(axis="columns", how="all")
+    @cached_property
+    def _comparisons(self) -> list[Evidence]:
+        comparisons = make_comparisons(Summary(self.summary), self._paths if self._has_cells else None)
+        return [comparison.evidence for comparison in comparisons]
 
-    def _stacked(self, file_of: Callable[[str], Path]) -> pd.DataFrame:
+    def _table(self) -> pd.DataFrame:
+        table = self.summary[_SHOWN].dropna(axis="columns", how="all")
+        return table.rename(columns=Summary(self.summary).worded)
+
+    def _scored_items(self, cell: SummaryRow) -> pd.DataFrame:
+        """The cell's file, with the columns that the other cost rules need."""
+        items: pd.DataFrame = parquet.read(self._paths.cell(cell.id))[0].to_pandas()
+        outcomes = read_outcomes(self._paths, cell.id, cell.price)
+        costs = pd.DataFrame(dict(outcomes.costs), outcomes.items).loc[items.item_id].reset_index(drop=True)
+        items = items.assign(cost_usd=costs.money, tokens_in_once=costs.prompt_once - costs.output)
+        return items.assign(answer_from=cell.answer_from) if cell.answer_from else items
+
+    def _stacked(self, rows_of_cell: Callable[[SummaryRow], pd.DataFrame]) -> pd.DataFrame:
         if not self._has_cells:
             return pd.DataFrame(columns=[*_CELL, "item_id"])
         parts = [
-            parquet.read(file_of(row.id))[0].to_pandas().assign(**{name: getattr(row, name) for name in _CELL})
-            for row in rows_of(self.summary)
+            rows_of_cell(cell).assign(**{name: getattr(cell, name) for name in _CELL}) for cell in rows_of(self.summary)
         ]
         frame: pd.DataFrame = pd.concat(parts, ignore_index=True)
         return frame[[*_CELL, *frame.columns.drop(_CELL)]]

@@ -36,11 +36,22 @@ class Inputs:
         names = sorted({cell.benchmark for cell in self._run.pending.jobs[wildcards.model, wildcards.job]})
         return [local(path(name)) for name in names for path in (self._paths.benchmark, self._paths.gold_check)]
 
+    def models_of_job(self, wildcards: Any) -> list[str]:
+        return self._models(self._run.pending.jobs[wildcards.model, wildcards.job])
+
+    def models_of_race(self, wildcards: Any) -> list[str]:
+        return self._models(self._run.pending.freshness.entrants(wildcards.model, wildcards.benchmark))
+
+    def reference_calls(self, wildcards: Any) -> list[str]:
+        """The calls of the cell whose answers stand in for the benchmark's golds, if it has one."""
+        return self._reference_calls(wildcards.benchmark)
+
     def for_judging(self, wildcards: Any) -> list[str]:
         """A judge's job waits for the calls that it grades. Any other waits for its judges to be found."""
         to_grade = self._run.pending.to_grade
         if wildcards.model in self._run.study.judges:
-            return self._listings("calls", to_grade[wildcards.model])
+            cells = to_grade[wildcards.model]
+            return self._listings("calls", cells) + self._reference_calls(cells[0].benchmark)
         return [local(self._paths.model(judge)) for judge in to_grade]
 
     def probe(self, wildcards: Any) -> list[str]:
@@ -69,6 +80,13 @@ class Inputs:
     def site_check(self, wildcards: Any) -> list[Path]:
         check = self._run.site_check
         return [self._paths.job(file, check.name, check.job) for file in ("job.json", "receipt.0.json")]
+
+    def _models(self, cells: Iterable[Cell]) -> list[str]:
+        return list(dict.fromkeys(local(self._paths.model(cell.model)) for cell in cells))
+
+    def _reference_calls(self, benchmark: str) -> list[str]:
+        reference = self._run.study.reference_of(benchmark)
+        return self._listings("calls", [reference]) if reference else []
 
     def _listings(self, table: str, cells: Iterable[Cell]) -> list[str]:
         return list(dict.fromkeys(local(self._paths.listing(table, cell.model, cell.benchmark)) for cell in cells))

@@ -1,5 +1,6 @@
 """One run of the workflow, as its rules see it."""
 
+import logging
 import os
 import time
 from collections.abc import MutableMapping
@@ -19,6 +20,8 @@ from bigotok.workflow.resources import JobResources
 from bigotok.workflow.startup import start_run, start_site_check
 from bigotok.workflow.steps.check_site import SiteCheck
 
+log = logging.getLogger(__name__)
+
 
 class Run:
     """Made while the Snakefile is parsed, on the submit host and again inside each submitted job."""
@@ -30,6 +33,8 @@ class Run:
             study, self._options = read_config(snakemake, config)
             self.study, self.paths, self.race = self._options.applied_to(study)
             self.environment = Environment(snakemake.deployment)
+            if snakemake.is_main_process:
+                self._warn_of_study()
         if not snakemake.is_module:
             config.clear()  # it can hold secrets, and `snakemake --report` would show it
         if snakemake.is_main_process:
@@ -79,6 +84,14 @@ class Run:
         """The message of each job that has failed in this run, with its log."""
         failures = failures_since(self.paths, self._started)
         return "".join(f"\nStopped: {message}\nLog: {log}\n\n" for message, log in failures.items())
+
+    def _warn_of_study(self) -> None:
+        self.study.warn()
+        if self.race and (left_out := set(self._options.selected(self.study)) - set(self.race.entrants)):
+            log.warning(
+                "the race leaves out %s. Models race one another only in money, and only as priced endpoints.",
+                ", ".join(sorted(left_out)),
+            )
 
     def _cells_of_job(self, model: str, job: str) -> list[Cell]:
         return self.pending.jobs[model, job]

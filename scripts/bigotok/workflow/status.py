@@ -48,7 +48,8 @@ def _status(freshness: Freshness, cell: Cell, job: str | None, running: bool) ->
     is_generated = is_collected or (dataset is not None and stored == len(dataset.items))
     if is_generated or has_finished(freshness.study, paths, cell.model, job):
         job = None
-    logs = [log for log in _logs(paths, cell, job) if log.exists()]
+    job_owner = "*" if freshness.race and freshness.race.across_models else cell.model
+    logs = [log for log in _logs(paths, cell, job, job_owner) if log.exists()]
     for log in logs:
         if failure := events.failure_beside(log):
             return Status(cell.id, "failed", items, failure, log)
@@ -75,11 +76,11 @@ def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> boo
     )
 
 
-def _logs(paths: Paths, cell: Cell, job: str | None) -> list[Path]:
-    """The logs that bear on the cell, in the order in which the rules run."""
+def _logs(paths: Paths, cell: Cell, job: str | None, job_owner: str) -> list[Path]:
+    """The logs that bear on the cell, in the order in which the rules run. `job_owner` is a model, or a glob."""
     logs = [paths.log(f"prepare_model/{cell.model}"), paths.log(f"prepare_benchmark/{cell.benchmark}")]
     if job:  # of preparing the job, and then of its shards
-        for pattern in (f"*/{cell.model}/{job}.log", f"generate/{cell.model}/{job}.*.log"):
+        for pattern in (f"*/{job_owner}/{job}.log", f"generate/{job_owner}/{job}.*.log"):
             logs += sorted(paths.logs.glob(pattern))
     logs += [paths.log(f"{rule}/{cell.model}/{cell.benchmark}") for rule in ("stop_race", "collect", "score")]
     return [*logs, paths.log(f"score_cell/{cell.id}")]

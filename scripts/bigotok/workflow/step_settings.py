@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from bigotok.backends.model import Model
 from bigotok.files.origin import Order
 from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
@@ -52,11 +53,14 @@ class StepSettings:
         grading = None
         if graded := run.pending.to_grade.get(wildcards.model):
             scorer = self._study.scorers[graded[0].benchmark]
-            grading = {"cells": [cell.id for cell in graded], **scorer.model_dump(include={"rubric", "check_golds"})}
+            grading = scorer.model_dump(include={"rubric", "check_golds"}) | {
+                "cells": [cell.id for cell in graded],
+                "reference": self._study.reference_of(graded[0].benchmark),
+            }
         return _as_json(
             paths=self._paths,
             store=self._study.store,
-            model=model,
+            models=self._models_of(cells),
             cells=cells,
             orders={} if grading else self._orders(Kind.CALLS, cells),
             grading=grading,
@@ -71,11 +75,12 @@ class StepSettings:
         return _as_json(check=self._run.site_check)
 
     def stop_race(self, wildcards: Any, output: Any) -> str:
+        cells = self._run.pending.freshness.entrants(wildcards.model, wildcards.benchmark)
         return _as_json(
             paths=self._paths,
             store=self._study.store,
-            model=self._study.models[wildcards.model],
-            cells=self._run.cells(wildcards),
+            models=self._models_of(cells),
+            cells=cells,
             race=self._run.race,
             fingerprint=self._fingerprint(Result(Kind.RACE, model=wildcards.model, benchmark=wildcards.benchmark)),
         )
@@ -130,7 +135,11 @@ class StepSettings:
             "scorer": self._study.scorers[benchmark],
             "method": self._study.method,
             "judge_cell": self._run.pending.judge_cell(benchmark),
+            "reference": self._study.reference_of(benchmark),
         }
+
+    def _models_of(self, cells: Iterable[Cell]) -> dict[str, Model]:
+        return {cell.model: self._study.all_models[cell.model] for cell in cells}
 
     def _orders(self, kind: Kind, cells: Iterable[Cell]) -> dict[str, Order]:
         return {cell.id: self._run.pending.order(kind, cell) for cell in cells}

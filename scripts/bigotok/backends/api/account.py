@@ -1,7 +1,7 @@
 """All that a store holds of one model at one address, whatever study or settings asked for it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -17,28 +17,36 @@ from bigotok.store.writer import as_row
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def turn_to_call(store: str, models: Iterable[Model]) -> Iterator[None]:
+    """Wait for this process's turn to call those of the models that are endpoints.
+
+    All processes take their locks in one order, so that no two wait for each other.
+    """
+    accounts = {(model.id, address) for model in models for address in _addresses_of(model)}
+    with ExitStack() as locks:
+        for model_id, address in sorted(accounts):
+            locks.enter_context(sole_caller(store, model_id, address))
+        yield
+
+
+def _addresses_of(model: Model) -> list[str]:
+    """A model that has been given a `deployment` still owes what it spent at its address."""
+    return [address for address in (model.base_url, model.deployment) if address]
+
+
 class Account:
     def __init__(self, model: Model, location: StoreLocation) -> None:
         """`location` is where the model's completions go with its present settings."""
         self._model = model
         self._location = location
-        # A model that has been given a `deployment` still owes what it spent at its address.
-        self._addresses = [address for address in (model.base_url, model.deployment) if address]
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Wait for this process's turn to call the model."""
-        with ExitStack() as locks:
-            for address in self._addresses:
-                locks.enter_context(sole_caller(self._location.store, self._model.id, address))
-            yield
 
     def paid_calls(self) -> list[Completion]:
         """Every call that counts against the cap. Raises an error if a damaged file may hide some."""
         places = [
             location
             for location, identity in self._of_same_id()
-            if not identity or _address_in(identity) in self._addresses
+            if not identity or _address_in(identity) in _addresses_of(self._model)
         ]
         completions, damaged = inventory.paid_calls(places)
         if damaged:

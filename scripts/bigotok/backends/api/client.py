@@ -150,8 +150,11 @@ class Endpoint:
         async with self._spending.reserved(request, body.fields):
             started = time.monotonic()
             response = await self._response(request, body)
-            dropped = ",".join(body.dropped) or None
-            completion = response.completion._replace(latency=time.monotonic() - started, dropped=dropped)
+            completion = response.completion._replace(
+                latency=time.monotonic() - started,
+                dropped=",".join(body.dropped) or None,
+                parameters=self._parameters.recorded(body),
+            )
             self._spending.add(completion)
             try:
                 self._reader.check(request, response, keep_empty=last and self._model.keep_empty)

@@ -1,5 +1,6 @@
 """A request's parameters, as far as the server takes them. What it refuses is learnt from its errors."""
 
+import json
 import logging
 import re
 from typing import Any, NamedTuple
@@ -52,6 +53,7 @@ class Parameters:
             **({"repetition_penalty": request.repetition_penalty} if request.repetition_penalty != 1 else {}),
             **(self._providers[0].always or {}),
             **self._extra,
+            **json.loads(request.output_format or "{}"),
             **(given or guessed),
             **({"reasoning_effort": request.effort} if request.effort else {}),
         }
@@ -60,6 +62,12 @@ class Parameters:
         dropped = [name for name in dropped if name != "top_p" or request.top_p < 1]  # which is the default
         is_unknown_server = len(self._providers) > 1
         return Body(sent, dropped, guessed, list(neutral) if is_unknown_server else [])
+
+    def recorded(self, body: Body) -> str:
+        """The body's fields as a completion keeps them: as JSON, without the seed, and with secrets masked."""
+        fields = {name: value for name, value in body.fields.items() if name != "seed" or name in self._extra}
+        masked = {name: self._model.extra_body[name] for name in fields if fields[name] == self._extra.get(name)}
+        return json.dumps(fields | masked, ensure_ascii=False)
 
     def learn(self, request: Request, body: Body, error: str) -> bool:
         """Whether the error refuses something that can be left out or said otherwise. If so, later requests do that."""

@@ -17,7 +17,7 @@ from bigotok.benchmarks.custom.settings import ReadSettings
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts, Style
 from bigotok.benchmarks.layouts import worked_layouts
 from bigotok.benchmarks.sampling import stratified_sample
-from bigotok.errors import BigotokError
+from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.hashing import seed_from
 from bigotok.files.tabular import RECORD_FORMATS, read_table
 from bigotok.files.tabular.records import read_hub
@@ -49,7 +49,27 @@ class CustomBenchmark(Benchmark, ReadSettings):
             raise ValueError("give your data as `path: FILE` or as `hub: NAME`, one of the two")
         if self.records and self.hub:
             raise ValueError("`records` is for a JSON file; remove it, or give a `path`")
+        if self.answer_from and self.answer:
+            raise ValueError("`answer_from` stands in for a column of answers; remove it, or `answer`")
         return self
+
+    def reference(self) -> str | None:
+        return self.answer_from
+
+    def with_variables(self, names: Sequence[str]) -> Self:
+        """If no column is known to be the question, these are."""
+        benchmark = self.model_copy(update={"variables": tuple(names)})
+        if not self.path:  # the hub is not asked before `prepare`
+            return benchmark
+        table = benchmark.with_layout().table()
+        for name in names:
+            table.require(name)
+        try:
+            benchmark.contents()
+        except KeyNeededError as error:
+            if "question" in error.keys and not (self.question or self.template):
+                return benchmark.model_copy(update={"question": tuple(names)})
+        return benchmark
 
     def local_files(self) -> list[Path]:
         return [self.path] if self.path else []
@@ -108,6 +128,15 @@ class CustomBenchmark(Benchmark, ReadSettings):
         contents = self.contents()
         pairs = zip(contents.examples, contents.table.rows, strict=True)
         return {example.item.id: row.whole(contents.table.columns) for example, row in pairs}
+
+    def question_columns(self) -> dict[str, dict[str, str]]:
+        """By item id, the values of the columns from which its question and options were made."""
+        contents = self.contents()
+        names = [*contents.columns.question, *contents.columns.choices]
+        return {
+            example.item.id: {name: "\n".join(row.entries(name)) for name in names}
+            for example, row in zip(contents.examples, contents.table.rows, strict=True)
+        }
 
     def missing_exemplars(self, style: Style, k: int) -> str | None:
         if not self.path:  # the hub is not asked before `prepare`

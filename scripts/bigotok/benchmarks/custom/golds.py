@@ -30,7 +30,7 @@ def read_answers(
 ) -> list[list[Answer]]:
     """Each row's accepted answers, with the main one first."""
     if not columns.answer:
-        return [[Answer("freeform", "")] for _ in table.rows]
+        return [[_open_answer(row, columns, settings)] for row in table.rows]
     if settings.kind == "set":
         return [[answer] for answer in _read_sets(table, columns, settings)]
     in_lists = _written_as_lists(table, columns, settings)
@@ -66,6 +66,17 @@ def read_answers(
         answers = interpret(given, [questions[owner] for owner in owners], kind, settings.decimal, table.semicolons)
     each = iter(answers)
     return [list(islice(each, len(own))) for own in texts]
+
+
+def _open_answer(row: Row, columns: Columns, settings: ReadSettings) -> Answer:
+    """An answer with no gold. Under `answer_from` it has the kind and the options that replies are read for."""
+    if not settings.answer_from:
+        return Answer("freeform", "")
+    if columns.choices:
+        return Answer("choice", "", read_options(row, columns), listed=True)
+    if settings.labels:
+        return Answer("set" if settings.kind == "set" else "label", "", settings.labels, listed=True)
+    return Answer(settings.kind or "freeform", "")
 
 
 def _read_sets(table: Table, columns: Columns, settings: ReadSettings) -> list[Answer]:

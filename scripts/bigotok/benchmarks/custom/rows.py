@@ -67,6 +67,7 @@ def read_contents(table: Table, settings: ReadSettings) -> Contents:
             kind=answer.kind if all(other.kind == answer.kind for other in others) else "freeform",
             choices=answer.choices,
             history=(*histories[index], *told),
+            variables={name: _variable(row, table.require(name)) for name in settings.variables} or None,
         )
         positions[subtask] += 1
         examples.append(Example(item, whole[index], _as_exemplar(answer), working(row, columns)))
@@ -74,6 +75,12 @@ def read_contents(table: Table, settings: ReadSettings) -> Contents:
     if skipped := rows_in_all - len(table.rows):
         warnings.append(f"{skipped} of {rows_in_all} rows have no answer, and are left out")
     return Contents(table.source, columns, examples, warnings, table)
+
+
+def _variable(row: Row, column: str) -> str:
+    """A column's value for `messages`. A list is written as JSON."""
+    value = row.values.get(column, "")
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _answered(table: Table, columns: Columns) -> Table:
@@ -99,7 +106,10 @@ def _warnings(table: Table, columns: Columns, settings: ReadSettings, examples: 
         and all(map(str.isdecimal, labels))
     ):
         warnings.append("its labels are class numbers, whose meaning the model is not told. Name them with `labels`")
-    if unused := columns.unused(table):
+    variables = list(map(column_name, settings.variables))
+    if leaked := [name for name in columns.answer if name in variables]:
+        warnings.append(f"a strategy's `messages` show the model the column of answers, '{leaked[0]}'")
+    if unused := [name for name in columns.unused(table) if name not in variables]:
         warnings.append(f"the model is not shown these columns: {', '.join(unused[:20])}")
     return warnings
 
@@ -161,7 +171,7 @@ def _task_description(answers: Sequence[Answer], same_options: bool) -> tuple[Tu
         request = f"Give all the {entries} that apply, with commas between them."
         labels = answers[0].choices if same_options and not answers[0].lettered else None
         return (Turn("system", "\n".join([request, "The labels are:", *labels]) if labels else request),)
-    if answers[0].kind != "json":
+    if answers[0].kind != "json" or not answers[0].gold:
         return ()
     shape = _shape([json.loads(answer.gold) for answer in answers])
     return (Turn("system", f"Give the answer as JSON, in this form: {shape}"),)

@@ -29,3 +29,5 @@ class ReadSettings(Frozen):
     decimal: Literal[".", ","] | None = None
     instruction: str | None = None
     skip_unanswered: bool = False
+    answer_from: str | None = None  # the MODEL/STRATEGY whose answers stand in for a column of them
+    variables: Names = ()  # the columns that a strategy's `messages` name; reading the study fills them in

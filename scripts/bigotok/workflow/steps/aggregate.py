@@ -11,7 +11,7 @@ from bigotok.files import stamped
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.origin import Origin, read_origin
 from bigotok.files.paths import Paths
-from bigotok.race.stopping import Course
+from bigotok.race.stopping import Course, entrant_name
 from bigotok.report.manifest import write_manifest
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,8 @@ def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[
 
 def _is_finalist(paths: Paths, cell_id: str) -> bool:
     model, benchmark, strategy = cell_id.split("/")
-    return strategy in stamped.read(paths.course(model, benchmark), Course).race.finalists
+    race = stamped.read(paths.course(model, benchmark), Course).race
+    return entrant_name(race.goal, model, strategy) in race.finalists
 
 
 def _files_behind(paths: Paths, cells: Iterable[str]) -> Iterable[Path]:

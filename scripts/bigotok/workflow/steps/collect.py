@@ -63,7 +63,7 @@ class Collector:
         parquet.write(paths.calls(cell.id), calls, call_table.SCHEMA, "calls", stamp)
 
     def _items_raced(self, cell: Cell) -> int:
-        from bigotok.race.stopping import Course  # slow to import, and few runs need it
+        from bigotok.race.stopping import Course, entrant_name  # slow to import, and few runs need it
 
-        course = stamped.read(self._paths.course(cell.model, cell.benchmark), Course)
-        return course.race.standings[cell.variant.name].items
+        race = stamped.read(self._paths.course(cell.model, cell.benchmark), Course).race
+        return race.standings[entrant_name(race.goal, cell.model, cell.variant.name)].items

@@ -31,7 +31,7 @@ def prepare_benchmark(
     dataset = benchmark.dataset(seed, exemplars)
     if scorer.file and (rows := benchmark.rows()):
         dataset = dataset.with_items(item.model_copy(update={"row": rows[item.id]}) for item in dataset.items)
-    doubts = check_golds(name, dataset.items, scorer)
+    doubts = [] if benchmark.reference() else check_golds(name, dataset.items, scorer)
     for warning in (*dataset.provenance.warnings, *doubts):
         log.warning("%s: %s.", name, warning)
     log.info("%s: %d items, from %s.", name, len(dataset.items), dataset.provenance.source)

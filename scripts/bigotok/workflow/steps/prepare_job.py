@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from bigotok.backends.api.account import Account
@@ -10,7 +11,6 @@ from bigotok.backends.gpus import Gpu
 from bigotok.backends.loading import require_package
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder
-from bigotok.benchmarks.dataset import Dataset
 from bigotok.cluster.devices import job_devices
 from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
@@ -25,6 +25,7 @@ from bigotok.generation.workload import count_workload, measure_workload
 from bigotok.race.settings import RaceSettings
 from bigotok.store import recover_rescued
 from bigotok.study.cell import Cell
+from bigotok.workflow.prepared import read_jobs, with_golds
 from bigotok.workflow.steps.collect import Collector
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Grading(Frozen):
     cells: list[str]
     rubric: str | None
     check_golds: bool
+    reference: Cell | None  # whose answers stand in for the golds
 
 
 def prepare_job(
@@ -45,7 +47,7 @@ def prepare_job(
     *,
     paths: Paths,
     store: str,
-    model: Model,
+    models: dict[str, Model],
     cells: list[Cell],
     orders: dict[str, Order],
     grading: Grading | None,
@@ -57,50 +59,70 @@ def prepare_job(
 ) -> None:
     """Count the calls that the store lacks, place the model on one of `gpus`, and download its weights.
 
+    Only a race across endpoints has several `models`.
     `orders` are for the cells' calls; a cell that has one, and is all in the store, gets its table of calls.
     `allocated` is the number of GPUs, if a profile fixes it. `same_python` says that the job uses this interpreter.
     """
-    name = cells[0].model
-    pin = stamped.read(paths.model(name), PinnedModel)
-    datasets = {each: stamped.read(paths.benchmark(each), Dataset) for each in {cell.benchmark for cell in cells}}
-    trial = None
-    if grading:
-        benchmark = cells[0].benchmark
-        datasets[benchmark], trial = _judges_datasets(paths, grading, datasets[benchmark])
-    job = GenerationJob(store=store, model=model, pin=pin, cells=cells, datasets=datasets, trial=trial)
-    recover_rescued(job.location())
+    jobs = read_jobs(paths, store, models, cells)
+    for member in jobs:
+        recover_rescued(member.location())
+    job = _as_judges_job(jobs[0], paths, grading) if grading else jobs[0]
     if race:
         from bigotok.race.looks import RaceJob  # slow to import, and few jobs need it
 
-        job = RaceJob.of(job, race)
-        work: GenerationJob = job.remaining_work()
+        job = race_job = RaceJob.of(jobs, race)
+        lacking = race_job.remaining_work()
     else:
-        work = _without_stored_cells(job, paths, orders)
-    # A tokenizer takes seconds to import. A job that does not queue, and whose size does not follow its prompts,
-    # imports it anyway.
-    starts_now = scheduler == "local" and model.on_cpu and not (model.gpus or model.gpu_type or allocated)
-    sized = model.backend_info.remote or model.backend_info.reserves_context or not starts_now
-    workload = measure_workload(work, gpus, allocated) if sized else count_workload(work)
-    workload = workload.model_copy(update={"racing": bool(race)})
+        lacking = [_without_stored_cells(job, paths, orders)]
+
+    workloads = [_workload_of(member, gpus, allocated, scheduler) for member in lacking]
+    for (name, model), member, workload in zip(models.items(), jobs, workloads, strict=True):
+        count = len(member.cells)
+        log.info(
+            "%s: %d cells need %d calls that the store lacks, on %s.", name, count, workload.calls, workload.placement
+        )
+        if workload.calls and model.backend_info.remote:
+            Account(model, member.location()).warn_if_moved()
+            _warn_of_overrides(model, member.cells)
+        elif workload.calls:
+            probe = stamped.read(probe_file, Probe) if probe_file else None
+            _prepare_local_model(member, workload, probe, scheduler, same_python=same_python)
+
+    workload = max(workloads, key=lambda workload: workload.calls).model_copy(update={"racing": bool(race)})
     if not race:  # which cannot know how many items it will take
-        events.send(events.JobSize(name, job_file.parent.name, workload.items))
-    calls = workload.calls
-    log.info("%s: %d cells need %d calls that the store lacks, on %s.", name, len(cells), calls, workload.placement)
-    if calls and model.backend_info.remote:
-        Account(model, job.location()).warn_if_moved()
-        _warn_of_overrides(model, cells)
-    elif calls:
-        _check(model, workload, stamped.read(probe_file, Probe) if probe_file else None, here=scheduler == "local")
-        if scheduler == "local" and same_python:
-            require_package(model)
-        if not model.on_cpu and model.dtype == "auto" and pin.dtype_for(model) == "float32":
-            log.warning("%s will run in float32, as its config has no 16-bit dtype. Consider `dtype: bfloat16`.", name)
-        if scheduler == "local" and model.torch_device == "cpu" and model.dtype == "auto":
-            _check_memory(name, model, pin)
-        if workload.prompts_checked and scheduler != "kubernetes":  # pods have a cache of their own
-            model_folder(model, pin, weights=True)
+        events.send(events.JobSize(cells[0].model, job_file.parent.name, workload.items))
     stamped.write(job_file, job)
     stamped.write(workload_file, workload)
+
+
+def _workload_of(job: GenerationJob, gpus: list[Gpu], allocated: int | None, scheduler: str) -> Workload:
+    """The job's workload, with the tokenizer left to the job where that is possible.
+
+    A tokenizer takes seconds to import. A job that does not queue, and whose size does not follow its prompts,
+    imports it anyway.
+    """
+    model = job.model
+    starts_now = scheduler == "local" and model.on_cpu and not (model.gpus or model.gpu_type or allocated)
+    is_sized = model.backend_info.remote or model.backend_info.reserves_context or not starts_now
+    return measure_workload(job, gpus, allocated) if is_sized else count_workload(job)
+
+
+def _prepare_local_model(
+    job: GenerationJob, workload: Workload, probe: Probe | None, scheduler: str, *, same_python: bool
+) -> None:
+    """Refuse a model that could not load, warn of one that may not fit, and download its weights."""
+    name = job.cells[0].model
+    model = job.model
+    runs_here = scheduler == "local"
+    _check(model, workload, probe, here=runs_here)
+    if runs_here and same_python:
+        require_package(model)
+    if not model.on_cpu and model.dtype == "auto" and job.pin.dtype_for(model) == "float32":
+        log.warning("%s will run in float32, as its config has no 16-bit dtype. Consider `dtype: bfloat16`.", name)
+    if runs_here and model.torch_device == "cpu" and model.dtype == "auto":
+        _check_memory(name, model, job.pin)
+    if workload.prompts_checked and scheduler != "kubernetes":  # pods have a cache of their own
+        model_folder(model, job.pin, weights=True)
 
 
 def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Order]) -> GenerationJob:
@@ -117,20 +139,23 @@ def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Or
     return job.model_copy(update={"cells": lacking})
 
 
-def _judges_datasets(paths: Paths, grading: Grading, dataset: Dataset) -> tuple[Dataset, Dataset | None]:
-    """The replies to grade, and those of the judge's trial if it has one."""
+def _as_judges_job(job: GenerationJob, paths: Paths, grading: Grading) -> GenerationJob:
+    """The job with the replies to grade as its items, and with those of the judge's trial if it has one."""
     from bigotok.generation import judge_trial, judging  # slow to import, and few jobs need it
     from bigotok.scoring.cell import CALL_COLUMNS
 
+    benchmark = job.cells[0].benchmark
+    dataset = with_golds(job.datasets[benchmark], paths, grading.reference)
     items = []
     for cell_id in grading.cells:
         items += judging.to_grade(cell_id, dataset.items, parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS))
     to_grade = judging.judge_dataset(dataset, items, grading.rubric)
-    trial = judge_trial.trial_items(dataset.items) if grading.check_golds else []
-    return to_grade, to_grade.with_items(trial) if trial else None
+    trial_items = judge_trial.trial_items(dataset.items) if grading.check_golds else []
+    trial = to_grade.with_items(trial_items) if trial_items else None
+    return job.model_copy(update={"datasets": {benchmark: to_grade}, "trial": trial})
 
 
-def _warn_of_overrides(model: Model, cells: list[Cell]) -> None:
+def _warn_of_overrides(model: Model, cells: Sequence[Cell]) -> None:
     """Warn if `extra_body` replaces the temperature or the seeds that a strategy samples with."""
     overrides = model.overrides()
     sampled = next((cell.variant for cell in cells if "temperature" in cell.variant.settings), None)

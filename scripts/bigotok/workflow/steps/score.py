@@ -1,5 +1,6 @@
 """Scoring cells' calls into a row for each item, with a judge's grades where the benchmark has a judge."""
 
+import logging
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -28,10 +29,13 @@ from bigotok.scoring.base import Scorer, remembering
 from bigotok.scoring.cell import CALL_COLUMNS, score_cell, scorers_for, write_cell
 from bigotok.scoring.method import Method
 from bigotok.scoring.replies import whole_replies, with_opened_traces
+from bigotok.scoring.self_check import doubts
 from bigotok.store import Reader, StoreLocation
 from bigotok.study.cell import Cell
+from bigotok.workflow.prepared import with_golds
 from bigotok.workflow.receipts import require_success
 
+log = logging.getLogger(__name__)
 _REPLY_COLUMNS = ["item_id", "votes", "text", "finish_reason", "opens_thinking"]
 
 
@@ -42,6 +46,7 @@ class Scoring(Frozen):
     scorer: ScorerChoice
     method: Method
     judge_cell: Cell | None
+    reference: Cell | None  # whose answers stand in for the golds
 
 
 def score(
@@ -107,6 +112,9 @@ class ScoreWriter:
             stamp["labels"] |= self._trial_labels(scoring.judge_cell)
         elif scoring.method.scoring == "standard" or items[0].rules:
             stamp["labels"] |= self._near_miss_labels(cell, scored, scorer, scorers["standard"])
+        if scoring.reference:
+            stamp["labels"]["answer_from"] = scoring.reference.name
+            inputs.append(paths.calls(scoring.reference.id))
         if not scoring.scorer.check_golds:
             stamp["labels"]["chance"] = 0.0
         stamp |= Origin.of(fingerprint, paths, [*inputs, *files_read()]).model_dump()
@@ -114,7 +122,12 @@ class ScoreWriter:
 
     @cached_property
     def _dataset(self) -> Dataset:
-        return stamped.read(self._paths.benchmark(self._first.benchmark), Dataset)
+        prepared = stamped.read(self._paths.benchmark(self._first.benchmark), Dataset)
+        dataset = with_golds(prepared, self._paths, self._scoring.reference)
+        if self._scoring.reference:
+            for doubt in doubts(dataset.items, self._scoring.scorer.load(dataset.items)):
+                log.warning("%s: %s.", self._first.benchmark, doubt)
+        return dataset
 
     def _labels(self, cell: Cell, scored: pa.Table, scorer_name: str) -> Row:
         """The cell's columns in the summary that do not come from its scores."""

@@ -1,0 +1,97 @@
+"""`bigotok export`: what a service needs to make a cell's or a cascade's calls without bigotok."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bigotok.benchmarks.custom.benchmark import CustomBenchmark
+from bigotok.benchmarks.dataset import Dataset
+from bigotok.decision.cascades import Cascade
+from bigotok.errors import BigotokError, unknown
+from bigotok.generation.recipe import recipe_for
+from bigotok.study.grid import Grid
+from bigotok.study.study import Study
+from bigotok.workflow.last_run import latest_run, study_meant
+from bigotok.workflow.launch import find_study
+
+_FILL = "Replace each {{ field }} in `messages` with its value, and send them with `parameters`."
+_VOTE = (
+    "Send that {samples} times, with no seed or with a different one each time. Take the commonest answer. A reply "
+    "with no answer does not vote, and a tie goes to the earliest."
+)
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="MODEL/STRATEGY", help="A cell, or a cascade's name in quotes.")],
+    study_file: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY.yaml]", help="By default, the one that ran last here.")
+    ] = None,
+    benchmark: Annotated[str | None, typer.Option(help="Needed if the cell ran on several.")] = None,
+) -> None:
+    study = study_meant(study_file if study_file or latest_run() else find_study(None))
+    cascade = Cascade.parse(name)
+    exporter = _Exporter(study, _benchmark_of(study, cascade.baseline if cascade else name, benchmark))
+    if cascade:
+        recipe = {
+            "name": cascade.name,
+            "rule": f"{cascade.rule} A reply with no answer agrees with none.",
+            "first": [exporter.recipe(cell, cascade.chains) for cell in cascade.first],
+            "otherwise": exporter.recipe(cascade.baseline),
+        }
+    else:
+        recipe = exporter.recipe(name)
+    print(json.dumps(recipe | {"answer": exporter.answer()}, indent=2, ensure_ascii=False))
+
+
+def _benchmark_of(study: Study, name: str, given: str | None) -> str:
+    if given:
+        if given not in study.benchmarks:
+            raise BigotokError(f"{study.file}: {unknown('benchmark', given, study.benchmarks)}")
+        return given
+    benchmarks = [cell.benchmark for cell in study.cells.values() if cell.name == name]
+    if not benchmarks:
+        raise BigotokError(
+            f"{study.file}: {unknown('MODEL/STRATEGY', name, {cell.name for cell in study.cells.values()})}"
+        )
+    if len(benchmarks) > 1:
+        raise BigotokError(f"{study.file} has {name} on {' and '.join(benchmarks)}. Name one with --benchmark.")
+    return benchmarks[0]
+
+
+class _Exporter:
+    """Exports the cells of one benchmark."""
+
+    def __init__(self, study: Study, benchmark: str) -> None:
+        grid = Grid(study)
+        settings = study.benchmarks[benchmark]
+        self._study = study
+        self._cells = {cell.name: cell for cell in grid.cells.values() if cell.benchmark == benchmark}
+        self._dataset: Dataset = settings.dataset(study.seed, grid.exemplars(benchmark))
+        self._columns = settings.question_columns() if isinstance(settings, CustomBenchmark) else {}
+
+    def recipe(self, name: str, chains: int | None = None) -> dict[str, Any]:
+        """The cell's calls. With `chains`, only so many of them, which do not vote."""
+        if name not in self._cells:
+            raise BigotokError(f"{self._study.file}: {unknown('MODEL/STRATEGY', name, self._cells)}")
+        cell = self._cells[name]
+        recipe = recipe_for(cell, self._study.models[cell.model], self._dataset, self._columns, self._study.store)
+        if chains:
+            return recipe | {"samples": chains, "rule": f"{_FILL} Send that {chains} times."}
+        if recipe["samples"] > 1:
+            return recipe | {"rule": f"{_FILL} {_VOTE.format(samples=recipe['samples'])}"}
+        return recipe | {"rule": f"{_FILL} Take the reply's answer."}
+
+    def answer(self) -> dict[str, Any]:
+        """What a reply's answer is."""
+        items = self._dataset.items
+        first = items[0]
+        about: dict[str, Any] = {"kind": first.kind}
+        if first.choices and all(item.choices == first.choices for item in items):
+            about["choices"] = first.choices
+        if first.rules and first.rules.answer_pattern:
+            return about | {"pattern": first.rules.answer_pattern, "rule": "Take the first group of the last match."}
+        if first.kind == "json":
+            return about | {"rule": "Take the tool calls or the last JSON object, and compare them field by field."}
+        return about | {"rule": "Take the last answer that the reply states, or else its conclusion. Ignore case."}

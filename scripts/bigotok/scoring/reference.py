@@ -1,0 +1,35 @@
+"""Golds for a benchmark that has none: the answers that its `answer_from` cell gave."""
+
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from bigotok.benchmarks.dataset import NO_REFERENCE, Item
+from bigotok.scoring import exact
+from bigotok.scoring.base import NO_ANSWER, Score, majority
+from bigotok.scoring.extract import answer_to, narrowed, normalise
+from bigotok.scoring.extract.markers import final_text
+from bigotok.scoring.replies import voting_replies, with_opened_traces
+
+
+def with_reference_answers(items: Sequence[Item], batches: Iterable[pa.Table]) -> list[Item]:
+    """The items, each with the answer of these calls as its gold. Of several repeats, the first counts."""
+    replies: dict[str, list[str]] = {}
+    for calls in with_opened_traces(batches):
+        replies |= {item_id: repeats[0] for item_id, repeats in voting_replies(calls).items()}
+    with_golds = []
+    for item in items:
+        answer = majority([_read(item, reply) for reply in replies.get(item.id, [""])]).answer
+        with_golds.append(item.model_copy(update={"gold": answer} if answer else {"flag": NO_REFERENCE}))
+    return with_golds
+
+
+def _read(item: Item, reply: str) -> Score:
+    """A reply's answer. Free text with no stated answer counts whole, so that a common last line is no agreement."""
+    text = final_text(narrowed(item, reply))
+    if not text:
+        return NO_ANSWER
+    if item.kind == "freeform":
+        return exact.any_answer(item, text)
+    answer = answer_to(item, text)
+    return NO_ANSWER if answer is None else Score(1.0, answer, normalise(answer, item.kind))

@@ -1,0 +1,153 @@
+"""Reading a study's cells: each model on each benchmark, under the study's strategies and their own."""
+
+from collections.abc import Iterator, Mapping
+
+from bigotok.backends.model import Model
+from bigotok.benchmarks.base import Benchmark
+from bigotok.benchmarks.custom.benchmark import CustomBenchmark
+from bigotok.calls.stops import Stops
+from bigotok.errors import BigotokError, unknown
+from bigotok.files.yaml_document import Document, Place
+from bigotok.strategies.template import fields_of
+from bigotok.study.cell import Cell
+from bigotok.study.own_strategies import literal_text_warnings
+from bigotok.study.protocols import Protocol
+from bigotok.study.sweeps import Listed, read_variants
+from bigotok.study.variant import Variant
+
+_ROOM_TO_ANSWER = 16  # tokens
+
+
+class GridReader:
+    def __init__(
+        self, document: Document, models: Mapping[str, Model], benchmarks: Mapping[str, Benchmark], *, check_files: bool
+    ) -> None:
+        """Read and check the strategies. Without `check_files`, those that need a file are left out."""
+        self._document = document
+        self._models = models
+        self._check_files = check_files
+        self.benchmarks = dict(benchmarks)  # with what the strategies need of them
+        self.warnings: dict[str, None] = {}  # each once, in order
+        self._listed: dict[tuple[str, str], list[Listed]] = {}  # by model and benchmark
+        for benchmark in benchmarks:
+            shared = self._read((), benchmark) + self._read(("benchmarks", benchmark), benchmark)
+            for model in models:
+                self._listed[model, benchmark] = self._distinct(shared + self._read(("models", model), benchmark))
+        if check_files:
+            self._require_strategies()
+            for name in benchmarks:
+                self._fit_benchmark(name)
+
+    def cells(self, protocol: Protocol, seed: int, repeats: int) -> list[Cell]:
+        cells = []
+        for name, model in self._models.items():
+            decoding = model.decoding()
+            for benchmark, settings in self.benchmarks.items():
+                for listed in self._listed[name, benchmark]:
+                    variant = listed.variant
+                    self._require_servable(name, listed)
+                    # Messages are production's own, whose replies nothing cuts.
+                    stops = Stops(loops=True) if variant.messages else protocol.stops(settings.task, variant.strategy)
+                    cell = Cell(
+                        model=name,
+                        benchmark=benchmark,
+                        variant=variant,
+                        decoding=decoding,
+                        stops=stops,
+                        keep_own_exemplar=protocol.keep_own_exemplar,
+                        seed=seed,
+                        repeats=repeats if variant.may_sample else 1,
+                    )
+                    cells.append(cell)
+        return cells
+
+    def _read(self, owner: Place, benchmark: str) -> list[Listed]:
+        """The variants that the entry at `owner` lists, with the benchmark's default k."""
+        entry = self._document.data
+        for key in owner:
+            entry = entry[str(key)]
+        strategies = (entry.get("strategies") or []) if isinstance(entry, dict) else []
+        default_k = self.benchmarks[benchmark].k
+        place = (*owner, "strategies")
+        return list(read_variants(self._document, place, strategies, default_k, check_files=self._check_files))
+
+    def _distinct(self, listed: list[Listed]) -> list[Listed]:
+        by_name: dict[str, Listed] = {}
+        for entry in listed:
+            name = entry.variant.name
+            if by_name.setdefault(name, entry).variant != entry.variant:
+                raise self._document.error(entry.place, f"two different strategies are named {name}. Rename one.")
+        return list(by_name.values())
+
+    def _require_strategies(self) -> None:
+        """Raise an error if a benchmark or a model would have no cell."""
+        filled = [pair for pair, listed in self._listed.items() if listed]
+        idle = [("benchmarks", name) for name in self.benchmarks if name not in {benchmark for _, benchmark in filled}]
+        idle += [("models", name) for name in self._models if name not in {model for model, _ in filled}]
+        if idle:
+            raise self._document.error(idle[0], "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
+
+    def _require_servable(self, name: str, listed: Listed) -> None:
+        model = self._models[name]
+        variant = listed.variant
+        if 0 < (variant.think or 0) > model.max_tokens - _ROOM_TO_ANSWER:
+            problem = f"{model.max_tokens} leaves no room to answer after the thinking of {variant.name}. Raise it."
+            raise self._document.error(("models", name, "max_tokens"), problem)
+        if variant.output_format and not model.backend_info.remote:
+            raise self._document.error(
+                listed.place,
+                f"{name} runs on {model.backend} here, which cannot honour the `response_format` or `tools` of "
+                f"{variant.name}. List that strategy under an endpoint's own `strategies`, or serve {name} as one.",
+            )
+
+    def _on(self, benchmark: str) -> Iterator[tuple[str, Listed]]:
+        """Yield each cell of the benchmark, as its model and its variant."""
+        return ((model, listed) for model in self._models for listed in self._listed[model, benchmark])
+
+    def _fit_benchmark(self, name: str) -> None:
+        """Give the benchmark what its strategies need of it, and raise an error if it cannot."""
+        self._resolve_reference(name)
+        variables: dict[str, None] = {}
+        for _, (place, variant) in self._on(name):
+            if variant.source:
+                warnings = literal_text_warnings(self._document, (*place, variant.strategy), variant.source)
+                self.warnings |= dict.fromkeys(warnings)
+            variables |= dict.fromkeys(fields_of(variant.messages or ()))
+        if variables:
+            self._add_variables(name, list(variables))
+        for _, (place, variant) in self._on(name):
+            self._require_exemplars(name, place, variant)
+
+    def _add_variables(self, name: str, variables: list[str]) -> None:
+        try:
+            self.benchmarks[name] = self.benchmarks[name].with_variables(variables)
+        except BigotokError as error:
+            with_messages = [listed for _, listed in self._on(name) if listed.variant.messages]
+            at_fault = (
+                listed
+                for listed in with_messages
+                if any(f"'{field}'" in str(error) for field in fields_of(listed.variant.messages or ()))
+            )
+            place, variant = next(at_fault, with_messages[0])
+            raise self._document.error((*place, variant.strategy, "messages"), str(error)) from error
+
+    def _require_exemplars(self, name: str, place: Place, variant: Variant) -> None:
+        benchmark = self.benchmarks[name]
+        if available := benchmark.missing_exemplars(variant.definition.style, variant.k):
+            has_benchmarks_k = "_k" not in variant.name and "k" in benchmark.model_fields_set
+            raise self._document.error(
+                ("benchmarks", name, "k") if has_benchmarks_k else place,
+                f"{variant.name} asks for {variant.k} exemplars, and {name} has {available}",
+            )
+
+    def _resolve_reference(self, name: str) -> None:
+        """Check `answer_from`. A reference that is made to answer in JSON is read as JSON."""
+        benchmark = self.benchmarks[name]
+        if not (isinstance(benchmark, CustomBenchmark) and benchmark.answer_from):
+            return
+        variants = {f"{model}/{listed.variant.name}": listed.variant for model, listed in self._on(name)}
+        if benchmark.answer_from not in variants:
+            problem = unknown("MODEL/STRATEGY", benchmark.answer_from, variants)
+            raise self._document.error(("benchmarks", name, "answer_from"), problem)
+        if variants[benchmark.answer_from].output_format and not (benchmark.kind or benchmark.labels):
+            self.benchmarks[name] = benchmark.model_copy(update={"kind": "json"})

@@ -1,0 +1,119 @@
+"""Reading where a strategy of the user's own comes from: its `prompt`, its `messages` or its `file`."""
+
+import json
+import re
+import tokenize
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import yaml
+
+from bigotok.benchmarks.dataset import Turn
+from bigotok.calls.completion import Role
+from bigotok.errors import BigotokError
+from bigotok.files.frozen import Frozen
+from bigotok.files.text import decode, read_bytes
+from bigotok.files.yaml_document import Document, Place
+from bigotok.strategies.custom import Source
+from bigotok.strategies.template import fields_of
+
+SOURCE_KEYS = ("prompt", "messages", "file")
+MAX_FILE_CHARS = 30_000
+_VARIABLE = re.compile(r"\{\{\s*[^\W\d]\w*\s*\}\}|(?<![\w{}^])\{[^\W\d]\w*\}")  # but not LaTeX's \boxed{x}
+_FILE_NAME = re.compile(r"\S+\.(?:txt|md|prompt|jinja2?|j2|ya?ml|json)")
+_EXAMPLE = '[{role: system, content: "..."}, {role: user, content: "{{ column }}"}]'
+
+
+class _Prompt(Frozen):
+    prompt: str
+    system: str | None = None
+    exemplars: Literal["direct", "chains"] = "direct"
+
+
+def take_source(document: Document, place: Place, settings: dict[str, Any]) -> Source:
+    """The strategy's source. Its keys are removed from `settings`, which must have one of `SOURCE_KEYS`."""
+    given = [key for key in SOURCE_KEYS if key in settings]
+    if len(given) > 1:
+        raise document.error(place, f"give either `{given[0]}` or `{given[1]}`.")
+    sampled = "p" in settings or "temperature" in settings
+    if "messages" in settings:
+        return Source(messages=_messages(document, (*place, "messages"), settings.pop("messages")), sampled=sampled)
+    if "file" in settings:
+        return _python_file(document, (*place, "file"), str(settings.pop("file")))
+    keys = {key: settings.pop(key) for key in _Prompt.model_fields if key in settings}
+    prompt = document.check(_Prompt, place, keys)
+    if "{question}" not in prompt.prompt:
+        raise document.error(
+            (*place, "prompt"), "write {question} where the question goes. For a file or other columns, use `messages`."
+        )
+    return Source(**prompt.model_dump(), sampled=sampled)
+
+
+def literal_text_warnings(document: Document, place: Place, source: Source) -> Iterator[str]:
+    """Yield a warning for each part of a `prompt` that looks like a variable or a file, and is sent as it stands."""
+    if source.prompt is None:
+        return
+    texts = {"prompt": re.sub(r"\{question\}|\{exemplars\}", "", source.prompt), "system": source.system or ""}
+    for key, text in texts.items():
+        if variables := list(dict.fromkeys(_VARIABLE.findall(text))):
+            problem = f"{', '.join(variables)} is sent as it stands. To fill in a column, use `messages`"
+            yield str(document.error((*place, key), f"{problem} (docs/strategies.md)."))
+    if _FILE_NAME.fullmatch(texts["system"]):
+        problem = f"the name '{source.system}' is sent, and not that file's text. To send a file, use `messages`"
+        yield str(document.error((*place, "system"), f"{problem} (docs/strategies.md)."))
+
+
+def _python_file(document: Document, place: Place, name: str) -> Source:
+    file = document.resolve(name)
+    try:
+        with tokenize.open(file) as opened:
+            code = opened.read(MAX_FILE_CHARS + 1)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise document.error(place, f"cannot read {file} ({getattr(error, 'strerror', error)}).") from error
+    if len(code) > MAX_FILE_CHARS:
+        raise document.error(place, f"{file} is over 30 kB. Move some of it into a module that it imports.")
+    return Source(file=str(file), code=code)
+
+
+def _messages(document: Document, place: Place, given: Any) -> tuple[Turn, ...]:
+    """The turns that a list gives, or the file that is named."""
+    try:
+        if not isinstance(given, str):
+            return _turns(given, "it")
+        file = document.resolve(given.removeprefix("file://"))
+        return _turns(_read_messages(file), str(file))
+    except BigotokError as error:
+        raise document.error(place, str(error)) from error
+
+
+def _read_messages(file: Path) -> Any:
+    """What a JSON or YAML file holds. Any other file is the text of one user's turn."""
+    text = decode(file, read_bytes(file)).replace("\r\n", "\n")
+    try:
+        if file.suffix.lower() == ".json":
+            return json.loads(text)
+        if file.suffix.lower() in (".yaml", ".yml"):
+            return yaml.load(text, yaml.BaseLoader)  # which keeps every scalar as text
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        reason = " ".join(str(error).split())
+        raise BigotokError(f"{file} cannot be read ({reason}). Put text that begins with {{{{ in quotes.") from error
+    return [{"role": "user", "content": text}]
+
+
+def _turns(given: Any, where: str) -> tuple[Turn, ...]:
+    if isinstance(given, dict) and list(given) == ["messages"]:
+        given = given["messages"]
+    if not (isinstance(given, list) and given):
+        raise BigotokError(f"{where} must be a list such as {_EXAMPLE}.")
+    for number, turn in enumerate(given, 1):
+        is_text = isinstance(turn, dict) and set(turn) == {"role", "content"} and isinstance(turn["content"], str)
+        if not (is_text and turn["role"] in get_args(Role)):
+            raise BigotokError(
+                f"message {number} in {where} must have a `role` ({', '.join(get_args(Role))}), text as its "
+                "`content`, and nothing else."
+            )
+    turns = tuple(Turn(turn["role"], str(turn["content"])) for turn in given)
+    if not fields_of(turns):
+        raise BigotokError(f"{where} has no {{{{ column }}}}, so every item would get the same prompt. Add one.")
+    return turns

@@ -1,0 +1,134 @@
+"""A strategy's `messages`, its `response_format` and `tools`, and a model's own strategies."""
+
+import json
+
+import pytest
+
+from bigotok import score
+from bigotok.errors import BigotokError
+from bigotok.scoring.json import field_results
+from bigotok.study.reader import read_study
+from support.endpoint import Server, response
+from support.scripted import Pipeline, Scripted, write_study
+
+TURNS = [
+    {"role": "developer", "content": 'Tier: {{tier}}. Reply as {"label": {"a": 1}}, not {tier}.\n'},
+    {"role": "user", "content": "{{ Ticket Text }}"},
+]
+ROWS = "Ticket Text,tier,label\nCharged {{ tier }} twice \\1,gold,billing\nIt crashes,free,bug\n"
+BENCHMARKS = {"b": {"path": "t.csv", "exemplars": 0}}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "t.csv").write_text(ROWS)
+    return tmp_path
+
+
+def sent(folder, strategy, **keys):
+    backend = Scripted(lambda request: "billing\nQ: and more")
+    Pipeline(folder, **{"benchmarks": BENCHMARKS, "strategies": [{"prod": strategy}]} | keys).generate(backend)
+    return backend.requests
+
+
+@pytest.mark.parametrize("file", [None, "prod.json", "prod.yaml"])
+def test_messages_are_sent_as_written_with_each_column_put_in_once(folder, file):
+    if file:
+        (folder / file).write_text(json.dumps(TURNS), encoding="utf-16")
+    request = sent(folder, {"messages": file or TURNS})[0]
+    assert list(request.messages) == [
+        {"role": "developer", "content": 'Tier: gold. Reply as {"label": {"a": 1}}, not {tier}.\n'},
+        {"role": "user", "content": "Charged {{ tier }} twice \\1"},
+    ]
+    assert request.stops.strings == ()
+
+
+def test_a_text_file_is_one_users_turn(folder):
+    (folder / "prod.txt").write_bytes(b"Sort this:\r\n{{ ticket_text }}")
+    assert sent(folder, {"messages": "prod.txt"})[1].messages == (
+        {"role": "user", "content": "Sort this:\nIt crashes"},
+    )
+
+
+def test_the_columns_of_the_messages_stand_in_for_a_question_that_cannot_be_guessed(folder):
+    (folder / "t.csv").write_text(ROWS.replace("Ticket Text", "blurb"))
+    assert len(sent(folder, {"messages": [{"role": "user", "content": "{{ blurb }}"}]})) == 2
+
+
+@pytest.mark.parametrize(
+    ("messages", "message"),
+    [
+        ([{"role": "user", "content": "{{ teir }}"}], r"strategies.prod.messages\): .*no column is named 'teir'"),
+        ([{"role": "user", "content": "{{ tier | upper }}"}], "no column is named 'tier | upper'"),
+        ([{"role": "user", "content": "Hello"}], "every item would get the same prompt"),
+        ([{"role": "usr", "content": "{{ tier }}"}], "message 1 in it must have a `role`"),
+        ("missing.yaml", "cannot read .*missing.yaml"),
+    ],
+)
+def test_messages_that_cannot_be_sent_are_refused_when_the_study_is_read(folder, messages, message):
+    with pytest.raises(BigotokError, match=message):
+        read_study(write_study(folder, benchmarks=BENCHMARKS, strategies=[{"prod": {"messages": messages}}]))
+
+
+def test_a_prompts_variable_and_a_files_name_stay_as_they_are_with_a_warning(folder):
+    strategy = {"prompt": r"For {tier}, in \boxed{x}: {question}", "system": "prod.txt"}
+    system, user = sent(folder, strategy)[0].messages
+    assert system["content"].endswith("prod.txt") and user["content"].startswith("For {tier}")
+    variable, file_name = read_study(folder / "study.yaml").warnings
+    assert ": {tier} is sent as it stands" in variable and "`messages`" in variable
+    assert "the name 'prod.txt' is sent" in file_name and "`messages`" in file_name
+
+
+SCHEMA = {"type": "object", "properties": {"z": {"type": ["integer", "null"]}, "key": {"enum": ["007"]}}}
+TOOLS = [{"type": "function", "function": {"name": "route", "parameters": SCHEMA, "strict": True}}]
+
+
+def test_tools_reach_the_endpoint_unchanged_and_their_call_is_scored_field_by_field(folder):
+    (folder / "t.jsonl").write_text(json.dumps({"question": "Which?", "answer": {"z": 1, "key": "007"}}))
+    call = {"id": "c1", "type": "function", "function": {"name": "route", "arguments": '{"z": 2, "key": "007"}'}}
+    with Server(lambda body: response(None, "tool_calls", tool_calls=[call])) as server:
+        pipeline = Pipeline(
+            folder,
+            models={"m": {"id": "m", "base_url": server.url}},
+            benchmarks={"b": {"path": "t.jsonl"}},
+            strategies=[{"answer_only": {"tools": TOOLS, "tool_choice": "required"}}],
+        )
+        pipeline.generate()
+    assert json.dumps([server.bodies[0]["tools"], server.bodies[0]["tool_choice"]]) == json.dumps([TOOLS, "required"])
+    (item,) = pipeline.scored("answer_only", "b")
+    assert item["correct"] == 0.5
+    assert field_results([item["gold"]], item["answer"]) == {"/z": False, "/key": True}
+
+
+CALL = {"name": "route", "arguments": {"team": "billing"}}
+
+
+@pytest.mark.parametrize(
+    ("gold", "expected"),
+    [
+        ({"team": "billing"}, 1),
+        (CALL, 1),
+        ([CALL], 1),
+        ({"type": "function", "function": CALL | {"arguments": '{"team": "billing"}'}}, 1),
+        (CALL | {"name": "close"}, 0.5),
+        ([CALL, CALL], 0.5),
+    ],
+)
+def test_a_tool_call_matches_a_gold_in_any_of_its_forms(gold, expected):
+    assert score(json.dumps([CALL]), json.dumps(gold), "json").value == expected
+
+
+def test_a_local_model_refuses_a_response_format(folder):
+    strategies = [{"answer_only": {"response_format": {"type": "json_object"}}}]
+    with pytest.raises(BigotokError, match="cannot honour the `response_format`"):
+        read_study(write_study(folder, strategies=strategies))
+
+
+def test_a_models_own_strategies_reach_no_other_model(folder):
+    thinker = {"id": "t", "base_url": "http://127.0.0.1:9/v1", "strategies": [{"vanilla_io": {"effort": "low"}}]}
+    study = read_study(write_study(folder, models={"plain": {"id": "org/model"}, "thinker": thinker}))
+    assert [cell.name for cell in study.cells.values()] == [
+        "plain/vanilla_io",
+        "thinker/vanilla_io",
+        "thinker/vanilla_io_effort_low",
+    ]
