@@ -65,7 +65,7 @@ def against_a_baseline(items: int, candidates: int) -> tuple[str, str]:
 
 
 def main() -> None:
-    searches = [[size, count, *against_a_baseline(size, count)] for size in (100, 1000) for count in (1, 3, 30, 300)]
+    searches = [[size, count, *against_a_baseline(size, count)] for size in (100, 1000) for count in (1, 3, 30)]
     print(tabulate(searches, ["Items", "Candidates", "A pick outside the margin", "The equal one is found"]))
     rows = [[items, *(wrong_verdicts(items, kind) for kind in KINDS)] for items in (30, 200, 1000)]
     print(tabulate(rows, ["Wrong confident verdicts, by items", *KINDS]))

@@ -27,7 +27,7 @@ def test_a_wrong_class_fails_for_every_model_and_benchmark(kind, formula):
 def test_growth_in_k_is_tested_where_k_was_swept_and_only_there(formula, verdict):
     verdicts = declaring("vanilla_fewshot", formula).set_index("benchmark")
     assert set(verdicts.verdict["gsm8k"]) == {verdict}
-    assert set(verdicts.verdict["bbh"] + ": " + verdicts.note["bbh"]) == {"untested: sweep k over 1, 2, 4 and 8"}
+    assert set(verdicts.verdict["bbh"] + ": " + verdicts.note["bbh"]) == {"untested: sweep k over 1, 2 and 3"}
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -86,6 +86,11 @@ def test_constants_come_from_the_small_cells_alone(tmp_path):
 def test_verdicts_on_small_grids(tmp_path, rows, verdict):
     cells = grid(tmp_path, rows).cells
     assert list(validate(cells, validate_strategies(cells)).verdict) == [verdict]
+
+
+def test_a_sweep_of_p_with_no_exemplars_is_validated(tmp_path):
+    cells = grid(tmp_path, [(f"cot_sc{p}_k0", 60 * p, 100 * p) for p in (1, 2, 4, 8)]).cells
+    assert validate_strategies(cells)[["verdict", "holds_in"]].to_numpy().tolist() == [["pass", "p"]]
 
 
 def test_exemplars_count_by_their_length(tmp_path):

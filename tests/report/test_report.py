@@ -9,7 +9,7 @@ from bigotok.analysis.published import against_published
 from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.calls.prices import read_prices
-from bigotok.files.paths import DEFAULT_PRICES
+from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.report import figures
 from bigotok.report.formats import displayed, markdown
 from bigotok.report.latex import latex
@@ -100,5 +100,5 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
         return {}
 
     monkeypatch.setattr(figures, "render", check)
-    figures.draw_figures(Summary(read_tables(PUBLISHED).query(cells)), tmp_path)
+    figures.draw_figures(Summary(read_tables(PUBLISHED).query(cells)), Paths(tmp_path))
     assert len(checked) >= 2

@@ -131,7 +131,7 @@ def summarise_cell(
 ) -> SummaryRow:
     """One cell's row. The filter applies to the three token means, and to no other column."""
     correct = items[f"correct_{method.scoring}"].astype(float)
-    usage = usage_of(calls, method.measure, price)
+    usage = usage_of(calls, method.measure, price)._replace(active_parameters=labels.get("active_parameters"))
     weights = usage.weights
     tokens_in, tokens_out = mean_tokens(usage, calls.excluded, len(items), method)
     pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
@@ -153,6 +153,7 @@ def summarise_cell(
         tokens_in_once=(costs["prompt_once"] - costs["output"]) / len(items),
         tokens_reasoning=(usage.counts["tokens_reasoning"] * weights).sum() / len(items),
         cost_usd=costs["money"] / len(items),
+        flops=costs["flops"] / len(items),
         unparsed=100 * items.answer.isna().mean(),
         cut_off=100 * (calls.finish_reason == "length").mean(),
         cut_off_thinking=100 * items.calls_cut_off_thinking.astype(float).sum(skipna=False) / len(calls),

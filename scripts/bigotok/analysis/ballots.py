@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 COLUMNS = ["ballots", "ballots_correct"]
+WEIGHTS = "ballots_weight"  # a further column, which only a weighted vote fills
 NO_ANSWER = 0
 
 
@@ -19,6 +20,7 @@ class Ballots:
 
     answers: np.ndarray  # a number for each answer, which is equal for equal answers of any two cells
     correct: np.ndarray  # each reply's score from 0 to 1; NaN if it has none
+    weights: np.ndarray | None  # of the votes; None if all count alike
     chains: np.ndarray  # how many each item has
 
     @classmethod
@@ -34,7 +36,17 @@ class Ballots:
 
         correct = np.zeros(is_filled.shape)
         correct[is_filled] = np.asarray(pc.list_flatten(table["ballots_correct"]).cast(pa.float64()))
-        return cls(answers, correct, chains)
+
+        weights = None
+        if WEIGHTS in table.column_names and len(table) and not table[WEIGHTS].null_count:
+            weights = np.zeros(is_filled.shape)
+            weights[is_filled] = np.asarray(pc.list_flatten(table[WEIGHTS]))
+        return cls(answers, correct, weights, chains)
+
+    @property
+    def is_a_pool(self) -> bool:
+        """Whether every item has the same number of chains, and more than one."""
+        return bool(len(self.chains) and self.chains.min() == self.chains.max() > 1)
 
     @cached_property
     def winning_answers(self) -> np.ndarray:
@@ -46,9 +58,12 @@ class Ballots:
 
     @cached_property
     def _winners(self) -> np.ndarray:
-        """Each item's first chain with the commonest answer, as a column."""
-        votes = np.stack([(self.answers == column[:, None]).sum(axis=1) for column in self.answers.T], axis=1)
-        return np.asarray(np.where(self.answers == NO_ANSWER, 0, votes).argmax(axis=1)[:, None])
+        """Each item's first chain with the answer that has the most votes, as a column."""
+        weights = 1 if self.weights is None else self.weights
+        votes = np.stack(
+            [((self.answers == column[:, None]) * weights).sum(axis=1) for column in self.answers.T], axis=1
+        )
+        return np.asarray(np.where(self.answers == NO_ANSWER, -1, votes).argmax(axis=1)[:, None])
 
 
 def sole_ballots(answers: Sequence[str | None], scores: Sequence[float | None]) -> pa.Table:

@@ -20,7 +20,7 @@ from bigotok.calls.prices import Price
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
 
-ITEM_COLUMNS = ["item_id", "subtask", "correct", "latency", "answer", *ballots.COLUMNS]
+ITEM_COLUMNS = ["item_id", "subtask", "correct", "latency", "answer", *ballots.COLUMNS, ballots.WEIGHTS]
 CALL_COLUMNS = ["item_id", *COUNTS]
 
 
@@ -38,7 +38,9 @@ class Outcomes:
     fixed_costs: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, scored: pa.Table, calls: pa.Table, measure: str, price: Price | None) -> Self:
+    def of(
+        cls, scored: pa.Table, calls: pa.Table, measure: str, price: Price | None, active_parameters: float | None
+    ) -> Self:
         """The outcomes of scored items, with the costs of their calls."""
         scored = scored.sort_by("item_id")
         correct = parquet.floats(scored, "correct")
@@ -47,7 +49,7 @@ class Outcomes:
         def item_costs(usage: Usage) -> dict[str, np.ndarray]:
             return {rule: np.bincount(owners, shares, len(scored)) for rule, shares in call_costs(usage).items()}
 
-        usage = usage_in(calls, measure, price)
+        usage = usage_in(calls, measure, price)._replace(active_parameters=active_parameters)
         costs = item_costs(usage)
         if len(calls) == len(scored):  # any chains came from one call, as with OpenAI's `n`
             fixed_costs = item_costs(usage.of_input())
@@ -93,7 +95,7 @@ class Outcomes:
 def _ballot_table(scored: pa.Table, correct: np.ndarray) -> pa.Table | None:
     """The items' ballots. Imported results may have only each item's answer, or not even that."""
     if "ballots" in scored.column_names and scored["ballots"].null_count < len(scored):
-        return scored.select(ballots.COLUMNS)
+        return scored.select([name for name in (*ballots.COLUMNS, ballots.WEIGHTS) if name in scored.column_names])
     if scored["answer"].null_count < len(scored):
         return ballots.sole_ballots(scored["answer"].to_pylist(), correct.tolist())
     return None
@@ -107,7 +109,7 @@ def read_outcomes(paths: Paths, cell_id: str, price: Price | None = None) -> Out
     """Read a cell's per-item results from a results folder."""
     scored, stamp = parquet.read(paths.cell(cell_id), ITEM_COLUMNS)
     calls, _ = parquet.read(paths.filtered(cell_id), CALL_COLUMNS)
-    return Outcomes.of(scored, calls, stamp["method"]["measure"], price)
+    return Outcomes.of(scored, calls, stamp["method"]["measure"], price, stamp["labels"].get("active_parameters"))
 
 
 def scored_in_all(cells: Sequence[Outcomes]) -> list[Outcomes]:

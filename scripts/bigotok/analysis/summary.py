@@ -14,6 +14,7 @@ from bigotok.analysis.token_cost import with_average_tc
 from bigotok.big_o.variables import variables_of
 from bigotok.calls.prices import Price
 from bigotok.errors import LeftOutError
+from bigotok.strategies import STRATEGIES
 
 PAIR = ["model", "benchmark"]
 ALL_MODELS = "all models"  # in place of a model's name, where models are compared with one another
@@ -89,6 +90,9 @@ class SummaryRow:
     near_misses: Percent = nan
     near_miss_note: str | None = None
     answer_from: str | None = None
+    active_parameters: Amount = nan
+    flops: Annotated[float, 1e30] = nan
+    max_k: Amount = nan
 
     @property
     def id(self) -> str:
@@ -120,11 +124,19 @@ class SummaryRow:
         return re.sub(r"_k\d+", "", self.strategy)
 
     @property
+    def pool(self) -> str:
+        """The strategy's name without its p, which is equal for votes over the same chains."""
+        return re.sub(rf"(?<=^{re.escape(self.base)}){self.p}(?!\d)", "", self.strategy)
+
+    @property
     def kind(self) -> str:
-        """The strategy's name without the values of its variables."""
-        name = re.sub(rf"(?<=^{re.escape(self.base)}){self.p}(?!\d)", "", self.series)
+        """The strategy's name without the values of its variables. Cells of one kind have one formula."""
+        name = re.sub(r"_k\d+", "", self.pool)
+        built_in = STRATEGIES.get(self.base)
+        if built_in and built_in.is_single_call and "p" in self.setting_values:
+            name = name.replace(self.base, f"{self.base}_vote", 1)
         for variable, value in self.point.items():
-            name = re.sub(rf"_{variable}{value:g}(?![\d.])", "", name)
+            name = re.sub(rf"_{variable}{value:g}(?![\d.])", "_budget" if variable == "think" else "", name)
         return name
 
 
@@ -148,8 +160,8 @@ class Summary:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The frame, with a column too for each row's `series`, `kind`, `point` and `setting_values`."""
-        rows, derived = rows_of(self.frame), ("series", "kind", "point", "setting_values")
+        """The frame, with a column too for each row's `series`, `pool`, `kind`, `point` and `setting_values`."""
+        rows, derived = rows_of(self.frame), ("series", "pool", "kind", "point", "setting_values")
         return self.frame.assign(**{name: [getattr(row, name) for row in rows] for name in derived})
 
     @cached_property

@@ -11,18 +11,20 @@ import pandas as pd
 from bigotok.analysis import chance
 from bigotok.analysis.summary import COLUMNS, MAXIMA, METHOD, Summary, SummaryRow, frame_of
 from bigotok.calls.prices import Prices
+from bigotok.calls.thinking import THINK_ON
 from bigotok.errors import BigotokError
 from bigotok.files.csv_writer import as_written
 from bigotok.files.paths import PACKAGE, Paths
 from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
 from bigotok.strategies import STRATEGIES
-from bigotok.study.variant import THINK_ON, split_name
+from bigotok.study.variant import split_name
 
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
 MAX_CELLS = 10_000
+_MAX_K = {"bbh": 3, "mmlu": 4}  # exemplars in every style, for tables that do not say
 
 
 def read_summary(paths: Paths) -> Summary:
@@ -85,19 +87,26 @@ def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
     }
     kind, named = split_name(given["strategy"])
     strategy = STRATEGIES.get(kind)
+    if strategy and strategy.is_single_call and ("p" in named or "temperature" in named):
+        strategy = strategy.sampled
+        given.setdefault("p", int(named.get("p", 1)))
+    think = named.get("think", "")
+    budget = float(think) if think.isdecimal() else None
+    declared_formula = strategy.formula_with(budget) if strategy else None
     for setting, neutral in (("k", 0), ("p", 1)):
         if strategy and setting in strategy.settings and setting not in given | named:
             raise BigotokError(f"{place}: {given['strategy']} needs its '{setting}'. Add that column.")
         given.setdefault(setting, int(named.get(setting, neutral)))
     given.setdefault("tokens_total", given.get("tokens_in", math.nan) + given.get("tokens_out", math.nan))
+    given.setdefault("max_k", _MAX_K.get(given["benchmark"].lower(), math.nan))
     given = {"base": kind, "chance": chance.KNOWN.get(given["benchmark"].lower(), math.nan), **given}
     row = SummaryRow(**given)
     row.k, row.p, row.repeats = int(row.k), int(row.p), int(row.repeats)
     if strategy:
         values = {**strategy.settings, **named, **{key: given[key] for key in ("k", "p") if key in strategy.settings}}
         stated = " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in values.items())
-        row.formula, row.settings = row.formula or strategy.formula, row.settings or stated or None
-    if row.formula and not (strategy and row.formula == strategy.formula):
+        row.formula, row.settings = row.formula or declared_formula, row.settings or stated or None
+    if row.formula and row.formula != declared_formula:
         _check_formula(place, row.formula, tuple(row.point))
     return row
 

@@ -20,6 +20,7 @@ class Sequence:
     request: Request
     prompt: Prompt
     output: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)  # of the tokens that the model chose, if they are asked for
     finish_reason: FinishReason | None = None
     tokens_cached: int | None = None
 

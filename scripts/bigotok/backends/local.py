@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from dataclasses import replace
+from statistics import fmean
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.engine import Engine, Prompt, Sequence
@@ -42,6 +43,7 @@ class LocalBackend:
         prompt = sequence.prompt
         first = await self._generate(Sequence(replace(request, max_tokens=budget), prompt))
         sequence.output = first.output
+        sequence.logprobs = first.logprobs
         sequence.finish_reason = first.finish_reason
         sequence.tokens_cached = first.tokens_cached
         if first.finish_reason != "length":
@@ -54,6 +56,7 @@ class LocalBackend:
         remainder = replace(request, max_tokens=request.max_tokens - len(sequence.output), seed=seed)
         rest = await self._generate(Sequence(remainder, Prompt((*prompt.ids, *sequence.output), prompt.chars, False)))
         sequence.output = sequence.output + rest.output
+        sequence.logprobs += rest.logprobs
         sequence.finish_reason = rest.finish_reason
 
     async def _generate(self, sequence: Sequence) -> Sequence:
@@ -92,6 +95,7 @@ class LocalBackend:
             tokens_cached=sequence.tokens_cached,
             opens_thinking=sequence.prompt.opens_thinking,
             engine=self._engine.name,
+            confidence=fmean(sequence.logprobs) if sequence.logprobs else None,
         )
 
 

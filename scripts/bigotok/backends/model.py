@@ -50,6 +50,7 @@ class Decoding(Frozen):
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
     chat_template: str | None = None
     max_tokens: PositiveInt = 1024
+    temperature: float | None = Field(default=None, ge=0, le=2)  # for calls that would be greedy
     top_p: float = Field(default=1.0, gt=0, le=1)
     top_k: NonNegativeInt = 0
     repetition_penalty: PositiveFloat = 1.0
@@ -93,6 +94,7 @@ class Model(Decoding, settings.ConnectionSettings):
     parallel: Literal["tensor", "data"] | None = None
     shards: int = Field(default=1, ge=1, le=256)  # jobs over which the work is spread
     parameters: PositiveFloat | None = None  # billions; lets a dry run place the model
+    active_parameters: PositiveFloat | None = None  # billions, for one token; fewer than all in a mixture of experts
     batch_size: PositiveInt = 64  # transformers: sequences in flight
     cache_gb: PositiveFloat = 4.0  # memory for keys and values, with transformers or with vLLM on the CPU
     price: Price | None = None  # reading the study fills this in from the price list
@@ -127,6 +129,8 @@ class Model(Decoding, settings.ConnectionSettings):
             raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
         if self.gpus == 0 and (self.gpu_type or self.parallel or not self.on_cpu):
             raise ValueError("`gpus: 0` contradicts `gpu_type`, `parallel` or `device`; remove one of them")
+        if self.active_parameters and self.active_parameters > (self.parameters or self.active_parameters):
+            raise ValueError("`active_parameters` is above `parameters`; give both in billions")
         if self.context and self.max_context and self.context > self.max_context:
             raise ValueError(f"context ({self.context}) is above max_context ({self.max_context}); lower it")
         if (window := self.context or self.max_context) and self.max_tokens >= window:

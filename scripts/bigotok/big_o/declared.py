@@ -12,3 +12,9 @@ def complexity_of(cells: pd.DataFrame) -> Complexity:
 def points(cells: pd.DataFrame) -> pd.DataFrame:
     """A column for each variable: k, p and any other setting that the formula names."""
     return pd.DataFrame(list(cells.point), index=cells.index)
+
+
+def points_in_pairs(cells: pd.DataFrame) -> pd.DataFrame:
+    """The `points`, with a budget of thinking in the formulas' own unit: one bare question and answer."""
+    values = points(cells)
+    return values.assign(think=values.think / cells.mvio.fillna(1)) if "think" in values else values

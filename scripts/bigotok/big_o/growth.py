@@ -28,6 +28,7 @@ _FAR = 64.0  # a value of the variable at which its terms are told apart
 class Finding(NamedTuple):
     verdict: Verdict
     note: str = ""
+    is_excess: bool = False  # it fails because the tokens outgrow the formula
 
 
 class _Sweep(NamedTuple):
@@ -63,14 +64,20 @@ class _Share(NamedTuple):
 
 
 def growth_in(
-    name: str, declared: Complexity, grid: pd.DataFrame, values: pd.Series, sides: Sequence[Side], reply: float
+    name: str,
+    declared: Complexity,
+    grid: pd.DataFrame,
+    values: pd.Series,
+    sides: Sequence[Side],
+    reply: float,
+    advice: str,
 ) -> Finding:
     """Test one variable. `grid` has each cell's settings, and `values` what this one came to, such as chains drawn.
 
-    `reply` is the mean tokens of one reply.
+    `reply` is the mean tokens of one reply. `advice` is the note for a sweep that is too short.
     """
     sweeps = list(_sweeps(name, declared, grid, values))
-    wanted = Finding("untested", f"sweep {name} over 1, 2, 4 and 8")
+    wanted = Finding("untested", advice)
     if not sweeps:
         return wanted
     ends = _weights(len(grid), [(sweep.cells[[0, -1]], np.array([-1, 1])) for sweep in sweeps])
@@ -118,7 +125,7 @@ def growth_together(names: tuple[str, str], declared: Complexity, grid: pd.DataF
         return (
             Finding("pass")
             if multiply
-            else Finding("fail", f"{' and '.join(names)} multiply, and its formula adds them")
+            else Finding("fail", f"{' and '.join(names)} multiply, and its formula adds them", is_excess=True)
         )
     if shares and all(share.below(MIN_CHANGE if multiply else 3 * MIN_SHARE, _LIKELY) for share in shares):
         return (

@@ -16,11 +16,15 @@ COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted",
 def comparable(cells: pd.DataFrame) -> pd.DataFrame:
     """The cells that a token formula applies to.
 
-    A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none.
+    A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none, so those cells
+    are a kind of their own, and count only if they sweep something else.
     """
     known = cells[cells.formula.notna() & (cells.tokens_total > 0)]
-    takes_k = known.setting_values.map(lambda values: "k" in values).astype(bool)
-    return known[(known.k > 0) | ~(takes_k | (known.strategy != known.series))]
+    takes_k = known.setting_values.map(lambda values: "k" in values).astype(bool) | (known.strategy != known.series)
+    has_no_exemplars = takes_k & (known.k == 0)
+    known = known.assign(kind=known.kind.mask(has_no_exemplars, known.kind + "_k0"), has_no_exemplars=has_no_exemplars)
+    settings = known.settings.fillna("").groupby([known.model, known.benchmark, known.kind]).transform("nunique")
+    return known[~has_no_exemplars | (settings > 1)]
 
 
 def predictions(cells: pd.DataFrame) -> pd.DataFrame:

@@ -1,21 +1,25 @@
 """Whether the tokens that were observed bear out each strategy's declared Big-O_tok (docs/big-o-tok.md)."""
 
 import itertools
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from bigotok.big_o.complexity import complexity
+from bigotok.big_o.complexity import Complexity, complexity
 from bigotok.big_o.declared import complexity_of
 from bigotok.big_o.growth import Finding, Verdict, growth_in, growth_together
 from bigotok.big_o.measured import sides
 from bigotok.big_o.prediction import PAIR, comparable, predictions
 from bigotok.strategies import STRATEGIES
 
-_NOT_SIZES = ("temperature", "think", "effort", "confidence", "window")  # settings that no formula grows with
+_NOT_SIZES = ("temperature", "think", "effort", "confidence", "window")  # settings that no formula need grow with
+_FIXED_SETTING = re.compile(r"\b(?:(?:temperature|effort|confidence|window)=\S+|think=(?:0|-1)\b)")
 _NOTHING_TO_SWEEP = "it has no setting for its tokens to grow with"
+_STOPS_SHORT = "its tokens do not follow its budgets, which are only a ceiling; sweep think over smaller ones"
+_USUAL_SWEEP = (1, 2, 4, 8)
 _Items = Mapping[str, pd.DataFrame]
 
 
@@ -24,18 +28,21 @@ def validate_strategies(all_cells: pd.DataFrame, items: _Items | None = None) ->
 
     `items` has each cell's per-item tokens. Without them, the noise is assumed.
     """
-    cells, rows = comparable(all_cells), []
-    fixed = [str(re.findall(rf"\b(?:{'|'.join(_NOT_SIZES)})=\S+", str(own))) for own in cells.settings]
-    for (model, benchmark, base, *_), group in cells.assign(fixed=fixed).groupby(
-        [*PAIR, "base", "formula", "fixed"], sort=False
-    ):
+    cells = comparable(all_cells)
+    cells = cells.assign(
+        fixed=[str(_FIXED_SETTING.findall(str(settings))) for settings in cells.settings],
+        has_budget=[values.get("think", 0) > 0 for values in cells.setting_values],
+    )
+    alike = [*PAIR, "base", "formula", "fixed", "has_budget", "has_no_exemplars"]
+    rows = []
+    for (model, benchmark, base, *_), group in cells.groupby(alike, sort=False):
         findings = dict(_findings(group.reset_index(drop=True), items or {}))
         verdict = _worst(finding.verdict for finding in findings.values())
         notes = [finding.note for finding in findings.values() if finding.verdict == verdict and finding.note]
-        shown = ", ".join(name for name, finding in findings.items() if finding.verdict == "pass") or None
+        passed = ", ".join(name for name, finding in findings.items() if finding.verdict == "pass") or None
         name = group.kind.iloc[0] if group.kind.nunique() == 1 else base
         note = "; ".join(notes) or (None if findings else _NOTHING_TO_SWEEP)
-        rows.append((model, benchmark, name, complexity_of(group).big_o, verdict, shown, note))
+        rows.append((model, benchmark, name, complexity_of(group).big_o, verdict, passed, note))
     return pd.DataFrame(rows, columns=[*PAIR, "strategy", "big_o", "verdict", "holds_in", "note"])
 
 
@@ -65,27 +72,67 @@ def _findings(cells: pd.DataFrame, items: _Items) -> Iterator[tuple[str, Finding
     if known and (alien := set(declared.variables) - set(settings)):
         yield min(alien), Finding("fail", f"it has no {min(alien)}")
         return
-    swept = [name for name in ("k", "p") if cells[name].nunique() > 1]
-    names = [name for name in dict.fromkeys([*declared.variables, *swept, *settings]) if name not in _NOT_SIZES]
-    grid = pd.DataFrame([own | point for own, point in zip(cells.setting_values, cells.point, strict=True)])[names]
-    actual = {
-        "k": cells.k_by_length if cells.k_by_length.notna().all() else cells.k,
-        "p": np.fmin(cells.p, cells.calls),  # a strategy that stops early draws fewer chains than its p
-    }
-    reply = float((cells.tokens_out.fillna(cells.tokens_total / 2) / cells.calls.fillna(cells.p)).min())
-    measured, passed = sides(cells, items), []
+    names = _sizes(cells, declared)
+    grid = pd.DataFrame([values | point for values, point in zip(cells.setting_values, cells.point, strict=True)])[
+        names
+    ]
+    shortest_reply = float((cells.tokens_out.fillna(cells.tokens_total / 2) / cells.calls.fillna(cells.p)).min())
+    measured = sides(cells, items)
+
+    passed = []
     for name in names:
-        yield (
-            name,
-            (
-                finding := growth_in(
-                    name, declared, grid, pd.Series(actual.get(name, grid[name]), dtype=float), measured, reply
-                )
-            ),
-        )
-        passed += [name] * (finding.verdict == "pass" and name in declared.variables)
-    for first, second in itertools.combinations(passed, 2):
-        yield f"{first} with {second}", growth_together((first, second), declared, grid, measured)
+        values = _actual_values(name, cells, grid)
+        finding = growth_in(name, declared, grid, values, measured, shortest_reply, _advice(name, cells))
+        finding = _allowing_for_a_ceiling(finding, [name], declared)
+        yield name, finding
+        if finding.verdict == "pass" and name in declared.variables:
+            passed.append(name)
+    for pair in itertools.combinations(passed, 2):
+        finding = growth_together(pair, declared, grid, measured)
+        yield " with ".join(pair), _allowing_for_a_ceiling(finding, pair, declared)
+
+
+def _sizes(cells: pd.DataFrame, declared: Complexity) -> list[str]:
+    """The settings in which the cells' growth is tested."""
+    swept = [name for name in ("k", "p") if cells[name].nunique() > 1]
+    if len({values.get("think") for values in cells.setting_values}) > 1:
+        swept.append("think")
+    others = [name for name in cells.setting_values.iloc[0] if name not in _NOT_SIZES]
+    names = dict.fromkeys([*declared.variables, *swept, *others])
+    return [name for name in names if not (name == "k" and cells.has_no_exemplars.all())]
+
+
+def _actual_values(name: str, cells: pd.DataFrame, grid: pd.DataFrame) -> pd.Series:
+    """What a setting came to in each cell, in steps of about one reply."""
+    if name == "k" and cells.k_by_length.notna().all():
+        return cells.k_by_length.astype(float)
+    if name == "p":  # a strategy that stops early draws fewer chains than its p
+        return pd.Series(np.fmin(cells.p, cells.calls), dtype=float)
+    if name == "think":
+        return pd.Series(grid.think / grid.think.min())
+    return grid[name].astype(float)
+
+
+def _advice(name: str, cells: pd.DataFrame) -> str:
+    """The sweep that would test a setting, within what the benchmark allows."""
+    values: Sequence[float] = _USUAL_SWEEP
+    if name == "think":
+        smallest = min(settings["think"] for settings in cells.setting_values)
+        values = [smallest * step for step in _USUAL_SWEEP]
+    elif name == "k" and (most := cells.max_k.min()) < _USUAL_SWEEP[-1]:
+        if most < 3:
+            return f"testing k takes three exemplars, and the benchmark has {most:g}"
+        values = sorted({1, 2, math.ceil(most / 2 + 1), most})
+    *first, last = (f"{value:g}" for value in values)
+    return f"sweep {name} over {', '.join(first)} and {last}"
+
+
+def _allowing_for_a_ceiling(finding: Finding, names: Sequence[str], declared: Complexity) -> Finding:
+    """The finding, unless it blames a formula for thinking that stays below its budget."""
+    is_about_a_budget = "think" in names and "think" in declared.variables
+    if is_about_a_budget and finding.verdict == "fail" and not finding.is_excess:
+        return Finding("untested", _STOPS_SHORT)
+    return finding
 
 
 def _ordering(cells: pd.DataFrame) -> str:

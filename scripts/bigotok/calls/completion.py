@@ -40,6 +40,7 @@ class Request:
     thinking: int | None = None  # 0: off; below 0: on; else a budget of tokens
     effort: str | None = None  # of reasoning, such as low or high
     output_format: str | None = None  # an endpoint's `response_format`, `tools` and `tool_choice`, as a JSON object
+    logprobs: bool | None = None  # True asks for the reply's confidence
 
     def canonical(self) -> str:
         """The text that is hashed. Fields that are None are left out: give a new field that default,
@@ -110,6 +111,7 @@ class Completion(NamedTuple):
     host: str | None = None  # that a router passed the call to
     billed_usd: float | None = None  # as the server reports it
     parameters: str | None = None  # that an endpoint was sent, as JSON: without the seed, and with secrets masked
+    confidence: float | None = None  # the mean log-probability of the tokens that the model chose, if asked for
 
 
 def plausible_count(value: Any) -> int | None:

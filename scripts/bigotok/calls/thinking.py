@@ -3,6 +3,9 @@
 import re
 
 OPEN, CLOSE = "<think>", "</think>"
+THINK_ON = -1  # with no budget; 0 is off
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
 _TYPICAL_TRACE = 4000  # tokens; an assumption, of the order of a reasoning model on competition maths
 _BUDGET_SLACK = 32  # tokens
 _OPENS = re.compile(
@@ -65,6 +68,23 @@ def after_thinking(text: str, opened: bool = False) -> str | None:
         return None if opened else text
     end = trace_end(text)
     return None if _OPENS.search(text, end) or (opened and not end) else text[end:]
+
+
+def trace_of(text: str, opened: bool = False) -> str:
+    """The text's thinking, without its markers; empty if it has none."""
+    answer = after_thinking(text, opened) or ""
+    trace = text[: len(text) - len(answer)]
+    return trace and _CLOSES.sub("", _OPENS.sub("", trace)).strip()
+
+
+def read_think(value: object) -> int:
+    """`think` as a request has it, from on, off or a number of tokens."""
+    text = str(value).lower()
+    if text.isdecimal():
+        return int(text)
+    if text not in _SWITCH:
+        raise ValueError(f"'{value}' is not on, off or a number of tokens")
+    return _SWITCH[text]
 
 
 def trace_end(text: str) -> int:

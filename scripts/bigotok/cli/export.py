@@ -21,6 +21,7 @@ _VOTE = (
     "Send that {samples} times, with no seed or with a different one each time. Take the commonest answer. A reply "
     "with no answer does not vote, and a tie goes to the earliest."
 )
+_WEIGHTS = "Each vote counts exp(m) times, where m is the mean log-probability of the reply's tokens."
 
 
 def command(
@@ -77,10 +78,12 @@ class _Exporter:
             raise BigotokError(f"{self._study.file}: {unknown('MODEL/STRATEGY', name, self._cells)}")
         cell = self._cells[name]
         recipe = recipe_for(cell, self._study.models[cell.model], self._dataset, self._columns, self._study.store)
+        is_weighted = recipe.pop("weighted")
         if chains:
             return recipe | {"samples": chains, "rule": f"{_FILL} Send that {chains} times."}
         if recipe["samples"] > 1:
-            return recipe | {"rule": f"{_FILL} {_VOTE.format(samples=recipe['samples'])}"}
+            sentences = [_FILL, _VOTE.format(samples=recipe["samples"]), _WEIGHTS if is_weighted else ""]
+            return recipe | {"rule": " ".join(sentences).strip()}
         return recipe | {"rule": f"{_FILL} Take the reply's answer."}
 
     def answer(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How much memory a model takes."""
+"""How large a model is: in memory, and in parameters."""
 
 import re
 from typing import Any, NamedTuple
@@ -48,6 +48,37 @@ def model_size(model: Model, pin: PinnedModel | None = None, context: int | None
     )
 
 
+def active_parameters(model: Model, pin: PinnedModel) -> float | None:
+    """The billions of parameters that one token passes through: as the study states them, or else from the config."""
+    if model.active_parameters:
+        return model.active_parameters
+    config = pin.config
+    if _count_experts(config) > 1:
+        return _count_active_parameters(config) / 1e9 or None
+    if model.parameters:
+        return model.parameters
+    if pin.weight_bytes and pin.stated_dtype in _WIDTHS and not pin.is_quantised:
+        return pin.weight_bytes / _WIDTHS[str(pin.stated_dtype)] / 1e9
+    return _count_parameters(config) / 1e9 or None
+
+
+def _count_experts(config: dict[str, Any]) -> int:
+    return int(config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1)
+
+
+def _count_active_parameters(config: dict[str, Any]) -> int:
+    """Count a mixture's parameters with only the experts that a token uses. 0 if its config does not say how many."""
+    if not (_count_parameters(config) and config.get("num_experts_per_tok")):
+        return 0
+    hidden = config["hidden_size"]
+    heads = config["num_attention_heads"]
+    used = config["num_experts_per_tok"] + config.get("n_shared_experts", 0)
+    width = used * config.get("moe_intermediate_size", config["intermediate_size"])
+    feed_forward = 3 * hidden * (width + config.get("shared_expert_intermediate_size", 0))
+    attention = 2 * hidden * (heads * config.get("head_dim", hidden // heads) + _cache_width(config))
+    return int(_count_embeddings(config) + config["num_hidden_layers"] * (attention + feed_forward))
+
+
 def _weight_bytes(model: Model, pin: PinnedModel | None, parameters: float, width: int) -> float:
     """The weights in memory: from the size of their files where that tells, and otherwise from their number."""
     config = pin.config if pin else {}
@@ -94,7 +125,8 @@ def _count_parameters(config: dict[str, Any]) -> int:
     if not _cache_width(config) or not {"intermediate_size", "num_hidden_layers", "vocab_size"} <= set(config):
         return 0
     hidden = config["hidden_size"]
-    experts = config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1
-    feed_forward = 3 * hidden * experts * config.get("moe_intermediate_size", config["intermediate_size"])
+    feed_forward = (
+        3 * hidden * _count_experts(config) * config.get("moe_intermediate_size", config["intermediate_size"])
+    )
     attention = 2 * hidden * (hidden + _cache_width(config))
     return int(_count_embeddings(config) + config["num_hidden_layers"] * (attention + feed_forward))

@@ -10,7 +10,6 @@ import pandas as pd
 
 from bigotok.analysis.agreement import as_agreement
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.cost_rules.base import USD
 from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
 from bigotok.analysis.outcomes import Outcomes
@@ -56,6 +55,11 @@ class Evidence:
     def cell_names(self) -> list[str]:
         """Each strategy as MODEL/STRATEGY."""
         return self.names if self.model == ALL_MODELS else [f"{self.model}/{name}" for name in self.names]
+
+    @property
+    def distinct_rules(self) -> list[str]:
+        """The rules that tables show. Within one model, FLOPs are only its tokens in another unit."""
+        return [rule for rule in self.rules if rule != "flops" or self.model == ALL_MODELS] or self.rules
 
     @property
     def first_rule(self) -> str:
@@ -118,16 +122,18 @@ class Evidence:
         return _paired_uncertainty(self.outcomes, self.rules)
 
 
-def gather(model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None) -> Evidence:
+def gather(
+    model: str, cells: pd.DataFrame, outcomes: Sequence[Outcomes] | None, across_rules: Sequence[str] = ()
+) -> Evidence:
     """Collect the evidence: paired if every cell has results for the same items, and otherwise unpaired.
 
-    `cells` are the summary's rows. Tokenizers differ, so models do not compete in tokens.
+    `cells` are the summary's rows. If `model` is ALL_MODELS, they compete only under `across_rules`.
     """
     costs = _mean_costs(outcomes) if outcomes else summary_costs(cells)
     rules = [rule for rule in RULES if costs[rule].notna().all()]
     names = cells.strategy
     if model == ALL_MODELS:
-        rules = [rule for rule in rules if RULES[rule].unit == USD]
+        rules = [rule for rule in rules if rule in across_rules]
         names = cells.model + "/" + cells.strategy
 
     if outcomes and len(outcomes[0].items) > 1 and all(cell.has_items_of(outcomes[0]) for cell in outcomes):

@@ -63,8 +63,8 @@ def recommend(
         evidence for _, rows in table.groupby("benchmark", sort=False) for evidence in _comparisons(rows, goal, chance)
     ]
     pairs = list(table[["model", "benchmark"]].drop_duplicates().itertuples(index=False, name=None))
-    if not goal.as_good_as:
-        comparisons.sort(key=lambda evidence: pairs.index((evidence.model, evidence.benchmark)))
+    places = {pair: place for place, pair in enumerate(pairs)}
+    comparisons.sort(key=lambda evidence: places.get((evidence.model, evidence.benchmark), -1))
     _report_unknown_costs(comparisons, goal)
     return [verdict for _, verdict in verdicts_for(goal, comparisons)]
 
@@ -77,20 +77,24 @@ def _priced_cells(table: pd.DataFrame) -> list[str]:
 
 
 def _comparisons(rows: pd.DataFrame, goal: Goal, chance: float | None) -> Iterator[Evidence]:
-    """Yield one benchmark's evidence for each model, and across models if the goal has a baseline."""
+    """Yield one benchmark's evidence for each model, and across models for a baseline or for FLOPs."""
     cells = outcomes_by_cell(rows, with_answers=goal.cascades)
     comparable: _Cells = {}
     for model in rows.model.unique():
         of_model = {key: outcomes for key, outcomes in cells.items() if key[0] == model}
-        evidence = _evidence(model, of_model, rows, chance)
+        evidence = _evidence(model, of_model, rows, goal, chance)
         yield evidence
         if goal.rule in evidence.rules:
             comparable |= of_model
-    if goal.as_good_as and len({model for model, _ in comparable}) > 1:
-        yield _evidence(ALL_MODELS, comparable, rows, chance)
+    if (
+        (goal.as_good_as or goal.rule == "flops")
+        and RULES[goal.rule].compares_models
+        and len({model for model, _ in comparable}) > 1
+    ):
+        yield _evidence(ALL_MODELS, comparable, rows, goal, chance)
 
 
-def _evidence(model: str, cells: _Cells, rows: pd.DataFrame, chance: float | None) -> Evidence:
+def _evidence(model: str, cells: _Cells, rows: pd.DataFrame, goal: Goal, chance: float | None) -> Evidence:
     benchmark = rows.benchmark.iloc[0]
     outcomes = scored_in_all(list(cells.values()))
     if not all(len(cell.items) for cell in outcomes):
@@ -103,7 +107,7 @@ def _evidence(model: str, cells: _Cells, rows: pd.DataFrame, chance: float | Non
         chance=chance_of(items) if chance is None else chance,
         answer_from=items.answer_from.iloc[0],
     )
-    return gather(model, summary, outcomes)
+    return gather(model, summary, outcomes, [goal.rule])
 
 
 def _summary_row(model: str, strategy: str, outcomes: Outcomes) -> dict[str, object]:

@@ -51,7 +51,7 @@ def frontier(evidence: Evidence, rule: str) -> pd.DataFrame:
 def rankings(evidence: Evidence) -> pd.DataFrame:
     """Under each rule, the strategies by cost per point, and what differs from the first rule."""
     rows: list[dict[str, str]] = []
-    for rule in evidence.rules:
+    for rule in evidence.distinct_rules:
         costs, names = evidence.costs(rule), np.array(evidence.names)
         per_point = np.divide(costs, evidence.accuracy, out=np.full(len(costs), np.inf), where=evidence.accuracy > 0)
         on_it = np.array(statuses(costs, evidence.accuracy)) == ON_FRONTIER

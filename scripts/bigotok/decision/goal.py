@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.cost_rules.base import USD
 from bigotok.errors import BigotokError, unknown
 
 BEST = "best"  # as a baseline, the most accurate cell
 DEFAULT_MARGIN = 2.0  # points
-_AMOUNT = re.compile(r"(?P<sign>(?:US)?\$)? *(?P<number>\d*\.?\d+(?:e[-+]?\d+)?) *(?P<unit>usd|\$|tokens?)?", re.I)
+_AMOUNT = re.compile(
+    r"(?P<sign>(?:US)?\$)? *(?P<number>\d*\.?\d+(?:e[-+]?\d+)?) *(?P<unit>usd|\$|tokens?|t?flops?)?", re.I
+)
 Amount = float | str  # a number, or text with a unit, such as "0.002usd"
 Spelling = Callable[[str], str]  # how a message names an argument: as_good_as, or --as-good-as
 
@@ -139,10 +140,13 @@ def _cost_fields(name: str, given: Amount, rule: str | None, spell: Spelling) ->
     if not match or math.isinf(float(match["number"])):
         raise GoalError(f"{spell(name)} {given}: write tokens as 800, or money as 0.002usd, with no separators.")
     unit = (match["unit"] or match["sign"] or "").lower()
-    is_money = bool(unit) and not unit.startswith("token")
-    if unit and rule and is_money != (RULES[rule].unit == USD):
+    number = float(match["number"])
+    if not unit:
+        return {name: number}
+    implied = "flops" if "flop" in unit else "total" if unit.startswith("token") else "money"
+    if rule and rule != implied and (RULES[rule].compares_models or RULES[implied].compares_models):
         raise GoalError(f"{spell(name)} {given} is not in the unit of {spell('rule')} {rule}. Change one of the two.")
-    return {name: float(match["number"]), "rule": rule or ("money" if is_money else "total")}
+    return {name: number * 1e12 if unit.startswith("tflop") else number, "rule": rule or implied}
 
 
 def named_baseline(goal: Goal, cell_names: Collection[str]) -> str:

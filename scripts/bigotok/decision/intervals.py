@@ -21,7 +21,9 @@ _Z = float(special.ndtri(1 - ALPHA / 2))
 @lru_cache(maxsize=8)
 def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Lower and upper bounds of each accuracy: Wilson's, or normal ones if the number of items is unknown."""
-    items = _effective_items(evidence)
+    if evidence.correct is not None:
+        return score_bounds(evidence.correct)
+    items = evidence.items
     accuracy = evidence.accuracy
     low, high = wilson_bounds(accuracy, items)
     reach = _Z * np.sqrt(evidence.covariance[ACCURACY, :, ACCURACY].diagonal())
@@ -38,14 +40,19 @@ def wilson_bounds(accuracy: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, 
     return 100 * (centre - reach), 100 * (centre + reach).clip(max=1)
 
 
-def _effective_items(evidence: Evidence) -> np.ndarray:
-    """How many right-or-wrong items would give as precise a mean. Partial credit varies less, and so counts as more."""
-    if evidence.correct is None or np.isin(evidence.correct, (0, 1)).all():
-        return evidence.items
-    share, items = evidence.correct.mean(1), evidence.items
-    binomial, prior = share * (1 - share), special.ndtri(1 - ALPHA / 2) ** 2  # Wilson's own pseudo-items
-    variance = (items * evidence.correct.var(1) + prior * binomial) / (items + prior)
-    return np.asarray(items * np.divide(binomial, variance, out=np.ones(len(share)), where=variance > 0))
+def score_bounds(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's bounds on the mean of each row of scores from 0 to 1, in percent.
+
+    Partial credit varies less than right and wrong do, so each of its items counts as more than one.
+    """
+    share = scores.mean(axis=1)
+    items = scores.shape[1]
+    prior = _Z**2
+    binomial = share * (1 - share)
+    variance = (items * scores.var(axis=1) + prior * binomial) / (items + prior)
+    weight = np.divide(binomial, variance, out=np.ones(len(share)), where=variance > 0)
+    low, high = wilson_bounds(100 * share, items * weight)
+    return low.clip(0), high
 
 
 @lru_cache(maxsize=8)

@@ -91,7 +91,10 @@ def _ballot_table(rows: pd.DataFrame) -> pa.Table | None:
     if all(name in rows and rows[name].notna().all() for name in ballots.COLUMNS):
         answers = [[answer if isinstance(answer, str) else None for answer in item] for item in rows.ballots]
         scores = [np.array(item, float) for item in rows.ballots_correct]
-        return pa.table({"ballots": pa.array(answers, pa.list_(pa.string())), "ballots_correct": pa.array(scores)})
+        columns = {"ballots": pa.array(answers, pa.list_(pa.string())), "ballots_correct": pa.array(scores)}
+        if ballots.WEIGHTS in rows and rows[ballots.WEIGHTS].notna().all():
+            columns[ballots.WEIGHTS] = pa.array(list(rows[ballots.WEIGHTS]))
+        return pa.table(columns)
     if "answer" not in rows or rows.answer.isna().all():
         return None
     return ballots.sole_ballots(list(map(_as_text, rows.answer)), rows.correct.tolist())

@@ -18,6 +18,7 @@ from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, Transcript
 from bigotok.store import Reader
 from bigotok.store.location import COMPLETION_FIELDS
+from bigotok.study.cell import Cell
 
 _OF_THE_REQUEST = ("max_tokens", "temperature", "sample", "seed", "key")
 SCHEMA = pa.schema(
@@ -39,6 +40,7 @@ SCHEMA = pa.schema(
         ("seed", pa.int64()),
         ("key", pa.string()),
         ("completion_id", pa.string()),
+        ("weight", pa.float64()),  # of its vote; null where all count alike
     ]
 )
 
@@ -84,7 +86,7 @@ def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:
         rounds.append(asked)
         for repeat in range(cell.repeats):
             new_seeds, new_keys = rollout.requests.seeds_and_keys(
-                rollout.item.id, asked.messages, asked.samples, asked.temperature, repeat
+                rollout.item.id, asked.messages, asked.samples, asked.sampling, repeat
             )
             seeds += new_seeds
             keys += new_keys
@@ -106,10 +108,11 @@ def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:
         "messages": pa.array([_as_json(asked.messages) for asked in rounds], pa.string()).take(owners),
         "repeats_prompt": places > 0,
         "max_tokens": np.full(len(keys), cell.decoding.max_tokens),
-        "temperature": np.array([asked.temperature for asked in rounds], float)[owners],
+        "temperature": np.array([asked.sampling.temperature for asked in rounds], float)[owners],
         "sample": [sample for asked in rounds for _ in range(cell.repeats) for sample in asked.samples],
         "seed": seeds,
         "completion_id": stored["id"],
+        "weight": _weights(cell, stored["confidence"]),
     }
     return pa.Table.from_pydict({name: columns[name] for name in SCHEMA.names}, SCHEMA)
 
@@ -142,7 +145,15 @@ def _as_table(batch: Sequence[tuple[Rollout, Transcript]]) -> pa.Table:
     sizes = np.array([len(transcript.calls) for transcript in transcripts])
     columns |= _item_columns(rollouts, sizes, [transcript.shown_own_answer for transcript in transcripts])
     columns |= _prompt_columns(transcripts)
+    columns["weight"] = _weights(rollouts[0].cell, pa.array(columns["confidence"], pa.float64()))
     return pa.Table.from_pydict({name: columns[name] for name in SCHEMA.names}, SCHEMA)
+
+
+def _weights(cell: Cell, confidences: pa.Array) -> pa.Array:
+    """Each vote's weight, if the strategy weighs them: the geometric mean of its tokens' probabilities."""
+    if not cell.variant.definition.weighs_votes:
+        return pa.nulls(len(confidences), pa.float64())
+    return pc.exp(confidences).fill_null(0.0)
 
 
 def _item_columns(rollouts: Sequence[Rollout], sizes: np.ndarray, shown_own_answer: list[bool]) -> dict[str, Any]:

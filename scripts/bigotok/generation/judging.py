@@ -45,9 +45,9 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
         for item_id, repeats in voting_replies(calls).items():
             if by_id[item_id].flag == NO_REFERENCE:
                 continue
-            for repeat, replies in enumerate(repeats):
+            for repeat, (replies, weights) in enumerate(repeats):
                 scores = [ungraded.score(by_id[item_id], reply) for reply in replies]
-                chosen = winner([score.vote for score in scores])
+                chosen = winner([score.vote for score in scores], weights)
                 if math.isnan(scores[chosen].value):
                     name = f"{cell_id}/{item_id} ({repeat})" if repeat else f"{cell_id}/{item_id}"
                     questions[name] = judge.quoted(by_id[item_id], replies[chosen])

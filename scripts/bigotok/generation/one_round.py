@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from bigotok.calls.completion import Message
+from bigotok.generation.request_factory import Sampling
 from bigotok.generation.rollout import Rollout
 from bigotok.strategies.task import Task
 
@@ -16,7 +17,7 @@ class Round(NamedTuple):
 
     messages: Sequence[Message]
     samples: Sequence[int]
-    temperature: float
+    sampling: Sampling
     shown_own_answer: bool
 
 
@@ -35,7 +36,8 @@ def only_round(rollout: Rollout) -> Round | None:
         coroutine.send(None)
     except StopIteration as end:
         if generate.replies and end.value == generate.replies:
-            return Round(generate.messages, generate.samples, generate.temperature, task.shown_own_answer)
+            sampling = rollout.requests.sampling(generate.temperature, **generate.options)
+            return Round(generate.messages, generate.samples, sampling, task.shown_own_answer)
     except Exception:
         return None
     coroutine.close()
@@ -50,11 +52,14 @@ class _BlankReplies:
     async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Any:
         return (await self.chains(messages, (sample,), temperature))[0]
 
-    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Any]:
+    async def chains(
+        self, messages: Sequence[Message], samples: Iterable[int], temperature: float, **options: Any
+    ) -> list[Any]:
         if self.replies:
             raise RuntimeError("the strategy has a second round")
         self.messages = messages
         self.samples = list(samples)
         self.temperature = temperature
+        self.options = options
         self.replies = [object() for _ in self.samples]
         return list(self.replies)

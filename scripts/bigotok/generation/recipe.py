@@ -34,7 +34,7 @@ def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, sto
         )
     template = cell.variant.messages or _template(cell, rollouts, rounds, columns)
     first = rounds[0]
-    (request,) = rollouts[0].requests(rollouts[0].item.id, first.messages, [0], first.temperature)
+    (request,) = rollouts[0].requests(rollouts[0].item.id, first.messages, [0], first.sampling)
     stored = _stored_completion(rollouts, Reader(StoreLocation(store, identity))) if identity else None
     recipe: dict[str, Any] = {"name": cell.name, "base_url": model.base_url}
     if identity:
@@ -44,6 +44,7 @@ def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, sto
         "messages": [turn._asdict() for turn in template],
         "parameters": _for_the_client({"model": model.id, **_parameters(model, request, stored)}),
         "samples": len(first.samples),
+        "weighted": cell.variant.definition.weighs_votes,
     }
 
 

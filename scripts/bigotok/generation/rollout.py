@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.calls.completion import CUT_OFF, Completion, Message, Request
-from bigotok.calls.thinking import after_thinking
+from bigotok.calls.thinking import after_thinking, trace_of
 from bigotok.errors import BigotokError
 from bigotok.generation.request_factory import RequestFactory
-from bigotok.strategies.base import Reply
+from bigotok.strategies.base import CallOptions, Reply
 from bigotok.strategies.task import Task
 from bigotok.study.cell import Cell
 
@@ -96,16 +96,20 @@ class _Recorder:
         self.completions: dict[int, Completion] = {}
         self.fault: Exception | None = None  # the source's, and so not the strategy's own
 
-    async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
-        return (await self.chains(messages, (sample,), temperature))[0]
+    async def __call__(
+        self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0, **options: Unpack[CallOptions]
+    ) -> Reply:
+        return (await self.chains(messages, (sample,), temperature, **options))[0]
 
-    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
-        if self._rollout.cell.variant.is_users_function:
+    async def chains(
+        self, messages: Sequence[Message], samples: Iterable[int], temperature: float, **options: Unpack[CallOptions]
+    ) -> list[Reply]:
+        rollout = self._rollout
+        if rollout.cell.variant.is_users_function:
             messages = _checked(messages)
-        first, requests = (
-            len(self.requests),
-            self._rollout.requests(self._rollout.item.id, messages, samples, temperature, self._repeat),
-        )
+        sampling = rollout.requests.sampling(temperature, **options)
+        requests = rollout.requests(rollout.item.id, messages, samples, sampling, self._repeat)
+        first = len(self.requests)
         self.requests += requests
         start = max(self.elapsed.values(), default=0.0)
         try:
@@ -123,8 +127,16 @@ class _Recorder:
 
 
 def _as_reply(completion: Completion, call: int) -> Reply:
-    text = after_thinking(completion.text, completion.opens_thinking) or ""
-    return Reply(text, call, cut_off=completion.finish_reason in CUT_OFF)
+    return Reply(
+        text=after_thinking(completion.text, completion.opens_thinking) or "",
+        call=call,
+        cut_off=completion.finish_reason in CUT_OFF,
+        confidence=completion.confidence,
+        trace=trace_of(completion.text, completion.opens_thinking),
+        tokens_in=completion.tokens_in,
+        tokens_out=completion.tokens_out,
+        tokens_reasoning=completion.tokens_reasoning,
+    )
 
 
 def _checked(messages: Any) -> list[Message]:

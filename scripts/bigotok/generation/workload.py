@@ -165,7 +165,7 @@ def _prompt_lengths(rollout: Rollout, chat: Chat, cap: int) -> list[list[int]]:
         lengths.append(list(map(length, requests)))
         if len(lengths) > MAX_STEPS:
             raise BigotokError("it waits for an answer that placeholders never give")
-        return [Completion("", _PLACEHOLDER, "eos", None, None, None)] * len(requests)
+        return [Completion("", _PLACEHOLDER, "eos", 1, cap, None, tokens_reasoning=0, confidence=-1.0)] * len(requests)
 
     with suppress(BigotokError):  # a strategy of the user's own may need replies that make sense
         asyncio.run(rollout.run(source))

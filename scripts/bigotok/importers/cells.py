@@ -120,7 +120,10 @@ def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, m
     totals = cell.token_totals(calls, owners, len(results), method.measure)
     rows = []
     for place, result in enumerate(results):
-        known = {name: getattr(result, name) for name in ("subtask", "gold", "answer", "correct", "options", "latency")}
+        known = {
+            name: getattr(result, name)
+            for name in ("subtask", "gold", "answer", "correct", "options", "latency", "ballots", "ballots_correct")
+        }
         tokens = {name: column[place] for name, column in totals.items() if not math.isnan(column[place])}
         about = {"protocol": method.protocol, "unit": UNITS[method.measure], "calls": len(result.calls)}
         rows.append({"item_id": result.id, **known, **tokens, **about, **labels})

@@ -32,6 +32,8 @@ class ImportedItem:
     answer: str | None = None
     options: int | None = None
     latency: float | None = None  # seconds
+    ballots: list[str | None] | None = None  # its sampled answers
+    ballots_correct: list[bool] | None = None
     item: Item | None = None  # as it was scored, if its source did not score it
 
 

@@ -1,8 +1,12 @@
 """A plain table with a row for each item and strategy."""
 
+import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError, unknown
@@ -10,6 +14,7 @@ from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
 from bigotok.files.tabular.table import Row, Table, column_name
 from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
+from bigotok.scoring.one_reply import score
 
 log = logging.getLogger(__name__)
 _NAMES = {
@@ -25,7 +30,7 @@ _NAMES = {
     "model": "model model_name model_id",
     "benchmark": "benchmark benchmark_name dataset",
     "strategy": "strategy strategy_name",
-    **{name: name for name in ("subtask", "answer", "k", "p", "unit", "latency")},
+    **{name: name for name in ("subtask", "answer", "k", "p", "unit", "latency", "ballots")},
 }
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
 _SCORES = {
@@ -65,6 +70,12 @@ def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
                 [file], model, benchmark, strategy, [], f"the column '{reader.columns.get('correct')}'", k, p
             )
         cells[key].results.append(reader.result(row, len(cells[key].results)))
+    for imported in cells.values():
+        if chains := max(len(result.ballots or ()) for result in imported.results):
+            imported.p = chains
+            imported.notes.append(
+                "its curves take the input as billed once for all ballots, and the output as their sum"
+            )
     for imported in cells.values() if "item_id" not in reader.columns else ():
         imported.notes.append("there is no item_id column, so items are paired by their order")
     if unused := [name for name in table.columns if name not in reader.columns.values()]:
@@ -127,7 +138,9 @@ class _Rows:
         return float(value) / (100 if "%" in text else 1)
 
     def result(self, row: Row, position: int) -> ImportedItem:
-        optional = {role: row.text(self.columns[role]) if role in self.columns else None for role in _NAMES}
+        optional = {
+            role: row.text(self.columns[role]) if role in self.columns else None for role in _NAMES if role != "ballots"
+        }
         counts = [self.number(row, role) for role in _COUNTS]
         if optional["unit"] not in (None, "tokenizer tokens"):
             raise BigotokError(
@@ -143,13 +156,39 @@ class _Rows:
         whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
         gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
         answer, latency = optional["answer"] or None, self.number(row, "latency")
-        return ImportedItem(whole_name, [call], self._correct(row), subtask, gold, answer, latency=latency)
+        result = ImportedItem(whole_name, [call], self._correct(row), subtask, gold, answer, latency=latency)
+        if answers := self._sampled_answers(row):
+            if not gold:
+                raise BigotokError(f"{row.place}: `ballots` are scored against the item's `gold`. Give that too.")
+            ballots = [_ballot(answer, gold) for answer in answers]
+            result.ballots = [vote for vote, _ in ballots]
+            result.ballots_correct = [is_right for _, is_right in ballots]
+        return result
+
+    def _sampled_answers(self, row: Row) -> list[str | None]:
+        """The row's `ballots`: a list in a file of records, and otherwise JSON text."""
+        column = self.columns.get("ballots", "")
+        given: Any = row.whole([column]).get(column) or []
+        with suppress(ValueError, TypeError):
+            given = json.loads(given)
+        if not isinstance(given, list) or any(isinstance(answer, list | dict) for answer in given):
+            raise BigotokError(f'{row.place}: \'{column}\' must be a JSON list of answers, such as ["A", "C", null].')
+        return [None if answer in (None, "") else str(answer) for answer in given]
 
     def _correct(self, row: Row) -> float | None:
         if "correct" not in self.columns:
             return None
         text = self.text(row, "correct", "")
-        score = _SCORES.get(text.lower())
-        if score is None and (not readings(text) or (score := self.number(row, "correct") or 0.0) > 1):
+        value = _SCORES.get(text.lower())
+        if value is None and (not readings(text) or (value := self.number(row, "correct") or 0.0) > 1):
             raise BigotokError(f"{row.place}: '{text}' is no score. Write true or false, or a number from 0 to 1.")
-        return score
+        return value
+
+
+@lru_cache(maxsize=4096)
+def _ballot(answer: str | None, gold: str) -> tuple[str | None, bool]:
+    """A sampled answer's form in a vote, and whether it is right."""
+    if answer is None:
+        return None, False
+    scored = score(f"<answer>{answer}</answer>", gold)
+    return scored.vote or answer, scored.value == 1

@@ -17,6 +17,7 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.outcomes import Outcomes
 from bigotok.benchmarks.dataset import Item
 from bigotok.benchmarks.sampling import stratified_sample
+from bigotok.cluster.size import active_parameters
 from bigotok.errors import BigotokError
 from bigotok.files.events import NOTICE
 from bigotok.generation.call_table import collect_calls
@@ -211,22 +212,22 @@ class _Looks:
         self._tokens.add(name, keys, np.nan_to_num(RULES["total"].of_calls(usage)))
         self._money.add(name, keys, RULES["money"].of_calls(usage))
 
+    def _outcomes_of(self, name: str) -> Outcomes:
+        job = self._members[self._cells[name].model]
+        scored = pa.concat_tables(self._scored[name])
+        calls = pa.concat_tables(self._calls[name])
+        size = active_parameters(job.model, job.pin)
+        return Outcomes.of(scored, calls, self._settings.method.measure, job.model.price, size)
+
     def _outcomes(self) -> dict[str, Outcomes]:
         """The outcomes so far of the entrants that are left. An item that one has no score for is left out for all."""
-        with_unscored = [
-            Outcomes.of(
-                pa.concat_tables(self._scored[name]),
-                pa.concat_tables(self._calls[name]),
-                self._settings.method.measure,
-                self._members[self._cells[name].model].model.price,
-            )
-            for name in self.race.left
-        ]
+        with_unscored = list(map(self._outcomes_of, self.race.left))
         by_entrant = dict(zip(self.race.left, outcomes.scored_in_all(with_unscored), strict=True))
         rule = self.race.goal.rule
         for name, scored in by_entrant.items():
             if len(scored.items) < min(2, self.race.next_look):
                 raise BigotokError(f"nearly no item of {self._benchmark} gets a score. `bigotok run` says why.")
             if np.isnan(scored.costs[rule]).any():
-                raise BigotokError(f"{self._cells[name].id}: its costs are not known. {RULES['total'].cure}.")
+                cure = RULES["total" if rule == "money" else rule].cure  # a race checks its prices before it starts
+                raise BigotokError(f"{self._cells[name].id}: its costs are not known. {cure}.")
         return by_entrant

@@ -7,7 +7,7 @@ import sympy
 
 from bigotok.analysis.summary import PAIR, Summary
 from bigotok.big_o.complexity import evaluate
-from bigotok.big_o.declared import complexity_of
+from bigotok.big_o.declared import complexity_of, points_in_pairs
 from bigotok.errors import LeftOutError
 from bigotok.report.big_o_tables import declared
 
@@ -25,11 +25,12 @@ def mvio_multiples(summary: Summary) -> pd.DataFrame:
     cells, rows = declared(cells), []
     for index, cell in enumerate(cells.to_dict("records")):
         formula, multiple = complexity_of(cells.iloc[[index]]), cell["tokens_total"] / cell["mvio"]
-        point = cell["point"] | {"p": min(cell["p"], cell["calls"])}
+        settings = {str(name): value for name, value in points_in_pairs(cells.iloc[[index]]).iloc[0].items()}
+        point = settings | {"p": min(cell["p"], cell["calls"])}
         row = {name: cell[name] for name in (*PAIR, "strategy", "mvio", "mvio_method", "tokens_total")}
         rows.append(
             row
-            | {"multiple": multiple, "theoretical": formula.growth(cell["point"])}
+            | {"multiple": multiple, "theoretical": formula.growth(settings)}
             | _overhead(formula.formula, point, multiple)
         )
     return pd.DataFrame(rows)

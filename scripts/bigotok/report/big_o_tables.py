@@ -5,10 +5,10 @@ import itertools
 import pandas as pd
 
 from bigotok.analysis.summary import Summary, paired
-from bigotok.big_o.declared import complexity_of, points
+from bigotok.big_o.declared import complexity_of, points, points_in_pairs
 from bigotok.errors import LeftOutError
 
-_MEANINGS = {"k": "k: exemplars", "p": "p: sampled chains"}
+_MEANINGS = {"k": "k: exemplars", "p": "p: sampled chains", "think": "think: the budget of thinking"}
 
 
 def declared(cells: pd.DataFrame) -> pd.DataFrame:
@@ -57,4 +57,4 @@ def ratios(summary: Summary) -> pd.DataFrame:
 
 
 def _growth(cells: pd.DataFrame) -> float:
-    return complexity_of(cells).growth({str(name): mean for name, mean in points(cells).mean().items()})
+    return complexity_of(cells).growth({str(name): mean for name, mean in points_in_pairs(cells).mean().items()})

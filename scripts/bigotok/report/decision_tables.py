@@ -22,12 +22,14 @@ from bigotok.report.table import Table
 MAX_TEXT_BYTES = 6_000_000  # of compressed model text in the page, which keeps it under 15 MB
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
 _UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
-_NEEDS_POOL = "it needs a run with self-consistency (cot_sc)"
+_NEEDS_POOL = "it needs a run with self-consistency (cot_sc, or any prompt with `p`), or imported `ballots`"
 _Compute = Callable[[Comparison], pd.DataFrame]
 
 
 def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
-    return lambda comparison: pd.concat([compute(comparison.evidence, rule) for rule in comparison.evidence.rules])
+    return lambda comparison: pd.concat(
+        [compute(comparison.evidence, rule) for rule in comparison.evidence.distinct_rules]
+    )
 
 
 # The title, the note, why it could be empty, and one comparison's rows.
@@ -69,9 +71,10 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         _under_each_rule(choice.acceptability),
     ),
     "pool": (
-        "Self-consistency at every smaller p",
-        "Votes over random subsets of the pool's stored chains. Ties are averaged over their orders, so even the last "
-        f"p can differ from the cell that was run. {_CHARGED}",
+        "The vote of p chains, and pass@p",
+        "At p = 1 both are the mean of single samples. Votes are over random subsets of the pool's chains, so with "
+        "ties even the last p can differ from the cell that was run. Pass@p is the chance that any of p chains is "
+        f"right. Intervals are 95%. Marginal TC is the vote's, from one chain fewer. {_CHARGED}",
         _NEEDS_POOL,
         Comparison.pool_curves,
     ),
@@ -80,6 +83,13 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         f"Extra points are the strategy's over a vote of p chains that cost as much, with a 95% interval. {_CHARGED}",
         f"{_NEEDS_POOL} and another strategy",
         Comparison.equal_costs,
+    ),
+    "confidence": (
+        "The weighted vote against the plain vote of the same chains",
+        "Both votes cost the same. Gained and lost are the items on which weighting made the vote better and worse. "
+        "The interval is 95%, and paired. Of several repeats, the first counts.",
+        "it needs a run with confidence_sc",
+        Comparison.weighted_votes,
     ),
     "subtasks": (
         "Results by subtask",

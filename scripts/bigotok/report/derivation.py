@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bigotok.big_o.complexity import Complexity
-from bigotok.report.scatter import COLUMN_INCHES
+from bigotok.report.axes import COLUMN_INCHES
 
 _LINE = 0.15  # inches
 _FONT = {"family": "STIXGeneral", "math_fontfamily": "stix"}  # which a PDF embeds in half of DejaVu's time

@@ -4,26 +4,28 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
 from bigotok.analysis.summary import Summary
+from bigotok.big_o.complexity import complexity
 from bigotok.big_o.declared import complexity_of
 from bigotok.errors import LeftOutError
 from bigotok.files import stamped
 from bigotok.files.atomic import write_atomically
+from bigotok.files.paths import Paths
 from bigotok.report.captions import INDEX, Caption, Captions
 from bigotok.report.derivation import derivation
+from bigotok.report.scaling import curves_figure, sweeps_figure
 from bigotok.report.scatter import scatter
+from bigotok.report.titles import benchmark_title, strategy_title
 from bigotok.strategies import STRATEGIES
-from bigotok.study.variant import split_name
 
 _BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
-MAX_MARKS = 15
+MAX_MARKS = 8
 STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # keeps the PDF's text as text, which publishers ask for
     "font.family": "DejaVu Sans",
@@ -38,18 +40,24 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,
 }
 _SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
-_Drawing = tuple[str, str, Callable[[], Figure]]
 
 
-def draw_figures(summary: Summary, folder: Path) -> None:
+class Drawing(NamedTuple):
+    name: str  # of its files
+    caption: str
+    draw: Callable[[], Figure]  # which may raise `LeftOutError`
+
+
+def draw_figures(summary: Summary, paths: Paths) -> None:
     """Write every figure as PNG and PDF, and an index of their captions and of those left out."""
+    folder = paths.figures
     captions = []
     earlier = stamped.read(folder / INDEX, Captions).figures if (folder / INDEX).exists() else []
     for old in (caption.name for caption in earlier if not caption.left_out):
         for extension in ("png", "pdf"):
             (folder / f"{old}.{extension}").unlink(missing_ok=True)
     with matplotlib.rc_context(STYLE):
-        for name, text, draw in drawings(summary):
+        for name, text, draw in drawings(summary, paths):
             try:
                 if theirs := next(folder.glob(f"{name}.p[nd][gf]"), None):
                     raise LeftOutError(f"it would replace {theirs.name}, which bigotok did not write")
@@ -74,32 +82,74 @@ def render(figure: Figure) -> dict[str, bytes]:
     return files
 
 
-def drawings(summary: Summary) -> Iterator[_Drawing]:
-    """Yield each figure's name, its caption, and a function that draws it or raises `LeftOutError`."""
-    swept = " The sweep over k is in Figure 3." * (len(summary.main) < len(summary.cells))
-    yield (
+def drawings(summary: Summary, paths: Paths | None) -> Iterator[Drawing]:
+    """Yield each figure. `paths` has the cells' files, if there are any."""
+    caption = summary.caption
+    swept = " The sweep over k is in Figure 3." if len(summary.main) < len(summary.cells) else ""
+    yield Drawing(
         "figure1_accuracy_vs_tokens",
-        f"Figure 1: accuracy against tokens. {_BARS}{swept} {summary.caption}",
+        f"Figure 1: accuracy against tokens. {_BARS}{swept} {caption}",
         lambda: _by_benchmark(summary, summary.main),
     )
-    for kind, cells in summary.cells.dropna(subset="formula").groupby("kind", sort=False):
-        name, known = str(kind), STRATEGIES.get(cells.base.iloc[0])
-        description = known.description if known else ""
-        yield (
-            "figure2_" + re.sub(r"[^A-Za-z0-9_.-]", "_", name)[:80],
-            f"Figure 2: Big-O_tok of {name}. Greek letters are constant overheads.",
-            partial(derivation, _title(name), description, complexity_of(cells)),
-        )
-    yield (
-        "figure3_exemplars",
-        f"Figure 3: the sweep over exemplars. {_BARS} {summary.caption}",
-        lambda: _sweep(summary),
+    yield from _derivations(summary)
+    yield Drawing(
+        "figure3_exemplars", f"Figure 3: the sweep over exemplars. {_BARS} {caption}", lambda: _sweep(summary)
     )
-    yield (
+    yield Drawing(
         "figure4_model_size",
-        f"Figure 4: one family of models at several sizes. {_BARS} {summary.caption}",
+        f"Figure 4: one family of models at several sizes. {_BARS} {caption}",
         lambda: _by_benchmark(summary, _one_family(summary.main)),
     )
+    for name, rule, unit in (("scaling_tokens", "total", "tokens"), ("scaling_flops", "flops", "FLOPs")):
+        text = f"Accuracy against {unit} along each sweep. Bands are 95% intervals. {caption}"
+        yield Drawing(name, text, partial(sweeps_figure, summary, rule))
+    yield Drawing(
+        "scaling_curves",
+        f"The vote of p chains, and pass@p, from the mean of single samples on. Bands are 95% intervals. {caption}",
+        lambda: curves_figure(summary, paths),
+    )
+
+
+def _derivations(summary: Summary) -> Iterator[Drawing]:
+    """Yield a Figure 2 for the bare question and answer, and one for each different formula."""
+    declared = summary.cells.dropna(subset="formula")
+    if not declared.empty:
+        yield Drawing(
+            "figure2_mvio",
+            "Figure 2: Big-O_tok of the MVIO, which is the unit of the others.",
+            partial(
+                derivation,
+                "MVIO",
+                "The minimally viable input and output: the bare question and answer.",
+                complexity("1"),
+            ),
+        )
+    for _, cells in declared.groupby("formula", sort=False):
+        kinds = list(cells.kind.unique())
+        built_in = STRATEGIES.get(cells.base.iloc[0])
+        title = _kind_title(cells.iloc[0])
+        others = sorted({_kind_title(cell) for _, cell in cells.iterrows()} - {title})
+        description = built_in.description if built_in else ""
+        if others:
+            description += f" The same holds for: {'; '.join(others)}."
+        yield Drawing(
+            "figure2_" + re.sub(r"[^A-Za-z0-9_.-]", "_", kinds[0])[:80],
+            f"Figure 2: Big-O_tok of {', '.join(kinds)}. Greek letters are constant overheads.",
+            partial(derivation, title, description.strip(), complexity_of(cells)),
+        )
+
+
+def _kind_title(cell: pd.Series) -> str:
+    """A cell's strategy, with whether it votes and has a budget, and with no values."""
+    built_in = STRATEGIES.get(cell.base)
+    if not built_in:
+        return str(cell.kind)
+    parts = [built_in.title]
+    if built_in.is_single_call and "p" in cell.setting_values:
+        parts.append("vote of p")
+    if "think" in cell.point:
+        parts.append("with a budget")
+    return ", ".join(parts)
 
 
 def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
@@ -109,24 +159,19 @@ def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
 
 
 def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:
-    marks = next((cells[name] for name in ("strategy", "series") if cells[name].nunique() <= MAX_MARKS), cells.kind)
-    return _plot(summary, cells.assign(panel=cells.benchmark.map(_title), mark=marks.map(_title)))
+    """A mark for each strategy; or if those are many, one for each sweep."""
+    if cells.strategy.nunique() <= MAX_MARKS:
+        marks = cells.strategy.map(strategy_title)
+    else:
+        marks = cells.apply(_kind_title, axis="columns")
+    return _plot(summary, cells.assign(panel=cells.benchmark.map(benchmark_title), mark=marks))
 
 
 def _sweep(summary: Summary) -> Figure:
     if (cells := summary.sweep.sort_values("k", kind="stable")).empty:
         raise LeftOutError("no strategy was swept over k")
-    panels = cells.benchmark.map(_title) + ", " + cells.series.map(_title)
+    panels = cells.benchmark.map(benchmark_title) + ", " + cells.series.map(strategy_title)
     return _plot(summary, cells.assign(panel=panels, mark="k = " + cells.k.astype(str)))
-
-
-def _title(name: str) -> str:
-    """A benchmark or a strategy as a paper would name it."""
-    kind, settings = split_name(name)
-    if kind not in STRATEGIES:
-        return name.upper() if name in ("bbh", "gsm8k", "mmlu") else name
-    chains = settings.pop("p", "")
-    return ", ".join([STRATEGIES[kind].title + chains, *(f"{key} = {value}" for key, value in settings.items())])
 
 
 def _one_family(cells: pd.DataFrame) -> pd.DataFrame:

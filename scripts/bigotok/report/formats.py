@@ -28,7 +28,10 @@ _HEADINGS = {
     "above_chance": "Above chance",
     "average_tc": "Average TC",
     "chance": "Chance (%)",
+    "cost_flops": "FLOPs",
     "cost_money": "US$",
+    "pass_at_p": "pass@p (%)",
+    "plain_accuracy": "Plain vote (%)",
     "cost_output": "Output tokens",
     "cost_prompt_once": "Tokens, prompt once",
     "cost_total": "Tokens",
@@ -112,6 +115,8 @@ def _tabulate(headings: list[str], rows: list[list[str]], numeric: list[bool], s
 
 
 def _heading(column: str) -> str:
+    if " " in column:  # it has a model's name, and is a heading already
+        return column
     if column.endswith(("_low", "_high")):
         return column.rpartition("_")[2].capitalize()
     return _HEADINGS.get(column, column if len(column) == 1 else column.replace("_", " ").capitalize())
@@ -126,6 +131,8 @@ def _text(column: str, value: Any) -> str:
         return str(value)
     if column.startswith("p_") and value < 0.001:
         return "<0.001"
+    if abs(value) >= 1e8:  # as FLOPs are
+        return f"{value:.3g}"
     if _SMALL.match(column) and 1e-12 < abs(value) < 1:
         return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"
     return f"{value:z.{2 if re.sub('_(published|low|high)$', '', column) in _TWO_DECIMALS else 1}f}"

@@ -10,10 +10,11 @@ DECISION = (
     "equal_cost",
     "subtasks",
     "fields",
+    "confidence",
 )
 RESULTS = (
-    "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc", "trend",
-    "switches", "published", "reply_lengths",
+    "by_model", "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc",
+    "trend", "switches", "published", "reply_lengths",
 )  # fmt: skip
 VALIDATION = ("table2", "table4", "mvio", "validation_by_strategy", "validation", "prediction")
 ALL = DECISION + RESULTS + VALIDATION
@@ -21,4 +22,7 @@ FIGURES = (
     "figure1_accuracy_vs_tokens",
     "figure3_exemplars",
     "figure4_model_size",
+    "scaling_tokens",
+    "scaling_flops",
+    "scaling_curves",
 )  # beside a Figure 2 for each strategy

@@ -29,7 +29,7 @@ def panel(comparison: Comparison, tables: Mapping[str, pd.DataFrame]) -> dict[st
     evidence = comparison.evidence
     verdict = recommend_for(evidence, goal := Goal(evidence.first_rule))
     low, high = accuracy_bounds(evidence)
-    rules = sorted(evidence.rules, key=lambda rule: rule != goal.rule)
+    rules = sorted(evidence.distinct_rules, key=lambda rule: rule != goal.rule)
     return {
         "model": evidence.model,
         "benchmark": evidence.benchmark,
@@ -55,7 +55,7 @@ def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], name: str)
         "worth": round_numbers(positive.max() / 2000, positive.max() * 10),
     }
     goals = {
-        kind: [_verdict(evidence, replace(Goal(name), **{kind: value}), value) for value in own]
+        kind: [_verdict(evidence, replace(Goal(name), **dict[str, Any]({kind: value})), value) for value in own]
         for kind, own in values.items()
     }
     return {

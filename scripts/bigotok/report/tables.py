@@ -1,5 +1,6 @@
 """The paper's tables and those that test it: their names, their captions and how they are computed."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from bigotok.files.paths import Paths
 from bigotok.report import appendix_tables, big_o_tables
 from bigotok.report.formats import write_table
 from bigotok.report.table import Table
+from bigotok.report.titles import benchmark_title, strategy_title
 
 _CELL = ["model", "benchmark", "strategy"]
 _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averages each cell's own ratio."
@@ -58,6 +60,19 @@ def _results(cells: pd.DataFrame) -> pd.DataFrame:
     return cells[[*_CELL, *columns, *optional]]
 
 
+def _by_model(inputs: Inputs) -> pd.DataFrame:
+    """A row for each benchmark and strategy, and two columns for each model."""
+    rows: dict[tuple[str, str], dict[str, object]] = {}
+    for cell in rows_of(inputs.summary.frame):
+        titles = {"benchmark": benchmark_title(cell.benchmark), "strategy": strategy_title(cell.strategy)}
+        row = rows.setdefault((cell.benchmark, cell.strategy), dict(titles))
+        error = "" if math.isnan(cell.stderr) else f" ({cell.stderr:.1f})"
+        row[f"{cell.model} %"] = f"{cell.accuracy:.1f}{error}"
+        row[f"{cell.model} tokens"] = None if math.isnan(cell.tokens_total) else f"{cell.tokens_total:,.0f}"
+    table = pd.DataFrame(list(rows.values()))
+    return table if table.benchmark.nunique() > 1 else table.drop(columns="benchmark")
+
+
 def _exclusions(inputs: Inputs) -> pd.DataFrame:
     if inputs.summary.main.marked.isna().all():
         raise LeftOutError("it needs completions that bigotok generated")
@@ -90,6 +105,11 @@ def _marginal(inputs: Inputs) -> pd.DataFrame:
 
 
 _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
+    "by_model": (
+        "Strategies by model",
+        "Accuracy in percent, with its standard error, and the mean tokens of an item.",
+        _by_model,
+    ),
     "headline": (
         "Headline Token Cost (Section 4)",
         f"Tokens per percentage point of accuracy, pooled over models and benchmarks. {_ESTIMATORS}",
@@ -175,7 +195,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
-        "Constants are fitted on the smaller values of each variable. Cells at k = 0 take no part. In a run, "
+        "Constants are fitted on the smaller values of each variable. Cells at k = 0 are fitted apart. In a run, "
         "exemplars count by their length.",
         _predictions,
     ),

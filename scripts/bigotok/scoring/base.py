@@ -22,16 +22,19 @@ class Scorer(NamedTuple):
     partial_credit: bool = False  # its values can lie between 0 and 1
 
 
-def winner(votes: Sequence[str | None]) -> int:
-    """The index of the first reply with the commonest answer. A tie goes to the earliest answer."""
-    answers = [vote for vote in dict.fromkeys(votes) if vote is not None]
-    return votes.index(max(answers, key=votes.count)) if answers else 0
+def winner(votes: Sequence[str | None], weights: Sequence[float] | None = None) -> int:
+    """The index of the first reply with the commonest answer, or the weightiest. A tie goes to the earliest answer."""
+    totals: dict[str, float] = {}
+    for vote, weight in zip(votes, weights or [1] * len(votes), strict=True):
+        if vote is not None:
+            totals[vote] = totals.get(vote, 0) + weight
+    return votes.index(max(totals, key=totals.__getitem__)) if totals else 0
 
 
-def majority(scores: Sequence[Score]) -> Score:
+def majority(scores: Sequence[Score], weights: Sequence[float] | None = None) -> Score:
     if len(scores) == 1:
         return scores[0]
-    return scores[winner([score.vote for score in scores])]
+    return scores[winner([score.vote for score in scores], weights)]
 
 
 def remembering(scorer: Scorer) -> Scorer:

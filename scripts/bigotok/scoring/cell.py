@@ -15,12 +15,12 @@ from bigotok.scoring.base import NO_ANSWER, Score, Scorer, majority
 from bigotok.scoring.extract.markers import final_text
 from bigotok.scoring.method import UNITS, Measure, Method, Scoring, measured_tokens
 from bigotok.scoring.paper import PaperScorer
-from bigotok.scoring.replies import Replies, voting_replies, whole_replies, with_opened_traces
+from bigotok.scoring.replies import Voters, voting_replies, whole_replies, with_opened_traces
 
 _COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out")
 CALL_COLUMNS = [
     "item_id", "call", "votes", "text", "finish_reason", "opens_thinking", "shown_own_answer", "completion_id",
-    "repeat", "repeats", "elapsed", *_COUNTS,
+    "repeat", "repeats", "elapsed", "weight", *_COUNTS,
 ]  # fmt: skip
 _CELL_NAME = ("model", "benchmark", "strategy")
 SCHEMA = pa.schema(
@@ -39,6 +39,7 @@ SCHEMA = pa.schema(
         ("options", pa.int32()),
         ("ballots", pa.list_(pa.string())),
         ("ballots_correct", pa.list_(pa.bool_())),
+        ("ballots_weight", pa.list_(pa.float64())),
         ("completion_ids", pa.list_(pa.string())),
         *((name, pa.string()) for name in (*_CELL_NAME, "protocol", "unit")),
     ]
@@ -155,14 +156,21 @@ def _flag(item: Item, shown_own_answer: bool) -> str | None:
 
 
 def _score_columns(
-    items: Sequence[Item], replies: Sequence[Replies], scorers: Mapping[str, Scorer], method: Method, fractional: bool
+    items: Sequence[Item],
+    replies: Sequence[list[Voters]],
+    scorers: Mapping[str, Scorer],
+    method: Method,
+    fractional: bool,
 ) -> dict[str, list[Any]]:
     """Each item's answer, its ballots, and its score under each scoring."""
     as_stored = _credit if fractional else _is_right
     ballots = {scorer: _score_replies(scorer, items, replies) for scorer in set(scorers.values())}
-    columns: dict[str, list[Any]] = {}
+    columns: dict[str, list[Any]] = {"ballots_weight": [repeats[0].weights or None for repeats in replies]}
     for scoring, scorer in scorers.items():
-        winners = [list(map(majority, repeats)) for repeats in ballots[scorer]]
+        winners = [
+            [majority(scores, voters.weights) for scores, voters in zip(scored, repeats, strict=True)]
+            for scored, repeats in zip(ballots[scorer], replies, strict=True)
+        ]
         values = [[winner.value for winner in repeats] for repeats in winners]
         columns[f"correct_{scoring}"] = [as_stored(sum(repeats) / len(repeats)) for repeats in values]
         if scoring == method.scoring:
@@ -176,11 +184,11 @@ def _score_columns(
     return columns
 
 
-def _score_replies(scorer: Scorer, items: Sequence[Item], replies: Sequence[Replies]) -> list[list[list[Score]]]:
+def _score_replies(scorer: Scorer, items: Sequence[Item], replies: Sequence[list[Voters]]) -> list[list[list[Score]]]:
     """The score of each reply, by item and repeat."""
     return [
         [
-            [NO_ANSWER if item.flag == NO_REFERENCE else scorer.score(item, reply) for reply in voters]
+            [NO_ANSWER if item.flag == NO_REFERENCE else scorer.score(item, reply) for reply in voters.replies]
             for voters in repeats
         ]
         for item, repeats in zip(items, replies, strict=True)

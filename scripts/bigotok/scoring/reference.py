@@ -9,17 +9,18 @@ from bigotok.scoring import exact
 from bigotok.scoring.base import NO_ANSWER, Score, majority
 from bigotok.scoring.extract import answer_to, narrowed, normalise
 from bigotok.scoring.extract.markers import final_text
-from bigotok.scoring.replies import voting_replies, with_opened_traces
+from bigotok.scoring.replies import Voters, voting_replies, with_opened_traces
 
 
 def with_reference_answers(items: Sequence[Item], batches: Iterable[pa.Table]) -> list[Item]:
     """The items, each with the answer of these calls as its gold. Of several repeats, the first counts."""
-    replies: dict[str, list[str]] = {}
+    voters: dict[str, Voters] = {}
     for calls in with_opened_traces(batches):
-        replies |= {item_id: repeats[0] for item_id, repeats in voting_replies(calls).items()}
+        voters |= {item_id: repeats[0] for item_id, repeats in voting_replies(calls).items()}
     with_golds = []
     for item in items:
-        answer = majority([_read(item, reply) for reply in replies.get(item.id, [""])]).answer
+        replies, weights = voters.get(item.id, Voters([""], []))
+        answer = majority([_read(item, reply) for reply in replies], weights).answer
         with_golds.append(item.model_copy(update={"gold": answer} if answer else {"flag": NO_REFERENCE}))
     return with_golds
 

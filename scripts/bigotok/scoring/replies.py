@@ -4,6 +4,7 @@ A table of calls comes in batches of whole items, so that a cell's text need not
 """
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,12 @@ import pyarrow.compute as pc
 
 from bigotok.calls import thinking
 
-Replies = list[list[str]]  # of one item: for each repeat, the replies that vote
+
+class Voters(NamedTuple):
+    """The replies that vote in one run of an item."""
+
+    replies: list[str]
+    weights: list[float]  # empty if all count alike
 
 
 def with_opened_traces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -39,14 +45,20 @@ def whole_replies(calls: pa.Table) -> list[str]:
     return texts
 
 
-def voting_replies(calls: pa.Table) -> dict[str, Replies]:
-    """Each item's replies that vote, by its id. A repeat in which none votes has one empty reply."""
-    by_item: dict[str, Replies] = {}
-    columns = (calls[name].to_pylist() for name in ("item_id", "repeat", "votes"))
-    for item_id, repeat, votes, reply in zip(*columns, whole_replies(calls), strict=True):
+def voting_replies(calls: pa.Table) -> dict[str, list[Voters]]:
+    """Each item's voters in each repeat, by its id. A repeat in which none votes has one empty reply."""
+    by_item: dict[str, list[Voters]] = {}
+    columns = (calls[name].to_pylist() for name in ("item_id", "repeat", "votes", "weight"))
+    for item_id, repeat, votes, weight, reply in zip(*columns, whole_replies(calls), strict=True):
         repeats = by_item.setdefault(item_id, [])
         if repeat == len(repeats):
-            repeats.append([])
+            repeats.append(Voters([], []))
         if votes:
-            repeats[repeat].append(reply)
-    return {item_id: [replies or [""] for replies in repeats] for item_id, repeats in by_item.items()}
+            repeats[repeat].replies.append(reply)
+            if weight is not None:
+                repeats[repeat].weights.append(weight)
+    for repeats in by_item.values():
+        for voters in repeats:
+            if not voters.replies:
+                voters.replies.append("")
+    return by_item

@@ -35,6 +35,7 @@ COMPLETION_FIELDS = [
     ("host", pa.string()),
     ("billed_usd", pa.float64()),
     ("parameters", pa.string()),
+    ("confidence", pa.float64()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 

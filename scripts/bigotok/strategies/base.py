@@ -1,28 +1,44 @@
 """What a strategy is: an async function that is handed `generate`, and its token formula."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol, TypedDict, Unpack
 
 from bigotok.benchmarks.dataset import Style
 from bigotok.calls.completion import Message
-from bigotok.strategies.task import Reply
+from bigotok.strategies.task import Reply, Task
 
-__all__ = ["Generate", "Reply", "Strategy"]
+__all__ = ["CallOptions", "Generate", "Reply", "Strategy", "single_call"]
+
+SAMPLING = {"p": 1, "temperature": 0.5}  # the settings that a single prompt gains when it is sampled
+
+
+class CallOptions(TypedDict, total=False):
+    """What a strategy may set for one call, in place of the study's own setting."""
+
+    think: bool | int | str | None  # on, off, or a budget of tokens
+    effort: str | None
+    max_tokens: int | None  # at most the model's
+    logprobs: bool  # gives the reply its `confidence`
 
 
 class Generate(Protocol):
-    async def __call__(self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0) -> Reply:
+    async def __call__(
+        self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0, **options: Unpack[CallOptions]
+    ) -> Reply:
         """One model call, charged whether the store or the model serves it.
 
         Equal arguments give the same reply, so number the chains of one prompt with `sample`.
         """
 
-    async def chains(self, messages: Sequence[Message], samples: Iterable[int], temperature: float) -> list[Reply]:
+    async def chains(
+        self, messages: Sequence[Message], samples: Iterable[int], temperature: float, **options: Unpack[CallOptions]
+    ) -> list[Reply]:
         """A call for each sample number, all at once."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Strategy:
     """A strategy's declaration. `run(task, generate, **settings)` returns the replies that vote on the answer."""
 
@@ -44,3 +60,31 @@ class Strategy:
     reads_answers: bool = False
     # About how many calls it makes for an item, given its settings. Only for a dry run's estimate of time.
     expected_calls: Callable[[Mapping[str, float]], float] = lambda settings: settings.get("p", 1)
+    # Its calls for an item as a formula, if they are neither one nor p. Each of them may think.
+    calls_formula: str | None = None
+    # It sends one prompt once, and so can be `sampled`.
+    is_single_call: bool = False
+    # Each reply's vote counts by its confidence.
+    weighs_votes: bool = False
+
+    @cached_property
+    def sampled(self) -> "Strategy":
+        """A single call as a vote of p samples."""
+        settings = {**self.settings, **SAMPLING}
+        return replace(self, settings=settings, formula=f"p*({self.formula})", nested_in_p=True, is_single_call=False)
+
+    def formula_with(self, think: float | None) -> str:
+        """The token formula. A budget of thinking adds up to `think` tokens to every call."""
+        if not think or think < 0:
+            return self.formula
+        calls = self.calls_formula or ("p" if "p" in self.settings else None)
+        return f"{self.formula} + {calls}*think" if calls else f"{self.formula} + think"
+
+
+def single_call(name: str, prompt: Callable[..., list[Message]], style: Style, **declared: Any) -> Strategy:
+    """The strategy that sends `prompt(task, **settings)`. `declared` are its further fields."""
+
+    async def run(task: Task, generate: Generate, p: int = 1, temperature: float = 0.0, **settings: int) -> list[Reply]:
+        return await generate.chains(prompt(task, **settings), range(p), temperature)
+
+    return Strategy(name, run, style, is_single_call=True, **declared)

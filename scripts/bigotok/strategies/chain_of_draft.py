@@ -1,6 +1,7 @@
 """Chain of Draft (Xu et al., 2025), with no exemplars: each step is a note of a few words."""
 
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.calls.completion import Message
+from bigotok.strategies.base import single_call
 from bigotok.strategies.task import Task
 
 _INSTRUCTION = (
@@ -8,13 +9,13 @@ _INSTRUCTION = (
 )
 
 
-async def run(task: Task, generate: Generate) -> list[Reply]:
-    return [await generate(task.prompt(f"{task.question}\n\n{_INSTRUCTION}"))]
+def prompt(task: Task) -> list[Message]:
+    return task.prompt(f"{task.question}\n\n{_INSTRUCTION}")
 
 
-STRATEGY = Strategy(
+STRATEGY = single_call(
     "chain_of_draft",
-    run,
+    prompt,
     "zeroshot_cot",
     title="Chain of Draft",
     description="The question, then a chain α of notes.",

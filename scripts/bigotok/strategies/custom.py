@@ -10,7 +10,7 @@ from bigotok.calls.completion import Message
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 from bigotok.files.user_code import fault_in, run_code
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.strategies.base import Reply, Strategy, single_call
 from bigotok.strategies.task import Task
 from bigotok.strategies.template import filled
 
@@ -93,17 +93,19 @@ def _from_entry_point(source: Source) -> Any:
 def _from_prompt(name: str, source: Source) -> Strategy:
     """Make a strategy of a `prompt` or of `messages`."""
 
-    async def run(task: Task, generate: Generate, k: int = 0, p: int = 1, temperature: float = 0.0) -> list[Reply]:
-        return await generate.chains(_messages(task, source, k), range(p), temperature)
+    def prompt(task: Task, k: int = 0) -> list[Message]:
+        return _messages(task, source, k)
 
-    has_exemplars = "{exemplars}" in (source.prompt or "")
-    settings: dict[str, float | None] = {"k": None} if has_exemplars else {}
-    formula = "1 + alpha + k + k*alpha" if has_exemplars else "1 + alpha"
-    if source.sampled:
-        settings |= {"p": 1, "temperature": 0.5}
-        formula = f"p*({formula})"
-    style = source.exemplars if has_exemplars else "zeroshot_cot"
-    return Strategy(name, run, style, title=name, description="", formula=formula, settings=settings)
+    if "{exemplars}" in (source.prompt or ""):
+        about: dict[str, Any] = {
+            "style": source.exemplars,
+            "formula": "1 + alpha + k + k*alpha",
+            "settings": {"k": None},
+        }
+    else:
+        about = {"style": "zeroshot_cot", "formula": "1 + alpha"}
+    plain = single_call(name, prompt, title=name, description="", **about)
+    return plain.sampled if source.sampled else plain
 
 
 def _messages(task: Task, source: Source, k: int) -> list[Message]:

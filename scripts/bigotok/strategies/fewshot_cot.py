@@ -1,16 +1,17 @@
 """Few-shot chain of thought (Wei et al., 2022): k questions with worked chains, then the question."""
 
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.calls.completion import Message
+from bigotok.strategies.base import single_call
 from bigotok.strategies.task import Task
 
 
-async def run(task: Task, generate: Generate, k: int) -> list[Reply]:
-    return [await generate(task.messages("chains", k))]
+def prompt(task: Task, k: int) -> list[Message]:
+    return task.messages("chains", k)
 
 
-STRATEGY = Strategy(
+STRATEGY = single_call(
     "fewshot_cot",
-    run,
+    prompt,
     "chains",
     title="Few-shot CoT",
     description="k questions with chains α, then the question and its own chain.",

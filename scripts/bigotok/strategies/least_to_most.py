@@ -21,5 +21,6 @@ STRATEGY = Strategy(
     description="A list of simpler questions, then a call for each, in a conversation that grows by α a step.",
     formula="(steps + 2)*(1 + alpha*steps)",
     settings={"steps": 2},
+    calls_formula="(steps + 2)",
     expected_calls=lambda settings: settings["steps"] + 2,
 )

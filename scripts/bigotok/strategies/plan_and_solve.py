@@ -1,6 +1,7 @@
 """Plan-and-Solve (Wang et al., 2023): one reply that makes a plan and then follows it."""
 
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.calls.completion import Message
+from bigotok.strategies.base import single_call
 from bigotok.strategies.task import Task
 
 _INSTRUCTION = (
@@ -9,13 +10,13 @@ _INSTRUCTION = (
 )
 
 
-async def run(task: Task, generate: Generate) -> list[Reply]:
-    return [await generate(task.prompt(f"{task.question}\n\n{_INSTRUCTION}"))]
+def prompt(task: Task) -> list[Message]:
+    return task.prompt(f"{task.question}\n\n{_INSTRUCTION}")
 
 
-STRATEGY = Strategy(
+STRATEGY = single_call(
     "plan_and_solve",
-    run,
+    prompt,
     "zeroshot_cot",
     title="Plan-and-Solve",
     description="The question, then a plan ψ and a chain α that follows it.",

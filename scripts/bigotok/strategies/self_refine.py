@@ -27,5 +27,6 @@ STRATEGY = Strategy(
     description="A draft α, then in each round a criticism ψ and a rewrite.",
     formula="1 + alpha + rounds*(2 + 3*alpha + 2*psi)",
     settings={"rounds": 1},
+    calls_formula="(1 + 2*rounds)",
     expected_calls=lambda settings: 1 + 2 * settings["rounds"],
 )

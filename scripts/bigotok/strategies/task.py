@@ -18,6 +18,11 @@ class Reply:
     text: str  # without any thinking; empty if the thinking never ended
     call: int  # which of the item's calls this was
     cut_off: bool = False  # it ran to the cap, or was stopped as a loop
+    confidence: float | None = None  # the mean log-probability of its tokens, if the call asked for `logprobs`
+    trace: str = ""  # its thinking, without the markers
+    tokens_in: int | None = None  # None where a count is not known
+    tokens_out: int | None = None
+    tokens_reasoning: int | None = None  # part of tokens_out
 
 
 def follow_up(messages: Sequence[Message], reply: Reply, text: str) -> list[Message]:

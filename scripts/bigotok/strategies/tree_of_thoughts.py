@@ -28,5 +28,6 @@ STRATEGY = Strategy(
     description="At each level, sampled steps α and a vote, each in sight of the path so far.",
     formula="1 + alpha + depth*(breadth + 1)*(1 + alpha*depth)",
     settings={"breadth": 3, "depth": 2, "temperature": 0.7},
+    calls_formula="(1 + depth*(breadth + 1))",
     expected_calls=lambda settings: 1 + settings["depth"] * (settings["breadth"] + 1),
 )

@@ -1,16 +1,17 @@
 """Few-shot prompting (Brown et al., 2020): k questions with bare answers, then the question."""
 
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.calls.completion import Message
+from bigotok.strategies.base import single_call
 from bigotok.strategies.task import Task
 
 
-async def run(task: Task, generate: Generate, k: int) -> list[Reply]:
-    return [await generate(task.messages("direct", k))]
+def prompt(task: Task, k: int) -> list[Message]:
+    return task.messages("direct", k)
 
 
-STRATEGY = Strategy(
+STRATEGY = single_call(
     "vanilla_fewshot",
-    run,
+    prompt,
     "direct",
     title="Vanilla few-shot",
     description="k questions with bare answers, then the question.",

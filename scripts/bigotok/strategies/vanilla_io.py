@@ -1,16 +1,17 @@
 """Vanilla IO: the question alone."""
 
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.calls.completion import Message
+from bigotok.strategies.base import single_call
 from bigotok.strategies.task import Task
 
 
-async def run(task: Task, generate: Generate) -> list[Reply]:
-    return [await generate(task.messages("direct"))]
+def prompt(task: Task) -> list[Message]:
+    return task.messages("direct")
 
 
-STRATEGY = Strategy(
+STRATEGY = single_call(
     "vanilla_io",
-    run,
+    prompt,
     "direct",
     title="Vanilla IO",
     description="The question alone; the model adds ψ of its own explanation.",

@@ -1,16 +1,17 @@
 """Zero-shot chain of thought (Kojima et al., 2022): the question, then a cue to think step by step."""
 
-from bigotok.strategies.base import Generate, Reply, Strategy
+from bigotok.calls.completion import Message
+from bigotok.strategies.base import single_call
 from bigotok.strategies.task import Task
 
 
-async def run(task: Task, generate: Generate) -> list[Reply]:
-    return [await generate(task.messages("zeroshot_cot"))]
+def prompt(task: Task) -> list[Message]:
+    return task.messages("zeroshot_cot")
 
 
-STRATEGY = Strategy(
+STRATEGY = single_call(
     "zeroshot_cot",
-    run,
+    prompt,
     "zeroshot_cot",
     title="Zero-shot CoT",
     description="The question and a cue to think step by step, which adds a chain α.",

@@ -46,6 +46,8 @@ class Cell(Frozen):
         """The columns that identify the cell in the summary."""
         variant, folder = self.variant, self.decoding.folder
         settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
+        if self.decoding.temperature:
+            settings.setdefault("temperature", self.decoding.temperature)
         overrides = self.decoding.overrides()
         if "temperature" in overrides:
             settings.pop("temperature", None)
@@ -60,7 +62,7 @@ class Cell(Frozen):
             "p": variant.p,
             "base": variant.strategy,
             "settings": " ".join([*(f"{name}={value:g}" for name, value in settings.items()), *effort]) or None,
-            "formula": variant.definition.formula,
+            "formula": variant.formula,
             "model_id": folder.name if folder else str(overrides.get("model") or self.decoding.id),
         }
 

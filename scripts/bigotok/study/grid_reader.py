@@ -12,7 +12,7 @@ from bigotok.strategies.template import fields_of
 from bigotok.study.cell import Cell
 from bigotok.study.own_strategies import literal_text_warnings
 from bigotok.study.protocols import Protocol
-from bigotok.study.sweeps import Listed, read_variants
+from bigotok.study.sweeps import Defaults, Listed, read_variants
 from bigotok.study.variant import Variant
 
 _ROOM_TO_ANSWER = 16  # tokens
@@ -30,9 +30,11 @@ class GridReader:
         self.warnings: dict[str, None] = {}  # each once, in order
         self._listed: dict[tuple[str, str], list[Listed]] = {}  # by model and benchmark
         for benchmark in benchmarks:
-            shared = self._read((), benchmark) + self._read(("benchmarks", benchmark), benchmark)
             for model in models:
-                self._listed[model, benchmark] = self._distinct(shared + self._read(("models", model), benchmark))
+                defaults = Defaults(benchmarks[benchmark].k, models[model].temperature)
+                owners = [(), ("benchmarks", benchmark), ("models", model)]
+                listed = [entry for owner in owners for entry in self._read(owner, defaults)]
+                self._listed[model, benchmark] = self._distinct(listed)
         if check_files:
             self._require_strategies()
             for name in benchmarks:
@@ -56,20 +58,19 @@ class GridReader:
                         stops=stops,
                         keep_own_exemplar=protocol.keep_own_exemplar,
                         seed=seed,
-                        repeats=repeats if variant.may_sample else 1,
+                        repeats=repeats if variant.may_sample or model.temperature else 1,
                     )
                     cells.append(cell)
         return cells
 
-    def _read(self, owner: Place, benchmark: str) -> list[Listed]:
-        """The variants that the entry at `owner` lists, with the benchmark's default k."""
+    def _read(self, owner: Place, defaults: Defaults) -> list[Listed]:
+        """The variants that the study's entry at `owner` lists."""
         entry = self._document.data
         for key in owner:
             entry = entry[str(key)]
         strategies = (entry.get("strategies") or []) if isinstance(entry, dict) else []
-        default_k = self.benchmarks[benchmark].k
         place = (*owner, "strategies")
-        return list(read_variants(self._document, place, strategies, default_k, check_files=self._check_files))
+        return list(read_variants(self._document, place, strategies, defaults, check_files=self._check_files))
 
     def _distinct(self, listed: list[Listed]) -> list[Listed]:
         by_name: dict[str, Listed] = {}

@@ -10,29 +10,24 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, Field, NonNegativeInt, create_model
 
 from bigotok.big_o.variables import variables_of
+from bigotok.calls.thinking import EFFORTS, read_think
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import NAME
 from bigotok.files.yaml_document import Document, Place, typed
 from bigotok.strategies import STRATEGIES, custom
-from bigotok.strategies.base import Strategy
+from bigotok.strategies.base import SAMPLING, Strategy
 from bigotok.study.own_strategies import SOURCE_KEYS, take_source
-from bigotok.study.variant import EFFORTS, THINK_ON, Variant, join_name, split_name
+from bigotok.study.variant import Variant, join_name, split_name
 
 MAX_VARIANTS = 1000
+_RESERVED_NAMES = STRATEGIES.keys() - {"confidence_sc"}  # which released studies may use for their own
 _OUTPUT_FORMAT: dict[str, tuple[Any, str]] = {  # each key's type, and an example
     "response_format": (dict, "{type: json_object}"),
     "tools": (list, "[{type: function, function: {name: NAME, parameters: SCHEMA}}]"),
     "tool_choice": (str | dict, "required"),
 }
-_SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
 _Count = Annotated[int | None, Field(default=None, ge=1, le=100)]
-
-
-def _thinking(value: Any) -> Any:
-    if not str(value).isdecimal() and str(value).lower() not in _SWITCH:
-        raise ValueError(f"'{value}' is not on, off or a number of tokens")
-    return _SWITCH.get(str(value).lower(), value)
 
 
 class _Settings(Frozen):
@@ -45,7 +40,12 @@ class _Settings(Frozen):
     rounds: _Count
     breadth: _Count
     depth: _Count
-    think: Annotated[int | None, BeforeValidator(_thinking)] = None
+    think: Annotated[int | None, BeforeValidator(read_think)] = None
+
+
+class Defaults(NamedTuple):
+    k: int  # the benchmark's
+    temperature: float | None  # the model's
 
 
 class Listed(NamedTuple):
@@ -56,9 +56,9 @@ class Listed(NamedTuple):
 
 
 def read_variants(
-    document: Document, place: Place, entries: Any, default_k: int, *, check_files: bool
+    document: Document, place: Place, entries: Any, defaults: Defaults, *, check_files: bool
 ) -> Iterator[Listed]:
-    """Yield the variants of a `strategies` list. `default_k` is the benchmark's."""
+    """Yield the variants of a `strategies` list."""
     if not isinstance(entries, list):
         raise document.error(place, "expected a list, such as [vanilla_io, fewshot_cot].")
     for index, entry in enumerate(entries):
@@ -69,8 +69,9 @@ def read_variants(
             if not isinstance(sweep, dict | None):
                 raise document.error((*entry_place, name), f"expected settings, such as {{{name}: {{k: [0, 1, 2]}}}}.")
             # A job on another machine has its strategies in its order, and may lack their files and packages.
-            if check_files or "prompt" in (sweep or ()) or split_name(name)[0] in STRATEGIES:
-                for variant in _Entry(document, (*entry_place, name), name, sweep or {}).variants(default_k):
+            needs_a_file = {"file", "messages"} & set(sweep or ()) or split_name(name)[0] not in STRATEGIES
+            if check_files or "prompt" in (sweep or ()) or not needs_a_file:
+                for variant in _Entry(document, (*entry_place, name), name, sweep or {}).variants(defaults):
                     yield Listed(entry_place, variant)
 
 
@@ -86,7 +87,7 @@ class _Entry:
         self._source: custom.Source | None = None
         self._output_format = self._take_output_format()
         if any(key in sweep for key in SOURCE_KEYS):
-            if not re.fullmatch(NAME, name) or split_name(name)[0] in STRATEGIES:
+            if not re.fullmatch(NAME, name) or split_name(name)[0] in _RESERVED_NAMES:
                 raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
             self._source = take_source(document, place, self._sweep)
             return
@@ -125,51 +126,69 @@ class _Entry:
             raise self._document.error(self._place, str(error)) from error
         return definition
 
-    def variants(self, default_k: int) -> list[Variant]:
-        defaults: dict[str, Any] = {**self._definition().settings}
-        defaults |= {"k": default_k} if defaults.get("k", 0) is None else {}
+    def variants(self, defaults: Defaults) -> Iterator[Variant]:
+        """Yield a variant for each combination of the swept values."""
         axes = {key: value if isinstance(value, list) else [value] for key, value in self._sweep.items()}
-        self._check(defaults, axes)
-        own: dict[str, Any] = {
-            name: ((float if isinstance(default, float) else int) | None, Field(default=None, ge=0, lt=10**6))
-            for name, default in defaults.items()
-            if name not in _Settings.model_fields
-        }
-        schema, variants = create_model("Settings", __base__=_Settings, **own) if own else _Settings, []
+        settings = self._default_settings(defaults)
+        self._check(settings, axes)
+        schema = _schema_for(settings)
         for values in itertools.product(*axes.values()):
             given = self._named | dict(zip(axes, values, strict=True))
-            effort = None if "effort" in defaults else given.pop("effort", None)  # a user's strategy may have its own
+            effort = None if "effort" in settings else given.pop("effort", None)  # a user's strategy may have its own
             if effort not in (None, *EFFORTS):
                 raise self._document.error((*self._place, "effort"), unknown("effort", effort, EFFORTS))
             chosen = self._document.check(schema, self._place, given).model_dump(exclude_none=True)
-            name = join_name(self._kind, chosen) + f"_effort_{effort}" * bool(effort)
+            name = join_name(self._kind, chosen)
             think = chosen.pop("think", None)
-            variants.append(
-                Variant(
-                    name=name,
-                    strategy=self._kind,
-                    settings=defaults | chosen,
-                    think=think,
-                    effort=effort,
-                    output_format=self._output_format,
-                    source=self._source,
-                )
+            yield Variant(
+                name=f"{name}_effort_{effort}" if effort else name,
+                strategy=self._kind,
+                settings=settings | chosen,
+                think=think,
+                effort=effort,
+                output_format=self._output_format,
+                source=self._source,
             )
-        return variants
 
-    def _check(self, defaults: dict[str, Any], axes: dict[str, list[Any]]) -> None:
-        error, kind = self._document.error, self._kind
+    def _default_settings(self, defaults: Defaults) -> dict[str, Any]:
+        """The strategy's settings. A single call that is given `p` or `temperature` becomes a vote."""
+        definition = self._definition()
+        if definition.is_single_call and SAMPLING.keys() & {*self._named, *self._sweep}:
+            definition = definition.sampled
+        settings = dict(definition.settings)
+        if settings.get("k", 0) is None:
+            settings["k"] = defaults.k
+        # The paper's votes keep its temperature, and a user's function keeps its own.
+        is_plain_prompt = (
+            self._definition().is_single_call or definition.weighs_votes or (self._source and self._source.sampled)
+        )
+        if defaults.temperature and "temperature" in settings and is_plain_prompt:
+            settings["temperature"] = defaults.temperature
+        return settings
+
+    def _check(self, settings: dict[str, Any], axes: dict[str, list[Any]]) -> None:
+        error = self._document.error
+        kind = self._kind
+        valid = [*settings, *(SAMPLING if self._definition().is_single_call else ()), "think", "effort"]
         for key in [*self._named, *axes]:
-            if key not in (*defaults, "think", "effort"):
-                problem = unknown(f"setting of {kind}", key, [*defaults, "think", "effort"])
-                raise error(
-                    (*self._place, key), problem if defaults else f"{kind} has no settings but `think` and `effort`."
-                )
+            if key not in valid:
+                raise error((*self._place, key), unknown(f"setting of {kind}", key, set(valid)))
             if key in axes and (key in self._named or not axes[key] or None in axes[key]):
                 raise error((*self._place, key), f"give {key} once, with at least one value.")
-        for key in (key for key, default in defaults.items() if default is None and key not in self._named | axes):
-            if key == "p":
-                raise error(self._place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}.")
-            raise error(self._place, f"{kind} needs a value for its setting '{key}'.")
+        missing = [key for key, default in settings.items() if default is None and key not in self._named | axes]
+        if "p" in missing:
+            raise error(self._place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}.")
+        if missing:
+            raise error(self._place, f"{kind} needs a value for its setting '{missing[0]}'.")
         if math.prod(map(len, axes.values())) > MAX_VARIANTS:
             raise error(self._place, f"this sweep has over {MAX_VARIANTS} combinations. Sweep fewer values.")
+
+
+def _schema_for(settings: dict[str, Any]) -> type[_Settings]:
+    """The schema of the built-in settings, with a field too for each setting that is a user's own."""
+    own_fields: dict[str, Any] = {
+        name: ((float if isinstance(default, float) else int) | None, Field(default=None, ge=0, lt=10**6))
+        for name, default in settings.items()
+        if name not in _Settings.model_fields
+    }
+    return create_model("Settings", __base__=_Settings, **own_fields) if own_fields else _Settings

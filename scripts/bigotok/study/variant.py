@@ -4,13 +4,12 @@ import re
 from collections.abc import Collection, Mapping
 
 from bigotok.benchmarks.dataset import Turn
+from bigotok.calls.thinking import EFFORTS, THINK_ON
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
 
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-THINK_ON = -1  # with no budget; 0 is off
 _SUFFIX = re.compile(r"_(?:([a-z]+)(\d[\d.]*)|think)$")
 _SHORT = {"temperature": "t"}
 
@@ -26,7 +25,13 @@ class Variant(Frozen):
 
     @property
     def definition(self) -> Strategy:
-        return custom.load(self.strategy, self.source) if self.source else STRATEGIES[self.strategy]
+        declared = custom.load(self.strategy, self.source) if self.source else STRATEGIES[self.strategy]
+        return declared.sampled if declared.is_single_call and "p" in self.settings else declared
+
+    @property
+    def formula(self) -> str:
+        """Its token formula. Only the author of a function knows how many of its calls think."""
+        return self.definition.formula_with(None if self.is_users_function else self.think)
 
     @property
     def k(self) -> int:

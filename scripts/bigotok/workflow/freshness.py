@@ -96,7 +96,8 @@ def _race_settings(freshness: "Freshness", model: str, benchmark: str) -> object
     entrants = freshness.entrants(model, benchmark)
     prices = [price.model_dump() for cell in entrants if (price := study.models[cell.model].price)]
     cells = [_cell_settings(freshness, cell.id) for cell in entrants]
-    return as_option(freshness.race.goal), study.method.model_dump(), prices, cells
+    sizes = [study.models[cell.model].model_dump(include={"parameters", "active_parameters"}) for cell in entrants]
+    return as_option(freshness.race.goal), study.method.model_dump(), prices, sizes, cells
 
 
 def _cell_settings(freshness: "Freshness", cell_id: str) -> object:
@@ -121,7 +122,8 @@ def _strategy_code(cell: Cell) -> str:
 def _scoring_settings(freshness: "Freshness", cell_id: str) -> object:
     study = freshness.study
     cell = freshness.grid.cells[cell_id]
-    settings: list[object] = [study.method.model_dump(), cell.labels()]
+    model = study.models[cell.model]
+    settings: list[object] = [study.method.model_dump(), cell.labels(), model.parameters, model.active_parameters]
     if judge := study.scorers[cell.benchmark].judge:
         settings.append(study.judges[judge].decoding().model_dump(mode="json", exclude={"id"}))
         settings.append(_model_settings(freshness, judge))
@@ -295,7 +297,12 @@ class Freshness:
         }
         models = [_model_settings(self, name) for name in study.all_models]
         tables = list(map(file_digest, study.tables))
-        return _hash(cells, data, scorers, judges, prices, models, tables, study.method.model_dump())
+        sizes = [
+            (model.parameters, model.active_parameters)
+            for model in study.models.values()
+            if model.active_parameters or (model.parameters and model.backend_info.remote)
+        ]
+        return _hash(cells, data, scorers, judges, prices, models, tables, study.method.model_dump(), *sizes)
 
     def _fingerprint(self, result: Result) -> str:
         dependencies = DEPENDENCIES[result.kind]

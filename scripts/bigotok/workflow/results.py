@@ -96,7 +96,9 @@ class Results:
 
         from bigotok.report.figures import STYLE, drawings, render
 
-        known = {own: draw for own, _, draw in drawings(Summary(self.summary))}
+        known = {
+            own: draw for own, _, draw in drawings(Summary(self.summary), self._paths if self._has_cells else None)
+        }
         if not (draw := next((known[own] for own in known if own.startswith(name)), None)):
             raise ValueError(unknown("figure", name, known))
         with matplotlib.rc_context(STYLE):
@@ -130,7 +132,7 @@ class Results:
         items: pd.DataFrame = parquet.read(self._paths.cell(cell.id))[0].to_pandas()
         outcomes = read_outcomes(self._paths, cell.id, cell.price)
         costs = pd.DataFrame(dict(outcomes.costs), outcomes.items).loc[items.item_id].reset_index(drop=True)
-        items = items.assign(cost_usd=costs.money, tokens_in_once=costs.prompt_once - costs.output)
+        items = items.assign(cost_usd=costs.money, flops=costs.flops, tokens_in_once=costs.prompt_once - costs.output)
         return items.assign(answer_from=cell.answer_from) if cell.answer_from else items
 
     def _stacked(self, rows_of_cell: Callable[[SummaryRow], pd.DataFrame]) -> pd.DataFrame:

@@ -98,7 +98,7 @@ class StepSettings:
         return _as_json(
             paths=self._paths,
             store=self._study.store,
-            scoring=self._scoring(wildcards.benchmark),
+            scoring=self._scoring(wildcards.model, wildcards.benchmark),
             cells=cells,
             orders=self._orders(Kind.SCORES, cells),
         )
@@ -109,7 +109,7 @@ class StepSettings:
         return _as_json(
             paths=self._paths,
             store=self._study.store,
-            scoring=self._scoring(cell.benchmark),
+            scoring=self._scoring(cell.model, cell.benchmark),
             cell=cell,
             racing=self._racing,
             calls=pending.order(Kind.CALLS, cell),
@@ -129,8 +129,9 @@ class StepSettings:
         manifest["study_fingerprint"] = pending.freshness.study_fingerprint()
         return {"paths": self._paths, "manifest": manifest, "fingerprint": self._fingerprint(pending.summary)}
 
-    def _scoring(self, benchmark: str) -> dict[str, object]:
+    def _scoring(self, model: str, benchmark: str) -> dict[str, object]:
         return {
+            "model": self._study.models[model],
             "task": self._study.benchmarks[benchmark].task,
             "scorer": self._study.scorers[benchmark],
             "method": self._study.method,

@@ -10,16 +10,18 @@ from pathlib import Path
 
 import psutil
 import pytest
+from huggingface_hub import snapshot_download
 
 from bench import bare_vllm
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.backends.vllm import settings
 from support.checkout import SUMMARY, wait_for
-from support.needs import ROOT, vllm_python
+from support.needs import ROOT, SMOL, vllm_python
 from support.tiny import make_model, make_reciter
 
 ON_CPU = {"backend": "vllm", "device": "cpu", "cache_gb": 1}
+MODEL_FILES = ["*.json", "*.safetensors"]
 SCRIPTS = [
     ["[hi]", "Hello", " there."],
     ["[stop]", "It is 9.", "\nQ: and more", " and more."],
@@ -77,6 +79,29 @@ def test_what_one_engine_writes_and_counts(tmp_path):
     assert first["hi"]["engine"].startswith("vllm 0.")
     expected = ["Did you mean 'gpu_memory_utilization'", "sets 'dtype' itself", "needs 1 'cuda' device"]
     assert [part in refusal for part, refusal in zip(expected, refusals, strict=True)] == [True] * 3, refusals
+
+
+def test_a_replys_confidence_is_the_same_on_vllm_and_on_transformers(tmp_path):
+    texts = ["What is 17 + 25?", "Name three rivers.", "Why is the sky blue?"]
+    batch = {text: {"text": text, "max_tokens": 24, "logprobs": True} for text in texts}
+    batch["sampled"] = batch[texts[0]] | {"temperature": 0.5, "top_k": 1, "seed": 1}  # the samplers change no figure
+    replies = []
+    for backend in (ON_CPU, {"backend": "transformers"}):
+        file = tmp_path / "driver.json"
+        model = backend | {"id": snapshot_download(SMOL, allow_patterns=MODEL_FILES), "dtype": "float32"}
+        file.write_text(json.dumps({"model": model, "context": 512, "batches": [batch], "refused": []}))
+        driver = Path(__file__).with_name("vllm_driver.py")
+        if backend is ON_CPU:
+            in_vllms_python(driver, file)
+        else:
+            subprocess.run([sys.executable, driver, file], check=True)
+        replies.append(json.loads(file.read_text())[0][0])
+    of_vllm, of_transformers = replies
+    for name in batch:
+        print(name, of_vllm[name]["confidence"], of_transformers[name]["confidence"])
+        assert of_vllm[name]["text"] == of_transformers[name]["text"]
+        assert of_vllm[name]["confidence"] == pytest.approx(of_transformers[name]["confidence"], abs=0.02)
+        assert of_vllm[name]["confidence"] < -0.05
 
 
 @pytest.fixture

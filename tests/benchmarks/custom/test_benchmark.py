@@ -213,7 +213,7 @@ def test_exemplars_are_held_out_and_worked_ones_are_used_for_chains(tmp_path):
     assert "A: Let's think step by step. One more than 2. The answer is 3." in prompts[0]
 
 
-@pytest.mark.parametrize(("worked", "message"), [(0, "no rationale column.*cot_sc5_k0"), (2, "2 with a rationale")])
+@pytest.mark.parametrize(("worked", "message"), [(0, "no rationale column.*`p: 5`"), (2, "2 with a rationale")])
 def test_few_shot_cot_without_rationales_is_refused_on_reading_the_study(tmp_path, worked, message):
     with pytest.raises(BigotokError, match=rf"study.yaml, line \d+.*fewshot_cot asks for 3 exemplars.*{message}"):
         Pipeline(tmp_path, strategies=["fewshot_cot"], **sums(tmp_path, worked))

@@ -6,7 +6,7 @@ import numpy as np
 
 from bigotok.analysis.cost_rules.base import CostRule, Usage
 
-_NAMES = ("total", "prompt_once", "output", "money")  # each is a module here that defines RULE
+_NAMES = ("total", "prompt_once", "output", "money", "flops")  # each is a module here that defines RULE
 RULES: dict[str, CostRule] = {name: import_module(f"{__name__}.{name}").RULE for name in _NAMES}
 
 

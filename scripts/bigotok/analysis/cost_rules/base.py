@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bigotok.analysis.summary import SummaryRow
 
 USD = "US$"
+TFLOPS = "TFLOPs"
 COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "chars_in", "chars_out", "repeats_prompt", "repeats")
 
 
@@ -23,6 +24,7 @@ class Usage(NamedTuple):
     counts: Mapping[str, np.ndarray]  # each of COUNTS, for each call; NaN where unknown
     measure: str
     price: Price | None
+    active_parameters: float | None = None  # billions
 
     def measured(self, side: Literal["in", "out"]) -> np.ndarray:
         """Each call's input or output tokens, in the study's measure."""
@@ -51,14 +53,19 @@ class CostRule:
     cure: str = "Set the model's `tokenizer`, or the study's `measure: chars4`"  # for costs that are not known
 
     @property
-    def scale(self) -> int:
-        """The number of items for which costs are shown, since money for one is too small to read."""
-        return 1000 if self.unit == USD else 1
+    def compares_models(self) -> bool:
+        """Whether a cost means the same for any model. A token does not."""
+        return self.unit in (USD, TFLOPS)
+
+    @property
+    def scale(self) -> float:
+        """What an item's cost is multiplied by to be shown: money is for 1000 items, and FLOPs are in trillions."""
+        return {USD: 1000, TFLOPS: 1e-12}.get(self.unit, 1)
 
     @property
     def heading(self) -> str:
         """The unit in which an item's cost is shown, as the heading of a column or an axis."""
-        return "US$ per 1000 items" if self.unit == USD else f"{self.unit.capitalize()} an item"
+        return "US$ per 1000 items" if self.unit == USD else f"{self.unit[0].upper()}{self.unit[1:]} an item"
 
     def number(self, cost: float) -> str:
         """An item's cost in the unit that is shown."""
@@ -74,7 +81,7 @@ class CostRule:
 
     def total(self, cost: float) -> str:
         """The cost of many items together, with its unit."""
-        return self._rounded(cost) if self.unit == USD else f"{self._rounded(cost)} {self.unit}"
+        return self._rounded(cost) if self.unit == USD else self.amount(cost)
 
     def _rounded(self, value: float) -> str:
         """The value to three significant digits, or in whole tokens or cents."""

@@ -51,6 +51,7 @@ class Parameters:
             **{name: value for name, value in optional.items() if name not in dropped},
             **({"top_k": request.top_k} if request.top_k else {}),
             **({"repetition_penalty": request.repetition_penalty} if request.repetition_penalty != 1 else {}),
+            **({"logprobs": True} if request.logprobs else {}),
             **(self._providers[0].always or {}),
             **self._extra,
             **json.loads(request.output_format or "{}"),
@@ -80,6 +81,8 @@ class Parameters:
         ):
             refused.add("max_tokens")
             return True
+        if request.logprobs and re.search(r"(?i)log.?prob", error):
+            raise no_logprobs(self._model, f"It said: {error[:300]}")
         if any(_names(error, name) for name in body.on_trial):
             self.drop_neutral()
             return True
@@ -112,6 +115,13 @@ class Parameters:
             f"{self._model.base_url} takes no way that is known to {wanted} for {self._model.id}. {cure}, or set the "
             f"model's `thinking_args` (docs/providers.md).{self._last_refusal}"
         )
+
+
+def no_logprobs(model: Model, evidence: str) -> BigotokError:
+    return BigotokError(
+        f"{model.base_url} gives no log-probabilities for {model.id}, which a strategy asks for. {evidence} List that "
+        "strategy under the `strategies` of a model that does."
+    )
 
 
 def without_trial(body: Body) -> Body:

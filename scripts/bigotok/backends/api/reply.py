@@ -2,11 +2,14 @@
 
 import json
 import logging
+import math
 import uuid
 from contextlib import suppress
 from functools import cache
+from statistics import fmean
 from typing import Any, NamedTuple
 
+from bigotok.backends.api.parameters import no_logprobs
 from bigotok.backends.api.usage import UNKNOWN_COUNTS, read_bill, read_counts
 from bigotok.backends.model import Model
 from bigotok.calls import thinking
@@ -60,6 +63,7 @@ class ReplyReader:
             message = {} if ending == "filtered" else choice["message"]
             text = _text(message, cut_off=ending == "length")
             tool_calls = _tool_calls(message)
+            confidence = _confidence(choice) if request.logprobs else None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise BadReplyError(f"a reply that is no chat completion: {' '.join(body.split())[:200]!r}") from error
         if ending == "filtered":
@@ -67,7 +71,9 @@ class ReplyReader:
         else:
             completion = self._completion(request, text, tool_calls, counts, cut_off=ending == "length")
         host = response.get("provider")
-        completion = completion._replace(host=host if isinstance(host, str) else None, billed_usd=read_bill(usage))
+        completion = completion._replace(
+            host=host if isinstance(host, str) else None, billed_usd=read_bill(usage), confidence=confidence
+        )
         return Response(completion, reason, ending)
 
     def refusal(self, reason: str) -> Completion:
@@ -93,6 +99,9 @@ class ReplyReader:
             return
         if completion.finish_reason == "eos" and not (completion.text.strip() or keep_empty):
             raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
+        has_answer = bool(thinking.after_thinking(completion.text, completion.opens_thinking))
+        if request.logprobs and has_answer and completion.confidence is None:
+            raise no_logprobs(self._model, "It was sent `logprobs: true`, and its reply has none.")
         thought = completion.tokens_reasoning or 0
         if completion.tokens_reasoning is None and _trace(completion.text).strip():
             thought = len(_trace(completion.text)) // 8  # at the least
@@ -153,6 +162,14 @@ class ReplyReader:
     def _count(self, text: str) -> int:
         assert self._tokenizer is not None
         return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+def _confidence(choice: dict[str, Any]) -> float | None:
+    """The mean log-probability of the reply's tokens; None if the server gives none."""
+    given = choice.get("logprobs") or {}
+    values = [token["logprob"] for token in given.get("content") or ()] or given.get("token_logprobs") or ()
+    known = [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
+    return fmean(known) if known else None
 
 
 def _trace(text: str) -> str:

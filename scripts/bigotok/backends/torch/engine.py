@@ -21,7 +21,7 @@ from bigotok.backends.torch.drafts import draft
 from bigotok.backends.torch.network import Forward, Network, steady_positions
 from bigotok.backends.torch.plain_engine import PlainEngine
 from bigotok.backends.torch.prefix_tree import PrefixTree, Segment
-from bigotok.backends.torch.sampler import next_token
+from bigotok.backends.torch.sampler import append_token
 from bigotok.backends.torch.shared_attention import Decode, OutputCache, Prefill
 from bigotok.errors import BigotokError
 
@@ -119,7 +119,7 @@ class SharedPrefixEngine:
     def _extend(self, sequence: Sequence, guesses: list[int], logits: torch.Tensor) -> None:
         """Sample tokens for as long as they match the draft. The draft therefore never changes the output."""
         for guess, row in zip([*guesses, None], logits, strict=True):
-            sequence.output.append(next_token(sequence, row))
+            append_token(sequence, row)
             sequence.finish_reason = self._chat.finish_reason(sequence)
             if sequence.finish_reason or sequence.output[-1] != guess:
                 return

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.engine import Sequence
-from bigotok.backends.torch.sampler import next_token
+from bigotok.backends.torch.sampler import append_token
 
 
 class PlainEngine:
@@ -38,7 +38,7 @@ class PlainEngine:
             forced = torch.full_like(logits, -torch.inf)
             for row, sequence in enumerate(batch):
                 if not sequence.finish_reason:
-                    sequence.output.append(next_token(sequence, logits[row]))
+                    append_token(sequence, logits[row])
                     sequence.finish_reason, sequence.tokens_cached = self._chat.finish_reason(sequence), 0
                 forced[row, sequence.output[-1]] = 0
             return forced

@@ -8,6 +8,14 @@ from bigotok.backends.engine import Sequence
 from bigotok.files.hashing import seed_from
 
 
+def append_token(sequence: Sequence, logits: Tensor) -> None:
+    """Add the next token to the sequence. Its log-probability is the model's own, before any sampler, as vLLM's is."""
+    token = next_token(sequence, logits)
+    sequence.output.append(token)
+    if sequence.request.logprobs:
+        sequence.logprobs.append(float(logits.float().log_softmax(-1)[token]))
+
+
 def next_token(sequence: Sequence, logits: Tensor) -> int:
     """Sample the next token. The random number hashes the seed and position, so batching cannot affect it."""
     request, scores = sequence.request, logits[None].float()

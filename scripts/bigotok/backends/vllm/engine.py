@@ -86,6 +86,7 @@ class VllmEngine:
             max_tokens=min(stretch, request.max_tokens - written),
             stop=list(request.stops.strings),
             stop_token_ids=sorted(self._chat.eos_ids),
+            logprobs=0 if request.logprobs else None,  # of the chosen token, and of no rival
             output_kind=RequestOutputKind.FINAL_ONLY,
         )
 
@@ -103,6 +104,9 @@ class VllmEngine:
             sequence.output += output.token_ids
             if sequence.request.stops.loops:
                 sequence.output = sequence.output[: first_loop(sequence.output, checked)]
+            if sequence.request.logprobs:
+                chosen = zip(sequence.output[checked:], output.logprobs, strict=False)
+                sequence.logprobs += [candidates[token].logprob for token, candidates in chosen]
             sequence.finish_reason = self._chat.finish_reason(sequence)
             if sequence.finish_reason:
                 finished.append(sequence)

@@ -150,7 +150,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
         if style == "chains" and k > worked and not with_rationale:
             return (
                 "no rationale column to show worked answers from. Add one, with a few rows filled in; or use "
-                "zeroshot_cot, and cot_sc5_k0 for a vote."
+                "zeroshot_cot, with `p: 5` for a vote."
             )
         if k > held:
             return f"{held} held out. Lower k, or hold out more with `exemplars: {k}`."

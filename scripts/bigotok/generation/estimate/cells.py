@@ -109,6 +109,7 @@ def _placeholder(request: Request, sample: _Sample, call: int) -> Completion:
     if not sample:
         length = min(request.max_tokens, TYPICAL_OUTPUT)
         trace = expected_trace(request.thinking, request.effort, request.max_tokens - length)
-        return Completion("", _FILLER[: CHARS_PER_TOKEN * length], "eos", None, length + trace, None)
+        text = _FILLER[: CHARS_PER_TOKEN * length]
+        return Completion("", text, "eos", 0, length + trace, None, tokens_reasoning=trace, confidence=-1.0)
     reply = sample[call % len(sample)]
     return reply if _length(reply) <= request.max_tokens else reply._replace(tokens_out=request.max_tokens)

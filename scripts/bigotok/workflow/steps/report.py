@@ -45,7 +45,8 @@ def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
 def draw(results: Path) -> None:
     from bigotok.report.figures import draw_figures
 
-    draw_figures(read_summary(paths := Paths(results)), paths.figures)
+    paths = Paths(results)
+    draw_figures(read_summary(paths), paths)
 
 
 def report(results: Path) -> None:

@@ -9,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset, Item
 from bigotok.calls.completion import CUT_OFF
 from bigotok.calls.prices import PRICED_PARTS
 from bigotok.calls.secrets import hidden_in_model
+from bigotok.cluster.size import active_parameters
 from bigotok.files import parquet, stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.origin import Order, Origin, write_listing
@@ -40,8 +42,9 @@ _REPLY_COLUMNS = ["item_id", "votes", "text", "finish_reason", "opens_thinking"]
 
 
 class Scoring(Frozen):
-    """How a benchmark's replies are scored."""
+    """How a model's replies to a benchmark are scored."""
 
+    model: Model
     task: str
     scorer: ScorerChoice
     method: Method
@@ -129,6 +132,10 @@ class ScoreWriter:
                 log.warning("%s: %s.", self._first.benchmark, doubt)
         return dataset
 
+    @cached_property
+    def _pin(self) -> PinnedModel:
+        return stamped.read(self._paths.model(self._first.model), PinnedModel)
+
     def _labels(self, cell: Cell, scored: pa.Table, scorer_name: str) -> Row:
         """The cell's columns in the summary that do not come from its scores."""
         style = cell.variant.definition.style
@@ -141,6 +148,8 @@ class ScoreWriter:
             **cell.labels(),
             # k stands as it is for a strategy whose style does not say which exemplars it shows.
             "k_by_length": dataset.weight(style, k) or k,
+            "max_k": min(len(layouts[style].exemplars) for layouts in dataset.layouts.values()),
+            "active_parameters": active_parameters(self._scoring.model, self._pin),
             "scorer": scorer_name,
             "dropped": ", ".join(sorted(dropped)) or None,
             "hosts": ", ".join(sorted(calls["host"].drop_null().unique().to_pylist())) or None,
@@ -176,8 +185,7 @@ class ScoreWriter:
     def _measure_lengths(self, item_ids: frozenset[str]) -> tuple[Dataset, BareLengths]:
         """The benchmark with only these items, of which a race has fewer than all, and the lengths of its text."""
         dataset = self._dataset.with_item_ids(item_ids)
-        pin = stamped.read(self._paths.model(self._first.model), PinnedModel)
-        return dataset, BareLengths(dataset, self._scoring.method.measure, self._first.decoding, pin)
+        return dataset, BareLengths(dataset, self._scoring.method.measure, self._first.decoding, self._pin)
 
     @cached_property
     def _judges_store(self) -> tuple[Row, Reader]:

@@ -1,0 +1,66 @@
+"""What the figures share: their size, their colours and markers, their axes and their legends."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's palette, which survives the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#555555"
+_SHAPES = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d")
+MARKERS = (*_SHAPES, *(f"${letter}$" for letter in "ABCEFGHJKLMNRSTUWYZ"))  # further shapes would look alike
+DASHES = ("-", "--", "-.", ":")
+FILLS = ("full", "none", "left", "bottom", "right", "top")  # which tell models apart in grey
+COLUMN_INCHES = 3.3
+MIN_POINTS = 5  # of accuracy on an axis
+_PANEL_INCHES = 2.0
+_PANELS_IN_A_COLUMN = 3
+_LEGEND_ROW_INCHES = 0.17
+
+
+def panel_axes(count: int, inches_below: float = 0.0) -> tuple[Figure, list[Axes]]:
+    """A figure with this many panels. Up to three take one column of a two-column page."""
+    columns = 1 if count <= _PANELS_IN_A_COLUMN else 2
+    rows = math.ceil(count / columns)
+    size = (COLUMN_INCHES * columns, (_PANEL_INCHES + inches_below) * rows + 0.2)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place) for place in range(1, count + 1)]
+
+
+def frame_axes(axes: Axes, title: str, cost_label: str, score_label: str) -> None:
+    """Label the axes, and choose their scales once the data is drawn."""
+    axes.set(xscale="log", xlabel=cost_label, ylabel=score_label)
+    axes.set_title(title, wrap=True)
+    low, high = axes.get_xlim()
+    if high / low < 5:
+        axes.set_xscale("linear")
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high / low < 60 else (1,)))
+    axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    bottom, top = axes.get_ylim()
+    margin = max(0, MIN_POINTS - (top - bottom)) / 2
+    axes.set_ylim(max(bottom - margin, -0.03 * (top + margin)), min(top + margin, 103))
+
+
+def add_legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any = "outside lower center") -> None:
+    """Add a legend in as many rows as its labels need, and make the figure taller by as much."""
+    width, height = figure.get_size_inches()
+    entry_inches = 0.45 + 0.056 * max(map(len, keys))
+    rows = math.ceil(len(keys) / max(1, int(width / entry_inches)))
+    figure.legend(
+        handles=[Line2D([], [], markersize=4.5, label=label, **style) for label, style in keys.items()],
+        loc=place,
+        ncols=math.ceil(len(keys) / rows),
+        frameon=False,
+        columnspacing=0.8,
+        handletextpad=0.3,
+        labelspacing=0.3,
+    )
+    figure.set_size_inches(width, height + _LEGEND_ROW_INCHES * rows)

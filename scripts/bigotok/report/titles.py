@@ -1,0 +1,35 @@
+"""Benchmarks and strategies as a paper would name them."""
+
+from collections.abc import Collection
+
+from bigotok.strategies import STRATEGIES
+from bigotok.study.variant import split_name
+
+_ABBREVIATIONS = ("bbh", "gsm8k", "mmlu")
+
+
+def benchmark_title(name: str) -> str:
+    return name.upper() if name in _ABBREVIATIONS else name
+
+
+def strategy_title(name: str, *, without: Collection[str] = ()) -> str:
+    """A title such as "Zero-shot CoT, vote of 16, T = 0.6, think 256". A user's own name stays as it is."""
+    kind, settings = split_name(name)
+    if kind not in STRATEGIES:
+        return name
+    strategy = STRATEGIES[kind]
+    settings = {key: value for key, value in settings.items() if key not in without}
+    title = strategy.title
+    if not strategy.is_single_call:  # as in CoT-SC5
+        title += settings.pop("p", "")
+    return ", ".join([title, *(_setting_title(key, value) for key, value in settings.items())])
+
+
+def _setting_title(key: str, value: str) -> str:
+    if key == "p":
+        return "one sample" if value == "1" else f"vote of {value}"
+    if key == "think":
+        return {"on": "thinking", "0": "no thinking"}.get(value, f"think {value}")
+    if key == "effort":
+        return f"{value} effort"
+    return f"{'T' if key == 'temperature' else key} = {value}"
