@@ -2,8 +2,8 @@
 name: scaling
 
 models:
-  135M: {id: HuggingFaceTB/SmolLM2-135M-Instruct, max_tokens: 128, temperature: 0.6}
-  360M: {id: HuggingFaceTB/SmolLM2-360M-Instruct, max_tokens: 128, temperature: 0.6}
+  135M: {id: HuggingFaceTB/SmolLM2-135M-Instruct, max_tokens: 256, temperature: 0.6}
+  360M: {id: HuggingFaceTB/SmolLM2-360M-Instruct, max_tokens: 256, temperature: 0.6}
 
 benchmarks:
   arithmetic: {limit: 30}

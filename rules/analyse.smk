@@ -149,6 +149,7 @@ rule report:
         summary=PATHS.summary,
     output:
         report(PATHS.report, caption="captions/page.rst", category="Report"),
+        PATHS.table_guide,
     log:
         PATHS.log("report"),
     localrule: True

@@ -134,7 +134,7 @@ def test_a_few_perfect_items_decide_nothing():
 
 def test_a_rule_that_changes_the_ranking_is_said():
     strategies = {"terse": (900, 0, 70), "wordy": (300, 0, 60)}
-    assert "changes the ranking and frontier" in describe_rule_changes(
+    assert "“output tokens only” gives another ranking and another frontier" in describe_rule_changes(
         evidence(output={"terse": 5, "wordy": 250}, **strategies)
     )
     assert "the same under every" in describe_rule_changes(evidence(output={"terse": 500, "wordy": 50}, **strategies))

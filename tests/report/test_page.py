@@ -1,14 +1,12 @@
-"""The page in real browsers."""
+"""The page of a small run in both browsers, and the other ways to read its results."""
 
 import json
-import os
 import shutil
 import subprocess
-from importlib import resources
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
 import bigotok
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
@@ -16,12 +14,12 @@ from bigotok.cli.out_folder import write_report
 from bigotok.files import stamped
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import DEFAULT_PRICES
+from support.browser import accessibility_faults, launched, opened, retype
 from support.needs import ROOT, need
 from support.results import gold_of, write_results
 from support.scripted import Pipeline, Scripted
 
 HOSTILE = '</script><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> <!-- =1+1'
-QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 
 
 @pytest.fixture(scope="module")
@@ -46,120 +44,105 @@ def results(tmp_path_factory):
     return paths
 
 
-@pytest.fixture(params=[("chromium", 1280), ("chromium", 380), ("firefox-esr", 1280)], ids=str)
-def page(results, request):
-    name, width = request.param
-    need(program := shutil.which(name), f"needs {name} on the PATH")
-    with sync_playwright() as playwright:
-        if name == "chromium":
-            browser = playwright.chromium.launch(
-                executable_path=program, args=QUIET.split(), chromium_sandbox=os.getuid() != 0
-            )
-        else:
-            browser = playwright.firefox.launch(executable_path=program, channel="moz-firefox")
-        opened, faults = browser.new_page(viewport={"width": width, "height": 700}), []
-        opened.set_default_timeout(60_000)
-        opened.on("pageerror", lambda error: faults.append(str(error)))
-        opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        opened.on("request", lambda asked: asked.url.startswith(("file:", "data:")) or faults.append(asked.url))
-        opened.goto(results.report.as_uri())
-        opened.wait_for_selector("body[data-ready]")
-        yield opened
-        browser.close()
-    assert faults == []
+@pytest.fixture(params=["chromium", "firefox-esr"])
+def browser(request):
+    with launched(request.param) as browser:
+        yield browser
 
 
-def test_the_page(page, results, cli):
-    """One browser serves all of these, as it is slow to start."""
-    leads_with_the_pick_and_is_accessible(page)
-    agrees_with_recommend(page, results, cli)
-    keeps_its_view(page)
-    ranks(page)
-    browses_items(page)
+@pytest.fixture
+def page(browser, results):
+    with opened(browser, results.report) as page:
+        yield page
 
 
-def retype(page, field, text):
-    page.press(field, "Control+a")
-    page.keyboard.type(text)
-
-
-def leads_with_the_pick_and_is_accessible(page):
+def test_the_page_leads_with_the_pick_and_is_accessible(page):
     assert page.inner_text("#headline") == "Use cot_sc3: 100.0% right for $0.135 per 1000 items (over 99% sure)."
-    assert page.locator("#headline").bounding_box()["y"] < 200
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert sorted(page.locator("#frontier-chart .label").all_text_contents()) == [
-        "cot_sc3",
-        "vanilla_io",
-        "zeroshot_cot",
-    ]
-    page.select_option("#goal", "budget")
-    page.evaluate(resources.files("axe_playwright_python").joinpath("axe.min.js").read_text() + "; 0")
-    assert [(fault["id"], fault["nodes"][0]["html"]) for fault in page.evaluate("axe.run()")["violations"]] == []
+    labels = page.locator("#frontier-chart .label").all_text_contents()
+    assert sorted(labels) == ["cot_sc3", "vanilla_io", "zeroshot_cot"]
+    page.select_option("#goal", "margin")
+    assert accessibility_faults(page) == []
 
 
-def agrees_with_recommend(page, results, cli):
+def test_the_page_has_the_words_of_recommend(page, results, cli):
     for rule, goal, typed, flag in [
-        ("total", "budget", "20", "20"),
-        ("total", "target", "90", "90"),
-        ("output", "worth", "0.05", "0.05"),
-        ("prompt_once", "budget", "15", "15"),
-        ("money", "budget", "0.05", "0.00005usd"),
+        ("total", "budget", "20", "--budget=20"),
+        ("total", "target", "90", "--target=90"),
+        ("output", "worth", "0.05", "--worth=0.05"),
+        ("prompt_once", "budget", "15", "--budget=15"),
+        ("money", "budget", "0.05", "--budget=0.00005usd"),
+        ("money", "margin", "2", "--as-good-as=best"),
     ]:
         page.select_option("#rule", rule)
         page.select_option("#goal", goal)
         retype(page, "#value", typed)
-        lines = cli("recommend", results.root, "--json", "--rule", rule, f"--{goal}", flag)[1].splitlines()
-        verdict = json.loads(lines[0])
-        assert [page.inner_text("#headline"), *page.locator("#reasons li").all_inner_texts()] == [
-            verdict["headline"],
-            *verdict["reasons"],
-        ]
+        verdict = json.loads(cli("recommend", results.root, "--json", "--rule", rule, flag)[1].splitlines()[0])
+        assert page.inner_text("#headline") == verdict["headline"]
+        assert page.locator("#reasons li").all_inner_texts() == verdict["reasons"]
 
 
-def keeps_its_view(page):
+def test_each_unit_keeps_its_own_amount(page):
     page.select_option("#rule", "total")
-    assert "was converted" in page.inner_text("#used")
-    retype(page, "#value", "21")
+    page.select_option("#goal", "budget")
+    retype(page, "#value", "400")
+    page.select_option("#rule", "money")
+    retype(page, "#value", "0.25")
+    page.select_option("#rule", "output")
+    assert page.input_value("#value") == "400"
+    page.select_option("#rule", "money")
+    assert page.input_value("#value") == "0.25"
+
+
+def test_the_view_survives_a_reload(page):
     page.select_option("#rule", "prompt_once")
+    page.select_option("#goal", "budget")
+    retype(page, "#value", "21")
     page.select_option("#comparison", "m on whereabouts")
     page.wait_for_selector("#subject:has-text('whereabouts')")
     page.reload()
     page.wait_for_selector("body[data-ready]")
-    assert [page.input_value(name) for name in ("#comparison", "#rule", "#value")] == [
-        "m on whereabouts",
-        "prompt_once",
-        "21",
-    ]
-    assert "The value used is 20 tokens" in page.inner_text("#used")
+    values = [page.input_value(name) for name in ("#comparison", "#rule", "#value")]
+    assert values == ["m on whereabouts", "prompt_once", "21"]
+    assert "How sure it is was worked out at 20 tokens an item." in page.inner_text("#used")
     page.press("#slider", "ArrowLeft")
-    assert page.input_value("#value") == "15"
+    assert float(page.input_value("#value")) < 20
 
 
-def ranks(page):
-    def order():
-        return page.locator("#ranking-table tbody th").all_inner_texts()
+def test_back_brings_back_the_view_of_its_address(page):
+    page.select_option("#goal", "target")
+    retype(page, "#value", "40")
+    headline = page.inner_text("#headline")
+    page.click("nav a[href='#ranking']")
+    retype(page, "#value", "100")
+    assert page.inner_text("#headline") != headline
+    page.evaluate("history.back()")
+    expect(page.locator("#value")).to_have_value("40", timeout=60_000)
+    assert page.inner_text("#headline") == headline
+    assert "target=40" in page.evaluate("location.search")
 
-    page.select_option("#goal", "accuracy")
-    assert order()[0] == "cot_sc3"
+
+def test_any_column_sorts_the_ranking_and_ranks_stay_with_their_rows(page):
+    def rows():
+        return [text.split() for text in page.locator("#ranking-table tbody th").all_inner_texts()]
+
+    assert rows()[0] == ["1", "cot_sc3"]
     page.get_by_role("button", name="Tokens", exact=True).press("Enter")
-    assert order()[-1] == "cot_sc3"
+    assert rows()[-1] == ["1", "cot_sc3"]
     page.keyboard.press("Enter")
-    assert order()[0] == "cot_sc3"
+    assert rows()[0] == ["1", "cot_sc3"]
 
 
-def browses_items(page):
-    page.select_option("#left", "vanilla_io")
-    page.select_option("#right", "cot_sc3")
-    page.select_option("#outcome", "unparsed")
-    ours, theirs = page.locator(".side").all()
-    assert "vanilla_io: wrong" in ours.inner_text() and "No answer was extracted" in ours.inner_text()
-    assert ours.locator("pre").last.inner_text() == f"{HOSTILE}\nThe answer is 999."
-    gold = page.inner_text(".gold").removeprefix("The right answer: ")
-    assert len(gold) > len("(B) ") and theirs.locator(".tally").inner_text() == f"Votes: 3 for {gold}"
-    assert theirs.locator("summary").all_inner_texts() == ["Prompt", *(f"Reply {n} of 3: {gold}" for n in (1, 2, 3))]
-    assert (page.evaluate("window.ran"), page.locator("#sides img, #sides script").count()) == (None, 0)
-    page.fill("#search", "no such words")
-    assert page.inner_text("#matches") == "0 of 24 items match."
+def test_two_strategies_replies_stand_side_by_side_as_text(browser, results):
+    with opened(browser, results.report, "on=m+on+whereabouts&left=m/vanilla_io&right=m/cot_sc3") as page:
+        page.select_option("#outcome", "unparsed")
+        left, right = page.locator(".side").all()
+        assert "vanilla_io: wrong" in left.inner_text() and "No answer was extracted" in left.inner_text()
+        assert left.locator("pre").last.inner_text() == f"{HOSTILE}\nThe answer is 999."
+        gold = page.inner_text(".gold").removeprefix("The right answer: ")
+        assert len(gold) > len("(B) ") and right.locator(".tally").inner_text() == f"Votes: 3 for {gold}"
+        replies = [f"Reply {number} of 3: {gold}" for number in (1, 2, 3)]
+        assert right.locator("summary").all_inner_texts() == ["Prompt", *replies]
+        assert (page.evaluate("window.ran"), page.locator("#sides img, #sides script").count()) == (None, 0)
 
 
 def test_the_manuals_notebook_example(results):

@@ -3,6 +3,7 @@ import re
 
 import pandas as pd
 import pytest
+from matplotlib.markers import MarkerStyle
 from matplotlib.text import Text
 
 from bigotok.analysis.published import against_published
@@ -92,7 +93,8 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
             for axes in figure.axes:
                 low, high = axes.get_xlim()
                 texts += [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
-                texts += [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.get_legend().get_texts()]
+                texts += [axes.title, axes.xaxis.label, axes.yaxis.label]
+                texts += axes.get_legend().get_texts() if axes.get_legend() else []
             boxes = [Text.get_window_extent(text) for text in texts]
             assert not [pair for pair in itertools.combinations(boxes, 2) if pair[0].overlaps(pair[1])]
             assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
@@ -102,3 +104,21 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
     monkeypatch.setattr(figures, "render", check)
     figures.draw_figures(Summary(read_tables(PUBLISHED).query(cells)), Paths(tmp_path))
     assert len(checked) >= 2
+
+
+def test_the_published_report_has_table_5_the_row_of_the_mvio_and_six_derivations():
+    summary = Summary(read_tables(PUBLISHED))
+    inputs = Inputs(summary, read_prices(DEFAULT_PRICES))
+    excluded = make_table("table5", inputs).frame.set_index(["model", "benchmark", "strategy"]).marked
+    assert (len(excluded), excluded["Llama 3.1 8B Instruct", "bbh", "vanilla_fewshot"]) == (54, 8.59)
+    assert make_table("table3", inputs).frame.iloc[0].tolist()[:3] == ["MVIO", "O(1)", "1"]
+    assert sum(drawing.name.startswith("figure2") for drawing in figures.drawings(summary, None)) == 6
+
+
+def test_twenty_strategies_have_twenty_markers_in_figure_1(tmp_path):
+    cells = pd.DataFrame({"strategy": [f"prompt_{letter}" for letter in "abcdefghijklmnopqrst"]})
+    cells = cells.assign(model="m", benchmark="b", tokens_total=100 + cells.index, accuracy=50 + cells.index, stderr=1)
+    cells.to_csv(tmp_path / "t.csv", index=False)
+    figure = next(figures.drawings(Summary(read_tables([tmp_path / "t.csv"])), None)).draw()
+    styles = [MarkerStyle(handle.get_marker()) for handle in figure.legends[0].legend_handles]
+    assert len({style.get_path().transformed(style.get_transform()).vertices.tobytes() for style in styles}) == 20

@@ -35,7 +35,7 @@ class Server:
         self.headers, self.paths = [], []
         self.calls = []  # each request's key and body
         self.in_flight = self.most_in_flight = 0
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"owner": self}))
+        self._http = _HttpServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"owner": self}))
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
     def __enter__(self):
@@ -61,6 +61,10 @@ class Server:
         with self._lock:
             self.in_flight -= 1
         return fault
+
+
+class _HttpServer(ThreadingHTTPServer):
+    request_queue_size = 128  # the default of 5 would hold many calls up for a second
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,5 +1,9 @@
 """A results folder made in this process, from a scripted back end."""
 
+import base64
+import gzip
+import json
+
 from bigotok.analysis.aggregate import summarise
 from bigotok.files import parquet
 from bigotok.files.csv_writer import write_csv
@@ -31,3 +35,8 @@ def gold_of(pipeline):
     """A function from a request to its item's right answer."""
     golds = {item.question: item.gold for dataset in pipeline.job.datasets.values() for item in dataset.items}
     return lambda request: golds[request.messages[0]["content"].rpartition("Q: ")[2].partition("\nA:")[0]]
+
+
+def unpacked(text):
+    """What `packed` was given."""
+    return json.loads(gzip.decompress(base64.b64decode(text)))

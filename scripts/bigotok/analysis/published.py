@@ -9,16 +9,18 @@ from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.calls.prices import bare_name
 from bigotok.errors import LeftOutError
+from bigotok.files.paths import PACKAGE
 from bigotok.scoring.method import UNITS
 
 _KEY = ["name", "benchmark", "strategy", "k", "p"]
+_COMPARED = [*_KEY, "model", "unit", "accuracy", "stderr", "tokens_total"]
 
 
 def against_published(summary: Summary) -> pd.DataFrame:
     """Each cell beside the paper's. `z` is the difference in accuracy over its standard error."""
-    if summary.method["scoring"] == "as published":
+    if summary.is_published:
         raise LeftOutError("these are the published figures themselves")
-    both = _named(summary.frame).merge(_published(), on=_KEY, suffixes=("", "_published"))
+    both = _named(summary.frame)[_COMPARED].merge(_published()[_COMPARED], on=_KEY, suffixes=("", "_published"))
     if both.empty:
         raise LeftOutError("no cell has the model, benchmark and strategy of one of the paper's")
     both["z"] = (both.accuracy - both.accuracy_published) / np.hypot(both.stderr, both.stderr_published)
@@ -34,10 +36,17 @@ def against_published(summary: Summary) -> pd.DataFrame:
 
 def published_counterpart(summary: Summary) -> Summary | None:
     """The published figures of exactly this summary's cells, if the paper has them all and in this unit."""
-    if summary.method["unit"] != UNITS["chars4"] or summary.method["scoring"] == "as published":
+    if summary.method["unit"] != UNITS["chars4"] or summary.is_published:
         return None
     counterpart = _named(summary.frame)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
     return Summary(counterpart) if len(counterpart) == len(summary.frame) else None
+
+
+def published_exclusions(summary: Summary) -> pd.DataFrame:
+    """The paper's Table 5, for those of its cells that the summary has."""
+    printed = pd.read_csv(PACKAGE / "data" / "table5.csv")
+    cell = ["model", "benchmark", "strategy"]
+    return summary.frame[cell].merge(printed, on=cell)
 
 
 @cache

@@ -158,6 +158,11 @@ def frame_of(rows: Iterable[SummaryRow]) -> pd.DataFrame:
 class Summary:
     frame: pd.DataFrame  # with the columns of SummaryRow
 
+    @property
+    def is_published(self) -> bool:
+        """Whether the rows are the paper's printed ones."""
+        return self.method["scoring"] == "as published"
+
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The frame, with a column too for each row's `series`, `pool`, `kind`, `point` and `setting_values`."""

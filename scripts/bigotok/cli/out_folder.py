@@ -52,7 +52,7 @@ def _foreign_files(paths: Paths) -> list[Path]:
     tables = (paths.table(f"{name}.{kind}") for name in ("summary", *names.ALL) for kind in ("csv", "md", "tex"))
     figures = (file for name in names.FIGURES for file in paths.figures.glob(f"{name}.p[nd][gf]"))
     cells = (file for folder in ("cells", "calls", "filtered") for file in paths.root.glob(f"{folder}/*/*/*.parquet"))
-    parts = [paths.figures / INDEX, paths.panels, paths.closing, *map(paths.table_part, names.ALL)]
+    parts = [paths.figures / INDEX, paths.panels, paths.closing, paths.table_guide, *map(paths.table_part, names.ALL)]
     return [file for file in (paths.manifest, paths.report, *parts, *tables, *figures, *cells) if file.exists()]
 
 

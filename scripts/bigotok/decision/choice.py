@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bigotok.decision.evidence import ACCURACY, LATENCY_QUANTILE, Evidence
+from bigotok.decision.frontier import DOMINATED, ON_FRONTIER, statuses
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import beats_chance
 
@@ -15,6 +16,7 @@ CHANCE_MARGIN = 5.0  # points by which a strategy that is not known to beat gues
 ACCURACY_DECIMALS = 9  # to which values are rounded, so that equal ones tie
 COST_DECIMALS = 12
 _OBSERVED = 0  # the place of the observed means, before the draws
+_ROUNDING = 1e-12
 _STEPS = (1, 1.5, 2, 3, 5, 7)
 
 
@@ -52,6 +54,7 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
         tie_break = accuracy
     if goal.worth is not None:
         merit = goal.worth * accuracy - costs  # health economics' net benefit
+        tie_break = -costs if goal.worth else accuracy
 
     merit = np.where(allowed, merit, -np.inf)
     leaders = np.where(merit == merit.max(axis=0), tie_break, -np.inf).argmax(axis=0)
@@ -78,6 +81,26 @@ def _in_time(evidence: Evidence, goal: Goal) -> np.ndarray:
             shares_late = rng.beta(late, len(seconds) - late + 1e-9, len(evidence.draws))
             within[1:, index] = shares_late <= 1 - LATENCY_QUANTILE
     return within
+
+
+def turning_points(evidence: Evidence, rule: str, kind: str) -> list[float]:
+    """The values of a budget, target or worth at which `choose` picks another strategy, in rising order.
+
+    Each is the lowest value that has the new pick.
+    """
+    eligible = beats_chance(evidence)
+    costs = evidence.costs(rule).round(COST_DECIMALS)[eligible]
+    accuracy = evidence.accuracy.round(ACCURACY_DECIMALS)[eligible]
+    status = np.array(statuses(costs, accuracy), str)
+    if kind == "budget":
+        points = costs[status != DOMINATED]
+    elif kind == "target":
+        points = np.nextafter(accuracy[status != DOMINATED], np.inf)
+    else:
+        corners = np.unique(np.column_stack([costs, accuracy])[status == ON_FRONTIER], axis=0)
+        extra_costs, extra_points = np.diff(corners, axis=0).T
+        points = extra_costs / extra_points * (1 + _ROUNDING)  # a tie goes to the cheaper
+    return sorted(set(points.tolist()))
 
 
 def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:

@@ -7,7 +7,14 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.intervals import beats_chance, price_columns
 
-ON_FRONTIER, DOMINATED, EXTENDED = "frontier", "dominated", "extended-dominated"
+ON_FRONTIER = "frontier"
+DOMINATED = "dominated"
+EXTENDED = "extended-dominated"
+_CHANGES = {
+    "ranking": "another ranking by cost per point",
+    "frontier": "another frontier",
+    "ranking and frontier": "another ranking and another frontier",
+}
 
 
 def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
@@ -65,10 +72,15 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
 
 
 def describe_rule_changes(evidence: Evidence) -> str | None:
-    """A sentence on how the ranking and frontier depend on the cost rule. None if there is only one rule."""
-    others = rankings(evidence).iloc[1:].to_dict("records")
-    if changed := [
-        f"the {row['changes']} with {RULES[row['rule']].title}" for row in others if row["changes"] != "nothing"
-    ]:
-        return f"The cost rule matters. Against {RULES[evidence.rules[0]].title}, it changes {'; '.join(changed)}."
-    return "The ranking by cost per point and the frontier are the same under every cost rule." if others else None
+    """Sentences on how the ranking and the frontier depend on the cost rule. None if there is only one rule."""
+    first, *others = rankings(evidence).to_dict("records")
+    if not others:
+        return None
+    sentences = [
+        f"The rule “{RULES[row['rule']].title}” gives {_CHANGES[row['changes']]}."
+        for row in others
+        if row["changes"] != "nothing"
+    ]
+    if not sentences:
+        return "The ranking by cost per point and the frontier are the same under every cost rule."
+    return " ".join([f"The cost rule matters: other rules disagree with “{RULES[first['rule']].title}”.", *sentences])

@@ -127,12 +127,15 @@ def search_for(evidence: Evidence, goal: Goal) -> Search:
 def replacement_for(evidence: Evidence, goal: Goal, searched: Search | None = None) -> Replacement:
     """The verdict for a goal with a baseline. `searched` saves working that out again."""
     searched = searched or search_for(evidence, goal)
-    shown = (candidate for candidate in searched.candidates if is_shown(candidate, goal.margin))
+    shown = (candidate for candidate in searched.candidates if goal.margin >= smallest_margin(candidate))
     return _Writer(evidence, goal, searched, next(shown, None)).verdict()
 
 
-def is_shown(candidate: Candidate, margin: float) -> bool:
-    return candidate.lowest_difference >= -margin and not candidate.items < MIN_ITEMS
+def smallest_margin(candidate: Candidate) -> float:
+    """The margin from which the candidate is shown to be as good. It is infinite if nothing can be shown."""
+    if candidate.items < MIN_ITEMS or math.isnan(candidate.lowest_difference):
+        return math.inf
+    return -candidate.lowest_difference
 
 
 def _rounded_down(bound: float) -> float:

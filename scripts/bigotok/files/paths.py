@@ -61,6 +61,10 @@ class Paths:
     def table(self, file: str) -> Path:
         return self.root / "tables" / file
 
+    @property
+    def table_guide(self) -> Path:
+        return self.table("README.md")
+
     def table_part(self, name: str) -> Path:
         return self.root / "parts" / f"{name}.parquet"
 

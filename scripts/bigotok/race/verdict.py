@@ -9,7 +9,7 @@ from bigotok.analysis.summary import ALL_MODELS
 from bigotok.analysis.summary_files import read_summary
 from bigotok.decision.comparison import make_comparisons, verdicts_for
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.goal import Goal
+from bigotok.decision.goal import BEST, Goal
 from bigotok.decision.recommendation import recommend_for, standing
 from bigotok.decision.replacement import replacement_for, search_for
 from bigotok.decision.verdict import Listing, Recommendation, percent
@@ -31,9 +31,10 @@ class FinishedRace(NamedTuple):
 
     def was_run_for(self, goal: Goal) -> bool:
         """Whether the race's verdict answers this goal. It does if the goal is the default one."""
-        if goal.as_good_as and self.goal.as_good_as and goal.may_be_baseline(self.goal.as_good_as):
-            goal = replace(goal, as_good_as=self.goal.as_good_as, per_month=self.goal.per_month)
-        return goal in (self.goal, Goal("total"))
+        baseline = self.goal.as_good_as
+        if baseline and goal.as_good_as not in (None, BEST) and goal.may_be_baseline(baseline):
+            goal = replace(goal, as_good_as=baseline)
+        return replace(goal, per_month=self.goal.per_month) == self.goal or goal == Goal("total")
 
     def verdict(self, per_month: float | None = None) -> Recommendation:
         """The verdict, with the race's saving as its first reason, and a table of the drops."""

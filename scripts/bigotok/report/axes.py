@@ -1,19 +1,24 @@
 """What the figures share: their size, their colours and markers, their axes and their legends."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
 
 # Okabe and Ito's palette, which survives the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#555555"
 _SHAPES = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d")
-MARKERS = (*_SHAPES, *(f"${letter}$" for letter in "ABCEFGHJKLMNRSTUWYZ"))  # further shapes would look alike
+_LETTERS = "ABCEFGHJKLMNRSTUWYZ"  # which are markers too, since further shapes would look alike
 DASHES = ("-", "--", "-.", ":")
 FILLS = ("full", "none", "left", "bottom", "right", "top")  # which tell models apart in grey
 COLUMN_INCHES = 3.3
@@ -21,6 +26,18 @@ MIN_POINTS = 5  # of accuracy on an axis
 _PANEL_INCHES = 2.0
 _PANELS_IN_A_COLUMN = 3
 _LEGEND_ROW_INCHES = 0.17
+_HANDLE_INCHES = 0.4
+_CHARACTER_INCHES = 0.056
+
+
+def markers() -> Iterator[str | MarkerStyle]:
+    """Yield different markers, and start again when there are no more."""
+    yield from _SHAPES
+    for letter in _LETTERS:
+        outline = TextPath((0, 0), letter, size=1)
+        centre = outline.get_extents().get_points().mean(axis=0)
+        yield MarkerStyle(outline.transformed(Affine2D().translate(*-centre)), transform=Affine2D().scale(1.3))
+    yield from markers()
 
 
 def panel_axes(count: int, inches_below: float = 0.0) -> tuple[Figure, list[Axes]]:
@@ -52,8 +69,8 @@ def frame_axes(axes: Axes, title: str, cost_label: str, score_label: str) -> Non
 def add_legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any = "outside lower center") -> None:
     """Add a legend in as many rows as its labels need, and make the figure taller by as much."""
     width, height = figure.get_size_inches()
-    entry_inches = 0.45 + 0.056 * max(map(len, keys))
-    rows = math.ceil(len(keys) / max(1, int(width / entry_inches)))
+    labels = list(keys)
+    rows = next(rows for rows in itertools.count(1) if _legend_inches(labels, rows) <= width or rows == len(labels))
     figure.legend(
         handles=[Line2D([], [], markersize=4.5, label=label, **style) for label, style in keys.items()],
         loc=place,
@@ -64,3 +81,9 @@ def add_legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any
         labelspacing=0.3,
     )
     figure.set_size_inches(width, height + _LEGEND_ROW_INCHES * rows)
+
+
+def _legend_inches(labels: Sequence[str], rows: int) -> float:
+    """About how wide a legend of this many rows is. Matplotlib fills its columns evenly, one after another."""
+    columns = np.array_split([len(label) for label in labels], math.ceil(len(labels) / rows))
+    return float(sum(_HANDLE_INCHES + _CHARACTER_INCHES * column.max() for column in columns))

@@ -30,6 +30,12 @@ def formulas(summary: Summary) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["strategy", "big_o", "class", "formula", "variables", "values"])
 
 
+def token_complexities(summary: Summary) -> pd.DataFrame:
+    """The paper's Table 3: each strategy's formula, below that of their unit."""
+    mvio = pd.DataFrame([{"strategy": "MVIO", "big_o": "O(1)", "formula": "1", "variables": "", "values": ""}])
+    return pd.concat([mvio, formulas(summary)[list(mvio.columns)]], ignore_index=True)
+
+
 def growth_rates(summary: Summary) -> pd.DataFrame:
     cells = declared(summary.main).drop_duplicates(["strategy", "benchmark"])
     rates = [_growth(cells.iloc[[row]]) for row in range(len(cells))]

@@ -19,10 +19,6 @@ from bigotok.report.formats import plain_text
 MAX_ROWS = 40  # of the table
 MAX_EXPLAINED = 2  # verdicts that are given with their reasons
 _NOTABLE_SECONDS = 0.1
-FINALISTS_ONLY = (
-    "The tables and charts of a race hold only the strategies that ran to its last look, on that look's items. "
-    "To compare all strategies, or for another goal, run the study."
-)
 _COLUMNS = [
     "strategy",
     "accuracy",

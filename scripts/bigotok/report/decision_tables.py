@@ -1,29 +1,37 @@
 """The tables on which a choice rests: their names, their captions and how they are computed."""
 
-import base64
-import gzip
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import NamedTuple
 
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Summary
+from bigotok.analysis.summary import Summary
 from bigotok.decision import choice, frontier, intervals
 from bigotok.decision.comparison import Comparison, make_comparisons
+from bigotok.decision.replacement import widest
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import finished_races
 from bigotok.report.closing import write_closing
 from bigotok.report.formats import write_table
-from bigotok.report.items import browsable_items
+from bigotok.report.items import packed_items
+from bigotok.report.packing import packed
 from bigotok.report.panel import panel
 from bigotok.report.table import Table
 
-MAX_TEXT_BYTES = 6_000_000  # of compressed model text in the page, which keeps it under 15 MB
+MAX_ITEM_BYTES = 7_000_000  # of packed items in the page, which keeps it under 15 MB
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
 _UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
 _NEEDS_POOL = "it needs a run with self-consistency (cot_sc, or any prompt with `p`), or imported `ballots`"
 _Compute = Callable[[Comparison], pd.DataFrame]
+
+
+class _Definition(NamedTuple):
+    title: str
+    note: str
+    why_empty: str  # if it is
+    compute: _Compute  # one comparison's rows
 
 
 def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
@@ -32,15 +40,14 @@ def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
     )
 
 
-# The title, the note, why it could be empty, and one comparison's rows.
-_TABLES: dict[str, tuple[str, str, str, _Compute]] = {
-    "intervals": (
+_TABLES = {
+    "intervals": _Definition(
         "Accuracy and average Token Cost, with intervals",
         f"95% intervals: Wilson's for accuracy, Fieller's for average TC. Chance is what guessing scores. {_CHARGED}",
         "no cell has a token count",
         lambda comparison: intervals.strategy_intervals(comparison.evidence),
     ),
-    "comparisons": (
+    "comparisons": _Definition(
         "Every pair, with intervals and tests",
         "From the cheaper strategy to the more expensive. Intervals are 95%, each on its own and stratified by "
         "subtask; that of marginal TC is Fieller's. Holm's correction is over the pairs of a model and benchmark. "
@@ -49,7 +56,7 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         "it needs two strategies on one model and benchmark",
         lambda comparison: intervals.pairwise_tests(comparison.evidence),
     ),
-    "frontier": (
+    "frontier": _Definition(
         "The frontier, under each cost rule",
         "Dominated: another strategy is no more expensive and no less accurate. Extended-dominated: a mix of two "
         "others beats it. Marginal TC is from the previous strategy on the frontier, with its 95% interval. "
@@ -57,20 +64,20 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         "no cell has a token count",
         _under_each_rule(frontier.frontier),
     ),
-    "cost_rules": (
+    "cost_rules": _Definition(
         "What the cost rule changes",
         "The ranking is by cost per point of accuracy, cheapest first. Changes are from the first rule.",
         "no cell has a token count",
         lambda comparison: frontier.rankings(comparison.evidence),
     ),
-    "acceptability": (
+    "acceptability": _Definition(
         "The probability that each strategy is the best value",
         "Worth is the most that one would pay, for each item, for a point of accuracy. Strategies that are never best "
         "are not listed.",
         "no strategy is known to be measurably above chance",
         _under_each_rule(choice.acceptability),
     ),
-    "pool": (
+    "pool": _Definition(
         "The vote of p chains, and pass@p",
         "At p = 1 both are the mean of single samples. Votes are over random subsets of the pool's chains, so with "
         "ties even the last p can differ from the cell that was run. Pass@p is the chance that any of p chains is "
@@ -78,26 +85,26 @@ _TABLES: dict[str, tuple[str, str, str, _Compute]] = {
         _NEEDS_POOL,
         Comparison.pool_curves,
     ),
-    "equal_cost": (
+    "equal_cost": _Definition(
         "Each strategy against self-consistency at equal cost",
         f"Extra points are the strategy's over a vote of p chains that cost as much, with a 95% interval. {_CHARGED}",
         f"{_NEEDS_POOL} and another strategy",
         Comparison.equal_costs,
     ),
-    "confidence": (
+    "confidence": _Definition(
         "The weighted vote against the plain vote of the same chains",
         "Both votes cost the same. Gained and lost are the items on which weighting made the vote better and worse. "
         "The interval is 95%, and paired. Of several repeats, the first counts.",
         "it needs a run with confidence_sc",
         Comparison.weighted_votes,
     ),
-    "subtasks": (
+    "subtasks": _Definition(
         "Results by subtask",
         "Tokens are means per item, with no filter.",
         "it needs a run on a benchmark with subtasks",
         Comparison.subtasks,
     ),
-    "fields": (
+    "fields": _Definition(
         "Accuracy of each JSON field",
         "A field counts on the items whose gold has it. The intervals are 95%. Of several repeats, the first counts.",
         "it needs a run on a benchmark with the `json` scorer",
@@ -108,42 +115,48 @@ _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
 
 
 def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[Table]:
-    """Write the closing text, the decision's tables and the page's panels. `has_cells`: there are per-item results."""
+    """Write the closing text, the decision's tables and the page's data. `has_cells`: there are per-item results."""
     comparisons = list(make_comparisons(summary, paths if has_cells else None))
     evidence = [comparison.evidence for comparison in comparisons]
-    write_closing(paths, summary, evidence, finished_races(paths, evidence))
-    rows, panels, room = [], [], MAX_TEXT_BYTES // summary.cells.groupby(PAIR).ngroups
-    for comparison in comparisons:
-        rows.append(comparison_rows(comparison))
-        shown = panel(comparison, rows[-1])
-        panels.append(
-            {"verdict": shown["verdict"], "panel": _packed(shown), "items": _packed(browsable_items(comparison, room))}
-        )
-    write_atomically(paths.panels, json.dumps(panels))
-    return [write_table(paths, table, summary) for table in decision_tables(rows, summary.caption)]
+    races = finished_races(paths, evidence)
+    write_closing(paths, summary, evidence, races)
+
+    parts = [_parts_of(comparison) for comparison in comparisons]
+    widest_evidence = widest(evidence)
+    panels = []
+    for comparison, tables in zip(comparisons, parts, strict=True):
+        content = panel(comparison, tables, races, is_widest=comparison.evidence in widest_evidence)
+        panels.append({"title": content["title"], "verdict": content["verdict"], "packed": packed(content)})
+    items = {}
+    if has_cells:
+        room = MAX_ITEM_BYTES // summary.frame.benchmark.nunique()
+        items = {name: packed_items(paths, cells, room) for name, cells in summary.frame.groupby("benchmark")}
+    write_atomically(paths.panels, json.dumps({"panels": panels, "items": items}))
+
+    return [write_table(paths, _table(name, parts, summary.caption), summary) for name in _TABLES]
 
 
-def _packed(value: object) -> str:
-    """The value as compressed JSON in base 64. Model text reaches the page only so, and so cannot be markup."""
-    return base64.b64encode(gzip.compress(json.dumps(value, allow_nan=False).encode(), 6, mtime=0)).decode()
-
-
-def comparison_rows(comparison: Comparison) -> dict[str, pd.DataFrame]:
-    """One comparison's part of each table."""
+def _parts_of(comparison: Comparison) -> dict[str, pd.DataFrame]:
+    """One comparison's rows of each table in which it has any."""
+    evidence = comparison.evidence
     parts = {}
-    for name, (*_, compute) in _TABLES.items():
-        if not (frame := compute(comparison)).empty:
-            frame.insert(0, "model", comparison.evidence.model)
-            frame.insert(1, "benchmark", comparison.evidence.benchmark)
-            parts[name] = frame.assign(method=comparison.evidence.method) if name in _SAY_METHOD else frame
+    for name, definition in _TABLES.items():
+        frame = definition.compute(comparison)
+        if frame.empty:
+            continue
+        frame.insert(0, "model", evidence.model)
+        frame.insert(1, "benchmark", evidence.benchmark)
+        parts[name] = frame.assign(method=evidence.method) if name in _SAY_METHOD else frame
     return parts
 
 
-def decision_tables(rows: list[dict[str, pd.DataFrame]], caption: str) -> Iterable[Table]:
-    for name, (title, note, why_empty, _) in _TABLES.items():
-        if not (parts := [part[name] for part in rows if name in part]):
-            yield Table(name, title, note, pd.DataFrame(), why_empty)
-            continue
-        frame = pd.concat(parts, ignore_index=True)
-        unpaired = name in _SAY_METHOD and (frame.method == "unpaired").any()
-        yield Table(name, title, " ".join([note, *[_UNPAIRED] * bool(unpaired), caption]), frame)
+def _table(name: str, parts: list[dict[str, pd.DataFrame]], caption: str) -> Table:
+    definition = _TABLES[name]
+    frames = [of_comparison[name] for of_comparison in parts if name in of_comparison]
+    if not frames:
+        return Table(name, definition.title, definition.note, pd.DataFrame(), definition.why_empty)
+    frame = pd.concat(frames, ignore_index=True)
+    notes = [definition.note]
+    if name in _SAY_METHOD and (frame.method == "unpaired").any():
+        notes.append(_UNPAIRED)
+    return Table(name, definition.title, " ".join([*notes, caption]), frame)

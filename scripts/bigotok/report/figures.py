@@ -105,7 +105,8 @@ def drawings(summary: Summary, paths: Paths | None) -> Iterator[Drawing]:
         yield Drawing(name, text, partial(sweeps_figure, summary, rule))
     yield Drawing(
         "scaling_curves",
-        f"The vote of p chains, and pass@p, from the mean of single samples on. Bands are 95% intervals. {caption}",
+        "Curves of the vote and of pass@p. Each model's two largest pools are drawn, from the mean of single samples "
+        f"on. Bands are 95% intervals. {caption}",
         lambda: curves_figure(summary, paths),
     )
 

@@ -62,12 +62,13 @@ def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
 
 
 def _leaders(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    if len(own := [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]) > 1:
-        leaders = Counter(verdict["strategy"] for verdict in own).most_common()
+    picks = [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]
+    if len(picks) > 1 and not any(verdict["is_raced"] for verdict in verdicts):
+        leaders = Counter(verdict["strategy"] for verdict in picks).most_common()
         counts = ", ".join(f"{name} in {count}" for name, count in leaders)
-        undecided = sum(not verdict["decided"] for verdict in own)
+        undecided = sum(not verdict["decided"] for verdict in picks)
         doubt = f" In {undecided} of them the data cannot tell for sure." if undecided else ""
-        yield f"The most accurate strategy, over {len(own)} model-benchmark pairs: {counts}.{doubt}"
+        yield f"The most accurate strategy, over {len(picks)} model-benchmark pairs: {counts}.{doubt}"
 
 
 def _validation(verdicts: pd.DataFrame, worst_error: float) -> Iterator[str]:

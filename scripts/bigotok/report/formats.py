@@ -95,7 +95,13 @@ def displayed(frame: pd.DataFrame, worded: Wording = str) -> tuple[list[str], li
         ]
         for row in frame.itertuples(index=False)
     ]
-    return headings, rows, [pd.api.types.is_numeric_dtype(frame[name]) for name in names]
+    numeric = [pd.api.types.is_numeric_dtype(frame[name]) or _is_of_a_model(name) for name in names]
+    return headings, rows, numeric
+
+
+def _is_of_a_model(column: str) -> bool:
+    """Whether the column has one model's figures, as "small tokens" has. Its name is then a heading already."""
+    return " " in column
 
 
 def plain_text(frame: pd.DataFrame, worded: Wording = str) -> str:
@@ -115,7 +121,7 @@ def _tabulate(headings: list[str], rows: list[list[str]], numeric: list[bool], s
 
 
 def _heading(column: str) -> str:
-    if " " in column:  # it has a model's name, and is a heading already
+    if _is_of_a_model(column):
         return column
     if column.endswith(("_low", "_high")):
         return column.rpartition("_")[2].capitalize()

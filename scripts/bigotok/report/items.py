@@ -1,8 +1,9 @@
-"""The items that the page's browser holds, each with every strategy's prompts, replies and votes."""
+"""The items that the page's browser holds, each with every cell's prompts, replies and votes."""
 
-import itertools
 import json
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
 from string import ascii_uppercase
 from typing import Any
 
@@ -10,111 +11,174 @@ import numpy as np
 import pandas as pd
 
 from bigotok.analysis.judgements import read_judgements
-from bigotok.analysis.summary import rows_of
+from bigotok.analysis.summary import SummaryRow, rows_of
 from bigotok.benchmarks.dataset import Dataset, Item
-from bigotok.decision.comparison import Comparison
 from bigotok.files import parquet, stamped
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
+from bigotok.report.packing import packed
 
-MAX_ITEMS, MAX_CALLS = 1000, 40
+MAX_ITEMS = 1000
+MAX_CALLS = 40  # of one cell on one item
+MAX_LABELS = 200  # of a benchmark whose confusions are counted
 _TEXT_ENDS = 3000  # characters that are kept at each end of a longer text
-_BYTES_PER_TOKEN, _BYTES_PER_RESULT = 1.6, 150  # once compressed, on the high side
-_EACH_OUTCOME = 2  # items of each strategy's unparsed and cut-off ones that a sample holds
-_CELL_COLUMNS = ["item_id", "subtask", "gold", "also_gold", "answer", "correct", "calls_cut_off", "ballots", "refused"]
+_BYTES_PER_TOKEN = 1.6  # once packed, on the high side
+_BYTES_PER_RESULT = 150
+_CORRECTIONS = 4  # of the number of items that fit
+_OUTCOME_COLUMNS = ["item_id", "gold", "answer", "correct", "calls_cut_off"]
+_CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots", "refused"]
 _CALL_COLUMNS = ["item_id", "messages", "repeats_prompt", "text", "finish_reason", "votes", "repeat"]
 
 
-def browsable_items(comparison: Comparison, room: int) -> dict[str, Any] | None:
-    """All of the comparison's items, or a seeded sample of about `room` bytes once compressed.
+def packed_items(paths: Paths, cells: pd.DataFrame, room: int) -> str:
+    """The items of one benchmark's cells, packed for the page. If they do not fit in `room` bytes, a sample does."""
+    browser = _Browser(paths, rows_of(cells))
+    most = min(MAX_ITEMS, len(browser.ids))
+    guessed_size = (_BYTES_PER_TOKEN * cells.tokens_out.fillna(500) + _BYTES_PER_RESULT).sum()
+    count = min(most, max(1, int(room / guessed_size)))
+    content = packed(browser.content(count))
+    # The guess can be far off, since some text compresses far better than other text.
+    for _ in range(_CORRECTIONS):
+        fitting = min(most, max(1, int(0.9 * count * room / len(content))))
+        if len(content) <= room and fitting < min(most, 2 * count):
+            break
+        if fitting != count:
+            count = fitting
+            content = packed(browser.content(count))
+    return content
 
-    A prompt is a list of indexes into `texts`, its paragraphs, since prompts share most of those.
-    """
-    if comparison.across_models or not (paths := comparison.paths):
-        return None
-    cells = [row.id for row in rows_of(comparison.cells)]
-    outcomes = [_outcomes(paths, cell) for cell in cells]
-    ids = pd.Index([]).append([table.index for table in outcomes]).unique()
-    size = (_BYTES_PER_TOKEN * comparison.cells.tokens_out.fillna(500) + _BYTES_PER_RESULT).sum()
-    chosen = _sample(ids, outcomes, max(1, min(MAX_ITEMS, int(room / size))))
-    prepared = paths.benchmark(comparison.evidence.benchmark)
-    known = {item.id: item for item in stamped.read(prepared, Dataset).items} if prepared.exists() else {}
-    texts: dict[str, int] = {}
-    results = [_results(paths, cell, chosen, known, texts) for cell in cells]
-    items = []
-    for name in chosen:
-        first = next(own[name] for own in results if name in own)
-        about = {key: first[key] for key in ("subtask", "gold")} | {
-            "question": _cut(known[name].question) if name in known else None
+
+class _Browser:
+    """Reads what the browser shows of one benchmark."""
+
+    def __init__(self, paths: Paths, cells: Sequence[SummaryRow]) -> None:
+        self._paths = paths
+        self._cells = cells
+        self._outcomes = [self._read_outcomes(cell) for cell in cells]
+        self.ids = list(dict.fromkeys(chain.from_iterable(table.index.tolist() for table in self._outcomes)))
+        prepared = paths.benchmark(cells[0].benchmark)
+        self._items = {item.id: item for item in stamped.read(prepared, Dataset).items} if prepared.exists() else {}
+
+    def content(self, count: int) -> dict[str, Any]:
+        """A prompt is a list of indexes into `texts`, its paragraphs, since prompts share most of those."""
+        chosen = self._sample(count)
+        texts: dict[str, int] = {}
+        by_cell = [self._results(cell, chosen, texts) for cell in self._cells]
+        return {
+            "total": len(self.ids),
+            "cells": [[cell.model, cell.strategy] for cell in self._cells],
+            "is_agreement": bool(self._cells[0].answer_from),
+            "confusions": [_confusions(table, self._items) for table in self._outcomes],
+            "items": [self._item(item_id, [results.get(item_id) for results in by_cell]) for item_id in chosen],
+            "texts": list(texts),
         }
-        own = [
-            {key: own[name][key] for key in own[name] if key not in about} if name in own else None for own in results
+
+    def _read_outcomes(self, cell: SummaryRow) -> pd.DataFrame:
+        table, _ = parquet.read(self._paths.cell(cell.id), _OUTCOME_COLUMNS)
+        frame: pd.DataFrame = table.to_pandas()
+        return frame.reindex(columns=_OUTCOME_COLUMNS).set_index("item_id")
+
+    def _sample(self, count: int) -> list[str]:
+        """The ids of `count` items, in their order: first each cell's unparsed and cut-off ones, then a random few."""
+        faulty = [
+            table.index[is_faulty].tolist()
+            for table in self._outcomes
+            for is_faulty in (table.answer.isna(), table.calls_cut_off > 0)
         ]
-        items.append({"id": name, **about, "results": own})
-    return {"total": len(ids), "texts": list(texts), "items": items}
+        in_turn = filter(None, chain.from_iterable(zip_longest(*faulty)))
+        shuffled = (self.ids[index] for index in np.random.default_rng(0).permutation(len(self.ids)))
+        chosen = set(list(dict.fromkeys(chain(in_turn, shuffled)))[:count])
+        return [item_id for item_id in self.ids if item_id in chosen]
+
+    def _item(self, item_id: str, results: list[Row | None]) -> Row:
+        """The item with each cell's result. What the results have in common is moved up to it."""
+        item = self._items.get(item_id)
+        shared: Row = {}
+        for result in filter(None, results):
+            shared = {key: result.pop(key) for key in ("subtask", "gold")}
+        return {"id": item_id, "question": item and _shortened(item.question), **shared, "results": results}
+
+    def _results(self, cell: SummaryRow, ids: list[str], texts: dict[str, int]) -> dict[str, Row]:
+        calls = defaultdict(list)
+        for call in parquet.rows_of_items(self._paths.calls(cell.id), _CALL_COLUMNS, ids, repetitive=["messages"]):
+            if not call.get("repeat"):
+                calls[call["item_id"]].append(call)
+        judgements = read_judgements(self._paths, cell.id)
+        results = {}
+        for scored in parquet.rows_of_items(self._paths.cell(cell.id), _CELL_COLUMNS, ids):
+            item_id = scored["item_id"]
+            results[item_id] = _result(scored, calls[item_id], self._items.get(item_id), texts)
+            if item_id in judgements:
+                results[item_id]["judgement"] = _shortened(judgements[item_id])
+        return results
 
 
-def _outcomes(paths: Paths, cell: str) -> pd.DataFrame:
-    columns = ["item_id", "answer", "calls_cut_off"]
-    table: pd.DataFrame = parquet.read(paths.cell(cell), columns)[0].to_pandas().reindex(columns=columns)
-    return table.set_index("item_id")
+def _result(scored: Row, calls: Sequence[Row], item: Item | None, texts: dict[str, int]) -> Row:
+    """One cell's answer to one item, with its calls."""
+    answer = _with_its_option(scored["answer"], item)
+    golds = [scored["gold"], *(scored.get("also_gold") or ())]
+    ballots = [_with_its_option(ballot, item) for ballot in scored.get("ballots") or ()]
+    is_vote = len(ballots) > 1
+    answers_of_calls = iter(ballots if is_vote else [answer])
+    shown_calls = []
+    for call in calls[:MAX_CALLS]:
+        shown = {"prompt": _paragraphs(call, texts), "reply": _shortened(call["text"]), "end": call["finish_reason"]}
+        if call.get("votes"):
+            shown["answer"] = next(answers_of_calls, None)
+        shown_calls.append(shown)
+    return {
+        "subtask": scored["subtask"],
+        "gold": " or ".join(_with_its_option(gold, item) or "" for gold in golds),
+        "answer": answer,
+        "correct": None if scored["correct"] is None else float(scored["correct"]),
+        "cut": bool(scored.get("calls_cut_off")),
+        "tally": Counter(ballots).most_common() if is_vote else [],
+        "count": len(calls),
+        "calls": shown_calls,
+    }
 
 
-def _sample(ids: pd.Index, outcomes: list[pd.DataFrame], count: int) -> list[str]:
-    """A random sample in the items' order. Up to half of it is taken from the unparsed and the cut off."""
-    odd = [own.index[mask][:_EACH_OUTCOME] for own in outcomes for mask in (own.answer.isna(), own.calls_cut_off > 0)]
-    first = list(dict.fromkeys(itertools.chain(*odd)))[: count // 2]
-    chosen = set(list(dict.fromkeys([*first, *ids[np.random.default_rng(0).permutation(len(ids))]]))[:count])
-    return [name for name in ids if name in chosen]
-
-
-def _results(paths: Paths, cell: str, ids: list[str], known: dict[str, Item], texts: dict[str, int]) -> dict[str, Row]:
-    calls, results = defaultdict(list), {}
-    judgements = read_judgements(paths, cell)
-    for call in parquet.rows_of_items(paths.calls(cell), _CALL_COLUMNS, ids, repetitive=["messages"]):
-        if not call.get("repeat"):
-            calls[call["item_id"]].append(call)
-    for row in parquet.rows_of_items(paths.cell(cell), _CELL_COLUMNS, ids):
-        item, own = known.get(row["item_id"]), calls[row["item_id"]]
-        ballots = [_named(ballot, item) for ballot in row.get("ballots") or ()]
-        answers = iter(ballots if len(ballots) > 1 else [_named(row["answer"], item)])
-        results[row["item_id"]] = {
-            "subtask": row["subtask"],
-            "gold": " or ".join(_named(gold, item) or "" for gold in [row["gold"], *(row.get("also_gold") or ())]),
-            "answer": _named(row["answer"], item),
-            "correct": None if row["correct"] is None else float(row["correct"]),
-            "cut": bool(row.get("calls_cut_off")),
-            "tally": Counter(ballots).most_common() if len(ballots) > 1 else [],
-            "count": len(own),
-            "calls": [
-                _call(call, texts) | ({"answer": next(answers, None)} if call.get("votes") else {})
-                for call in own[:MAX_CALLS]
-            ],
-        }
-        if row["item_id"] in judgements:
-            results[row["item_id"]]["judgement"] = _cut(judgements[row["item_id"]])
-    return results
-
-
-def _call(call: Row, texts: dict[str, int]) -> Row:
+def _paragraphs(call: Row, texts: dict[str, int]) -> list[int]:
+    """The call's prompt as indexes into `texts`, which gains any new paragraph. Empty if it was sent before."""
     turns = [] if call["repeats_prompt"] else json.loads(call["messages"] or "[]")
-    prompt = "\n\n".join(
-        turn["content"] if len(turns) == 1 else f"[{turn['role']}]\n{turn['content']}" for turn in turns
-    )
-    paragraphs = [
-        texts.setdefault(part, len(texts)) for part in (_cut(prompt, 4 * _TEXT_ENDS) or "").split("\n\n") if prompt
+    if not turns:
+        return []
+    if len(turns) == 1:
+        prompt = turns[0]["content"]
+    else:
+        prompt = "\n\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in turns)
+    shortened = _shortened(prompt, 4 * _TEXT_ENDS) or ""
+    return [texts.setdefault(paragraph, len(texts)) for paragraph in shortened.split("\n\n")]
+
+
+def _confusions(outcomes: pd.DataFrame, items: Mapping[str, Item]) -> list[tuple[str, str | None, int]] | None:
+    """How often each gold got each wrong answer, over all items. None unless the answers are labels or options."""
+    golds = outcomes.gold.dropna()
+    golds_repeat = 0 < golds.nunique() <= min(MAX_LABELS, len(golds) / 2)
+    has_options = any(item.options for item in items.values())
+    if items:
+        outcomes = outcomes[outcomes.index.isin([item.id for item in items.values() if item.options])]
+    if not (has_options if items else golds_repeat):
+        return None
+    # A letter is named by its text only if it stands for the same text in every item.
+    shares_options = len({item.choices for item in items.values()}) == 1
+    example = next(iter(items.values())) if shares_options else None
+    wrong = outcomes[(outcomes.correct.astype(float) < 1) & outcomes.gold.notna()]
+    pairs = Counter(zip(wrong.gold.tolist(), wrong.answer.fillna("").tolist(), strict=True))
+    return [
+        (_with_its_option(gold, example) or "", _with_its_option(answer or None, example), count)
+        for (gold, answer), count in pairs.most_common()
     ]
-    return {"prompt": paragraphs, "reply": _cut(call["text"]), "end": call["finish_reason"]}
 
 
-def _named(answer: str | None, item: Item | None) -> str | None:
+def _with_its_option(answer: str | None, item: Item | None) -> str | None:
     """The answer, and for an option's letter its text too."""
     options = dict(zip(ascii_uppercase, item.choices or (), strict=False)) if item and item.kind == "choice" else {}
     letter = (answer or "").strip("()")
-    return _cut(f"({letter}) {options[letter]}" if letter in options else answer)
+    return _shortened(f"({letter}) {options[letter]}" if letter in options else answer)
 
 
-def _cut(text: str | None, ends: int = _TEXT_ENDS) -> str | None:
+def _shortened(text: str | None, ends: int = _TEXT_ENDS) -> str | None:
     if text is None or len(text) <= 2 * ends:
         return text
     return f"{text[:ends]}\n[{len(text) - 2 * ends} characters left out]\n{text[-ends:]}"

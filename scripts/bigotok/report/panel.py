@@ -1,131 +1,169 @@
-"""What the page's controls can show of a comparison. Every number and sentence is worked out here."""
+"""What the page's controls can show of one comparison. Every number and sentence is worked out in Python."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.cost_rules.base import USD
-from bigotok.decision.choice import choose, round_numbers
+from bigotok.analysis.cost_rules.base import TFLOPS, USD, CostRule
 from bigotok.decision.comparison import Comparison
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.frontier import describe_rule_changes
+from bigotok.decision.frontier import describe_rule_changes, statuses
 from bigotok.decision.goal import Goal
-from bigotok.decision.intervals import accuracy_bounds
-from bigotok.decision.recommendation import recommend_for
-from bigotok.decision.verdict import percent
+from bigotok.decision.intervals import accuracy_bounds, beats_chance
+from bigotok.decision.recommendation import MAY_BE_GUESSING, recommend_for
+from bigotok.race.verdict import FinishedRace, after_races
+from bigotok.report.scales import Json, Scales
 
-_BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-MAX_TARGETS = 25  # beside the multiples of ten
-_Cell = tuple[str, float | None]  # of the ranking: its text, and the value by which it sorts
+_ADDRESS_SUFFIXES = {USD: "_usd", TFLOPS: "_tflops"}  # by which the page keeps an amount for each unit
 
 
-def panel(comparison: Comparison, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    """The panel of one comparison, from its rows of the decision's tables."""
+class _Entry(NamedTuple):
+    """One cell of the ranking."""
+
+    text: str
+    value: float | None  # by which it sorts
+    interval: str = ""
+
+
+def panel(
+    comparison: Comparison, tables: Mapping[str, pd.DataFrame], races: Sequence[FinishedRace], *, is_widest: bool
+) -> Json:
+    """The panel of one comparison, from its rows of the decision's tables.
+
+    `is_widest` says that `--as-good-as` would be answered from this comparison.
+    """
     evidence = comparison.evidence
-    verdict = recommend_for(evidence, goal := Goal(evidence.first_rule))
+    race = next((race for race in races if race.finalists is evidence), None)
+    goal = race.goal if race else Goal(evidence.first_rule)
+    verdict = race.verdict() if race else after_races(recommend_for(evidence, goal), evidence, goal, races)
+
+    views = {}
+    for rule in dict.fromkeys([goal.rule, *evidence.distinct_rules]):
+        scales = Scales(evidence, rule, races)
+        is_raced_against_a_baseline = bool(goal.as_good_as) and rule == goal.rule
+        has_baselines = is_raced_against_a_baseline or (is_widest and rule in (evidence.first_rule, "flops"))
+        views[rule] = _view(comparison, tables, rule) | {
+            "goals": scales.by_goal(),
+            "baselines": scales.by_baseline() if has_baselines else {},
+        }
+
+    is_only_by_compute = comparison.across_models and evidence.rules == ["flops"]
     low, high = accuracy_bounds(evidence)
-    rules = sorted(evidence.distinct_rules, key=lambda rule: rule != goal.rule)
     return {
         "model": evidence.model,
         "benchmark": evidence.benchmark,
-        "title": verdict.subject,
-        "verdict": verdict._asdict() | {"line": verdict.line, "goal": str(goal)},  # with no limit on cost
+        "title": f"{verdict.subject}, by compute" if is_only_by_compute else verdict.subject,
+        "verdict": verdict._asdict() | {"line": verdict.line, "is_raced": bool(race)},  # with which the page opens
+        "opening": _controls_for(goal),
         "names": evidence.names,
+        "cells": evidence.cell_names,
         "accuracy": [list(map(_known, row)) for row in zip(evidence.accuracy, low, high, strict=True)],
+        "accuracy_title": evidence.worded("Accuracy (%)"),
         "chance": _known(evidence.chance),
+        "cautions": ["" if beats else MAY_BE_GUESSING for beats in beats_chance(evidence)],
         "changes": describe_rule_changes(evidence),
-        "views": {rule: _view(comparison, tables, rule) for rule in rules},
+        "views": views,
     }
 
 
-def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], name: str) -> dict[str, Any]:
-    evidence, rule = comparison.evidence, RULES[name]
-    costs, frontier = evidence.costs(name), tables["frontier"]
-    frontier = frontier[frontier.rule == name].set_index("strategy").loc[evidence.names]
-    pool = tables["pool"][tables["pool"].pool == tables["pool"].pool.iloc[-1]] if "pool" in tables else None
-    positive = costs[costs > 0] if costs.any() else np.ones(1)
-    values: dict[str, list[float]] = {
-        "budget": round_numbers(positive.min() / 1.35, positive.max() * 1.35, _BUDGET_STEPS),
-        "target": _targets(evidence),
-        "worth": round_numbers(positive.max() / 2000, positive.max() * 10),
-    }
-    goals = {
-        kind: [_verdict(evidence, replace(Goal(name), **dict[str, Any]({kind: value})), value) for value in own]
-        for kind, own in values.items()
-    }
+def _controls_for(goal: Goal) -> Json:
+    """The values of the page's controls that state the goal, by their names in its address."""
+    rule = RULES[goal.rule]
+    if goal.as_good_as:
+        stated = {"goal": "margin", "margin": goal.margin, "baseline": goal.as_good_as, "per_month": goal.per_month}
+        return {"rule": goal.rule} | stated
+    if goal.target is not None:
+        return {"rule": goal.rule, "goal": "target", "target": goal.target}
+    for kind, amount in (("budget", goal.budget), ("worth", goal.worth)):
+        if amount is not None:
+            shown_amount = float(f"{amount * rule.scale:.15g}")
+            return {"rule": goal.rule, "goal": kind, kind + _ADDRESS_SUFFIXES.get(rule.unit, ""): shown_amount}
+    return {"rule": goal.rule, "goal": "accuracy"}
+
+
+def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], rule_name: str) -> Json:
+    """What the chart and the ranking show under one cost rule, whatever the goal."""
+    evidence = comparison.evidence
+    rule = RULES[rule_name]
+    costs = evidence.costs(rule_name)
+    curves = []
+    if "pool" in tables and f"cost_{rule_name}" in tables["pool"]:
+        curves = [
+            pool[[f"cost_{rule_name}", "accuracy"]].to_numpy().tolist()
+            for _, pool in tables["pool"].groupby("pool", sort=False)
+        ]
     return {
         "title": rule.title,
         "unit": "US$ per 1000 items" if rule.unit == USD else f"{rule.unit} an item",
+        "total_unit": rule.unit,
+        "suffix": _ADDRESS_SUFFIXES.get(rule.unit, ""),
         "scale": rule.scale,
         "costs": costs.tolist(),
-        "statuses": list(frontier.status),
-        "pool": None if pool is None else list(zip(pool[f"cost_{name}"], pool.accuracy, strict=True)),
-        "columns": _ranking(comparison, frontier, name),
-        "finding": _finding(evidence, name),
-        "goals": goals | {"accuracy": [_verdict(evidence, Goal(name), None)]},
+        "statuses": statuses(costs, evidence.accuracy),
+        "curves": curves,
+        "columns": _ranking_columns(comparison, rule_name),
+        "finding": evidence.worded(_range_of_token_cost(evidence, rule_name)),
     }
 
 
-def _targets(evidence: Evidence) -> list[float]:
-    low, high = max(2, math.floor(evidence.accuracy.min()) - 3), min(100, math.ceil(evidence.accuracy.max()) + 3)
-    step = next(step for step in (1, 2, 5) if (high - low) / step <= MAX_TARGETS)
-    return sorted({*range(low + -low % step, high + 1, step), *range(10, 101, 10)})
-
-
-def _verdict(evidence: Evidence, goal: Goal, value: float | None) -> dict[str, Any]:
-    choice = choose(evidence, goal)
-    verdict = recommend_for(evidence, goal, choice)
-    shares = [] if np.isnan(evidence.draws[0]).any() else choice.shares[:-1].round(4).tolist()
-    shown = {name: getattr(verdict, name) for name in ("strategy", "decided", "headline", "reasons")}
-    return shown | {"value": value, "goal": str(goal), "shares": shares, "percents": list(map(percent, shares))}
-
-
-def _ranking(comparison: Comparison, frontier: pd.DataFrame, name: str) -> dict[str, list[_Cell]]:
-    """The ranking's columns that do not depend on the goal, by heading."""
-    evidence, rule = comparison.evidence, RULES[name]
-    bounds = zip(evidence.accuracy, *accuracy_bounds(evidence), strict=True)
-    columns = {
-        "Accuracy (%)": [
-            (f"{a:.1f}" + f" ({low:.1f} to {high:.1f})" * (not math.isnan(low)), _known(a)) for a, low, high in bounds
-        ]
-    }
-    for shown in dict.fromkeys(each for each in (name, "money", "total") if each in evidence.rules):
-        own, place = RULES[shown], evidence.quantity(shown)
-        heading = "US$ per 1000 items" if own.unit == USD else "Tokens" if shown == "total" else own.title.capitalize()
-        ranges = zip(
-            evidence.costs(shown), *np.quantile(evidence.draws[:, place], [0.025, 0.975], axis=0).clip(0), strict=True
-        )
-        columns[heading] = [
-            (own.number(cost) + f" ({own.number(low)} to {own.number(high)})" * bool(high > low * 1.0001), float(cost))
-            for cost, low, high in ranges
-        ]
-    per_point = [
-        cost / accuracy if accuracy else math.nan
-        for cost, accuracy in zip(evidence.costs(name), evidence.accuracy, strict=True)
+def _ranking_columns(comparison: Comparison, rule_name: str) -> dict[str, list[_Entry]]:
+    """The ranking's columns of figures, by heading."""
+    evidence = comparison.evidence
+    accuracies = [
+        _Entry(f"{accuracy:.1f}", accuracy, "" if math.isnan(low) else f"{low:.1f} to {high:.1f}")
+        for accuracy, low, high in zip(evidence.accuracy, *accuracy_bounds(evidence), strict=True)
     ]
-    columns["Cost of a point" if rule.unit == USD else "Token Cost"] = [
-        ("undefined" if math.isnan(value) else rule.number(value), _known(value)) for value in per_point
+    columns = {evidence.worded("Accuracy (%)"): accuracies}
+    for name in dict.fromkeys([rule_name, "money", "total"]):
+        if name in evidence.rules:
+            columns[_cost_heading(name)] = _cost_entries(evidence, name)
+
+    rule = RULES[rule_name]
+    columns["Cost of a point" if rule.compares_models else "Token Cost"] = [
+        _cost_of_a_point(rule, cost, accuracy)
+        for cost, accuracy in zip(evidence.costs(rule_name), evidence.accuracy, strict=True)
     ]
-    if (times := comparison.cells.latency_p95).notna().all():
-        columns["p95 time (s)"] = [(f"{seconds:.3g}", seconds) for seconds in times]
-    statuses = (
-        status if above else "not above chance"
-        for status, above in zip(frontier.status, frontier.above_chance, strict=True)
-    )
-    return columns | {"Status": [(status, None) for status in statuses]}
+    times = comparison.cells.latency_p95
+    if times.notna().all():
+        columns["p95 time (s)"] = [_Entry(f"{seconds:.3g}", seconds) for seconds in times]
+    return columns
 
 
-def _finding(evidence: Evidence, name: str) -> str:
-    costs, accuracy, amount = evidence.costs(name), evidence.accuracy, RULES[name].amount
-    per_point = sorted((costs[i] / accuracy[i], evidence.names[i]) for i in np.flatnonzero(accuracy))
-    if len(per_point) < 2:
+def _cost_heading(rule_name: str) -> str:
+    rule = RULES[rule_name]
+    if rule_name == "total":
+        return "Tokens"
+    return rule.heading if rule.compares_models else rule.title.capitalize()
+
+
+def _cost_entries(evidence: Evidence, rule_name: str) -> list[_Entry]:
+    number = RULES[rule_name].number
+    lows, highs = np.quantile(evidence.draws[:, evidence.quantity(rule_name)], [0.025, 0.975], axis=0).clip(0)
+    entries = []
+    for cost, low, high in zip(evidence.costs(rule_name), lows, highs, strict=True):
+        interval = "" if number(low) == number(high) else f"{number(low)} to {number(high)}"
+        entries.append(_Entry(number(cost), float(cost), interval))
+    return entries
+
+
+def _cost_of_a_point(rule: CostRule, cost: float, accuracy: float) -> _Entry:
+    return _Entry(rule.number(cost / accuracy), cost / accuracy) if accuracy else _Entry("undefined", None)
+
+
+def _range_of_token_cost(evidence: Evidence, rule_name: str) -> str:
+    """A sentence on the strategies with the lowest and the highest cost of a point. Empty if there are not two."""
+    costs = evidence.costs(rule_name)
+    accuracy = evidence.accuracy
+    prices = sorted((costs[index] / accuracy[index], evidence.names[index]) for index in np.flatnonzero(accuracy))
+    if len(prices) < 2:
         return ""
-    (least, cheapest), (most, costliest) = per_point[0], per_point[-1]
+    amount = RULES[rule_name].amount
+    least, cheapest = prices[0]
+    most, costliest = prices[-1]
     return (
         f"A point of accuracy costs least with {cheapest}, {amount(least)}, and most with {costliest}, {amount(most)}."
     )

@@ -21,8 +21,12 @@ DIFFERENCES = {
         f"6551.8, as {_ROUNDED.format(6)}."
     ),
     "table3": "The values are those that were run; the paper lists those of each strategy's original paper.",
+    "table5": "These are the printed figures.",
     "figure2": "Each is derived from the strategy's formula, and not copied from the paper's diagrams.",
     "table6": "Average TC is recomputed from the rounded tokens and accuracies, so its last digit can differ.",
-    "table7": f"The paper prints 488.25, 72.53 and 121.57 for GPT-4o; {_ROUNDED.format(6)}.",
-    "table11": f"The paper prints ratios of means. Its 117.2 and 30.5 are 119.9 and 30.1, as {_ROUNDED.format(12)}.",
+    "table7": f"Ten of the twelve costs are below the printed ones, each by under 0.1%, as {_ROUNDED.format(6)}.",
+    "table11": (
+        "The paper prints ratios of means: 117.2, 1621.5, 30.5 and 553.8. Those come out exactly if the means over "
+        "the three models are rounded to one decimal before they are divided. Here they are not rounded."
+    ),
 }

@@ -13,16 +13,16 @@ from matplotlib.figure import Figure
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.outcomes import read_outcomes
-from bigotok.analysis.summary import PAIR, Summary
+from bigotok.analysis.summary import PAIR, Summary, SummaryRow
 from bigotok.decision.frontier import ON_FRONTIER, statuses
 from bigotok.decision.intervals import wilson_bounds
 from bigotok.decision.pool import Pool, largest_votes, pool_curve
 from bigotok.errors import LeftOutError
 from bigotok.files.paths import Paths
-from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, MARKERS, add_legend, frame_axes, panel_axes
+from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, add_legend, frame_axes, markers, panel_axes
 from bigotok.report.titles import benchmark_title, strategy_title
 
-MAX_POOLS = 6  # in one figure; the largest
+MAX_POOLS = 2  # of one model in a panel
 _FRONTIER: dict[str, Any] = {"color": "#D5D5D5", "linewidth": 4}
 _LONE_CELL: dict[str, Any] = {"color": GREY, "marker": "x", "linestyle": ""}
 _VARIES = {"p": "by p", "think": "by budget", "effort": "by effort"}
@@ -57,10 +57,11 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
         for line in panel_lines:
             _draw_line(axes, line.points, styles.of(line))
         lone = panel.drop([index for line in panel_lines for index in line.points.index])
-        axes.plot(lone.cost, lone.accuracy, markersize=3.5, **_LONE_CELL)
+        for model, of_model in lone.groupby("model", sort=False):
+            axes.plot(of_model.cost, of_model.accuracy, markersize=3.5, **_LONE_CELL | styles.of_model(str(model)))
         has_lone_cells |= not lone.empty
-        unit = rule.unit if rule.compares_models else f"Tokens ({summary.method['unit']})"
-        frame_axes(axes, benchmark_title(str(benchmark)), f"{unit} per item", summary.worded("Accuracy (%)"))
+        label = f"{rule.unit} per item" if rule.compares_models else f"Tokens per item ({summary.method['unit']})"
+        frame_axes(axes, benchmark_title(str(benchmark)), label, summary.worded("Accuracy (%)"))
     add_legend(
         figure, styles.keys() | ({"Other cells": _LONE_CELL} if has_lone_cells else {}) | {"Frontier": _FRONTIER}
     )
@@ -80,7 +81,7 @@ def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
                 columns = {score: "accuracy", f"{score}_low": "low", f"{score}_high": "high", "cost_total": "cost"}
                 points = line.points[list(columns)].rename(columns=columns)
                 _draw_line(axes, points, styles.of(line) | {"linestyle": dashes, "markevery": [0, -1]})
-        label = f"Tokens ({summary.method['unit']}) per item"
+        label = f"Tokens per item ({summary.method['unit']})"
         frame_axes(axes, benchmark_title(benchmark), label, summary.worded("Accuracy (%)"))
     kinds = {"Vote of p": {"color": GREY, "linestyle": "-"}, "pass@p": {"color": GREY, "linestyle": ":"}}
     add_legend(figure, styles.keys() | kinds)
@@ -90,12 +91,19 @@ def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
 def _curves(summary: Summary, paths: Paths) -> dict[str, list[_Line]]:
     curves: dict[str, list[_Line]] = {}
     for benchmark, cells in summary.cells.dropna(subset="tokens_total").groupby("benchmark", sort=False):
-        votes = [cell for _, of_model in cells.groupby("model", sort=False) for cell in largest_votes(of_model)]
-        for cell in sorted(votes, key=lambda cell: -cell.p)[:MAX_POOLS]:
+        votes = [cell for _, of_model in cells.groupby("model", sort=False) for cell in _pools_to_draw(of_model)]
+        for cell in votes:
             if paths.cell(cell.id).exists() and (pool := Pool.of(cell.strategy, read_outcomes(paths, cell.id))):
                 line = _Line(cell.model, strategy_title(cell.strategy, without=["p"]), pool_curve(pool, ["total"]))
                 curves.setdefault(str(benchmark), []).append(line)
     return curves
+
+
+def _pools_to_draw(cells: pd.DataFrame) -> list[SummaryRow]:
+    """One model's largest pools. Of those as large, the cheapest and the most expensive show the range."""
+    votes = sorted(largest_votes(cells), key=lambda cell: (cell.p, cell.tokens_total))
+    largest = [cell for cell in votes if cell.p == votes[-1].p]
+    return [largest[0], largest[-1]] if len(largest) > MAX_POOLS else votes[-MAX_POOLS:]
 
 
 def _with_bounds(cells: pd.DataFrame) -> pd.DataFrame:
@@ -130,7 +138,7 @@ class _Styles:
         self._models = list(dict.fromkeys(line.model for line in lines))
         titles = list(dict.fromkeys(line.title for line in lines))
         colours = COLOURS if len(self._models) == 1 else [GREY]
-        looks = zip(itertools.cycle(colours), itertools.cycle(MARKERS), itertools.cycle(dashes))
+        looks = zip(itertools.cycle(colours), markers(), itertools.cycle(dashes))
         self._by_title = {
             title: {"color": colour, "marker": marker, "linestyle": dash}
             for title, (colour, marker, dash) in zip(titles, looks, strict=False)
@@ -139,7 +147,10 @@ class _Styles:
         self._by_model = {model: {"color": colour, "fillstyle": fill} for model, colour, fill in paints}
 
     def of(self, line: _Line) -> dict[str, Any]:
-        return self._by_title[line.title] | (self._by_model[line.model] if len(self._models) > 1 else {})
+        return self._by_title[line.title] | self.of_model(line.model)
+
+    def of_model(self, model: str) -> dict[str, Any]:
+        return self._by_model.get(model, {}) if len(self._models) > 1 else {}
 
     def keys(self) -> dict[str, dict[str, Any]]:
         """The legend's entries."""

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from bigotok.analysis.trend import fit_trend
-from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, MARKERS, add_legend, frame_axes, panel_axes
+from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, add_legend, frame_axes, markers, panel_axes
 
 _FITS_IN_A_ROW = 3
 
@@ -46,7 +46,7 @@ class _Look:
     def __init__(self, marks: Sequence[str], models: Sequence[str], shown: Sequence[str]) -> None:
         self.hue = "model" if len(shown) > 1 else "mark"
         self.colours = dict(zip(models if self.hue == "model" else marks, itertools.cycle(COLOURS)))
-        self.markers = dict(zip(marks, itertools.cycle(MARKERS)))
+        self.markers = dict(zip(marks, markers(), strict=False))
         self.fills = dict(zip(models if self.hue == "model" else shown, itertools.cycle(FILLS)))
         self._dashes = dict(zip(models, itertools.cycle(DASHES)))
 

@@ -74,6 +74,8 @@ def _by_model(inputs: Inputs) -> pd.DataFrame:
 
 
 def _exclusions(inputs: Inputs) -> pd.DataFrame:
+    if inputs.summary.is_published and not (printed := published.published_exclusions(inputs.summary)).empty:
+        return printed
     if inputs.summary.main.marked.isna().all():
         raise LeftOutError("it needs completions that bigotok generated")
     return inputs.summary.main[[*_CELL, "marked", "cut_off", "warning"]]
@@ -127,8 +129,8 @@ _TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
     ),
     "table3": (
         "Table 3: token complexity of each strategy",
-        "In units of one bare question and answer. Names that are not its variables are constant overheads.",
-        lambda inputs: big_o_tables.formulas(inputs.summary)[["strategy", "big_o", "formula", "variables", "values"]],
+        "The unit is the MVIO, one bare question and answer. Names that are not variables are constant overheads.",
+        lambda inputs: big_o_tables.token_complexities(inputs.summary),
     ),
     "table4": (
         "Table 4: theoretical growth rates",

@@ -1,34 +1,97 @@
-const BEST = "Probability best";
+// The table of all strategies, ranked for the goal.
+const CHANCE_OF_BEST = "Chance it is best";
 
-// The pick comes first, and then the likeliest to be best, unless the reader has chosen a column.
-function showRanking(panel, rule, verdict) {
-  const shares = verdict.shares.length ? { [BEST]: verdict.shares.map((share, index) => [verdict.percents[index], share]) } : {};
-  const columns = { Strategy: panel.names.map((name) => [name, null]), ...shares, ...rule.columns };
-  const sorted = view.get("sort") in columns ? view.get("sort") : null, sign = view.get("order") === "ascending" ? 1 : -1;
-  const compare = (a, b) => {
-    if (!sorted) {
-      const merit = (index) => [panel.names[index] === verdict.strategy, Math.floor(100 * (verdict.shares[index] ?? 0)), panel.accuracy[index][0]];
-      return merit(b).map((value, place) => value - merit(a)[place]).find(Boolean) ?? 0;
-    }
-    const [[first, one], [second, other]] = [columns[sorted][a], columns[sorted][b]];
-    return sign * (one === null && other === null ? first.localeCompare(second, "en", { numeric: true }) : (one ?? Infinity) - (other ?? Infinity));
+// Why the strategy at this place misses the goal; "" if it does not.
+function missOf(panel, goal, place) {
+  const { kind, value, scale } = goal;
+  if (kind === "budget" && goal.view.costs[place] > value * (1 + 1e-12)) return "over the budget";
+  if (kind === "target" && panel.accuracy[place][0] < value - 1e-9) return "below the target";
+  if (kind === "margin" && scale && place !== scale.baseline) {
+    if (scale.margins[place] === null) return "not surely cheaper";
+    if (scale.margins[place] > value) return "not shown to be as good";
+  }
+  return "";
+}
+
+function meritOf(panel, goal, place) {
+  const accuracy = panel.accuracy[place][0];
+  const cost = goal.view.costs[place];
+  if (goal.kind === "worth") return goal.value * accuracy - cost;
+  const wantsCheapest = goal.kind === "target" || goal.kind === "margin";
+  return wantsCheapest && !missOf(panel, goal, place) ? -cost : accuracy;
+}
+
+// The strategies' places, best first: the pick, then those that meet the goal, then the rest.
+function ranked(panel, goal, pick) {
+  const criteria = (place) => [
+    place === pick,
+    !missOf(panel, goal, place),
+    !panel.cautions[place],
+    meritOf(panel, goal, place),
+    -goal.view.costs[place],
+  ];
+  const compare = (one, other) => criteria(other).map((value, index) => value - criteria(one)[index]).find(Boolean) ?? 0;
+  return [...panel.names.keys()].sort(compare);
+}
+
+function statusOf(panel, goal, place, pick) {
+  const notes = [goal.view.statuses[place], panel.cautions[place]];
+  if (goal.kind === "margin" && place === goal.scale?.baseline) notes.unshift("the baseline");
+  if (place === pick) notes.unshift("the pick");
+  return notes.filter(Boolean).join("; ");
+}
+
+function headingCell(heading, isNumeric, sortedBy, onSort) {
+  const cell = element("th", "", isNumeric ? "number" : "");
+  if (heading === sortedBy) cell.setAttribute("aria-sort", chosen("order") ?? "descending");
+  cell.appendChild(element("button", heading)).onclick = () => onSort(heading);
+  return cell;
+}
+
+function showRanking(panel, goal, verdict) {
+  const pick = placeOf(panel, verdict.strategy);
+  const byRank = ranked(panel, goal, pick);
+  // Each column has an entry for each strategy: its text, the value by which it sorts, and a second line.
+  const columns = {
+    "Rank and strategy": panel.names.map((name, place) => [name, byRank.indexOf(place)]),
+    ...goal.view.columns,
+    ...(verdict.shares ? { [CHANCE_OF_BEST]: verdict.shares.map((share, place) => [verdict.percents[place], share]) } : {}),
+    Status: panel.names.map((_, place) => [statusOf(panel, goal, place, pick), null]),
   };
-  const head = element("tr"), body = element("tbody");
-  for (const [heading, cells] of Object.entries(columns)) {
-    const cell = head.appendChild(element("th", "", cells.some(([, value]) => value !== null) ? "number" : ""));
-    if (heading === sorted) cell.setAttribute("aria-sort", view.get("order") ?? "descending");
-    cell.appendChild(element("button", heading)).onclick = () => {
-      const rises = heading === sorted ? sign < 0 : heading !== BEST && !heading.startsWith("Accuracy");
-      keep({ sort: heading, order: rises ? "ascending" : "descending" });
-      showRanking(panel, rule, verdict);
-      document.querySelector("#ranking-table [aria-sort] button").focus();
-    };
+  const headings = Object.keys(columns);
+  const isNumeric = (heading) => heading !== headings[0] && heading !== "Status";
+
+  const sortedBy = chosen("sort") in columns ? chosen("sort") : null;
+  const sign = chosen("order") === "ascending" ? 1 : -1;
+  const compare = (one, other) => {
+    const [[oneText, oneValue], [otherText, otherValue]] = [columns[sortedBy][one], columns[sortedBy][other]];
+    return sign * (sortedBy === "Status" ? oneText.localeCompare(otherText) : (oneValue ?? Infinity) - (otherValue ?? Infinity));
+  };
+  const sortBy = (heading) => {
+    const highestIsBest = heading === CHANCE_OF_BEST || heading === panel.accuracy_title;
+    const rises = heading === sortedBy ? sign < 0 : !highestIsBest;
+    keep({ sort: heading, order: rises ? "ascending" : "descending" });
+    showRanking(panel, goal, verdict);
+    document.querySelector("#ranking-table [aria-sort] button").focus();
+  };
+
+  const table = byId("ranking-table");
+  table.replaceChildren();
+  table.createTHead().insertRow().append(...headings.map((heading) => headingCell(heading, isNumeric(heading), sortedBy, sortBy)));
+  const body = table.createTBody();
+  for (const place of sortedBy ? [...byRank].sort(compare) : byRank) {
+    const miss = place === pick || verdict.isRefusal ? "" : missOf(panel, goal, place);
+    const row = body.insertRow();
+    row.classList.toggle("pick", place === pick);
+    row.classList.toggle("misses", Boolean(miss));
+    const name = row.appendChild(element("th"));
+    name.append(element("span", byRank.indexOf(place) + 1, "rank"), element("span", panel.names[place], "name"));
+    if (miss) name.append(element("small", `✗ ${miss}`, "miss"));
+    for (const heading of headings.slice(1)) {
+      const [text, , secondLine] = columns[heading][place];
+      const cell = row.appendChild(element("td", text, isNumeric(heading) ? "number" : "prose"));
+      if (secondLine) cell.append(element("small", secondLine));
+    }
   }
-  for (const index of [...panel.names.keys()].sort(compare)) {
-    const row = body.appendChild(element("tr", "", panel.names[index] === verdict.strategy ? "pick" : ""));
-    Object.values(columns).forEach((cells, place) => row.append(element(place ? "td" : "th", cells[index][0], head.children[place].className)));
-  }
-  const top = element("thead");
-  top.append(head);
-  byId("ranking-table").replaceChildren(top, body);
+  byId("ranking-notes").textContent = `${goal.view.finding} ${panel.changes ?? ""}`;
 }

@@ -1,0 +1,162 @@
+"""The verdicts behind one of the page's goals, such as a budget, over the whole range of its value.
+
+The pick changes only at a few turning points, which cut the range into steps. The page finds the step of the value
+that was typed, and shows that step's nearest verdict. So its pick is exact, and its probabilities are from nearby.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from bigotok.decision.candidates import Search
+from bigotok.decision.choice import NONE, choose, round_numbers, turning_points, usual_worths
+from bigotok.decision.evidence import Evidence
+from bigotok.decision.goal import BEST, Goal
+from bigotok.decision.recommendation import recommend_for
+from bigotok.decision.replacement import Replacement, replacement_for, search_for, smallest_margin
+from bigotok.decision.verdict import Recommendation, percent
+from bigotok.race.verdict import FinishedRace, after_races
+
+MAX_BASELINES = 60  # the most accurate cells; for others the page points to `bigotok recommend`
+MAX_BASELINES_WITH_CASCADES = 4  # since each search replays hundreds
+_MAX_TARGETS = 25  # beside the multiples of ten
+_BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+_USUAL_MARGINS = (0, 1, 2, 3, 5, 10, 20)
+_DIGITS = range(3, 18)  # significant ones, to which a value near a turning point is rounded
+# The lowest value that `read_goal` takes, and the lowest above it that it does not.
+_RANGES = {
+    "budget": (0.0, math.inf),
+    "worth": (0.0, math.inf),
+    "target": (math.nextafter(1, 2), math.nextafter(100, 101)),
+    "margin": (0.0, 100.0),
+}
+Json = dict[str, Any]
+
+
+class Scales:
+    """Works out the scales of one comparison under one cost rule."""
+
+    def __init__(self, evidence: Evidence, rule: str, races: Sequence[FinishedRace]) -> None:
+        self._evidence = evidence
+        self._goal = Goal(rule)
+        self._races = races
+        self._race = next((race for race in races if race.finalists is evidence), None)
+
+    def by_goal(self) -> dict[str, Json]:
+        """The scales of the goals that have no baseline. That of accuracy has one verdict."""
+        accuracy: Json = {"edges": [], "verdicts": [self._recommendation(self._goal) | {"value": 0, "step": 0}]}
+        if self._race and self._race.goal == self._goal:
+            accuracy["raced"] = _as_json(self._race.verdict()) | {"value": 0}
+        scales: dict[str, Json] = {"accuracy": accuracy}
+        for kind, usual_values in self._usual_values().items():
+            edges = turning_points(self._evidence, self._goal.rule, kind)
+            scales[kind] = self._scale(self._goal, kind, edges, usual_values, self._recommendation)
+        return scales
+
+    def by_baseline(self) -> dict[str, dict[str, Json]]:
+        """For each baseline, the scale of the margin: among `cells`, and for some among `cascades` too."""
+        evidence = self._evidence
+        by_accuracy = np.argsort(-evidence.accuracy, kind="stable")[:MAX_BASELINES]
+        baselines = [BEST, *(evidence.cell_names[index] for index in by_accuracy)]
+        has_answers = any(cell.ballots for cell in evidence.outcomes or ())
+        scales = {}
+        for place, baseline in enumerate(baselines):
+            goal = replace(self._goal, as_good_as=baseline)
+            scales[baseline] = {"cells": self._margins(goal)}
+            if has_answers and place <= MAX_BASELINES_WITH_CASCADES:
+                scales[baseline]["cascades"] = self._margins(replace(goal, cascades=True))
+        return scales
+
+    def _usual_values(self) -> dict[str, Iterable[float]]:
+        evidence = self._evidence
+        costs = evidence.costs(self._goal.rule)
+        positive = costs[costs > 0] if costs.any() else np.ones(1)
+        lowest_target = math.floor(evidence.accuracy.min()) - 3
+        highest_target = math.ceil(evidence.accuracy.max()) + 3
+        step = next(step for step in (1, 2, 5) if (highest_target - lowest_target) / step <= _MAX_TARGETS)
+        return {
+            "budget": round_numbers(positive.min() / 1.35, positive.max() * 1.35, _BUDGET_STEPS),
+            "target": [*range(lowest_target - lowest_target % step, highest_target + 1, step), *range(10, 101, 10)],
+            "worth": usual_worths(evidence, self._goal.rule),
+        }
+
+    def _margins(self, goal: Goal) -> Json:
+        searched = search_for(self._evidence, goal)
+        margins = {candidate.name: smallest_margin(candidate) for candidate in searched.candidates}
+        # The candidates come cheapest first, so one is ever picked only if it needs less than all before it.
+        edges = sorted(set(np.minimum.accumulate(list(margins.values())).tolist()))
+        scale = self._scale(goal, "margin", edges, _USUAL_MARGINS, lambda goal: self._replacement(goal, searched))
+        needed = [min(margins[name], 100) if name in margins else None for name in self._evidence.cell_names]
+        return scale | {"baseline": searched.baseline, "margins": needed}
+
+    def _scale(
+        self, goal: Goal, kind: str, edges: list[float], usual_values: Iterable[float], verdict: Callable[[Goal], Json]
+    ) -> Json:
+        """The scale of the goal's field `kind`. Under `raced` it has the race's verdict, for that very value."""
+
+        def goal_at(value: Any) -> Goal:
+            return replace(goal, **{kind: value})
+
+        lowest, limit = _RANGES[kind]
+        edges = [edge for edge in edges if lowest < edge < limit]
+        values = {value for value in usual_values if lowest <= value < limit}
+        values.update(_beside_the_edges([lowest, *edges, limit]))
+        verdicts = [
+            verdict(goal_at(value)) | {"value": value, "step": bisect_right(edges, value)} for value in sorted(values)
+        ]
+        scale: Json = {"edges": edges, "verdicts": verdicts}
+        if self._race:
+            raced_value = getattr(self._race.goal, kind)
+            if raced_value is not None and self._race.was_run_for(goal_at(raced_value)):
+                scale["raced"] = _as_json(self._race.verdict()) | {"value": raced_value}
+        return scale
+
+    def _recommendation(self, goal: Goal) -> Json:
+        evidence = self._evidence
+        choice = choose(evidence, goal)
+        verdict = recommend_for(evidence, goal, choice)
+        hedged = after_races(verdict, evidence, goal, self._races)
+        if hedged is not verdict or np.isnan(evidence.draws[0]).any():
+            return _as_json(hedged)
+        shares = choice.shares[:NONE].round(4).tolist()
+        return _as_json(verdict) | {"shares": shares, "percents": list(map(percent, shares))}
+
+    def _replacement(self, goal: Goal, searched: Search) -> Json:
+        verdict = replacement_for(self._evidence, goal, searched)
+        return _as_json(after_races(verdict, self._evidence, goal, self._races))
+
+
+def _as_json(verdict: Recommendation) -> Json:
+    names = ("strategy", "decided", "headline", "reasons", "listings", "remaining")
+    fields = {name: getattr(verdict, name) for name in names}
+    if isinstance(verdict, Replacement) and verdict.decided:
+        figures = verdict.figures
+        fields["saved"] = figures.baseline_cost - figures.cost
+        if verdict.cascade:
+            fields["cascade"] = {"cost": figures.cost, "accuracy": figures.accuracy}
+    return fields
+
+
+def _beside_the_edges(bounds: Sequence[float]) -> Iterable[float]:
+    """Yield short numbers at both ends of each step and in its middle. `bounds` has the range's two ends too."""
+    for low, high in pairwise(bounds):
+        is_first = low == bounds[0]
+        is_last = high == bounds[-1]
+        if not is_first:
+            yield _short_number(low, low, high, ROUND_CEILING)
+        if not is_last:
+            yield _short_number(math.nextafter(high, low), low, high, ROUND_FLOOR)
+        if not (is_first or is_last):
+            yield _short_number((low + high) / 2, low, high, ROUND_FLOOR)
+
+
+def _short_number(value: float, low: float, high: float, rounding: str) -> float:
+    """The value, rounded to as few digits as keep it from `low` to below `high`."""
+    rounded = (float(Context(digits, rounding).create_decimal(repr(value))) for digits in _DIGITS)
+    return next((number for number in rounded if low <= number < high), low)
