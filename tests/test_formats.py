@@ -28,7 +28,8 @@ def test_the_current_version_has_a_fixture():
 @pytest.mark.parametrize("version", sorted(FIXTURES.glob("v*")), ids=lambda folder: folder.name)
 def test_a_stored_study_is_served_and_summarised(version, tmp_path):
     shutil.copytree(version / "kept", tmp_path / "store")
-    pipeline, backend = Pipeline(tmp_path, EPOCHS, **STUDY), Scripted()
+    pipeline = Pipeline(tmp_path, EPOCHS, **STUDY)
+    backend = Scripted()
     assert Grid(pipeline.study).epochs == EPOCHS
     pipeline.generate(backend)
     assert backend.requests == []
@@ -42,7 +43,8 @@ def test_a_stored_study_is_served_and_summarised(version, tmp_path):
 
 @pytest.mark.parametrize("version", sorted(FIXTURES.glob("v*")), ids=lambda folder: folder.name)
 def test_stored_cells_can_be_recommended_from(version, tmp_path, cli):
-    paths, cell = Paths(tmp_path), "m/arithmetic/cot_sc2"
+    paths = Paths(tmp_path)
+    cell = "m/arithmetic/cot_sc2"
     for source, file in (("cell", paths.cell(cell)), ("filtered", paths.filtered(cell))):
         file.parent.mkdir(parents=True)
         shutil.copy(version / f"{source}.parquet", file)
@@ -74,7 +76,8 @@ def assert_kept(before, after):
 def test_a_study_of_3f82537_opens_and_reruns_to_equal_numbers_with_no_call(checkout):
     unpack("study.tar.xz", checkout)
     results = checkout.folder / "results" / "small"
-    before, stored = tables_in(results, CORRECTED), checkout.store_files()
+    before = tables_in(results, CORRECTED)
+    stored = checkout.store_files()
     assert "served on sums" in checkout.run("bigotok", "recommend", results)
     assert "failed" not in checkout.run("bigotok", "status", "study.yaml")
     output = checkout.snakemake()
@@ -86,7 +89,8 @@ def test_a_study_of_3f82537_opens_and_reruns_to_equal_numbers_with_no_call(check
 def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no_call(checkout):
     unpack("study-18c86c5.tar.xz", checkout)
     results = checkout.folder / "results" / "small"
-    before, stored = tables_in(results), set(checkout.stored("id"))
+    before = tables_in(results)
+    stored = set(checkout.stored("id"))
     verdicts = checkout.run("bigotok", "recommend", "study.yaml")
     assert "served on judged" in verdicts and "out of date" not in verdicts
     assert "Loading" not in checkout.snakemake()
@@ -99,7 +103,8 @@ def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no
 def test_a_race_of_18c86c5_reruns_to_the_same_verdict_with_no_call(checkout):
     unpack("study-18c86c5.tar.xz", checkout)
     results = checkout.folder / "results" / "raced" / "race"
-    before, stored = tables_in(results), set(checkout.stored("id"))
+    before = tables_in(results)
+    stored = set(checkout.stored("id"))
     race = json.loads((results / "manifest.json").read_text())["race"]
     verdicts = checkout.run("bigotok", "recommend", results)
     assert "zeroshot_cot" in verdicts and "out of date" not in verdicts

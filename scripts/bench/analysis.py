@@ -62,16 +62,20 @@ def _write_study(folder: Path, scale: float) -> Study:
 
 
 def _fill(study: Study, model: str) -> int:
-    decoding, grid, rng = study.models[model].decoding(), Grid(study), random.Random(0)
+    decoding = study.models[model].decoding()
+    grid = Grid(study)
+    rng = random.Random(0)
     identity = resolve(decoding).identity(decoding)
     datasets = {name: b.load(study.seed, grid.exemplars(name)) for name, b in study.benchmarks.items()}
     cells = [cell for cell in grid.cells.values() if cell.model == model]
-    location, stored = StoreLocation(study.store, identity), 0
+    location = StoreLocation(study.store, identity)
+    stored = 0
     wanted = _distinct_requests(make_rollouts(cells, datasets, identity), location)
     while batch := list(islice(wanted, _FILE_ROWS)):
         with Writer(location) as writer:
             for rollout, request in batch:
-                chars, text = len(request.messages[-1]["content"]), _reply(rollout, rng)
+                chars = len(request.messages[-1]["content"])
+                text = _reply(rollout, rng)
                 writer.add(request, Completion(uuid.uuid4().hex, text, "eos", chars // 4, len(text) // 4, chars))
         stored += len(batch)
     return stored

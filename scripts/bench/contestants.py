@@ -26,7 +26,7 @@ from bigotok.study.reader import read_study
 _STOPS = list(PROTOCOLS["standard"].stops("gsm8k", "").strings)
 
 
-class Result(NamedTuple):
+class Timing(NamedTuple):
     name: str
     seconds: float
     generating: float  # seconds; the rest is start-up and scoring
@@ -35,11 +35,13 @@ class Result(NamedTuple):
     peak_gb: float
 
 
-class Workload:
+class Contest:
     """Strategies on GSM8K under the standard protocol, in a scratch folder."""
 
     def __init__(self, folder: Path, model: Model, gsm8k: dict[str, Any], strategies: Sequence[str]) -> None:
-        self._folder, self.model, self.pin = folder, model, resolve(model)
+        self._folder = folder
+        self.model = model
+        self.pin = resolve(model)
         self._weights = model_folder(model, self.pin, weights=True)
         self._chat = Chat(self._weights, model)
         study = {"models": {"m": model.model_dump(exclude_defaults=True)}, "benchmarks": {"gsm8k": gsm8k}}
@@ -57,14 +59,14 @@ class Workload:
         """Those that bigotok generated."""
         return pd.read_parquet(self._folder / "results/s/calls/m/gsm8k").drop_duplicates("key")
 
-    def bigotok(self) -> Result:
+    def bigotok(self) -> Timing:
         """From an empty store to the report."""
         run = measure([*BIGOTOK, "run", "s.yaml"], self._folder)
         (file,) = self._folder.glob("results/s/jobs/m/*/receipt.0.json")
         (receipt,) = stamped.read(file, Receipts).engines
-        return Result("bigotok", run.seconds, receipt.generate_seconds, receipt.calls, receipt.tokens_out, run.peak_gb)
+        return Timing("bigotok", run.seconds, receipt.generate_seconds, receipt.calls, receipt.tokens_out, run.peak_gb)
 
-    def lm_eval(self, executable: Path, batch_size: str, *, combined: bool) -> Result:
+    def lm_eval(self, executable: Path, batch_size: str, *, combined: bool) -> Timing:
         """One call for all strategies, or one for each."""
         names = [variant.name for variant in self._variants]
         label = f"lm-eval, {'one call' if combined else 'a call a cell'}, batch {batch_size}"
@@ -79,10 +81,11 @@ class Workload:
         lines = [line for file in output.glob("*/samples_*.jsonl") for line in file.read_text().split("\n") if line]
         replies = [reply for line in lines for reply in json.loads(line)["resps"][0]]
         tokens = sum(map(len, self._chat.tokenizer(replies, add_special_tokens=False)["input_ids"]))
-        seconds, starting = sum(run.seconds for run in runs), sum(run.until_marker or 0 for run in runs)
-        return Result(label, seconds, seconds - starting, len(replies), tokens, max(run.peak_gb for run in runs))
+        seconds = sum(run.seconds for run in runs)
+        starting = sum(run.until_marker or 0 for run in runs)
+        return Timing(label, seconds, seconds - starting, len(replies), tokens, max(run.peak_gb for run in runs))
 
-    def bare_vllm(self, python: Path) -> Result:
+    def bare_vllm(self, python: Path) -> Timing:
         """The requests that bigotok generated, already tokenized, in one call of `LLM.generate`."""
         requests = [
             {
@@ -103,7 +106,7 @@ class Workload:
             script = Path(__file__).with_name("bare_vllm.py")
             run = measure([python, script, "bare.json", "bare-result.json"], self._folder)
         seconds, tokens = json.loads((self._folder / "bare-result.json").read_text())
-        return Result("bare vLLM", run.seconds, seconds, len(requests), tokens, run.peak_gb)
+        return Timing("bare vLLM", run.seconds, seconds, len(requests), tokens, run.peak_gb)
 
     @contextmanager
     def _environment(self) -> Iterator[None]:

@@ -21,7 +21,10 @@ class Measured(NamedTuple):
 
 
 def measure(command: Sequence[object], folder: Path, marker: str | None = None) -> Measured:
-    log, peak, until_marker, started = folder / "output.log", 0, None, time.monotonic()
+    log = folder / "output.log"
+    peak = 0
+    until_marker = None
+    started = time.monotonic()
     with log.open("w") as output:
         process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.STDOUT)
         while process.returncode is None:

@@ -43,7 +43,8 @@ def architecture(gsm8k: Path | None = None, items: int = 4) -> None:
     """SmolLM2-135M's weights as they are, and declared as Granite with the multiplier that computes the same."""
     weights = model_folder(SMOL, resolve(SMOL), weights=True)
     granite = {"model_type": "granite", "architectures": ["GraniteForCausalLM"], "attention_multiplier": 0.125}
-    benchmarks, seconds = {"gsm8k": {"limit": items, "path": gsm8k and str(gsm8k.resolve())}}, []
+    benchmarks = {"gsm8k": {"limit": items, "path": gsm8k and str(gsm8k.resolve())}}
+    seconds = []
     for name, changes in (("Llama", {}), ("Granite", granite)):
         with tempfile.TemporaryDirectory() as scratch:
             (copy := Path(scratch) / "model").mkdir()
@@ -82,7 +83,8 @@ def _time_small_study(title: str) -> float:
 
 
 class _Instant(BaseHTTPRequestHandler):
-    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
         size = len(self.rfile.read(int(self.headers["content-length"])))
@@ -124,17 +126,21 @@ def _time_overhead(url: str) -> list[float]:
 
 
 class _InstantEngine:
-    name, window = "instant", 4096
+    name = "instant"
+    window = 4096
 
     def __init__(self, output: list[int]) -> None:
-        self._output, self._held = output, list[Sequence]()
+        self._output = output
+        self._held = list[Sequence]()
 
     def add(self, sequence: Sequence) -> None:
-        sequence.output, sequence.finish_reason = self._output[:], "eos"
+        sequence.output = self._output[:]
+        sequence.finish_reason = "eos"
         self._held.append(sequence)
 
     def step(self) -> list[Sequence]:
-        finished, self._held = self._held[:64], self._held[64:]
+        finished = self._held[:64]
+        self._held = self._held[64:]
         return finished
 
 

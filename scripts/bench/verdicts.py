@@ -8,7 +8,8 @@ from bench.simulated import KINDS, as_items, near_the_margin, raced, random_stud
 from bigotok import recommend
 from bigotok.analysis.summary_files import PUBLISHED
 
-STUDIES, SEEDS = 400, 40
+STUDIES = 400
+SEEDS = 40
 _GOALS: list[dict[str, float]] = [
     {"worth": 50},
     {"worth": 200},
@@ -21,7 +22,8 @@ _GOALS: list[dict[str, float]] = [
 
 
 def wrong_verdicts(items: int, kind: str) -> str:
-    rng, wrong = np.random.default_rng(items), []
+    rng = np.random.default_rng(items)
+    wrong = []
     for _ in range(STUDIES):
         accuracies, costs, goal = random_study(rng, kind)
         (verdict,) = recommend(as_items(*simulate(rng, accuracies, costs, items)), **goal)  # type: ignore[arg-type]
@@ -38,10 +40,13 @@ def named(accuracies: list[float], items: int, strategy: str) -> float:
 
 def races(cells: pd.DataFrame, goal: dict[str, float]) -> tuple[str, str]:
     """The median saving over seeds and these cells of Table 6, and how often the race picks as the whole grid does."""
-    rng, savings, agreed = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    savings = []
+    agreed = []
     for _, own in list(cells.groupby(["model", "benchmark"])) * SEEDS:
         correct, costs = simulate(rng, own.accuracy, own.tokens_total, own.n_items.iloc[0])
-        race, names = raced(correct, costs, **goal), list(own.strategy)
+        race = raced(correct, costs, **goal)
+        names = list(own.strategy)
         spent = np.array([costs[n, : race.standings[str(n)].items].sum() for n in range(len(own))])
         five, ten = names.index("cot_sc5"), names.index("cot_sc10")  # whose first five chains are SC5's
         spent[five] = costs[five, race.standings[str(ten)].items : race.standings[str(five)].items].sum()

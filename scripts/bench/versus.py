@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from tabulate import tabulate
 
-from bench.contestants import Result, Workload
+from bench.contestants import Contest, Timing
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.backends.model import Model
 from bigotok.cluster.size import model_size
@@ -37,7 +37,7 @@ def cpu(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_sizes: s
     """LM_EVAL is lm-eval's executable. It runs once for each of BATCH_SIZES, and the best counts."""
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers", max_tokens=256)
     with tempfile.TemporaryDirectory() as folder:
-        workload = Workload(Path(folder), model, _gsm8k(gsm8k, items), _SIX[3:])
+        workload = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX[3:])
         ours = workload.bigotok()
         theirs = [workload.lm_eval(lm_eval.absolute(), size, combined=True) for size in batch_sizes.split(",")]
         print_results(ours, theirs)
@@ -50,8 +50,9 @@ def vllm_cpu(vllm_python: Path, gsm8k: Path | None = None, items: int = 2) -> No
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="vllm", device="cpu", max_tokens=64)
     with tempfile.TemporaryDirectory() as folder:
-        workload = Workload(Path(folder), model, _gsm8k(gsm8k, items), _SIX)
-        ours, bare = workload.bigotok(), workload.bare_vllm(vllm_python.absolute())
+        workload = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX)
+        ours = workload.bigotok()
+        bare = workload.bare_vllm(vllm_python.absolute())
     print_results(ours, [bare])
     print(f"It generates at {_rate(ours) / _rate(bare):.0%} of bare vLLM's output tokens a second.")
 
@@ -69,7 +70,7 @@ def gpu(
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     entry = Model(id=model, backend="vllm", gpus=1, max_tokens=4096, engine_args=json.loads(engine_args))
     with tempfile.TemporaryDirectory() as folder:
-        workload = Workload(Path(folder), entry, _gsm8k(gsm8k, items), _SIX)
+        workload = Contest(Path(folder), entry, _gsm8k(gsm8k, items), _SIX)
         ours = workload.bigotok()
         bare = workload.bare_vllm(vllm_python.absolute())
         theirs = [workload.lm_eval(lm_eval.absolute(), "auto", combined=combined) for combined in (True, False)]
@@ -80,7 +81,7 @@ def gpu(
     print(f"Projection, with speed in inverse proportion to parameters: {hours:.1f} GPU hours for the paper's study.")
 
 
-def print_results(ours: Result, others: list[Result]) -> None:
+def print_results(ours: Timing, others: list[Timing]) -> None:
     headings = ["", "Seconds", "Start-up, scoring", "Generation", "Completions", "Output tokens", "Tokens/s", "Peak GB"]
     rows = [
         (r.name, r.seconds, r.seconds - r.generating, r.generating, r.completions, r.tokens, _rate(r), r.peak_gb)
@@ -104,17 +105,17 @@ def _gsm8k(path: Path | None, items: int | None) -> dict[str, object]:
     return {"limit": items, "path": path and str(path.resolve())}
 
 
-def _rate(result: Result) -> float:
+def _rate(result: Timing) -> float:
     return result.tokens / result.generating
 
 
-def _parameters(workload: Workload) -> float:
+def _parameters(workload: Contest) -> float:
     size = model_size(workload.model, workload.pin)
     assert size is not None
     return size.parameters
 
 
-def _print_floor(workload: Workload, ours: Result, python: Path) -> None:
+def _print_floor(workload: Contest, ours: Timing, python: Path) -> None:
     """The arithmetic of the weights alone, at the speed of one large matrix product."""
     calls = workload.calls
     computed = int((calls.tokens_in - calls.tokens_cached + calls.tokens_out).sum())

@@ -12,7 +12,8 @@ from bigotok.analysis.token_cost import average_tc, marginal_tc
 from bigotok.scoring import outliers
 from bigotok.study.protocols import PROTOCOLS
 
-STANDARD, PAPER = PROTOCOLS["standard"].method, PROTOCOLS["paper"].method
+STANDARD = PROTOCOLS["standard"].method
+PAPER = PROTOCOLS["paper"].method
 
 
 def summary_of(*arguments):
@@ -125,7 +126,8 @@ def test_one_flat_cell_leaves_only_the_ratio_of_means():
 
 
 def test_marginal_token_cost_from_items():
-    correct_a, correct_b = np.arange(400) < 200, np.arange(400) < 240
+    correct_a = np.arange(400) < 200
+    correct_b = np.arange(400) < 240
     result = marginal_token_cost(np.full(400, 100), correct_a, np.arange(400) + 200.5, correct_b)
     low, high = result.interval
     assert (result.estimate, result.bounded) == (pytest.approx(30), True)

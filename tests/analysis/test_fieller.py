@@ -17,7 +17,8 @@ def sample(rng, n, gain, correlation=0.6):
     """Log-normal tokens. Hard items are longer and more often wrong, under both strategies."""
     hardness, *noise = rng.standard_normal((5, n))
     latent = [correlation**0.5 * hardness + (1 - correlation) ** 0.5 * each for each in noise]
-    right_a, right_b = latent[0] < special.ndtri(0.6), latent[1] < special.ndtri(0.6 + gain / 100)
+    right_a = latent[0] < special.ndtri(0.6)
+    right_b = latent[1] < special.ndtri(0.6 + gain / 100)
     return 200 * np.exp(0.8 * latent[2] - 0.32), right_a, 900 * np.exp(0.8 * latent[3] - 0.32), right_b
 
 
@@ -42,7 +43,8 @@ def test_when_no_item_changes_a_small_gain_is_not_ruled_out():
 
 
 def test_stratifying_takes_out_what_differs_between_subtasks():
-    subtasks, rng = np.repeat(["easy", "hard"], 200), np.random.default_rng(0)
+    subtasks = np.repeat(["easy", "hard"], 200)
+    rng = np.random.default_rng(0)
     arguments = (np.zeros(400), np.zeros(400), np.full(400, 100), rng.random(400) < np.repeat([0.9, 0.1], 200))
     plain, stratified = (np.ptp(marginal_token_cost(*arguments, subtasks=s).interval) for s in (None, subtasks))
     assert stratified / plain == pytest.approx(0.6, abs=0.07)
@@ -55,7 +57,8 @@ def test_subtasks_with_one_item_are_pooled(subtasks, strata):
 
 
 def test_the_bootstrap_has_the_covariance_of_the_formula_even_in_small_strata():
-    values, strata = np.random.default_rng(0).exponential(size=(2, 60)).cumsum(0), np.arange(60) // 3
+    values = np.random.default_rng(0).exponential(size=(2, 60)).cumsum(0)
+    strata = np.arange(60) // 3
     assert np.cov(bayesian_bootstrap(values, strata).T) == pytest.approx(
         covariance_of_means(values, strata)[0], rel=0.1
     )
@@ -71,7 +74,8 @@ def test_codex_on_bbh_pays_27_tokens_a_point_for_cot_and_a_paired_bootstrap_agre
             answers = [answer.rpartition("So the answer is ")[2].removesuffix(".") for answer in answers]
         columns.append(np.array([len(row["prompt"] + row["response"]) / 4 for row in rows]))
         columns.append(np.array([answer == row["gold"] for answer, row in zip(answers, rows, strict=True)], float))
-    result, picks = marginal_token_cost(*columns), np.random.default_rng(0).integers(6511, size=(2000, 6511))
+    result = marginal_token_cost(*columns)
+    picks = np.random.default_rng(0).integers(6511, size=(2000, 6511))
     ratios = (columns[2] - columns[0])[picks].mean(1) / (100 * (columns[3] - columns[1]))[picks].mean(1)
     assert round(result.estimate, 1) == 27.3
     assert result.interval == pytest.approx(np.quantile(ratios, [0.025, 0.975]), abs=0.15)

@@ -21,7 +21,8 @@ from support.scripted import write_study
 
 def test_an_interpreter_without_vllm_is_named_before_any_weights_are_fetched(checkout):
     venv.create(checkout.folder / "bare")
-    python, cache = checkout.folder / "bare" / "bin" / "python", checkout.folder / "hub"
+    python = checkout.folder / "bare" / "bin" / "python"
+    cache = checkout.folder / "hub"
     checkout.environment |= {"BIGOTOK_VLLM_PYTHON": str(python), "HF_HUB_CACHE": str(cache)}
     checkout.study(models={"m": {"id": SMOL, "backend": "vllm", "max_tokens": 8}})
     # A site's profile may turn modules on; the interpreter is still ours.
@@ -70,7 +71,8 @@ def test_a_job_on_an_old_driver_stops_before_it_loads(monkeypatch, tmp_path):
 
 
 def test_a_build_of_vllm_for_the_other_device_is_refused():
-    on_gpu, on_cpu = Model(id="m", backend="vllm"), Model(id="m", backend="vllm", device="cpu")
+    on_gpu = Model(id="m", backend="vllm")
+    on_cpu = Model(id="m", backend="vllm", device="cpu")
     assert "has vLLM's CPU build" in probe(cpu_build=True).engine_problem(on_gpu)
     assert "has a GPU build" in probe(cpu_build=False).engine_problem(on_cpu)
     assert probe(cpu_build=True).engine_problem(on_cpu) is probe(cpu_build=False).engine_problem(on_gpu) is None

@@ -30,7 +30,8 @@ def test_a_loop_whose_round_repeats_a_part_of_itself():
 
 @pytest.mark.parametrize(("protocol", "reason"), [("standard", "loop"), ("paper", "length")])
 def test_token_by_token_it_stops_at_the_same_place_and_only_under_standard(tiny_model, protocol, reason):
-    rng, chat = random.Random(0), Chat(tiny_model, Model(id="m"))
+    rng = random.Random(0)
+    chat = Chat(tiny_model, Model(id="m"))
     ids = rng.choices(range(70, 90), k=30) + rng.choices(range(70, 90), k=21) * 20
     chain = Sequence(Request({}, (), 300, PROTOCOLS[protocol].stops("bbh", "vanilla_io")), Prompt((), 0, False))
     while not (chain.output and chat.finish_reason(chain)):

@@ -90,11 +90,13 @@ def test_think_is_swept_like_any_setting_and_an_unclosed_trace_is_charged_with_n
 
 
 def test_a_jobs_time_and_a_plan_grow_with_the_thinking_budget(tmp_path):
-    minutes, tokens = [], []
+    minutes = []
+    tokens = []
     for think in ("off", 500, 30000):
         models = {"m": {"id": "org/model-8B", "max_tokens": 32768}}
         pipeline = Pipeline(tmp_path, models=models, strategies=[{"zeroshot_cot": {"think": think}}])
-        study, job = pipeline.study, pipeline.job
+        study = pipeline.study
+        job = pipeline.job
         minutes.append(rough_workload(study.models["m"], job.cells, study.benchmarks, Placement()).minutes())
         tokens.append(Estimator(Reader(job.location()), None).cell(job.rollouts()).tokens_out / 3)
     assert tokens == [250, 750, 4250]

@@ -26,7 +26,8 @@ def test_whereabouts_golds_follow_from_the_questions():
 @pytest.mark.parametrize("task", TASKS)
 def test_any_number_of_exemplars_whose_chains_reach_their_answers(task):
     dataset = BENCHMARKS[task]().load(seed=1, exemplars=300)
-    layouts, item = dataset.layouts[task], dataset.items[0]
+    layouts = dataset.layouts[task]
+    item = dataset.items[0]
     assert len({exemplar.question for exemplar in layouts["chains"].exemplars}) > 300
     for bare, chain in zip(layouts["direct"].exemplars, layouts["chains"].exemplars, strict=True):
         answers = {extract_answer(exemplar.target, item.kind, item.choices) for exemplar in (bare, chain)}

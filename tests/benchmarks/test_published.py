@@ -101,14 +101,16 @@ def rows_as_on_the_hub(name):
 @pytest.mark.parametrize("name", ["gsm8k", "bbh", "mmlu"])
 def test_datasets_and_the_exemplar_wheel_give_what_the_original_files_give(name, tmp_path, monkeypatch):
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
-    repository, configs = tmp_path / "copy", {}
+    repository = tmp_path / "copy"
+    configs = {}
     repository.mkdir()
     for config, split, rows in rows_as_on_the_hub(name):
         pq.write_table(pa.Table.from_pylist(rows), repository / f"{config}-{split}.parquet")
         configs.setdefault(config, []).append({"split": split, "path": f"{config}-{split}.parquet"})
     gpu = {"configs": [{"config_name": config, "data_files": files} for config, files in configs.items()]}
     (repository / "README.md").write_text(f"---\n{yaml.safe_dump(gpu)}---\n")
-    from_hub, local = BENCHMARKS[name](hub=str(repository)).load(1, 8), load(name)
+    from_hub = BENCHMARKS[name](hub=str(repository)).load(1, 8)
+    local = load(name)
     assert (from_hub.items, from_hub.layouts) == (local.items, local.layouts)
 
 

@@ -32,7 +32,8 @@ def test_growth_in_k_is_tested_where_k_was_swept_and_only_there(formula, verdict
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_in_simulated_studies_right_formulas_pass_and_those_a_degree_off_fail(name):
-    rng, (right, *wrong) = np.random.default_rng(0), SHAPES[name].formulas
+    rng = np.random.default_rng(0)
+    (right, *wrong) = SHAPES[name].formulas
     verdicts = [
         [verdict_of(study, each) for each in (right, *wrong)]
         for study in (simulated_sweep(rng, name) for _ in range(10))

@@ -28,7 +28,8 @@ def blocks(page, language):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    folder, pip = tmp_path_factory.mktemp("installed"), [sys.executable, "-m", "pip", "--quiet"]
+    folder = tmp_path_factory.mktemp("installed")
+    pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
     subprocess.run([*pip, "install", "--no-deps", "--target", folder / "site", *folder.glob("*.whl")], check=True)
     (folder / "site" / "sitecustomize.py").write_text(NO_TORCH)

@@ -4,7 +4,7 @@ import pytest
 
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
-from bigotok.cli.plan_table import format_plan
+from bigotok.cli.plan import format_plan
 from bigotok.generation.estimate.models import estimate_models
 from support.scripted import Pipeline, Scripted, completion
 
@@ -28,7 +28,8 @@ def study(tmp_path, tiny, monkeypatch):
 
 
 def test_input_is_counted_shared_chains_once_and_output_is_marked_as_a_guess(study, tmp_path):
-    pipeline, backend = study(6, ["vanilla_io", "cot_sc2", "cot_sc3"]), Scripted()
+    pipeline = study(6, ["vanilla_io", "cot_sc2", "cot_sc3"])
+    backend = Scripted()
     text = format_plan(list(estimate_models(pipeline.study)))
     assert not (tmp_path / "store").exists() and not (tmp_path / "results").exists()
     pipeline.generate(backend)

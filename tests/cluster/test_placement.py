@@ -120,7 +120,9 @@ def test_work_that_the_store_serves_whole_asks_for_no_gpu(scheduler):
 
 
 def test_requests_follow_the_work_and_grow_on_retry_up_to_the_sites_limit():
-    small, first, second = asked("slurm", calls=10), asked("slurm"), asked("slurm", attempt=2)
+    small = asked("slurm", calls=10)
+    first = asked("slurm")
+    second = asked("slurm", attempt=2)
     assert small["runtime"] < first["runtime"] == second["runtime"] / 2
     assert first["mem_mb"] < second["mem_mb"]
     assert asked("slurm", attempt=9) == asked("slurm", attempt=3)

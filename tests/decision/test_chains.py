@@ -62,7 +62,9 @@ def test_adaptive_strategies_reuse_the_pool_and_pay_only_for_what_they_draw(tmp_
         return Scripted(lambda request: chains[request.sample])
 
     one = {"benchmarks": {"arithmetic": {"limit": 1}}}
-    pipeline, alone, after = Pipeline(tmp_path, strategies=[strategy], **one), script(), script()
+    pipeline = Pipeline(tmp_path, strategies=[strategy], **one)
+    alone = script()
+    after = script()
     pipeline.generate(alone)
     (row,) = pipeline.scored(strategy)
     assert (len(alone.requests), row["calls"], row["tokens_total"], row["answer"]) == (drawn, drawn, 12 * drawn, answer)
@@ -80,7 +82,8 @@ def run(tmp_path_factory):
         benchmarks={"arithmetic": {"limit": 200}},
         strategies=["fewshot_cot", "cot_sc3", "cot_sc10", "adaptive_sc10"],
     )
-    gold, rng = gold_of(pipeline), random.Random(0)
+    gold = gold_of(pipeline)
+    rng = random.Random(0)
     pipeline.generate(Scripted(lambda request: gold(request) if rng.random() < 0.6 else str(rng.randint(100, 102))))
     paths = write_results(pipeline, folder / "results")
     (comparison,) = make_comparisons(read_summary(paths), paths)

@@ -22,7 +22,8 @@ from support.needs import shared
 
 def evidence(n=1000, guessing=25.0, output=None, **strategies):
     """Each strategy is (tokens, the range of the items, in percent, that it gets right)."""
-    place, outcomes = 100 * np.arange(n) / n, []
+    place = 100 * np.arange(n) / n
+    outcomes = []
     for name, (tokens, start, end) in strategies.items():
         costs = pd.DataFrame({"total": [float(tokens)] * n}).assign(prompt_once=np.nan, money=np.nan)
         costs["output"] = output[name] if output else np.nan

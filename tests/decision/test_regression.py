@@ -5,7 +5,7 @@ from scipy import stats
 from bench.simulated import simulate
 from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.mean_bounds import lower_bound, upper_bound
-from bigotok.decision.regression import Limits, Reference, Run, overall, run_checks
+from bigotok.decision.regression import CheckedCell, Limits, Reference, overall, run_checks
 
 
 def run(correct, tokens=100.0, first=0, calls=None, refused=False):
@@ -14,7 +14,7 @@ def run(correct, tokens=100.0, first=0, calls=None, refused=False):
     items = np.arange(len(correct)) + first
     tokens = np.broadcast_to(tokens, len(items))
     outcomes = Outcomes(items, None, correct, {"total": tokens, "money": tokens * np.nan})
-    return Run(outcomes, np.isnan(correct) & refused, calls and [f"{calls}{item}" for item in items])
+    return CheckedCell(outcomes, np.isnan(correct) & refused, calls and [f"{calls}{item}" for item in items])
 
 
 def compare(now, before, margin=5):

@@ -31,7 +31,8 @@ def agrees_with_its_reasons(verdict):
 
 
 def test_confident_verdicts_are_seldom_wrong_and_every_verdict_agrees_with_its_reasons():
-    rng, wrong = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    wrong = []
     for kind in ["budget", "target", "worth", "any"] * 75:
         accuracies, costs, goal = random_study(rng, kind)
         (verdict,) = recommend(as_items(*simulate(rng, accuracies, costs, 30)), chance=25, **goal)
@@ -63,7 +64,8 @@ def test_a_doubt_about_the_budget_is_named_and_the_accurate_strategy_stays_the_b
 
 def test_the_advice_and_the_table_ask_for_the_same_items_and_a_pick_is_never_called_no_gain():
     for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None):
-        verdict, pairs = recommend_for(comparison.evidence, Goal("total")), pairwise_tests(comparison.evidence)
+        verdict = recommend_for(comparison.evidence, Goal("total"))
+        pairs = pairwise_tests(comparison.evidence)
         assert "no measurable gain" not in str(verdict)
         (row,) = pairs[
             pairs["from"].isin(verdict.remaining[:2]) & pairs["to"].isin(verdict.remaining[:2])

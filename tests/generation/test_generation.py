@@ -49,7 +49,8 @@ def test_a_failure_keeps_what_was_finished_and_the_rerun_does_the_rest(tmp_path,
             raise BigotokError("no room")
         return "draft"
 
-    pipeline, rest = Pipeline(tmp_path, strategies=["two_step"]), Scripted()
+    pipeline = Pipeline(tmp_path, strategies=["two_step"])
+    rest = Scripted()
     with pytest.raises(BigotokError, match=r"m/arithmetic/two_step, item arithmetic/0: no room"):
         pipeline.generate(Scripted(first_step_only))
     with pytest.raises(BigotokError, match="the store lacks"):
@@ -59,7 +60,8 @@ def test_a_failure_keeps_what_was_finished_and_the_rerun_does_the_rest(tmp_path,
 
 
 def test_cells_that_share_chains_generate_them_once_and_are_each_charged(tmp_path):
-    pipeline, backend = Pipeline(tmp_path, strategies=["cot_sc5", "cot_sc10"]), Scripted()
+    pipeline = Pipeline(tmp_path, strategies=["cot_sc5", "cot_sc10"])
+    backend = Scripted()
     pipeline.generate(backend)
     assert len(backend.requests) == 30
     for five, ten in zip(pipeline.scored("cot_sc5"), pipeline.scored("cot_sc10"), strict=True):
@@ -86,7 +88,8 @@ def test_cells_that_share_chains_generate_them_once_and_are_each_charged(tmp_pat
     ],
 )
 def test_a_change_generates_exactly_what_it_determines(tmp_path, change, calls):
-    study, backend = {"strategies": ["vanilla_io", "cot_sc10"]}, Scripted()
+    study = {"strategies": ["vanilla_io", "cot_sc10"]}
+    backend = Scripted()
     Pipeline(tmp_path, **study).generate(Scripted())
     Pipeline(tmp_path, **study | change).generate(backend)
     assert (len(backend.requests), backend.loads) == (calls, bool(calls))
@@ -108,7 +111,8 @@ def test_pitfall_15_no_seed_repeats_across_samples_items_runs_or_epochs(tmp_path
 
 
 def test_pitfall_17_rescoring_uses_the_stored_text(tmp_path):
-    pipeline, warm = Pipeline(tmp_path), Scripted(lambda request: "6.")
+    pipeline = Pipeline(tmp_path)
+    warm = Scripted(lambda request: "6.")
     pipeline.generate(Scripted(lambda request: "6"))
     pipeline.generate(warm)
     assert ({call["text"] for call in pipeline.calls("vanilla_io")}, warm.requests) == ({"6"}, [])
@@ -123,7 +127,9 @@ def test_pitfall_22_seven_items_in_two_shards_merge_to_seven_rows(tmp_path):
 
 def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path):
     pipeline = Pipeline(tmp_path, benchmarks={"arithmetic": {"limit": 6}})
-    location, rollouts, held = pipeline.job.location(), pipeline.job.rollouts(), []
+    location = pipeline.job.location()
+    rollouts = pipeline.job.rollouts()
+    held = []
 
     def reply(request):
         wait_for(lambda: len(location.files()) == len(backend.requests) - 1 and not writer._held, "a flush")
@@ -156,7 +162,8 @@ def test_keys_stay_as_released_and_a_field_left_at_none_is_not_hashed():
 @pytest.mark.parametrize("epoch", [0, 2])
 def test_the_quick_way_to_keys_and_seeds_agrees_with_the_plain_one(tmp_path, epoch):
     awkward = {"m": {"id": "org/model", "chat_template": '"messages":[] "sample":-1 é'}}
-    strategies, backend = ["vanilla_io", "cot_sc3"], Scripted()
+    strategies = ["vanilla_io", "cot_sc3"]
+    backend = Scripted()
     Pipeline(tmp_path, {"m/arithmetic/cot_sc_k4_t0.5": epoch}, models=awkward, strategies=strategies).generate(backend)
     assert [request.key for request in backend.requests] == [replace(request).key for request in backend.requests]
     last = backend.requests[-1]
@@ -195,7 +202,8 @@ def test_progress_shows_the_work_so_far_and_the_time_left_at_its_rate():
 def test_calls_that_are_looked_up_on_columns_are_those_of_a_replay(tmp_path, name):
     settings = {"p": 3} if "p" in STRATEGIES[name].settings else {}
     pipeline = Pipeline(tmp_path, strategies=[{name: settings}], repeats=2)
-    rollouts, location = pipeline.job.rollouts(), pipeline.job.location()
+    rollouts = pipeline.job.rollouts()
+    location = pipeline.job.location()
     assert call_table.looked_up(rollouts, Reader(location)) is None
     pipeline.generate(Scripted(lambda request: f"Ça fait {request.seed}. The answer is 4."))
     looked_up = call_table.looked_up(rollouts, Reader(location))

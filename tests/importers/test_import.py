@@ -48,14 +48,16 @@ def test_a_log_with_repeats_has_lm_evals_own_accuracy_and_is_charged_for_the_cha
 
 
 def test_a_tokenizer_can_count_the_logged_text(imported, tiny_model):
-    quarters, counted = imported(LM_EVAL)[0], imported(LM_EVAL, "--tokenizer", tiny_model)
+    quarters = imported(LM_EVAL)[0]
+    counted = imported(LM_EVAL, "--tokenizer", tiny_model)
     assert list(counted[0].tokens_in) == pytest.approx(list(4 * quarters.tokens_in))
     assert f"in the tokens of {tiny_model}" in counted[1]
 
 
 def test_the_tasks_of_a_group_are_subtasks_of_one_cell(imported, tmp_path):
     folder = shutil.copytree(LM_EVAL, tmp_path / "log")
-    plain, results = next(folder.glob("samples_plain_*")), next(folder.glob("results_*"))
+    plain = next(folder.glob("samples_plain_*"))
+    results = next(folder.glob("results_*"))
     next(folder.glob("samples_voted_*")).unlink()
     shutil.copy(plain, folder / plain.name.replace("plain", "other"))
     results.write_text(json.dumps(json.loads(results.read_text()) | {"group_subtasks": {"both": ["plain", "other"]}}))

@@ -7,7 +7,8 @@ from bigotok.race.boundaries import ERROR
 
 @pytest.mark.parametrize("kind", ["budget", "target", "worth", "any", "all level"])
 def test_the_strategy_that_is_best_on_all_items_is_seldom_dropped(kind):
-    rng, dropped = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    dropped = []
     for _ in range(150):
         accuracies, costs, goal = ([70] * 5, [100] * 5, {}) if kind == "all level" else random_study(rng, kind)
         correct, costs = simulate(rng, accuracies, costs, 500)

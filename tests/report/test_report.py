@@ -14,8 +14,8 @@ from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.report import figures
 from bigotok.report.formats import displayed, markdown
 from bigotok.report.latex import latex
-from bigotok.report.table import Table
-from bigotok.report.tables import Inputs, make_table
+from bigotok.report.parts import ReportTable
+from bigotok.report.tables import TableInputs, make_table
 
 
 def analyze(cli, folder, frame):
@@ -59,7 +59,7 @@ def test_analyze_removes_or_replaces_only_what_it_wrote(cli, tmp_path):
 
 
 def test_text_is_escaped_in_markdown_and_latex():
-    table = Table("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
+    table = ReportTable("t", "Table 1: x", "100%", pd.DataFrame({"model": ["a_b|c & \\d"], "stderr": [0.126]}))
     assert r"a\_b\textbar{}c \& \textbackslash{}d & 0.13 \\" in latex(table, *displayed(table.frame))
     assert r"a_b\|c \& \\d" in markdown(table, *displayed(table.frame))
 
@@ -73,7 +73,7 @@ def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
     assert list(compared.z) == pytest.approx([0.5**0.5] * 36)
     assert list(compared.tokens_change) == pytest.approx([10] * 36)
     assert against_published(Summary(ours.assign(unit="tokenizer tokens"))).tokens_change.isna().all()
-    inputs = Inputs(Summary(ours.assign(tokens_total=2 * ours.tokens_total)), read_prices(DEFAULT_PRICES))
+    inputs = TableInputs(Summary(ours.assign(tokens_total=2 * ours.tokens_total)), read_prices(DEFAULT_PRICES))
     for name in ("headline", "table11"):
         frame = make_table(name, inputs).frame.dropna(subset="ratio_of_means")
         assert list(frame.ratio_of_means) == pytest.approx(list(2 * frame.ratio_of_means_published))
@@ -108,7 +108,7 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
 
 def test_the_published_report_has_table_5_the_row_of_the_mvio_and_six_derivations():
     summary = Summary(read_tables(PUBLISHED))
-    inputs = Inputs(summary, read_prices(DEFAULT_PRICES))
+    inputs = TableInputs(summary, read_prices(DEFAULT_PRICES))
     excluded = make_table("table5", inputs).frame.set_index(["model", "benchmark", "strategy"]).marked
     assert (len(excluded), excluded["Llama 3.1 8B Instruct", "bbh", "vanilla_fewshot"]) == (54, 8.59)
     assert make_table("table3", inputs).frame.iloc[0].tolist()[:3] == ["MVIO", "O(1)", "1"]

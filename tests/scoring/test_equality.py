@@ -54,7 +54,8 @@ def test_two_different_numbers_are_never_equal(scorer, numbers, write_answer, wr
     gold = write_gold(numbers[1])
     reply = f"\\boxed{{{answer}}}" if boxed else f"The answer is {answer}."
     if scorer == "json":
-        reply, gold = f'{{"x": {numbers[0]:e}}}', f'{{"x": {numbers[1]:f}}}'
+        reply = f'{{"x": {numbers[0]:e}}}'
+        gold = f'{{"x": {numbers[1]:f}}}'
     assert score(reply, gold, scorer).value < 1
 
 

@@ -306,6 +306,7 @@ def test_any_text_gives_a_well_formed_answer_or_none(text):
 @pytest.mark.parametrize("kind", ["number", "choice", "yesno", "freeform"])
 def test_an_output_that_loops_to_a_large_cap_is_read_without_error(kind, loop):
     answers = {"number": "7", "choice": "B", "yesno": "no", "freeform": "ash"}
-    choices, looped = PLANETS if kind == "choice" else None, loop * (65_000 // len(loop))
+    choices = PLANETS if kind == "choice" else None
+    looped = loop * (65_000 // len(loop))
     assert extract_answer(looped, kind, choices) != answers[kind]
     assert extract_answer(f"{looped}\n\n\\boxed{{{answers[kind]}}}", kind, choices) == answers[kind]

@@ -150,7 +150,8 @@ def items(*golds, kind="freeform"):
 
 
 def test_the_self_check_warns_of_a_few_and_stops_at_more():
-    good, scorer = ['{"a": 1}'] * 20, load_scorer("json")
+    good = ['{"a": 1}'] * 20
+    scorer = load_scorer("json")
     (warning,) = self_check("b", items(*good, "Paris"), scorer)
     assert "1 of 21" in warning and "item 20, 'Paris'" in warning
     with pytest.raises(BigotokError, match=r"b: 4 of 24 .* Set `scorer: math`"):

@@ -9,7 +9,7 @@ from bigotok.big_o.validation import validate
 from bigotok.cluster.site import Site
 from bigotok.errors import BigotokError
 from bigotok.generation.workload import measure_workload
-from bigotok.report.tables import Inputs
+from bigotok.report.tables import TableInputs
 from bigotok.study.variant import join_name, split_name
 from support.needs import ROOT
 from support.results import write_results
@@ -62,7 +62,7 @@ def verdict(folder, strategies):
     pipeline = Pipeline(folder, strategies=strategies)
     pipeline.generate(Counting(lambda request: f"{request.sample} " + "word " * 40))
     summary = read_summary(paths := write_results(pipeline, folder / "results"))
-    return validate(summary.cells, Inputs(summary, None, paths=paths).verdicts).iloc[0]
+    return validate(summary.cells, TableInputs(summary, None, paths=paths).verdicts).iloc[0]
 
 
 def test_formulas_in_other_variables_than_k_and_p_are_validated(tmp_path):

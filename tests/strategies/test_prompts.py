@@ -17,12 +17,14 @@ SINGLE_CALL = ["vanilla_io", "vanilla_fewshot", "zeroshot_cot", "fewshot_cot"]
 
 def qwen(messages):
     default = "You are Qwen, created by Alibaba Cloud. You are a helpful assistant."
-    system, user = messages[0]["content"] if len(messages) > 1 else default, messages[-1]["content"]
+    system = messages[0]["content"] if len(messages) > 1 else default
+    user = messages[-1]["content"]
     return f"<|im_start|>system\n{system}<|im_end|>\n<|im_start|>user\n{user}<|im_end|>\n<|im_start|>assistant\n"
 
 
 def llama(messages):
-    system, user = messages[0]["content"].strip() if len(messages) > 1 else "", messages[-1]["content"].strip()
+    system = messages[0]["content"].strip() if len(messages) > 1 else ""
+    user = messages[-1]["content"].strip()
     header = "<|start_header_id|>{}<|end_header_id|>\n\n".format
     dates = "Cutting Knowledge Date: December 2023\nToday Date: 26 Jul 2024\n\n"
     turns = f"{header('system')}{dates}{system}<|eot_id|>{header('user')}{user}<|eot_id|>{header('assistant')}"

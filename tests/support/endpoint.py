@@ -30,9 +30,16 @@ class Server:
     """`answer` takes a request's body, and returns a response or (status, response, headers)."""
 
     def __init__(self, answer=steady, faulty=0.0):
-        self.answer, self.faulty, self._rng, self._lock = answer, faulty, random.Random(0), threading.Lock()
-        self.bodies, self.keys, self.times, self.faults = [], set(), [], []
-        self.headers, self.paths = [], []
+        self.answer = answer
+        self.faulty = faulty
+        self._rng = random.Random(0)
+        self._lock = threading.Lock()
+        self.bodies = []
+        self.keys = set()
+        self.times = []
+        self.faults = []
+        self.headers = []
+        self.paths = []
         self.calls = []  # each request's key and body
         self.in_flight = self.most_in_flight = 0
         self._http = _HttpServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"owner": self}))

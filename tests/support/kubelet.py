@@ -42,7 +42,9 @@ def run_pod(core, pod, folder, sabotage):
 
 def main(folder):
     kubernetes.config.load_kube_config()
-    core, batch, seen = kubernetes.client.CoreV1Api(), kubernetes.client.BatchV1Api(), set()
+    core = kubernetes.client.CoreV1Api()
+    batch = kubernetes.client.BatchV1Api()
+    seen = set()
     while True:
         for pod in core.list_namespaced_pod("default").items:
             if pod.spec.node_name and pod.metadata.name not in seen:

@@ -16,7 +16,8 @@ from bigotok.scoring.cell import write_cell
 
 def write_results(pipeline, folder):
     """As far as the summary and the manifest."""
-    paths, study = Paths(folder), pipeline.study
+    paths = Paths(folder)
+    study = pipeline.study
     for cell in study.cells.values():
         name = cell.variant.name, cell.benchmark
         parquet.write(paths.calls(cell.id), pipeline.call_batches(*name), call_table.SCHEMA, "calls", {})

@@ -14,7 +14,9 @@ from support.needs import need
 
 class Sandbox:
     def __init__(self, folder, environment):
-        self.folder, self.environment, self._processes = folder, os.environ | environment, []
+        self.folder = folder
+        self.environment = os.environ | environment
+        self._processes = []
 
     def __enter__(self):
         tools = all(map(shutil.which, ("unshare", "nsenter", "ip")))

@@ -28,7 +28,9 @@ class Scripted:
     window = 16
 
     def __init__(self, reply=lambda request: f"The answer is {request.sample}."):
-        self.reply, self.requests, self.loads = reply, [], 0
+        self.reply = reply
+        self.requests = []
+        self.loads = 0
         self.in_flight = self.most_in_flight = 0
 
     def load(self, *_):

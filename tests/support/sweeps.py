@@ -36,8 +36,11 @@ SHAPES = {
 
 def simulated_sweep(rng, name, items=30, values=(1, 2, 4, 8), spread=0.6, shared=True):
     """Each cell's row of the summary and its per-item tokens. With `shared`, cells share their first replies."""
-    shape, rows, tables = SHAPES[name], [], {}
-    question, length = rng.lognormal(4.3, 0.4, items), rng.lognormal(0, 0.3, (items, 1))
+    shape = SHAPES[name]
+    rows = []
+    tables = {}
+    question = rng.lognormal(4.3, 0.4, items)
+    length = rng.lognormal(0, 0.3, (items, 1))
     replies = None
     for point in itertools.product(values, repeat=len(shape.variables)):
         if replies is None or not shared:

@@ -47,11 +47,13 @@ def cell_names(checkout):
 
 
 def test_a_run_that_is_interrupted_in_any_way_pays_again_only_for_calls_in_flight(checkout):
-    rng, endings = random.Random(0), [signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+    rng = random.Random(0)
+    endings = [signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
     with Server(lambda body: time.sleep(0.15) or steady(body)) as server:
         checkout.study(models=endpoint(server), benchmarks={"arithmetic": {"limit": 250}}, strategies=["cot_sc2"])
         for ending, kill in rng.sample([(ending, kill) for ending in endings for kill in (os.kill, os.killpg)], 8):
-            goal, twice = len(server.bodies) + rng.randint(3, 20), paid_twice(server)
+            goal = len(server.bodies) + rng.randint(3, 20)
+            twice = paid_twice(server)
             run = subprocess.Popen(
                 [BIN / "bigotok", "run", "study.yaml", SUMMARY],
                 cwd=checkout.folder,
@@ -85,7 +87,8 @@ def paid_twice(server):
 def test_after_any_edit_the_results_are_those_of_a_fresh_folder_and_the_old_verdict_is_refused(
     checkout, tmp_path_factory
 ):
-    rng, folder = random.Random(0), checkout.folder
+    rng = random.Random(0)
+    folder = checkout.folder
     with Server() as server:
         study = {
             "name": "t",
@@ -209,7 +212,8 @@ def test_a_terminal_shows_live_progress_and_a_failure_is_said_once(checkout, fai
             models["later"] = models["m"] | {"id": "later"}
         checkout.study(models=models, benchmarks={"arithmetic": {"limit": 20}})
         ours, theirs = pty.openpty()
-        environment, shown = checkout.environment | {"TERM": "xterm", "COLUMNS": "200"}, b""
+        environment = checkout.environment | {"TERM": "xterm", "COLUMNS": "200"}
+        shown = b""
         run = subprocess.Popen(
             [BIN / "bigotok", "run", "study.yaml", SUMMARY, "--cores", "1"],
             cwd=checkout.folder,

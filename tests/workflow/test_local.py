@@ -142,7 +142,8 @@ def test_redo_names_the_cells_that_share_chains_and_changes_no_other(finished):
     def ids():
         return {name: set(finished.cell(f"m/arithmetic/{name}", "calls").completion_id) for name in STRATEGIES}
 
-    before, redo = ids(), ("--config", "redo=*/cot_sc5")
+    before = ids()
+    redo = ("--config", "redo=*/cot_sc5")
     finished.snakemake(SUMMARY, "-n", *redo)
     assert finished.planned(SUMMARY) == {}
     output = finished.snakemake(SUMMARY, *redo)

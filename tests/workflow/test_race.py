@@ -23,9 +23,11 @@ def as_table_6(body):
     """Each strategy's accuracy and tokens are Qwen 14B's on MMLU. Most items are as hard for one as for another."""
     prompt = body["messages"][1]["content"]
     item = int(re.findall(r"Item (\d+)", prompt)[-1])
-    shots, steps = prompt.count("Q:") > 1, "step by step" in prompt
+    shots = prompt.count("Q:") > 1
+    steps = "step by step" in prompt
     name = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot"][2 * shots + steps]
-    row, own = TABLE_6.loc[name], (item, name, body.get("seed"))
+    row = TABLE_6.loc[name]
+    own = (item, name, body.get("seed"))
     right = (uniform(item) if uniform("shared", own) < 0.85 else uniform(own)) < row.accuracy / 100
     usage = {"prompt_tokens": int(row.tokens_in), "completion_tokens": int(row.tokens_out * (0.5 + uniform(own, 1)))}
     return response(f"The answer is {item + (not right)}.", usage=usage)
@@ -44,7 +46,8 @@ def test_a_race_picks_table_6s_best_for_an_eighth_of_the_tokens_and_pays_for_no_
     with Server(as_table_6) as server:
         study(checkout, server, 1531)
         output = checkout.run("bigotok", "race", "study.yaml", "--worth", "200", "--json")
-        verdict, bodies = json.loads(output.splitlines()[-1]), list(server.bodies)
+        verdict = json.loads(output.splitlines()[-1])
+        bodies = list(server.bodies)
         billed = sum(sum(as_table_6(body)["usage"].values()) for body in bodies)
         grid = 1531 * TABLE_6.tokens_total.drop("cot_sc5").sum()
         assert (verdict["strategy"], verdict["tokens_spent"]) == ("zeroshot_cot", billed)
@@ -86,7 +89,8 @@ def test_repeats_latency_and_check(checkout):
     with Server(answer) as server:
         study(checkout, server, 24, repeats=3, strategies=["vanilla_io", "cot_sc2", "self_refine"])
         assert check("--min-accuracy", "20") == (0, "### bigotok check of `t`: passed")
-        summary, calls = checkout.summary().set_index("strategy"), checkout.cell("m/b/cot_sc2", "calls")
+        summary = checkout.summary().set_index("strategy")
+        calls = checkout.cell("m/b/cot_sc2", "calls")
         assert len(server.bodies) == 24 * (1 + 3 * 2 + 3) and calls.seed.nunique() == 24 * 6
         assert summary[["n_items", "repeats", "calls"]].to_numpy().tolist() == [[24, 1, 1], [24, 3, 2], [24, 1, 3]]
         assert summary.tokens_in["cot_sc2"] == 2 * TABLE_6.tokens_in["fewshot_cot"]

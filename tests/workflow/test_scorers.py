@@ -60,7 +60,8 @@ def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
         checkout.snakemake("results/t/tables/summary.csv", "--config", "partial=true")
         assert checkout.summary()[["n_items", "left_out", "accuracy"]].iloc[0].tolist() == [8, 2, 50]
         down.clear()
-        made, asked = len(server.bodies), len(judge.bodies)
+        made = len(server.bodies)
+        asked = len(judge.bodies)
         output = checkout.snakemake()
         assert (len(server.bodies), len(judge.bodies)) == (made, asked + 1)
         assert "Only the town counts." in judge.bodies[0]["messages"][0]["content"]

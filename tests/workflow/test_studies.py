@@ -18,7 +18,8 @@ def test_a_real_model_runs_all_18_cells_of_the_real_benchmarks(checkout):
     benchmarks = {name: {"limit": 1, "path": str(shared(f"data/{name}"))} for name in ("bbh", "gsm8k", "mmlu")}
     checkout.study(models={"smol": {"id": SMOL, "max_tokens": 24}}, benchmarks=benchmarks, strategies=SIX)
     output = checkout.snakemake()
-    summary, results = checkout.summary(), checkout.folder / "results" / "t"
+    summary = checkout.summary()
+    results = checkout.folder / "results" / "t"
     assert list(summary.columns[:12]) == list(pd.read_csv(PUBLISHED[0]).columns)
     assert len(summary) == len(list(results.glob("cells/smol/*/*.parquet"))) == 18
     tokens_in = summary.pivot(index="benchmark", columns="strategy", values="tokens_in")

@@ -56,7 +56,9 @@ def summarise(
     model's cells on a benchmark is left out of them all, so that they are compared on the same items. A cell in
     which most items have none is left out itself.
     """
-    rows, switched, (unscored, unusable) = [], [], _unscored(cell_file for cell_file, _ in files)
+    rows = []
+    switched = []
+    (unscored, unusable) = _unscored(cell_file for cell_file, _ in files)
     if len(unusable) == len(files):
         raise BigotokError(f"no cell has a score for most of its items. {next(iter(unusable.values()))}")
     for why in unusable.values():
@@ -65,14 +67,18 @@ def summarise(
         table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
         items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
         calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
-        method, price = Method(**stamp["method"]), (prices or {}).get(stamp["labels"]["model"])
-        total, left_out = len(items), unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
+        method = Method(**stamp["method"])
+        price = (prices or {}).get(stamp["labels"]["model"])
+        total = len(items)
+        left_out = unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
         if left_out:
-            items, calls = items[~items.item_id.isin(list(left_out))], calls[~calls.item_id.isin(list(left_out))]
+            items = items[~items.item_id.isin(list(left_out))]
+            calls = calls[~calls.item_id.isin(list(left_out))]
         if items.empty:
             raise BigotokError(f"{cell_file}: no item has a score in all of this model's cells: {_listed(left_out)}.")
         rows.append(row := summarise_cell(stamp["labels"], items, calls, method, price))
-        row.left_out, row.left_out_why = len(left_out), _listed(left_out) or None
+        row.left_out = len(left_out)
+        row.left_out_why = _listed(left_out) or None
         if judge := stamp.get("judge"):
             _add_judge(row, judge, total, (prices or {}).get(judge["model"]))
         usage = usage_of(calls, method.measure)
@@ -88,10 +94,12 @@ def summarise(
 
 def _unscored(cell_files: Iterable[Path]) -> tuple[dict[tuple[str, str], dict[str, str]], dict[Path, str]]:
     """For each model and benchmark, why items lack a score; and for each cell in which most do, a message."""
-    unscored, unusable = defaultdict[tuple[str, str], dict[str, str]](dict), {}
+    unscored = defaultdict[tuple[str, str], dict[str, str]](dict)
+    unusable = {}
     for file in cell_files:
         table, stamp = parquet.read(file, ["item_id", "correct", "refused", "flag"])
-        labels, lacking = stamp["labels"], table.filter(table["correct"].is_null()).to_pylist()
+        labels = stamp["labels"]
+        lacking = table.filter(table["correct"].is_null()).to_pylist()
         own = {row["item_id"]: _why_unscored(row) for row in lacking}
         if 2 * len(own) <= len(table):
             unscored[labels["model"], labels["benchmark"]] |= own
@@ -121,7 +129,8 @@ def _listed(reasons: Mapping[str, str], most: int = 5) -> str:
 def _add_judge(row: SummaryRow, judge: Mapping[str, Any], items: int, price: Price | None) -> None:
     """Fill in what the judge took for each item. None of it is charged to the strategy."""
     tokens_in, tokens_out = (math.nan if judge[side] is None else judge[side] for side in ("tokens_in", "tokens_out"))
-    row.judge_calls, row.judge_tokens = judge["calls"] / items, (tokens_in + tokens_out) / items
+    row.judge_calls = judge["calls"] / items
+    row.judge_tokens = (tokens_in + tokens_out) / items
     parts = [judge.get(name) or 0 for name in PRICED_PARTS]
     row.judge_cost_usd = price.cost(tokens_in, tokens_out, *parts) / items if price else math.nan
 
@@ -166,7 +175,9 @@ def summarise_cell(
         row.latency_p50, row.latency_p95 = items.latency.quantile([0.5, 0.95])
     if (repeats := round(1 / weights[0])) > 1:
         accuracies = 100 * pd.DataFrame(list(items.correct_by_repeat)).mean()
-        row.repeats, row.accuracy_min, row.accuracy_max = repeats, accuracies.min(), accuracies.max()
+        row.repeats = repeats
+        row.accuracy_min = accuracies.min()
+        row.accuracy_max = accuracies.max()
     if method.filter == "four_sd" and (masked := int(calls.masked.sum())):
         row.warning = f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
     return row
@@ -192,7 +203,8 @@ def sample_stderr(correct: pd.Series) -> float:
 def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
     """The paper's SE, from the variance within subtasks only. NaN when every subtask has one item."""
     groups = correct.astype(float).groupby(subtasks)
-    sizes, n = groups.size(), len(correct)
+    sizes = groups.size()
+    n = len(correct)
     if n == len(sizes):
         return math.nan
     return 100 * math.sqrt((sizes * groups.var(ddof=0)).sum() / ((n - len(sizes)) * n))

@@ -103,7 +103,8 @@ def covariance_of_means(values: np.ndarray, strata: np.ndarray) -> tuple[np.ndar
 
     A benchmark fixes how many items each subtask has, so only the variance within them counts.
     """
-    sizes, items = np.bincount(strata), values.shape[1]
+    sizes = np.bincount(strata)
+    items = values.shape[1]
     means = np.stack([np.bincount(strata, row) for row in values]) / sizes
     centred = (values - means[:, strata]) * np.sqrt(sizes / (sizes - 1))[strata]
     return centred @ centred.T / items**2, items - len(sizes)

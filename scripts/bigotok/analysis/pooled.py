@@ -12,6 +12,7 @@ import pandas as pd
 
 from bigotok.analysis.summary import Summary, paired
 from bigotok.analysis.token_cost import Cost, average_tc, marginal_tc, sign
+from bigotok.calls.prices import Prices
 from bigotok.errors import LeftOutError
 
 _PAPER_STEPS = (("vanilla_io", "fewshot_cot"), ("fewshot_cot", "cot_sc10"))
@@ -23,7 +24,8 @@ def pooled_average(cells: pd.DataFrame) -> dict[str, Any]:
 
 
 def pooled_marginal(lower: pd.DataFrame, higher: pd.DataFrame) -> dict[str, Any]:
-    tokens, accuracy = higher.tokens_total - lower.tokens_total, higher.accuracy - lower.accuracy
+    tokens = higher.tokens_total - lower.tokens_total
+    accuracy = higher.accuracy - lower.accuracy
     return _both(marginal_tc(tokens.mean(), accuracy.mean()), tokens, accuracy)
 
 
@@ -88,7 +90,8 @@ def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
     rows = []
     for name, cells in sensitivity.groupby("strategy", sort=False):
         means = cells.groupby("switch", sort=False)[["accuracy", "tokens_total"]].mean()
-        accuracy, tokens = means.accuracy["as run"], means.tokens_total["as run"]
+        accuracy = means.accuracy["as run"]
+        tokens = means.tokens_total["as run"]
         for switch, group in cells.groupby("switch", sort=False):
             pooled = pooled_average(group)
             rows.append(
@@ -103,3 +106,22 @@ def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
                 }
             )
     return pd.DataFrame(rows)
+
+
+def study_costs(summary: Summary, prices: Prices) -> pd.DataFrame:
+    """The cost of all of a benchmark's strategies at each price, averaged over the models that ran them all."""
+    rows = []
+    for benchmark, cells in summary.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby(
+        "benchmark", sort=False
+    ):
+        strategies = cells.strategy.nunique()
+        whole = cells[cells.groupby("model").strategy.transform("size") == strategies]
+        if models := whole.model.nunique():
+            tokens = [float((whole[side] * whole.n_items).sum()) / models for side in ("tokens_in", "tokens_out")]
+            for name, price in prices.models.items():
+                cost = price.cost(*tokens)
+                rows.append((name, price.input, price.output, benchmark, strategies, cost, str(prices.date)))
+    if not rows:
+        raise LeftOutError("it needs n_items, and input and output tokens apart")
+    columns = ["priced_as", "price_in", "price_out", "benchmark", "strategies", "cost_usd", "price_date"]
+    return pd.DataFrame(rows, columns=columns)

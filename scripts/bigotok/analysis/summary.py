@@ -166,7 +166,8 @@ class Summary:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The frame, with a column too for each row's `series`, `pool`, `kind`, `point` and `setting_values`."""
-        rows, derived = rows_of(self.frame), ("series", "pool", "kind", "point", "setting_values")
+        rows = rows_of(self.frame)
+        derived = ("series", "pool", "kind", "point", "setting_values")
         return self.frame.assign(**{name: [getattr(row, name) for row in rows] for name in derived})
 
     @cached_property

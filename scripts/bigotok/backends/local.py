@@ -17,7 +17,9 @@ _TURNS = 8  # of the event loop between steps: enough for a finished call to lea
 
 class LocalBackend:
     def __init__(self, engine: Engine, chat: Chat, context: int) -> None:
-        self._engine, self._chat, self._context = engine, chat, context
+        self._engine = engine
+        self._chat = chat
+        self._context = context
         self.window = engine.window
         self._waiting: dict[Sequence, asyncio.Future[None]] = {}
         self._pump: asyncio.Task[None] | None = None

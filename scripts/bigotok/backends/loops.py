@@ -12,7 +12,8 @@ MAX_PERIOD = 256
 def ends_in_a_loop(ids: Sequence[int]) -> bool:
     """Whether the output ends with one run of tokens, four times over and for at least 64 tokens."""
     text = "".join(map(chr, ids[-_REPEATS * MAX_PERIOD :]))  # a string, for its fast search
-    probe, end = text[-MIN_SPAN // 2 :], len(text) - 1
+    probe = text[-MIN_SPAN // 2 :]
+    end = len(text) - 1
     while (earlier := text.rfind(probe, max(0, len(text) - len(probe) - MAX_PERIOD), end)) >= 0:
         period = len(text) - len(probe) - earlier
         span = max(MIN_SPAN, _REPEATS * period)

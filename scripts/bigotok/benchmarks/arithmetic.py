@@ -21,7 +21,8 @@ class Arithmetic(Generated):
     distractors: float = Field(default=0.4, ge=0, le=1)  # the share of steps that change nothing
 
     def problem(self, rng: random.Random) -> Problem:
-        name, things = rng.choice(NAMES), rng.choice(_THINGS)
+        name = rng.choice(NAMES)
+        things = rng.choice(_THINGS)
         count = rng.randint(4, self.largest)
         story = [f"{name} has {count} {things}."]
         working = [f"{name} starts with {count} {things}."]

@@ -78,13 +78,18 @@ class BBH(Published):
 def make_item(task: str, position: int, question: str, target: str) -> Item:
     """An item with its kind of answer. One whose gold is no option is flagged, and stays in."""
     kind: Kind
-    gold, choices, flag = target, None, None
+    gold = target
+    choices = None
+    flag = None
     if task in _PAIRS:
-        kind, gold, choices = "yesno", target.lower(), _PAIRS[task]
+        kind = "yesno"
+        gold = target.lower()
+        choices = _PAIRS[task]
     elif task in _OPEN:
         kind = _OPEN[task]
     else:
-        kind, choices = "choice", tuple(_OPTION.findall(question.rpartition("Options:")[2]))
+        kind = "choice"
+        choices = tuple(_OPTION.findall(question.rpartition("Options:")[2]))
         if target not in [f"({letter})" for letter in ascii_uppercase[: len(choices)]]:
             flag = f"gold {target!r} matches no option"
         else:

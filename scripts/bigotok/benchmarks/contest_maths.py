@@ -55,7 +55,8 @@ class _ContestMaths(Tabled):
 
 
 class Math500(_ContestMaths):
-    task, size = "math500", 500
+    task = "math500"
+    size = 500
     pinned = "6e4ed1a2a79af7d8630a6b768ec859cb5af4d3be"
 
     hub: str = "HuggingFaceH4/MATH-500"
@@ -65,14 +66,17 @@ class Math500(_ContestMaths):
 
 
 class Aime2024(_ContestMaths):
-    task, size, split = "aime2024", 30, "train"
+    task = "aime2024"
+    size = 30
+    split = "train"
     pinned = "8d88b2876a82a080e2f172cc9b25d0d9d2cb4792"
 
     hub: str = "Maxwell-Jia/AIME_2024"
 
 
 class Aime2025(_ContestMaths):
-    task, size = "aime2025", 30
+    task = "aime2025"
+    size = 30
     pinned = "563bb8404243c5f09de6ec262f2db674fe5bce9b"
 
     hub: str = "math-ai/aime25"

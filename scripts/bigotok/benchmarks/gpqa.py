@@ -43,7 +43,10 @@ _EXEMPLARS = (
 
 
 class GPQADiamond(Tabled):
-    task, size, config, split = "gpqa_diamond", 198, "gpqa_diamond", "train"
+    task = "gpqa_diamond"
+    size = 198
+    config = "gpqa_diamond"
+    split = "train"
     pinned = "633f5ee89ab8ad4522a9f850766b73f62147ffdd"
     columns: ClassVar[Mapping[str, tuple[str, ...]]] = {name: (name,) for name in ("question", *_OPTIONS)}
     max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": len(_EXEMPLARS), "chains": len(_EXEMPLARS)}

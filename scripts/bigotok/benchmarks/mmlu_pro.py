@@ -19,7 +19,8 @@ _AROUND_WORKING = re.compile(r"^A: Let's think step by step\. *| *The answer is 
 
 
 class MMLUPro(Tabled):
-    task, size = "mmlu_pro", 12032
+    task = "mmlu_pro"
+    size = 12032
     pinned = "527feea0afed1de15a8c115abf7be4c912123315"
     columns: ClassVar[Mapping[str, tuple[str, ...]]] = {name: (name,) for name in ("question", "options", "answer")}
     max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": 5, "chains": 5}
@@ -33,7 +34,8 @@ class MMLUPro(Tabled):
         return super().missing_exemplars(style, k)
 
     def fields(self, row: Row) -> dict[str, Any]:
-        listed, gold = row.entries("options"), self.text(row, "answer")
+        listed = row.entries("options")
+        gold = self.text(row, "answer")
         if len(listed) == 1 and not re.search(
             r"['\"]\s+['\"]", listed[0]
         ):  # Python would join numpy's entries into one
@@ -47,7 +49,8 @@ class MMLUPro(Tabled):
     def layouts(self, subtasks: Sequence[str]) -> dict[str, Layouts]:
         worked = defaultdict(list)
         for row in self.table("validation").rows if self._has_validation() else ():
-            fields, working = self.fields(row), _AROUND_WORKING.sub("", row.text("cot_content"))
+            fields = self.fields(row)
+            working = _AROUND_WORKING.sub("", row.text("cot_content"))
             worked[fields["subtask"] or self.task].append((fields["question"], working, f"({fields['gold']})"))
         return {subtask: worked_layouts(CHOICE_SYSTEM, worked[subtask]) for subtask in subtasks}
 

@@ -42,7 +42,9 @@ class Tabled(Benchmark):
         )
 
     def load(self, seed: int, exemplars: int) -> Dataset:
-        table, positions, items = self.table(self.split), Counter[str](), list[Item]()
+        table = self.table(self.split)
+        positions = Counter[str]()
+        items = list[Item]()
         for number, row in enumerate(table.rows):
             fields = self.fields(row)
             subtask = fields["subtask"] = fields.get("subtask") or self.task

@@ -72,7 +72,8 @@ def _leading(terms: Iterable[sympy.Expr], variables: list[sympy.Symbol]) -> tupl
 
 def _outgrows(first: sympy.Expr, second: sympy.Expr, variables: list[sympy.Symbol]) -> bool:
     """Whether `first` grows at least as fast as `second` in every variable."""
-    powers, others = _powers(first, variables), _powers(second, variables)
+    powers = _powers(first, variables)
+    others = _powers(second, variables)
     if powers is not None and others is not None:
         return all(power >= other for power, other in zip(powers, others, strict=True))
     ratio = second / first

@@ -10,7 +10,9 @@ import sympy
 from bigotok.errors import BigotokError
 
 _FUNCTIONS = {"log": sympy.log, "ln": sympy.log, "sqrt": sympy.sqrt, "exp": sympy.exp}
-MAX_CHARS, MAX_POWER, MAX_TERMS = 300, 12, 500
+MAX_CHARS = 300
+MAX_POWER = 12
+MAX_TERMS = 500
 _SIGNS = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "²": "**2", "³": "**3"})
 
 

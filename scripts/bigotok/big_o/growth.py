@@ -18,7 +18,7 @@ from bigotok.big_o.complexity import Complexity, evaluate
 from bigotok.big_o.formula import symbol
 from bigotok.big_o.measured import Side
 
-Verdict = Literal["pass", "fail", "untested"]
+Status = Literal["pass", "fail", "untested"]
 _SURE, _LIKELY = 0.995, 0.975  # one-sided; the first is for a fault, of which each strategy has several chances
 MIN_SHARE = 0.1  # of the rise, from which a term counts
 MIN_CHANGE = 0.02  # of the tokens, from which they count as rising
@@ -26,7 +26,7 @@ _FAR = 64.0  # a value of the variable at which its terms are told apart
 
 
 class Finding(NamedTuple):
-    verdict: Verdict
+    verdict: Status
     note: str = ""
     is_excess: bool = False  # it fails because the tokens outgrow the formula
 
@@ -167,9 +167,12 @@ def _top_shares(sweeps: Sequence[_Sweep], sides: Sequence[Side], reply: float, *
 
     All lower powers are fitted too where there are cells enough, and otherwise only the formula's own terms.
     """
-    parts, ends, notable = [], [], 0.0
+    parts = []
+    ends = []
+    notable = 0.0
     for sweep in sweeps:
-        x, top = sweep.values[:, None] / sweep.values[-1], sweep.own[:, -1:]
+        x = sweep.values[:, None] / sweep.values[-1]
+        top = sweep.own[:, -1:]
         last = top * x if beyond else top
         lower = np.hstack([x ** np.arange(sweep.degree), *[top] * beyond])
         own = sweep.own if beyond else sweep.own[:, :-1] if sweep.own.shape[1] > 1 else top / x

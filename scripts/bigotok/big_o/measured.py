@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 # With summary rows alone: the relative error of what a sweep adds to a prompt, and of one reply's length.
-_PROMPT_ERROR, _REPLY_SPREAD, _ASSUMED_ITEMS = 0.03, 0.8, 100
+_PROMPT_ERROR = 0.03
+_REPLY_SPREAD = 0.8
+_ASSUMED_ITEMS = 100
 _REPLY_DRIFT = 0.02  # of the mean reply from cell to cell, which no number of items removes: replies imitate exemplars
 
 

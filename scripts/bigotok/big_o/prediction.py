@@ -32,7 +32,8 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
     parts = []
     for _, group in comparable(cells).groupby([*PAIR, "kind"], sort=False):
         declared = complexity_of(group)
-        basis, observed = _basis(declared, group), group.tokens_total.to_numpy()
+        basis = _basis(declared, group)
+        observed = group.tokens_total.to_numpy()
         if (fit := _small_cells(group, basis)) is None:
             continue
         # Apart where they are known, so that replies that shorten with k do not flatten the prompts' slope.
@@ -44,7 +45,8 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
             f"{constant:.1f}" + ("" if term == 1 else f"*{term}")
             for constant, term in zip(constants, declared.terms, strict=True)
         )
-        role, error = np.where(fit, "fit", "held out"), 100 * (predicted / observed - 1)
+        role = np.where(fit, "fit", "held out")
+        error = 100 * (predicted / observed - 1)
         parts.append(group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted))
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
 

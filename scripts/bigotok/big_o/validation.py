@@ -10,7 +10,7 @@ import pandas as pd
 
 from bigotok.big_o.complexity import Complexity, complexity
 from bigotok.big_o.declared import complexity_of
-from bigotok.big_o.growth import Finding, Verdict, growth_in, growth_together
+from bigotok.big_o.growth import Finding, Status, growth_in, growth_together
 from bigotok.big_o.measured import sides
 from bigotok.big_o.prediction import PAIR, comparable, predictions
 from bigotok.strategies import STRATEGIES
@@ -51,7 +51,8 @@ def validate(all_cells: pd.DataFrame, strategies: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (model, benchmark), everything in all_cells.groupby(PAIR, sort=False):
         own = strategies[(strategies.model == model) & (strategies.benchmark == benchmark)]
-        verdict, failed = _worst(own.verdict[own.note != _NOTHING_TO_SWEEP]), own[own.verdict == "fail"]
+        verdict = _worst(own.verdict[own.note != _NOTHING_TO_SWEEP])
+        failed = own[own.verdict == "fail"]
         predicted = predictions(everything)
         worst = float(predicted[predicted.role == "held out"].error.abs().max())
         faults = "; ".join(f"{row.strategy} is declared {row.big_o}, but {row.note}" for row in failed.itertuples())
@@ -59,7 +60,7 @@ def validate(all_cells: pd.DataFrame, strategies: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*PAIR, "verdict", "ordering", "growth", "worst_error", "faults"])
 
 
-def _worst(verdicts: Iterable[str]) -> Verdict:
+def _worst(verdicts: Iterable[str]) -> Status:
     found = set(verdicts)
     return "fail" if "fail" in found else "pass" if found == {"pass"} else "untested"
 

@@ -12,7 +12,8 @@ from typing import Any
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import digest
 
-_PREFIX, _VARIABLE = "secret:", "BIGOTOK_SECRET_"
+_PREFIX = "secret:"
+_VARIABLE = "BIGOTOK_SECRET_"
 _SECRET_NAME = re.compile(r"(?i)key$|keys?[_-]|secret|passw|auth|credential|token$|cookie|bearer|signature|headers?$")
 _LOOKS_LIKE_A_KEY = re.compile(r"sk-\S{8,}|Bearer \S+|(?=.*\d)[\w+=-]{24,}")
 _HIDDEN = re.compile(rf"{_PREFIX}([0-9a-f]{{16}})")

@@ -2,7 +2,8 @@
 
 import re
 
-OPEN, CLOSE = "<think>", "</think>"
+OPEN = "<think>"
+CLOSE = "</think>"
 THINK_ON = -1  # with no budget; 0 is off
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}

@@ -14,7 +14,7 @@ from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
 from bigotok.calls.prices import Price
 from bigotok.cli import run
-from bigotok.decision.regression import Limits, Reference, Run, overall, run_checks
+from bigotok.decision.regression import CheckedCell, Limits, Reference, overall, run_checks
 from bigotok.errors import BigotokError, unknown
 from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
@@ -147,11 +147,11 @@ def _baseline_prices(paths: Paths, study: Study) -> dict[str, Price | None]:
     return {row.id: row.price for row in rows_of(summary.frame)}
 
 
-def _read_run(paths: Paths, cell: str, price: Price | None) -> Run:
+def _read_run(paths: Paths, cell: str, price: Price | None) -> CheckedCell:
     table, stamp = parquet.read(paths.cell(cell), ["item_id", "refused", "completion_ids"])
     items = table.sort_by("item_id").to_pylist()
     call_ids = [item["completion_ids"] for item in items]
-    return Run(
+    return CheckedCell(
         read_outcomes(paths, cell, price),
         refused=np.array([bool(item.get("refused")) for item in items]),
         call_ids=call_ids if all(call_ids) else None,

@@ -55,7 +55,9 @@ def command(
         raise BigotokError("--answer-pattern, --tolerance and --unit are for replies with no score, and all have one.")
     measure, counted = count_tokens(cells, tokenizer)
     files = list(dict.fromkeys(file for cell in cells for file in cell.files))
-    paths, rows, described = claim(out, files, unless_it_holds="prepared"), [], []
+    paths = claim(out, files, unless_it_holds="prepared")
+    rows = []
+    described = []
     for cell, labels, tokens in zip(cells, cell_labels(cells, model, benchmark), counted, strict=True):
         rows.append(write_cell(paths, labels, cell, measure, price_list.find(labels["model"], labels["model_id"])))
         described.append(f"{rows[-1].id}: {len(cell.results)} items. Scores: {cell.scored_by}. Tokens: {tokens}.")

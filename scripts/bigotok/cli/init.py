@@ -28,7 +28,8 @@ from bigotok.study.reader import read_study
 _LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _EXAMPLE_MODEL = "gpt-6-luna"
 _EXAMPLE_URL = "https://api.openai.com/v1"
-_LOCAL_ITEMS, _ENDPOINT_ITEMS = 30, 200
+_LOCAL_ITEMS = 30
+_ENDPOINT_ITEMS = 200
 _CHECKED_ITEMS = 200
 _OTHER_KEYS = {
     "template",
@@ -91,7 +92,8 @@ def command(
     if not data.is_file():
         raise BigotokError(f"there is no file {data}.")
     benchmark, by_content = _read_benchmark(data, reading, needs_golds=not scorer)
-    contents, dataset = benchmark.contents(), benchmark.load(1, 0)
+    contents = benchmark.contents()
+    dataset = benchmark.load(1, 0)
     name = folder_name(data.name.partition(".")[0], "mine")
     doubts = [] if scorer else check_golds(str(data), dataset.items[:_CHECKED_ITEMS], ScorerChoice())
     k = min(benchmark.k, len(dataset.layouts[dataset.items[0].subtask]["direct"].exemplars))

@@ -16,10 +16,9 @@ from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.report import names
-from bigotok.report.captions import INDEX
 from bigotok.report.decision_tables import write_decision
 from bigotok.report.page import write_page
-from bigotok.report.table import Table
+from bigotok.report.parts import INDEX, ReportTable
 from bigotok.report.tables import write_tables
 
 Prices = Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")]
@@ -56,7 +55,7 @@ def _foreign_files(paths: Paths) -> list[Path]:
     return [file for file in (paths.manifest, paths.report, *parts, *tables, *figures, *cells) if file.exists()]
 
 
-def write_report(paths: Paths, prices: Path, *, has_cells: bool) -> dict[str, Table]:
+def write_report(paths: Paths, prices: Path, *, has_cells: bool) -> dict[str, ReportTable]:
     """Write every table, the figures and the page, from the folder's summary and manifest. Returns the tables."""
     # The figures take as long as all the rest, and get a core of their own.
     with subprocess.Popen([sys.executable, "-m", "bigotok.workflow", "report.draw", paths.root.absolute()]) as drawing:

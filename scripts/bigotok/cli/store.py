@@ -44,7 +44,8 @@ def merge(
     into: Annotated[str | None, typer.Option("--into", "--store", help="The same as TARGET.")] = None,
 ) -> None:
     """Copy what one store has into another, with any secrets masked."""
-    (origin, _), (place, _) = _find(source), _find(target or into, new=True)
+    (origin, _) = _find(source)
+    (place, _) = _find(target or into, new=True)
     copied, damaged = upkeep.merge(origin, place)
     print(f"Copied {copied:,} completions from {origin} to {place}.")
     if damaged:

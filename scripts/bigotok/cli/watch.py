@@ -116,7 +116,8 @@ class _Watcher:
         return line
 
     def finish(self) -> None:
-        closing, summary = modified(self._paths.closing), modified(self._paths.summary)
+        closing = modified(self._paths.closing)
+        summary = modified(self._paths.summary)
         if closing and summary and closing >= summary:
             self._print_closing()
         elif self._closing:

@@ -49,7 +49,8 @@ def lease_devices(count: int) -> list[str]:
 
     Snakemake counts GPUs but assigns none, so two local jobs would both take the first.
     """
-    folder, waited = Path(tempfile.gettempdir()) / f"bigotok-devices-{os.getuid()}", False
+    folder = Path(tempfile.gettempdir()) / f"bigotok-devices-{os.getuid()}"
+    waited = False
     while True:
         held: dict[str, BaseFileLock] = {}
         for device in visible_devices():

@@ -77,10 +77,8 @@ def _needed(size: Size, option: Placement) -> float:
 
 def _offered(model: Model, option: Placement) -> float:
     assert option.gpu is not None
-    share, offloaded = (
-        model.engine_args.get("gpu_memory_utilization", _USABLE),
-        model.engine_args.get("cpu_offload_gb", 0),
-    )
+    share = model.engine_args.get("gpu_memory_utilization", _USABLE)
+    offloaded = model.engine_args.get("cpu_offload_gb", 0)
     return option.gpu.gib * float(str(share)) + float(str(offloaded))
 
 

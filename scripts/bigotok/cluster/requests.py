@@ -62,7 +62,8 @@ def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float
 
 def requests(workload: Workload, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
     """The job's Snakemake resources. Keys that do not apply are left out: both plugins misread a `gpu` of 0."""
-    placement, attempt = workload.placement, min(attempt, _LAST_GROWTH)
+    placement = workload.placement
+    attempt = min(attempt, _LAST_GROWTH)
     cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if workload.calls else 1
     memory = (1100 * workload.memory_gib + 4000) * workload.processes if workload.on_cpu else 32_000 * placement.gpus
     asked: dict[str, int | str | None] = {

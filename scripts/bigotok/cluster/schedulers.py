@@ -26,7 +26,8 @@ def wrap_slurm_commands() -> None:
 def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
     """Return once the scheduler has no queued or running job for any of these generation jobs."""
     list_jobs, cancel = _SCHEDULERS[scheduler]
-    pause, announced = 1.0, False
+    pause = 1.0
+    announced = False
     while running := [job for job, text in list_jobs().items() if any(name in text for name in names)]:
         if not announced:
             log.info(
@@ -35,7 +36,8 @@ def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
                 ", ".join(running), cancel, " ".join(running), extra=NOTICE,
             )  # fmt: skip
         time.sleep(pause)
-        pause, announced = min(1.5 * pause, MAX_PAUSE), True
+        pause = min(1.5 * pause, MAX_PAUSE)
+        announced = True
 
 
 def _slurm_jobs() -> dict[str, str]:

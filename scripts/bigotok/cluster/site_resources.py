@@ -27,7 +27,8 @@ class SiteResources(NamedTuple):
 
     def gpus(self) -> GpuRequest:
         """The number and type of GPUs that the site asks for, as far as it does."""
-        override, default = _gpu_request(self.overrides), _gpu_request(self.defaults)
+        override = _gpu_request(self.overrides)
+        default = _gpu_request(self.defaults)
         return GpuRequest(override.number or default.number, override.gres or default.gres)
 
     def merged(self, ours: Resources) -> Resources:
@@ -80,5 +81,6 @@ def _gres_request(resources: Mapping[str, int | str]) -> GpuRequest | None:
 
 
 def _gpu_request(resources: Mapping[str, int | str]) -> GpuRequest:
-    count, model = int(resources.get("gpu", 0)), str(resources.get("gpu_model", ""))
+    count = int(resources.get("gpu", 0))
+    model = str(resources.get("gpu_model", ""))
     return _gres_request(resources) or GpuRequest(count or None, model or None)

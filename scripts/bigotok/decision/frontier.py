@@ -41,7 +41,10 @@ def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
 
 def frontier(evidence: Evidence, rule: str) -> pd.DataFrame:
     """The strategies by cost, with their status. Marginal TC is from the previous one on the frontier."""
-    costs, above, rows, previous = evidence.costs(rule), beats_chance(evidence), [], None
+    costs = evidence.costs(rule)
+    above = beats_chance(evidence)
+    rows = []
+    previous = None
     status = statuses(costs, evidence.accuracy)
     for index in np.argsort(costs, kind="stable"):
         row = {"rule": rule, "strategy": evidence.names[index], "cost": costs[index]}
@@ -59,7 +62,8 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
     """Under each rule, the strategies by cost per point, and what differs from the first rule."""
     rows: list[dict[str, str]] = []
     for rule in evidence.distinct_rules:
-        costs, names = evidence.costs(rule), np.array(evidence.names)
+        costs = evidence.costs(rule)
+        names = np.array(evidence.names)
         per_point = np.divide(costs, evidence.accuracy, out=np.full(len(costs), np.inf), where=evidence.accuracy > 0)
         on_it = np.array(statuses(costs, evidence.accuracy)) == ON_FRONTIER
         row = {

@@ -85,11 +85,13 @@ def strategy_intervals(evidence: Evidence) -> pd.DataFrame:
 
 def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
     """Test every pair, from the cheaper to the more expensive, with Holm's correction over the pairs."""
-    rule, rows = evidence.rules[0], []
+    rule = evidence.rules[0]
+    rows = []
     pairs = list(itertools.combinations(np.argsort(evidence.costs(rule), kind="stable"), 2))
     differences = [evidence.difference(rule, *pair) for pair in pairs]
     raw = np.array([_p_value(evidence, *pair, d) for pair, d in zip(pairs, differences, strict=True)])
-    adjusted, tested = np.full(len(raw), math.nan), ~np.isnan(raw)
+    adjusted = np.full(len(raw), math.nan)
+    tested = ~np.isnan(raw)
     if tested.any():
         adjusted[tested] = _holm(raw[tested])
     for (low, high), difference, p_value, p_holm in zip(pairs, differences, raw, adjusted, strict=True):
@@ -123,7 +125,8 @@ def gain_columns(difference: Difference) -> dict[str, float]:
 
 def price_columns(difference: Difference) -> dict[str, Any]:
     """Marginal TC where more cost buys more accuracy, its interval where the gain is measurable, and a note."""
-    ratio, priced = difference.ratio, quadrant(difference) == "trade-off"
+    ratio = difference.ratio
+    priced = quadrant(difference) == "trade-off"
     low, high = ratio.interval if priced and ratio.bounded else (math.nan, math.nan)
     if math.isnan(difference.gain_error):
         note: str | None = "no standard error"
@@ -162,7 +165,8 @@ def _p_value(evidence: Evidence, low: int, high: int, difference: Difference) ->
     """McNemar's exact test for paired right-or-wrong results, and otherwise a t test."""
     if evidence.correct is not None:
         changes = evidence.correct[high] - evidence.correct[low]
-        gained, lost = int((changes == 1).sum()), int((changes == -1).sum())
+        gained = int((changes == 1).sum())
+        lost = int((changes == -1).sum())
         if gained + lost == np.count_nonzero(changes):
             return min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5))) if gained + lost else 1.0
     if difference.gain_error == 0:

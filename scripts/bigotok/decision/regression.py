@@ -28,7 +28,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Run:
+class CheckedCell:
     """A cell's results, with what the gate must know of how they came about."""
 
     outcomes: Outcomes
@@ -47,7 +47,7 @@ class Run:
 
 class Reference(NamedTuple):
     name: str  # "baseline", or the name of another cell
-    run: Run
+    run: CheckedCell
 
 
 class Check(NamedTuple):
@@ -80,7 +80,7 @@ def overall(checks: Sequence[Check]) -> Result:
     return "worse" if "worse" in results else "cannot tell" if "cannot tell" in results else "passed"
 
 
-def run_checks(cells: Mapping[str, Run], references: Mapping[str, Reference], limits: Limits) -> list[Check]:
+def run_checks(cells: Mapping[str, CheckedCell], references: Mapping[str, Reference], limits: Limits) -> list[Check]:
     """Test each cell item by item against its reference. The level is shared among all tests (Bonferroni)."""
     samples: list[_Sample] = []
     for name, reference in references.items():
@@ -94,7 +94,7 @@ def run_checks(cells: Mapping[str, Run], references: Mapping[str, Reference], li
     return [_check(sample, limits, limits.level / len(samples)) for sample in samples]
 
 
-def _paired_samples(cell: str, now: Run, reference: Reference, margin: float) -> Iterator[_Sample]:
+def _paired_samples(cell: str, now: CheckedCell, reference: Reference, margin: float) -> Iterator[_Sample]:
     before = reference.run
     _, places_now, places_before = np.intersect1d(now.outcomes.items, before.outcomes.items, return_indices=True)
     was_scored = before.is_scored[places_before]
@@ -147,20 +147,20 @@ def _overlap_obstacles(own: int, others: int, shared: int) -> list[str]:
     ]
 
 
-def _unscored_remarks(run: Run, places: np.ndarray, when: str = "") -> Iterator[str]:
+def _unscored_remarks(run: CheckedCell, places: np.ndarray, when: str = "") -> Iterator[str]:
     if refused := int(run.refused[places].sum()):
         yield f"{refused} of {len(places)} items are {when}refused by the server, and count as wrong."
     if ungraded := int(np.sum(~run.is_scored[places])) - refused:
         yield f"{ungraded} of {len(places)} items are {when}without a grade from the judge, and cannot count as right."
 
 
-def _same_calls(now: Run, before: Run, places_now: np.ndarray, places_before: np.ndarray) -> bool:
+def _same_calls(now: CheckedCell, before: CheckedCell, places_now: np.ndarray, places_before: np.ndarray) -> bool:
     if now.call_ids is None or before.call_ids is None or not len(places_now):
         return False
     return [now.call_ids[place] for place in places_now] == [before.call_ids[place] for place in places_before]
 
 
-def _threshold_samples(cell: str, run: Run, thresholds: Mapping[str, float]) -> Iterator[_Sample]:
+def _threshold_samples(cell: str, run: CheckedCell, thresholds: Mapping[str, float]) -> Iterator[_Sample]:
     for measure, threshold in thresholds.items():
         if measure == "accuracy":
             remarks = tuple(_unscored_remarks(run, np.arange(len(run.refused))))
@@ -210,9 +210,11 @@ def _accuracy_bounds(sample: _Sample, alpha: float) -> tuple[float, float]:
     if sample.is_exact and not differences.any():
         return 0.0, 0.0
     if isinstance(sample.reference, np.ndarray):
-        worst, best = -100.0, 100.0
+        worst = -100.0
+        best = 100.0
     else:
-        worst, best = 0 - sample.reference, 100 - sample.reference
+        worst = 0 - sample.reference
+        best = 100 - sample.reference
     alpha = min(alpha, 0.25)
     return lower_bound(differences, worst, alpha), upper_bound(sample.hopeful_values - sample.reference, best, alpha)
 

@@ -19,7 +19,9 @@ from bigotok.files.text import decode
 
 Place = tuple[str | int, ...]
 _Schema = TypeVar("_Schema", bound=BaseModel)
-MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 100_000, 20
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000
+MAX_DEPTH = 20
 
 
 class QuotedText(str):
@@ -123,7 +125,8 @@ class Document:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.error(place, "a key must be a plain name.")
-            here, earlier = (*place, key.value), self._lines.get((*place, key.value))
+            here = (*place, key.value)
+            earlier = self._lines.get((*place, key.value))
             self._lines[here] = key.start_mark.line + 1
             if key.value in own:
                 raise self.error(here, f"'{key.value}' is already set on line {earlier}. Keep one of the two.")

@@ -20,7 +20,9 @@ class BareLengths:
     """Counts in the study's measure. With no tokenizer at hand, characters are scaled as the prompts' were."""
 
     def __init__(self, dataset: Dataset, measure: str, model: Decoding, pin: PinnedModel) -> None:
-        self._dataset, self._measure, self._tokenizer = dataset, measure, None
+        self._dataset = dataset
+        self._measure = measure
+        self._tokenizer = None
         if measure == "tokenizer" and (file := cached_file(model, pin, "tokenizer.json")):
             from tokenizers import Tokenizer
 
@@ -36,7 +38,8 @@ class BareLengths:
             tokens, chars = (pc.sum(calls[name], skip_nulls=False).as_py() for name in ("tokens_in", "chars_in"))
             if not (tokens and chars):
                 return {}
-            scale, method = tokens / chars, "from characters"
+            scale = tokens / chars
+            method = "from characters"
         items = self._dataset.items[:: 1 + len(self._dataset.items) // _SAMPLE]
         layouts = ((self._dataset.layouts[item.subtask][style], item.position) for item in items)
         targets = [

@@ -45,8 +45,10 @@ class Progress:
     """A context manager that reports `counts` from a thread."""
 
     def __init__(self, file: Path | None = None) -> None:
-        self.counts, self._file = Counts(), file
-        self._started, self._done = time.monotonic(), threading.Event()
+        self.counts = Counts()
+        self._file = file
+        self._started = time.monotonic()
+        self._done = threading.Event()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._report, daemon=True).start()

@@ -50,7 +50,8 @@ class Rollout:
         return Transcript(calls, shown_own_answer)
 
     async def _once(self, source: Source, repeat: int) -> Transcript:
-        task, variant = Task(self.item, self.layouts, self.cell.keep_own_exemplar), self.cell.variant
+        task = Task(self.item, self.layouts, self.cell.keep_own_exemplar)
+        variant = self.cell.variant
         recorder = _Recorder(self, source, repeat)
         try:
             replies = await variant.definition.run(task, recorder, **variant.settings)
@@ -90,7 +91,9 @@ class _Recorder:
     """The `generate` that a strategy is handed. It records each request and completion."""
 
     def __init__(self, rollout: Rollout, source: Source, repeat: int) -> None:
-        self._rollout, self._source, self._repeat = rollout, source, repeat
+        self._rollout = rollout
+        self._source = source
+        self._repeat = repeat
         self.elapsed: dict[int, float] = {}  # a call starts when those that had returned before it was made had ended
         self.requests: list[Request] = []
         self.completions: dict[int, Completion] = {}

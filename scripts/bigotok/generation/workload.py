@@ -29,7 +29,8 @@ from bigotok.study.cell import Cell, uncovered
 _UNSTATED_POSITIONS = 2**20
 # The context is part of the key of vLLM's compile cache, so like jobs round it to the same value.
 _CONTEXT_STEP = 2048
-_PLACEHOLDER, MAX_STEPS = "REPLY~", 2000
+_PLACEHOLDER = "REPLY~"
+MAX_STEPS = 2000
 # Tokens in a question, and in an exemplar of each style: near the means of the paper's three benchmarks.
 _QUESTION_TOKENS = 130
 _EXEMPLAR_TOKENS = {"direct": 90, "zeroshot_cot": 0, "chains": 230}
@@ -37,7 +38,8 @@ _EXEMPLAR_TOKENS = {"direct": 90, "zeroshot_cot": 0, "chains": 230}
 
 def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | None = None) -> Workload:
     """Count the missing calls, place the model, and refuse what does not fit. Loads the tokenizer only."""
-    model, limit = job.model, _context_limit(job.model, job.pin)
+    model = job.model
+    limit = _context_limit(job.model, job.pin)
     if model.backend_info.remote:
         return Workload.model_validate(_count_missing(job))
     chat = _chat_of(job)
@@ -88,7 +90,8 @@ def rough_workload(
     """Estimate the workload with no data and no tokenizer, as a dry run must. Assumes that nothing is stored."""
     calls = tokens_in = tokens_thinking = 0
     for cell in uncovered(cells):
-        variant, strategy = cell.variant, cell.variant.definition
+        variant = cell.variant
+        strategy = cell.variant.definition
         own = round(
             benchmarks[cell.benchmark].expected_items() * strategy.expected_calls(variant.settings) * cell.repeats
         )

@@ -111,7 +111,8 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
         row.cut_off = math.nan
     if all(r.answer is None for r in results) and any(r.correct for r in results):
         row.unparsed = math.nan
-    row.calls, row.warning = row.calls / imported.repetitions, "; ".join(imported.notes) or None
+    row.calls = row.calls / imported.repetitions
+    row.warning = "; ".join(imported.notes) or None
     return row
 
 

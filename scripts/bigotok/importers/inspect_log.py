@@ -30,7 +30,8 @@ def read(file: Path, scorer: str | None) -> ImportedCell:
 
 
 def _imported_cell(file: Path, log: _Record, scorer: str | None) -> ImportedCell:
-    about, samples = log["eval"], log.get("samples") or []
+    about = log["eval"]
+    samples = log.get("samples") or []
     scorers = list(dict.fromkeys(name for sample in samples for name in sample.get("scores") or ()))
     if scorer and scorer not in scorers:
         raise BigotokError(f"{file}: --metric: {unknown('scorer', scorer, scorers)}")
@@ -77,7 +78,8 @@ def _reduced(log: _Record, scorer: str | None) -> dict[str, _Record]:
 
 
 def _result(place: str, runs: list[_Record], scorer: str | None, reduced: _Record | None) -> ImportedItem:
-    first, target = runs[0], runs[0]["target"]
+    first = runs[0]
+    target = runs[0]["target"]
     scores = [reduced] if reduced else [run["scores"][scorer] for run in runs] if scorer else []
     return ImportedItem(
         id=str(first["id"]),
@@ -126,11 +128,12 @@ def _usage(usage: _Record | None) -> tuple[int | None, int | None, int | None, i
     """Input, output, cached and reasoning tokens, normalised so that the first two include the others."""
     if not usage or not usage.get("total_tokens"):
         return None, None, None, None
-    tokens_in, tokens_out, cached = usage["input_tokens"], usage["output_tokens"], usage.get("input_tokens_cache_read")
-    beside, cache = (
-        usage["total_tokens"] - tokens_in - tokens_out,
-        (cached or 0) + (usage.get("input_tokens_cache_write") or 0),
-    )
+    tokens_in = usage["input_tokens"]
+    tokens_out = usage["output_tokens"]
+    cached = usage.get("input_tokens_cache_read")
+    beside = usage["total_tokens"] - tokens_in - tokens_out
+    cache = (cached or 0) + (usage.get("input_tokens_cache_write") or 0)
     if cache and beside >= cache and beside != usage.get("reasoning_tokens"):
-        tokens_in, beside = tokens_in + cache, beside - cache
+        tokens_in = tokens_in + cache
+        beside = beside - cache
     return tokens_in, tokens_out + max(0, beside), cached, usage.get("reasoning_tokens")

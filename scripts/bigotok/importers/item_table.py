@@ -152,10 +152,12 @@ class _Rows:
             )
         messages = None if optional["prompt"] is None else [Message(role="user", content=optional["prompt"])]
         call = ImportedCall(messages, optional["reply"], counts[0], counts[1], counts[2], counts[3])
-        subtask, name = self.text(row, "subtask", "all"), self.text(row, "item_id", str(position))
+        subtask = self.text(row, "subtask", "all")
+        name = self.text(row, "item_id", str(position))
         whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
         gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
-        answer, latency = optional["answer"] or None, self.number(row, "latency")
+        answer = optional["answer"] or None
+        latency = self.number(row, "latency")
         result = ImportedItem(whole_name, [call], self._correct(row), subtask, gold, answer, latency=latency)
         if answers := self._sampled_answers(row):
             if not gold:

@@ -50,8 +50,10 @@ def _results(file: Path) -> _Record:
 
 
 def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: str | None) -> Iterator[ImportedCell]:
-    config, by_filter = run.get("configs", {}).get(task, {}), defaultdict(list)
-    names, seen = [entry["name"] for entry in config.get("filter_list") or ()], Counter[object]()
+    config = run.get("configs", {}).get(task, {})
+    by_filter = defaultdict(list)
+    names = [entry["name"] for entry in config.get("filter_list") or ()]
+    seen = Counter[object]()
     for place, record in _documents(file):
         # Older versions name no filter, and write each document once for each, in the order of the task's list.
         seen[record["doc_id"]] += 1
@@ -63,7 +65,8 @@ def _task(file: Path, task: str, run: _Record, only_filter: str | None, metric: 
         raise BigotokError(f"{file} has no samples.")
     if only_filter and only_filter not in by_filter:
         raise BigotokError(f"{file}: --filter: {unknown('filter', only_filter, by_filter)}")
-    group, chosen = _group(task, run), _filters(by_filter, config, only_filter)
+    group = _group(task, run)
+    chosen = _filters(by_filter, config, only_filter)
     subtask = task.removeprefix(f"{group}_") if group else "all"
     k = int(run.get("n-shot", {}).get(task) or 0)
     for chains, name in chosen.items():

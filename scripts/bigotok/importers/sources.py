@@ -40,7 +40,8 @@ def _files(path: Path) -> list[Path]:
 
 def _read(file: Path, metric: str | None, columns: Mapping[str, str], samples: list[Path]) -> Iterator[ImportedCell]:
     """Yield the file's cells; or add it to `samples`, if it is lm-eval's, whose files are read together."""
-    suffix, first = suffix_of(file), None
+    suffix = suffix_of(file)
+    first = None
     if suffix in (".json", ".jsonl") and not lm_eval.SAMPLES.fullmatch(file.name):
         check_size(file)
         first = next(json_documents(file, decode(file, read_bytes(file))), ("", None))[1]

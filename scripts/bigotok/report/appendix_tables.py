@@ -22,9 +22,11 @@ def mvio_multiples(summary: Summary) -> pd.DataFrame:
     """Each cell's tokens over the MVIO, beside Table 4's theory, and the overhead that makes its formula fit."""
     if (cells := summary.main[summary.main.mvio > 0]).empty:
         raise LeftOutError("it needs a run, since a summary table lacks the questions and answers")
-    cells, rows = declared(cells), []
+    cells = declared(cells)
+    rows = []
     for index, cell in enumerate(cells.to_dict("records")):
-        formula, multiple = complexity_of(cells.iloc[[index]]), cell["tokens_total"] / cell["mvio"]
+        formula = complexity_of(cells.iloc[[index]])
+        multiple = cell["tokens_total"] / cell["mvio"]
         settings = {str(name): value for name, value in points_in_pairs(cells.iloc[[index]]).iloc[0].items()}
         point = settings | {"p": min(cell["p"], cell["calls"])}
         row = {name: cell[name] for name in (*PAIR, "strategy", "mvio", "mvio_method", "tokens_total")}
@@ -54,7 +56,8 @@ def reply_lengths(summary: Summary) -> pd.DataFrame:
             for base, few in (
                 (b, f) for b in bases for f in cells[(cells.series == few_shot) & (cells.k > 0)].to_dict("records")
             ):
-                shorter, gain = few["tokens_out"] < base["tokens_out"], few["accuracy"] - base["accuracy"]
+                shorter = few["tokens_out"] < base["tokens_out"]
+                gain = few["accuracy"] - base["accuracy"]
                 accuracy = "more accurate" if gain > 0 else "less accurate" if gain < 0 else "as accurate"
                 rows.append(
                     {

@@ -21,7 +21,8 @@ def formulas(summary: Summary) -> pd.DataFrame:
     rows = []
     for kind, cells in declared(summary.cells).groupby("kind", sort=False):
         formula = cells.formula.iloc[0]
-        result, grid_of = complexity_of(cells), points(cells)
+        result = complexity_of(cells)
+        grid_of = points(cells)
         meanings = "; ".join(_MEANINGS.get(name, name) for name in result.variables)
         values = "; ".join(
             f"{name} = {', '.join(format(v, 'g') for v in sorted(set(grid_of[name])))}" for name in result.variables

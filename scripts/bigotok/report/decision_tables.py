@@ -16,9 +16,8 @@ from bigotok.race.verdict import finished_races
 from bigotok.report.closing import write_closing
 from bigotok.report.formats import write_table
 from bigotok.report.items import packed_items
-from bigotok.report.packing import packed
 from bigotok.report.panel import panel
-from bigotok.report.table import Table
+from bigotok.report.parts import ReportTable, packed
 
 MAX_ITEM_BYTES = 7_000_000  # of packed items in the page, which keeps it under 15 MB
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
@@ -114,7 +113,7 @@ _TABLES = {
 _SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
 
 
-def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[Table]:
+def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[ReportTable]:
     """Write the closing text, the decision's tables and the page's data. `has_cells`: there are per-item results."""
     comparisons = list(make_comparisons(summary, paths if has_cells else None))
     evidence = [comparison.evidence for comparison in comparisons]
@@ -150,13 +149,13 @@ def _parts_of(comparison: Comparison) -> dict[str, pd.DataFrame]:
     return parts
 
 
-def _table(name: str, parts: list[dict[str, pd.DataFrame]], caption: str) -> Table:
+def _table(name: str, parts: list[dict[str, pd.DataFrame]], caption: str) -> ReportTable:
     definition = _TABLES[name]
     frames = [of_comparison[name] for of_comparison in parts if name in of_comparison]
     if not frames:
-        return Table(name, definition.title, definition.note, pd.DataFrame(), definition.why_empty)
+        return ReportTable(name, definition.title, definition.note, pd.DataFrame(), definition.why_empty)
     frame = pd.concat(frames, ignore_index=True)
     notes = [definition.note]
     if name in _SAY_METHOD and (frame.method == "unpaired").any():
         notes.append(_UNPAIRED)
-    return Table(name, definition.title, " ".join([*notes, caption]), frame)
+    return ReportTable(name, definition.title, " ".join([*notes, caption]), frame)

@@ -34,7 +34,8 @@ def steps(declared: Complexity) -> list[tuple[str, str]]:
 
 def derivation(name: str, description: str, declared: Complexity) -> Figure:
     """Draw the derivation, a column wide. It is saved with a tight box, so a long formula widens the figure."""
-    lines, described = steps(declared), textwrap.wrap(description, 56)
+    lines = steps(declared)
+    described = textwrap.wrap(description, 56)
     height = _LINE * (2.4 * len(lines) + len(described) + 1.5)
     figure = Figure(figsize=(COLUMN_INCHES, height))
     at: dict[str, Any] = {"va": "center", "transform": figure.dpi_scale_trans, **_FONT}

@@ -11,10 +11,9 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR
 from bigotok.files import stamped
 from bigotok.files.paths import Paths
-from bigotok.report import paper_order
-from bigotok.report.captions import INDEX, Caption, Captions
+from bigotok.report import names
 from bigotok.report.formats import displayed
-from bigotok.report.table import Table
+from bigotok.report.parts import INDEX, Caption, Captions, ReportTable
 
 MAX_WHOLE_ROWS = 60  # a longer table shows the chosen model's and benchmark's rows first
 _LEADING = ("by_model", "scaling_tokens", "scaling_flops", "scaling_curves")  # of the study's own exhibits
@@ -58,22 +57,22 @@ class Exhibits(NamedTuple):
     of_the_paper: list[Exhibit]
 
 
-def read_exhibits(paths: Paths, tables: Mapping[str, Table], *, is_published: bool) -> Exhibits:
+def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], *, is_published: bool) -> Exhibits:
     """All exhibits. If `is_published`, the paper's say how they differ from print."""
     captions = stamped.read(paths.figures / INDEX, Captions).figures
 
     def exhibit(name: str) -> Exhibit:
         if name in tables:
             return _of_table(tables[name])
-        if name in paper_order.NOT_RESULTS:
-            return Exhibit(name, *paper_order.NOT_RESULTS[name])
+        if name in names.NOT_RESULTS:
+            return Exhibit(name, *names.NOT_RESULTS[name])
         return _of_figures(paths, name, [caption for caption in captions if caption.name.startswith(name)])
 
-    of_the_study = dict.fromkeys([*_LEADING, *(name for name in tables if name not in paper_order.ORDER)])
-    differences = paper_order.DIFFERENCES if is_published else {}
+    of_the_study = dict.fromkeys([*_LEADING, *(name for name in tables if name not in names.PAPER_ORDER)])
+    differences = names.DIFFERENCES if is_published else {}
     return Exhibits(
         of_the_study=list(map(exhibit, of_the_study)),
-        of_the_paper=[replace(exhibit(name), differs=differences.get(name)) for name in paper_order.ORDER],
+        of_the_paper=[replace(exhibit(name), differs=differences.get(name)) for name in names.PAPER_ORDER],
     )
 
 
@@ -90,7 +89,7 @@ def _of_figures(paths: Paths, name: str, captions: Sequence[Caption]) -> Exhibit
     return Exhibit(name, title, captions[0].left_out if captions else "no strategy has a token formula")
 
 
-def _of_table(table: Table) -> Exhibit:
+def _of_table(table: ReportTable) -> Exhibit:
     exhibit = Exhibit(table.name, table.title, table.left_out, table.note, is_table=True)
     if table.left_out:
         return exhibit

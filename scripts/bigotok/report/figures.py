@@ -17,8 +17,8 @@ from bigotok.errors import LeftOutError
 from bigotok.files import stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
-from bigotok.report.captions import INDEX, Caption, Captions
 from bigotok.report.derivation import derivation
+from bigotok.report.parts import INDEX, Caption, Captions
 from bigotok.report.scaling import curves_figure, sweeps_figure
 from bigotok.report.scatter import scatter
 from bigotok.report.titles import benchmark_title, strategy_title
@@ -75,7 +75,8 @@ def render(figure: Figure) -> dict[str, bytes]:
     """The figure's bytes, by extension. The layout, which is the slow part, is computed once."""
     figure.draw_without_rendering()
     figure.set_layout_engine(None)
-    box, files = figure.get_tightbbox().padded(0.02), {}
+    box = figure.get_tightbbox().padded(0.02)
+    files = {}
     for extension, metadata in (("png", None), ("pdf", {"CreationDate": None})):
         figure.savefig(buffer := io.BytesIO(), format=extension, dpi=250, bbox_inches=box, metadata=metadata)
         files[extension] = buffer.getvalue()

@@ -9,12 +9,12 @@ import pandas as pd
 
 from bigotok.analysis.cautions import accuracy_cautions, judge_totals
 from bigotok.analysis.summary import ALL_MODELS, Summary
-from bigotok.report.table import Table
+from bigotok.report.parts import ReportTable
 
 _FEW_ITEMS = 100
 
 
-def findings(tables: Mapping[str, Table], verdicts: Sequence[Mapping[str, Any]]) -> list[str]:
+def findings(tables: Mapping[str, ReportTable], verdicts: Sequence[Mapping[str, Any]]) -> list[str]:
     return [
         *_token_cost(tables["headline"].frame),
         *_leaders(verdicts),
@@ -24,7 +24,8 @@ def findings(tables: Mapping[str, Table], verdicts: Sequence[Mapping[str, Any]])
 
 
 def cautions(summary: Summary) -> list[str]:
-    cells, found = summary.cells, []
+    cells = summary.cells
+    found = []
     if (smallest := cells.n_items.astype(float).min()) < _FEW_ITEMS:
         found.append(
             f"Some cells have only {smallest:.0f} items; standard errors reach {_number(cells.stderr.max())} points."
@@ -45,7 +46,8 @@ def cautions(summary: Summary) -> list[str]:
 def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
     average = headline[headline.figure == "average TC"].dropna(subset="ratio_of_means").sort_values("ratio_of_means")
     if len(average) > 1:
-        cheap, costly = average.iloc[0], average.iloc[-1]
+        cheap = average.iloc[0]
+        costly = average.iloc[-1]
         yield (
             f"A point of accuracy costs least with {cheap.strategy}, {cheap.ratio_of_means:.1f} tokens, and most with "
             f"{costly.strategy}, {costly.ratio_of_means:.1f} (average Token Cost as a ratio of means; as a mean of "

@@ -14,7 +14,7 @@ from bigotok.files.atomic import write_atomically
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
 from bigotok.report.latex import latex
-from bigotok.report.table import Table, write_table_part
+from bigotok.report.parts import ReportTable, write_table_part
 
 _HEADINGS = {
     "accuracy": "Accuracy (%)",
@@ -68,7 +68,7 @@ _TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in"
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
 
 
-def write_table(paths: Paths, table: Table, summary: Summary) -> Table:
+def write_table(paths: Paths, table: ReportTable, summary: Summary) -> ReportTable:
     """Write the table in every format, and return it. The CSV has full precision, and the protocol and unit."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
     write_csv(
@@ -108,7 +108,7 @@ def plain_text(frame: pd.DataFrame, worded: Wording = str) -> str:
     return _tabulate(*displayed(frame, worded), "simple")
 
 
-def markdown(table: Table, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
+def markdown(table: ReportTable, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
     if table.left_out:
         return f"**{table.title}**\n\nLeft out: {table.left_out}.\n"
     rows = [[re.sub(r"([|*<&\\`\[])", r"\\\1", cell).replace("\n", " ") for cell in row] for row in rows]

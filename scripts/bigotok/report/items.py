@@ -16,7 +16,7 @@ from bigotok.benchmarks.dataset import Dataset, Item
 from bigotok.files import parquet, stamped
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
-from bigotok.report.packing import packed
+from bigotok.report.parts import packed
 
 MAX_ITEMS = 1000
 MAX_CALLS = 40  # of one cell on one item

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from bigotok.report.table import Table
+from bigotok.report.parts import ReportTable
 
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " ", "\r": " "}
@@ -13,17 +13,19 @@ MAX_COLUMN_CHARS, MAX_TEXT_CHARS = 58, 34  # across a table that takes one colum
 _FLOATS_AT_ONCE = 8  # LaTeX holds only so many
 
 
-def latex(table: Table, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
+def latex(table: ReportTable, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
     """The table's source, from its cells as they are displayed."""
     if table.left_out:
         return f"% {table.title}. Left out: {' '.join(table.left_out.split())}.\n"
     cells = [[_wrapped(cell, MAX_TEXT_CHARS) for cell in row] for row in rows]
     widths = [max(6, *(len(line) for row in cells for line in row[column])) for column in range(len(headings))]
     head = _row([_wrapped(heading, width) for heading, width in zip(headings, widths, strict=True)], numeric, "b")
-    parts, lines = [list[str]()], 0
+    parts = [list[str]()]
+    lines = 0
     for row in cells:
         if (lines := lines + max(map(len, row))) > MAX_LINES and parts[-1]:
-            parts, lines = [*parts, []], max(map(len, row))
+            parts = [*parts, []]
+            lines = max(map(len, row))
         parts[-1].append(_row(row, numeric, "t"))
     title = _escape(re.sub(r"^Table \d+: (.)", lambda match: match[1].upper(), table.title))
     environment = "table" if sum(widths) + 2 * len(widths) <= MAX_COLUMN_CHARS else "table*"

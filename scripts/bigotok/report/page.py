@@ -12,7 +12,7 @@ from bigotok.report import names
 from bigotok.report.closing import missing_cells
 from bigotok.report.exhibits import read_exhibits
 from bigotok.report.findings import cautions, findings
-from bigotok.report.table import read_table_part
+from bigotok.report.parts import read_table_part
 
 
 def write_page(paths: Paths, summary: Summary) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bigotok.analysis import pooled, published, token_cost, trend
 from bigotok.analysis.outcomes import read_outcomes
-from bigotok.analysis.study_costs import study_costs
+from bigotok.analysis.pooled import study_costs
 from bigotok.analysis.summary import Summary, rows_of
 from bigotok.big_o import prediction, validation
 from bigotok.calls.prices import Prices, read_prices
@@ -19,7 +19,7 @@ from bigotok.errors import LeftOutError
 from bigotok.files.paths import Paths
 from bigotok.report import appendix_tables, big_o_tables
 from bigotok.report.formats import write_table
-from bigotok.report.table import Table
+from bigotok.report.parts import ReportTable
 from bigotok.report.titles import benchmark_title, strategy_title
 
 _CELL = ["model", "benchmark", "strategy"]
@@ -27,7 +27,7 @@ _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averag
 
 
 @dataclass(frozen=True)
-class Inputs:
+class TableInputs:
     summary: Summary
     prices: Prices
     sensitivity: pd.DataFrame | None = None
@@ -40,7 +40,8 @@ class Inputs:
         for row in rows_of(self.summary.frame):
             if self.paths and self.paths.cell(row.id).exists():
                 outcomes = read_outcomes(self.paths, row.id)
-                total, output = outcomes.costs["total"], outcomes.costs["output"]
+                total = outcomes.costs["total"]
+                output = outcomes.costs["output"]
                 columns = {"tokens_in": total - output, "tokens_out": output, "tokens_total": total}
                 tokens[row.id] = pd.DataFrame(columns, outcomes.items)
         return tokens
@@ -60,7 +61,7 @@ def _results(cells: pd.DataFrame) -> pd.DataFrame:
     return cells[[*_CELL, *columns, *optional]]
 
 
-def _by_model(inputs: Inputs) -> pd.DataFrame:
+def _by_model(inputs: TableInputs) -> pd.DataFrame:
     """A row for each benchmark and strategy, and two columns for each model."""
     rows: dict[tuple[str, str], dict[str, object]] = {}
     for cell in rows_of(inputs.summary.frame):
@@ -73,7 +74,7 @@ def _by_model(inputs: Inputs) -> pd.DataFrame:
     return table if table.benchmark.nunique() > 1 else table.drop(columns="benchmark")
 
 
-def _exclusions(inputs: Inputs) -> pd.DataFrame:
+def _exclusions(inputs: TableInputs) -> pd.DataFrame:
     if inputs.summary.is_published and not (printed := published.published_exclusions(inputs.summary)).empty:
         return printed
     if inputs.summary.main.marked.isna().all():
@@ -81,32 +82,32 @@ def _exclusions(inputs: Inputs) -> pd.DataFrame:
     return inputs.summary.main[[*_CELL, "marked", "cut_off", "warning"]]
 
 
-def _ablation(inputs: Inputs) -> pd.DataFrame:
+def _ablation(inputs: TableInputs) -> pd.DataFrame:
     if inputs.summary.sweep.empty:
         raise LeftOutError("no strategy was swept over k")
     cells = inputs.summary.sweep[["model", "benchmark", "series", "k", "tokens_total", "accuracy", "stderr"]]
     return cells.rename(columns={"series": "strategy"})
 
 
-def _predictions(inputs: Inputs) -> pd.DataFrame:
+def _predictions(inputs: TableInputs) -> pd.DataFrame:
     if (frame := prediction.predictions(inputs.summary.cells)).empty:
         raise LeftOutError("no strategy ran at enough values of its variables to fit on some and hold out others")
     return frame.drop(columns="kind")
 
 
-def _by_strategy(inputs: Inputs) -> pd.DataFrame:
+def _by_strategy(inputs: TableInputs) -> pd.DataFrame:
     if (frame := inputs.verdicts).empty:
         raise LeftOutError("no strategy has a token formula; add a `formula` column")
     return frame
 
 
-def _marginal(inputs: Inputs) -> pd.DataFrame:
+def _marginal(inputs: TableInputs) -> pd.DataFrame:
     if (frame := token_cost.marginal_pairs(inputs.summary.cells)).empty:
         raise LeftOutError("it needs two strategies on one model and benchmark")
     return frame
 
 
-_TABLES: dict[str, tuple[str, str, Callable[[Inputs], pd.DataFrame]]] = {
+_TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "by_model": (
         "Strategies by model",
         "Accuracy in percent, with its standard error, and the mean tokens of an item.",
@@ -225,26 +226,29 @@ _BESIDE_PUBLISHED = {
 }
 
 
-def write_tables(paths: Paths, summary: Summary, names: Iterable[str], prices: Path, *, switches: bool) -> list[Table]:
+def write_tables(
+    paths: Paths, summary: Summary, names: Iterable[str], prices: Path, *, switches: bool
+) -> list[ReportTable]:
     """Compute and write the named tables. `switches` says that there is a sensitivity.csv, as after a run."""
-    texts, sensitivity = dict.fromkeys(_CELL, str), None
+    texts = dict.fromkeys(_CELL, str)
+    sensitivity = None
     if switches:
         sensitivity = pd.read_csv(paths.sensitivity, dtype=texts, keep_default_na=False, na_values=[""])
-    inputs = Inputs(summary, read_prices(prices), sensitivity, paths)
+    inputs = TableInputs(summary, read_prices(prices), sensitivity, paths)
     return [write_table(paths, make_table(name, inputs), summary) for name in names]
 
 
-def make_table(name: str, inputs: Inputs) -> Table:
+def make_table(name: str, inputs: TableInputs) -> ReportTable:
     title, note, compute = _TABLES[name]
     note = f"{note} {inputs.summary.caption}"
     try:
         frame = compute(inputs)
     except LeftOutError as reason:
-        return Table(name, title, note, pd.DataFrame(), str(reason))
+        return ReportTable(name, title, note, pd.DataFrame(), str(reason))
     if name in _BESIDE_PUBLISHED and (counterpart := published.published_counterpart(inputs.summary)):
         keys, values = _BESIDE_PUBLISHED[name]
         with suppress(LeftOutError):
-            printed = compute(Inputs(counterpart, inputs.prices))[keys + values]
+            printed = compute(TableInputs(counterpart, inputs.prices))[keys + values]
             frame = frame.merge(printed, "left", keys, suffixes=("", "_published"))
             note += " Published: the same computation on the paper's printed tables."
-    return Table(name, title, note, frame)
+    return ReportTable(name, title, note, frame)

@@ -54,7 +54,8 @@ def _as_decimal(text: str) -> str:
 @lru_cache(maxsize=4096)
 def _compared(answer: str, golds: tuple[str, ...]) -> tuple[bool, str]:
     """Whether the answer equals a gold, and its form in a vote. With no value in time, both go by its text."""
-    normal, wanted = normal_form(answer), list(map(normal_form, golds))
+    normal = normal_form(answer)
+    wanted = list(map(normal_form, golds))
     by_text = len(answer) > MAX_CHARS or all(map(_INTEGER.fullmatch, [normal, *wanted]))
     if _CLOCK.search(answer) or any(map(_CLOCK.search, golds)):
         return _as_clock(answer) in map(_as_clock, golds), _as_clock(answer)

@@ -11,7 +11,8 @@ from bigotok.scoring.base import Scorer
 
 MAX_FAILURES, MAX_FAILED_SHARE = 3, 0.02  # more than both, or over half of the items, stops the run
 MAX_EXACT_WORDS = 6  # in a typical gold; a longer one is seldom said word for word
-_SHOWN, _TRIED = 10, 50
+_SHOWN = 10
+_TRIED = 50
 
 
 class GoldCheck(Frozen):

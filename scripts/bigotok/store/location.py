@@ -84,7 +84,8 @@ def is_damage(error: Exception) -> bool:
 class StoreLocation:
     def __init__(self, store: str, model: Mapping[str, Any] | str, section: Section = "completions") -> None:
         """`model` is its identity, or the name of its folder."""
-        self.store, self.section = store, section
+        self.store = store
+        self.section = section
         self.name = model if isinstance(model, str) else folder_name(model)
         try:
             self._fs, root = open_file_system(store)

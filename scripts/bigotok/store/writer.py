@@ -32,7 +32,8 @@ class Writer:
     """A context manager that flushes completions from a thread, so that a long engine step cannot delay it."""
 
     def __init__(self, location: StoreLocation, interval: float = FLUSH_SECONDS) -> None:
-        self._location, self._interval = location, interval
+        self._location = location
+        self._interval = interval
         self._held: list[Row] = []
         self._journals: list[Journal] = []  # of the held rows
         self._journal: Journal | None = None  # the one of them that is still being written
@@ -90,7 +91,9 @@ class Writer:
 
     def _flush(self, location: StoreLocation) -> OSError | None:
         with self._mutex:
-            batch, journals, self._journal = self._held[:], self._journals[:], None
+            batch = self._held[:]
+            journals = self._journals[:]
+            self._journal = None
         if batch:
             try:
                 file = location.add(parquet.encode(batch, SCHEMA, "completions", {}))

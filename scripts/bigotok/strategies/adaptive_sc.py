@@ -14,7 +14,8 @@ def lead_is_real(first: int, second: int) -> float:
 
 
 async def run(task: Task, generate: Generate, k: int, p: int, temperature: float, confidence: float) -> list[Reply]:
-    messages, votes = task.messages("chains", k), Counter[str]()
+    messages = task.messages("chains", k)
+    votes = Counter[str]()
     replies: list[Reply] = []
     while True:
         first, second, *_ = [*sorted(votes.values(), reverse=True), 0, 0]

@@ -5,7 +5,8 @@ from bigotok.strategies.task import Task
 
 
 async def run(task: Task, generate: Generate, k: int, p: int, temperature: float, window: int) -> list[Reply]:
-    messages, replies = task.messages("chains", k), []
+    messages = task.messages("chains", k)
+    replies = []
     for start in range(0, p, window):
         drawn = await generate.chains(messages, range(start, min(p, start + window)), temperature)
         answers = {task.answer(reply.text) for reply in drawn}

@@ -38,13 +38,15 @@ class Cell(Frozen):
 
     def covers(self, other: "Cell") -> bool:
         """Whether the other cell's calls are the first few of this one's, as SC5's are of SC10's."""
-        ours, theirs = self.variant, other.variant
+        ours = self.variant
+        theirs = other.variant
         nested = ours.strategy == theirs.strategy and theirs.p < ours.p and ours.definition.nested_in_p
         return nested and self.family == other.family
 
     def labels(self) -> dict[str, Any]:
         """The columns that identify the cell in the summary."""
-        variant, folder = self.variant, self.decoding.folder
+        variant = self.variant
+        folder = self.decoding.folder
         settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
         if self.decoding.temperature:
             settings.setdefault("temperature", self.decoding.temperature)

@@ -15,13 +15,15 @@ log = logging.getLogger(__name__)
 
 def default_store(study: Path) -> Path:
     """`store` beside the study's file. It is the working folder's for a shipped study, or if only that one exists."""
-    here, beside = Path("store").resolve(), _beside(study)
+    here = Path("store").resolve()
+    beside = _beside(study)
     return here if beside is None or ((here / "completions").is_dir() and not beside.exists()) else beside.resolve()
 
 
 def adopt_working_store(study: Path, name: str, model_ids: Iterable[str]) -> None:
     """Make what the working folder's store holds for a study reachable from beside its file."""
-    here, beside = Path("store").resolve(), _beside(study)
+    here = Path("store").resolve()
+    beside = _beside(study)
     if beside is None or not (here / "completions").is_dir() or beside.resolve() == here:
         return
     if not beside.exists():

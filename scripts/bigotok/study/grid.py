@@ -20,7 +20,8 @@ class _Epochs(Frozen):
 class Grid:
     def __init__(self, study: Study, paths: Paths | None = None, epochs: dict[str, int] | None = None) -> None:
         """`epochs` counts how often each family of cells has been redone; by default, as last saved."""
-        self.study, self.paths = study, paths or Paths.of(study.name)
+        self.study = study
+        self.paths = paths or Paths.of(study.name)
         # Epochs and revisions outlive results/. With an object store they stay local, so that no network is needed.
         self._state = Path("store" if is_uri(study.store) else study.store).absolute() / "studies" / study.name
         self.epochs = self._saved_epochs() if epochs is None else epochs

@@ -188,14 +188,16 @@ class _Reader:
 
     def _scorers(self, models: dict[str, Model]) -> tuple[dict[str, ScorerChoice], dict[str, Model]]:
         """Each benchmark's scorer, and the judges. One is the name of a study's model, or an entry like theirs."""
-        scorers, judges = {}, {}
+        scorers = {}
+        judges = {}
         for name, entry in self._named("benchmarks").items():
             given: Any = (entry or {}).get("scorer")
             scorers[name] = read_scorer(self._document, name, given, check_files=self._check_files)
             if judge := scorers[name].judge:
                 if judge in models:
                     raise self._document.error(("models", judge), f"that is the name of {name}'s judge. Rename it.")
-                place, model = ("benchmarks", name, "scorer", "judge"), given["judge"]
+                place = ("benchmarks", name, "scorer", "judge")
+                model = given["judge"]
                 if isinstance(model, str) and model not in models and "/" not in model:
                     raise self._document.error(place, f"{unknown('model', model, models)} Or write {{id: ...}}.")
                 judges[judge] = (isinstance(model, str) and models.get(model)) or self._model(place, model)

@@ -82,10 +82,12 @@ def split_name(name: str, known: Collection[str] = STRATEGIES) -> tuple[str, dic
     """The reverse of `join_name`."""
     settings: dict[str, str] = {}
     if name not in known and (effort := re.fullmatch(f"(.+)_effort_({'|'.join(EFFORTS)})", name)):
-        name, settings = effort[1], {"effort": effort[2]}
+        name = effort[1]
+        settings = {"effort": effort[2]}
     while name not in known and name.rstrip("0123456789") not in known and (suffix := _SUFFIX.search(name)):
         key = next((long for long, short in _SHORT.items() if short == suffix[1]), suffix[1] or "think")
-        name, settings = name[: suffix.start()], {key: suffix[2] or "on", **settings}
+        name = name[: suffix.start()]
+        settings = {key: suffix[2] or "on", **settings}
     if name not in known and (chains := re.fullmatch(r"(.*\D)(\d+)", name)):
         return chains[1], {"p": chains[2], **settings}
     return name, settings

@@ -99,7 +99,8 @@ def guard_kubernetes_plugin() -> None:
     """Work around two faults of snakemake-executor-plugin-kubernetes 0.5.1, by wrapping its API client."""
     from kubernetes.client import ApiException, CoreV1Api
 
-    read_log, create_secret = CoreV1Api.read_namespaced_pod_log, CoreV1Api.create_namespaced_secret
+    read_log = CoreV1Api.read_namespaced_pod_log
+    create_secret = CoreV1Api.create_namespaced_secret
 
     def read_current_log(api: Any, **options: Any) -> Any:
         """Read the pod's current log. The plugin asks for its previous run's, whose absence ends the workflow."""

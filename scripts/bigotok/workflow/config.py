@@ -22,7 +22,8 @@ def read_config(snakemake: Snakemake, config: Mapping[str, Any]) -> tuple[Study,
     """The study and options, from the Snakefile's `config`. With no module and no --configfile, the demo."""
     if snakemake.is_module:
         return _module_study(snakemake, config), _options(config)
-    files, given = snakemake.configfiles, snakemake.command_line_config
+    files = snakemake.configfiles
+    given = snakemake.command_line_config
     if len(files) > 1:
         raise BigotokError("--configfile takes one study. Run the studies one after the other.")
     options = _options(given)

@@ -36,7 +36,8 @@ def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, 
         workload = workload.model_copy(
             update={"placement": _allocated_placement(_read_job(job_file, workload), workload)}
         )
-    placement, engines = workload.placement, workload.placement.engines
+    placement = workload.placement
+    engines = workload.placement.engines
     devices = job_devices(placement.gpus, lease=lease, needed=not workload.on_cpu) if placement.gpus else []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // workload.processes)
@@ -72,10 +73,13 @@ def _read_job(job_file: Path, workload: Workload) -> GenerationJob:
 
 def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
     """The placement for the GPUs that the scheduler gave, which a site's rules may have changed from those asked."""
-    planned, measured = workload.placement, local_gpu()
+    planned = workload.placement
+    measured = local_gpu()
     assert planned.gpu is not None
-    name, count = job.cells[0].model, int(os.environ.get("SLURM_GPUS_ON_NODE") or planned.gpus)
-    size, gpus = model_size(job.model, job.pin, workload.context), [measured or planned.gpu]
+    name = job.cells[0].model
+    count = int(os.environ.get("SLURM_GPUS_ON_NODE") or planned.gpus)
+    size = model_size(job.model, job.pin, workload.context)
+    gpus = [measured or planned.gpu]
     with suppress(BigotokError):
         placement = place(name, job.model, size, gpus, count)
         log.info("Running on %s.", placement)

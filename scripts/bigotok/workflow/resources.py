@@ -40,7 +40,10 @@ class JobResources:
         cells_of: Callable[[str, str], Sequence[Cell]],
     ) -> None:
         """`cells_of` gives the cells of a model's job."""
-        self._snakemake, self._study, self._environment, self._cells_of = snakemake, study, environment, cells_of
+        self._snakemake = snakemake
+        self._study = study
+        self._environment = environment
+        self._cells_of = cells_of
         self._paths = paths
         self._warned: set[str] = set()
 
@@ -66,7 +69,8 @@ class JobResources:
 
     def placement(self, name: str) -> Placement:
         """The model's placement, as far as it is known without its config."""
-        model, offered = self._study.all_models[name], self.candidate_gpus(name)
+        model = self._study.all_models[name]
+        offered = self.candidate_gpus(name)
         try:
             return place(name, model, model_size(model), *offered)
         except BigotokError as error:
@@ -105,7 +109,8 @@ class JobResources:
             return int(asked["cpus"])
         if not self._workload(wildcards, input).calls:
             return 1
-        gpus, cores = int(asked.get("gpu", 0)), self._snakemake.cores
+        gpus = int(asked.get("gpu", 0))
+        cores = self._snakemake.cores
         return max(1, cores * gpus // max(gpus, len(visible_devices()))) if gpus else cores
 
     def conda_environment(self, wildcards: Any) -> str:

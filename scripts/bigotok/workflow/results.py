@@ -43,7 +43,8 @@ class Results:
     """A study's results. Each of the three frames has model, benchmark and strategy (docs/file-formats.md)."""
 
     def __init__(self, paths: Paths) -> None:
-        self._paths, self._has_cells = paths, (paths.root / "cells").is_dir()
+        self._paths = paths
+        self._has_cells = (paths.root / "cells").is_dir()
         self.summary: pd.DataFrame = read_summary(paths).frame  # a row for each cell
 
     @cached_property

@@ -66,7 +66,8 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
 
     if not (names := [name for name, model in study.all_models.items() if not model.backend_info.remote]):
         raise BigotokError(f"{study.file} has no model that runs in a job, so there is nothing to check.")
-    name, job = max(names, key=demand), SITE_CHECK + new_job_name()
+    name = max(names, key=demand)
+    job = SITE_CHECK + new_job_name()
     jobs.check({name})
     _prepare_executor(snakemake)
     return SiteCheck(

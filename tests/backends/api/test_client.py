@@ -27,7 +27,8 @@ def stored(pipeline):
 
 
 def test_faults_on_three_calls_in_ten_change_no_row(tmp_path):
-    strategies, rows = ["vanilla_io", "cot_sc3", "self_refine"], []
+    strategies = ["vanilla_io", "cot_sc3", "self_refine"]
+    rows = []
     with Server() as server:
         for server.faulty in (0, 0.3):
             pipeline = study(tmp_path / str(server.faulty), server.url, strategies, 15, timeout=1.5, concurrency=6)

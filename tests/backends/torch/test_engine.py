@@ -85,7 +85,8 @@ def test_greedy_output_equals_plain_generate_token_for_token(tmp_path, architect
     assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
 
 
-WINDOW, EXPERTS = {"sliding_window": 8}, {"num_local_experts": 4, "num_experts_per_tok": 2}
+WINDOW = {"sliding_window": 8}
+EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
 MIXED = WINDOW | {"layer_types": ["sliding_attention", "full_attention"], "head_dim": 8}
 LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [3.0] * 8, "rope_theta": 1e4}
 
@@ -116,7 +117,8 @@ def test_transformers_own_models_share_prefixes_and_equal_plain_generate(tmp_pat
 
 @pytest.mark.parametrize("architecture", ["mamba", "bloom"])
 def test_a_model_that_cannot_share_a_cache_is_batched_and_says_so(tmp_path, caplog, architecture):
-    folder, model = make_model(tmp_path, architecture), Model(id="m")
+    folder = make_model(tmp_path, architecture)
+    model = Model(id="m")
     engine, sequences = run_engine(folder, [request("abc" * n, 4 * n) for n in (1, 2, 2, 3)])
     assert "plain batches" in caplog.text
     assert [sequence.output for sequence in sequences] == list(plain_generate(folder, sequences))
@@ -136,7 +138,8 @@ def test_guesses_save_steps_when_right_and_never_change_a_sample(tiny_model, mon
     sampled = [request("abc", 40, temperature=1.0, seed=1)]
     with monkeypatch.context() as without:
         without.setattr("bigotok.backends.torch.engine.MAX_STEP_WIDTH", 1)
-        expected, steps = run_engine(tiny_model, sampled)[1][0].output, []
+        expected = run_engine(tiny_model, sampled)[1][0].output
+        steps = []
 
     def draft(sequence, count):
         steps.append(len(sequence.output))

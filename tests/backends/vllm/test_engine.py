@@ -37,7 +37,9 @@ def in_vllms_python(*arguments):
 
 
 def test_what_one_engine_writes_and_counts(tmp_path):
-    folder, file, shared = make_reciter(tmp_path / "model", SCRIPTS), tmp_path / "driver.json", "0123456789" * 30
+    folder = make_reciter(tmp_path / "model", SCRIPTS)
+    file = tmp_path / "driver.json"
+    shared = "0123456789" * 30
     sampled = {"text": "a", "temperature": 1.0, "max_tokens": 700}
     first = {
         "sampled": sampled | {"seed": 2**63 - 1},
@@ -115,10 +117,8 @@ def on_vllm(checkout, tmp_path):
 
 
 def test_tensor_and_data_parallelism_give_the_single_engines_greedy_rows(checkout, on_vllm):
-    rows, ways = (
-        {},
-        {"single": {}, "tensor": {"gpus": 2, "parallel": "tensor"}, "data": {"gpus": 2, "parallel": "data"}},
-    )
+    rows = {}
+    ways = {"single": {}, "tensor": {"gpus": 2, "parallel": "tensor"}, "data": {"gpus": 2, "parallel": "data"}}
     for way, keys in ways.items():
         checkout.study(
             name=way, store=f"{way}-store", models={"m": on_vllm | keys}, benchmarks={"arithmetic": {"limit": 9}}
@@ -150,7 +150,8 @@ def test_a_killed_job_in_two_shards_resumes_without_repeating_a_stored_call(chec
 
 
 def test_the_benchmarks_bare_vllm_counts_what_it_generates(tmp_path, monkeypatch):
-    folder, model = make_reciter(tmp_path / "model", SCRIPTS), Model(id="m", **ON_CPU)
+    folder = make_reciter(tmp_path / "model", SCRIPTS)
+    model = Model(id="m", **ON_CPU)
     monkeypatch.setattr(os, "environ", dict(os.environ))
     settings.set_environment(model)
     engine = {"model": str(folder), "max_model_len": 100, "dtype": "float32"} | settings.default_arguments(model, 100)

@@ -91,7 +91,8 @@ class Endpoint:
             except BigotokError as error:
                 self._stopped = error
                 raise
-        self._failures, self._reached = 0, True
+        self._failures = 0
+        self._reached = True
         return completion
 
     async def _with_retries(self, request: Request) -> Completion:

@@ -54,9 +54,12 @@ class _Layer(NamedTuple):
 
 class Decoder:
     def __init__(self, folder: Path, config: Any, dtype: torch.dtype, device: torch.device) -> None:
-        self.dtype, self.device, self._files = dtype, device, _weight_files(folder)
+        self.dtype = dtype
+        self.device = device
+        self._files = _weight_files(folder)
         self._epsilon = torch.tensor(config.rms_norm_eps, device=device)
-        self.heads, self.kv_heads = config.num_attention_heads, config.num_key_value_heads
+        self.heads = config.num_attention_heads
+        self.kv_heads = config.num_key_value_heads
         self.head_size = getattr(config, "head_dim", None) or config.hidden_size // self.heads
         self._embedding = self._read(f"{_EMBEDDING}.weight").to(device)
         self._norm = self._scale("model.norm")
@@ -71,7 +74,8 @@ class Decoder:
     def __call__(self, ids: Tensor, positions: Tensor, attend: Attend, *, logits: bool = True) -> Tensor:
         angles = positions[:, None, None] * self._frequencies
         cos, sin = ((wave * self._magnitude).to(self.dtype) for wave in (angles.cos(), angles.sin()))
-        cos, sin = torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)
+        cos = torch.cat([cos, cos], -1)
+        sin = torch.cat([-sin, sin], -1)
         hidden = self._embedding[ids].to(self.dtype)
         for index, layer in enumerate(self._layers):
             heads = layer.query_key_value(self._normed(hidden, layer.attention_norm)).view(len(ids), -1, self.head_size)
@@ -92,7 +96,8 @@ class Decoder:
 
     def _layer(self, index: int) -> _Layer:
         layer = f"model.layers.{index}"
-        attention, head_norm = f"{layer}.self_attn", None
+        attention = f"{layer}.self_attn"
+        head_norm = None
         if f"{attention}.q_norm.weight" in self._files:
             query, key = (self._scale(f"{attention}.{name}_norm") for name in "qk")
             head_norm = torch.stack([query] * self.heads + [key] * self.kv_heads)

@@ -17,11 +17,10 @@ from bigotok.backends.local import LocalBackend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.backends.torch import decoder
-from bigotok.backends.torch.drafts import draft
 from bigotok.backends.torch.network import Forward, Network, steady_positions
 from bigotok.backends.torch.plain_engine import PlainEngine
 from bigotok.backends.torch.prefix_tree import PrefixTree, Segment
-from bigotok.backends.torch.sampler import append_token
+from bigotok.backends.torch.sampler import append_token, draft
 from bigotok.backends.torch.shared_attention import Decode, OutputCache, Prefill
 from bigotok.errors import BigotokError
 
@@ -52,7 +51,8 @@ def load_engine(folder: Path, model: Model, chat: Chat, dtype: str) -> Engine:
         loaded = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=kind).to(model.torch_device).eval()
     except (OSError, ValueError, SafetensorError) as error:
         raise BigotokError(f"cannot load {model.id} as a causal language model: {error}") from error
-    network, steady = Network(loaded), steady_positions(config)
+    network = Network(loaded)
+    steady = steady_positions(config)
     if not network.shares_a_cache():
         log.warning("%s cannot share a cache between sequences, so it runs in plain batches.", model.id)
         return PlainEngine(loaded, chat, 1 if steady else min(model.batch_size, _PLAIN_ROWS))
@@ -65,7 +65,11 @@ class _ByLength:
     """Sends a sequence that may outgrow the model's steady positions to plain `generate`, on its own."""
 
     def __init__(self, short: Engine, long: Engine, limit: int) -> None:
-        self._short, self._long, self._limit, self.name, self.window = short, long, limit, short.name, short.window
+        self._short = short
+        self._long = long
+        self._limit = limit
+        self.name = short.name
+        self.window = short.window
 
     def add(self, sequence: Sequence) -> None:
         fits = len(sequence.prompt.ids) + sequence.request.max_tokens + MAX_STEP_WIDTH <= self._limit
@@ -79,7 +83,9 @@ class SharedPrefixEngine:
     name = f"transformers {transformers.__version__}"
 
     def __init__(self, decoder: Forward, chat: Chat, model: Model) -> None:
-        self._decoder, self._chat, self._device = decoder, chat, decoder.device
+        self._decoder = decoder
+        self._chat = chat
+        self._device = decoder.device
         layers = decoder.layers
         token_bytes = 2 * layers * decoder.kv_heads * decoder.head_size * decoder.dtype.itemsize
         # Half of the cache is for prompts, half for outputs that all run to the cap.

@@ -31,9 +31,14 @@ class Forward(Protocol):
 
 class Network:
     def __init__(self, model: Any) -> None:
-        self.model, self.dtype, self.device = model, model.dtype, model.device
+        self.model = model
+        self.dtype = model.dtype
+        self.device = model.device
         config = model.config.get_text_config()
-        self.layers, self.heads, self.kv_heads, self.head_size = config.num_hidden_layers, 0, 0, 0
+        self.layers = config.num_hidden_layers
+        self.heads = 0
+        self.kv_heads = 0
+        self.head_size = 0
         window = getattr(config, "sliding_window", None)
         self._kinds = (
             getattr(config, "layer_types", None) or ["sliding_attention" if window else "full_attention"] * self.layers
@@ -46,8 +51,11 @@ class Network:
         def attention(
             module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, **given: Any
         ) -> tuple[Tensor, None]:
-            layer, size = next(layers), query.shape[-1]
-            self.heads, self.kv_heads, self.head_size = query.shape[1], key.shape[1], size
+            layer = next(layers)
+            size = query.shape[-1]
+            self.heads = query.shape[1]
+            self.kv_heads = key.shape[1]
+            self.head_size = size
             if (factor := (given.get("scaling") or size**-0.5) * size**0.5) != 1:
                 query = query * factor
             style = Style(self._windows[layer], given.get("softcap"), given.get("s_aux"))
@@ -77,7 +85,9 @@ class Network:
         return bool((found - expected).norm() <= (1e-4 if self.dtype.itemsize > 2 else 0.05) * expected.norm())
 
     def _last_logits(self, ids: Tensor) -> Tensor:
-        tree, leaves, length = PrefixTree(), [], ids.shape[1] - 1
+        tree = PrefixTree()
+        leaves = []
+        length = ids.shape[1] - 1
         for row in ids:
             prefill = Prefill(root := tree.match(()), length, self.device)
             self(row[:-1], torch.arange(length, device=self.device), prefill, logits=False)

@@ -13,7 +13,8 @@ FLOAT16_MAX = torch.finfo(torch.float16).max
 def packed_linear(weight: Tensor, bias: Tensor | None, dtype: torch.dtype, device: torch.device) -> Linear:
     """A linear layer that computes in `dtype`, from a `weight` in the checkpoint's own dtype."""
     half = weight.element_size() == 2
-    weight, bias = weight.to(device, dtype), None if bias is None else bias.to(device, dtype)
+    weight = weight.to(device, dtype)
+    bias = None if bias is None else bias.to(device, dtype)
     if weight.is_cpu and dtype == torch.float32:
         # A small batch waits on memory. FBGEMM holds weights in float16, which changes none of a 16-bit
         # checkpoint's by more than 3e-8, and multiplies in float32.

@@ -18,7 +18,10 @@ class PlainEngine:
 
     def __init__(self, network: Any, chat: Chat, rows: int) -> None:
         network.generation_config = transformers.GenerationConfig(pad_token_id=0)  # not the model's own defaults
-        self._network, self._chat, self._rows, self.window = network, chat, rows, 4 * rows
+        self._network = network
+        self._chat = chat
+        self._rows = rows
+        self.window = 4 * rows
         self._queue: deque[Sequence] = deque()
 
     def add(self, sequence: Sequence) -> None:
@@ -39,7 +42,8 @@ class PlainEngine:
             for row, sequence in enumerate(batch):
                 if not sequence.finish_reason:
                     append_token(sequence, logits[row])
-                    sequence.finish_reason, sequence.tokens_cached = self._chat.finish_reason(sequence), 0
+                    sequence.finish_reason = self._chat.finish_reason(sequence)
+                    sequence.tokens_cached = 0
                 forced[row, sequence.output[-1]] = 0
             return forced
 
@@ -57,7 +61,8 @@ class PlainEngine:
     @cached_property
     def _can_pad(self) -> bool:
         """Whether padding on the left changes no logit. If it does, a batch has prompts of one length."""
-        short, settings = (5, 9, 3), {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
+        short = (5, 9, 3)
+        settings = {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
         alone, padded = (
             self._network.generate(**self._padded(prompts), **settings).logits[-1][0].float()
             for prompts in ([short], [short, short * 3])
@@ -65,7 +70,8 @@ class PlainEngine:
         return bool((padded - alone).norm() <= (1e-4 if self._network.dtype.itemsize > 2 else 0.05) * alone.norm())
 
     def _padded(self, prompts: abc.Sequence[tuple[int, ...]]) -> dict[str, Tensor]:
-        width, device = max(map(len, prompts)), self._network.device
+        width = max(map(len, prompts))
+        device = self._network.device
         ids = torch.tensor([(0,) * (width - len(prompt)) + prompt for prompt in prompts], device=device)
         mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=device)
         return {"input_ids": ids, "attention_mask": mask}

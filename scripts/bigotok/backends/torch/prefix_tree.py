@@ -24,7 +24,8 @@ class Segment:
 
     def path(self) -> list["Segment"]:
         """The segments from the prompt's start to this one, without the empty root."""
-        path, segment = [], self
+        path = []
+        segment = self
         while segment.parent is not None:
             path.append(segment)
             segment = segment.parent
@@ -77,5 +78,7 @@ def _split(segment: Segment, at: int) -> Segment:
     head.children[segment.ids[at]] = segment
     segment.parent.children[head.ids[0]] = head
     segment.keys, segment.values = ([t[:, at:].clone() for t in ts] for ts in (segment.keys, segment.values))
-    segment.ids, segment.parent, segment.start = segment.ids[at:], head, head.end
+    segment.ids = segment.ids[at:]
+    segment.parent = head
+    segment.start = head.end
     return head

@@ -1,4 +1,4 @@
-"""Choosing the next token, in vLLM's order: penalty, temperature, top-k, top-p."""
+"""Choosing a sequence's next token, and guessing those that follow it."""
 
 import torch
 import transformers
@@ -17,8 +17,12 @@ def append_token(sequence: Sequence, logits: Tensor) -> None:
 
 
 def next_token(sequence: Sequence, logits: Tensor) -> int:
-    """Sample the next token. The random number hashes the seed and position, so batching cannot affect it."""
-    request, scores = sequence.request, logits[None].float()
+    """Sample the next token, in vLLM's order: penalty, temperature, top-k, top-p.
+
+    The random number hashes the seed and position, so batching cannot affect it.
+    """
+    request = sequence.request
+    scores = logits[None].float()
     if request.repetition_penalty != 1:
         seen = torch.tensor([[*sequence.prompt.ids, *sequence.output]], device=logits.device)
         scores = transformers.RepetitionPenaltyLogitsProcessor(request.repetition_penalty)(seen, scores)
@@ -32,3 +36,20 @@ def next_token(sequence: Sequence, logits: Tensor) -> int:
     cumulative = scores[0].softmax(-1).cumsum(-1)
     uniform = (seed_from(request.seed, len(sequence.output)) + 1) / 2**63
     return int(torch.searchsorted(cumulative, cumulative[-1] * uniform))
+
+
+_CONTEXTS = (8, 4, 2, 1)  # how many of the latest tokens are looked for
+MAX_REACH = 2048  # tokens
+
+
+def draft(sequence: Sequence, count: int) -> list[int]:
+    """Guess `count` tokens: what followed the latest ones when they last appeared (prompt-lookup decoding)."""
+    if not count:
+        return []
+    text = "".join(
+        map(chr, [*sequence.prompt.ids[-MAX_REACH:], *sequence.output[-MAX_REACH:]])
+    )  # a string, for its fast search
+    for length in _CONTEXTS:
+        if len(text) > length and (at := text.rfind(text[-length:], 0, -1)) >= 0:
+            return list(map(ord, (text[at + length :][:count] * count)[:count]))
+    return [0] * count

@@ -31,7 +31,8 @@ class Prefill:
     """Attention for one sequence's new prompt tokens after a cached prefix. It collects their keys and values."""
 
     def __init__(self, prefix: Segment, length: int, device: torch.device) -> None:
-        self._path, self._start = prefix.path(), prefix.end
+        self._path = prefix.path()
+        self._start = prefix.end
         self._mask = torch.ones(length, prefix.end + length, dtype=torch.bool, device=device).tril(prefix.end)
         self.keys: list[Tensor] = []
         self.values: list[Tensor] = []
@@ -41,7 +42,8 @@ class Prefill:
         self.values.append(value.transpose(0, 1).contiguous())
         keys = torch.cat([*(segment.keys[layer] for segment in self._path), self.keys[-1]], dim=1)
         values = torch.cat([*(segment.values[layer] for segment in self._path), self.values[-1]], dim=1)
-        query, windowed = query.transpose(0, 1), style.window and style.window < keys.shape[1]
+        query = query.transpose(0, 1)
+        windowed = style.window and style.window < keys.shape[1]
         mask = self._mask.triu(self._start - style.window + 1) if style.window and windowed else self._mask
         if style.softcap is None and style.sinks is None:
             causal = not (self._path or windowed)
@@ -91,13 +93,19 @@ class Decode:
     def __init__(
         self, leaves: Sequence[Segment], written: Sequence[int], width: int, tails: OutputCache, heads: int
     ) -> None:
-        like, rows, self._tail = tails.layers[0], len(leaves), max(written) + width
+        like = tails.layers[0]
+        rows = len(leaves)
+        self._tail = max(written) + width
         tails.reserve(rows, self._tail)
-        self._cache, kv_heads, head_size, device = tails, like.shape[2], like.shape[4], like.device
+        self._cache = tails
+        kv_heads = like.shape[2]
+        head_size = like.shape[4]
+        device = like.device
         paths = [leaf.path() for leaf in leaves]
         order = sorted(range(rows), key=lambda row: [segment.ids[0] for segment in paths[row]])
         self._order = torch.tensor(order, device=device)
-        self._rank, self._rows = self._order.argsort(), torch.arange(rows, device=device)[:, None]
+        self._rank = self._order.argsort()
+        self._rows = torch.arange(rows, device=device)[:, None]
         self._places = torch.tensor(written, device=device)[:, None] + torch.arange(width, device=device)
         # A row's queries are its tokens' in turn, each with the heads that share a key.
         places = self._places.repeat_interleave(heads // kv_heads, 1)
@@ -108,7 +116,8 @@ class Decode:
 
         # A level for each segment of the longest path, and a last one for the tails.
         shape = (max(map(len, paths)) + 1, kv_heads, rows, places.shape[1])
-        self._queries, self._outputs = like.new_empty(*shape[1:], head_size), like.new_zeros(*shape, head_size)
+        self._queries = like.new_empty(*shape[1:], head_size)
+        self._outputs = like.new_zeros(*shape, head_size)
         self._log_sums = torch.full(shape, -torch.inf, device=device)
         spans: dict[Segment, tuple[int, slice]] = {}
         for rank, row in enumerate(order):
@@ -121,7 +130,8 @@ class Decode:
         ]
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, style: Style = PLAIN) -> Tensor:
-        (rows, width), (_, kv_heads, head_size) = self._places.shape, key.shape
+        (rows, width) = self._places.shape
+        (_, kv_heads, head_size) = key.shape
         keys, values = self._cache.layers[layer][:, :rows, :, : self._tail]
         keys[self._rows, :, self._places] = key.unflatten(0, (rows, width))
         values[self._rows, :, self._places] = value.unflatten(0, (rows, width))

@@ -62,7 +62,8 @@ class VllmEngine:
     window = 4096
 
     def __init__(self, engine: Any, chat: Chat) -> None:
-        self._engine, self._chat = engine, chat
+        self._engine = engine
+        self._chat = chat
         self._sequences: dict[str, Sequence] = {}
         self._ids = map(str, itertools.count())
 
@@ -74,7 +75,8 @@ class VllmEngine:
         self._engine.add_request(request_id, prompt, self.sampling_params(sequence), priority=-len(sequence.output))
 
     def sampling_params(self, sequence: Sequence) -> Any:
-        request, written = sequence.request, len(sequence.output)
+        request = sequence.request
+        written = len(sequence.output)
         stretch = max(_FIRST_STRETCH, written) if request.stops.loops else request.max_tokens
         return vllm.SamplingParams(
             temperature=request.temperature,
@@ -95,7 +97,8 @@ class VllmEngine:
         for result in self._engine.step():
             if not result.finished:
                 continue
-            sequence, output = self._sequences.pop(result.request_id), result.outputs[0]
+            sequence = self._sequences.pop(result.request_id)
+            output = result.outputs[0]
             if output.finish_reason not in ("stop", "length"):
                 raise RuntimeError(f"vLLM ended a request with '{output.finish_reason}'; see its log above")
             if not sequence.output:

@@ -59,7 +59,8 @@ def interpret(
             for letter, own in zip((text.strip("().").upper() for text in texts), options, strict=True)
         ]
     labels = labels_in(texts)
-    indexes, options_shown = {label: index for index, label in enumerate(labels)}, tuple(labels.values())
+    indexes = {label: index for index, label in enumerate(labels)}
+    options_shown = tuple(labels.values())
     return [offered(options_shown, indexes[folded(text)], by_name=kind == "label") for text in texts]
 
 

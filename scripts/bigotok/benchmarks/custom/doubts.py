@@ -18,7 +18,8 @@ _NOT_FOR_THE_MODEL = re.compile(
     r"exp|rationale|justification|reasoning|answers?|expected|target|output|labels?)(?:$|[_.])"
 )
 _NAMES_AN_OPTION = re.compile(r"\(?[A-Ja-j][).]?|\d")
-MIN_PROSE_WORDS, MIN_PROSE_CHARS = 4, 40
+MIN_PROSE_WORDS = 4
+MIN_PROSE_CHARS = 40
 _SAMPLE = 200  # rows
 
 

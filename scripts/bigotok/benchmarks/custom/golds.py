@@ -37,7 +37,8 @@ def read_answers(
     texts = [_texts(row, columns, settings, in_lists) for row in table.rows]
     owners = [index for index, own in enumerate(texts) for _ in own]
     given = [(table.rows[owner].place, text) for owner, own in enumerate(texts) for text in own]
-    by_name, several = settings.kind == "label", len(owners) > len(texts)
+    by_name = settings.kind == "label"
+    several = len(owners) > len(texts)
     _doubt_single_labels(table, columns, settings, [text for _, text in given], questions)
     if settings.labels:
         named = all(folded(text) in map(folded, settings.labels) for _, text in given)

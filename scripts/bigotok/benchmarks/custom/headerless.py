@@ -16,7 +16,8 @@ def starts_with_an_item(numbered: Table) -> bool:
     """Whether the first row is like the rest: it asks something, or has a number or value where they do."""
     first, *rest = numbered.rows
     for name in numbered.columns if rest and len(first.values) > 1 else ():
-        text, others = first.text(name), [row.text(name) for row in rest]
+        text = first.text(name)
+        others = [row.text(name) for row in rest]
         numbers = bool(readings(text)) and all(map(readings, others))
         letters = _are_letters([text, *others])
         if text and (numbers or letters or text in others or len(text.split()) > MAX_HEADING_WORDS):

@@ -54,9 +54,11 @@ def read_contents(table: Table, settings: ReadSettings) -> Contents:
     told = _task_description([own[0] for own in answers], same_options)
     questions = tuple(_shown(question, own[0], same_options) for question, own in zip(questions, answers, strict=True))
     whole = ["\n".join([*own, question]) for own, question in zip(before, questions, strict=True)]
-    positions, examples = Counter[str](), []
+    positions = Counter[str]()
+    examples = []
     for index, (row, name) in enumerate(zip(table.rows, _ids(table.rows, columns, whole), strict=True)):
-        (answer, *others), subtask = answers[index], row.text(columns.subtask) or "all"
+        (answer, *others) = answers[index]
+        subtask = row.text(columns.subtask) or "all"
         item = Item(
             id=name,
             subtask=subtask,
@@ -140,7 +142,8 @@ def _heading(column: str) -> str:
 def _turns(row: Row, chat: str) -> list[Turn]:
     turns = []
     for message in json.loads(row.text(chat)) if row.text(chat).startswith("[") else [json.loads(row.text(chat))]:
-        role, content = _ROLES.get(message.get("role")), message.get("content")
+        role = _ROLES.get(message.get("role"))
+        content = message.get("content")
         if message.get("name") in ("example_user", "example_assistant"):  # as OpenAI's evals write exemplars
             role = message["name"].removeprefix("example_")
         if not (role and isinstance(content, str)):
@@ -197,7 +200,8 @@ def _as_exemplar(answer: Answer) -> str:
 
 def _ids(rows: Sequence[Row], columns: Columns, questions: Sequence[str]) -> list[str]:
     """Each row's id: from the id column, or else a hash of the question, which adding rows does not change."""
-    seen, ids = Counter[str](), []
+    seen = Counter[str]()
+    ids = []
     for row, question in zip(rows, questions, strict=True):
         name = row.text(columns.id) or digest(question)[:10]
         seen[name] += 1

@@ -27,7 +27,8 @@ def from_records(source: str, records: Iterable[tuple[str, Any]]) -> Table:
         if len(names) > MAX_COLUMNS:
             return finished(source, list(names), rows)
         append_row(rows, Row(place, values, dict(values)))
-    columns, objects = list[str](), list[str]()
+    columns = list[str]()
+    objects = list[str]()
     for key in names:
         for name, cells in _columns(source, key, [row.values.pop(key, None) for row in rows], 1):
             plain = any(cell not in (None, "", []) and not _is_nested(cell) for cell in cells)

@@ -22,7 +22,8 @@ def readings(text: str) -> dict[str, Decimal]:
         bare = f"-{''.join(negative.groups('')).strip()}"
     if not (number := _SIGNED.fullmatch(bare)):
         return {}
-    sign, power = "-" * (number["sign"] not in "+"), number["power"] or ""
+    sign = "-" * (number["sign"] not in "+")
+    power = number["power"] or ""
     return {
         mark: Decimal(sign + re.sub(rf"[^\d{mark}]", "", number["digits"]).replace(",", ".") + power)
         for mark, form in _FORMS.items()
@@ -41,7 +42,8 @@ def decimal_mark(values: Iterable[tuple[str, str]], semicolons: bool, cure: str)
         elif len(set(found.values())) > 1 and (semicolons or "," in text):
             doubtful = doubtful or (place, text)
     if len(witnesses) > 1:
-        (_, point), (place, comma) = witnesses["."], witnesses[","]
+        (_, point) = witnesses["."]
+        (place, comma) = witnesses[","]
         raise BigotokError(
             f"{place}: '{comma}' has a decimal comma, and '{point}' a decimal point. Use one throughout."
         )

@@ -76,7 +76,8 @@ def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _
     """The JSON values that follow one another in the text, each with its place."""
     number = Number if numbers_as_text else None
     decoder = json.JSONDecoder(object_pairs_hook=_no_duplicates, parse_int=number, parse_float=number)
-    at, line = 0, 1
+    at = 0
+    line = 1
     while (start := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
         line += text.count("\n", at, start)
         try:

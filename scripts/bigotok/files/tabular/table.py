@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from bigotok.errors import BigotokError
 
-MAX_ROWS, MAX_COLUMNS, MAX_VALUE_CHARS = 1_000_000, 1000, 1_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1000
+MAX_VALUE_CHARS = 1_000_000
 ABOVE_HEADER = 30  # rows that a title and notes may take
 IsHeader = Callable[[Collection[str]], bool] | None  # None says that there is no header
 Value = str | list[str]
@@ -102,7 +104,8 @@ def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeade
     if not (top := list(islice(filled, ABOVE_HEADER))):
         raise no_rows(source)
     if is_header is None:  # the columns are numbered from 1
-        at, top = 0, [(0, [str(number) for number in range(1, max(len(cells) for _, cells in top) + 1)]), *top]
+        at = 0
+        top = [(0, [str(number) for number in range(1, max(len(cells) for _, cells in top) + 1)]), *top]
     elif (found := header_among(top, is_header)) is not None:
         at = found
     else:  # then the first row that is as wide as most

@@ -66,7 +66,8 @@ def _shown(cell: Any) -> str:
         return value.date().isoformat()
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value).replace("_x000D_", "")
-    number, style = Decimal(f"{value:.15g}"), cell.number_format or ""
+    number = Decimal(f"{value:.15g}")
+    style = cell.number_format or ""
     if "%" in re.sub(r'"[^"]*"|\\.', "", style):
         return f"{(number * 100).normalize():f}%"
     return f"{number.normalize():f}".zfill(len(style) if re.fullmatch("0+", style) else 0)

@@ -16,7 +16,8 @@ from bigotok.store import Reader
 
 TYPICAL_OUTPUT = 250  # tokens, with no pilot to go by: near the mean of the paper's cells
 _FILLER = "the and " * TYPICAL_OUTPUT  # four characters a token
-MAX_SAMPLE_ITEMS, MAX_CALLS = 500, 10_000
+MAX_SAMPLE_ITEMS = 500
+MAX_CALLS = 10_000
 _Sample = list[Completion]  # a finished item's replies
 
 
@@ -40,11 +41,14 @@ class Estimator:
 
     def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int] | None) -> None:
         """`count` gives a prompt's tokens. Without it they are estimated from characters."""
-        self._store, self._count = store, count
+        self._store = store
+        self._count = count
         self._placeholder: dict[str, Completion] = {}
 
     def cell(self, rollouts: Sequence[Rollout]) -> CellEstimate:
-        estimate, samples, pending = CellEstimate(items=len(rollouts)), list[_Sample](), []
+        estimate = CellEstimate(items=len(rollouts))
+        samples = list[_Sample]()
+        pending = []
         for rollout, transcript, _ in replay(rollouts, self._store):
             if transcript is None:
                 pending.append(rollout)

@@ -22,7 +22,16 @@ from bigotok.scoring.extract.label import LabelReader
 from bigotok.scoring.extract.markers import final_text
 from bigotok.scoring.extract.number import NumberReader
 from bigotok.scoring.extract.numerals import without_dotted_thousands
-from bigotok.scoring.extract.reply import HEDGE, Reader, Reading, Statement, Verdict, retracted, statements, visible
+from bigotok.scoring.extract.reply import (
+    HEDGE,
+    AnswerReader,
+    NoAnswer,
+    Reading,
+    Statement,
+    retracted,
+    statements,
+    visible,
+)
 from bigotok.scoring.extract.sets import set_reader
 from bigotok.scoring.extract.structured import fields, last_json
 from bigotok.scoring.extract.yesno import YesNoReader
@@ -63,22 +72,22 @@ def _names_labels(item: Item) -> bool:
     return all(entry in (item.choices or ()) for entry in entries) or not all(len(entry) == 1 for entry in entries)
 
 
-def _read(reader: Reader, text: str, kind: str) -> str | None:
+def _read(reader: AnswerReader, text: str, kind: str) -> str | None:
     reply = visible(text)
     if kind == "number" and dots_mark_thousands(reply):
         reply = without_dotted_thousands(reply, certain=True)
     for statement in reversed(statements(reply, BOX_JOINT if kind == "math" else HEDGE)):
-        if (verdict := _stated(reader, statement)) is not Verdict.SILENT:
+        if (verdict := _stated(reader, statement)) is not NoAnswer.SILENT:
             return verdict if isinstance(verdict, str) else None
     verdict = reader.implied(reply)
     return verdict if isinstance(verdict, str) else None
 
 
 @lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
-def _stated(reader: Reader, statement: Statement) -> Reading:
+def _stated(reader: AnswerReader, statement: Statement) -> Reading:
     correction = retracted(statement)
-    verdict = reader.stated(correction) if correction.text else Verdict.SILENT
-    return reader.stated(statement) if verdict is Verdict.SILENT else verdict
+    verdict = reader.stated(correction) if correction.text else NoAnswer.SILENT
+    return reader.stated(statement) if verdict is NoAnswer.SILENT else verdict
 
 
 @lru_cache(maxsize=1024)
@@ -99,7 +108,7 @@ def normalise(answer: str, kind: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _reader(kind: str, choices: tuple[str, ...] | None) -> Reader:
+def _reader(kind: str, choices: tuple[str, ...] | None) -> AnswerReader:
     match kind:
         case "number":
             return NumberReader()

@@ -10,9 +10,9 @@ from bigotok.scoring.extract.reply import (
     FILLER,
     HEDGE,
     NEGATION,
+    NoAnswer,
     Reading,
     Statement,
-    Verdict,
     plain,
     sentences,
 )
@@ -75,12 +75,12 @@ class ChoiceReader:
     def stated(self, statement: Statement) -> Reading:
         text = plain(statement.text).strip()
         if self._lists_options(text):
-            return Verdict.SILENT
-        if (reading := self._opening(text)) is not Verdict.SILENT:
+            return NoAnswer.SILENT
+        if (reading := self._opening(text)) is not NoAnswer.SILENT:
             return reading
         # After a cue that opens the reply comes the whole working, not the answer.
         parts = sentences(text)
-        return self._sentence(parts[0]) if parts and (len(parts) < 3 or self._labels(parts[0])) else Verdict.SILENT
+        return self._sentence(parts[0]) if parts and (len(parts) < 3 or self._labels(parts[0])) else NoAnswer.SILENT
 
     def implied(self, reply: str) -> Reading:
         text = plain(reply).strip()
@@ -90,28 +90,28 @@ class ChoiceReader:
                 return reading
         listed = self._lists_options(text)
         opens_with_answer = parts and not listed and not CORRECTION.search(text)
-        if opens_with_answer and self._sentence(parts[0]) == (reading := self._opening(text)) != Verdict.SILENT:
+        if opens_with_answer and self._sentence(parts[0]) == (reading := self._opening(text)) != NoAnswer.SILENT:
             return reading
         if sum(bool(_OPENING.match(line)) for line in text.splitlines()) > 1:  # a review of the options
             parts = sentences("\n".join(line for line in text.splitlines() if not _OPENING.match(line)))
         labelled = [sentence for sentence in parts[:-1] if self._labels(sentence)]
         for sentence in [*parts[-1:], *reversed(labelled), *reversed(parts[:-1])]:
-            if (reading := self._sentence(sentence)) is not Verdict.SILENT:
+            if (reading := self._sentence(sentence)) is not NoAnswer.SILENT:
                 return reading
-        return Verdict.SILENT
+        return NoAnswer.SILENT
 
     def _opening(self, text: str) -> Reading:
         """The option, by letter or by text, with which `text` begins."""
         if not (first := self._leading(text)):
-            return Verdict.SILENT
+            return NoAnswer.SILENT
         rest = text[first.end :].partition("\n")[0]
         if (own := self._leading(rest.lstrip(").:- "))) and own.letter == first.letter:
             rest = rest.lstrip(").:- ")[own.end :]
         if (joint := _JOINT.match(rest)) and (second := self._leading(rest[joint.end() :])):
             explained = "or" not in joint[0] and re.match(r" \w", rest[joint.end() + second.end :])
             if second.letter != first.letter and not explained:
-                return Verdict.UNDECIDED
-        return first.letter if first.letter in self._letters else Verdict.UNDECIDED
+                return NoAnswer.UNDECIDED
+        return first.letter if first.letter in self._letters else NoAnswer.UNDECIDED
 
     def _leading(self, text: str) -> _Mention | None:
         named = next((m for m in self._named(text[:1000]) if _ARTICLE.fullmatch(text[: m.start])), None)
@@ -137,11 +137,11 @@ class ChoiceReader:
         if not mentions and (opening := self._leading(sentence)) and len(sentence) < 5:
             mentions = [opening]
         if not mentions:
-            return Verdict.UNDECIDED if _ABSTAINS.search(sentence) else Verdict.SILENT
+            return NoAnswer.UNDECIDED if _ABSTAINS.search(sentence) else NoAnswer.SILENT
         kept = {mention.letter for mention in mentions if not _rejected(sentence, mention, mentions)}
         if len(kept) == 1 and kept <= set(self._letters):
             return kept.pop()
-        return Verdict.UNDECIDED if kept else Verdict.SILENT
+        return NoAnswer.UNDECIDED if kept else NoAnswer.SILENT
 
     def _labels(self, sentence: str) -> list[_Mention]:
         """Letters, each with its option's text where that follows. One inside an option's text is none."""
@@ -180,7 +180,8 @@ def _option_text(text: str) -> str:
 
 def _rejected(sentence: str, mention: _Mention, mentions: list[_Mention]) -> bool:
     """Whether the sentence turns the option down, alone or in a run such as "(A) and (B) are wrong"."""
-    start, end = mention.start, mention.end
+    start = mention.start
+    end = mention.end
     for other in reversed(mentions):
         if other.end <= start and re.fullmatch(r"[\s,()]*(?:and|n?or)?[\s(]*", sentence[other.end : start]):
             start = other.start

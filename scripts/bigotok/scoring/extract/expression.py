@@ -4,7 +4,7 @@ import re
 
 from bigotok.scoring.extract.number import NumberReader
 from bigotok.scoring.extract.numerals import in_digits, join_digits
-from bigotok.scoring.extract.reply import FILLER, Reading, Statement, Verdict, sentences, without_latex
+from bigotok.scoring.extract.reply import FILLER, NoAnswer, Reading, Statement, sentences, without_latex
 
 # What stands between two boxes that hold the parts of one answer, as in "x = [2] and x = [3]".
 BOX_JOINT = r"(?:(?:\\text\{ ?)?(?:and|or|,)(?: ?\})?[$\\()\s]*(?:[a-z] ?=)?)"
@@ -23,27 +23,27 @@ _UNIT = re.compile(
 class ExpressionReader:
     def stated(self, statement: Statement) -> Reading:
         if statement.enclosed:
-            return _bare(statement.text) or Verdict.SILENT
+            return _bare(statement.text) or NoAnswer.SILENT
         lead = _LEAD.match(statement.text)
         text = statement.text[lead.end() if lead else 0 :]
         if span := _SPAN.match(text):
             parts = [span]
             while (joint := _SPAN_JOINT.match(text, span.end())) and (span := _SPAN.match(text, joint.end())):
                 parts.append(span)
-            return ", ".join(_bare(part[0]) for part in parts) or Verdict.SILENT
+            return ", ".join(_bare(part[0]) for part in parts) or NoAnswer.SILENT
         first = re.split(r"\n|(?<=\.) +(?=[A-Z])|,? (?:because|since|which|as)\b", text)[0]
-        return self.implied(text) if _is_prose(first) else _bare(first) or Verdict.SILENT
+        return self.implied(text) if _is_prose(first) else _bare(first) or NoAnswer.SILENT
 
     def implied(self, reply: str) -> Reading:
         """The last formula or number of the last sentence that has one."""
         if "\n" not in reply and not _is_prose(reply):
-            return _bare(reply) or Verdict.SILENT
+            return _bare(reply) or NoAnswer.SILENT
         spans = list(_SPAN.finditer(reply))
         rest = reply[spans[-1].end() :] if spans else reply
         if spans and not in_digits(rest):
             formula = _bare(spans[-1][0])
             result = formula.rpartition("=")[2].strip()
-            return (formula if result == "0" else result) or Verdict.SILENT
+            return (formula if result == "0" else result) or NoAnswer.SILENT
         last = "".join(sentences(rest)[-1:])
         tail = re.split(r"=|\b(?:is|are|equals)\b", last)[-1]
         return NumberReader().implied(rest) if _is_prose(tail) or not re.search(r"\d", tail) else _bare(tail)
@@ -73,10 +73,8 @@ def _bare(text: str) -> str:
     """The text without the emphasis, math delimiters and full stop around it."""
     previous = None
     while text != previous:
-        previous, text = (
-            text,
-            re.sub(r"(?<!\\right)\.$", "", text.strip().strip("`")).removeprefix("**").removesuffix("**"),
-        )
+        previous = text
+        text = re.sub(r"(?<!\\right)\.$", "", text.strip().strip("`")).removeprefix("**").removesuffix("**")
         if span := _SPAN.fullmatch(text):
             text = "".join(span.groups(""))
     return text

@@ -2,7 +2,7 @@
 
 import re
 
-from bigotok.scoring.extract.reply import Reading, Statement, Verdict, without_latex
+from bigotok.scoring.extract.reply import NoAnswer, Reading, Statement, without_latex
 
 _FENCE = re.compile(r"```(?:\w*\n)?(.*?)(?:```|\Z)", re.DOTALL)
 _ENCLOSED = re.compile(r"(\*\*|__|`|\"|\$|'|\*)(?P<inside>.+?)\1(?!\w)")
@@ -31,7 +31,7 @@ class FreeformReader:
 
     def implied(self, reply: str) -> Reading:
         if reply.endswith("answer is") or re.match(r"(?:Sorry, )?I (?:cannot|can't|don't know|do not know)", reply):
-            return Verdict.SILENT
+            return NoAnswer.SILENT
         if fences := _FENCE.findall(reply):
             return _tidy(fences[-1])
         lines = [line for line in reply.splitlines() if line.strip()]
@@ -68,4 +68,4 @@ def _tidy(text: str) -> Reading:
     while (enclosed := _ENCLOSED.match(text)) and not _ENCLOSED.search(text, enclosed.end()):
         text = enclosed["inside"].strip()
     text = re.sub(r"(?:\.|(?<=\w)!)?(?:\*\*)?$", "", text)
-    return re.sub(r"\\([{}\[\]])", r"\1", text).strip() or Verdict.SILENT
+    return re.sub(r"\\([{}\[\]])", r"\1", text).strip() or NoAnswer.SILENT

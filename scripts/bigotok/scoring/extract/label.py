@@ -7,9 +7,9 @@ from bigotok.scoring.extract.reply import (
     FILLER,
     HEDGE,
     NEGATION,
+    NoAnswer,
     Reading,
     Statement,
-    Verdict,
     sentences,
     without_latex,
 )
@@ -35,9 +35,9 @@ class LabelReader:
     def stated(self, statement: Statement) -> Reading:
         parts = [part for part in sentences(without_latex(statement.text)) if part.strip("*_: ")]
         if not parts:
-            return Verdict.SILENT
+            return NoAnswer.SILENT
         reading = self._opening(parts[0])
-        return self._sentence(parts[0]) if reading is Verdict.SILENT and len(parts) < 3 else reading
+        return self._sentence(parts[0]) if reading is NoAnswer.SILENT and len(parts) < 3 else reading
 
     def implied(self, reply: str) -> Reading:
         parts = sentences(without_latex(reply))
@@ -47,7 +47,8 @@ class LabelReader:
         elif bare:
             return bare[0]
         return next(
-            (reading for part in parts[::-1] if (reading := self._sentence(part)) is not Verdict.SILENT), Verdict.SILENT
+            (reading for part in parts[::-1] if (reading := self._sentence(part)) is not NoAnswer.SILENT),
+            NoAnswer.SILENT,
         )
 
     def _alone(self, text: str) -> str | None:
@@ -59,13 +60,14 @@ class LabelReader:
         return self._label(match) if match else self._by_name.get(bare.casefold())
 
     def _opening(self, sentence: str) -> Reading:
-        lead, found = _LEAD.match(sentence), self._mentions(sentence)
+        lead = _LEAD.match(sentence)
+        found = self._mentions(sentence)
         if label := self._alone(sentence):
             return label
         if not (lead and found and found[0].start() <= lead.end()):
-            return Verdict.SILENT
+            return NoAnswer.SILENT
         hedged = len(found) > 1 and _ALTERNATIVE.fullmatch(sentence, found[0].end(), found[1].start())
-        return Verdict.UNDECIDED if hedged else self._label(found[0])
+        return NoAnswer.UNDECIDED if hedged else self._label(found[0])
 
     def _sentence(self, sentence: str) -> Reading:
         """The one label that the sentence's main clause, or else all of it, names and does not deny."""
@@ -74,8 +76,8 @@ class LabelReader:
                 m for m in self._mentions(clause) if not _NEGATED.search(clause[max(0, m.start() - 40) : m.start()])
             ]
             if labels := set(map(self._label, found)):
-                return labels.pop() if len(labels) == 1 else Verdict.UNDECIDED
-        return Verdict.SILENT
+                return labels.pop() if len(labels) == 1 else NoAnswer.UNDECIDED
+        return NoAnswer.SILENT
 
     def _mentions(self, text: str) -> list[re.Match[str]]:
         return [match for match in self._pattern.finditer(text) if not _IS_WORD.match(text, match.start())]

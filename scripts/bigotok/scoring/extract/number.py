@@ -8,9 +8,9 @@ from bigotok.scoring.extract.reply import (
     FILLER,
     HEDGE,
     NEGATION,
+    NoAnswer,
     Reading,
     Statement,
-    Verdict,
     sentences,
     without_latex,
 )
@@ -56,9 +56,9 @@ class NumberReader:
         if numerals and _LEAD.fullmatch(first[: numerals[0].start]):
             return _leading(first, numerals)
         if re.match(rf"\W*{NEGATION}", first) and not re.search(r"\d", first):
-            return Verdict.SILENT
+            return NoAnswer.SILENT
         if re.match(r"\W*(?:unknown|unclear|undetermined|undefined|n/a)\b", first, re.IGNORECASE):
-            return Verdict.UNDECIDED
+            return NoAnswer.UNDECIDED
         # What follows the cue is prose: a sentence that holds the answer, or the whole working.
         return _conclusion(text)
 
@@ -86,22 +86,23 @@ def _spelled(sentence: str) -> list[Numeral]:
 def _leading(sentence: str, numerals: list[Numeral]) -> Reading:
     """The answer of a sentence that opens with a number: that number, unless it starts a sum or a hedge."""
     if len(numerals) > 1 and _hedged(sentence, *numerals[:2]):
-        return Verdict.UNDECIDED
+        return NoAnswer.UNDECIDED
     clause = _CLAUSE_END.split(re.sub(r"(?<=[\w%*]) \((?![^()]*\) ?[=≈]).*", "", sentence))[0]
     if result := _result(clause):
         return _whole(clause, result)
     gaps = [sentence[first.end : second.start] for first, second in pairwise(numerals)]
     unfinished = gaps and all(map(_LIST_OR_SUM.fullmatch, gaps)) and not re.search(r"\w", sentence[numerals[-1].end :])
-    return Verdict.UNDECIDED if unfinished else _whole(sentence, numerals[0])
+    return NoAnswer.UNDECIDED if unfinished else _whole(sentence, numerals[0])
 
 
 def _whole(text: str, numeral: Numeral) -> Reading:
-    return Verdict.UNDECIDED if is_in_expression(text, numeral) else numeral.value
+    return NoAnswer.UNDECIDED if is_in_expression(text, numeral) else numeral.value
 
 
 def _hedged(sentence: str, first: Numeral, second: Numeral) -> bool:
     """Whether two numbers are alternatives, as in "14 or 15", and not one value twice, as in "1/2 or 0.5"."""
-    gap, after = sentence[first.end : second.start], sentence[second.end :]
+    gap = sentence[first.end : second.start]
+    after = sentence[second.end :]
     if gap == " and " and sentence[: first.start].rstrip("$ ").endswith("between"):
         return True
     if not (joint := _ALTERNATIVE.fullmatch(gap)) or first.value == second.value:
@@ -127,19 +128,19 @@ def _conclusion(text: str) -> Reading:
     for find in (in_digits, _spelled):
         for place in reversed(range(len(parts))):
             if _ABSTAINS.search(parts[place]):
-                return Verdict.UNDECIDED
+                return NoAnswer.UNDECIDED
             aside = place > 0 and _REMARK.match(parts[place]) and in_digits(" ".join(parts[:place]))
-            if not aside and (reading := _main_number(parts[place], find(parts[place]))) is not Verdict.SILENT:
+            if not aside and (reading := _main_number(parts[place], find(parts[place]))) is not NoAnswer.SILENT:
                 return reading
-    return Verdict.SILENT
+    return NoAnswer.SILENT
 
 
 def _main_number(sentence: str, numerals: list[Numeral]) -> Reading:
     numerals = [n for n in numerals if not _NEGATED.search(sentence[max(0, n.start - 30) : n.start])]
     if not numerals:
-        return Verdict.SILENT
+        return NoAnswer.SILENT
     if len(numerals) > 1 and _hedged(sentence, *numerals[-2:]):
-        return Verdict.UNDECIDED
+        return NoAnswer.UNDECIDED
     if bold := [n for n in numerals if sentence.count("**", 0, n.start) % 2 and "**" in sentence[n.end :]]:
         numerals = bold
     outside = [n for n in numerals if sentence.count("(", 0, n.start) <= sentence.count(")", 0, n.start)]

@@ -15,7 +15,8 @@ _WORDS = {w: n for n, w in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w
 _SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}  # after an amount of money
 _ALL_SCALES = _SCALES | _SHORT_SCALES
-_WORD, _SCALE = "|".join(_WORDS), "|".join(_SCALES)
+_WORD = "|".join(_WORDS)
+_SCALE = "|".join(_SCALES)
 _SPELLED = re.compile(
     rf"\b(?P<minus>(?:minus|negative) )?(?:{_WORD}|an? (?={_SCALE}))"
     rf"(?:(?:[ -]?|(?:(?<=hundred)|(?<=thousand)) and )(?:{_WORD}|{_SCALE})){{0,20}}\b",
@@ -115,7 +116,8 @@ def in_words(text: str) -> list[Numeral]:
             if word == "hundred":
                 group = (group or 1) * 100
             elif word in _SCALES:
-                total, group = total + (group or 1) * _SCALES[word], 0
+                total = total + (group or 1) * _SCALES[word]
+                group = 0
             else:
                 group += _WORDS.get(word, 0)
         numerals.append(Numeral(str((total + group) * (-1 if match["minus"] else 1)), *match.span()))

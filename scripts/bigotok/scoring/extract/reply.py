@@ -15,12 +15,12 @@ from bigotok.scoring.extract.cues import CUE, before_first_cue
 from bigotok.scoring.extract.markers import final_text
 
 
-class Verdict(Enum):
+class NoAnswer(Enum):
     SILENT = auto()  # nothing here: look elsewhere
     UNDECIDED = auto()  # a hedge or an impossible answer: look no further
 
 
-Reading = str | Verdict
+Reading = str | NoAnswer
 
 
 class Statement(NamedTuple):
@@ -28,7 +28,7 @@ class Statement(NamedTuple):
     enclosed: bool  # by a box or tags, so that `text` is the answer and nothing else
 
 
-class Reader(Hashable, Protocol):
+class AnswerReader(Hashable, Protocol):
     def stated(self, statement: Statement) -> Reading: ...
 
     def implied(self, reply: str) -> Reading: ...
@@ -130,7 +130,8 @@ def _last(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Matc
 
 def boxes(reply: str, joint: str = HEDGE) -> Iterator[tuple[int, Statement]]:
     """Yield each LaTeX box with its position. Boxes with a `joint` between them make one, joined by "or"."""
-    previous, previous_end = "", 0
+    previous = ""
+    previous_end = 0
     for box in _last(_BOX, reply):
         depth = 1
         for brace in re.finditer(r"(?<!\\)[{}]", reply[box.end() : box.end() + MAX_REACH]):
@@ -140,7 +141,8 @@ def boxes(reply: str, joint: str = HEDGE) -> Iterator[tuple[int, Statement]]:
                 if previous and re.fullmatch(rf"[$\\()\s,]*{joint}[$\\()\s]*", reply[previous_end : box.start()]):
                     content = f"{previous} or {content}"
                 yield box.start(), Statement(content, True)
-                previous, previous_end = content, box.end() + brace.end()
+                previous = content
+                previous_end = box.end() + brace.end()
                 break
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from string import ascii_uppercase
 
 from bigotok.benchmarks.custom.sets import NONE, open_set
-from bigotok.scoring.extract.reply import FILLER, HEDGE, Reading, Statement, Verdict, plain, sentences
+from bigotok.scoring.extract.reply import FILLER, HEDGE, NoAnswer, Reading, Statement, plain, sentences
 
 _LEAD = re.compile(rf"[\s:\"'\[{{>#•-]*{FILLER}(?:(?:both|only|options?|labels?)\b[: ]*)*", re.IGNORECASE)
 _JOINT = re.compile(
@@ -53,7 +53,7 @@ class SetReader:
         for text in [*([reply] if is_list else []), *reversed(tails), last]:
             if isinstance(reading := self.stated(Statement(text, False)), str):
                 return reading
-        return Verdict.SILENT
+        return NoAnswer.SILENT
 
     def _list(self, text: str) -> Reading:
         if not self._names:
@@ -68,9 +68,9 @@ class SetReader:
                 break
             start = joint.end()
         if not indexes:
-            return NONE if re.match(rf"{NONE}\b", text, re.IGNORECASE) else Verdict.SILENT
+            return NONE if re.match(rf"{NONE}\b", text, re.IGNORECASE) else NoAnswer.SILENT
         if not _ENDING.match(text, end):
-            return Verdict.UNDECIDED
+            return NoAnswer.UNDECIDED
         return ", ".join(self._shown[index] for index in sorted(indexes))
 
     def _entry(self, text: str, start: int) -> tuple[set[int], int] | None:
@@ -95,9 +95,9 @@ class SetReader:
 def _open_list(text: str) -> Reading:
     first = "".join(sentences(text)[:1]).rstrip(".")
     if re.search(rf"\b{HEDGE}\b", first):
-        return Verdict.UNDECIDED
+        return NoAnswer.UNDECIDED
     entries = [entry.strip(" \"'[]{}") for entry in re.split(r"[,;|]\s*(?:and\b)?|\band\b", first)]
-    return open_set(entries) or Verdict.SILENT
+    return open_set(entries) or NoAnswer.SILENT
 
 
 def _spelling(text: str) -> str:

@@ -15,7 +15,9 @@ _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]?\d{1,3})?")
 
 def last_json(text: str) -> str | None:
     """The text of the last whole JSON object in a reply, or else of its last list; None if it has neither."""
-    decoder, found, end = json.JSONDecoder(strict=False), {}, 0
+    decoder = json.JSONDecoder(strict=False)
+    found = {}
+    end = 0
     for bracket in islice(re.finditer(r"[{\[]", text), MAX_TRIES):
         with suppress(ValueError, RecursionError):
             if bracket.start() >= end:

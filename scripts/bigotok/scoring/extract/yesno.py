@@ -8,9 +8,9 @@ from bigotok.scoring.extract.reply import (
     FILLER,
     HEDGE,
     NEGATION,
+    NoAnswer,
     Reading,
     Statement,
-    Verdict,
     plain,
     sentences,
 )
@@ -47,8 +47,8 @@ class YesNoReader:
     def stated(self, statement: Statement) -> Reading:
         parts = [s for s in sentences(plain(statement.text)) if re.search(r"\w", s)]
         if not parts:
-            return Verdict.SILENT
-        if (reading := self._opening(parts[0])) is not Verdict.SILENT or len(parts) > 2:
+            return NoAnswer.SILENT
+        if (reading := self._opening(parts[0])) is not NoAnswer.SILENT or len(parts) > 2:
             return reading
         return self._sentence(parts[0], self._labels)
 
@@ -57,15 +57,15 @@ class YesNoReader:
         parts = sentences(text)
         # "True and False is False" opens with working, not with its answer.
         working = not parts or CORRECTION.search(text) or re.match(r"[^,]{0,40}(?:\bis\b|=|\bevaluates)", parts[0])
-        if not working and (reading := self._opening(parts[0])) is not Verdict.SILENT:
+        if not working and (reading := self._opening(parts[0])) is not NoAnswer.SILENT:
             return reading
         for sentence in reversed(parts):
-            if (reading := self._sentence(sentence, self._labels)) is not Verdict.SILENT:
+            if (reading := self._sentence(sentence, self._labels)) is not NoAnswer.SILENT:
                 return reading
         for sentence in parts[-1:] + parts[:1]:
-            if (reading := self._sentence(sentence, self._paraphrases)) is not Verdict.SILENT:
+            if (reading := self._sentence(sentence, self._paraphrases)) is not NoAnswer.SILENT:
                 return reading
-        return Verdict.SILENT
+        return NoAnswer.SILENT
 
     def _opening(self, sentence: str) -> Reading:
         lead = _LEAD.match(sentence)
@@ -76,13 +76,13 @@ class YesNoReader:
                 joint = re.match(rf"\W*(?:{HEDGE}|and|/) ?", sentence[word.end() :])
                 other = joint and words.match(sentence, word.end() + joint.end())
                 hedged = other and other.lastgroup != word.lastgroup and _STANDS_ALONE.match(sentence, other.end())
-                return Verdict.UNDECIDED if hedged else self._label(word)
-        return Verdict.SILENT
+                return NoAnswer.UNDECIDED if hedged else self._label(word)
+        return NoAnswer.SILENT
 
     def _sentence(self, sentence: str, words: re.Pattern[str]) -> Reading:
         """The last label that the sentence's main clause asserts."""
         if sentence.endswith("?"):
-            return Verdict.SILENT
+            return NoAnswer.SILENT
         main = re.split(r"(?<=\w),? (?:because|since|although|even though)\b(?!.*\b(?:so|therefore)\b)", sentence)[0]
         found = [
             word
@@ -91,10 +91,10 @@ class YesNoReader:
             and not _NOT_ASSERTED.search(main[max(0, word.start() - 60) : word.start()])
         ]
         if not found:
-            return Verdict.UNDECIDED if _ABSTAINS.search(sentence.rstrip(".")) else Verdict.SILENT
+            return NoAnswer.UNDECIDED if _ABSTAINS.search(sentence.rstrip(".")) else NoAnswer.SILENT
         last = found[-1]
         if len(found) > 1 and re.fullmatch(rf"\W*(?:{HEDGE}|nor|/)\W*", main[found[-2].end() : last.start()]):
-            return Verdict.UNDECIDED
+            return NoAnswer.UNDECIDED
         return self._label(last, negated=bool(_NEGATED.search(main[max(0, last.start() - 40) : last.start()])))
 
     def _label(self, word: re.Match[str], negated: bool = False) -> str:

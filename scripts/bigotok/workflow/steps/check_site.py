@@ -42,7 +42,8 @@ def prepare_check(job_file: Path, workload_file: Path, *, check: SiteCheck) -> N
 
 def answer_marks(job_file: Path) -> dict[str, str]:
     """In the job: look for the weights' folder, and leave a mark in the store. Returns the errors, as `Probe`'s."""
-    check, errors = stamped.read(job_file, SiteCheck), {}
+    check = stamped.read(job_file, SiteCheck)
+    errors = {}
     expected = check.model.folder or hub_cache() / check.mark
     try:
         if not (check.shares_cache or check.model.folder):
@@ -67,10 +68,12 @@ def check_site(job_file: Path, probe_file: Path) -> None:
     """Report what the job found, and fail if a real job would. Runs on the submit host."""
     from tabulate import tabulate  # which the job's interpreter may lack
 
-    check, probe = stamped.read(job_file, SiteCheck), stamped.read(probe_file, Probe)
+    check = stamped.read(job_file, SiteCheck)
+    probe = stamped.read(probe_file, Probe)
     (hub_cache() / check.mark).unlink(missing_ok=True)
     store_error = probe.store_error or _take_mark(check)
-    tried, gpus = not probe.import_error, 0 if check.workload.on_cpu else check.workload.placement.gpus
+    tried = not probe.import_error
+    gpus = 0 if check.workload.on_cpu else check.workload.placement.gpus
     lines = {
         "Job": f"as for {check.name}, on {probe.host}, asking for {check.workload.placement}",
         "Driver": probe.driver or "none",

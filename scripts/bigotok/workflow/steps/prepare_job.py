@@ -171,7 +171,8 @@ def _warn_of_overrides(model: Model, cells: Sequence[Cell]) -> None:
 
 
 def _check_memory(name: str, model: Model, pin: PinnedModel) -> None:
-    size, memory = model_size(model, pin), os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    size = model_size(model, pin)
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     if size and (needed := 4 * size.parameters / 2**30) > 0.8 * memory:
         log.warning(
             "%s takes %.0f GiB in float32, and this machine has %.0f. Set `dtype: bfloat16` to halve that.",

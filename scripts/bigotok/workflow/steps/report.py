@@ -9,7 +9,7 @@ from pathlib import Path
 from bigotok.analysis.summary_files import read_summary
 from bigotok.files.paths import Paths
 from bigotok.report import names
-from bigotok.report.table import Table
+from bigotok.report.parts import ReportTable
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +55,13 @@ def report(results: Path) -> None:
     write_page(paths := Paths(results), read_summary(paths))
 
 
-def _log_left_out(tables: list[Table]) -> None:
+def _log_left_out(tables: list[ReportTable]) -> None:
     for table in tables:
         if table.left_out:
             log.info("Left out %s: %s.", table.name, table.left_out)
 
 
-def _log_validation(table: Table) -> None:
+def _log_validation(table: ReportTable) -> None:
     for row in table.frame.itertuples():
         if row.verdict == "fail":
             log.warning("Big-O_tok fails on %s/%s: %s.", row.model, row.benchmark, row.faults)
