@@ -89,8 +89,8 @@ def test_every_table_names_its_protocol_and_unit(out):
 
 def test_figures_come_as_png_and_pdf_and_the_page_needs_no_other_file(out):
     names = [{file.stem for file in (out / "figures").glob(f"*.{kind}")} for kind in ("png", "pdf")]
-    assert names[0] == names[1] and len(names[0]) == 8
+    assert names[0] == names[1] and len(names[0]) == 10
     page = (out / "report.html").read_text().partition("<script")[0]
-    assert page.count('src="') == page.count('src="data:image/png') == 8
+    assert page.count('src="') == page.count('src="data:image/png') == 10
     places = [page.index(f'<h2 id="{part}"') for part in ("findings", "paper", "tables", "protocol", "provenance")]
     assert places == sorted(places)

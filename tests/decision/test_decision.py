@@ -25,7 +25,7 @@ def evidence(n=1000, guessing=25.0, output=None, **strategies):
     place = 100 * np.arange(n) / n
     outcomes = []
     for name, (tokens, start, end) in strategies.items():
-        costs = pd.DataFrame({"total": [float(tokens)] * n}).assign(prompt_once=np.nan, money=np.nan)
+        costs = pd.DataFrame({"total": [float(tokens)] * n}).assign(prompt_once=np.nan, money=np.nan, flops=np.nan)
         costs["output"] = output[name] if output else np.nan
         right = ((start <= place) & (place < end)).astype(float)
         outcomes.append(

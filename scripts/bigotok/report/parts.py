@@ -23,7 +23,7 @@ class ReportTable:
 
 
 def write_table_part(file: Path, table: ReportTable) -> None:
-    content = pa.ReportTable.from_pandas(table.frame, preserve_index=False)
+    content = pa.Table.from_pandas(table.frame, preserve_index=False)
     about = {"name": table.name, "title": table.title, "note": table.note, "left_out": table.left_out}
     parquet.write(file, content, content.schema, "table", about)
 
