@@ -7,8 +7,9 @@ from bigotok.strategies import STRATEGIES
 HIGHER = "polynomial or higher"
 
 
-def test_the_strategies_declare_table_1():
-    assert {name: complexity(strategy.formula).big_o for name, strategy in list(STRATEGIES.items())[:5]} == {
+def test_the_papers_five_strategies_declare_the_classes_of_its_table_1():
+    papers_strategies = list(STRATEGIES.items())[:5]
+    assert {name: complexity(strategy.formula).big_o for name, strategy in papers_strategies} == {
         "vanilla_io": "O(1)",
         "zeroshot_cot": "O(1)",
         "vanilla_fewshot": "O(k)",
@@ -39,7 +40,7 @@ def test_the_strategies_declare_table_1():
         ("N*S + E*I", "N S", "O(N*S)", HIGHER),
     ],
 )
-def test_any_formula_in_any_variables(formula, variables, big_o, growth_class):
+def test_a_formula_in_any_variables_gets_its_big_o_and_its_class(formula, variables, big_o, growth_class):
     result = complexity(formula, tuple(variables.split()))
     assert (result.big_o, result.growth_class) == (big_o, growth_class)
 
@@ -51,13 +52,17 @@ def test_any_formula_in_any_variables(formula, variables, big_o, growth_class):
         "9^9^9^9", "((9^12)^12)^12", "(a+b+c+d+e+k+p)^12", "1e999", "k" + "+k" * 500, "k\0",
     ],
 )  # fmt: skip
-def test_anything_else_is_refused(formula):
+def test_a_formula_that_is_malformed_ambiguous_negative_or_huge_is_refused(formula):
     with pytest.raises(BigotokError):
         complexity(formula)
 
 
+def test_the_command_prints_the_big_o_and_the_class(cli):
+    code, output, _ = cli("complexity", "p*(1+a+k+k*a)", "--variables", "k,p")
+    assert (code, output) == (0, f"O(k*p)\nClass: {HIGHER}\n")
+
+
 def test_the_command_never_runs_its_formula(cli, tmp_path):
-    assert cli("complexity", "p*(1+a+k+k*a)", "--variables", "k,p")[:2] == (0, f"O(k*p)\nClass: {HIGHER}\n")
     code, _, error = cli("complexity", f"open({str(tmp_path / 'x')!r}, 'w')")
     assert (code, list(tmp_path.iterdir())) == (1, [])
     assert "cannot read the formula" in error

@@ -26,19 +26,20 @@ def simulated_sweep(folder, rng, wanted_thinking, votes):
     rows = []
     tables = {}
     for budget in BUDGETS:
-        replies = np.minimum(budget, wanted * rng.lognormal(0, 0.3, (ITEMS, 8))) + rng.lognormal(4, 0.5, (ITEMS, 8))
+        thinking = np.minimum(budget, wanted * rng.lognormal(0, 0.3, (ITEMS, 8)))
+        replies = thinking + rng.lognormal(4, 0.5, (ITEMS, 8))
         for p in (1, 2, 4, 8) if votes else (1,):
             name = f"zeroshot_cot{p if votes else ''}_think{budget}"
             table = pd.DataFrame({"tokens_in": p * question, "tokens_out": replies[:, :p].sum(axis=1)})
             tables[f"m/b/{name}"] = table.assign(tokens_total=table.sum(axis=1))
             rows.append({"strategy": name, "calls": p, **table.mean()})
-    pd.DataFrame(rows).assign(model="m", benchmark="b", accuracy=50, n_items=ITEMS).to_csv(
-        folder / "t.csv", index=False
-    )
+    summary = pd.DataFrame(rows).assign(model="m", benchmark="b", accuracy=50, n_items=ITEMS)
+    summary.to_csv(folder / "t.csv", index=False)
     return read_tables([folder / "t.csv"]), tables
 
 
-def verdicts(folder, wanted_thinking, votes, formula=None):
+def count_verdicts(folder, wanted_thinking, votes, formula=None):
+    """Count how many of the simulated studies get each Big-O_tok and verdict."""
     rng = np.random.default_rng(0)
     counts = Counter()
     for _ in range(STUDIES):
@@ -51,17 +52,17 @@ def verdicts(folder, wanted_thinking, votes, formula=None):
 
 @pytest.mark.parametrize(("votes", "big_o"), [(False, "O(think)"), (True, "O(p*think)")])
 def test_both_formulas_pass_for_a_model_that_uses_its_budget(tmp_path, votes, big_o):
-    assert verdicts(tmp_path, USES_ITS_BUDGET, votes) == {(big_o, "pass"): STUDIES}
+    assert count_verdicts(tmp_path, USES_ITS_BUDGET, votes) == {(big_o, "pass"): STUDIES}
 
 
 @pytest.mark.parametrize("votes", [False, True])
 @pytest.mark.parametrize("wanted_thinking", STOPS_SHORT)
 def test_neither_formula_fails_for_a_model_that_stops_short(tmp_path, wanted_thinking, votes):
-    assert {verdict for _, verdict in verdicts(tmp_path, wanted_thinking, votes)} <= {"pass", "untested"}
+    assert {verdict for _, verdict in count_verdicts(tmp_path, wanted_thinking, votes)} <= {"pass", "untested"}
 
 
 def test_a_constant_formula_fails_for_a_model_that_uses_its_budget(tmp_path):
-    assert verdicts(tmp_path, USES_ITS_BUDGET, False, "1 + alpha") == {("O(1)", "fail"): STUDIES}
+    assert count_verdicts(tmp_path, USES_ITS_BUDGET, False, "1 + alpha") == {("O(1)", "fail"): STUDIES}
 
 
 def test_large_budgets_and_votes_are_predicted_from_small_ones(tmp_path):

@@ -10,7 +10,8 @@ from bigotok.big_o.validation import validate, validate_strategies
 from support.sweeps import SHAPES, simulated_sweep, verdict_of
 
 
-def declaring(kind, formula):
+def published_verdicts_with(kind, formula):
+    """The verdicts on one kind of strategy in the paper's tables, had it declared this formula."""
     summary = read_tables(PUBLISHED)
     summary.loc[summary.strategy.str.startswith(kind), "formula"] = formula
     return validate_strategies(Summary(summary).cells).query("strategy == @kind")
@@ -20,12 +21,12 @@ def declaring(kind, formula):
     ("kind", "formula"), [("cot_sc", "1 + k"), ("cot_sc", "k*p^2"), ("vanilla_io", "k*p"), ("fewshot_cot", "p*k")]
 )
 def test_a_wrong_class_fails_for_every_model_and_benchmark(kind, formula):
-    assert list(declaring(kind, formula).verdict) == ["fail"] * 9
+    assert list(published_verdicts_with(kind, formula).verdict) == ["fail"] * 9
 
 
 @pytest.mark.parametrize(("formula", "verdict"), [("1", "fail"), ("1 + k^2", "fail"), ("1 + k", "pass")])
 def test_growth_in_k_is_tested_where_k_was_swept_and_only_there(formula, verdict):
-    verdicts = declaring("vanilla_fewshot", formula).set_index("benchmark")
+    verdicts = published_verdicts_with("vanilla_fewshot", formula).set_index("benchmark")
     assert set(verdicts.verdict["gsm8k"]) == {verdict}
     assert set(verdicts.verdict["bbh"] + ": " + verdicts.note["bbh"]) == {"untested: sweep k over 1, 2 and 3"}
 
@@ -33,12 +34,15 @@ def test_growth_in_k_is_tested_where_k_was_swept_and_only_there(formula, verdict
 @pytest.mark.parametrize("name", SHAPES)
 def test_in_simulated_studies_right_formulas_pass_and_those_a_degree_off_fail(name):
     rng = np.random.default_rng(0)
-    (right, *wrong) = SHAPES[name].formulas
-    verdicts = [
-        [verdict_of(study, each) for each in (right, *wrong)]
-        for study in (simulated_sweep(rng, name) for _ in range(10))
-    ]
-    assert (np.array(verdicts) == ["pass", *["fail"] * len(wrong)]).mean(0).min() >= 0.8
+    studies = [simulated_sweep(rng, name) for _ in range(10)]
+
+    def share_with_verdict(formula, verdict):
+        return np.mean([verdict_of(study, formula) == verdict for study in studies])
+
+    right_formula, *wrong_formulas = SHAPES[name].formulas
+    assert share_with_verdict(right_formula, "pass") >= 0.8
+    for formula in wrong_formulas:
+        assert share_with_verdict(formula, "fail") >= 0.8, formula
 
 
 def test_a_transcript_that_grows_as_a_square_fails_as_linear_over_three_rounds():
@@ -55,7 +59,8 @@ def test_noise_does_not_fail_exact_formulas_on_six_items():
     assert {verdict_of(simulated_sweep(rng, "vote", items=6), "p*(1+a)") for _ in range(12)} <= {"pass", "untested"}
 
 
-def grid(tmp_path, rows):
+def summary_of(tmp_path, rows):
+    """A summary of one model and benchmark, from rows of a strategy, its input and its output."""
     file = tmp_path / "cells.csv"
     frame = pd.DataFrame(rows, columns=["strategy", "tokens_in", "tokens_out"])
     frame.assign(model="m", benchmark="b", accuracy=50).to_csv(file, index=False)
@@ -63,10 +68,11 @@ def grid(tmp_path, rows):
 
 
 def test_constants_come_from_the_small_cells_alone(tmp_path):
-    rows = [
-        (f"cot_sc{p}_k{k}", p * (60 + 50 * k) * (2 if k == 8 else 1), 30 * p) for k in (1, 2, 4, 8) for p in (2, 4, 8)
-    ]
-    predicted = predictions(grid(tmp_path, rows).cells).set_index("strategy")
+    rows = []
+    for k in (1, 2, 4, 8):
+        excess = 2 if k == 8 else 1  # which would move the constants, if these cells were fitted on
+        rows += [(f"cot_sc{p}_k{k}", p * (60 + 50 * k) * excess, 30 * p) for p in (2, 4, 8)]
+    predicted = predictions(summary_of(tmp_path, rows).cells).set_index("strategy")
     assert set(predicted[predicted.role == "fit"].index) == {"cot_sc2_k1", "cot_sc4_k1", "cot_sc2_k2", "cot_sc4_k2"}
     assert set(predicted.fitted) == {"90.0*p + 50.0*k*p"}
     assert predicted.error["cot_sc8_k4"] == pytest.approx(0, abs=1e-9)
@@ -84,13 +90,13 @@ def test_constants_come_from_the_small_cells_alone(tmp_path):
         ([(f"vanilla_fewshot_k{k}", 60 + 20 * k * k, 5) for k in (1, 2, 4)], "fail"),
     ],
 )
-def test_verdicts_on_small_grids(tmp_path, rows, verdict):
-    cells = grid(tmp_path, rows).cells
+def test_a_small_grid_is_untested_until_its_sweep_can_show_the_growth(tmp_path, rows, verdict):
+    cells = summary_of(tmp_path, rows).cells
     assert list(validate(cells, validate_strategies(cells)).verdict) == [verdict]
 
 
 def test_a_sweep_of_p_with_no_exemplars_is_validated(tmp_path):
-    cells = grid(tmp_path, [(f"cot_sc{p}_k0", 60 * p, 100 * p) for p in (1, 2, 4, 8)]).cells
+    cells = summary_of(tmp_path, [(f"cot_sc{p}_k0", 60 * p, 100 * p) for p in (1, 2, 4, 8)]).cells
     assert validate_strategies(cells)[["verdict", "holds_in"]].to_numpy().tolist() == [["pass", "p"]]
 
 
@@ -98,6 +104,8 @@ def test_exemplars_count_by_their_length(tmp_path):
     exemplars = tuple(Exemplar(question="", target="x" * length) for length in (10, 10, 40, 60))
     weights = [Layout(template="{question}", exemplars=exemplars).weight([0], k) for k in (1, 2, 3, 4)]
     assert weights == pytest.approx([1 / 3, 2 / 3, 2, 4])
-    cells = grid(tmp_path, [(f"fewshot_cot_k{k}", 50 + 30 * w, 20) for k, w in enumerate(weights, 1)]).cells
+    cells = summary_of(
+        tmp_path, [(f"fewshot_cot_k{k}", 50 + 30 * weight, 20) for k, weight in enumerate(weights, 1)]
+    ).cells
     assert predictions(cells).error.min() < -40
     assert list(predictions(cells.assign(k_by_length=weights)).error) == pytest.approx([0] * 4, abs=1e-6)

@@ -17,11 +17,13 @@ MAX_IRREGULAR_TERMS = 12  # terms with logs or exponentials, each of which costs
 
 @dataclass(frozen=True)
 class Complexity:
+    """A token formula, taken apart into its terms and those of them that make its Big-O_tok."""
+
     formula: sympy.Expr
-    variables: tuple[str, ...]  # those that it uses
+    variables: tuple[str, ...]  # only those that appear in the formula
     terms: tuple[sympy.Expr, ...]  # of the expanded formula, without constant factors
-    leading: tuple[sympy.Expr, ...]  # those that no other term outgrows
-    rank: int  # in CLASSES
+    leading: tuple[sympy.Expr, ...]  # the terms that no other outgrows
+    rank: int  # the index of its class in CLASSES
 
     @property
     def big_o(self) -> str:
@@ -41,19 +43,38 @@ def complexity(formula: str, variables: tuple[str, ...] = VARIABLES) -> Complexi
     """Derive the formula's Big-O_tok. Every name that is not one of `variables` is a constant overhead."""
     expression = parse_formula(formula, variables)
     used = [symbol(name) for name in variables if symbol(name) in expression.free_symbols]
-    factors: dict[sympy.Expr, sympy.Expr] = {}
-    for summand in sympy.Add.make_args(sympy.expand(expression)):
-        factor, term = summand.as_independent(*used, as_Add=False) if used else (summand, sympy.S.One)
-        factors[term] = factors.get(term, 0) + factor
+    factors = _constant_factors(expression, used)
     terms = tuple(sorted(factors, key=sympy.default_sort_key))
-    if sum(_powers(term, used) is None for term in terms) > MAX_IRREGULAR_TERMS:
+    irregular_terms = [term for term in terms if _powers(term, used) is None]
+    if len(irregular_terms) > MAX_IRREGULAR_TERMS:
         raise BigotokError(f"the formula {formula!r} has too many logs and exponentials. Simplify it.")
     leading = _leading([sympy.S.One, *terms], used)
     if any(term in factors and factors[term].is_negative for term in leading):
         raise BigotokError(f"the formula {formula!r} becomes negative, and tokens cannot. Check its signs.")
-    linear = all(any(_outgrows(variable, term, used) for variable in used) for term in leading)
-    rank = 0 if leading == (1,) else 1 if linear else 2
-    return Complexity(expression, tuple(map(str, used)), terms, leading, rank)
+    return Complexity(expression, tuple(map(str, used)), terms, leading, _rank(leading, used))
+
+
+def _constant_factors(expression: sympy.Expr, variables: list[sympy.Symbol]) -> dict[sympy.Expr, sympy.Expr]:
+    """Expand the formula, and return the factor of each term: 1 + k + a*k gives {1: 1, k: 1 + a}."""
+    factors: dict[sympy.Expr, sympy.Expr] = {}
+    for summand in sympy.Add.make_args(sympy.expand(expression)):
+        if variables:
+            factor, term = summand.as_independent(*variables, as_Add=False)
+        else:
+            factor = summand
+            term = sympy.S.One
+        factors[term] = factors.get(term, 0) + factor
+    return factors
+
+
+def _rank(leading: tuple[sympy.Expr, ...], variables: list[sympy.Symbol]) -> int:
+    """The index in CLASSES. A formula is linear if each leading term grows no faster than some one variable."""
+    if leading == (1,):
+        return CLASSES.index("constant")
+    for term in leading:
+        if not any(_grows_as_fast(variable, term, variables) for variable in variables):
+            return CLASSES.index("polynomial or higher")
+    return CLASSES.index("linear")
 
 
 def evaluate(term: sympy.Expr, values: Mapping[str, float]) -> float:
@@ -63,24 +84,30 @@ def evaluate(term: sympy.Expr, values: Mapping[str, float]) -> float:
 
 
 def _leading(terms: Iterable[sympy.Expr], variables: list[sympy.Symbol]) -> tuple[sympy.Expr, ...]:
-    kept: list[sympy.Expr] = []
+    """The terms that no other outgrows. Of two that grow alike, the first is kept."""
+    leading: list[sympy.Expr] = []
     for term in terms:
-        if not any(_outgrows(other, term, variables) for other in kept):
-            kept = [other for other in kept if not _outgrows(term, other, variables)] + [term]
-    return tuple(kept)
+        if any(_grows_as_fast(other, term, variables) for other in leading):
+            continue
+        leading = [other for other in leading if not _grows_as_fast(term, other, variables)]
+        leading.append(term)
+    return tuple(leading)
 
 
-def _outgrows(first: sympy.Expr, second: sympy.Expr, variables: list[sympy.Symbol]) -> bool:
+def _grows_as_fast(first: sympy.Expr, second: sympy.Expr, variables: list[sympy.Symbol]) -> bool:
     """Whether `first` grows at least as fast as `second` in every variable."""
-    powers = _powers(first, variables)
-    others = _powers(second, variables)
-    if powers is not None and others is not None:
-        return all(power >= other for power, other in zip(powers, others, strict=True))
+    first_powers = _powers(first, variables)
+    second_powers = _powers(second, variables)
+    if first_powers is not None and second_powers is not None:
+        return all(power >= other for power, other in zip(first_powers, second_powers, strict=True))
+
+    # With logs or exponentials, their ratio must stay finite as each variable in turn goes to infinity.
     ratio = second / first
-    ratio = ratio.xreplace(dict.fromkeys(ratio.free_symbols - set(variables), sympy.Integer(2)))
+    overheads = ratio.free_symbols - set(variables)
+    ratio = ratio.xreplace(dict.fromkeys(overheads, sympy.Integer(2)))
     for variable in variables:
-        alone = ratio.xreplace({other: sympy.Integer(_LARGE) for other in variables if other != variable})
-        if not sympy.limit(alone, variable, sympy.oo).is_finite:
+        in_one_variable = ratio.xreplace({other: sympy.Integer(_LARGE) for other in variables if other != variable})
+        if not sympy.limit(in_one_variable, variable, sympy.oo).is_finite:
             return False
     return True
 

@@ -6,11 +6,12 @@ from bigotok.big_o.complexity import Complexity, complexity
 
 
 def complexity_of(cells: pd.DataFrame) -> Complexity:
+    """The complexity of the formula that cells of one kind share."""
     return complexity(cells.formula.iloc[0], tuple(cells.point.iloc[0]))
 
 
 def points(cells: pd.DataFrame) -> pd.DataFrame:
-    """A column for each variable: k, p and any other setting that the formula names."""
+    """Return a row for each cell, with a column for each variable: k, p and any other that the formula names."""
     return pd.DataFrame(list(cells.point), index=cells.index)
 
 

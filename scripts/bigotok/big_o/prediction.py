@@ -14,17 +14,21 @@ COLUMNS = [*PAIR, "kind", "strategy", "k", "p", "role", "observed", "predicted",
 
 
 def comparable(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells that a token formula applies to.
+    """Return the cells that a token formula applies to, with a further column, `has_no_exemplars`.
 
     A few-shot formula assumes that the reply follows the exemplars' pattern. At k = 0 there is none, so those cells
     are a kind of their own, and count only if they sweep something else.
     """
-    known = cells[cells.formula.notna() & (cells.tokens_total > 0)]
-    takes_k = known.setting_values.map(lambda values: "k" in values).astype(bool) | (known.strategy != known.series)
-    has_no_exemplars = takes_k & (known.k == 0)
-    known = known.assign(kind=known.kind.mask(has_no_exemplars, known.kind + "_k0"), has_no_exemplars=has_no_exemplars)
-    settings = known.settings.fillna("").groupby([known.model, known.benchmark, known.kind]).transform("nunique")
-    return known[~has_no_exemplars | (settings > 1)]
+    cells = cells[cells.formula.notna() & (cells.tokens_total > 0)]
+    k_is_a_setting = cells.setting_values.map(lambda values: "k" in values).astype(bool)
+    k_is_in_the_name = cells.strategy != cells.series
+    has_no_exemplars = (k_is_a_setting | k_is_in_the_name) & (cells.k == 0)
+    kinds = cells.kind.mask(has_no_exemplars, cells.kind + "_k0")
+    cells = cells.assign(kind=kinds, has_no_exemplars=has_no_exemplars)
+
+    settings_by_kind = cells.settings.fillna("").groupby([cells.model, cells.benchmark, cells.kind])
+    is_swept = settings_by_kind.transform("nunique") > 1
+    return cells[~has_no_exemplars | is_swept]
 
 
 def predictions(cells: pd.DataFrame) -> pd.DataFrame:
@@ -33,22 +37,39 @@ def predictions(cells: pd.DataFrame) -> pd.DataFrame:
     for _, group in comparable(cells).groupby([*PAIR, "kind"], sort=False):
         declared = complexity_of(group)
         basis = _basis(declared, group)
-        observed = group.tokens_total.to_numpy()
-        if (fit := _small_cells(group, basis)) is None:
+        is_fitted = _small_cells(group, basis)
+        if is_fitted is None:
             continue
-        # Apart where they are known, so that replies that shorten with k do not flatten the prompts' slope.
-        sides = group[["tokens_in", "tokens_out"]].to_numpy().T
-        sides = sides if (sides > 0).all() else observed[None]
-        constants = np.sum([_constants(basis[fit], side[fit]) for side in sides], axis=0)
+        constants = np.sum([_constants(basis[is_fitted], tokens[is_fitted]) for tokens in _token_counts(group)], axis=0)
+        observed = group.tokens_total.to_numpy()
         predicted = basis @ constants
-        fitted = " + ".join(
-            f"{constant:.1f}" + ("" if term == 1 else f"*{term}")
-            for constant, term in zip(constants, declared.terms, strict=True)
+        part = group.assign(
+            role=np.where(is_fitted, "fit", "held out"),
+            observed=observed,
+            predicted=predicted,
+            error=100 * (predicted / observed - 1),
+            fitted=_fitted_formula(declared, constants),
         )
-        role = np.where(fit, "fit", "held out")
-        error = 100 * (predicted / observed - 1)
-        parts.append(group.assign(role=role, observed=observed, predicted=predicted, error=error, fitted=fitted))
+        parts.append(part)
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def _token_counts(cells: pd.DataFrame) -> list[np.ndarray]:
+    """The cells' input and their output, if both are known, and otherwise their total.
+
+    They are fitted apart, so that replies that shorten with k do not flatten the prompts' slope.
+    """
+    input_and_output = cells[["tokens_in", "tokens_out"]].to_numpy().T
+    return list(input_and_output) if (input_and_output > 0).all() else [cells.tokens_total.to_numpy()]
+
+
+def _fitted_formula(declared: Complexity, constants: np.ndarray) -> str:
+    """The formula with its constants, such as `90.0*p + 50.0*k*p`."""
+    summands = [
+        f"{constant:.1f}" if term == 1 else f"{constant:.1f}*{term}"
+        for constant, term in zip(constants, declared.terms, strict=True)
+    ]
+    return " + ".join(summands)
 
 
 def _basis(declared: Complexity, cells: pd.DataFrame) -> np.ndarray:
@@ -65,16 +86,27 @@ def _constants(basis: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """The terms' coefficients, by non-negative least squares on the relative error."""
     from scipy.optimize import nnls  # slow to import, and only sweeps need it
 
-    return np.asarray(nnls(basis / observed[:, None], np.ones(len(observed)))[0])
+    constants, _ = nnls(basis / observed[:, None], np.ones(len(observed)))
+    return np.asarray(constants)
 
 
 def _small_cells(cells: pd.DataFrame, basis: np.ndarray) -> np.ndarray | None:
-    """A mask of the cells to fit on: the lower half of each variable's values, or as many more as the fit needs."""
-    ranks = points(cells).rank(method="dense").to_numpy() - 1
+    """A mask of the cells to fit on: the lower half of each variable's values, or as many more as the fit needs.
+
+    None if the fit needs every cell, so that none could be held out.
+    """
+    ranks = points(cells).rank(method="dense").to_numpy() - 1  # (cell, variable): 0 for a variable's lowest value
     highest = ranks.max(0).astype(int)
-    limits = itertools.product(*(range(top // 2, top + 1) for top in highest))
-    for limit in sorted(limits, key=lambda limit: (max(limit - highest // 2), sum(limit), limit[::-1])):
-        small: np.ndarray = (ranks <= limit).all(1)
-        if 0 < small.sum() < len(small) and np.linalg.matrix_rank(basis[small]) == np.linalg.matrix_rank(basis):
-            return small
+    halfway = highest // 2
+
+    def distance_from_halfway(limits: tuple[int, ...]) -> tuple[Any, ...]:
+        return max(limits - halfway), sum(limits), limits[::-1]
+
+    # A candidate has, for each variable, the highest rank that is fitted on.
+    candidates = itertools.product(*(range(top // 2, top + 1) for top in highest))
+    for limits in sorted(candidates, key=distance_from_halfway):
+        is_small: np.ndarray = (ranks <= limits).all(1)
+        splits_the_cells = 0 < is_small.sum() < len(is_small)
+        if splits_the_cells and np.linalg.matrix_rank(basis[is_small]) == np.linalg.matrix_rank(basis):
+            return is_small
     return None
