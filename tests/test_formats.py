@@ -70,7 +70,10 @@ def tables_in(results, corrected=()):
 def assert_kept(before, after):
     assert set(before) <= set(after)
     for file, table in before.items():
-        pd.testing.assert_frame_equal(after[file][table.columns], table, obj=str(file))
+        kept = after[file][table.columns]
+        if file.name == "table3.csv":  # which also has a row for the MVIO
+            kept = kept[kept.strategy != "MVIO"].reset_index(drop=True)
+        pd.testing.assert_frame_equal(kept, table, obj=str(file))
 
 
 def test_a_study_of_3f82537_opens_and_reruns_to_equal_numbers_with_no_call(checkout):
