@@ -1,11 +1,9 @@
 import math
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
-from bigotok import marginal_token_cost
 from bigotok.analysis.aggregate import summarise_cell
 from bigotok.analysis.pooled import pooled_marginal
 from bigotok.analysis.token_cost import average_tc, marginal_tc
@@ -21,6 +19,7 @@ def summary_of(*arguments):
 
 
 def calls(lengths):
+    """A frame of calls whose outputs have these lengths in characters, as the filter marks it."""
     rows = [
         {
             "item_id": "i",
@@ -33,11 +32,11 @@ def calls(lengths):
             "chars_in": 400,
             "max_tokens": 2000,
             "tokens_in": 90,
-            "chars_out": n,
-            "tokens_out": n // 5,
-            "finish_reason": "length" if n > 9000 else "eos",
+            "chars_out": chars,
+            "tokens_out": chars // 5,
+            "finish_reason": "length" if chars > 9000 else "eos",
         }
-        for n in lengths
+        for chars in lengths
     ]
     return outliers.mark(pa.Table.from_pylist(rows)).to_pandas()
 
@@ -52,17 +51,14 @@ def items(correct, subtasks="s"):
 def test_the_filter_marks_single_chains_and_leaves_the_accuracy_alone():
     marked = calls([0, 10000] + [200] * 98)
     assert (len(marked), list(marked.excluded.dropna())) == (100, ["empty", "outlier"])
-    paper, standard = (summary_of(items([True] * 15 + [False] * 5), marked, method) for method in (PAPER, STANDARD))
+    scored = items([True] * 15 + [False] * 5)
+    paper = summary_of(scored, marked, PAPER)
+    standard = summary_of(scored, marked, STANDARD)
     assert (paper["tokens_in"], paper["tokens_out"], paper["unit"]) == (5 * 100, 5 * 50, "characters / 4")
     assert (standard["tokens_in"], standard["tokens_out"]) == (5 * 90, pytest.approx((2000 + 98 * 40) / 20))
+    unaffected = {"accuracy": 75, "unparsed": 25, "cut_off": 1, "marked": 2, "warning": None}
     for summary in (paper, standard):
-        assert [summary[key] for key in ("accuracy", "unparsed", "cut_off", "marked", "warning")] == [
-            75,
-            25,
-            1,
-            2,
-            None,
-        ]
+        assert {key: summary[key] for key in unaffected} == unaffected
 
 
 def test_enough_loops_mask_the_rule_and_are_warned_of():
@@ -79,21 +75,33 @@ def test_stopped_loops_are_counted_with_what_they_would_have_cost():
 
 
 def test_an_unknown_count_leaves_the_mean_unknown():
-    assert math.isnan(
-        summary_of(items([True, False]), calls([5, 5]).assign(tokens_in=[3, None]), STANDARD)["tokens_total"]
-    )
+    one_unknown = calls([5, 5]).assign(tokens_in=[3, None])
+    summary = summary_of(items([True, False]), one_unknown, STANDARD)
+    assert math.isnan(summary["tokens_total"])
 
 
-def test_standard_errors():
-    def stderr(correct, subtasks, method):
-        summary = summary_of(items(correct, list(subtasks)), calls([5] * len(correct)), method)
-        return round(summary["stderr"], 2), summary["stderr_method"]
+def stderr_of(correct, subtasks, method):
+    summary = summary_of(items(correct, list(subtasks)), calls([5] * len(correct)), method)
+    return round(summary["stderr"], 2), summary["stderr_method"]
 
-    assert stderr([True] * 1020 + [False] * 299, "s" * 1319, PAPER)[0] == 1.15  # Table 6's first GSM8K row
-    assert stderr([True, True, True, False], "aabb", STANDARD) == (25, "binomial")
-    assert stderr([True, True, False, False], "aabb", PAPER) == (0, "pooled within subtasks")
-    assert stderr([True, False], "ab", PAPER) == (50, "binomial")
-    assert math.isnan(stderr([True], "a", STANDARD)[0])
+
+def test_the_standard_error_is_that_of_the_first_gsm8k_row_in_table_6():
+    stderr, _ = stderr_of([True] * 1020 + [False] * 299, "s" * 1319, PAPER)
+    assert stderr == 1.15
+
+
+def test_only_the_papers_protocol_pools_the_standard_error_within_subtasks():
+    assert stderr_of([True, True, True, False], "aabb", STANDARD) == (25, "binomial")
+    assert stderr_of([True, True, False, False], "aabb", PAPER) == (0, "pooled within subtasks")
+
+
+def test_the_standard_error_is_binomial_when_every_subtask_has_one_item():
+    assert stderr_of([True, False], "ab", PAPER) == (50, "binomial")
+
+
+def test_one_item_has_no_standard_error():
+    stderr, _ = stderr_of([True], "a", STANDARD)
+    assert math.isnan(stderr)
 
 
 def test_average_tc_is_null_with_a_reason_at_no_accuracy():
@@ -118,26 +126,7 @@ def test_appendix_bs_edge_cases_are_named_and_not_divided(tokens, accuracy, case
 
 
 def test_one_flat_cell_leaves_only_the_ratio_of_means():
-    lower, higher = (
-        pd.DataFrame({"tokens_total": t, "accuracy": a}) for t, a in (([1, 1], [50, 50]), ([101, 101], [50, 60]))
-    )
+    lower = pd.DataFrame({"tokens_total": [1, 1], "accuracy": [50, 50]})
+    higher = pd.DataFrame({"tokens_total": [101, 101], "accuracy": [50, 60]})
     pooled = pooled_marginal(lower, higher)
     assert (pooled["ratio_of_means"], math.isnan(pooled["mean_of_ratios"])) == (20, True)
-
-
-def test_marginal_token_cost_from_items():
-    correct_a = np.arange(400) < 200
-    correct_b = np.arange(400) < 240
-    result = marginal_token_cost(np.full(400, 100), correct_a, np.arange(400) + 200.5, correct_b)
-    low, high = result.interval
-    assert (result.estimate, result.bounded) == (pytest.approx(30), True)
-    assert [result.contains(x) for x in (low - 0.01, low + 0.01, high - 0.01, high + 0.01)] == [
-        False,
-        True,
-        True,
-        False,
-    ]
-    flat = marginal_token_cost([1, 2, 3, 4], [1, 0, 1, 0], [9, 9, 9, 9], [0, 1, 1, 0])
-    assert (math.isnan(flat.estimate), flat.bounded) == (True, False)
-    with pytest.raises(ValueError, match="one length"):
-        marginal_token_cost([1, 2], [1, 0], [1], [1])

@@ -15,15 +15,19 @@ def read(tmp_path):
     return saved
 
 
-def test_names_stay_text_and_what_is_not_stated_is_not_made_up(read):
-    first, second = read(CLEAN).to_dict("records")
-    assert (first["model"], first["benchmark"], first["unit"], first["protocol"]) == (
-        "NA",
-        "007",
-        "not stated",
-        "not stated",
-    )
-    assert (second["p"], second["average_tc"]) == (5, 15)
+def test_names_stay_text(read):
+    row = read(CLEAN).iloc[0]
+    assert (row.model, row.benchmark) == ("NA", "007")
+
+
+def test_a_method_that_is_not_stated_is_not_made_up(read):
+    row = read(CLEAN).iloc[0]
+    assert (row.unit, row.protocol) == ("not stated", "not stated")
+
+
+def test_p_comes_from_the_name_and_token_cost_from_the_figures(read):
+    vote = read(CLEAN).iloc[1]
+    assert (vote.p, vote.average_tc) == (5, 15)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +40,7 @@ def test_names_stay_text_and_what_is_not_stated_is_not_made_up(read):
         (CLEAN.replace("tokens_total,accuracy", " Tokens Total , ACCURACY").replace("60", "60%"), "utf-8"),
     ],
 )
-def test_files_as_people_save_them(read, text, encoding):
+def test_encodings_separators_and_loose_headers_change_nothing(read, text, encoding):
     assert read(text, encoding).equals(read(CLEAN))
 
 

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,8 @@ _ITEM_COLUMNS = [
 ]
 _CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name != "call"]
 
+_Unscored = Mapping[tuple[str, str], Mapping[str, str]]  # by model and benchmark, why each item lacks a score
+
 _NO_GRADE = "the judge gave no grade"
 _CURES = {
     _NO_GRADE: "See its replies under judge/, and raise its max_tokens or choose another",
@@ -47,68 +49,99 @@ _CURES = {
 log = logging.getLogger(__name__)
 
 
+class _StoredCell(NamedTuple):
+    """What a cell's two files hold, without the items that are left out."""
+
+    stamp: Mapping[str, Any]
+    items: pd.DataFrame
+    calls: pd.DataFrame
+    n_all_items: int  # with those that are left out
+    left_out: Mapping[str, str]  # by item id, the reason
+
+
 def summarise(
     files: Sequence[tuple[Path, Path]], prices: Mapping[str, Price] | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the summary, and the sensitivity table: each cell with its scoring, measure or filter switched.
 
-    `prices` are by model. A column that an older file lacks is unknown. An item that has no score in one of a
-    model's cells on a benchmark is left out of them all, so that they are compared on the same items. A cell in
-    which most items have none is left out itself.
+    `files` has each cell's file of scored items and its file of filtered calls. `prices` are by model. A column that
+    an older file lacks is unknown. An item that has no score in one of a model's cells on a benchmark is left out of
+    them all, so that they are compared on the same items. A cell in which most items have none is left out itself.
     """
-    rows = []
-    switched = []
-    (unscored, unusable) = _unscored(cell_file for cell_file, _ in files)
+    unscored, unusable = _find_unscored(cell_file for cell_file, _ in files)
     if len(unusable) == len(files):
-        raise BigotokError(f"no cell has a score for most of its items. {next(iter(unusable.values()))}")
-    for why in unusable.values():
-        log.warning(why)
-    for cell_file, filtered_file in (pair for pair in files if pair[0] not in unusable):
-        table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
-        items = table.to_pandas().reindex(columns=_ITEM_COLUMNS)
-        calls = parquet.read(filtered_file, _CALL_COLUMNS)[0].to_pandas().reindex(columns=_CALL_COLUMNS)
-        method = Method(**stamp["method"])
-        price = (prices or {}).get(stamp["labels"]["model"])
-        total = len(items)
-        left_out = unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
-        if left_out:
-            items = items[~items.item_id.isin(list(left_out))]
-            calls = calls[~calls.item_id.isin(list(left_out))]
-        if items.empty:
-            raise BigotokError(f"{cell_file}: no item has a score in all of this model's cells: {_listed(left_out)}.")
-        rows.append(row := summarise_cell(stamp["labels"], items, calls, method, price))
-        row.left_out = len(left_out)
-        row.left_out_why = _listed(left_out) or None
-        if judge := stamp.get("judge"):
-            _add_judge(row, judge, total, (prices or {}).get(judge["model"]))
-        usage = usage_of(calls, method.measure)
-        for switch, other in _switched(method):
-            correct = items[f"correct_{other.scoring}"].astype(float)
-            tokens = sum(mean_tokens(usage, calls.excluded, len(items), other))
-            result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
-            switched.append(
-                {key: stamp["labels"][key] for key in ("model", "benchmark", "strategy")} | result | _labels(other)
-            )
-    return frame_of(rows), with_average_tc(pd.DataFrame(switched))
+        first_message = next(iter(unusable.values()))
+        raise BigotokError(f"no cell has a score for most of its items. {first_message}")
+    for message in unusable.values():
+        log.warning(message)
+
+    rows = []
+    sensitivity_rows: list[dict[str, Any]] = []
+    for cell_file, filtered_file in files:
+        if cell_file in unusable:
+            continue
+        cell = _read_cell(cell_file, filtered_file, unscored)
+        method = Method(**cell.stamp["method"])
+        rows.append(_summary_row(cell, method, prices or {}))
+        sensitivity_rows += _sensitivity_rows(cell, method)
+    return frame_of(rows), with_average_tc(pd.DataFrame(sensitivity_rows))
 
 
-def _unscored(cell_files: Iterable[Path]) -> tuple[dict[tuple[str, str], dict[str, str]], dict[Path, str]]:
-    """For each model and benchmark, why items lack a score; and for each cell in which most do, a message."""
+def _read_cell(cell_file: Path, filtered_file: Path, unscored: _Unscored) -> _StoredCell:
+    item_table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
+    items = item_table.to_pandas().reindex(columns=_ITEM_COLUMNS)
+    call_table, _ = parquet.read(filtered_file, _CALL_COLUMNS)
+    calls = call_table.to_pandas().reindex(columns=_CALL_COLUMNS)
+
+    left_out = unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
+    if left_out:
+        items = items[~items.item_id.isin(list(left_out))]
+        calls = calls[~calls.item_id.isin(list(left_out))]
+    if items.empty:
+        raise BigotokError(f"{cell_file}: no item has a score in all of this model's cells: {_listed(left_out)}.")
+    return _StoredCell(stamp, items, calls, len(item_table), left_out)
+
+
+def _summary_row(cell: _StoredCell, method: Method, prices: Mapping[str, Price]) -> SummaryRow:
+    labels = cell.stamp["labels"]
+    row = summarise_cell(labels, cell.items, cell.calls, method, prices.get(labels["model"]))
+    row.left_out = len(cell.left_out)
+    row.left_out_why = _listed(cell.left_out) or None
+    if judge := cell.stamp.get("judge"):
+        _add_judge(row, judge, cell.n_all_items, prices.get(judge["model"]))
+    return row
+
+
+def _sensitivity_rows(cell: _StoredCell, method: Method) -> Iterator[dict[str, Any]]:
+    """Yield the cell's tokens and accuracy as it was run, and then with each part of the method switched."""
+    names = {key: cell.stamp["labels"][key] for key in ("model", "benchmark", "strategy")}
+    usage = usage_of(cell.calls, method.measure)
+    for switch, switched_method in _switched_methods(method):
+        correct = cell.items[f"correct_{switched_method.scoring}"].astype(float)
+        tokens = sum(mean_tokens(usage, cell.calls.excluded, len(cell.items), switched_method))
+        result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
+        yield names | result | _method_columns(switched_method)
+
+
+def _find_unscored(cell_files: Iterable[Path]) -> tuple[_Unscored, dict[Path, str]]:
+    """Return the items that lack a score, and a message for each cell that is unusable because most of its items do."""
     unscored = defaultdict[tuple[str, str], dict[str, str]](dict)
     unusable = {}
     for file in cell_files:
         table, stamp = parquet.read(file, ["item_id", "correct", "refused", "flag"])
         labels = stamp["labels"]
         lacking = table.filter(table["correct"].is_null()).to_pylist()
-        own = {row["item_id"]: _why_unscored(row) for row in lacking}
-        if 2 * len(own) <= len(table):
-            unscored[labels["model"], labels["benchmark"]] |= own
-            continue
-        cure = next((cure for reason, cure in _CURES.items() if reason in own.values()), RETRY)
-        unusable[file] = (
-            f"{CELL.format(**labels)} is left out, as {len(own)} of its items have no score: {_listed(own, 1)}. {cure}."
-        )
+        reasons = {item["item_id"]: _why_unscored(item) for item in lacking}
+        if 2 * len(reasons) > len(table):
+            unusable[file] = _unusable_message(CELL.format(**labels), reasons)
+        else:
+            unscored[labels["model"], labels["benchmark"]] |= reasons
     return unscored, unusable
+
+
+def _unusable_message(cell_id: str, reasons: Mapping[str, str]) -> str:
+    cure = next((cure for reason, cure in _CURES.items() if reason in reasons.values()), RETRY)
+    return f"{cell_id} is left out, as {len(reasons)} of its items have no score: {_listed(reasons, 1)}. {cure}."
 
 
 def _why_unscored(item: Mapping[str, Any]) -> str:
@@ -118,69 +151,81 @@ def _why_unscored(item: Mapping[str, Any]) -> str:
 
 
 def _listed(reasons: Mapping[str, str], most: int = 5) -> str:
-    return "; ".join(
-        [
-            *(f"item {item}, {why.rstrip('.')}" for item, why in list(reasons.items())[:most]),
-            *["..."] * (len(reasons) > most),
-        ]
-    )
+    """The first few items, each with the reason why it has no score."""
+    parts = [f"item {item}, {reason.rstrip('.')}" for item, reason in list(reasons.items())[:most]]
+    if len(reasons) > most:
+        parts.append("...")
+    return "; ".join(parts)
 
 
-def _add_judge(row: SummaryRow, judge: Mapping[str, Any], items: int, price: Price | None) -> None:
+def _add_judge(row: SummaryRow, judge: Mapping[str, Any], n_items: int, price: Price | None) -> None:
     """Fill in what the judge took for each item. None of it is charged to the strategy."""
-    tokens_in, tokens_out = (math.nan if judge[side] is None else judge[side] for side in ("tokens_in", "tokens_out"))
-    row.judge_calls = judge["calls"] / items
-    row.judge_tokens = (tokens_in + tokens_out) / items
-    parts = [judge.get(name) or 0 for name in PRICED_PARTS]
-    row.judge_cost_usd = price.cost(tokens_in, tokens_out, *parts) / items if price else math.nan
+    tokens_in = math.nan if judge["tokens_in"] is None else judge["tokens_in"]
+    tokens_out = math.nan if judge["tokens_out"] is None else judge["tokens_out"]
+    row.judge_calls = judge["calls"] / n_items
+    row.judge_tokens = (tokens_in + tokens_out) / n_items
+    priced_parts = [judge.get(name) or 0 for name in PRICED_PARTS]
+    row.judge_cost_usd = price.cost(tokens_in, tokens_out, *priced_parts) / n_items if price else math.nan
 
 
 def summarise_cell(
     labels: Mapping[str, Any], items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
 ) -> SummaryRow:
-    """One cell's row. The filter applies to the three token means, and to no other column."""
+    """Return one cell's row of the summary. The filter applies to the three token means, and to no other column."""
+    n_items = len(items)
     correct = items[f"correct_{method.scoring}"].astype(float)
+    stderr, stderr_method = _stderr(correct, items.subtask, method)
     usage = usage_of(calls, method.measure, price)._replace(active_parameters=labels.get("active_parameters"))
     weights = usage.weights
-    tokens_in, tokens_out = mean_tokens(usage, calls.excluded, len(items), method)
-    pooled = pooled_stderr(correct, items.subtask) if method.protocol == "paper" else math.nan
-    looped = (calls.finish_reason == "loop").to_numpy()
-    tokens_unspent = (calls.max_tokens - calls.tokens_out).to_numpy(float, na_value=np.nan)
+    tokens_in, tokens_out = mean_tokens(usage, calls.excluded, n_items, method)
     costs = {rule: shares.sum() for rule, shares in call_costs(usage).items()}
     row = SummaryRow(
-        **{"chance": chance(items), **labels, **_labels(method)},
-        n_items=len(items),
+        **{"chance": chance(items), **labels, **_method_columns(method)},
+        n_items=n_items,
         tokens_in=tokens_in,
         tokens_out=tokens_out,
         tokens_total=tokens_in + tokens_out,
         accuracy=100 * correct.mean(),
-        stderr=sample_stderr(correct) if math.isnan(pooled) else pooled,
-        stderr_method=("binomial" if correct.isin((0, 1)).all() else "sample")
-        if math.isnan(pooled)
-        else "pooled within subtasks",
-        calls=weights.sum() / len(items),
-        tokens_in_once=(costs["prompt_once"] - costs["output"]) / len(items),
-        tokens_reasoning=(usage.counts["tokens_reasoning"] * weights).sum() / len(items),
-        cost_usd=costs["money"] / len(items),
-        flops=costs["flops"] / len(items),
-        unparsed=100 * items.answer.isna().mean(),
-        cut_off=100 * (calls.finish_reason == "length").mean(),
-        cut_off_thinking=100 * items.calls_cut_off_thinking.astype(float).sum(skipna=False) / len(calls),
-        looped=100 * looped.sum() / len(calls),
-        loop_tokens_saved=float(np.nansum((tokens_unspent * weights)[looped])) / len(items),
-        marked=100 * calls.excluded.notna().mean(),
+        stderr=stderr,
+        stderr_method=stderr_method,
+        calls=weights.sum() / n_items,
+        tokens_in_once=(costs["prompt_once"] - costs["output"]) / n_items,
+        tokens_reasoning=(usage.counts["tokens_reasoning"] * weights).sum() / n_items,
+        cost_usd=costs["money"] / n_items,
+        flops=costs["flops"] / n_items,
     )
     row.price = price
+    _add_faulty_replies(row, items, calls, weights)
     if items.latency.notna().all():
         row.latency_p50, row.latency_p95 = items.latency.quantile([0.5, 0.95])
-    if (repeats := round(1 / weights[0])) > 1:
-        accuracies = 100 * pd.DataFrame(list(items.correct_by_repeat)).mean()
-        row.repeats = repeats
-        row.accuracy_min = accuracies.min()
-        row.accuracy_max = accuracies.max()
-    if method.filter == "four_sd" and (masked := int(calls.masked.sum())):
+    repeats = round(1 / weights[0])
+    if repeats > 1:
+        _add_repeats(row, items, repeats)
+    masked = int(calls.masked.sum()) if method.filter == "four_sd" else 0
+    if masked:
         row.warning = f"outputs that ran to the cap ({masked}) mask the four-SD rule and stay in the token means"
     return row
+
+
+def _add_faulty_replies(row: SummaryRow, items: pd.DataFrame, calls: pd.DataFrame, weights: np.ndarray) -> None:
+    """Fill in how many replies were unreadable, cut off, stopped in a loop or marked by the filter."""
+    row.unparsed = 100 * items.answer.isna().mean()
+    row.cut_off = 100 * (calls.finish_reason == "length").mean()
+    row.cut_off_thinking = 100 * items.calls_cut_off_thinking.astype(float).sum(skipna=False) / len(calls)
+    row.marked = 100 * calls.excluded.notna().mean()
+
+    looped = (calls.finish_reason == "loop").to_numpy()
+    tokens_unspent = (calls.max_tokens - calls.tokens_out).to_numpy(float, na_value=np.nan)
+    row.looped = 100 * looped.sum() / len(calls)
+    row.loop_tokens_saved = float(np.nansum((tokens_unspent * weights)[looped])) / len(items)
+
+
+def _add_repeats(row: SummaryRow, items: pd.DataFrame, repeats: int) -> None:
+    """Fill in the accuracies of the worst repeat and the best."""
+    accuracies = 100 * pd.DataFrame(list(items.correct_by_repeat)).mean()
+    row.repeats = repeats
+    row.accuracy_min = accuracies.min()
+    row.accuracy_max = accuracies.max()
 
 
 def mean_tokens(usage: Usage, excluded: pd.Series, n_items: int, method: Method) -> tuple[float, float]:
@@ -195,6 +240,16 @@ def mean_tokens(usage: Usage, excluded: pd.Series, n_items: int, method: Method)
     return float(tokens_in), float(tokens_out)
 
 
+def _stderr(correct: pd.Series, subtasks: pd.Series, method: Method) -> tuple[float, str]:
+    """Return the standard error of the accuracy, and the name of the method that gave it."""
+    if method.protocol == "paper":
+        pooled = pooled_stderr(correct, subtasks)
+        if not math.isnan(pooled):
+            return pooled, "pooled within subtasks"
+    is_right_or_wrong = correct.isin((0, 1)).all()
+    return sample_stderr(correct), "binomial" if is_right_or_wrong else "sample"
+
+
 def sample_stderr(correct: pd.Series) -> float:
     """The standard error of the accuracy, in percentage points. NaN for one item."""
     return 100 * math.sqrt(correct.astype(float).var() / len(correct))
@@ -207,10 +262,12 @@ def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
     n = len(correct)
     if n == len(sizes):
         return math.nan
-    return 100 * math.sqrt((sizes * groups.var(ddof=0)).sum() / ((n - len(sizes)) * n))
+    sum_of_squares = (sizes * groups.var(ddof=0)).sum()
+    degrees_of_freedom = n - len(sizes)
+    return 100 * math.sqrt(sum_of_squares / (degrees_of_freedom * n))
 
 
-def _labels(method: Method) -> dict[str, str]:
+def _method_columns(method: Method) -> dict[str, str]:
     return {
         "protocol": method.protocol,
         "scoring": method.scoring,
@@ -219,7 +276,8 @@ def _labels(method: Method) -> dict[str, str]:
     }
 
 
-def _switched(method: Method) -> Iterator[tuple[str, Method]]:
+def _switched_methods(method: Method) -> Iterator[tuple[str, Method]]:
+    """Yield the method, and each one that differs from it in a single switch, with their names."""
     yield "as run", method
     for key, values in _SWITCHES.items():
         for value in values:

@@ -15,10 +15,11 @@ _PHRASE = re.compile(rf"""(?<![\w"/.-])(?:{"|".join(_PHRASES)})(?![\w"/-])""", r
 
 
 def as_agreement(text: str) -> str:
-    """The product's own sentences, with agreement in place of accuracy."""
+    """Reword a sentence of bigotok's own, with agreement in place of accuracy."""
 
     def replacement(match: re.Match[str]) -> str:
-        phrase = _PHRASES[match[0].lower()]
-        return phrase.capitalize() if match[0][0].isupper() else phrase
+        original = match[0]
+        phrase = _PHRASES[original.lower()]
+        return phrase.capitalize() if original[0].isupper() else phrase
 
     return _PHRASE.sub(replacement, text).replace("% right", "% agreement")

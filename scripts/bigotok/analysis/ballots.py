@@ -16,7 +16,10 @@ NO_ANSWER = 0
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """Arrays of (item, chain). An item with fewer chains than the others is padded with `NO_ANSWER`."""
+    """The answer and the score of each of a cell's voting replies, in arrays of (item, chain).
+
+    An item with fewer chains than the others is padded with `NO_ANSWER`.
+    """
 
     answers: np.ndarray  # a number for each answer, which is equal for equal answers of any two cells
     correct: np.ndarray  # each reply's score from 0 to 1; NaN if it has none
@@ -27,10 +30,12 @@ class Ballots:
     def of(cls, table: pa.Table) -> Self:
         """The ballots in a table that has `COLUMNS`."""
         chains = np.asarray(pc.list_value_length(table["ballots"]).fill_null(0))
-        is_filled = np.arange(max(1, chains.max(initial=0))) < chains[:, None]
+        most_chains = max(1, chains.max(initial=0))
+        is_filled = np.arange(most_chains) < chains[:, None]
 
         texts = pc.list_flatten(table["ballots"]).combine_chunks().cast(pa.string()).dictionary_encode()
-        numbers = np.array([*(hash(text) or 1 for text in texts.dictionary.to_pylist()), NO_ANSWER])
+        hashes = [hash(text) or 1 for text in texts.dictionary.to_pylist()]  # never NO_ANSWER, which is 0
+        numbers = np.array([*hashes, NO_ANSWER])  # a null takes the last
         answers = np.full(is_filled.shape, NO_ANSWER)
         answers[is_filled] = numbers[np.asarray(texts.indices.fill_null(-1))]
 
@@ -60,10 +65,12 @@ class Ballots:
     def _winners(self) -> np.ndarray:
         """Each item's first chain with the answer that has the most votes, as a column."""
         weights = 1 if self.weights is None else self.weights
-        votes = np.stack(
-            [((self.answers == column[:, None]) * weights).sum(axis=1) for column in self.answers.T], axis=1
-        )
-        return np.asarray(np.where(self.answers == NO_ANSWER, -1, votes).argmax(axis=1)[:, None])
+        votes_by_chain = []
+        for chain_answers in self.answers.T:
+            agrees = self.answers == chain_answers[:, None]
+            votes_by_chain.append((agrees * weights).sum(axis=1))
+        votes = np.where(self.answers == NO_ANSWER, -1, np.stack(votes_by_chain, axis=1))
+        return np.asarray(votes.argmax(axis=1)[:, None])
 
 
 def sole_ballots(answers: Sequence[str | None], scores: Sequence[float | None]) -> pa.Table:

@@ -1,14 +1,16 @@
 """What a reader should know beside an accuracy: replies that were cut off or unreadable, and items left out."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from bigotok.analysis.summary import PAIR
 
 NOTABLE = 10.0  # percent of replies
-_FAVOUR = 5.0  # points
-_BILLING_TOLERANCE = 0.1
+_FAVOUR = 5.0  # points: the gap in near misses from which scoring is said to favour one strategy
+_BILLING_TOLERANCE = 0.1  # of the cost that the model's price gives
 RETRY = "To ask again for what was refused, first run `bigotok store delete MODEL --refusals`"
-_SHARES = (
+_SHARES = (  # a column of the summary, what it is a percentage of, and what follows from it
     ("cut_off", "of the outputs ran to the cap", "they are scored and charged as they stand; see max_tokens"),
     (
         "cut_off_thinking",
@@ -22,23 +24,45 @@ _SHARES = (
 
 def accuracy_cautions(cells: pd.DataFrame) -> list[str]:
     """A sentence for each thing that may have lowered these cells' accuracies, or thinned their items."""
-    found = []
-    for column, what, cure in _SHARES:
-        if len(notable := cells[cells[column] >= NOTABLE]):
-            worst = notable.sort_values(column).iloc[-1]
-            found.append(
-                f"In {len(notable)} of {len(cells)} cells at least {NOTABLE:.0f}% {what} "
-                f"({worst[column]:.0f}% in {worst.model}/{worst.benchmark}/{worst.strategy}); {cure}."
-            )
-    for cell in cells[cells.left_out > 0].drop_duplicates(PAIR).to_dict("records"):
-        found.append(
-            f"{cell['left_out']:.0f} items are left out of all of {cell['model']}'s cells on {cell['benchmark']}, "
-            f"and do not count as wrong: {cell['left_out_why']}." + f" {RETRY}." * ("refused" in cell["left_out_why"])
+    return [
+        *_faulty_reply_cautions(cells),
+        *_left_out_cautions(cells),
+        *_refused_parameter_cautions(cells),
+        *_routing_cautions(cells),
+        *scoring_cautions(cells),
+    ]
+
+
+def _faulty_reply_cautions(cells: pd.DataFrame) -> Iterator[str]:
+    for column, fault, cure in _SHARES:
+        notable = cells[cells[column] >= NOTABLE]
+        if notable.empty:
+            continue
+        worst = notable.sort_values(column).iloc[-1]
+        yield (
+            f"In {len(notable)} of {len(cells)} cells at least {NOTABLE:.0f}% {fault} "
+            f"({worst[column]:.0f}% in {worst.model}/{worst.benchmark}/{worst.strategy}); {cure}."
         )
-    for model, own in cells.dropna(subset="dropped").groupby("model", sort=False):
-        names = ", ".join(sorted({name for names in own.dropped for name in names.split(", ")}))
-        found.append(f"The server of {model} refused these parameters, so {len(own)} cells ran with its own: {names}.")
-    return found + _routing_cautions(cells) + scoring_cautions(cells)
+
+
+def _left_out_cautions(cells: pd.DataFrame) -> Iterator[str]:
+    for cell in cells[cells.left_out > 0].drop_duplicates(PAIR).to_dict("records"):
+        caution = (
+            f"{cell['left_out']:.0f} items are left out of all of {cell['model']}'s cells on {cell['benchmark']}, "
+            f"and do not count as wrong: {cell['left_out_why']}."
+        )
+        yield f"{caution} {RETRY}." if "refused" in cell["left_out_why"] else caution
+
+
+def _refused_parameter_cautions(cells: pd.DataFrame) -> Iterator[str]:
+    for model, affected in cells.dropna(subset="dropped").groupby("model", sort=False):
+        names = ", ".join(_distinct_names(affected.dropped))
+        yield f"The server of {model} refused these parameters, so {len(affected)} cells ran with its own: {names}."
+
+
+def _distinct_names(lists: pd.Series) -> list[str]:
+    """The names in a column of comma-separated lists, sorted."""
+    return sorted({name for names in lists.dropna() for name in names.split(", ")})
 
 
 def scoring_cautions(cells: pd.DataFrame) -> list[str]:
@@ -66,7 +90,7 @@ def _routing_cautions(cells: pd.DataFrame) -> list[str]:
     """A sentence for each model that a router spread over several hosts, or billed otherwise than its price."""
     cautions = []
     for model, model_cells in cells.groupby("model", sort=False):
-        hosts = sorted({host for names in model_cells.hosts.dropna() for host in names.split(", ")})
+        hosts = _distinct_names(model_cells.hosts)
         if len(hosts) > 1:
             cautions.append(
                 f"The calls to {model} went to {len(hosts)} hosts, which may differ in quantisation and price: "
@@ -84,17 +108,19 @@ def _routing_cautions(cells: pd.DataFrame) -> list[str]:
 
 def judge_totals(cells: pd.DataFrame) -> list[str]:
     """Sentences on what the judges took, and on how each did in its trial."""
-    if (judged := cells[cells.judge_calls.notna()]).empty:
+    judged = cells[cells.judge_calls.notna()]
+    if judged.empty:
         return []
     items = (judged.n_items + judged.left_out).astype(float)
-    calls, tokens, usd = (
-        (judged[f"judge_{name}"] * items).sum(skipna=False) for name in ("calls", "tokens", "cost_usd")
-    )
-    parts = [
-        f"{calls:,.0f} calls",
-        *[f"{tokens:,.0f} tokens"] * bool(pd.notna(tokens)),
-        *[f"${usd:.4g}"] * bool(pd.notna(usd)),
-    ]
+    calls = (judged.judge_calls * items).sum(skipna=False)
+    tokens = (judged.judge_tokens * items).sum(skipna=False)
+    usd = (judged.judge_cost_usd * items).sum(skipna=False)
+
+    parts = [f"{calls:,.0f} calls"]
+    if pd.notna(tokens):
+        parts.append(f"{tokens:,.0f} tokens")
+    if pd.notna(usd):
+        parts.append(f"${usd:.4g}")
     trials = judged.dropna(subset="judge_trial").drop_duplicates("benchmark")
     return [
         f"Judging took {', '.join(parts)}, none of which is charged to a strategy.",

@@ -23,10 +23,20 @@ def chance(items: pd.DataFrame) -> float:
     at_random = (1 / items.options.astype(float)).fillna(0).mean()
     right = 0.0
     for _, golds in items.gold.groupby(items.subtask):
-        counts = golds.value_counts().to_numpy()
-        if counts[0] > 1 and (counts == counts[0]).sum() == 1:
-            right += counts[0] / (1 + (counts == counts[0] - 1).sum())
+        right += _right_by_commonest_answer(golds)
     return 100 * max(float(at_random), right / len(items))
+
+
+def _right_by_commonest_answer(golds: pd.Series) -> float:
+    """How many items are expected to be right if each is given the commonest gold of the others (leave-one-out)."""
+    counts = golds.value_counts().to_numpy()
+    most = counts[0]
+    is_tied = (counts == most).sum() > 1
+    if most == 1 or is_tied:  # without the item itself, another gold is always ahead of its own
+        return 0.0
+    runners_up = (counts == most - 1).sum()  # which draw level with it once the item is left out
+    expected: float = most / (1 + runners_up)
+    return expected
 
 
 def chance_on(items: Iterable[Item]) -> float:

@@ -1,6 +1,9 @@
 """Marginal Token Cost from per-item results, with Fieller's confidence set.
 
-It is health economics' incremental cost-effectiveness ratio, and this is that field's interval for it.
+It is health economics' incremental cost-effectiveness ratio, and Fieller's (1954) theorem gives that field's interval
+for it. The usual estimate plus or minus two standard errors will not do for a ratio: when the gain in accuracy may be
+zero, the cost of a point may be infinite. Fieller's set has every r for which cost - r * gain is not measurably
+different from zero, so it is unbounded in just that case.
 """
 
 import math
@@ -29,6 +32,7 @@ class MarginalTokenCost:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The two roots of the quadratic, or the whole line if the set is not bounded."""
         if not self.bounded:
             return -math.inf, math.inf
         spread = math.sqrt(max(0.0, self._b**2 - 4 * self._a * self._c))
@@ -46,13 +50,14 @@ class Difference:
 
     cost: float
     gain: float
-    covariance: np.ndarray  # of those two means
+    covariance: np.ndarray  # of the mean cost and the mean gain, in that order
     items: float  # infinite when unknown
     degrees_of_freedom: float
     level: float = 0.95
 
     @classmethod
     def paired(cls, costs: np.ndarray, points: np.ndarray, strata: np.ndarray, level: float = 0.95) -> Self:
+        """Return the difference from each item's change in cost and in points. `strata` are those of `strata_of`."""
         covariance, degrees_of_freedom = covariance_of_means(np.stack([costs, points]), strata)
         return cls(float(costs.mean()), float(points.mean()), covariance, len(costs), degrees_of_freedom, level)
 
@@ -63,7 +68,9 @@ class Difference:
         When hardly any item changes, the sample's variance is near zero and the true one is not. The floor
         makes the interval at least as wide as Wilson's for no changes in this many items.
         """
-        return float(np.maximum(math.sqrt(max(self.covariance[1, 1], 0)), 100 * self._quantile / self.items))
+        sample_error = math.sqrt(max(self.covariance[1, 1], 0))
+        floor = 100 * self._quantile / self.items
+        return float(np.maximum(sample_error, floor))
 
     @property
     def gain_interval(self) -> tuple[float, float]:
@@ -72,12 +79,13 @@ class Difference:
 
     @property
     def ratio(self) -> MarginalTokenCost:
-        square = self._quantile**2
+        """The cost of a point. Its set is (cost - r·gain)² <= t²·Var(cost - r·gain), written as a quadratic in r."""
+        t_squared = self._quantile**2
         return MarginalTokenCost(
-            self.cost / self.gain if abs(self.gain) > 1e-9 else math.nan,
-            self.gain**2 - square * self.gain_error**2,
-            float(-2 * (self.cost * self.gain - square * self.covariance[0, 1])),
-            float(self.cost**2 - square * self.covariance[0, 0]),
+            estimate=self.cost / self.gain if abs(self.gain) > 1e-9 else math.nan,
+            _a=self.gain**2 - t_squared * self.gain_error**2,
+            _b=float(-2 * (self.cost * self.gain - t_squared * self.covariance[0, 1])),
+            _c=float(self.cost**2 - t_squared * self.covariance[0, 0]),
         )
 
     @property
@@ -93,9 +101,11 @@ def _t_quantile(degrees_of_freedom: float, level: float) -> float:
 def strata_of(subtasks: ArrayLike) -> np.ndarray:
     """Number each item's stratum from 0. Subtasks with a single item have no variance, and are merged."""
     _, codes, sizes = np.unique(np.asarray(subtasks), return_inverse=True, return_counts=True)
-    lone = sizes[codes] == 1
-    codes[lone] = sizes.argmax() if lone.sum() == 1 else -1
-    return np.asarray(np.unique(codes, return_inverse=True)[1])
+    is_alone = sizes[codes] == 1
+    # One such item joins the largest subtask, and several make a stratum together.
+    codes[is_alone] = sizes.argmax() if is_alone.sum() == 1 else -1
+    _, strata = np.unique(codes, return_inverse=True)
+    return np.asarray(strata)
 
 
 def covariance_of_means(values: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, int]:
@@ -106,7 +116,8 @@ def covariance_of_means(values: np.ndarray, strata: np.ndarray) -> tuple[np.ndar
     sizes = np.bincount(strata)
     items = values.shape[1]
     means = np.stack([np.bincount(strata, row) for row in values]) / sizes
-    centred = (values - means[:, strata]) * np.sqrt(sizes / (sizes - 1))[strata]
+    bessel_correction = np.sqrt(sizes / (sizes - 1))
+    centred = (values - means[:, strata]) * bessel_correction[strata]
     return centred @ centred.T / items**2, items - len(sizes)
 
 
@@ -124,11 +135,15 @@ def marginal_token_cost(
     With each item's subtask, the interval is stratified.
     """
     columns = [np.asarray(column, dtype=float) for column in (tokens_a, correct_a, tokens_b, correct_b)]
-    labels = np.zeros(columns[0].shape) if subtasks is None else np.asarray(subtasks)
-    if len({column.shape for column in (*columns, labels)}) > 1 or labels.ndim != 1 or len(labels) < 2:
+    cost_a, score_a, cost_b, score_b = columns
+    labels = np.zeros(cost_a.shape) if subtasks is None else np.asarray(subtasks)
+    shapes = {column.shape for column in (*columns, labels)}
+    if len(shapes) > 1 or labels.ndim != 1 or len(labels) < 2:
         raise ValueError("give arrays of one length, with a value for each of at least two items")
-    if not np.isfinite(columns).all() or not all(((c >= 0) & (c <= 1)).all() for c in columns[1::2]):
+    scores = np.concatenate([score_a, score_b])
+    if not np.isfinite(columns).all() or scores.min() < 0 or scores.max() > 1:
         raise ValueError("tokens must be known for every item, and `correct` must lie between 0 and 1")
     if not 0 < level < 1:
         raise ValueError("`level` must lie between 0 and 1, such as 0.95")
-    return Difference.paired(columns[2] - columns[0], 100 * (columns[3] - columns[1]), strata_of(labels), level).ratio
+    difference = Difference.paired(cost_b - cost_a, 100 * (score_b - score_a), strata_of(labels), level)
+    return difference.ratio

@@ -11,6 +11,8 @@ def read_judgements(paths: Paths, cell_id: str) -> dict[str, str]:
     if not file.exists():
         return {}
     texts: dict[str, list[str]] = {}
-    for call in parquet.read(file, ["item_id", "text", "opens_thinking"])[0].to_pylist():
-        texts.setdefault(call["item_id"], []).append(after_thinking(call["text"], call["opens_thinking"]) or "")
+    calls, _ = parquet.read(file, ["item_id", "text", "opens_thinking"])
+    for call in calls.to_pylist():
+        text = after_thinking(call["text"], call["opens_thinking"]) or ""
+        texts.setdefault(call["item_id"], []).append(text)
     return {item_id: "\n\nAsked again: ".join(parts).strip() for item_id, parts in texts.items()}

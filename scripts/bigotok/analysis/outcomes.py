@@ -44,10 +44,10 @@ class Outcomes:
         """The outcomes of scored items, with the costs of their calls."""
         scored = scored.sort_by("item_id")
         correct = parquet.floats(scored, "correct")
-        owners = np.asarray(pc.index_in(calls["item_id"], scored["item_id"].combine_chunks()))
+        item_of_call = np.asarray(pc.index_in(calls["item_id"], scored["item_id"].combine_chunks()))
 
         def item_costs(usage: Usage) -> dict[str, np.ndarray]:
-            return {rule: np.bincount(owners, shares, len(scored)) for rule, shares in call_costs(usage).items()}
+            return {rule: np.bincount(item_of_call, shares, len(scored)) for rule, shares in call_costs(usage).items()}
 
         usage = usage_in(calls, measure, price)._replace(active_parameters=active_parameters)
         costs = item_costs(usage)
@@ -67,14 +67,15 @@ class Outcomes:
 
     @cached_property
     def ballots(self) -> Ballots | None:
-        """None if the cell's answers are not known."""
+        """The answers of each item's voting replies, or None if they are not known."""
         return None if self.ballot_table is None else Ballots.of(self.ballot_table)
 
     def costs_of_chains(self, rule: str, count: int) -> np.ndarray:
         """What each item would cost with only this many of its chains."""
         assert self.ballots is not None
         fixed = self.fixed_costs.get(rule, 0.0)
-        return np.asarray(fixed + (self.costs[rule] - fixed) * count / self.ballots.chains.clip(1))
+        cost_of_all_chains = self.costs[rule] - fixed
+        return np.asarray(fixed + cost_of_all_chains * count / self.ballots.chains.clip(1))
 
     def has_items_of(self, other: "Outcomes") -> bool:
         return self.items is other.items or np.array_equal(self.items, other.items)
@@ -102,6 +103,7 @@ def _ballot_table(scored: pa.Table, correct: np.ndarray) -> pa.Table | None:
 
 
 def usage_in(calls: pa.Table, measure: str, price: Price | None = None) -> Usage:
+    """The counts in an Arrow table of calls. `costs.usage_of` does the same for a pandas frame."""
     return Usage({name: parquet.floats(calls, name) for name in COUNTS}, measure, price)
 
 

@@ -1,7 +1,7 @@
 """Token Cost pooled over models and benchmarks.
 
-The paper uses two estimators without saying which where, and they can differ by a factor of two or in
-sign. Both are always given.
+The paper uses two estimators without saying which where: the ratio of the cells' mean tokens to their mean accuracy,
+and the mean of each cell's own ratio. They can differ by a factor of two or in sign, so both are always given.
 """
 
 import math
@@ -20,29 +20,36 @@ _PAPER_SPLIT = 3  # Table 11 compares k = 0-3 with k = 3-8
 
 
 def pooled_average(cells: pd.DataFrame) -> dict[str, Any]:
-    return _both(average_tc(cells.tokens_total.mean(), cells.accuracy.mean()), cells.tokens_total, cells.accuracy)
+    ratio_of_means = average_tc(cells.tokens_total.mean(), cells.accuracy.mean())
+    return _both_estimators(ratio_of_means, cells.tokens_total, cells.accuracy)
 
 
 def pooled_marginal(lower: pd.DataFrame, higher: pd.DataFrame) -> dict[str, Any]:
+    """Pool the marginal TC from one strategy to another, whose cells must match row for row."""
     tokens = higher.tokens_total - lower.tokens_total
     accuracy = higher.accuracy - lower.accuracy
-    return _both(marginal_tc(tokens.mean(), accuracy.mean()), tokens, accuracy)
+    return _both_estimators(marginal_tc(tokens.mean(), accuracy.mean()), tokens, accuracy)
 
 
-def _both(ratio_of_means: Cost, tokens: pd.Series, accuracy: pd.Series) -> dict[str, Any]:
+def _both_estimators(ratio_of_means: Cost, tokens: pd.Series, accuracy: pd.Series) -> dict[str, Any]:
+    """Return the columns of a pooled figure, with a note on any estimator that is missing or misleading."""
     notes = [ratio_of_means.case] if ratio_of_means.case else []
     mean_of_ratios = math.nan
-    if flat := sum(sign(points) == 0 for points in accuracy):
-        notes.append(f"no mean of ratios, as {flat} of the cells would divide by zero")
-    elif len(tokens) > 1 or not ratio_of_means.case:
-        mean_of_ratios = float((tokens / accuracy).mean())
-        if negative := int((tokens / accuracy < 0).sum()):
-            notes.append(f"the mean of ratios includes {negative} negative")
+    has_several_cells = len(tokens) > 1
+    if n_zero := sum(sign(points) == 0 for points in accuracy):
+        notes.append(f"no mean of ratios, as {n_zero} of the cells would divide by zero")
+    elif has_several_cells or not ratio_of_means.case:
+        ratios = tokens / accuracy
+        mean_of_ratios = float(ratios.mean())
+        if n_negative := int((ratios < 0).sum()):
+            notes.append(f"the mean of ratios includes {n_negative} negative")
+    if not has_several_cells:
+        notes = notes[:1]  # the two estimators are then the same, and so are their faults
     return {
         "ratio_of_means": ratio_of_means.value,
         "mean_of_ratios": mean_of_ratios,
         "cells": len(tokens),
-        "note": "; ".join(notes if len(tokens) > 1 else notes[:1]) or None,
+        "note": "; ".join(notes) or None,
     }
 
 
@@ -70,17 +77,21 @@ def exemplar_ranges(summary: Summary) -> pd.DataFrame:
     """Table 11: marginal TC over the first few exemplars, and over the rest."""
     rows = []
     for (benchmark, series), cells in summary.sweep.groupby(["benchmark", "series"], sort=False):
-        names = dict(sorted(zip(cells.k, cells.strategy, strict=True)))
-        ks = list(names)
-        middle = _PAPER_SPLIT if _PAPER_SPLIT in ks[1:-1] else ks[len(ks) // 2]
-        for low, high in ((ks[0], middle), (middle, ks[-1])):
-            if low < high:
-                with suppress(LeftOutError):
-                    result = pooled_marginal(*paired(cells, names[low], names[high]))
-                    rows.append({"benchmark": benchmark, "strategy": series, "k_range": f"{low}-{high}", **result})
+        strategy_at = dict(sorted(zip(cells.k, cells.strategy, strict=True)))
+        for low, high in _ranges_of_k(list(strategy_at)):
+            with suppress(LeftOutError):
+                result = pooled_marginal(*paired(cells, strategy_at[low], strategy_at[high]))
+                rows.append({"benchmark": benchmark, "strategy": series, "k_range": f"{low}-{high}", **result})
     if not rows:
         raise LeftOutError("no strategy was swept over k")
     return pd.DataFrame(rows)
+
+
+def _ranges_of_k(ks: list[int]) -> list[tuple[int, int]]:
+    """Split the sorted values of k in two, where the paper does if that is possible, and otherwise in the middle."""
+    middle = _PAPER_SPLIT if _PAPER_SPLIT in ks[1:-1] else ks[len(ks) // 2]
+    ranges = [(ks[0], middle), (middle, ks[-1])]
+    return [(low, high) for low, high in ranges if low < high]
 
 
 def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
@@ -90,8 +101,8 @@ def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
     rows = []
     for name, cells in sensitivity.groupby("strategy", sort=False):
         means = cells.groupby("switch", sort=False)[["accuracy", "tokens_total"]].mean()
-        accuracy = means.accuracy["as run"]
-        tokens = means.tokens_total["as run"]
+        accuracy_as_run = means.accuracy["as run"]
+        tokens_as_run = means.tokens_total["as run"]
         for switch, group in cells.groupby("switch", sort=False):
             pooled = pooled_average(group)
             rows.append(
@@ -99,10 +110,11 @@ def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
                     "strategy": name,
                     "switch": switch,
                     "accuracy": group.accuracy.mean(),
-                    "accuracy_change": group.accuracy.mean() - accuracy,
+                    "accuracy_change": group.accuracy.mean() - accuracy_as_run,
                     "tokens_total": group.tokens_total.mean(),
-                    "tokens_change": 100 * (group.tokens_total.mean() / tokens - 1),
-                    **{key: pooled[key] for key in ("ratio_of_means", "mean_of_ratios")},
+                    "tokens_change": 100 * (group.tokens_total.mean() / tokens_as_run - 1),
+                    "ratio_of_means": pooled["ratio_of_means"],
+                    "mean_of_ratios": pooled["mean_of_ratios"],
                 }
             )
     return pd.DataFrame(rows)
@@ -111,16 +123,19 @@ def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
 def study_costs(summary: Summary, prices: Prices) -> pd.DataFrame:
     """The cost of all of a benchmark's strategies at each price, averaged over the models that ran them all."""
     rows = []
-    for benchmark, cells in summary.main.dropna(subset=["tokens_in", "tokens_out", "n_items"]).groupby(
-        "benchmark", sort=False
-    ):
-        strategies = cells.strategy.nunique()
-        whole = cells[cells.groupby("model").strategy.transform("size") == strategies]
-        if models := whole.model.nunique():
-            tokens = [float((whole[side] * whole.n_items).sum()) / models for side in ("tokens_in", "tokens_out")]
-            for name, price in prices.models.items():
-                cost = price.cost(*tokens)
-                rows.append((name, price.input, price.output, benchmark, strategies, cost, str(prices.date)))
+    countable = summary.main.dropna(subset=["tokens_in", "tokens_out", "n_items"])
+    for benchmark, cells in countable.groupby("benchmark", sort=False):
+        n_strategies = cells.strategy.nunique()
+        model_ran_all = cells.groupby("model").strategy.transform("size") == n_strategies
+        complete = cells[model_ran_all]
+        n_models = complete.model.nunique()
+        if not n_models:
+            continue
+        tokens_in = float((complete.tokens_in * complete.n_items).sum()) / n_models
+        tokens_out = float((complete.tokens_out * complete.n_items).sum()) / n_models
+        for name, price in prices.models.items():
+            cost = price.cost(tokens_in, tokens_out)
+            rows.append((name, price.input, price.output, benchmark, n_strategies, cost, str(prices.date)))
     if not rows:
         raise LeftOutError("it needs n_items, and input and output tokens apart")
     columns = ["priced_as", "price_in", "price_out", "benchmark", "strategies", "cost_usd", "price_date"]

@@ -14,31 +14,32 @@ from bigotok.scoring.method import UNITS
 
 _KEY = ["name", "benchmark", "strategy", "k", "p"]
 _COMPARED = [*_KEY, "model", "unit", "accuracy", "stderr", "tokens_total"]
+_COLUMNS = [
+    "model", "benchmark", "strategy", "accuracy", "accuracy_published", "z", "tokens_total", "tokens_total_published",
+    "tokens_change",
+]  # fmt: skip
 
 
 def against_published(summary: Summary) -> pd.DataFrame:
     """Each cell beside the paper's. `z` is the difference in accuracy over its standard error."""
     if summary.is_published:
         raise LeftOutError("these are the published figures themselves")
-    both = _named(summary.frame)[_COMPARED].merge(_published()[_COMPARED], on=_KEY, suffixes=("", "_published"))
+    ours = _with_bare_names(summary.frame)[_COMPARED]
+    both = ours.merge(_published()[_COMPARED], on=_KEY, suffixes=("", "_published"))
     if both.empty:
         raise LeftOutError("no cell has the model, benchmark and strategy of one of the paper's")
     both["z"] = (both.accuracy - both.accuracy_published) / np.hypot(both.stderr, both.stderr_published)
     same_unit = both.unit == both.unit_published
     both["tokens_change"] = (100 * (both.tokens_total / both.tokens_total_published - 1)).where(same_unit)
-    return both[
-        [
-            "model", "benchmark", "strategy", "accuracy", "accuracy_published", "z", "tokens_total",
-            "tokens_total_published", "tokens_change",
-        ]
-    ]  # fmt: skip
+    return both[_COLUMNS]
 
 
 def published_counterpart(summary: Summary) -> Summary | None:
     """The published figures of exactly this summary's cells, if the paper has them all and in this unit."""
     if summary.method["unit"] != UNITS["chars4"] or summary.is_published:
         return None
-    counterpart = _named(summary.frame)[["model", *_KEY]].merge(_published().drop(columns="model"), on=_KEY)
+    ours = _with_bare_names(summary.frame)[["model", *_KEY]]
+    counterpart = ours.merge(_published().drop(columns="model"), on=_KEY)
     return Summary(counterpart) if len(counterpart) == len(summary.frame) else None
 
 
@@ -51,8 +52,9 @@ def published_exclusions(summary: Summary) -> pd.DataFrame:
 
 @cache
 def _published() -> pd.DataFrame:
-    return _named(read_tables(PUBLISHED))
+    return _with_bare_names(read_tables(PUBLISHED))
 
 
-def _named(cells: pd.DataFrame) -> pd.DataFrame:
+def _with_bare_names(cells: pd.DataFrame) -> pd.DataFrame:
+    """Add a column, `name`, by which a model is matched with the paper's whatever a study calls it."""
     return cells.assign(name=cells.model_id.fillna(cells.model).astype(str).map(bare_name))

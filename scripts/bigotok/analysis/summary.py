@@ -19,10 +19,11 @@ from bigotok.strategies import STRATEGIES
 PAIR = ["model", "benchmark"]
 ALL_MODELS = "all models"  # in place of a model's name, where models are compared with one another
 METHOD = ["protocol", "scoring", "unit", "filter"]
-# Each with its largest value.
+# The types of the numeric columns. Each carries the largest value that a table may give it.
 Amount = Annotated[float, 1e12]
 Percent = Annotated[float, 100.0]
 Whole = Annotated[int, 1e12]
+_NUMERIC_SETTING = r"(\w+)=(-?[\d.]+(?:e-?\d+)?)"  # k=3, think=-1 or temperature=1e-05
 
 
 @dataclass
@@ -100,17 +101,21 @@ class SummaryRow:
 
     @property
     def price(self) -> Price | None:
-        stated = {name: value for name in Price.model_fields if pd.notna(value := getattr(self, f"price_{name}"))}
+        parts = {name: getattr(self, f"price_{name}") for name in Price.model_fields}
+        stated = {name: value for name, value in parts.items() if pd.notna(value)}
         return Price(**stated) if {"input", "output"} <= set(stated) else None
 
     @price.setter
     def price(self, price: Price | None) -> None:
-        for name, value in price.model_dump(exclude_none=True).items() if price else ():
+        if not price:
+            return
+        for name, value in price.model_dump(exclude_none=True).items():
             setattr(self, f"price_{name}", value)
 
     @property
     def setting_values(self) -> dict[str, float]:
-        return {name: float(value) for name, value in re.findall(r"(\w+)=(-?[\d.]+(?:e-?\d+)?)", self.settings or "")}
+        """The numbers in `settings`, by name."""
+        return {name: float(value) for name, value in re.findall(_NUMERIC_SETTING, self.settings or "")}
 
     @property
     def point(self) -> dict[str, float]:
@@ -120,13 +125,14 @@ class SummaryRow:
 
     @property
     def series(self) -> str:
-        """The strategy's name without its k."""
+        """The strategy's name without its k: `cot_sc5_k2` is in the series `cot_sc5`."""
         return re.sub(r"_k\d+", "", self.strategy)
 
     @property
     def pool(self) -> str:
-        """The strategy's name without its p, which is equal for votes over the same chains."""
-        return re.sub(rf"(?<=^{re.escape(self.base)}){self.p}(?!\d)", "", self.strategy)
+        """The strategy's name without its p, which is equal for votes over the same chains: `cot_sc_k2`."""
+        p_after_base = rf"(?<=^{re.escape(self.base)}){self.p}(?!\d)"
+        return re.sub(p_after_base, "", self.strategy)
 
     @property
     def kind(self) -> str:
@@ -136,7 +142,9 @@ class SummaryRow:
         if built_in and built_in.is_single_call and "p" in self.setting_values:
             name = name.replace(self.base, f"{self.base}_vote", 1)
         for variable, value in self.point.items():
-            name = re.sub(rf"_{variable}{value:g}(?![\d.])", "_budget" if variable == "think" else "", name)
+            suffix = rf"_{variable}{value:g}(?![\d.])"  # such as _rounds4 or _think512
+            replacement = "_budget" if variable == "think" else ""
+            name = re.sub(suffix, replacement, name)
         return name
 
 
@@ -145,8 +153,12 @@ MAXIMA = {field.name: limit for field in fields(SummaryRow) for limit in getattr
 
 
 def rows_of(cells: pd.DataFrame) -> list[SummaryRow]:
-    records = cells.filter(COLUMNS).to_dict("records")
-    return [SummaryRow(**{str(name): value for name, value in row.items() if pd.notna(value)}) for row in records]
+    """The frame's rows. A value that is missing takes its column's default."""
+    rows = []
+    for record in cells.filter(COLUMNS).to_dict("records"):
+        stated = {str(name): value for name, value in record.items() if pd.notna(value)}
+        rows.append(SummaryRow(**stated))
+    return rows
 
 
 def frame_of(rows: Iterable[SummaryRow]) -> pd.DataFrame:
@@ -156,6 +168,8 @@ def frame_of(rows: Iterable[SummaryRow]) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Summary:
+    """A study's summary table, with the views of it that the analyses share."""
+
     frame: pd.DataFrame  # with the columns of SummaryRow
 
     @property
@@ -173,8 +187,8 @@ class Summary:
     @cached_property
     def sweep(self) -> pd.DataFrame:
         """The cells whose k the study set to several values: the paper's ablation."""
-        several = self.cells.groupby("series").strategy.transform("nunique") > 1
-        return self.cells[several & (self.cells.strategy != self.cells.series)]
+        is_swept = self.cells.groupby("series").strategy.transform("nunique") > 1
+        return self.cells[is_swept & (self.cells.strategy != self.cells.series)]
 
     @cached_property
     def main(self) -> pd.DataFrame:
@@ -188,6 +202,7 @@ class Summary:
 
     @property
     def caption(self) -> str:
+        """The sentences that go with every table and figure, on how its numbers were obtained."""
         method = "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
         referenced = self.frame.dropna(subset="answer_from").drop_duplicates("benchmark")
         notes = [
@@ -207,9 +222,9 @@ class Summary:
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:
     """Each strategy's cells, row for row, over the models and benchmarks that have them all."""
-    known = cells[cells.tokens_total.notna()]
-    sides = [known[known.strategy == name].set_index(PAIR) for name in strategies]
-    shared = [pair for pair in sides[0].index if all(pair in side.index for side in sides)]
+    with_tokens = cells[cells.tokens_total.notna()]
+    tables = [with_tokens[with_tokens.strategy == name].set_index(PAIR) for name in strategies]
+    shared = [pair for pair in tables[0].index if all(pair in table.index for table in tables)]
     if not shared:
         raise LeftOutError(f"no model and benchmark has {' and '.join(strategies)}")
-    return [side.loc[shared] for side in sides]
+    return [table.loc[shared] for table in tables]

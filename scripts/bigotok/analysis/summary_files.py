@@ -18,11 +18,13 @@ from bigotok.files.paths import PACKAGE, Paths
 from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
 from bigotok.strategies import STRATEGIES
+from bigotok.strategies.base import Strategy
 from bigotok.study.variant import split_name
 
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
 _PAPER = {"protocol": "paper", "scoring": "as published", "unit": "characters / 4", "filter": "four_sd"}
+_NOT_STATED = "not stated"
 MAX_CELLS = 10_000
 _MAX_K = {"bbh": 3, "mmlu": 4}  # exemplars in every style, for tables that do not say
 
@@ -38,20 +40,29 @@ def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataF
     method: dict[str, str] = {}
     for file in files:
         for place, row in _rows(file):
-            if rows.setdefault(row.id, row) is not row:
+            if row.id in rows:
                 raise BigotokError(f"{place}: {row.id} is listed twice. Keep one row for each cell.")
-            for column in METHOD:
-                own = getattr(row, column) or (_PAPER[column] if _identity(row) in _published_rows() else "not stated")
-                if "not stated" in (own, method.setdefault(column, own)):
-                    method[column] = "not stated"
-                elif own != method[column]:
-                    raise BigotokError(
-                        f"{place}: its {column} is '{own}', and earlier rows have '{method[column]}'. "
-                        "They cannot be pooled: analyse them apart."
-                    )
+            rows[row.id] = row
+            _merge_method(method, place, row)
             if prices and not row.price:
                 row.price = prices.find(row.model, row.model_id)
     return frame_of(rows.values()).assign(**method)
+
+
+def _merge_method(method: dict[str, str], place: str, row: SummaryRow) -> None:
+    """Fold the row's method into that of the rows before it. A part that any row leaves out is stated for none."""
+    for column in METHOD:
+        value = getattr(row, column)
+        if not value:
+            value = _PAPER[column] if _identity(row) in _published_rows() else _NOT_STATED
+        earlier = method.setdefault(column, value)
+        if _NOT_STATED in (value, earlier):
+            method[column] = _NOT_STATED
+        elif value != earlier:
+            raise BigotokError(
+                f"{place}: its {column} is '{value}', and earlier rows have '{earlier}'. "
+                "They cannot be pooled: analyse them apart."
+            )
 
 
 @cache
@@ -65,9 +76,13 @@ def _identity(row: SummaryRow) -> tuple[object, ...]:
 
 
 def _rows(file: Path) -> Iterator[tuple[str, SummaryRow]]:
+    """Yield each of the table's rows, after its place in the file as an error would name it."""
     table = read_table(file, lambda names: "strategy" in names)
-    split = {"tokens_in", "tokens_out"} <= set(table.columns)
-    for column in (*_NAMES, "accuracy", *(() if split else ("tokens_total",)), *set(COLUMNS) & set(table.columns)):
+    required = [*_NAMES, "accuracy"]
+    if not {"tokens_in", "tokens_out"} <= set(table.columns):
+        required.append("tokens_total")
+    present = set(COLUMNS) & set(table.columns)
+    for column in (*required, *present):
         table.require(column)
     if len(table.rows) > MAX_CELLS:
         raise BigotokError(f"{file} has over {MAX_CELLS} rows. For a row for each item, use `bigotok import`.")
@@ -78,37 +93,56 @@ def _rows(file: Path) -> Iterator[tuple[str, SummaryRow]]:
 
 
 def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
-    given: dict[str, Any] = {column: as_written(text) for column, text in texts.items() if text}
-    for column in (*_NAMES, "accuracy"):
-        if column not in given:
-            raise BigotokError(f"{place}: '{column}' is empty. Fill it in, or delete the row.")
-    given |= {
-        column: _number(place, column, given[column], MAXIMA[column], mark) for column in MAXIMA if column in given
-    }
-    kind, named = split_name(given["strategy"])
-    strategy = STRATEGIES.get(kind)
-    if strategy and strategy.is_single_call and ("p" in named or "temperature" in named):
+    """Read one row. What it leaves out is filled in from its strategy's name and its benchmark, where they tell."""
+    values = _stated_values(place, texts, mark)
+    base, named_settings = split_name(values["strategy"])
+    strategy = STRATEGIES.get(base)
+    if strategy and strategy.is_single_call and ("p" in named_settings or "temperature" in named_settings):
         strategy = strategy.sampled
-        given.setdefault("p", int(named.get("p", 1)))
-    think = named.get("think", "")
-    budget = float(think) if think.isdecimal() else None
-    declared_formula = strategy.formula_with(budget) if strategy else None
+        values.setdefault("p", int(named_settings.get("p", 1)))
     for setting, neutral in (("k", 0), ("p", 1)):
-        if strategy and setting in strategy.settings and setting not in given | named:
-            raise BigotokError(f"{place}: {given['strategy']} needs its '{setting}'. Add that column.")
-        given.setdefault(setting, int(named.get(setting, neutral)))
-    given.setdefault("tokens_total", given.get("tokens_in", math.nan) + given.get("tokens_out", math.nan))
-    given.setdefault("max_k", _MAX_K.get(given["benchmark"].lower(), math.nan))
-    given = {"base": kind, "chance": chance.KNOWN.get(given["benchmark"].lower(), math.nan), **given}
-    row = SummaryRow(**given)
-    row.k, row.p, row.repeats = int(row.k), int(row.p), int(row.repeats)
+        if strategy and setting in strategy.settings and setting not in values | named_settings:
+            raise BigotokError(f"{place}: {values['strategy']} needs its '{setting}'. Add that column.")
+        values.setdefault(setting, int(named_settings.get(setting, neutral)))
+
+    benchmark = values["benchmark"].lower()
+    values.setdefault("base", base)
+    values.setdefault("tokens_total", values.get("tokens_in", math.nan) + values.get("tokens_out", math.nan))
+    values.setdefault("max_k", _MAX_K.get(benchmark, math.nan))
+    values.setdefault("chance", chance.KNOWN.get(benchmark, math.nan))
+    row = SummaryRow(**values)
+    row.k = int(row.k)
+    row.p = int(row.p)
+    row.repeats = int(row.repeats)
+
+    declared_formula = None
     if strategy:
-        values = {**strategy.settings, **named, **{key: given[key] for key in ("k", "p") if key in strategy.settings}}
-        stated = " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in values.items())
-        row.formula, row.settings = row.formula or declared_formula, row.settings or stated or None
+        think = named_settings.get("think", "")
+        declared_formula = strategy.formula_with(float(think) if think.isdecimal() else None)
+        row.formula = row.formula or declared_formula
+        row.settings = row.settings or _settings_text(strategy, named_settings, values)
     if row.formula and row.formula != declared_formula:
         _check_formula(place, row.formula, tuple(row.point))
     return row
+
+
+def _stated_values(place: str, texts: dict[str, str], mark: str) -> dict[str, Any]:
+    """The row's fields that are not empty, with numbers parsed. `mark` is the table's decimal mark."""
+    values: dict[str, Any] = {column: as_written(text) for column, text in texts.items() if text}
+    for column in (*_NAMES, "accuracy"):
+        if column not in values:
+            raise BigotokError(f"{place}: '{column}' is empty. Fill it in, or delete the row.")
+    for column, largest in MAXIMA.items():
+        if column in values:
+            values[column] = _number(place, column, values[column], largest, mark)
+    return values
+
+
+def _settings_text(strategy: Strategy, named_settings: dict[str, str], values: dict[str, Any]) -> str | None:
+    """The `settings` column of a row that lacks one: the strategy's defaults, under its name's and the row's own."""
+    from_columns = {key: values[key] for key in ("k", "p") if key in strategy.settings}
+    settings = {**strategy.settings, **named_settings, **from_columns}
+    return " ".join(f"{key}={THINK_ON if value == 'on' else value}" for key, value in settings.items()) or None
 
 
 def _check_formula(place: str, formula: str, variables: tuple[str, ...]) -> None:
@@ -122,7 +156,8 @@ def _check_formula(place: str, formula: str, variables: tuple[str, ...]) -> None
 
 def _number(place: str, column: str, text: str, largest: float, mark: str) -> float:
     value = float(readings(text).get(mark, math.nan))
-    if not 0 <= value <= largest or (column in ("k", "p", "n_items") and not value.is_integer()):
+    must_be_whole = column in ("k", "p", "n_items")
+    if not 0 <= value <= largest or (must_be_whole and not value.is_integer()):
         wanted = "a percentage from 0 to 100" if largest == 100 else "a count of 0 or more"
         raise BigotokError(f"{place}: {column} is '{text}'. It must be {wanted}.")
     return value

@@ -42,7 +42,9 @@ def marginal_tc(extra_tokens: float, extra_accuracy: float) -> Cost:
 
 def sign(difference: float) -> int:
     """The difference's sign, or 0 if it is within rounding error of zero."""
-    return 0 if abs(difference) < 1e-9 else 1 if difference > 0 else -1
+    if abs(difference) < 1e-9:
+        return 0
+    return 1 if difference > 0 else -1
 
 
 def with_average_tc(cells: pd.DataFrame) -> pd.DataFrame:
@@ -57,17 +59,10 @@ def marginal_pairs(cells: pd.DataFrame) -> pd.DataFrame:
     for (model, benchmark), group in cells.groupby(["model", "benchmark"], sort=False):
         ordered = group.sort_values("tokens_total", kind="stable").to_dict("records")
         for cheap, expensive in itertools.combinations(ordered, 2):
-            tokens, accuracy = (expensive[column] - cheap[column] for column in ("tokens_total", "accuracy"))
-            rows.append(
-                (
-                    model,
-                    benchmark,
-                    cheap["strategy"],
-                    expensive["strategy"],
-                    tokens,
-                    accuracy,
-                    *marginal_tc(tokens, accuracy),
-                )
-            )
+            names = (model, benchmark, cheap["strategy"], expensive["strategy"])
+            extra_tokens = expensive["tokens_total"] - cheap["tokens_total"]
+            extra_accuracy = expensive["accuracy"] - cheap["accuracy"]
+            cost = marginal_tc(extra_tokens, extra_accuracy)
+            rows.append((*names, extra_tokens, extra_accuracy, cost.value, cost.case))
     columns = ["model", "benchmark", "from", "to", "extra_tokens", "extra_accuracy", "marginal_tc", "case"]
     return pd.DataFrame(rows, columns=columns)

@@ -10,6 +10,8 @@ from bigotok.errors import LeftOutError
 
 
 class Trend(NamedTuple):
+    """A fitted line's slope `a` and intercept `b`, and the share `r2` of the variance in accuracy that it explains."""
+
     a: float
     b: float
     r2: float
@@ -25,11 +27,16 @@ def fit_trend(cells: pd.DataFrame) -> Trend | None:
         return None
     x = np.log(np.log(cells.tokens_total))
     a, b = np.polyfit(x, cells.accuracy, 1)
-    return Trend(float(a), float(b), float(np.corrcoef(x, cells.accuracy)[0, 1] ** 2))
+    correlation = np.corrcoef(x, cells.accuracy)[0, 1]
+    return Trend(float(a), float(b), float(correlation**2))
 
 
 def trends(summary: Summary) -> pd.DataFrame:
-    rows = [(*pair, *trend) for pair, cells in summary.main.groupby(PAIR, sort=False) if (trend := fit_trend(cells))]
+    """A row for each model and benchmark to which a trend can be fitted."""
+    rows = []
+    for (model, benchmark), cells in summary.main.groupby(PAIR, sort=False):
+        if trend := fit_trend(cells):
+            rows.append((model, benchmark, *trend))
     if not rows:
         raise LeftOutError("a trend needs three strategies whose tokens and accuracy differ")
     return pd.DataFrame(rows, columns=[*PAIR, *Trend._fields])

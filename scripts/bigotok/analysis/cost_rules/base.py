@@ -31,7 +31,7 @@ class Usage(NamedTuple):
         return np.asarray(measured_tokens(self.counts, side, self.measure))
 
     def of_input(self) -> "Usage":
-        """The same calls, had they written nothing."""
+        """Return the usage that these calls would have had with no output."""
         no_output = dict.fromkeys(("tokens_out", "tokens_reasoning", "chars_out"), np.zeros(len(self.weights)))
         return self._replace(counts={**self.counts, **no_output})
 
@@ -65,18 +65,22 @@ class CostRule:
     @property
     def heading(self) -> str:
         """The unit in which an item's cost is shown, as the heading of a column or an axis."""
-        return "US$ per 1000 items" if self.unit == USD else f"{self.unit[0].upper()}{self.unit[1:]} an item"
+        if self.unit == USD:
+            return "US$ per 1000 items"
+        capitalised = self.unit[0].upper() + self.unit[1:]
+        return f"{capitalised} an item"
 
     def number(self, cost: float) -> str:
-        """An item's cost in the unit that is shown."""
+        """An item's cost as it is shown, with no unit after it: `759` or `$1.20`."""
         return self._rounded(cost * self.scale)
 
     def amount(self, cost: float) -> str:
+        """An item's cost with its unit: `759 tokens` or `$1.20 per 1000 items`."""
         unit = "per 1000 items" if self.unit == USD else self.unit
         return f"{self.number(cost)} {unit}"
 
     def each(self, cost: float) -> str:
-        """An item's cost, in words that say so."""
+        """An item's cost, in words that say so: `759 tokens an item` or `$1.20 per 1000 items`."""
         return self.amount(cost) if self.unit == USD else f"{self.amount(cost)} an item"
 
     def total(self, cost: float) -> str:
@@ -85,8 +89,9 @@ class CostRule:
 
     def _rounded(self, value: float) -> str:
         """The value to three significant digits, or in whole tokens or cents."""
-        decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if abs(value) > 1e-12 else 0
-        if self.unit == USD and 0.1 <= abs(value) < 100:
+        magnitude = abs(value)
+        decimals = max(0, 2 - math.floor(math.log10(magnitude))) if magnitude > 1e-12 else 0
+        if self.unit == USD and 0.1 <= magnitude < 100:  # cents are always written: $0.50, and not $0.5
             return f"${value:.3f}".removesuffix("0") if decimals > 2 else f"${value:.2f}"
         text = f"{value:z,.{decimals}f}"
         if decimals:

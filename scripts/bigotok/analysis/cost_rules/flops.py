@@ -20,14 +20,16 @@ def _of_calls(usage: Usage) -> np.ndarray:
 
 
 def _of_summary(row: "SummaryRow") -> float:
-    return _PER_BILLION_PARAMETERS * row.active_parameters * row.tokens_total if np.isnan(row.flops) else row.flops
+    if np.isnan(row.flops):
+        return _PER_BILLION_PARAMETERS * row.active_parameters * row.tokens_total
+    return row.flops
 
 
 RULE = CostRule(
-    "compute",
-    TFLOPS,
-    _of_calls,
-    _of_summary,
-    ("flops",),
+    title="compute",
+    unit=TFLOPS,
+    of_calls=_of_calls,
+    of_summary=_of_summary,
+    item_columns=("flops",),
     cure="Set each model's `parameters`, or its `active_parameters`, in billions",
 )

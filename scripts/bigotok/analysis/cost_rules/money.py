@@ -12,17 +12,28 @@ if TYPE_CHECKING:
 
 
 def _of_calls(usage: Usage) -> np.ndarray:
-    real = usage.counts["tokens_in"], usage.counts["tokens_out"]
+    tokens_in = usage.counts["tokens_in"]
+    tokens_out = usage.counts["tokens_out"]
     if not usage.price:
-        return np.full(len(real[0]), np.nan)
-    if np.isnan(real).any():
+        return np.full(len(tokens_in), np.nan)
+    if np.isnan(tokens_in).any() or np.isnan(tokens_out).any():
         return np.asarray(usage.price.cost(usage.measured("in"), usage.measured("out")))
-    parts = (np.nan_to_num(usage.counts[name]) for name in PRICED_PARTS)
-    return np.asarray(usage.price.cost(*real, *parts))
+    priced_parts = (np.nan_to_num(usage.counts[name]) for name in PRICED_PARTS)
+    return np.asarray(usage.price.cost(tokens_in, tokens_out, *priced_parts))
 
 
 def _of_summary(row: "SummaryRow") -> float:
-    return row.price.cost(row.tokens_in, row.tokens_out) if row.price and np.isnan(row.cost_usd) else row.cost_usd
+    cost = row.cost_usd
+    if row.price and np.isnan(cost):
+        cost = row.price.cost(row.tokens_in, row.tokens_out)
+    return cost
 
 
-RULE = CostRule("money", USD, _of_calls, _of_summary, ("cost_usd",), cure="Set each model's `price` (docs/deciding.md)")
+RULE = CostRule(
+    title="money",
+    unit=USD,
+    of_calls=_of_calls,
+    of_summary=_of_summary,
+    item_columns=("cost_usd",),
+    cure="Set each model's `price` (docs/deciding.md)",
+)

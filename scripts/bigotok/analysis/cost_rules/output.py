@@ -3,9 +3,9 @@
 from bigotok.analysis.cost_rules.base import CostRule
 
 RULE = CostRule(
-    "output tokens only",
-    "output tokens",
-    lambda usage: usage.measured("out"),
-    lambda row: row.tokens_out,
-    ("tokens_out",),
+    title="output tokens only",
+    unit="output tokens",
+    of_calls=lambda usage: usage.measured("out"),
+    of_summary=lambda row: row.tokens_out,
+    item_columns=("tokens_out",),
 )

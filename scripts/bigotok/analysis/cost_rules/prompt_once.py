@@ -11,13 +11,23 @@ if TYPE_CHECKING:
 
 
 def _of_calls(usage: Usage) -> np.ndarray:
-    return np.asarray((1 - usage.counts["repeats_prompt"]) * usage.measured("in") + usage.measured("out"))
+    is_new_prompt = 1 - usage.counts["repeats_prompt"]  # 1 or 0, and NaN where it is not known
+    return np.asarray(is_new_prompt * usage.measured("in") + usage.measured("out"))
 
 
 def _of_summary(row: "SummaryRow") -> float:
+    if not np.isnan(row.tokens_in_once):
+        return row.tokens_in_once + row.tokens_out
     # Self-consistency sends one prompt p times, and any other strategy with one chain sends none twice.
-    derived = row.tokens_in / row.p if row.p == 1 or (row.p and row.base == "cot_sc") else np.nan
-    return (derived if np.isnan(row.tokens_in_once) else row.tokens_in_once) + row.tokens_out
+    if row.p == 1 or (row.p and row.base == "cot_sc"):
+        return row.tokens_in / row.p + row.tokens_out
+    return np.nan
 
 
-RULE = CostRule("prompt billed once", "tokens", _of_calls, _of_summary, ("tokens_in_once", "tokens_out"))
+RULE = CostRule(
+    title="prompt billed once",
+    unit="tokens",
+    of_calls=_of_calls,
+    of_summary=_of_summary,
+    item_columns=("tokens_in_once", "tokens_out"),
+)

@@ -3,9 +3,9 @@
 from bigotok.analysis.cost_rules.base import CostRule
 
 RULE = CostRule(
-    "all tokens",
-    "tokens",
-    lambda usage: usage.measured("in") + usage.measured("out"),
-    lambda row: row.tokens_total,
-    ("tokens_in", "tokens_out"),
+    title="all tokens",
+    unit="tokens",
+    of_calls=lambda usage: usage.measured("in") + usage.measured("out"),
+    of_summary=lambda row: row.tokens_total,
+    item_columns=("tokens_in", "tokens_out"),
 )
