@@ -40,7 +40,7 @@ def test_a_two_step_strategy_is_batched_metered_and_scored_on_its_last_reply(tmp
     pipeline.generate(backend)
     assert (len(backend.requests), backend.most_in_flight) == (16, 8)
     assert backend.requests[-1].messages[1]["content"] == "The answer is 1."
-    assert {(r["answer"], r["calls"], r["tokens_total"]) for r in pipeline.scored("two_step")} == {("2", 2, 24)}
+    assert {(row["answer"], row["calls"], row["tokens_total"]) for row in pipeline.scored("two_step")} == {("2", 2, 24)}
 
 
 def test_a_failure_keeps_what_was_finished_and_the_rerun_does_the_rest(tmp_path, two_step):
@@ -95,7 +95,7 @@ def test_a_change_generates_exactly_what_it_determines(tmp_path, change, calls):
     assert (len(backend.requests), backend.loads) == (calls, bool(calls))
 
 
-def test_pitfall_14_a_resumed_vote_keeps_its_different_samples(tmp_path):
+def test_a_resumed_vote_keeps_its_different_samples(tmp_path):
     pipeline = Pipeline(tmp_path, strategies=["cot_sc3"], benchmarks={"arithmetic": {"limit": 1}})
     pipeline.generate(Scripted(lambda request: "499"[request.sample]))
     pipeline.generate(Scripted(lambda request: "0"))
@@ -103,14 +103,14 @@ def test_pitfall_14_a_resumed_vote_keeps_its_different_samples(tmp_path):
     assert pipeline.scored("cot_sc3")[0]["answer"] == "9"
 
 
-def test_pitfall_15_no_seed_repeats_across_samples_items_runs_or_epochs(tmp_path):
+def test_no_seed_repeats_across_samples_items_runs_or_epochs(tmp_path):
     backend = Scripted()
     for seed, epoch in itertools.product((1, 2), (0, 1)):
         Pipeline(tmp_path, {"m/arithmetic/cot_sc_k4_t0.5": epoch}, seed=seed, strategies=["cot_sc4"]).generate(backend)
     assert len({request.seed for request in backend.requests}) == 4 * 3 * 4
 
 
-def test_pitfall_17_rescoring_uses_the_stored_text(tmp_path):
+def test_a_second_run_uses_the_stored_text_and_asks_for_nothing(tmp_path):
     pipeline = Pipeline(tmp_path)
     warm = Scripted(lambda request: "6.")
     pipeline.generate(Scripted(lambda request: "6"))
@@ -118,7 +118,7 @@ def test_pitfall_17_rescoring_uses_the_stored_text(tmp_path):
     assert ({call["text"] for call in pipeline.calls("vanilla_io")}, warm.requests) == ({"6"}, [])
 
 
-def test_pitfall_22_seven_items_in_two_shards_merge_to_seven_rows(tmp_path):
+def test_seven_items_in_two_shards_merge_to_seven_rows(tmp_path):
     pipeline = Pipeline(tmp_path, strategies=["cot_sc2", "cot_sc3"], benchmarks={"arithmetic": {"limit": 7}})
     assert [pipeline.generate(Scripted(), part, 2).calls for part in (0, 1)] == [12, 9]
     assert [row["item_id"] for row in pipeline.scored("cot_sc3")] == [f"arithmetic/{i}" for i in range(7)]
@@ -141,7 +141,8 @@ def test_written_completions_leave_memory_and_are_never_generated_again(tmp_path
     with Writer(location, interval=0.01) as writer:
         run = runner.Runner(backend, Reader(location), writer, Counts(), None)
         runner.generate([rollouts * 2], {"m": run})
-    assert (len(backend.requests), max(held) <= 3) == (6, True)
+    assert len(backend.requests) == 6
+    assert max(held) <= 3
 
 
 def test_replies_that_are_likely_to_be_long_are_started_first(tmp_path):
@@ -156,7 +157,8 @@ def test_keys_stay_as_released_and_a_field_left_at_none_is_not_hashed():
         '{"max_tokens":8,"messages":[{"content":"hi","role":"user"}],"model":{"id":"org/m"},"repetition_penalty":1.0,'
         '"sample":0,"stops":{"strings":["Q:"]},"temperature":0.0,"top_k":0,"top_p":1.0}'
     )
-    assert request.key == "0eff1db72e52296e0aa94b2c14cab632" != replace(request, epoch="t:1").key
+    assert request.key == "0eff1db72e52296e0aa94b2c14cab632"
+    assert replace(request, epoch="t:1").key != request.key
 
 
 @pytest.mark.parametrize("epoch", [0, 2])
@@ -170,27 +172,45 @@ def test_the_quick_way_to_keys_and_seeds_agrees_with_the_plain_one(tmp_path, epo
     assert last.seed == seed_from(1, "arithmetic/2", 2, last.epoch, last.messages)
 
 
-def sized(folder, tiny, **settings):
+def local_pipeline(folder, tiny, **settings):
     entry = tiny | settings
-    pipeline = Pipeline(folder, pin=resolve(Model(**entry)), models={"m": entry}, strategies=["vanilla_io", "cot_sc2"])
-    return measure_workload(pipeline.job, Site().candidates("slurm")), pipeline
+    return Pipeline(folder, pin=resolve(Model(**entry)), models={"m": entry}, strategies=["vanilla_io", "cot_sc2"])
 
 
-def test_the_context_is_the_longest_prompt_plus_the_cap_rounded_up_under_a_ceiling(tmp_path, tiny):
-    work, pipeline = sized(tmp_path, tiny, backend="vllm", max_context=128000)
-    pipeline.generate(backend := Scripted())
-    lengths = [len(request.messages[0]["content"]) + 4 for request in backend.requests]
-    assert (work.calls, work.tokens_in, work.context) == (9, sum(lengths), 2048)
-    assert sized(tmp_path, tiny, backend="vllm", max_tokens=2049 - max(lengths))[0].context == 4096
-    assert sized(tmp_path, tiny, backend="vllm", max_tokens=14, max_context=1900)[0].context == 1900
-    assert sized(tmp_path, tiny, backend="vllm", max_context=128000)[0].placement.gpus == 0  # nothing is missing now
-    assert sized(tmp_path, tiny, backend="vllm", max_tokens=13, context=3000)[0].context == 3000
+def workload_of(folder, tiny, **settings):
+    return measure_workload(local_pipeline(folder, tiny, **settings).job, Site().candidates("slurm"))
+
+
+def generate_and_measure_prompts(folder, tiny, **settings):
+    """Fill the store, and return each prompt's tokens: one for a character, and four for the chat template."""
+    backend = Scripted()
+    local_pipeline(folder, tiny, **settings).generate(backend)
+    return [len(request.messages[0]["content"]) + 4 for request in backend.requests]
+
+
+def test_a_workload_counts_only_the_calls_that_are_missing(tmp_path, tiny):
+    settings = {"backend": "vllm", "max_context": 128000}
+    before = workload_of(tmp_path, tiny, **settings)
+    lengths = generate_and_measure_prompts(tmp_path, tiny, **settings)
+    assert (before.calls, before.tokens_in) == (9, sum(lengths))
+    assert workload_of(tmp_path, tiny, **settings).placement.gpus == 0
+
+
+def test_the_context_is_the_longest_prompt_plus_the_cap_rounded_up(tmp_path, tiny):
+    assert workload_of(tmp_path, tiny, backend="vllm", max_context=128000).context == 2048
+    longest = max(generate_and_measure_prompts(tmp_path, tiny, backend="vllm"))
+    assert workload_of(tmp_path, tiny, backend="vllm", max_tokens=2049 - longest).context == 4096
+
+
+def test_max_context_is_a_ceiling_and_context_is_taken_as_it_is(tmp_path, tiny):
+    assert workload_of(tmp_path, tiny, backend="vllm", max_tokens=14, max_context=1900).context == 1900
+    assert workload_of(tmp_path, tiny, backend="vllm", max_tokens=13, context=3000).context == 3000
 
 
 @pytest.mark.parametrize("settings", [{"max_context": 256, "max_tokens": 100}, {"max_tokens": 3900}])
-def test_pitfall_11_a_prompt_that_does_not_fit_is_named_before_the_model_loads(tmp_path, tiny, settings):
+def test_a_prompt_that_does_not_fit_is_named_before_the_model_loads(tmp_path, tiny, settings):
     with pytest.raises(BigotokError, match=r"m/arithmetic/cot_sc2, item arithmetic/0: its prompt .* never cut"):
-        sized(tmp_path, tiny, **settings)
+        workload_of(tmp_path, tiny, **settings)
 
 
 def test_progress_shows_the_work_so_far_and_the_time_left_at_its_rate():
@@ -209,5 +229,8 @@ def test_calls_that_are_looked_up_on_columns_are_those_of_a_replay(tmp_path, nam
     looked_up = call_table.looked_up(rollouts, Reader(location))
     (replayed,) = call_table.replayed(rollouts, Reader(location))
     reads_replies = name in ("adaptive_sc", "early_sc", "least_to_most", "self_refine", "tree_of_thoughts")
-    assert looked_up is None if reads_replies else looked_up.equals(replayed)
+    if reads_replies:
+        assert looked_up is None
+    else:
+        assert looked_up.equals(replayed)
     assert all(json.dumps(json.loads(text), ensure_ascii=False) == text for text in replayed["messages"].to_pylist())

@@ -17,7 +17,10 @@ _SAMPLE = 200  # items whose exemplars are measured
 
 
 class BareLengths:
-    """Counts in the study's measure. With no tokenizer at hand, characters are scaled as the prompts' were."""
+    """Measures a benchmark's own text, in the study's measure.
+
+    If that is tokens and no tokenizer is at hand, characters are converted at the rate of the cell's prompts.
+    """
 
     def __init__(self, dataset: Dataset, measure: str, model: Decoding, pin: PinnedModel) -> None:
         self._dataset = dataset
@@ -28,31 +31,36 @@ class BareLengths:
 
             self._tokenizer = Tokenizer.from_file(str(file))
         answers = [f"({item.gold})" if item.kind == "choice" else item.gold for item in dataset.items]
-        self._mvio = self._length([item.question for item in dataset.items]) + self._length(answers)
+        self._mvio = self._mean_length([item.question for item in dataset.items]) + self._mean_length(answers)
 
     def labels(self, style: Style, k: int, calls: pa.Table) -> Row:
         """A cell's `mvio`, `mvio_method` and `exemplar_tokens`, the mean length of an exemplar's answer or chain."""
         scale = 1.0 if self._tokenizer else 1 / CHARS_PER_TOKEN
         method = "counted"
         if self._measure == "tokenizer" and not self._tokenizer:
-            tokens, chars = (pc.sum(calls[name], skip_nulls=False).as_py() for name in ("tokens_in", "chars_in"))
+            tokens = pc.sum(calls["tokens_in"], skip_nulls=False).as_py()
+            chars = pc.sum(calls["chars_in"], skip_nulls=False).as_py()
             if not (tokens and chars):
                 return {}
             scale = tokens / chars
             method = "from characters"
-        items = self._dataset.items[:: 1 + len(self._dataset.items) // _SAMPLE]
-        layouts = ((self._dataset.layouts[item.subtask][style], item.position) for item in items)
-        targets = [
-            layout.exemplars[i].target for layout, position in layouts for i in islice(layout.order(position, k), k)
-        ]
-        shown = {"exemplar_tokens": scale * self._length(targets)} if targets else {}
-        return {"mvio": scale * self._mvio, "mvio_method": method, **shown}
+        labels: Row = {"mvio": scale * self._mvio, "mvio_method": method}
+        if targets := self._exemplar_targets(style, k):
+            labels["exemplar_tokens"] = scale * self._mean_length(targets)
+        return labels
 
-    def _length(self, texts: Sequence[str]) -> float:
+    def _exemplar_targets(self, style: Style, k: int) -> list[str]:
+        """The answers or chains of the exemplars that an evenly spaced sample of the items is shown."""
+        stride = 1 + len(self._dataset.items) // _SAMPLE
+        targets = []
+        for item in self._dataset.items[::stride]:
+            layout = self._dataset.layouts[item.subtask][style]
+            targets += [layout.exemplars[index].target for index in islice(layout.order(item.position, k), k)]
+        return targets
+
+    def _mean_length(self, texts: Sequence[str]) -> float:
         """The mean length in tokens if there is a tokenizer, and else in characters."""
-        return mean(
-            map(
-                len,
-                self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False) if self._tokenizer else texts,
-            )
-        )
+        if not self._tokenizer:
+            return mean(map(len, texts))
+        encodings = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
+        return mean(map(len, encodings))

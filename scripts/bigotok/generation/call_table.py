@@ -13,14 +13,14 @@ from pydantic_core import to_json
 from bigotok.calls.completion import Completion, Message
 from bigotok.errors import BigotokError
 from bigotok.files.parquet import BATCH_ROWS
-from bigotok.generation.one_round import only_round
+from bigotok.generation.one_round import Round, only_round
 from bigotok.generation.replay import replay
 from bigotok.generation.rollout import Rollout, Transcript
 from bigotok.store import Reader
 from bigotok.store.location import COMPLETION_FIELDS
 from bigotok.study.cell import Cell
 
-_OF_THE_REQUEST = ("max_tokens", "temperature", "sample", "seed", "key")
+_REQUEST_COLUMNS = ("max_tokens", "temperature", "sample", "seed", "key")
 SCHEMA = pa.schema(
     [
         ("item_id", pa.string()),
@@ -58,13 +58,14 @@ def collect_calls(rollouts: Sequence[Rollout], store: Reader) -> Iterator[pa.Tab
     for start in range(0, len(rollouts), items_at_once):
         batch = rollouts[start : start + items_at_once]
         table = looked_up(batch, store)
-        for calls in replayed(batch, store) if table is None else [table]:
+        tables = replayed(batch, store) if table is None else [table]
+        for calls in tables:
             yield _as_sent(calls, cell.decoding.overrides())
 
 
 def _as_sent(calls: pa.Table, overrides: Mapping[str, Any]) -> pa.Table:
     """The calls, with the values that were sent in place of the study's own."""
-    for name in overrides.keys() & _OF_THE_REQUEST:
+    for name in overrides.keys() & _REQUEST_COLUMNS:
         value = overrides[name] if isinstance(overrides[name], int | float) else None
         column = pa.repeat(value, len(calls)).cast(SCHEMA.field(name).type, safe=False)
         calls = calls.set_column(SCHEMA.get_field_index(name), name, column)
@@ -72,19 +73,19 @@ def _as_sent(calls: pa.Table, overrides: Mapping[str, Any]) -> pa.Table:
 
 
 def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:
-    """The table that `replayed` gives, made on columns.
+    """Return the table that `replayed` gives, but much faster: by looking all keys up at once, with no replay.
 
     None unless each rollout has only one round, and the store has an answer to every call.
     """
-    cell = rollouts[0].cell
     rounds = []
     keys: list[str] = []
     seeds: list[int | None] = []
     for rollout in rollouts:
-        if (asked := only_round(rollout)) is None:
+        asked = only_round(rollout)
+        if asked is None:
             return None
         rounds.append(asked)
-        for repeat in range(cell.repeats):
+        for repeat in range(rollout.cell.repeats):
             new_seeds, new_keys = rollout.requests.seeds_and_keys(
                 rollout.item.id, asked.messages, asked.samples, asked.sampling, repeat
             )
@@ -93,22 +94,29 @@ def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:
     stored = store.table(keys)
     if stored is None or "refused" in stored["finish_reason"].unique().to_pylist():
         return None
+    return _table_of_rounds(rollouts, rounds, seeds, stored)
 
+
+def _table_of_rounds(
+    rollouts: Sequence[Rollout], rounds: Sequence[Round], seeds: Sequence[int | None], stored: pa.Table
+) -> pa.Table:
+    """The table of calls. `seeds` and `stored` have an entry for each call: by item, then by repeat, then by chain."""
+    cell = rollouts[0].cell
     chains = np.array([len(asked.samples) for asked in rounds])
-    sizes = chains * cell.repeats
-    owners = np.arange(len(rounds)).repeat(sizes)
+    calls_per_item = chains * cell.repeats
+    item_of_call = np.arange(len(rounds)).repeat(calls_per_item)
     columns: dict[str, Any] = dict(zip(stored.column_names, stored.columns, strict=True))
-    columns |= _item_columns(rollouts, sizes, [asked.shown_own_answer for asked in rounds])
-    repeats, places = np.divmod(columns["call"], chains[owners])
+    columns |= _item_columns(rollouts, calls_per_item, [asked.shown_own_answer for asked in rounds])
+    repeat_of_call, chain_of_call = np.divmod(columns["call"], chains[item_of_call])
     columns |= {
-        "votes": np.ones(len(keys), bool),
-        "repeat": repeats,
+        "votes": np.ones(len(seeds), bool),
+        "repeat": repeat_of_call,
         "elapsed": stored["latency"],
         "chars_out": pc.utf8_length(stored["text"]).cast(pa.int64()),
-        "messages": pa.array([_as_json(asked.messages) for asked in rounds], pa.string()).take(owners),
-        "repeats_prompt": places > 0,
-        "max_tokens": np.full(len(keys), cell.decoding.max_tokens),
-        "temperature": np.array([asked.sampling.temperature for asked in rounds], float)[owners],
+        "messages": pa.array([_as_json(asked.messages) for asked in rounds], pa.string()).take(item_of_call),
+        "repeats_prompt": chain_of_call > 0,
+        "max_tokens": np.full(len(seeds), cell.decoding.max_tokens),
+        "temperature": np.array([asked.sampling.temperature for asked in rounds], float)[item_of_call],
         "sample": [sample for asked in rounds for _ in range(cell.repeats) for sample in asked.samples],
         "seed": seeds,
         "completion_id": stored["id"],
@@ -127,23 +135,24 @@ def replayed(rollouts: Iterable[Rollout], store: Reader) -> Iterator[pa.Table]:
         batch.append((rollout, transcript))
         rows += len(transcript.calls)
         if rows >= BATCH_ROWS:
-            yield _as_table(batch)
+            yield _table_of_transcripts(batch)
             batch = []
             rows = 0
     if batch:
-        yield _as_table(batch)
+        yield _table_of_transcripts(batch)
 
 
-def _as_table(batch: Sequence[tuple[Rollout, Transcript]]) -> pa.Table:
+def _table_of_transcripts(batch: Sequence[tuple[Rollout, Transcript]]) -> pa.Table:
     calls = [call for _, transcript in batch for call in transcript.calls]
     requests, completions, votes, repeats, elapsed = zip(*calls, strict=True)
-    columns: dict[str, Any] = dict(zip(Completion._fields, zip(*completions, strict=True), strict=True))
+    completion_columns = zip(*completions, strict=True)
+    columns: dict[str, Any] = dict(zip(Completion._fields, completion_columns, strict=True))
     columns |= {"completion_id": columns["id"], "chars_out": list(map(len, columns["text"]))}
-    columns |= {name: list(map(attrgetter(name), requests)) for name in _OF_THE_REQUEST}
+    columns |= {name: list(map(attrgetter(name), requests)) for name in _REQUEST_COLUMNS}
     columns |= {"votes": votes, "repeat": repeats, "elapsed": elapsed}
     rollouts, transcripts = zip(*batch, strict=True)
-    sizes = np.array([len(transcript.calls) for transcript in transcripts])
-    columns |= _item_columns(rollouts, sizes, [transcript.shown_own_answer for transcript in transcripts])
+    calls_per_item = np.array([len(transcript.calls) for transcript in transcripts])
+    columns |= _item_columns(rollouts, calls_per_item, [transcript.shown_own_answer for transcript in transcripts])
     columns |= _prompt_columns(transcripts)
     columns["weight"] = _weights(rollouts[0].cell, pa.array(columns["confidence"], pa.float64()))
     return pa.Table.from_pydict({name: columns[name] for name in SCHEMA.names}, SCHEMA)
@@ -156,14 +165,16 @@ def _weights(cell: Cell, confidences: pa.Array) -> pa.Array:
     return pc.exp(confidences).fill_null(0.0)
 
 
-def _item_columns(rollouts: Sequence[Rollout], sizes: np.ndarray, shown_own_answer: list[bool]) -> dict[str, Any]:
-    """The columns that are the same for all of an item's calls, and each call's number among its `sizes`."""
-    starts = sizes.cumsum() - sizes
+def _item_columns(
+    rollouts: Sequence[Rollout], calls_per_item: np.ndarray, shown_own_answer: list[bool]
+) -> dict[str, Any]:
+    """The columns that are the same for all of an item's calls, and each call's number within its item."""
+    starts = calls_per_item.cumsum() - calls_per_item
     return {
-        "item_id": np.array([rollout.item.id for rollout in rollouts], object).repeat(sizes),
-        "repeats": np.full(sizes.sum(), rollouts[0].cell.repeats),
-        "shown_own_answer": np.array(shown_own_answer).repeat(sizes),
-        "call": np.arange(sizes.sum()) - starts.repeat(sizes),
+        "item_id": np.array([rollout.item.id for rollout in rollouts], object).repeat(calls_per_item),
+        "repeats": np.full(calls_per_item.sum(), rollouts[0].cell.repeats),
+        "shown_own_answer": np.array(shown_own_answer).repeat(calls_per_item),
+        "call": np.arange(calls_per_item.sum()) - starts.repeat(calls_per_item),
     }
 
 

@@ -61,15 +61,20 @@ class GenerationJob(Frozen):
     def rounds(self, stores: Mapping[str, Reader], part: int, parts: int) -> Iterator[list[Rollout]]:
         """Yield what is to be generated, each list once the one before is in the store. An ordinary job has one."""
         (store,) = stores.values()
-        ranks = {(name, item.id): rank for name, data in self.datasets.items() for rank, item in enumerate(data.items)}
-        share = [
-            rollout for rollout in self.rollouts() if ranks[rollout.cell.benchmark, rollout.item.id] % parts == part
-        ]
+        share = self._share(part, parts)
         pending = unfinished(share, store)
         log.info("%d of %d items are in the store.", len(share) - len(pending), len(share))
         if pending and self.trial and part == 0:
             yield from self._trial_round(store)
         yield pending
+
+    def _share(self, part: int, parts: int) -> list[Rollout]:
+        """The rollouts that fall to one part, when each benchmark's items are dealt out in turn."""
+        part_of_item = {}
+        for benchmark, dataset in self.datasets.items():
+            for position, item in enumerate(dataset.items):
+                part_of_item[benchmark, item.id] = position % parts
+        return [rollout for rollout in self.rollouts() if part_of_item[rollout.cell.benchmark, rollout.item.id] == part]
 
     def _trial_round(self, store: Reader) -> Iterator[list[Rollout]]:
         """Yield the judge's trial unless it has been tried, and then say how it did."""
@@ -101,6 +106,7 @@ class Receipts(Frozen):
 
 
 def unfinished(rollouts: Iterable[Rollout], store: Reader) -> list[Rollout]:
+    """Return the rollouts that make a call which the store lacks."""
     return [rollout for rollout, transcript, _ in replay(rollouts, store) if transcript is None]
 
 
@@ -126,14 +132,16 @@ def run_job(
 def _fill_store(
     job: GenerationJob, workload: Workload, part: int, parts: int, load: _Load, progress_file: Path | None
 ) -> Receipt:
+    """Load the job's models, unless nothing is missing, and generate its rounds."""
     members = job.members()
-    stores = {name: _opened(member.location()) for name, member in members.items()}
+    stores = {name: _open_store(member.location()) for name, member in members.items()}
     rounds = job.rounds(stores, part, parts)
-    if not (pending := next(rounds, None)):
+    first_round = next(rounds, None)
+    if not first_round:
         return Receipt()
 
     started = time.monotonic()
-    backends = {name: _loaded(member, workload, load) for name, member in members.items()}
+    backends = {name: _load_placed(member, workload, load) for name, member in members.items()}
     load_seconds = time.monotonic() - started
 
     with ExitStack() as writers, Progress(progress_file) as progress:
@@ -142,12 +150,12 @@ def _fill_store(
         for name, member in members.items():
             writer = writers.enter_context(Writer(member.location()))
             runners[name] = Runner(backends[name], stores[name], writer, done, member.model.price)
-        generate(chain([pending], rounds), runners)
+        generate(chain([first_round], rounds), runners)
     log.info("Generated %d completions, %d tokens, in %.0f s.", done.calls, done.tokens, done.seconds)
     return Receipt(calls=done.calls, tokens_out=done.tokens, load_seconds=load_seconds, generate_seconds=done.seconds)
 
 
-def _opened(location: StoreLocation) -> Reader:
+def _open_store(location: StoreLocation) -> Reader:
     recover_rescued(location)
     store = Reader(location)
     if store.duplicates:
@@ -155,7 +163,8 @@ def _opened(location: StoreLocation) -> Reader:
     return store
 
 
-def _loaded(job: GenerationJob, workload: Workload, load: _Load) -> Backend:
+def _load_placed(job: GenerationJob, workload: Workload, load: _Load) -> Backend:
+    """Load the job's model on the GPUs that its workload was placed on."""
     log.info("Loading %s with %s.", job.model.id, job.model.backend)
     placed = job.model.model_copy(update={"gpus": workload.placement.gpus, "parallel": workload.placement.parallel})
     return load(placed, job.pin, workload.context, job.location())

@@ -21,6 +21,8 @@ _NO_ANSWER = "I do not know."  # the wrong reply where all items have one gold
 
 
 class Trial(NamedTuple):
+    """The grades that a judge gave to replies that are known to be right, and to replies that are known to be wrong."""
+
     right: list[float]  # the grades of the right replies; NaN where one could not be read
     wrong: list[float]
 
@@ -32,6 +34,7 @@ class Trial(NamedTuple):
         return accepts and rejects
 
     def describe(self) -> str:
+        """Return the result in a sentence or two, with advice if the judge failed."""
         passed_right = sum(grade > 0.5 for grade in self.right)
         passed_wrong = sum(grade > 0.5 for grade in self.wrong)
         sentence = (
@@ -47,23 +50,33 @@ class Trial(NamedTuple):
 
 def trial_items(items: Sequence[Item]) -> list[Item]:
     """The judge's items for its trial. A benchmark with no golds has none."""
-    ordered = sorted((item for item in items if item.gold and not item.flag), key=lambda item: seed_from(item.id))
+    usable = [item for item in items if item.gold and not item.flag]
+    shuffled = sorted(usable, key=lambda item: seed_from(item.id))
     questions = {}
-    for item in ordered[:ITEMS]:
-        accepted = {normalise(gold, "freeform") for gold in item.golds}
-        others = (other.gold for other in reversed(ordered) if normalise(other.gold, "freeform") not in accepted)
-        for prefix, answer in ((_RIGHT, item.gold), (_WRONG, next(others, _NO_ANSWER))):
+    for item in shuffled[:ITEMS]:
+        wrong_answer = _wrong_answer(item, reversed(shuffled))
+        for prefix, answer in ((_RIGHT, item.gold), (_WRONG, wrong_answer)):
             questions[prefix + item.id] = judge.quoted(item, judge.spelled_out(item, answer))
     return judge.as_items(questions)
 
 
+def _wrong_answer(item: Item, others: Iterable[Item]) -> str:
+    """The first of the other items' golds that is wrong for this one."""
+    accepted = {normalise(gold, "freeform") for gold in item.golds}
+    for other in others:
+        if normalise(other.gold, "freeform") not in accepted:
+            return other.gold
+    return _NO_ANSWER
+
+
 def stored_trial(rollouts: Iterable[Rollout], store: Reader) -> Trial | None:
-    """The result of those of the trial's rollouts that the store has; None if it has none."""
+    """Return the trial's result, from as many of its rollouts as the store has. None if it has none."""
     trial = Trial([], [])
     for rollout, transcript, _ in replay(rollouts, store):
         if transcript:
             last = transcript.calls[-1].completion
             text = after_thinking(last.text, last.opens_thinking) or ""
             grade = judge.read_grade(text, cut_off=last.finish_reason in (*CUT_OFF, "refused"))
-            (trial.right if rollout.item.id.startswith(_RIGHT) else trial.wrong).append(grade)
+            grades = trial.right if rollout.item.id.startswith(_RIGHT) else trial.wrong
+            grades.append(grade)
     return trial if trial.right or trial.wrong else None

@@ -32,28 +32,40 @@ STRATEGY = Strategy("judge", _grade, "zeroshot_cot", title="Judge", description=
 def judge_cell(name: str, decoding: Decoding, benchmark: str) -> Cell:
     """The cell in which the judge of this name grades a benchmark's replies. It is greedy, so it needs no seed."""
     variant = Variant(name="judge", strategy="judge", settings={}, source=Source(entry_point=f"{__name__}:STRATEGY"))
-    about = {"decoding": decoding, "stops": Stops(loops=True), "keep_own_exemplar": False, "seed": 0}
-    return Cell.model_validate({"model": name, "benchmark": benchmark, "variant": variant, **about})
+    return Cell(
+        model=name,
+        benchmark=benchmark,
+        variant=variant,
+        decoding=decoding,
+        stops=Stops(loops=True),
+        keep_own_exemplar=False,
+        seed=0,
+    )
 
 
 def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -> list[Item]:
-    """An item for the judge from each of the cell's, given its calls. Of a vote, only the winning reply is graded."""
-    by_id = {item.id: item for item in items}
-    ungraded = judge.from_grades({})
+    """Return an item for the judge from each reply in the cell's calls that needs a grade.
+
+    Of a vote, only the winning reply is graded.
+    """
+    items_by_id = {item.id: item for item in items}
+    scorer_without_grades = judge.from_grades({})  # which scores NaN where it would need one
     questions = {}
     for calls in with_opened_traces(batches):
         for item_id, repeats in voting_replies(calls).items():
-            if by_id[item_id].flag == NO_REFERENCE:
+            item = items_by_id[item_id]
+            if item.flag == NO_REFERENCE:
                 continue
             for repeat, (replies, weights) in enumerate(repeats):
-                scores = [ungraded.score(by_id[item_id], reply) for reply in replies]
+                scores = [scorer_without_grades.score(item, reply) for reply in replies]
                 chosen = winner([score.vote for score in scores], weights)
                 if math.isnan(scores[chosen].value):
                     name = f"{cell_id}/{item_id} ({repeat})" if repeat else f"{cell_id}/{item_id}"
-                    questions[name] = judge.quoted(by_id[item_id], replies[chosen])
+                    questions[name] = judge.quoted(item, replies[chosen])
     return judge.as_items(questions)
 
 
 def judge_dataset(dataset: Dataset, items: Sequence[Item], rubric: str | None) -> Dataset:
+    """The benchmark that the judge is run on: the items of `to_grade`, under its system message."""
     layouts: Layouts = {"zeroshot_cot": Layout(template="{question}", system=judge.system_message(rubric))}
     return Dataset(items=tuple(items), layouts={"all": layouts}, provenance=dataset.provenance)

@@ -13,7 +13,7 @@ from bigotok.strategies.task import Task
 
 
 class Round(NamedTuple):
-    """A call for each sample number. All of the replies vote."""
+    """One prompt, sent once for each sample number. All of the replies vote."""
 
     messages: Sequence[Message]
     samples: Sequence[int]
@@ -22,9 +22,10 @@ class Round(NamedTuple):
 
 
 def only_round(rollout: Rollout) -> Round | None:
-    """Run the strategy on blank replies. None if it does anything but ask once and return them.
+    """Return the rollout's one round, or None if its strategy does anything but ask once and return the replies.
 
-    A user's own function is never run so. A strategy that fails is left to a replay, which says why.
+    To find out, the strategy is run on blank replies. A user's own function is never run in this way. A strategy that
+    fails is left to a replay, which says why.
     """
     variant = rollout.cell.variant
     if variant.is_users_function:
@@ -33,7 +34,7 @@ def only_round(rollout: Rollout) -> Round | None:
     generate = _BlankReplies()
     coroutine: Any = variant.definition.run(task, generate, **variant.settings)
     try:
-        coroutine.send(None)
+        coroutine.send(None)  # blank replies never wait, so this runs it to its end with no event loop
     except StopIteration as end:
         if generate.replies and end.value == generate.replies:
             sampling = rollout.requests.sampling(generate.temperature, **generate.options)
@@ -55,6 +56,7 @@ class _BlankReplies:
     async def chains(
         self, messages: Sequence[Message], samples: Iterable[int], temperature: float, **options: Any
     ) -> list[Any]:
+        """Note what was asked for, and return a blank reply for each sample number."""
         if self.replies:
             raise RuntimeError("the strategy has a second round")
         self.messages = messages

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Self
 
 log = logging.getLogger(__name__)
-_WRITE_SECONDS, _LOG_EVERY = 0.5, 30  # writes
+_WRITE_SECONDS, _LOG_EVERY = 0.5, 30  # the file is written twice a second, and every 30th write is logged too
 
 
 @dataclass
 class Counts:
-    items: int = 0
-    total: int = 0  # items
+    """What a job has done so far."""
+
+    items: int = 0  # finished
+    total: int = 0  # items, finished or not
     calls: int = 0
     tokens: int = 0  # of output
     usd: float = 0.0
@@ -30,12 +32,17 @@ class Counts:
 
     def describe(self) -> str:
         """The items done, the work that they took, and the time left at their rate."""
-        left = timedelta(seconds=round(self.seconds / self.items * (self.total - self.items))) if self.items else "?"
-        return f"{self.items:,}/{self.total:,} items, {self.describe_work()}, {left} left"
+        return f"{self.items:,}/{self.total:,} items, {self.describe_work()}, {self._time_left()} left"
+
+    def _time_left(self) -> str:
+        if not self.items:
+            return "?"
+        seconds_per_item = self.seconds / self.items
+        return str(timedelta(seconds=round(seconds_per_item * (self.total - self.items))))
 
 
 def read_counts(file: Path) -> Counts | None:
-    """None while the file is being written."""
+    """Return the counts in a job's progress file, or None while it is missing or half written."""
     with suppress(OSError, ValueError, LookupError):
         return Counts(**json.loads(file.read_text())["counts"])
     return None
@@ -68,5 +75,6 @@ class Progress:
         writes = 0
         while not self._done.wait(_WRITE_SECONDS):
             self._write()
-            if not (writes := writes + 1) % _LOG_EVERY:
+            writes += 1
+            if writes % _LOG_EVERY == 0:
                 log.info("%s (%.0f tokens/s).", self.counts.describe(), self.counts.tokens / self.counts.seconds)

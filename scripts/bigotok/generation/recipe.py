@@ -23,10 +23,13 @@ _Values = Mapping[str, Mapping[str, str]]  # by item id, the value of each field
 
 
 def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, store: str) -> dict[str, Any]:
-    """The calls of a cell that asks once, or votes. `columns` has the columns from which each question was made."""
+    """Return what another program needs to make the calls of a cell that asks once, or votes.
+
+    `columns` has the columns from which each item's question was made.
+    """
     identity = resolve(model).identity(cell.decoding) if model.backend_info.remote else {}
     rollouts = make_rollouts([cell], {cell.benchmark: dataset}, identity)
-    rounds = [asked for rollout in rollouts if (asked := only_round(rollout))]
+    rounds = list(filter(None, map(only_round, rollouts)))
     if len(rounds) < len(rollouts):
         raise BigotokError(
             f"{cell.name} makes calls that depend on earlier replies. Only a single prompt, a vote or a cascade of "
@@ -40,20 +43,24 @@ def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, sto
     if identity:
         recipe["api_key_env"] = model.key_variable
         recipe |= model.model_dump(include={"api_version", "headers"}, exclude_defaults=True)
+    parameters = {"model": model.id, **_parameters(model, request, stored)}
     return recipe | {
         "messages": [turn._asdict() for turn in template],
-        "parameters": _for_the_client({"model": model.id, **_parameters(model, request, stored)}),
+        "parameters": _for_the_client(parameters),
         "samples": len(first.samples),
         "weighted": cell.variant.definition.weighs_votes,
     }
 
 
 def _template(cell: Cell, rollouts: Sequence[Rollout], rounds: Sequence[Round], columns: _Values) -> list[Turn]:
-    """The messages with fields in place of what varies. It is checked to give every item's very prompt."""
+    """Return the messages with fields in place of what varies, checked to give every item's exact prompt.
+
+    Fields for the columns are tried first, and then one for the whole question.
+    """
     questions = {rollout.item.id: {"question": rollout.item.question} for rollout in rollouts}
     for values in filter(None, (columns, questions)):
         for template in _guesses(rollouts[:_TRIED], values):
-            prompts = (filled(template, _OrAsWritten(values[rollout.item.id])) for rollout in rollouts)
+            prompts = (filled(template, _FieldValues(values[rollout.item.id])) for rollout in rollouts)
             if all(prompt == list(asked.messages) for prompt, asked in zip(prompts, rounds, strict=True)):
                 return template
     raise BigotokError(
@@ -62,7 +69,7 @@ def _template(cell: Cell, rollouts: Sequence[Rollout], rounds: Sequence[Round], 
     )
 
 
-class _OrAsWritten(dict[str, str]):
+class _FieldValues(dict[str, str]):
     """Values by field. Text in a prompt that only looks like a field gets a value that matches no prompt."""
 
     def __missing__(self, field: str) -> str:
@@ -70,7 +77,7 @@ class _OrAsWritten(dict[str, str]):
 
 
 def _guesses(rollouts: Sequence[Rollout], values: _Values) -> Iterator[list[Turn]]:
-    """Yield each item's prompt, built on its question with the values taken out."""
+    """Yield a candidate template from each item: its prompt, with fields in place of the values in its question."""
     for rollout in rollouts:
         question = _with_fields(rollout.item.question, values[rollout.item.id])
         item: Item = rollout.item.model_copy(update={"question": question})
@@ -79,6 +86,7 @@ def _guesses(rollouts: Sequence[Rollout], values: _Values) -> Iterator[list[Turn
 
 
 def _with_fields(text: str, values: Mapping[str, str]) -> str:
+    """Put `{{ name }}` in place of each value. The longest goes first, since it may contain a shorter one."""
     for name, value in sorted(values.items(), key=lambda entry: -len(entry[1])):
         if value:
             text = text.replace(value, f"{{{{ {name} }}}}", 1)
@@ -108,7 +116,9 @@ def _for_the_client(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields as keyword arguments of OpenAI's client, which takes those that it does not know in `extra_body`."""
     from openai.types.chat.completion_create_params import CompletionCreateParamsBase  # slow to import
 
-    known = CompletionCreateParamsBase.__annotations__
-    arguments = {name: value for name, value in fields.items() if name in known}
-    extra = {name: value for name, value in fields.items() if name not in known}
-    return arguments | ({"extra_body": extra} if extra else {})
+    client_arguments = CompletionCreateParamsBase.__annotations__
+    arguments = {name: value for name, value in fields.items() if name in client_arguments}
+    extra = {name: value for name, value in fields.items() if name not in client_arguments}
+    if extra:
+        arguments["extra_body"] = extra
+    return arguments

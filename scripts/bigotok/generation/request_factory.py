@@ -33,34 +33,35 @@ class RequestFactory:
         self.sampling = lru_cache(maxsize=None, typed=True)(self._sampling)  # typed, as think=True is not think=1
 
     def __call__(
-        self, item: str, messages: Sequence[Message], samples: Iterable[int], sampling: Sampling, repeat: int = 0
+        self, item_id: str, messages: Sequence[Message], samples: Iterable[int], sampling: Sampling, repeat: int = 0
     ) -> list[Request]:
         """A request for each sample number."""
         turns = tuple(messages)
-        encoded = canonical(turns)
-        seeds = self._seeds(item, encoded, samples, sampling, repeat)
-        return list(self._requests_like(sampling).of(turns, encoded, seeds))
+        encoded_messages = canonical(turns)
+        seeds = self._seeds(item_id, encoded_messages, samples, sampling, repeat)
+        return list(self._requests_like(sampling).of(turns, encoded_messages, seeds))
 
     def seeds_and_keys(
-        self, item: str, messages: Sequence[Message], samples: Iterable[int], sampling: Sampling, repeat: int
+        self, item_id: str, messages: Sequence[Message], samples: Iterable[int], sampling: Sampling, repeat: int
     ) -> tuple[Iterable[int | None], list[str]]:
-        """The seeds and keys that those requests would have."""
-        encoded = canonical(messages)
-        seeds = self._seeds(item, encoded, samples, sampling, repeat)
-        return seeds.values(), self._requests_like(sampling).keys(encoded, seeds)
+        """Return the seeds and keys of the requests that a call with these arguments makes, without making them."""
+        encoded_messages = canonical(messages)
+        seeds = self._seeds(item_id, encoded_messages, samples, sampling, repeat)
+        return seeds.values(), self._requests_like(sampling).keys(encoded_messages, seeds)
 
     def _sampling(self, temperature: float, **options: Unpack[CallOptions]) -> Sampling:
         """A call's settings: those that the strategy gives, and otherwise the cell's."""
         decoding = self._cell.decoding
         variant = self._cell.variant
-        if others := options.keys() - CallOptions.__annotations__:
-            raise TypeError(unknown("argument of `generate`", min(others), CallOptions.__annotations__))
+        if unknown_options := options.keys() - CallOptions.__annotations__:
+            raise TypeError(unknown("argument of `generate`", min(unknown_options), CallOptions.__annotations__))
         think = options.get("think")
         effort = options.get("effort")
         max_tokens = options.get("max_tokens")
         if effort not in (None, *EFFORTS):
             raise ValueError(unknown("effort", effort, EFFORTS))
-        if max_tokens is not None and not (isinstance(max_tokens, int) and 0 < max_tokens <= decoding.max_tokens):
+        is_within_cap = isinstance(max_tokens, int) and 0 < max_tokens <= decoding.max_tokens
+        if max_tokens is not None and not is_within_cap:
             raise ValueError(
                 f"max_tokens={max_tokens!r} must be from 1 to the model's `max_tokens`, {decoding.max_tokens}"
             )
@@ -73,19 +74,21 @@ class RequestFactory:
         )
 
     def _seeds(
-        self, item: str, encoded: str, samples: Iterable[int], sampling: Sampling, repeat: int
+        self, item_id: str, encoded_messages: str, samples: Iterable[int], sampling: Sampling, repeat: int
     ) -> dict[int, int | None]:
-        """Each sample's seed, which is `seed_from(seed, item, sample, epoch, messages)`.
+        """Return each sample's seed, which is `seed_from(seed, item, sample, epoch, messages)`. A greedy call has none.
 
-        It leaves the strategy out, so SC5's chains are SC10's first five.
+        It leaves the strategy out, so SC5's chains are SC10's first five. The text that `seed_from` would hash is put
+        together here, so that the messages are encoded only once.
         """
         if not sampling.temperature:
             return dict.fromkeys(samples)
-        start = f"[{self._cell.seed + repeat},{canonical(item)},"
-        end = f",{self._epoch},{encoded}]"
+        start = f"[{self._cell.seed + repeat},{canonical(item_id)},"
+        end = f",{self._epoch},{encoded_messages}]"
         return {sample: seed_of_text(f"{start}{sample}{end}") for sample in samples}
 
     def _make_requests_like(self, sampling: Sampling) -> Requests:
+        """Return a maker of requests that share all but their messages, sample number and seed."""
         cell = self._cell
         request = Request(
             self._identity,

@@ -14,33 +14,39 @@ from bigotok.strategies.base import CallOptions, Reply
 from bigotok.strategies.task import Task
 from bigotok.study.cell import Cell
 
-Source = Callable[[list[Request]], Awaitable[list[Completion]]]
+Source = Callable[[list[Request]], Awaitable[list[Completion]]]  # of completions: a back end, the store or placeholders
 
 
 class Call(NamedTuple):
+    """A request that a strategy made, and its completion."""
+
     request: Request
     completion: Completion
-    votes: bool
+    votes: bool  # the strategy returned its reply, to be scored
     repeat: int
     elapsed: float | None  # seconds from the item's start to this call's end, had nothing waited in a queue
 
 
 class Transcript(NamedTuple):
     calls: list[Call]
-    shown_own_answer: bool
+    shown_own_answer: bool  # the item was among its own exemplars
 
 
 @dataclass(frozen=True, slots=True)
 class Rollout:
+    """One cell's strategy on one item, ready to be run against any source of completions."""
+
     cell: Cell
     requests: RequestFactory
     item: Item
     layouts: Layouts
 
     async def run(self, source: Source) -> Transcript:
+        """Run the strategy once for each of the cell's repeats, and return all of the calls that it made."""
         if self.cell.repeats == 1:
-            return await self._once(source, 0)
-        runs = await asyncio.gather(*(self._once(source, n) for n in range(self.cell.repeats)), return_exceptions=True)
+            return await self._run_once(source, 0)
+        repeats = [self._run_once(source, repeat) for repeat in range(self.cell.repeats)]
+        runs = await asyncio.gather(*repeats, return_exceptions=True)
         calls = []
         for run in runs:
             if isinstance(run, BaseException):
@@ -49,7 +55,7 @@ class Rollout:
             shown_own_answer = run.shown_own_answer
         return Transcript(calls, shown_own_answer)
 
-    async def _once(self, source: Source, repeat: int) -> Transcript:
+    async def _run_once(self, source: Source, repeat: int) -> Transcript:
         task = Task(self.item, self.layouts, self.cell.keep_own_exemplar)
         variant = self.cell.variant
         recorder = _Recorder(self, source, repeat)
@@ -60,26 +66,27 @@ class Rollout:
         except BigotokError as error:
             raise self.located(error) from error
         except Exception as error:
-            if variant.source and error is not recorder.fault:
+            if variant.source and error is not recorder.source_error:
                 raise self.located(variant.source.fault(error)) from error
             raise
-        replies = [replies] if isinstance(replies, Reply) else replies
-        refused = any(completion.finish_reason == "refused" for completion in recorder.completions.values())
-        replies = [] if refused else replies
-        if not (
-            isinstance(replies, list | tuple) and (replies or refused) and all(isinstance(r, Reply) for r in replies)
-        ):
-            raise self.located(
-                BigotokError(f"{variant.strategy} must return the replies that vote, as `generate` gave them.")
-            )
-        voters = {reply.call for reply in replies}
+        is_refused = any(completion.finish_reason == "refused" for completion in recorder.completions.values())
+        voters = set() if is_refused else self._voting_calls(replies)
         calls = [
-            Call(recorder.requests[i], completion, i in voters, repeat, recorder.elapsed.get(i))
-            for i, completion in sorted(recorder.completions.items())
+            Call(recorder.requests[number], completion, number in voters, repeat, recorder.elapsed.get(number))
+            for number, completion in sorted(recorder.completions.items())
         ]
         return Transcript(calls, task.shown_own_answer)
 
+    def _voting_calls(self, returned: object) -> set[int]:
+        """The numbers of the calls whose replies the strategy returned. It may return one reply, or a list of them."""
+        replies = [returned] if isinstance(returned, Reply) else returned
+        if isinstance(replies, list | tuple) and replies and all(isinstance(reply, Reply) for reply in replies):
+            return {reply.call for reply in replies}
+        strategy = self.cell.variant.strategy
+        raise self.located(BigotokError(f"{strategy} must return the replies that vote, as `generate` gave them."))
+
     def located(self, error: BigotokError) -> BigotokError:
+        """Return the error with this rollout's cell and item before its message."""
         return type(error)(f"{self.cell.id}, item {self.item.id}: {error}")
 
 
@@ -94,10 +101,11 @@ class _Recorder:
         self._rollout = rollout
         self._source = source
         self._repeat = repeat
-        self.elapsed: dict[int, float] = {}  # a call starts when those that had returned before it was made had ended
+        # These three are indexed by a call's number.
         self.requests: list[Request] = []
         self.completions: dict[int, Completion] = {}
-        self.fault: Exception | None = None  # the source's, and so not the strategy's own
+        self.elapsed: dict[int, float] = {}
+        self.source_error: Exception | None = None  # for which the strategy is not to blame
 
     async def __call__(
         self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0, **options: Unpack[CallOptions]
@@ -107,25 +115,31 @@ class _Recorder:
     async def chains(
         self, messages: Sequence[Message], samples: Iterable[int], temperature: float, **options: Unpack[CallOptions]
     ) -> list[Reply]:
+        """Send the messages once for each sample number, and return the replies."""
         rollout = self._rollout
         if rollout.cell.variant.is_users_function:
             messages = _checked(messages)
         sampling = rollout.requests.sampling(temperature, **options)
         requests = rollout.requests(rollout.item.id, messages, samples, sampling, self._repeat)
-        first = len(self.requests)
+        first_number = len(self.requests)
         self.requests += requests
-        start = max(self.elapsed.values(), default=0.0)
+        start = max(self.elapsed.values(), default=0.0)  # these calls are timed from the end of all that have returned
         try:
-            completions = dict(enumerate(await self._source(requests), first))
+            completions = dict(enumerate(await self._source(requests), first_number))
         except Exception as error:
-            self.fault = error
+            self.source_error = error
             raise
         self.completions |= completions
         if any(completion.finish_reason == "refused" for completion in completions.values()):
             raise _RefusedError
-        if timed := {call: start + c.latency for call, c in completions.items() if c.latency is not None}:
+        ends = {
+            call: start + completion.latency
+            for call, completion in completions.items()
+            if completion.latency is not None
+        }
+        if ends:
             await asyncio.sleep(0)  # so that calls which are made together start together, also when they are stored
-            self.elapsed |= timed
+            self.elapsed |= ends
         return [_as_reply(completion, call) for call, completion in completions.items()]
 
 
@@ -159,18 +173,31 @@ def make_rollouts(cells: Iterable[Cell], datasets: Mapping[str, Dataset], identi
 
     Replies that are likely to be long come first, so that short ones fill the engine while they run.
     """
-    groups: dict[tuple[str, str, int], list[tuple[Cell, RequestFactory]]] = {}
+    groups: dict[_Exemplars, list[tuple[Cell, RequestFactory]]] = {}
     for cell in cells:
-        style = cell.variant.definition.style
-        groups.setdefault((cell.benchmark, style, cell.variant.k), []).append((cell, RequestFactory(cell, identity)))
-    return [
-        Rollout(cell, requests, item, datasets[benchmark].layouts[item.subtask])
-        for (benchmark, _, _), group in sorted(groups.items(), key=lambda entry: _brevity(*entry[0][1:]))
-        for item in datasets[benchmark].items
-        for cell, requests in group
-    ]
+        exemplars = _Exemplars(cell.benchmark, cell.variant.definition.style, cell.variant.k)
+        groups.setdefault(exemplars, []).append((cell, RequestFactory(cell, identity)))
+
+    rollouts = []
+    for exemplars in sorted(groups, key=_brevity):
+        dataset = datasets[exemplars.benchmark]
+        group = groups[exemplars]
+        for item in dataset.items:
+            for cell, requests in group:
+                rollouts.append(Rollout(cell, requests, item, dataset.layouts[item.subtask]))
+    return rollouts
 
 
-def _brevity(style: str, k: int) -> int:
+class _Exemplars(NamedTuple):
+    """What decides the exemplars with which a cell's prompts begin."""
+
+    benchmark: str
+    style: str
+    k: int
+
+
+def _brevity(exemplars: _Exemplars) -> int:
     """A rank of how short replies are likely to be: zero-shot 0, after worked chains 1, after bare answers 2."""
-    return 0 if not k else 1 if style == "chains" else 2
+    if exemplars.k == 0:
+        return 0
+    return 1 if exemplars.style == "chains" else 2

@@ -23,12 +23,14 @@ def generate(rounds: Iterable[Sequence[Rollout]], runners: Mapping[str, "Runner"
     async def run_rounds() -> None:
         for rollouts in rounds:
             may_fail = isinstance(rollouts, OptionalRound)
-            shares = [
-                runner.run([rollout for rollout in rollouts if rollout.cell.model == model], may_fail=may_fail)
-                for model, runner in runners.items()
-            ]
-            for error in filter(None, await asyncio.gather(*shares, return_exceptions=True)):
-                raise error
+            runs = []
+            for model, runner in runners.items():
+                share = [rollout for rollout in rollouts if rollout.cell.model == model]
+                runs.append(runner.run(share, may_fail=may_fail))
+            # Every model's run ends before any error is raised, so that calls in flight are stored.
+            for error in await asyncio.gather(*runs, return_exceptions=True):
+                if error:
+                    raise error
 
     asyncio.run(run_rounds())
 
@@ -42,15 +44,16 @@ class Runner:
         self._writer = writer
         self._progress = progress
         self._price = price
-        self._asked: dict[str, asyncio.Task[Completion]] = {}  # in flight, or failed
-        self._failed: list[str] = []
+        self._asked: dict[str, asyncio.Task[Completion]] = {}  # by key, the calls that are in flight or have failed
+        self._failed: list[str] = []  # a message for each rollout that had a call fail
         self._error: Exception | None = None  # which stops the run
 
     async def run(self, rollouts: Sequence[Rollout], *, may_fail: bool) -> None:
         """Run the rollouts concurrently. After an error, calls in flight are still finished and stored."""
         self._progress.total += len(rollouts)
         queue = iter(rollouts)
-        await asyncio.gather(*(self._work(queue) for _ in range(min(self._backend.window, len(rollouts)))))
+        n_workers = min(self._backend.window, len(rollouts))
+        await asyncio.gather(*(self._work(queue) for _ in range(n_workers)))
         await asyncio.gather(*self._asked.values(), return_exceptions=True)
         if self._error:
             raise self._error
@@ -63,6 +66,7 @@ class Runner:
             )
 
     async def _work(self, queue: Iterator[Rollout]) -> None:
+        """Run rollouts from the shared queue, one after another, until it is empty or the run is stopping."""
         while not self._error and (rollout := next(queue, None)):
             try:
                 await rollout.run(self._complete_all)
@@ -77,12 +81,16 @@ class Runner:
         return await asyncio.gather(*map(self._complete, requests))
 
     async def _complete(self, request: Request) -> Completion:
-        found = self._asked.get(request.key) or self._store.get(request.key)
-        if found is None and self._error:
-            raise BigotokError("the run is stopping.")
-        if found is None:
-            found = self._asked[request.key] = asyncio.create_task(self._generate(request))
-        return found if isinstance(found, Completion) else await asyncio.shield(found)
+        """Return the completion from a call that is in flight, from the store, or else from a new call."""
+        call = self._asked.get(request.key)
+        if call is None:
+            if stored := self._store.get(request.key):
+                return stored
+            if self._error:
+                raise BigotokError("the run is stopping.")
+            call = asyncio.create_task(self._generate(request))
+            self._asked[request.key] = call
+        return await asyncio.shield(call)  # other rollouts may be waiting for it too
 
     async def _generate(self, request: Request) -> Completion:
         completion = await self._backend.complete(request)

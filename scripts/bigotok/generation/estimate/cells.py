@@ -29,11 +29,11 @@ class CellEstimate:
     samples: int = 0  # finished items from which the missing replies are estimated
     stored: int = 0  # calls
     guessed_prompts: bool = False  # some later calls depend on replies that do not exist yet
-    margin: float = 0.0  # of `tokens_out`, at 95%
+    margin: float = 0.0  # of error in `tokens_out`, at 95%
     calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
-    longest: int = 0  # prompt
+    longest: int = 0  # the tokens of the longest prompt
 
 
 class Estimator:
@@ -43,9 +43,10 @@ class Estimator:
         """`count` gives a prompt's tokens. Without it they are estimated from characters."""
         self._store = store
         self._count = count
-        self._placeholder: dict[str, Completion] = {}
+        self._placeholders: dict[str, Completion] = {}  # by key, for the missing calls that have been counted
 
     def cell(self, rollouts: Sequence[Rollout]) -> CellEstimate:
+        """Return the estimate for one cell's rollouts. Its finished items stand as samples of the unfinished ones."""
         estimate = CellEstimate(items=len(rollouts))
         samples = list[_Sample]()
         pending = []
@@ -60,39 +61,59 @@ class Estimator:
 
         async def estimate_all() -> None:
             for number, rollout in enumerate(pending):
-                await self._rollout(rollout, samples[number % len(samples)] if samples else [], estimate)
+                sample = samples[number % len(samples)] if samples else []
+                await self._add_rollout(rollout, sample, estimate)
 
         asyncio.run(estimate_all())
-        totals: list[int] = [sum(_length(reply) for reply in sample) for sample in samples]
-        if len(totals) > 1 and any(totals):
-            spread = statistics.stdev(totals) / statistics.mean(totals)
-            estimate.margin = 2 * spread * math.sqrt(1 / len(totals) + 1 / max(1, len(pending))) * estimate.tokens_out
+        estimate.margin = _relative_margin(samples, len(pending)) * estimate.tokens_out
         return estimate
 
-    async def _rollout(self, rollout: Rollout, sample: _Sample, estimate: CellEstimate) -> None:
+    async def _add_rollout(self, rollout: Rollout, sample: _Sample, estimate: CellEstimate) -> None:
         """Run one item on the replies of one finished item, so that early stopping happens about as often."""
-        asked = answered = 0
+        asked = 0
+        answered = 0
 
         async def reply_to(request: Request) -> Completion:
+            """Return the stored reply, or else a placeholder."""
             nonlocal asked, answered
-            if (asked := asked + 1) > MAX_CALLS:
+            call = asked
+            asked += 1
+            if asked > MAX_CALLS:
                 raise BigotokError("the strategy does not end on placeholder replies. Add --pilot 10.")
             if stored := self._store.get(request.key):
                 estimate.stored += 1
                 return stored
             estimate.guessed_prompts |= answered > 0
-            if not (reply := self._placeholder.get(request.key)):
-                reply = self._placeholder[request.key] = _placeholder(request, sample, asked - 1)
-                prompt = self._count(request.messages) if self._count else _by_characters(request, sample, asked - 1)
-                estimate.calls += 1
-                estimate.tokens_in += prompt
-                estimate.tokens_out += _length(reply)
-                estimate.longest = max(estimate.longest, prompt)
+            if request.key not in self._placeholders:
+                sample_reply = sample[call % len(sample)] if sample else None
+                self._add_call(request, sample_reply, estimate)
             await asyncio.sleep(0)  # calls that are made together are all asked before one is answered
             answered += 1
-            return reply
+            return self._placeholders[request.key]
 
         await rollout.run(lambda requests: asyncio.gather(*map(reply_to, requests)))
+
+    def _add_call(self, request: Request, sample_reply: Completion | None, estimate: CellEstimate) -> None:
+        """Count a missing call, and keep a placeholder for its reply."""
+        reply = _placeholder(request, sample_reply)
+        self._placeholders[request.key] = reply
+        tokens_in = self._count(request.messages) if self._count else _tokens_from_characters(request, sample_reply)
+        estimate.calls += 1
+        estimate.tokens_in += tokens_in
+        estimate.tokens_out += _length(reply)
+        estimate.longest = max(estimate.longest, tokens_in)
+
+
+def _relative_margin(samples: Sequence[_Sample], n_pending: int) -> float:
+    """Two standard errors of the pending items' output, as a fraction of it.
+
+    This is a prediction interval, since both the sample and the pending items vary about the true mean.
+    """
+    totals: list[int] = [sum(_length(reply) for reply in sample) for sample in samples]
+    if len(totals) < 2 or not any(totals):
+        return 0.0
+    coefficient_of_variation = statistics.stdev(totals) / statistics.mean(totals)
+    return 2 * coefficient_of_variation * math.sqrt(1 / len(totals) + 1 / max(1, n_pending))
 
 
 def _replies(transcript: Transcript) -> _Sample:
@@ -103,17 +124,29 @@ def _length(reply: Completion) -> int:
     return len(reply.text) // CHARS_PER_TOKEN if reply.tokens_out is None else reply.tokens_out
 
 
-def _by_characters(request: Request, sample: _Sample, call: int) -> int:
-    like = sample[call % len(sample)] if sample else None
-    rate = like.tokens_in / like.chars_in if like and like.tokens_in and like.chars_in else 1 / CHARS_PER_TOKEN
+def _tokens_from_characters(request: Request, sample_reply: Completion | None) -> int:
+    """Estimate the prompt's tokens, at the sample's tokens per character if that is known."""
+    if sample_reply and sample_reply.tokens_in and sample_reply.chars_in:
+        rate = sample_reply.tokens_in / sample_reply.chars_in
+    else:
+        rate = 1 / CHARS_PER_TOKEN
     return round(rate * sum(len(message["content"]) for message in request.messages))
 
 
-def _placeholder(request: Request, sample: _Sample, call: int) -> Completion:
-    if not sample:
-        length = min(request.max_tokens, TYPICAL_OUTPUT)
-        trace = expected_trace(request.thinking, request.effort, request.max_tokens - length)
-        text = _FILLER[: CHARS_PER_TOKEN * length]
-        return Completion("", text, "eos", 0, length + trace, None, tokens_reasoning=trace, confidence=-1.0)
-    reply = sample[call % len(sample)]
-    return reply if _length(reply) <= request.max_tokens else reply._replace(tokens_out=request.max_tokens)
+def _placeholder(request: Request, sample_reply: Completion | None) -> Completion:
+    """A reply that stands for a missing one: the sample's, within the request's cap, or else typical filler."""
+    if sample_reply:
+        fits = _length(sample_reply) <= request.max_tokens
+        return sample_reply if fits else sample_reply._replace(tokens_out=request.max_tokens)
+    length = min(request.max_tokens, TYPICAL_OUTPUT)
+    trace = expected_trace(request.thinking, request.effort, request.max_tokens - length)
+    return Completion(
+        id="",
+        text=_FILLER[: CHARS_PER_TOKEN * length],
+        finish_reason="eos",
+        tokens_in=0,
+        tokens_out=length + trace,
+        chars_in=None,
+        tokens_reasoning=trace,
+        confidence=-1.0,
+    )

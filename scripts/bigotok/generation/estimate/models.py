@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -38,13 +38,15 @@ _Count = Callable[[Sequence[Message]], int]
 
 @dataclass(frozen=True)
 class ModelEstimate:
+    """What one model's cells will take, and how far that rests on measurement."""
+
     name: str
     cells: dict[str, CellEstimate]
-    counted: bool  # with the model's own tokenizer
+    counted: bool  # its prompts were counted with the model's own tokenizer
     price: Price | None
     placement: Placement
     seconds: float  # of generation, on that placement
-    timed: bool  # by this study's earlier jobs
+    timed: bool  # its speed was measured by this study's earlier jobs
 
 
 class Prepared(Protocol):
@@ -64,54 +66,77 @@ def estimate_models(study: Study, prepared: Prepared | None = None) -> Iterator[
         ready = prepared.dataset(name) if prepared else None
         return ready or study.benchmarks[name].dataset(study.seed, grid.exemplars(name))
 
-    for name, model in study.models.items():
-        pin, count = _pin_and_counter(model, prepared.pin(name) if prepared else None, grid.revision_file(name))
-        identity = pin.identity(model.decoding())
-        location = StoreLocation(study.store, identity)
-        if model.backend_info.remote:
-            Account(model, location).warn_if_moved()
-        estimator = Estimator(Reader(location), count)
-        cells = {}
-        for cell in (cell for cell in grid.cells.values() if cell.model == name):
+    for name in study.models:
+        yield _estimate_model(grid, name, prepared.pin(name) if prepared else None, dataset)
+
+
+def _estimate_model(
+    grid: Grid, name: str, prepared_pin: PinnedModel | None, dataset: Callable[[str], Dataset]
+) -> ModelEstimate:
+    model = grid.study.models[name]
+    pin, count = _pin_and_counter(model, prepared_pin, grid.revision_file(name))
+    identity = pin.identity(model.decoding())
+    location = StoreLocation(grid.study.store, identity)
+    if model.backend_info.remote:
+        Account(model, location).warn_if_moved()
+
+    estimator = Estimator(Reader(location), count)
+    cells = {}
+    for cell in grid.cells.values():
+        if cell.model == name:
             rollouts = make_rollouts([cell], {cell.benchmark: dataset(cell.benchmark)}, identity)
             cells[cell.id] = estimator.cell(rollouts)
-        size = model_size(model, pin, max(cell.longest for cell in cells.values()) + model.max_tokens)
-        placement = place(
-            name, model, size, [gpu] if (gpu := local_gpu()) else read_site().candidates("slurm", model.gpu_type)
-        )
-        tokens_in, tokens_out = (sum(getattr(t, side) for t in cells.values()) for side in ("tokens_in", "tokens_out"))
-        if rate := _measured_rate(grid.paths, name, model.on_cpu):
-            seconds = tokens_out / rate / placement.engines
-        elif model.backend_info.remote:
-            seconds = math.nan
-        else:
-            parameters = size.parameters if size else UNSTATED_PARAMETERS
-            seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, model.on_cpu)
-        yield ModelEstimate(name, cells, count is not None, model.price, placement, seconds, rate is not None)
+
+    context = max(estimate.longest for estimate in cells.values()) + model.max_tokens
+    size = model_size(model, pin, context)
+    gpu = local_gpu()
+    gpus = [gpu] if gpu else read_site().candidates("slurm", model.gpu_type)
+    placement = place(name, model, size, gpus)
+
+    tokens_in = sum(estimate.tokens_in for estimate in cells.values())
+    tokens_out = sum(estimate.tokens_out for estimate in cells.values())
+    rate = _measured_rate(grid.paths, name, model.on_cpu)
+    if rate:
+        seconds = tokens_out / rate / placement.engines
+    elif model.backend_info.remote:
+        seconds = math.nan
+    else:
+        parameters = size.parameters if size else UNSTATED_PARAMETERS
+        seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, model.on_cpu)
+    return ModelEstimate(name, cells, count is not None, model.price, placement, seconds, rate is not None)
 
 
-def _pin_and_counter(model: Model, pin: PinnedModel | None, kept: Path | None) -> tuple[PinnedModel, _Count | None]:
+def _pin_and_counter(
+    model: Model, pin: PinnedModel | None, revision_file: Path | None
+) -> tuple[PinnedModel, _Count | None]:
     """The model's revision, and a function that counts a prompt's tokens, or None if it cannot be fetched."""
     if model.backend_info.remote:
         tokenizer = model.tokenizer and load_tokenizer(model.tokenizer)
-        return resolve(model), (lambda messages: count_prompt(tokenizer, messages)) if tokenizer else None
+        return resolve(model), partial(count_prompt, tokenizer) if tokenizer else None
     try:
-        pin = pin or (stamped.read(kept, PinnedModel) if kept and kept.exists() else resolve(model.decoding()))
+        if not pin and revision_file and revision_file.exists():
+            pin = stamped.read(revision_file, PinnedModel)
+        pin = pin or resolve(model.decoding())
         chat = Chat(model_folder(model, pin, weights=False), model)
     except BigotokError as error:
-        unseen = "" if pin else " What the store holds of it cannot be looked up."
-        log.warning(
-            "%s Its tokens are estimated as characters / 4.%s", str(error).partition("\n")[0].rstrip(".") + ".", unseen
-        )
+        reason = str(error).partition("\n")[0].rstrip(".") + "."
+        store_note = "" if pin else " What the store holds of it cannot be looked up."
+        log.warning("%s Its tokens are estimated as characters / 4.%s", reason, store_note)
         return pin or PinnedModel(revision="unknown", config={}), None
     return pin, lambda messages: len(chat.encode(messages).ids)
 
 
 def _measured_rate(paths: Paths, model: str, on_cpu: bool) -> float | None:
-    """One engine's output tokens a second, over the pilot and any earlier runs."""
-    files = [
-        file for root in (paths, paths.pilot) for file in (root.root / "jobs" / model).glob("[0-9]*/receipt.*.json")
+    """One engine's output tokens a second, over the pilot and any earlier runs. None if no job shows it."""
+    receipts = []
+    for run in (paths, paths.pilot):
+        for file in (run.root / "jobs" / model).glob("[0-9]*/receipt.*.json"):
+            receipts += stamped.read(file, Receipts).engines
+    usable = [
+        receipt
+        for receipt in receipts
+        if receipt.tokens_out and (on_cpu or receipt.generate_seconds >= _FULL_GPU_SECONDS)
     ]
-    receipts = [receipt for file in files for receipt in stamped.read(file, Receipts).engines]
-    usable = [r for r in receipts if r.tokens_out and (on_cpu or r.generate_seconds >= _FULL_GPU_SECONDS)]
-    return sum(r.tokens_out for r in usable) / sum(r.generate_seconds for r in usable) if usable else None
+    if not usable:
+        return None
+    return sum(receipt.tokens_out for receipt in usable) / sum(receipt.generate_seconds for receipt in usable)
