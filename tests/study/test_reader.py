@@ -16,6 +16,8 @@ strategies: [vanilla_io, cot_sc5]
 
 @pytest.fixture
 def read(tmp_path):
+    """A function that reads the study GOOD, with `new` in place of `old`."""
+
     def changed(old="", new="", encoding="utf-8", **options):
         assert old in GOOD
         (tmp_path / "study.yaml").write_text(GOOD.replace(old, new, 1), encoding=encoding)
@@ -55,8 +57,8 @@ def read(tmp_path):
         ("cot_sc5", "{cot_sc5: {temperature: 0}}", 6, "greater than 0"),
         ("cot_sc5", "{fewshot_cot: {k: [1, 9]}}", 6, "fewshot_cot_k9 asks for 9 exemplars"),
         ("cot_sc5", "{fewshot_cot: {k: []}}", 6, "at least one value"),
-        ("cot_sc5", "{fewshot_cot: {p: 2}}", 6, "unknown setting of fewshot_cot 'p'"),
-        ("cot_sc5", "{vanilla_io: {k: 2}}", 6, "vanilla_io has no settings"),
+        ("cot_sc5", "{fewshot_cot: {rounds: 2}}", 6, "unknown setting of fewshot_cot 'rounds'"),
+        ("cot_sc5", "{vanilla_io: {k: 2}}", 6, "unknown setting of vanilla_io 'k'"),
         ("[vanilla_io, cot_sc5]", "vanilla_io", 6, "expected a list"),
         ("[vanilla_io, cot_sc5]", "[]", 5, "no strategy is listed"),
         ("  gsm8k", "\tgsm8k", 5, "not valid YAML"),
@@ -75,12 +77,15 @@ def test_scalars_mean_what_their_key_needs(read):
     assert read("mine", "007").name == "007"
     assert read("256", "256, top_p: 1e-3").models["smol"].top_p == 0.001
     assert read("256", "256, revision: 1e50").models["smol"].revision == "1e50"
+
+
+def test_engine_arguments_get_the_types_that_they_look_like(read):
     arguments = read("transformers", "vllm, engine_args: {a: True, b: 0.8, c: fp8}").models["smol"].engine_args
     assert arguments == {"a": True, "b": 0.8, "c": "fp8"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_as_windows_saves_them(read, encoding):
+def test_files_are_read_in_the_encodings_that_windows_saves(read, encoding):
     assert read(encoding=encoding).cells == read().cells
 
 
@@ -112,8 +117,11 @@ def test_a_wrong_override_names_the_command_line(read):
         read(overrides={"onyl": "*"})
 
 
-def test_a_glob_that_matches_nothing_is_an_error(read):
+def test_a_glob_selects_cells_by_their_ids(read):
     assert read().matching("*/cot*", "only") == ["smol/gsm8k/cot_sc5"]
+
+
+def test_a_glob_that_matches_nothing_is_an_error(read):
     with pytest.raises(BigotokError, match="Did you mean 'smol/gsm8k/cot_sc5'"):
         read().matching("smol/gsm8k/cot_sc", "only")
 
@@ -121,7 +129,7 @@ def test_a_glob_that_matches_nothing_is_an_error(read):
 def test_the_papers_study_has_table_8s_settings():
     study = read_study(ROOT / "config" / "paper.yaml")
     assert (study.method.protocol, len(study.cells)) == ("paper", 108)
-    assert {m.id: (m.max_context, m.max_tokens) for m in study.models.values()} == {
+    assert {model.id: (model.max_context, model.max_tokens) for model in study.models.values()} == {
         "meta-llama/Llama-3.1-8B-Instruct": (128000, 16384),
         "Qwen/Qwen2.5-14B-Instruct": (128000, 8192),
         "Qwen/Qwen2.5-32B-Instruct": (128000, 8192),

@@ -38,24 +38,13 @@ class Cell(Frozen):
 
     def covers(self, other: "Cell") -> bool:
         """Whether the other cell's calls are the first few of this one's, as SC5's are of SC10's."""
-        ours = self.variant
-        theirs = other.variant
-        nested = ours.strategy == theirs.strategy and theirs.p < ours.p and ours.definition.nested_in_p
-        return nested and self.family == other.family
+        is_larger_vote = self.variant.strategy == other.variant.strategy and self.variant.p > other.variant.p
+        return is_larger_vote and self.variant.definition.nested_in_p and self.family == other.family
 
     def labels(self) -> dict[str, Any]:
         """The columns that identify the cell in the summary."""
         variant = self.variant
         folder = self.decoding.folder
-        settings = variant.settings | ({} if variant.think is None else {"think": variant.think})
-        if self.decoding.temperature:
-            settings.setdefault("temperature", self.decoding.temperature)
-        overrides = self.decoding.overrides()
-        if "temperature" in overrides:
-            settings.pop("temperature", None)
-            if isinstance(temperature := overrides["temperature"], int | float):
-                settings["temperature"] = temperature
-        effort = [f"effort={variant.effort}"] * bool(variant.effort)
         return {
             "model": self.model,
             "benchmark": self.benchmark,
@@ -63,10 +52,28 @@ class Cell(Frozen):
             "k": variant.k,
             "p": variant.p,
             "base": variant.strategy,
-            "settings": " ".join([*(f"{name}={value:g}" for name, value in settings.items()), *effort]) or None,
+            "settings": self._settings_text(),
             "formula": variant.formula,
-            "model_id": folder.name if folder else str(overrides.get("model") or self.decoding.id),
+            "model_id": folder.name if folder else str(self.decoding.overrides().get("model") or self.decoding.id),
         }
+
+    def _settings_text(self) -> str | None:
+        """The settings as they are sent, such as `k=8 p=5 temperature=0.5`. None if there are none."""
+        settings = dict(self.variant.settings)
+        if self.variant.think is not None:
+            settings["think"] = self.variant.think
+        if self.decoding.temperature:
+            settings.setdefault("temperature", self.decoding.temperature)
+        overrides = self.decoding.overrides()
+        if "temperature" in overrides:
+            settings.pop("temperature", None)
+            if isinstance(overrides["temperature"], int | float):
+                settings["temperature"] = overrides["temperature"]
+
+        parts = [f"{name}={value:g}" for name, value in settings.items()]
+        if self.variant.effort:
+            parts.append(f"effort={self.variant.effort}")
+        return " ".join(parts) or None
 
 
 def uncovered(cells: Sequence[Cell]) -> list[Cell]:

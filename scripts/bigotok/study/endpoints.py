@@ -19,19 +19,22 @@ _RESERVED_FIELDS = {"messages": "it would replace every prompt", "stream": "a st
 def with_shared_caps(
     models: Mapping[str, Model], judges: Mapping[str, Model]
 ) -> tuple[dict[str, Model], dict[str, Model]]:
-    """The models and the judges. One with no cap takes the lowest that another entry sets on its model and address."""
+    """Return the models and the judges, with each spending cap applied to all entries for its model and address.
+
+    An entry keeps a cap of its own. One that has none takes the lowest.
+    """
     capped = [model for model in (*models.values(), *judges.values()) if model.max_spend is not None]
+    capped_models = {name: _with_cap(model, capped) for name, model in models.items()}
+    capped_judges = {name: _with_cap(judge, capped) for name, judge in judges.items()}
+    return capped_models, capped_judges
 
-    def with_cap(model: Model) -> Model:
-        alike = [other for other in capped if (other.id, other.address) == (model.id, model.address)]
-        if model.max_spend is not None or not alike:
-            return model
-        strictest = min(alike, key=lambda other: other.max_spend or 0)
-        return model.model_copy(update={"max_spend": strictest.max_spend, "price": model.price or strictest.price})
 
-    return {name: with_cap(model) for name, model in models.items()}, {
-        name: with_cap(judge) for name, judge in judges.items()
-    }
+def _with_cap(model: Model, capped: Sequence[Model]) -> Model:
+    same_endpoint = [other for other in capped if (other.id, other.address) == (model.id, model.address)]
+    if model.max_spend is not None or not same_endpoint:
+        return model
+    strictest = min(same_endpoint, key=lambda other: other.max_spend or 0)
+    return model.model_copy(update={"max_spend": strictest.max_spend, "price": model.price or strictest.price})
 
 
 def check_sweeps(document: Document, models: Mapping[str, Model], cells: Sequence[Cell]) -> None:
@@ -40,17 +43,19 @@ def check_sweeps(document: Document, models: Mapping[str, Model], cells: Sequenc
         if not model.backend_info.remote:
             continue
         place = ("models", name)
-        own_cells = [cell for cell in cells if cell.model == name]
-        _check_fields(document, place, model, own_cells)
+        model_cells = [cell for cell in cells if cell.model == name]
+        _check_fields(document, place, model, model_cells)
         sweeps: dict[object, list[Cell]] = {}
-        for cell in own_cells:
+        for cell in model_cells:
             fixed = {key: value for key, value in cell.variant.settings.items() if key != "temperature"}
-            sweeps.setdefault((cell.benchmark, cell.variant.strategy, *sorted(fixed.items())), []).append(cell)
+            in_common = (cell.benchmark, cell.variant.strategy, *sorted(fixed.items()))
+            sweeps.setdefault(in_common, []).append(cell)
         for sweep in sweeps.values():
             _check_sweep(document, place, model, sweep)
 
 
 def _check_fields(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:
+    """Raise an error if `extra_body` would undo the study, or the provider would ignore a strategy's `effort`."""
     for field, reason in _RESERVED_FIELDS.items():
         if model.extra_body.get(field):
             raise document.error((*place, "extra_body", field), f"{reason}. Remove it.")
@@ -58,17 +63,20 @@ def _check_fields(document: Document, place: Place, model: Model, cells: Sequenc
         problem = "every one of the study's `repeats` would be sent this seed. Remove one of the two."
         raise document.error((*place, "extra_body", "seed"), problem)
     takes_effort = candidates(model.provider, str(model.base_url))[0].takes_effort
-    if not takes_effort and (cell := next((cell for cell in cells if cell.variant.effort), None)):
+    with_effort = [cell.variant.name for cell in cells if cell.variant.effort]
+    if with_effort and not takes_effort:
         raise document.error(
             place,
-            f"this provider's OpenAI-compatible endpoint ignores `effort`, which {cell.variant.name} sets. "
+            f"this provider's OpenAI-compatible endpoint ignores `effort`, which {with_effort[0]} sets. "
             "Vary `think` instead.",
         )
 
 
 def _check_sweep(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:
-    """`cells` differ in nothing but the settings that reach the server as fields of a request."""
-    sent = [(cell.variant, _fields_sent(model, cell)) for cell in cells] if len(cells) > 1 else []
+    """Raise an error if two of the cells would send the same fields. They differ only in temperature and thinking."""
+    if len(cells) < 2:
+        return
+    sent = [(cell.variant, _fields_sent(model, cell)) for cell in cells]
     for (first, first_fields), (second, second_fields) in combinations(sent, 2):
         swept = [name for name, value in _sampling(first).items() if value != _sampling(second)[name]]
         if not swept or first_fields is None or first_fields != second_fields:
@@ -88,7 +96,7 @@ def _sampling(variant: Variant) -> dict[str, Any]:
 
 
 def _fields_sent(model: Model, cell: Cell) -> dict[str, Any] | None:
-    """None if the server has no way to think as asked, which the job will say."""
+    """The fields of the cell's requests. None if the server has no way to think as asked, which the job will say."""
     temperature, think, effort = _sampling(cell.variant).values()
     request = Request({}, (), model.max_tokens, cell.stops, temperature, thinking=think, effort=effort)
     try:

@@ -18,12 +18,15 @@ class _Epochs(Frozen):
 
 
 class Grid:
+    """A study's cells, each in its present epoch, with the study's paths."""
+
     def __init__(self, study: Study, paths: Paths | None = None, epochs: dict[str, int] | None = None) -> None:
         """`epochs` counts how often each family of cells has been redone; by default, as last saved."""
         self.study = study
         self.paths = paths or Paths.of(study.name)
         # Epochs and revisions outlive results/. With an object store they stay local, so that no network is needed.
-        self._state = Path("store" if is_uri(study.store) else study.store).absolute() / "studies" / study.name
+        local_store = "store" if is_uri(study.store) else study.store
+        self._state = Path(local_store).absolute() / "studies" / study.name
         self.epochs = self._saved_epochs() if epochs is None else epochs
         self.cells = {name: self._in_epoch(cell) for name, cell in study.cells.items()}
 
@@ -34,12 +37,15 @@ class Grid:
     def revision_file(self, name: str) -> Path | None:
         """The file that keeps a hub model at the revision that the study first used. None for other models."""
         model = self.study.all_models[name]
+        if model.folder or model.backend_info.remote:
+            return None
         file = f"{model.id.replace('/', '--')}-{digest([model.id, model.revision])[:8]}.json"
-        return None if model.folder or model.backend_info.remote else self._state / "revisions" / file
+        return self._state / "revisions" / file
 
     def exemplars(self, benchmark: str) -> int:
         """How many exemplars the benchmark must be loaded with."""
-        return max([MIN_EXEMPLARS, *(cell.variant.k for cell in self.cells.values() if cell.benchmark == benchmark)])
+        ks = [cell.variant.k for cell in self.cells.values() if cell.benchmark == benchmark]
+        return max([MIN_EXEMPLARS, *ks])
 
     def _saved_epochs(self) -> dict[str, int]:
         file = self._state / "epochs.json"

@@ -19,6 +19,8 @@ _ROOM_TO_ANSWER = 16  # tokens
 
 
 class GridReader:
+    """Reads the strategies that each model runs on each benchmark, and checks that they suit both."""
+
     def __init__(
         self, document: Document, models: Mapping[str, Model], benchmarks: Mapping[str, Benchmark], *, check_files: bool
     ) -> None:
@@ -32,7 +34,7 @@ class GridReader:
         for benchmark in benchmarks:
             for model in models:
                 defaults = Defaults(benchmarks[benchmark].k, models[model].temperature)
-                owners = [(), ("benchmarks", benchmark), ("models", model)]
+                owners = [(), ("benchmarks", benchmark), ("models", model)]  # () is the study's top level
                 listed = [entry for owner in owners for entry in self._read(owner, defaults)]
                 self._listed[model, benchmark] = self._distinct(listed)
         if check_files:
@@ -41,6 +43,7 @@ class GridReader:
                 self._fit_benchmark(name)
 
     def cells(self, protocol: Protocol, seed: int, repeats: int) -> list[Cell]:
+        """Return the study's cells. Only a cell whose replies may vary with the seed is repeated."""
         cells = []
         for name, model in self._models.items():
             decoding = model.decoding()
@@ -48,7 +51,7 @@ class GridReader:
                 for listed in self._listed[name, benchmark]:
                     variant = listed.variant
                     self._require_servable(name, listed)
-                    # Messages are production's own, whose replies nothing cuts.
+                    # A strategy's `messages` are sent as production sends them, so no stop string cuts its replies.
                     stops = Stops(loops=True) if variant.messages else protocol.stops(settings.task, variant.strategy)
                     cell = Cell(
                         model=name,
@@ -73,6 +76,7 @@ class GridReader:
         return list(read_variants(self._document, place, strategies, defaults, check_files=self._check_files))
 
     def _distinct(self, listed: list[Listed]) -> list[Listed]:
+        """Return each variant once. Raises an error if two different ones share a name."""
         by_name: dict[str, Listed] = {}
         for entry in listed:
             name = entry.variant.name
@@ -83,15 +87,19 @@ class GridReader:
     def _require_strategies(self) -> None:
         """Raise an error if a benchmark or a model would have no cell."""
         filled = [pair for pair, listed in self._listed.items() if listed]
-        idle = [("benchmarks", name) for name in self.benchmarks if name not in {benchmark for _, benchmark in filled}]
-        idle += [("models", name) for name in self._models if name not in {model for model, _ in filled}]
+        used_models = {model for model, _ in filled}
+        used_benchmarks = {benchmark for _, benchmark in filled}
+        idle = [("benchmarks", name) for name in self.benchmarks if name not in used_benchmarks]
+        idle += [("models", name) for name in self._models if name not in used_models]
         if idle:
             raise self._document.error(idle[0], "no strategy is listed. Add `strategies: [vanilla_io, fewshot_cot]`.")
 
     def _require_servable(self, name: str, listed: Listed) -> None:
+        """Raise an error if the model cannot run the variant."""
         model = self._models[name]
         variant = listed.variant
-        if 0 < (variant.think or 0) > model.max_tokens - _ROOM_TO_ANSWER:
+        budget = variant.think or 0
+        if budget > 0 and budget + _ROOM_TO_ANSWER > model.max_tokens:
             problem = f"{model.max_tokens} leaves no room to answer after the thinking of {variant.name}. Raise it."
             raise self._document.error(("models", name, "max_tokens"), problem)
         if variant.output_format and not model.backend_info.remote:
@@ -101,7 +109,7 @@ class GridReader:
                 f"{variant.name}. List that strategy under an endpoint's own `strategies`, or serve {name} as one.",
             )
 
-    def _on(self, benchmark: str) -> Iterator[tuple[str, Listed]]:
+    def _listed_on(self, benchmark: str) -> Iterator[tuple[str, Listed]]:
         """Yield each cell of the benchmark, as its model and its variant."""
         return ((model, listed) for model in self._models for listed in self._listed[model, benchmark])
 
@@ -109,28 +117,31 @@ class GridReader:
         """Give the benchmark what its strategies need of it, and raise an error if it cannot."""
         self._resolve_reference(name)
         variables: dict[str, None] = {}
-        for _, (place, variant) in self._on(name):
+        for _, (place, variant) in self._listed_on(name):
             if variant.source:
                 warnings = literal_text_warnings(self._document, (*place, variant.strategy), variant.source)
                 self.warnings |= dict.fromkeys(warnings)
             variables |= dict.fromkeys(fields_of(variant.messages or ()))
         if variables:
             self._add_variables(name, list(variables))
-        for _, (place, variant) in self._on(name):
+        for _, (place, variant) in self._listed_on(name):
             self._require_exemplars(name, place, variant)
 
     def _add_variables(self, name: str, variables: list[str]) -> None:
+        """Have the benchmark keep the columns that its strategies' `messages` name."""
         try:
             self.benchmarks[name] = self.benchmarks[name].with_variables(variables)
         except BigotokError as error:
-            with_messages = [listed for _, listed in self._on(name) if listed.variant.messages]
-            at_fault = (
-                listed
-                for listed in with_messages
-                if any(f"'{field}'" in str(error) for field in fields_of(listed.variant.messages or ()))
-            )
-            place, variant = next(at_fault, with_messages[0])
+            place, variant = self._at_fault(name, str(error))
             raise self._document.error((*place, variant.strategy, "messages"), str(error)) from error
+
+    def _at_fault(self, benchmark: str, problem: str) -> Listed:
+        """The first variant whose `messages` have a field that the problem names, or else the first that has any."""
+        with_messages = [listed for _, listed in self._listed_on(benchmark) if listed.variant.messages]
+        for listed in with_messages:
+            if any(f"'{field}'" in problem for field in fields_of(listed.variant.messages or ())):
+                return listed
+        return with_messages[0]
 
     def _require_exemplars(self, name: str, place: Place, variant: Variant) -> None:
         benchmark = self.benchmarks[name]
@@ -146,7 +157,7 @@ class GridReader:
         benchmark = self.benchmarks[name]
         if not (isinstance(benchmark, CustomBenchmark) and benchmark.answer_from):
             return
-        variants = {f"{model}/{listed.variant.name}": listed.variant for model, listed in self._on(name)}
+        variants = {f"{model}/{listed.variant.name}": listed.variant for model, listed in self._listed_on(name)}
         if benchmark.answer_from not in variants:
             problem = unknown("MODEL/STRATEGY", benchmark.answer_from, variants)
             raise self._document.error(("benchmarks", name, "answer_from"), problem)

@@ -20,8 +20,11 @@ from bigotok.strategies.template import fields_of
 
 SOURCE_KEYS = ("prompt", "messages", "file")
 MAX_FILE_CHARS = 30_000
-_VARIABLE = re.compile(r"\{\{\s*[^\W\d]\w*\s*\}\}|(?<![\w{}^])\{[^\W\d]\w*\}")  # but not LaTeX's \boxed{x}
-_FILE_NAME = re.compile(r"\S+\.(?:txt|md|prompt|jinja2?|j2|ya?ml|json)")
+_VARIABLE = re.compile(
+    r"\{\{\s*[^\W\d]\w*\s*\}\}"  # {{ name }}
+    r"|(?<![\w{}^])\{[^\W\d]\w*\}"  # {name}, but not LaTeX's \boxed{x} or x^{n}
+)
+_FILE_NAME = re.compile(r"\S+\.(?:txt|md|prompt|jinja2?|j2|ya?ml|json)")  # such as prompts/system.txt
 _EXAMPLE = '[{role: system, content: "..."}, {role: user, content: "{{ column }}"}]'
 
 
@@ -33,16 +36,17 @@ class _Prompt(Frozen):
 
 def take_source(document: Document, place: Place, settings: dict[str, Any]) -> Source:
     """The strategy's source. Its keys are removed from `settings`, which must have one of `SOURCE_KEYS`."""
-    given = [key for key in SOURCE_KEYS if key in settings]
-    if len(given) > 1:
-        raise document.error(place, f"give either `{given[0]}` or `{given[1]}`.")
+    source_keys = [key for key in SOURCE_KEYS if key in settings]
+    if len(source_keys) > 1:
+        raise document.error(place, f"give either `{source_keys[0]}` or `{source_keys[1]}`.")
     sampled = "p" in settings or "temperature" in settings
     if "messages" in settings:
-        return Source(messages=_messages(document, (*place, "messages"), settings.pop("messages")), sampled=sampled)
+        messages = _messages(document, (*place, "messages"), settings.pop("messages"))
+        return Source(messages=messages, sampled=sampled)
     if "file" in settings:
         return _python_file(document, (*place, "file"), str(settings.pop("file")))
-    keys = {key: settings.pop(key) for key in _Prompt.model_fields if key in settings}
-    prompt = document.check(_Prompt, place, keys)
+    prompt_settings = {key: settings.pop(key) for key in _Prompt.model_fields if key in settings}
+    prompt = document.check(_Prompt, place, prompt_settings)
     if "{question}" not in prompt.prompt:
         raise document.error(
             (*place, "prompt"), "write {question} where the question goes. For a file or other columns, use `messages`."
@@ -76,12 +80,12 @@ def _python_file(document: Document, place: Place, name: str) -> Source:
     return Source(file=str(file), code=code)
 
 
-def _messages(document: Document, place: Place, given: Any) -> tuple[Turn, ...]:
-    """The turns that a list gives, or the file that is named."""
+def _messages(document: Document, place: Place, entry: Any) -> tuple[Turn, ...]:
+    """Read a strategy's `messages`, which are a list of turns or the name of a file."""
     try:
-        if not isinstance(given, str):
-            return _turns(given, "it")
-        file = document.resolve(given.removeprefix("file://"))
+        if not isinstance(entry, str):
+            return _turns(entry, "it")
+        file = document.resolve(entry.removeprefix("file://"))
         return _turns(_read_messages(file), str(file))
     except BigotokError as error:
         raise document.error(place, str(error)) from error
@@ -101,19 +105,20 @@ def _read_messages(file: Path) -> Any:
     return [{"role": "user", "content": text}]
 
 
-def _turns(given: Any, where: str) -> tuple[Turn, ...]:
-    if isinstance(given, dict) and list(given) == ["messages"]:
-        given = given["messages"]
-    if not (isinstance(given, list) and given):
+def _turns(messages: Any, where: str) -> tuple[Turn, ...]:
+    """Check the messages, and return them as turns. `where` is what an error calls them."""
+    if isinstance(messages, dict) and list(messages) == ["messages"]:
+        messages = messages["messages"]
+    if not (isinstance(messages, list) and messages):
         raise BigotokError(f"{where} must be a list such as {_EXAMPLE}.")
-    for number, turn in enumerate(given, 1):
+    for number, turn in enumerate(messages, 1):
         is_text = isinstance(turn, dict) and set(turn) == {"role", "content"} and isinstance(turn["content"], str)
         if not (is_text and turn["role"] in get_args(Role)):
             raise BigotokError(
                 f"message {number} in {where} must have a `role` ({', '.join(get_args(Role))}), text as its "
                 "`content`, and nothing else."
             )
-    turns = tuple(Turn(turn["role"], str(turn["content"])) for turn in given)
+    turns = tuple(Turn(turn["role"], str(turn["content"])) for turn in messages)
     if not fields_of(turns):
         raise BigotokError(f"{where} has no {{{{ column }}}}, so every item would get the same prompt. Add one.")
     return turns

@@ -8,13 +8,16 @@ from bigotok.scoring.method import Method
 
 @dataclass(frozen=True)
 class Protocol:
+    """How replies are cut, scored and counted, and whether an item may be shown itself as an exemplar."""
+
     method: Method
     keep_own_exemplar: bool
 
     def stops(self, task: str, strategy: str) -> Stops:
         if self.method.protocol == "standard":
             return Stops(strings=("\nQ:", "\nQuestion:"), guarded=True, loops=True)
-        return Stops(strings=(*_PAPER_CUES.get((task, strategy), ("Q:",)), "</s>", "<|im_end|>"))
+        cues = _PAPER_CUES.get((task, strategy), ("Q:",))
+        return Stops(strings=(*cues, "</s>", "<|im_end|>"))
 
 
 # Where the paper's stop is not "Q:". A bare "Q" cuts a reply at any capital Q.

@@ -64,21 +64,24 @@ def study_from(document: Document, *, check_files: bool = True) -> Study:
 
 
 class _Reader:
+    """Checks a document's top level, and then reads each of its sections."""
+
     def __init__(self, document: Document, check_files: bool) -> None:
         self._document = document
         self._check_files = check_files
         self._top = self._document.check(_TopLevel, (), self._document.data, also=RUN_KEYS)
-        self._price_file = self._existing(("prices",), self._top.prices or DEFAULT_PRICES, "file")
+        self._price_file = self._existing_path(("prices",), self._top.prices or DEFAULT_PRICES, "file")
         self._prices = read_prices(self._price_file) if check_files else None
 
     def study(self) -> Study:
+        """Read the models, the benchmarks and their scorers, and then the cells that they make."""
         top = self._top
         file = self._document.file
         models = {
             name: self._model(("models", name), _without_strategies(entry))
-            for name, entry in self._named("models").items()
+            for name, entry in self._entries("models").items()
         }
-        benchmarks = {name: self._benchmark(name, entry) for name, entry in self._named("benchmarks").items()}
+        benchmarks = {name: self._benchmark(name, entry) for name, entry in self._entries("benchmarks").items()}
         scorers, judges = self._scorers(models)
         models, judges = with_shared_caps(models, judges)
         grid = GridReader(self._document, models, benchmarks, check_files=self._check_files)
@@ -89,7 +92,7 @@ class _Reader:
         switches = top.model_dump(include={"scoring", "measure", "filter"}, exclude_none=True)
         return Study(
             file=file,
-            name=self._name(("name",), top.name or file.stem),
+            name=self._checked_name(("name",), top.name or file.stem),
             seed=top.seed,
             method=protocol.method.model_copy(update=switches),
             store=self._store(),
@@ -106,7 +109,7 @@ class _Reader:
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
         )
 
-    def _name(self, place: Place, name: str) -> str:
+    def _checked_name(self, place: Place, name: str) -> str:
         if not re.fullmatch(NAME, name):
             raise self._document.error(
                 place,
@@ -114,7 +117,8 @@ class _Reader:
             )
         return name
 
-    def _named(self, section: str) -> dict[str, Any]:
+    def _entries(self, section: str) -> dict[str, Any]:
+        """The entries under `models` or `benchmarks`, by name. A study of summary tables has none."""
         entries = getattr(self._top, section)
         if self._top.tables:
             if entries:
@@ -123,33 +127,34 @@ class _Reader:
         if not entries or not isinstance(entries, dict):
             example = "smol: {id: HuggingFaceTB/SmolLM2-135M-Instruct}" if section == "models" else "gsm8k: {limit: 50}"
             raise self._document.error((section,), f"give at least one named entry, such as `{example}`.")
-        return {self._name((section, name), name): entry for name, entry in entries.items()}
+        return {self._checked_name((section, name), name): entry for name, entry in entries.items()}
 
-    def _existing(self, place: Place, path: str | Path, kind: Literal["file", "folder"]) -> Path:
-        found = self._document.resolve(path)
-        if self._check_files and not (found.is_file() if kind == "file" else found.is_dir()):
+    def _existing_path(self, place: Place, path: str | Path, kind: Literal["file", "folder"]) -> Path:
+        resolved = self._document.resolve(path)
+        exists = resolved.is_file if kind == "file" else resolved.is_dir
+        if self._check_files and not exists():
             raise self._document.error(
-                place, f"there is no {kind} {found}. A relative path starts at the study file's folder."
+                place, f"there is no {kind} {resolved}. A relative path starts at the study file's folder."
             )
-        return found
+        return resolved
 
     def _table(self, index: int, name: str) -> Path:
         shipped = DEFAULT_PRICES.with_name(Path(name.removeprefix(_SHIPPED)).name)
-        return self._existing(("tables", index), shipped if name.startswith(_SHIPPED) else name, "file")
+        return self._existing_path(("tables", index), shipped if name.startswith(_SHIPPED) else name, "file")
 
-    def _price(self, model: Place, model_id: Any, given: Any) -> Price | None:
+    def _price(self, model_place: Place, model_id: Any, stated: Any) -> Price | None:
         """The model's price: as its entry states or names it, or else from the price list."""
-        place = (*model, "price")
-        if not isinstance(given, str | None):
-            return self._document.check(Price, place, given)
+        place = (*model_place, "price")
+        if not isinstance(stated, str | None):
+            return self._document.check(Price, place, stated)
         if not self._prices:
             return None
-        if given and not self._prices.find(given):
-            problem = unknown(f"entry of {self._price_file}", given, self._prices.models)
+        if stated and not self._prices.find(stated):
+            problem = unknown(f"entry of {self._price_file}", stated, self._prices.models)
             raise self._document.error(
                 place, f"{problem} Or write US$ per million tokens: {{input: 0.15, output: 0.6}}."
             )
-        return self._prices.find(given) if given else self._prices.find(model[-1], model_id)
+        return self._prices.find(stated) if stated else self._prices.find(model_place[-1], model_id)
 
     def _store(self) -> str:
         bucket = os.environ.get("BIGOTOK_BUCKET")
@@ -162,15 +167,14 @@ class _Reader:
         return str(folder)
 
     def _model(self, place: Place, entry: Any) -> Model:
-        entry = {"id": entry} if isinstance(entry, str) else entry
+        """Read the entry of a model or a judge, which is its id alone or its settings."""
+        if isinstance(entry, str):
+            entry = {"id": entry}
         if isinstance(entry, dict):
-            entry = entry | {"price": self._price(place, entry.get("id"), entry.get("price"))}
-            if version := re.fullmatch(r"(.*)\?api-version=([\w-]+)", str(entry.get("base_url"))):  # as Azure gives it
-                entry |= {"base_url": version[1], "api_version": version[2]}
-            entry |= {key: typed(entry[key]) for key in ("extra_body", "thinking_args") if key in entry}
-            if "engine_args" in entry:  # whose stored keys were made with quoted JSON parsed too
-                entry["engine_args"] = typed(entry["engine_args"], keep_quoted=False)
+            price = self._price(place, entry.get("id"), entry.get("price"))
+            entry = entry | {"price": price} | _parsed_model_settings(entry)
         model = self._document.check(Model, place, entry, also=("strategies",))
+
         update = hidden_in_model({"extra_body": model.extra_body, "headers": model.headers})
         if model.max_spend is not None and output_bound({"max_tokens": 1} | update["extra_body"]) is None:
             problem = "with no limit on a reply's tokens in `extra_body`, no bound on a call's cost can be known"
@@ -178,30 +182,38 @@ class _Reader:
                 (*place, "max_spend"), f"{problem}. Set `max_completion_tokens` there, or remove this."
             )
         key = "tokenizer" if model.backend_info.remote else "id"  # an endpoint's id is the server's name for the model
-        if (path := getattr(model, key)) and (
-            path.startswith((".", "/", "~")) or (self._document.resolve(path) / "config.json").exists()
-        ):
-            update[key] = str(self._existing((*place, key), path, "folder"))
+        name_or_path = getattr(model, key)
+        if name_or_path and self._is_local_model(name_or_path):
+            update[key] = str(self._existing_path((*place, key), name_or_path, "folder"))
         if model.max_spend is not None and not model.price and self._check_files:
             raise self._document.error((*place, "max_spend"), "it needs the model's `price`. Add that.")
         return model.model_copy(update=update)
 
+    def _is_local_model(self, name: str) -> bool:
+        """Whether the name is that of a folder, and not of a model on the hub."""
+        return name.startswith((".", "/", "~")) or (self._document.resolve(name) / "config.json").exists()
+
     def _scorers(self, models: dict[str, Model]) -> tuple[dict[str, ScorerChoice], dict[str, Model]]:
-        """Each benchmark's scorer, and the judges. One is the name of a study's model, or an entry like theirs."""
+        """Return each benchmark's scorer, and the models of the judges among them."""
         scorers = {}
         judges = {}
-        for name, entry in self._named("benchmarks").items():
-            given: Any = (entry or {}).get("scorer")
-            scorers[name] = read_scorer(self._document, name, given, check_files=self._check_files)
+        for name, entry in self._entries("benchmarks").items():
+            scorer_entry: Any = (entry or {}).get("scorer")
+            scorers[name] = read_scorer(self._document, name, scorer_entry, check_files=self._check_files)
             if judge := scorers[name].judge:
                 if judge in models:
                     raise self._document.error(("models", judge), f"that is the name of {name}'s judge. Rename it.")
-                place = ("benchmarks", name, "scorer", "judge")
-                model = given["judge"]
-                if isinstance(model, str) and model not in models and "/" not in model:
-                    raise self._document.error(place, f"{unknown('model', model, models)} Or write {{id: ...}}.")
-                judges[judge] = (isinstance(model, str) and models.get(model)) or self._model(place, model)
+                judges[judge] = self._judge(("benchmarks", name, "scorer", "judge"), scorer_entry["judge"], models)
         return scorers, judges
+
+    def _judge(self, place: Place, entry: Any, models: dict[str, Model]) -> Model:
+        """Read a judge, which is the name of one of the study's models or an entry like theirs."""
+        if isinstance(entry, str):
+            if entry in models:
+                return models[entry]
+            if "/" not in entry:
+                raise self._document.error(place, f"{unknown('model', entry, models)} Or write {{id: ...}}.")
+        return self._model(place, entry)
 
     def _benchmark(self, name: str, entry: Any) -> Benchmark:
         place = ("benchmarks", name)
@@ -210,25 +222,46 @@ class _Reader:
         if isinstance(entry, dict):
             entry = _without_strategies(entry)
             scorer = entry.pop("scorer", None)
-            task = str(entry.pop("task", CustomBenchmark.task if _is_custom(name, entry) else name))
+            default_task = CustomBenchmark.task if _is_custom(name, entry) else name
+            task = str(entry.pop("task", default_task))
         if task not in BENCHMARKS:
             problem = unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
             raise self._document.error(
                 place if task == name else (*place, "task"), f"{problem} For your own data, give its `path`."
             )
         benchmark = self._document.check(BENCHMARKS[task], place, entry, also=("scorer", "strategies", "task"))
-        if isinstance(benchmark, Published | Tabled | CustomBenchmark) and benchmark.path:
-            is_folder = isinstance(benchmark, Tabled) and self._document.resolve(benchmark.path).is_dir()
-            kind: Literal["file", "folder"] = "folder" if is_folder or isinstance(benchmark, Published) else "file"
-            path = self._existing((*place, "path"), benchmark.path, kind)
-            benchmark = benchmark.model_copy(update={"path": path})
-        if not isinstance(benchmark, CustomBenchmark):
+        benchmark = self._with_resolved_path(place, benchmark)
+        return self._with_golds_for(scorer, benchmark) if isinstance(benchmark, CustomBenchmark) else benchmark
+
+    def _with_resolved_path(self, place: Place, benchmark: Benchmark) -> Benchmark:
+        if not (isinstance(benchmark, Published | Tabled | CustomBenchmark) and benchmark.path):
             return benchmark
+        is_folder_of_tables = isinstance(benchmark, Tabled) and self._document.resolve(benchmark.path).is_dir()
+        is_folder = is_folder_of_tables or isinstance(benchmark, Published)
+        path = self._existing_path((*place, "path"), benchmark.path, "folder" if is_folder else "file")
+        return benchmark.model_copy(update={"path": path})
+
+    def _with_golds_for(self, scorer: Any, benchmark: CustomBenchmark) -> Benchmark:
+        """Let the benchmark go without golds, if they come from another cell or its scorer needs none."""
         if benchmark.answer_from:
             kind_of_scorer = scorer if scorer in ("json", "math") else None
             return benchmark.model_copy(update={"answer": (), "kind": benchmark.kind or kind_of_scorer})
         needs_no_golds = isinstance(scorer, dict) and (scorer.get("file") or scorer.get("rubric"))
         return benchmark.without_golds_if_none() if needs_no_golds and self._check_files else benchmark
+
+
+def _parsed_model_settings(entry: dict[str, Any]) -> dict[str, Any]:
+    """The settings in a model's entry that need parsing before they are checked."""
+    parsed: dict[str, Any] = {}
+    if azure_url := re.fullmatch(r"(.*)\?api-version=([\w-]+)", str(entry.get("base_url"))):
+        parsed["base_url"] = azure_url[1]
+        parsed["api_version"] = azure_url[2]
+    for key in ("extra_body", "thinking_args"):
+        if key in entry:
+            parsed[key] = typed(entry[key])
+    if "engine_args" in entry:  # quoted values are parsed too, since the store's keys depend on that
+        parsed["engine_args"] = typed(entry["engine_args"], keep_quoted=False)
+    return parsed
 
 
 def _without_strategies(entry: Any) -> Any:
@@ -237,8 +270,11 @@ def _without_strategies(entry: Any) -> Any:
 
 
 def _is_custom(name: str, entry: dict[str, Any]) -> bool:
-    """Whether a benchmark with no `task` is the user's own. A key such as `question` says so, under a table's name."""
-    if not {"path", "hub"} & set(entry):
+    """Whether a benchmark with no `task` is the user's own."""
+    if "path" not in entry and "hub" not in entry:
         return False
-    own_keys = set(CustomBenchmark.model_fields) - set(Tabled.model_fields)
-    return name not in BENCHMARKS or (issubclass(BENCHMARKS[name], Tabled) and bool(own_keys & set(entry)))
+    if name not in BENCHMARKS:
+        return True
+    # Under the name of a built-in table, it takes a key that only the user's own can have, such as `question`.
+    custom_keys = set(CustomBenchmark.model_fields) - set(Tabled.model_fields)
+    return issubclass(BENCHMARKS[name], Tabled) and any(key in entry for key in custom_keys)

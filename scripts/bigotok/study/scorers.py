@@ -20,33 +20,33 @@ class _Entry(Frozen):
 
 
 def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: bool) -> ScorerChoice:
-    """The scorer. A judge is named for its benchmark here, and the caller reads its model."""
+    """Read a benchmark's `scorer`. A judge only gets its name here, `judge.BENCHMARK`; the caller reads its model."""
     place: Place = ("benchmarks", benchmark, "scorer")
     if not isinstance(entry, dict):
         if entry is not None and entry not in SCORERS:
             others = "Or write {judge: MODEL}, or {file: FILE.py}."
             raise document.error(place, f"{unknown('scorer', entry, SCORERS)} {others}")
         return ScorerChoice(name=entry)
-    given = document.check(_Entry, place, entry)
-    if bool(given.file) == bool(given.judge) or (given.rubric and given.file):
+    settings = document.check(_Entry, place, entry)
+    if bool(settings.file) == bool(settings.judge) or (settings.rubric and settings.file):
         raise document.error(place, "give either `judge`, with a `rubric` if you like, or `file`.")
-    if given.reads and not given.file:
+    if settings.reads and not settings.file:
         raise document.error((*place, "reads"), "it names the files that a scorer's `file` reads. Remove it.")
-    if not given.file:
-        return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=given.rubric, check_golds=given.check_golds)
-    file = document.resolve(given.file)
-    if check_files and not file.is_file():
+    if not settings.file:
+        return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=settings.rubric, check_golds=settings.check_golds)
+    file = document.resolve(settings.file)
+    if not check_files:
+        return ScorerChoice(file=str(file), code="", check_golds=settings.check_golds)
+    if not file.is_file():
         raise document.error(
             (*place, "file"), f"there is no file {file}. A relative path starts at the study's folder."
         )
-    if not check_files:
-        return ScorerChoice(file=str(file), code="", check_golds=given.check_golds)
-    reads = [_digest_of(document, (*place, "reads"), name) for name in given.reads]
+    reads = [_digest_of(document, (*place, "reads"), name) for name in settings.reads]
     return ScorerChoice(
         file=str(file),
         code=decode(file, read_bytes(file)),
         reads_sha256=digest(reads) if reads else None,
-        check_golds=given.check_golds,
+        check_golds=settings.check_golds,
     )
 
 

@@ -20,6 +20,8 @@ Packing = Literal["model", "benchmark", "cell"]
 
 @dataclass(frozen=True)
 class Study:
+    """A study's settings and cells, checked and with its paths resolved. `reader.read_study` makes one."""
+
     file: Path
     name: str
     seed: int
@@ -34,7 +36,7 @@ class Study:
     scorers: dict[str, ScorerChoice]  # by benchmark
     judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
     overrides: dict[str, str]  # the keys that --config gave
-    warnings: tuple[str, ...] = ()  # of what may not do what its author meant
+    warnings: tuple[str, ...] = ()  # on settings that may not do what their author meant
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
     @property
@@ -61,19 +63,21 @@ class Study:
 
     def limited(self, items: int) -> Self:
         """The study with at most this many items of each benchmark, which are among the whole study's items."""
-        cut = {
-            name: b.model_copy(update={"limit": min(items, b.limit or items)}) for name, b in self.benchmarks.items()
-        }
-        return replace(self, benchmarks=cut)
+        benchmarks = {}
+        for name, benchmark in self.benchmarks.items():
+            limit = min(items, benchmark.limit or items)
+            benchmarks[name] = benchmark.model_copy(update={"limit": limit})
+        return replace(self, benchmarks=benchmarks)
 
     def matching(self, patterns: str, option: str) -> list[str]:
         """The ids of the cells whose MODEL/BENCHMARK/STRATEGY matches one of the comma-separated globs."""
-        found = set()
+        matched = set()
         for pattern in map(str.strip, patterns.split(",")):
-            if not (ids := {cell for cell in self.cells if fnmatchcase(cell, pattern)}):
+            ids = {cell_id for cell_id in self.cells if fnmatchcase(cell_id, pattern)}
+            if not ids:
                 raise BigotokError(
                     f"{option} matches MODEL/BENCHMARK/STRATEGY, and {self.file} has no match: "
                     + unknown("cell", pattern, self.cells)
                 )
-            found |= ids
-        return [cell for cell in self.cells if cell in found]
+            matched |= ids
+        return [cell_id for cell_id in self.cells if cell_id in matched]

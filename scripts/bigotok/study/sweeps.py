@@ -21,7 +21,7 @@ from bigotok.study.own_strategies import SOURCE_KEYS, take_source
 from bigotok.study.variant import Variant, join_name, split_name
 
 MAX_VARIANTS = 1000
-_RESERVED_NAMES = STRATEGIES.keys() - {"confidence_sc"}  # which released studies may use for their own
+_RESERVED_NAMES = STRATEGIES.keys() - {"confidence_sc"}  # a study may have its own strategy of that name
 _OUTPUT_FORMAT: dict[str, tuple[Any, str]] = {  # each key's type, and an example
     "response_format": (dict, "{type: json_object}"),
     "tools": (list, "[{type: function, function: {name: NAME, parameters: SCHEMA}}]"),
@@ -65,14 +65,25 @@ def read_variants(
         entry_place = (*place, index)
         if not isinstance(entry, str | dict):
             raise document.error(entry_place, "expected a strategy's name, or {NAME: {k: [0, 1, 2]}}.")
-        for name, sweep in ({entry: None} if isinstance(entry, str) else entry).items():
+        sweeps = {entry: None} if isinstance(entry, str) else entry
+        for name, sweep in sweeps.items():
             if not isinstance(sweep, dict | None):
                 raise document.error((*entry_place, name), f"expected settings, such as {{{name}: {{k: [0, 1, 2]}}}}.")
-            # A job on another machine has its strategies in its order, and may lack their files and packages.
-            needs_a_file = {"file", "messages"} & set(sweep or ()) or split_name(name)[0] not in STRATEGIES
-            if check_files or "prompt" in (sweep or ()) or not needs_a_file:
-                for variant in _Entry(document, (*entry_place, name), name, sweep or {}).variants(defaults):
+            settings = sweep or {}
+            # A job on another machine is sent its strategies, and may lack their files and packages.
+            if check_files or _is_self_contained(name, settings):
+                for variant in _Entry(document, (*entry_place, name), name, settings).variants(defaults):
                     yield Listed(entry_place, variant)
+
+
+def _is_self_contained(name: str, settings: dict[str, Any]) -> bool:
+    """Whether an entry is sure to need no other file, and no installed package."""
+    if "prompt" in settings:
+        return True
+    if "file" in settings or "messages" in settings:
+        return False
+    strategy, _ = split_name(name)
+    return strategy in STRATEGIES
 
 
 class _Entry:
@@ -82,8 +93,8 @@ class _Entry:
         self._document = document
         self._place = place
         self._sweep = dict(sweep)
-        self._kind = name
-        self._named: dict[str, str] = {}  # the settings that the name gives, as cot_sc5 gives p
+        self._strategy = name
+        self._settings_in_name: dict[str, str] = {}  # as cot_sc5 gives p
         self._source: custom.Source | None = None
         self._output_format = self._take_output_format()
         if any(key in sweep for key in SOURCE_KEYS):
@@ -91,33 +102,38 @@ class _Entry:
                 raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
             self._source = take_source(document, place, self._sweep)
             return
-        self._kind, self._named = split_name(name)
-        if self._kind not in STRATEGIES:
+        self._strategy, self._settings_in_name = split_name(name)
+        if self._strategy not in STRATEGIES:
             self._find_installed(name)
 
     def _find_installed(self, name: str) -> None:
+        """Find a strategy that is not built in among those that installed packages offer."""
         installed = custom.installed()
-        self._kind, self._named = split_name(name, installed)
-        if self._kind not in installed:
-            valid = [f"{kind}5" if "p" in strategy.settings else kind for kind, strategy in STRATEGIES.items()]
+        self._strategy, self._settings_in_name = split_name(name, installed)
+        if self._strategy not in installed:
+            valid = [f"{base}5" if "p" in strategy.settings else base for base, strategy in STRATEGIES.items()]
             cure = "For one of your own, give its `prompt`, `messages` or `file` (docs/strategies.md)."
             raise self._document.error(self._place[:-1], f"{unknown('strategy', name, [*valid, *installed])} {cure}")
-        self._source = custom.Source(entry_point=installed[self._kind])
+        self._source = custom.Source(entry_point=installed[self._strategy])
 
     def _take_output_format(self) -> str | None:
-        """The settings that go to an endpoint as they are, as JSON. A schema's order of keys can steer a model."""
+        """Remove the settings that go to an endpoint as they are, and return them as JSON.
+
+        Their keys are not sorted, since the order in a schema can steer a model.
+        """
         fields = {key: typed(self._sweep.pop(key)) for key in _OUTPUT_FORMAT if key in self._sweep}
         for key, value in fields.items():
-            kind, example = _OUTPUT_FORMAT[key]
-            if not isinstance(value, kind):
+            expected_type, example = _OUTPUT_FORMAT[key]
+            if not isinstance(value, expected_type):
                 raise self._document.error((*self._place, key), f"write it as the endpoint takes it, as in {example}.")
         return json.dumps(fields, ensure_ascii=False) if fields else None
 
     def _definition(self) -> Strategy:
+        """Return the strategy. One of the user's own is loaded, and its formula is checked."""
         if not self._source:
-            return STRATEGIES[self._kind]
+            return STRATEGIES[self._strategy]
         try:
-            definition = custom.load(self._kind, self._source)
+            definition = custom.load(self._strategy, self._source)
             if self._source.is_function:
                 from bigotok.big_o.complexity import complexity  # slow to import
 
@@ -129,21 +145,22 @@ class _Entry:
     def variants(self, defaults: Defaults) -> Iterator[Variant]:
         """Yield a variant for each combination of the swept values."""
         axes = {key: value if isinstance(value, list) else [value] for key, value in self._sweep.items()}
-        settings = self._default_settings(defaults)
-        self._check(settings, axes)
-        schema = _schema_for(settings)
+        default_settings = self._default_settings(defaults)
+        self._check(default_settings, axes)
+        schema = _schema_for(default_settings)
         for values in itertools.product(*axes.values()):
-            given = self._named | dict(zip(axes, values, strict=True))
-            effort = None if "effort" in settings else given.pop("effort", None)  # a user's strategy may have its own
+            unchecked = self._settings_in_name | dict(zip(axes, values, strict=True))
+            has_effort_setting = "effort" in default_settings  # a user's strategy may have its own, which is a number
+            effort = None if has_effort_setting else unchecked.pop("effort", None)
             if effort not in (None, *EFFORTS):
                 raise self._document.error((*self._place, "effort"), unknown("effort", effort, EFFORTS))
-            chosen = self._document.check(schema, self._place, given).model_dump(exclude_none=True)
-            name = join_name(self._kind, chosen)
+            chosen = self._document.check(schema, self._place, unchecked).model_dump(exclude_none=True)
+            name = join_name(self._strategy, chosen)
             think = chosen.pop("think", None)
             yield Variant(
                 name=f"{name}_effort_{effort}" if effort else name,
-                strategy=self._kind,
-                settings=settings | chosen,
+                strategy=self._strategy,
+                settings=default_settings | chosen,
                 think=think,
                 effort=effort,
                 output_format=self._output_format,
@@ -153,42 +170,46 @@ class _Entry:
     def _default_settings(self, defaults: Defaults) -> dict[str, Any]:
         """The strategy's settings. A single call that is given `p` or `temperature` becomes a vote."""
         definition = self._definition()
-        if definition.is_single_call and SAMPLING.keys() & {*self._named, *self._sweep}:
+        if definition.is_single_call and SAMPLING.keys() & {*self._settings_in_name, *self._sweep}:
             definition = definition.sampled
         settings = dict(definition.settings)
-        if settings.get("k", 0) is None:
+        if "k" in settings and settings["k"] is None:
             settings["k"] = defaults.k
         # The paper's votes keep its temperature, and a user's function keeps its own.
-        is_plain_prompt = (
+        takes_models_temperature = (
             self._definition().is_single_call or definition.weighs_votes or (self._source and self._source.sampled)
         )
-        if defaults.temperature and "temperature" in settings and is_plain_prompt:
+        if defaults.temperature and "temperature" in settings and takes_models_temperature:
             settings["temperature"] = defaults.temperature
         return settings
 
     def _check(self, settings: dict[str, Any], axes: dict[str, list[Any]]) -> None:
+        """Raise an error if a setting is unknown, given twice or missing, or if the sweep is too large."""
         error = self._document.error
-        kind = self._kind
-        valid = [*settings, *(SAMPLING if self._definition().is_single_call else ()), "think", "effort"]
-        for key in [*self._named, *axes]:
+        name = self._strategy
+        valid = {*settings, "think", "effort"}
+        if self._definition().is_single_call:
+            valid.update(SAMPLING)
+        stated = [*self._settings_in_name, *axes]
+        for key in stated:
             if key not in valid:
-                raise error((*self._place, key), unknown(f"setting of {kind}", key, set(valid)))
-            if key in axes and (key in self._named or not axes[key] or None in axes[key]):
+                raise error((*self._place, key), unknown(f"setting of {name}", key, valid))
+            if key in axes and (key in self._settings_in_name or not axes[key] or None in axes[key]):
                 raise error((*self._place, key), f"give {key} once, with at least one value.")
-        missing = [key for key, default in settings.items() if default is None and key not in self._named | axes]
+        missing = [key for key, default in settings.items() if default is None and key not in stated]
         if "p" in missing:
-            raise error(self._place, f"{kind} needs its number of chains: {kind}5, or {{{kind}: {{p: [3, 5]}}}}.")
+            raise error(self._place, f"{name} needs its number of chains: {name}5, or {{{name}: {{p: [3, 5]}}}}.")
         if missing:
-            raise error(self._place, f"{kind} needs a value for its setting '{missing[0]}'.")
+            raise error(self._place, f"{name} needs a value for its setting '{missing[0]}'.")
         if math.prod(map(len, axes.values())) > MAX_VARIANTS:
             raise error(self._place, f"this sweep has over {MAX_VARIANTS} combinations. Sweep fewer values.")
 
 
 def _schema_for(settings: dict[str, Any]) -> type[_Settings]:
     """The schema of the built-in settings, with a field too for each setting that is a user's own."""
-    own_fields: dict[str, Any] = {
-        name: ((float if isinstance(default, float) else int) | None, Field(default=None, ge=0, lt=10**6))
-        for name, default in settings.items()
-        if name not in _Settings.model_fields
-    }
-    return create_model("Settings", __base__=_Settings, **own_fields) if own_fields else _Settings
+    user_fields: dict[str, Any] = {}
+    for name, default in settings.items():
+        if name not in _Settings.model_fields:
+            number_type = float if isinstance(default, float) else int
+            user_fields[name] = (number_type | None, Field(default=None, ge=0, lt=10**6))
+    return create_model("Settings", __base__=_Settings, **user_fields) if user_fields else _Settings

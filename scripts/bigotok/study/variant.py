@@ -10,11 +10,14 @@ from bigotok.files.hashing import digest
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import Strategy
 
-_SUFFIX = re.compile(r"_(?:([a-z]+)(\d[\d.]*)|think)$")
-_SHORT = {"temperature": "t"}
+_SUFFIX = re.compile(r"_(?:(?P<key>[a-z]+)(?P<value>\d[\d.]*)|think)$")  # _k2, _t0.7, _think512, or a bare _think
+_SHORT_KEYS = {"temperature": "t"}
+_LONG_KEYS = {short: key for key, short in _SHORT_KEYS.items()}
 
 
 class Variant(Frozen):
+    """A strategy with a value for each of its settings, such as `cot_sc5_k2`."""
+
     name: str
     strategy: str
     settings: dict[str, int | float]
@@ -30,7 +33,7 @@ class Variant(Frozen):
 
     @property
     def formula(self) -> str:
-        """Its token formula. Only the author of a function knows how many of its calls think."""
+        """The variant's token formula. A user's function keeps its own, as only its author knows which calls think."""
         return self.definition.formula_with(None if self.is_users_function else self.think)
 
     @property
@@ -47,7 +50,7 @@ class Variant(Frozen):
 
     @property
     def messages(self) -> tuple[Turn, ...] | None:
-        """The turns that it sends as they are written, if it has `messages`."""
+        """The turns that are sent as they are written, for a strategy that is given as `messages`."""
         return self.source.messages if self.source else None
 
     @property
@@ -58,7 +61,9 @@ class Variant(Frozen):
     @property
     def family(self) -> str:
         """A name that is equal for variants that make the same calls, or the first few of them."""
-        name = f"{self.definition.same_calls_as or self.strategy}_k{self.k}_t{self.settings.get('temperature', 0):g}"
+        strategy = self.definition.same_calls_as or self.strategy
+        temperature = self.settings.get("temperature", 0)
+        name = f"{strategy}_k{self.k}_t{temperature:g}"
         if self.think is not None:
             name += f"_think{self.think}"
         if self.effort:
@@ -70,24 +75,34 @@ class Variant(Frozen):
 
 def join_name(strategy: str, chosen: Mapping[str, float]) -> str:
     """A variant's name from the settings that the study chose: cot_sc with p = 5 and k = 2 is `cot_sc5_k2`."""
-    suffixes = (
-        "_think" if (key, value) == ("think", THINK_ON) else f"_{_SHORT.get(key, key)}{value:g}"
-        for key, value in chosen.items()
-        if key != "p"
-    )
-    return f"{strategy}{chosen.get('p', '')}{''.join(suffixes)}"
+    name = f"{strategy}{chosen.get('p', '')}"
+    for key, value in chosen.items():
+        if key == "think" and value == THINK_ON:
+            name += "_think"
+        elif key != "p":
+            name += f"_{_SHORT_KEYS.get(key, key)}{value:g}"
+    return name
 
 
-def split_name(name: str, known: Collection[str] = STRATEGIES) -> tuple[str, dict[str, str]]:
-    """The reverse of `join_name`."""
+def split_name(name: str, strategies: Collection[str] = STRATEGIES) -> tuple[str, dict[str, str]]:
+    """Return the strategy and the settings in a variant's name: `cot_sc5_k2` gives cot_sc, with p = 5 and k = 2.
+
+    Settings are taken off the end of the name until one of `strategies` is left.
+    """
+    if name in strategies:
+        return name, {}
     settings: dict[str, str] = {}
-    if name not in known and (effort := re.fullmatch(f"(.+)_effort_({'|'.join(EFFORTS)})", name)):
+    if effort := re.fullmatch(f"(.+)_effort_({'|'.join(EFFORTS)})", name):
         name = effort[1]
         settings = {"effort": effort[2]}
-    while name not in known and name.rstrip("0123456789") not in known and (suffix := _SUFFIX.search(name)):
-        key = next((long for long, short in _SHORT.items() if short == suffix[1]), suffix[1] or "think")
+    while suffix := _SUFFIX.search(name):
+        without_p = name.rstrip("0123456789")
+        if name in strategies or without_p in strategies:
+            break
+        key = suffix["key"] or "think"
+        settings = {_LONG_KEYS.get(key, key): suffix["value"] or "on", **settings}
         name = name[: suffix.start()]
-        settings = {key: suffix[2] or "on", **settings}
-    if name not in known and (chains := re.fullmatch(r"(.*\D)(\d+)", name)):
-        return chains[1], {"p": chains[2], **settings}
+    with_p = re.fullmatch(r"(.*\D)(\d+)", name)
+    if with_p and name not in strategies:
+        return with_p[1], {"p": with_p[2], **settings}
     return name, settings
