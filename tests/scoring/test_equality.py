@@ -20,15 +20,31 @@ def mantissa_and_power(value):
     return mantissa, str(int(power))
 
 
+def latex_power_of_ten(value):
+    mantissa, power = mantissa_and_power(value)
+    return f"{mantissa} \\times 10^{{{power}}}"
+
+
+def superscript_power_of_ten(value):
+    mantissa, power = mantissa_and_power(value)
+    return f"{mantissa} × 10{power.translate(SUPERSCRIPTS)}"
+
+
+def in_millions(value):
+    mantissa, _ = mantissa_and_power(value)
+    millions = Decimal(f"{mantissa}e{value.adjusted() - 6}")
+    return f"{millions:f} million"
+
+
 NOTATIONS = [
     plain,
     lambda value: f"{value:,f}",
     lambda value: f"{value:e}",
-    lambda value: "{} \\times 10^{{{}}}".format(*mantissa_and_power(value)),
-    lambda value: f"{mantissa_and_power(value)[0]} × 10{mantissa_and_power(value)[1].translate(SUPERSCRIPTS)}",
+    latex_power_of_ten,
+    superscript_power_of_ten,
     lambda value: "{}/{}".format(*value.as_integer_ratio()),
     lambda value: "\\frac{{{}}}{{{}}}".format(*value.as_integer_ratio()),
-    lambda value: f"{Decimal(f'{mantissa_and_power(value)[0]}e{value.adjusted() - 6}'):f} million",
+    in_millions,
     lambda value: f"${value:f}",
 ]
 DIGITS = st.integers(1, 10**4) | st.integers(1, 10**30)
@@ -41,7 +57,8 @@ def different_numbers(draw):
     digits = draw(DIGITS)
     power = draw(POWERS)
     others = [(digits + 1, power), (-digits, power), (digits, power + 1), (digits, -power), (3 * digits, power)]
-    pair = [Decimal(f"{number}e{exponent}") for number, exponent in ((digits, power), draw(st.sampled_from(others)))]
+    other_digits, other_power = draw(st.sampled_from(others))
+    pair = [Decimal(f"{digits}e{power}"), Decimal(f"{other_digits}e{other_power}")]
     assume(pair[0] != pair[1])
     return draw(st.permutations(pair))
 
@@ -101,7 +118,9 @@ def test_math_keeps_small_values_units_and_times_apart(answer, gold, equal):
 
 
 def test_small_values_are_different_votes():
-    assert len({score(f"\\boxed{{{digits}\\times10^{{-19}}}}", "1", "math").vote for digits in ("1.6", "4.8")}) == 2
+    smaller = score("\\boxed{1.6\\times10^{-19}}", "1", "math")
+    larger = score("\\boxed{4.8\\times10^{-19}}", "1", "math")
+    assert smaller.vote != larger.vote
 
 
 @pytest.mark.parametrize(
@@ -154,7 +173,7 @@ def test_a_part_of_free_text_counts_only_where_it_is_the_whole_answer(reply, gol
         ("1.577 billion", "1577 million", {}, 1),
     ],
 )
-def test_tolerance_and_the_golds_unit(scorer, answer, gold, keys, value):
+def test_a_number_is_right_within_the_tolerance_and_in_the_golds_unit(scorer, answer, gold, keys, value):
     assert score(f"The answer is {answer}.", gold, scorer, **keys).value == value
 
 
@@ -191,9 +210,11 @@ def test_the_last_match_of_an_answer_pattern_is_the_answer(reply, answer):
         ("I cannot say.", None),
     ],
 )
-def test_reading_a_set(reply, answer):
+def test_a_set_is_read_only_from_a_plain_list_of_known_options(reply, answer):
     assert extract_answer(reply, "set", ["oak", "birch", "maple", "willow"]) == answer
 
 
 def test_a_set_with_no_labels_is_compared_without_order_or_case():
-    assert [score(reply, ["Oslo", "Bergen"], kind="set").value for reply in ("bergen and Oslo.", "Oslo")] == [1, 0]
+    gold = ["Oslo", "Bergen"]
+    assert score("bergen and Oslo.", gold, kind="set").value == 1
+    assert score("Oslo", gold, kind="set").value == 0

@@ -1,4 +1,4 @@
-"""The cases here and in extraction.jsonl are model-written and model-labelled."""
+"""Reading the answer from a reply. The cases here and in extraction.jsonl are model-written and model-labelled."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ PLANETS = ["Mercury", "Venus", "Earth", "Mars"]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['kind']}: {case['why']}")
-def test_shipped_cases(case):
+def test_each_shipped_reply_gives_its_labelled_answer(case):
     assert extract_answer(case["response"], case["kind"], case.get("choices")) == case["expected"]
 
 
@@ -97,7 +97,42 @@ def test_shipped_cases(case):
         ("42\n\nExplanation: 6 rows of 7.", "42"),
     ],
 )
-def test_numbers(reply, expected):
+def test_the_number_that_a_reply_concludes_with_is_read_and_a_hedge_is_not(reply, expected):
+    assert extract_answer(reply, "number") == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("The answer is 3√2.", None),
+        ("The answer is \\sqrt{5}.", None),
+        ("So the area is 9π.", None),
+        ("The answer is π/4.", None),
+        ("\\boxed{1 + \\sqrt{2}}", None),
+        ("\\boxed{\\frac{\\sqrt{3}}{2}}", None),
+        ("\\boxed{(2, 5)}", None),
+        ("The answer is 4 + 5.", None),
+        ("The answer is 6π ≈ 18.85.", "18.85"),
+        ("\\boxed{25 \\text{ m}^2}", "25"),
+        ("\\boxed{45^\\circ}", "45"),
+        ("The answer is 12 pies.", "12"),
+        ("The answer is 12 i think", "12"),
+        ("Die Antwort lautet 70.000 $.", "70000"),
+        ("The answer is 70.000", "70"),
+        ("La respuesta es 1.200,50 euros.", "1200.5"),
+        ("La réponse est 1 200,5.", "1200.5"),
+        ("The answer is 0,125.", "0.125"),
+        ("The answer is 1,125.", "1125"),
+        ("उत्तर: ४२ है, 3 दिन बाद", "42"),
+        ("答えは１８です。", "18"),
+        ("<seed:think>24?</seed:think>27<seed:eos>", "27"),
+        ("<|channel|>analysis<|message|>The answer is 24", None),
+        ("analysisThe answer is 24", None),
+        ("Analysis: 3 + 4 = 7.", "7"),
+        ("<|START_RESPONSE|>27<|END_RESPONSE|><|END_OF_TURN_TOKEN|>9", "27"),
+    ],
+)
+def test_a_number_is_read_in_any_language_and_never_from_part_of_a_formula_or_from_thinking(reply, expected):
     assert extract_answer(reply, "number") == expected
 
 
@@ -156,7 +191,7 @@ def test_numbers(reply, expected):
         ("The answer is 'C'.", "C"),
     ],
 )
-def test_choices(reply, expected):
+def test_the_option_that_a_reply_picks_is_read_and_those_that_it_rejects_are_not(reply, expected):
     assert extract_answer(reply, "choice", PLANETS) == expected
 
 
@@ -181,8 +216,30 @@ def test_choices(reply, expected):
         ("The answer is the garage, as Dan went to the attic.", ["attic", "garage"], "B"),
     ],
 )
-def test_option_texts(reply, choices, expected):
+def test_an_options_text_is_not_mistaken_for_a_letter_or_another_option(reply, choices, expected):
     assert extract_answer(reply, "choice", choices) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "labels", "expected"),
+    [
+        ("The answer is B.", "A AB B O", "B"),
+        ("The answer is AB.", "A AB B O", "AB"),
+        ("A donor like this has group O.", "A AB B O", "O"),
+        ("The answer is A or B.", "A AB B O", None),
+        ("The answer is A+.", "A A+ A-", "A+"),
+        ("The answer is A-.", "A A+ A-", "A-"),
+        ("It's large, so the answer is **L**", "L M S", "L"),
+        ("m", "L M S", "M"),
+        ("The answer is Card arrival.", "card_arrival card_linking card", "card_arrival"),
+        ("This is not card_arrival but `card\\_linking`.", "card_arrival card_linking", "card_linking"),
+        ("The answer is card_lost.", "card_arrival card", None),
+        ("card_arrival\ncard_linking", "card_arrival card_linking", None),
+        ("The answer is reverted_payment.", "reverted_payment? other", "reverted_payment?"),
+    ],
+)
+def test_a_label_is_read_as_a_whole_word_in_any_spelling(reply, labels, expected):
+    assert extract_answer(reply, "label", labels.split()) == expected
 
 
 @pytest.mark.parametrize(
@@ -218,7 +275,7 @@ def test_option_texts(reply, choices, expected):
         ("It is true, not false.", ["true", "false"], "true"),
     ],
 )
-def test_two_labels(reply, choices, expected):
+def test_the_one_of_two_labels_that_a_reply_asserts_is_read(reply, choices, expected):
     assert extract_answer(reply, "yesno", choices) == expected
 
 
@@ -245,7 +302,7 @@ def test_two_labels(reply, choices, expected):
         ("  ", None),
     ],
 )
-def test_free_text(reply, expected):
+def test_free_text_is_read_without_the_markup_and_remarks_around_it(reply, expected):
     assert extract_answer(reply, "freeform") == expected
 
 
@@ -254,40 +311,11 @@ def test_unknown_kind_names_the_nearest():
         extract_answer("1", "numbers")
 
 
+# Random replies are made of these.
 PIECES = [
-    "The answer is ",
-    "Answer:",
-    "\\boxed{",
-    "}",
-    "(A)",
-    "B",
-    " or ",
-    "not ",
-    "1",
-    "0",
-    "/",
-    ".",
-    ",",
-    "-",
-    "$",
-]
-PIECES += [
-    "\n",
-    " ",
-    "**",
-    "`",
-    "yes",
-    "no",
-    "<think>",
-    "</think>",
-    "=",
-    "\\frac{",
-    "½",
-    "e",
-    "Mars",
-    ":",
-    "one",
-]
+    "The answer is ", "Answer:", "\\boxed{", "}", "(A)", "B", " or ", "not ", "1", "0", "/", ".", ",", "-", "$",
+    "\n", " ", "**", "`", "yes", "no", "<think>", "</think>", "=", "\\frac{", "½", "e", "Mars", ":", "one",
+]  # fmt: skip
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
@@ -296,7 +324,8 @@ def test_any_text_gives_a_well_formed_answer_or_none(text):
     assert extract_answer(text, "choice", PLANETS) in (None, "A", "B", "C", "D")
     assert extract_answer(text, "yesno") in (None, "yes", "no")
     assert extract_answer(text, "freeform") != ""
-    if (number := extract_answer(text, "number")) is not None:
+    number = extract_answer(text, "number")
+    if number is not None:
         assert extract_answer(number, "number") == number
 
 

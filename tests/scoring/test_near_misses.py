@@ -19,7 +19,7 @@ EXACT = load_scorer("exact")
 OPTIONS = ("oak", "elm", "ash", "fir")
 
 
-def item(number, gold, kind, **fields):
+def numbered_item(number, gold, kind, **fields):
     return Item(id=str(number), subtask="s", position=number, question="?", gold=str(gold), kind=kind, **fields)
 
 
@@ -46,40 +46,46 @@ def item(number, gold, kind, **fields):
 )
 def test_the_key_that_is_named_cures_the_fault(kind, gold, reply, key):
     choices = OPTIONS if kind == "choice" else None
-    replies = [(item(n, gold(n), kind, choices=choices), reply(gold(n))) for n in range(20)]
+    replies = [(numbered_item(n, gold(n), kind, choices=choices), reply(gold(n))) for n in range(20)]
     note = near_misses.find(replies, EXACT).note
-    assert f"`{key}" in note and f"the gold is “{gold(0)}”" in note
-    rules = AnswerRules(**yaml.safe_load("\n".join(re.findall(r"`(\w+: .*?)`", note))))
-    assert all(EXACT.score(each.model_copy(update={"rules": rules}), text).value for each, text in replies)
+    assert f"`{key}" in note
+    assert f"the gold is “{gold(0)}”" in note
+
+    suggested_lines = re.findall(r"`(\w+: .*?)`", note)
+    rules = AnswerRules(**yaml.safe_load("\n".join(suggested_lines)))
+    for item, text in replies:
+        assert EXACT.score(item.model_copy(update={"rules": rules}), text).value
 
 
 def test_free_text_that_holds_the_gold_among_other_words_is_noticed():
-    replies = [(item(n, "Port Anne", "freeform"), "That town is called Port Anne today.") for n in range(9)]
+    replies = [(numbered_item(n, "Port Anne", "freeform"), "That town is called Port Anne today.") for n in range(9)]
     assert "`scorer: f1`" in near_misses.find(replies, EXACT).note
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_guesses_that_name_every_option_and_sums_that_are_nearly_right_are_not_noticed(seed):
     rng = random.Random(seed)
-    reviews = [
-        (
-            item(n, rng.choice("ABCD"), "choice", choices=OPTIONS),
-            " ".join(f"Maybe [{x}]?" for x in rng.sample("ABCD", 4)) + " Or none of these.",
-        )
-        for n in range(40)
-    ]
-    sums = [(item(n, gold := rng.randrange(2000), "number"), f"So {gold + rng.randint(-9, 9)}.") for n in range(40)]
-    assert (near_misses.find(reviews, EXACT).note, near_misses.find(sums, EXACT).note) == (None, None)
+    guesses = []
+    for number in range(40):
+        item = numbered_item(number, rng.choice("ABCD"), "choice", choices=OPTIONS)
+        every_option = " ".join(f"Maybe [{letter}]?" for letter in rng.sample("ABCD", 4))
+        guesses.append((item, f"{every_option} Or none of these."))
+    assert near_misses.find(guesses, EXACT).note is None
+
+    sums = []
+    for number in range(40):
+        gold = rng.randrange(2000)
+        sums.append((numbered_item(number, gold, "number"), f"So {gold + rng.randint(-9, 9)}."))
+    assert near_misses.find(sums, EXACT).note is None
 
 
 @pytest.mark.parametrize("name", ["direct", "cot"])
 def test_the_recorded_replies_to_bbh_are_not_noticed_in_any_subtask(name):
+    replies = []
     with gzip.open(shared(f"recorded/bbh-codex/{name}.jsonl.gz")) as file:
-        rows = list(map(json.loads, file))
-    questions = (row["prompt"].rpartition("\nQ: ")[2].rpartition("\nA:")[0] for row in rows)
-    replies = [
-        (make_item(row["subtask"], row["index"], q, row["gold"]), row["response"])
-        for row, q in zip(rows, questions, strict=True)
-    ]
-    groups = [replies, *(list(group) for _, group in groupby(replies, key=lambda pair: pair[0].subtask))]
-    assert {near_misses.find(near_misses.sample(group), EXACT).note for group in groups} == {None}
+        for row in map(json.loads, file):
+            question = row["prompt"].rpartition("\nQ: ")[2].rpartition("\nA:")[0]
+            replies.append((make_item(row["subtask"], row["index"], question, row["gold"]), row["response"]))
+    subtasks = [list(group) for _, group in groupby(replies, key=lambda pair: pair[0].subtask)]
+    for group in [replies, *subtasks]:
+        assert near_misses.find(near_misses.sample(group), EXACT).note is None

@@ -1,3 +1,5 @@
+"""Scoring and voting, under the standard protocol and under the paper's."""
+
 import gzip
 import json
 from collections import namedtuple
@@ -19,12 +21,11 @@ from support.needs import shared
 from support.scripted import Pipeline, Scripted
 
 PLANETS = ("Mercury", "Venus", "Earth", "Mars")
-
-
 Mark = namedtuple("Mark", "answer correct")
 
 
 def mark(scorer, item, replies):
+    """Score the replies, and return the answer that wins their vote and whether it is right."""
     winner = majority([scorer(item, reply) for reply in replies])
     return Mark(winner.answer, winner.value == 1)
 
@@ -35,49 +36,67 @@ def item(gold):
 
 
 @pytest.mark.parametrize(
-    ("pitfall", "reply", "gold", "correct"),
+    ("reply", "gold", "correct"),
     [
-        (1, "The bill comes to $46.00.", "46", True),
-        (2, "Omar keeps 19 stamps, which, luckily, fills the page.", "19", True),
-        (3, "The answer is 38.", "8", False),
-        (3, "The answer is 13.", "-13", False),
-        (4, "\\boxed{12{,}600}", "12600", True),
-        (4, "\\boxed{\\text{(D)}}", "D", True),
-        (5, "So the answer is (C). ", "C", True),
-        (5, "So the answer is (C)", "C", True),
-        (6, "Answer: **D**", "D", True),
-        (6, "ANSWER: $C$", "C", True),
-        (7, "D. Mars", "D", True),
-        (8, "<think>Maybe the answer is 10. No, 2 more.</think> The answer is 12.", "12", True),
+        ("The bill comes to $46.00.", "46", True),
+        ("Omar keeps 19 stamps, which, luckily, fills the page.", "19", True),
+        ("The answer is 38.", "8", False),
+        ("The answer is 13.", "-13", False),
+        ("\\boxed{12{,}600}", "12600", True),
+        ("\\boxed{\\text{(D)}}", "D", True),
+        ("So the answer is (C). ", "C", True),
+        ("So the answer is (C)", "C", True),
+        ("Answer: **D**", "D", True),
+        ("ANSWER: $C$", "C", True),
+        ("D. Mars", "D", True),
+        ("<think>Maybe the answer is 10. No, 2 more.</think> The answer is 12.", "12", True),
     ],
 )
-def test_pitfalls_of_extraction(pitfall, reply, gold, correct):
+def test_an_answer_is_compared_whole_whatever_its_formatting(reply, gold, correct):
     assert mark(exact.score, item(gold), [reply]).correct is correct
 
 
-def test_pitfall_8_an_unclosed_trace_has_no_answer_and_is_charged(tmp_path):
+def test_an_unclosed_trace_has_no_answer_and_is_charged(tmp_path):
     pipeline = Pipeline(tmp_path)
     pipeline.generate(Scripted(lambda request: "<think>The answer is 4."))
-    assert {(row["answer"], row["correct"], row["tokens_out"]) for row in pipeline.scored("vanilla_io")} == {
-        (None, False, 2)
-    }
+    outcomes = {(row["answer"], row["correct"], row["tokens_out"]) for row in pipeline.scored("vanilla_io")}
+    assert outcomes == {(None, False, 2)}
 
 
-def test_a_trace_that_the_prompt_opened_and_an_unknown_count(tmp_path):
-    pipeline = Pipeline(tmp_path, benchmarks={"arithmetic": {"limit": 1}})
+def scored_row(folder, **changes):
+    """Score one call that says "The answer is 4.", after these changes to its columns."""
+    pipeline = Pipeline(folder, benchmarks={"arithmetic": {"limit": 1}})
     pipeline.generate(Scripted(lambda request: "The answer is 4."))
-    calls = [call | {"opens_thinking": True, "tokens_in": None} for call in pipeline.calls("vanilla_io")]
+    calls = [call | changes for call in pipeline.calls("vanilla_io")]
     items = pipeline.job.datasets["arithmetic"].items
     scorers = scorers_for(exact.SCORER, "arithmetic", "direct", items)
     batches = [pa.Table.from_pylist(calls, call_table.SCHEMA)]
     (row,) = score_cell(items, batches, scorers, PROTOCOLS["standard"].method).to_pylist()
-    assert (row["answer"], row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, None, 2, None)
+    return row
 
 
-def test_pitfall_16_votes():
+def test_a_reply_inside_a_trace_that_the_prompt_opened_has_no_answer(tmp_path):
+    assert scored_row(tmp_path, opens_thinking=True)["answer"] is None
+
+
+def test_an_unknown_count_of_input_tokens_makes_the_total_unknown(tmp_path):
+    row = scored_row(tmp_path, tokens_in=None)
+    assert (row["tokens_in"], row["tokens_out"], row["tokens_total"]) == (None, 2, None)
+
+
+def test_the_commonest_answer_wins_the_vote():
     assert mark(exact.score, item("A"), ["A", "C", "A"]).answer == "A"
+
+
+def test_a_reply_with_no_answer_does_not_vote():
     assert mark(exact.score, item("7"), ["Hm.", "Hm.", "7"]).answer == "7"
+
+
+def test_the_spellings_of_one_number_vote_together():
     assert mark(exact.score, item("18"), ["3", "3", "18", "$18.", "18.00"]).answer == "18"
+
+
+def test_a_tie_goes_to_the_answer_that_came_first():
     assert mark(exact.score, item("1"), ["2", "1", "1", "2"]).answer == "2"
 
 
@@ -111,7 +130,7 @@ OPTIONS = "Which?\nOptions:\n(A) red fox\n(B) red fox cub\n(C) owl (small)"
         ("word_sorting", "chains", "pear, fig. Sorted: fig, pear, yam", "fig pear"),
     ],
 )
-def test_the_papers_flexible_extractor_on_bbh(subtask, style, reply, expected):
+def test_the_papers_flexible_extractor_keeps_its_quirks_on_bbh(subtask, style, reply, expected):
     question = "List: pear fig" if subtask == "word_sorting" else OPTIONS
     assert PaperScorer("bbh", style, strict=False).extract(make_item(subtask, 0, question, "(A)"), reply) == expected
 
@@ -134,7 +153,7 @@ def test_the_papers_flexible_extractor_on_bbh(subtask, style, reply, expected):
         ("bbh", "zeroshot_cot", True, ["The final answer: (B)."], "B", ("(B)", True)),
     ],
 )
-def test_the_papers_comparison_and_vote(task, style, strict, replies, gold, expected):
+def test_the_papers_scorers_compare_and_vote_on_raw_strings(task, style, strict, replies, gold, expected):
     assert mark(PaperScorer(task, style, strict), item(gold), replies) == expected
 
 
@@ -149,14 +168,12 @@ def recorded(name):
     ("name", "style", "accuracy", "stderr"), [("direct", "direct", 52.34, 0.561), ("cot", "chains", 73.97, 0.491)]
 )
 def test_recorded_codex_outputs_score_as_their_authors_scored_them(name, style, accuracy, stderr):
-    rows = [
-        (
-            i.subtask,
-            mark(exact.score, i, [reply]).correct,
-            mark(PaperScorer("bbh", style, strict=True), i, [reply]).correct,
-        )
-        for i, reply in recorded(name)
-    ]
+    strict_scorer = PaperScorer("bbh", style, strict=True)
+    rows = []
+    for bbh_item, reply in recorded(name):
+        standard = mark(exact.score, bbh_item, [reply])
+        strict = mark(strict_scorer, bbh_item, [reply])
+        rows.append((bbh_item.subtask, standard.correct, strict.correct))
     marks = pd.DataFrame(rows, columns=["subtask", "standard", "strict"])
     assert 100 * marks.standard.mean() == pytest.approx(accuracy, abs=0.3)
     assert 100 * marks.strict.mean() == pytest.approx(accuracy, abs=0.1)
@@ -166,9 +183,9 @@ def test_recorded_codex_outputs_score_as_their_authors_scored_them(name, style, 
 def test_a_remembering_scorer_reads_a_reply_once_for_each_item():
     read = []
 
-    def score(own, reply):
-        read.append((own.id, reply))
-        return exact.score(own, reply)
+    def score(scored_item, reply):
+        read.append((scored_item.id, reply))
+        return exact.score(scored_item, reply)
 
     four, five = (item(gold).model_copy(update={"id": gold}) for gold in "45")
     scorer = remembering(exact.SCORER._replace(score=score))

@@ -1,4 +1,4 @@
-"""From stored replies to a scored row for each item, and the scorers that a study can name."""
+"""Scoring turns stored replies into a scored row for each item. This module has the scorers that a study can name."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -13,6 +13,7 @@ SCORERS = ("exact", "math", "f1", "json")  # each is a module here that defines 
 
 @cache
 def load_scorer(name: str) -> Scorer:
+    """Load a built-in scorer, which then applies an item's `answer_pattern` before it reads a reply."""
     from bigotok.scoring.extract import narrowed  # slow to import, and reading a study has no use for it
 
     scorer: Scorer = import_module(f"{__name__}.{name}").SCORER
@@ -20,6 +21,7 @@ def load_scorer(name: str) -> Scorer:
 
 
 def default_scorer(kind: str) -> str:
+    """Name the scorer for a kind of answer. The kinds `math` and `json` have scorers of the same name."""
     return kind if kind in SCORERS else "exact"
 
 
@@ -32,10 +34,10 @@ class ScorerChoice(Frozen):
     reads_sha256: str | None = None  # of the files that the study says the function reads
     judge: str | None = None  # the model's name among the study's `judges`
     rubric: str | None = None
-    check_golds: bool = True  # false says that the golds are no replies, as unit tests are not
+    check_golds: bool = True  # false for golds that are not model answers, such as unit tests
 
     def load(self, items: Sequence[Item]) -> Scorer:
-        """The scorer for these items. A judge's has no grades yet."""
+        """Load the scorer for these items. A judge's scorer has no grades yet."""
         from bigotok.scoring import function, judge  # slow to import, and reading a study needs neither
 
         if self.judge:

@@ -23,6 +23,7 @@ CALL_COLUMNS = [
     "repeat", "repeats", "elapsed", "weight", *_COUNTS,
 ]  # fmt: skip
 _CELL_NAME = ("model", "benchmark", "strategy")
+# A row for each item. A *ballot* is one reply's vote, such as that of one chain in self-consistency.
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("item_id", "subtask", "gold", "answer")),
@@ -45,108 +46,134 @@ SCHEMA = pa.schema(
     ]
 )
 
-
 _PAPER_TASKS = ("gsm8k", "bbh", "mmlu", "arithmetic", "whereabouts")
 _PAPER_KINDS = ("number", "choice", "yesno", "freeform")
 
 
-def with_partial_credit(schema: pa.Schema) -> pa.Schema:
-    """The schema with scores as floats."""
-    floats = {name: pa.float64() for name in schema.names if schema.field(name).type == pa.bool_()}
-    floats["ballots_correct"] = pa.list_(pa.float64())
-    return pa.schema([field.with_type(floats.get(field.name, field.type)) for field in schema])
+def _schema_with_partial_credit() -> pa.Schema:
+    """Return `SCHEMA` with its scores as floats, and not as true or false."""
+    float_types = {field.name: pa.float64() for field in SCHEMA if field.type == pa.bool_()}
+    float_types["ballots_correct"] = pa.list_(pa.float64())
+    return pa.schema([field.with_type(float_types.get(field.name, field.type)) for field in SCHEMA])
 
 
 def scorers_for(scorer: Scorer, task: str, style: Style, items: Sequence[Item]) -> dict[str, Scorer]:
-    """The scorer behind each value of the study's `scoring`. Every cell is scored by all of them.
+    """Return the scorer behind each value of the study's `scoring`. Every cell is scored by all of them.
 
-    Where the paper's extractors cannot read a task's answers, or the study has rules for them, its
-    scorings are the benchmark's own.
+    The benchmark's `scorer` stands in for the paper's two where those cannot read the task's answers, or where the
+    study has rules for the answers.
     """
-    readable = scorer.name == "exact" and all(item.kind in _PAPER_KINDS and not item.also_gold for item in items)
-    if items[0].rules or (task not in _PAPER_TASKS and not readable):
+    has_plain_answers = all(item.kind in _PAPER_KINDS and not item.also_gold for item in items)
+    paper_can_read = task in _PAPER_TASKS or (scorer.name == "exact" and has_plain_answers)
+    if items[0].rules or not paper_can_read:
         return dict.fromkeys(get_args(Scoring), scorer)
-    flexible, strict = (Scorer("paper", PaperScorer(task, style, strict=strict)) for strict in (False, True))
-    return {"standard": scorer, "paper_flexible": flexible, "paper_strict": strict}
+    return {
+        "standard": scorer,
+        "paper_flexible": Scorer("paper", PaperScorer(task, style, strict=False)),
+        "paper_strict": Scorer("paper", PaperScorer(task, style, strict=True)),
+    }
 
 
 def score_cell(
     items: Sequence[Item], batches: Iterable[pa.Table], scorers: Mapping[str, Scorer], method: Method
 ) -> pa.Table:
-    """A row for each item that has calls. Its score and counts are means over its repeats, and its ballots the first's.
+    """Score a cell's calls into a table with a row for each item that has any.
 
-    An item of which the server refused a call has no score. `batches` is gone through more than once.
+    An item's score and counts are means over its repeats, and its ballots are those of the first repeat. If the server
+    refused one of its calls, it has no score. `batches` is iterated more than once.
     """
-    by_id = {item.id: item for item in items}
-    return pa.concat_tables(_score_batch(by_id, calls, scorers, method) for calls in with_opened_traces(batches))
+    items_by_id = {item.id: item for item in items}
+    return pa.concat_tables(_score_batch(items_by_id, calls, scorers, method) for calls in with_opened_traces(batches))
 
 
-def write_cell(file: Path, scored: pa.Table, about: Mapping[str, Any]) -> None:
-    """Write the scored items under their cell's name. `about` is the file's stamp, with its `labels` and `method`."""
+def write_cell(file: Path, scored: pa.Table, stamp: Mapping[str, Any]) -> None:
+    """Write the scored items, with their cell's name filled in from the `labels` of the file's stamp."""
     for column in _CELL_NAME:
-        names = pa.repeat(about["labels"][column], len(scored))
+        names = pa.repeat(stamp["labels"][column], len(scored))
         scored = scored.set_column(scored.schema.get_field_index(column), column, names)
-    parquet.write(file, scored, scored.schema, "cell", about)
+    parquet.write(file, scored, scored.schema, "cell", stamp)
 
 
-def token_totals(calls: pa.Table, owners: np.ndarray, items: int, measure: Measure) -> dict[str, np.ndarray]:
-    """Each item's tokens over all of its calls; NaN if a count is unknown. `owners` numbers each call's item."""
+def token_totals(calls: pa.Table, item_of_call: np.ndarray, item_count: int, measure: Measure) -> dict[str, np.ndarray]:
+    """Sum each item's tokens over its calls; NaN if a count is unknown. `item_of_call` has each call's item's index."""
     counts = {name: parquet.floats(calls, name) for name in _COUNTS}
-    tokens_in = np.bincount(owners, measured_tokens(counts, "in", measure), items)
-    tokens_out = np.bincount(owners, measured_tokens(counts, "out", measure), items)
+    tokens_in = np.bincount(item_of_call, weights=measured_tokens(counts, "in", measure), minlength=item_count)
+    tokens_out = np.bincount(item_of_call, weights=measured_tokens(counts, "out", measure), minlength=item_count)
     return {"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens_total": tokens_in + tokens_out}
 
 
-def _score_batch(by_id: Mapping[str, Item], calls: pa.Table, scorers: Mapping[str, Scorer], method: Method) -> pa.Table:
-    replies = voting_replies(calls)
-    items = [by_id[item_id] for item_id in replies]
+def _score_batch(
+    items_by_id: Mapping[str, Item], calls: pa.Table, scorers: Mapping[str, Scorer], method: Method
+) -> pa.Table:
+    voters_by_id = voting_replies(calls)
+    items = [items_by_id[item_id] for item_id in voters_by_id]
     fractional = scorers["standard"].partial_credit or calls["repeats"][0].as_py() > 1
-    schema = with_partial_credit(SCHEMA) if fractional else SCHEMA
+    schema = _schema_with_partial_credit() if fractional else SCHEMA
 
     columns = _item_columns(items) | _call_columns(calls, items, method.measure)
-    columns |= dict.fromkeys(_CELL_NAME, [None] * len(items))
-    columns |= {"protocol": [method.protocol] * len(items), "unit": [UNITS[method.measure]] * len(items)}
-    scores = _score_columns(items, list(replies.values()), scorers, method, fractional)
+    columns |= dict.fromkeys(_CELL_NAME, [None] * len(items))  # `write_cell` fills these in
+    columns["protocol"] = [method.protocol] * len(items)
+    columns["unit"] = [UNITS[method.measure]] * len(items)
+    score_columns = _score_columns(items, list(voters_by_id.values()), scorers, method, fractional)
     for row, refusal in enumerate(columns["refused"]):
         if refusal or items[row].flag == NO_REFERENCE:
-            for column in scores.values():
+            for column in score_columns.values():
                 column[row] = None
-    columns |= scores
+    columns |= score_columns
     return pa.table([pa.array(columns[field.name], field.type) for field in schema], schema=schema)
 
 
 def _item_columns(items: Sequence[Item]) -> dict[str, Any]:
-    columns = {name: [getattr(item, name) for item in items] for name in ("subtask", "gold", "also_gold", "options")}
-    return columns | {"item_id": [item.id for item in items]}
+    return {
+        "item_id": [item.id for item in items],
+        "subtask": [item.subtask for item in items],
+        "gold": [item.gold for item in items],
+        "also_gold": [item.also_gold for item in items],
+        "options": [item.options for item in items],
+    }
 
 
 def _call_columns(calls: pa.Table, items: Sequence[Item], measure: Measure) -> dict[str, Any]:
-    """What each item's calls add up to: counts, time, a refusal and flags."""
-    is_first = np.asarray(calls["call"]) == 0
-    starts = np.flatnonzero(is_first)
-    owners = is_first.cumsum() - 1
-    repeats = calls["repeats"][0].as_py()
+    """Add up each item's calls, which are consecutive rows, into its counts, time, refusal and flag."""
+    starts_item = np.asarray(calls["call"]) == 0
+    item_starts = np.flatnonzero(starts_item)
+    item_of_call = starts_item.cumsum() - 1
 
-    means = {name: total / repeats for name, total in token_totals(calls, owners, len(items), measure).items()}
-    repeat_starts = np.flatnonzero(is_first | (np.diff(np.asarray(calls["repeat"]), prepend=0) > 0))
-    repeat_seconds = np.maximum.reduceat(parquet.floats(calls, "elapsed"), repeat_starts)
-    means["latency"] = np.bincount(owners[repeat_starts], repeat_seconds) / repeats
+    totals = token_totals(calls, item_of_call, len(items), measure)
+    totals["latency"] = _total_seconds(calls, starts_item, item_of_call)
+    repeats = calls["repeats"][0].as_py()
+    means = {name: total / repeats for name, total in totals.items()}
+    mean_columns = {name: pa.array(values, mask=np.isnan(values)) for name, values in means.items()}
 
     cut_off = np.flatnonzero(pc.equal(calls["finish_reason"], "length"))
     still_thinking = np.array([not final_text(reply) for reply in whole_replies(calls.take(cut_off))], bool)
-    refusals: list[str | None] = [None] * len(items)
-    for row in np.flatnonzero(pc.equal(calls["finish_reason"], "refused"))[::-1]:  # an item's first one stands
-        refusals[owners[row]] = calls["text"][row].as_py()
-    shown_own_answer = np.logical_or.reduceat(np.asarray(calls["shown_own_answer"]), starts)
+    shown_own_answer = np.logical_or.reduceat(np.asarray(calls["shown_own_answer"]), item_starts)
 
-    return {name: pa.array(values, mask=np.isnan(values)) for name, values in means.items()} | {
-        "calls": np.bincount(owners),
-        "calls_cut_off": np.bincount(owners[cut_off], minlength=len(items)),
-        "calls_cut_off_thinking": np.bincount(owners[cut_off[still_thinking]], minlength=len(items)),
-        "refused": refusals,
+    return mean_columns | {
+        "calls": np.bincount(item_of_call),
+        "calls_cut_off": np.bincount(item_of_call[cut_off], minlength=len(items)),
+        "calls_cut_off_thinking": np.bincount(item_of_call[cut_off[still_thinking]], minlength=len(items)),
+        "refused": _first_refusals(calls, item_of_call, len(items)),
         "flag": list(map(_flag, items, shown_own_answer.tolist())),
-        "completion_ids": pa.ListArray.from_arrays([*starts, len(calls)], calls["completion_id"].combine_chunks()),
+        "completion_ids": pa.ListArray.from_arrays([*item_starts, len(calls)], calls["completion_id"].combine_chunks()),
     }
+
+
+def _total_seconds(calls: pa.Table, starts_item: np.ndarray, item_of_call: np.ndarray) -> np.ndarray:
+    """Sum each item's time over its repeats. A repeat takes until the last of its calls has ended."""
+    starts_next_repeat = np.diff(np.asarray(calls["repeat"]), prepend=0) > 0
+    repeat_starts = np.flatnonzero(starts_item | starts_next_repeat)
+    repeat_seconds = np.maximum.reduceat(parquet.floats(calls, "elapsed"), repeat_starts)
+    return np.bincount(item_of_call[repeat_starts], weights=repeat_seconds)
+
+
+def _first_refusals(calls: pa.Table, item_of_call: np.ndarray, item_count: int) -> list[str | None]:
+    """Return, for each item, the server's reason for the first call that it refused, or None."""
+    refusals: list[str | None] = [None] * item_count
+    refused_rows = np.flatnonzero(pc.equal(calls["finish_reason"], "refused"))
+    for row in refused_rows[::-1]:  # backwards, so that an item's first is written last
+        refusals[item_of_call[row]] = calls["text"][row].as_py()
+    return refusals
 
 
 def _flag(item: Item, shown_own_answer: bool) -> str | None:
@@ -157,42 +184,45 @@ def _flag(item: Item, shown_own_answer: bool) -> str | None:
 
 def _score_columns(
     items: Sequence[Item],
-    replies: Sequence[list[Voters]],
+    voters: Sequence[list[Voters]],
     scorers: Mapping[str, Scorer],
     method: Method,
     fractional: bool,
 ) -> dict[str, list[Any]]:
-    """Each item's answer, its ballots, and its score under each scoring."""
+    """Return each item's score under every scoring, and its answer and ballots under the method's scoring.
+
+    `voters`, and the lists that are made of it, are indexed by item and then by repeat.
+    """
     as_stored = _credit if fractional else _is_right
-    ballots = {scorer: _score_replies(scorer, items, replies) for scorer in set(scorers.values())}
-    columns: dict[str, list[Any]] = {"ballots_weight": [repeats[0].weights or None for repeats in replies]}
+    ballots_by_scorer = {
+        scorer: [_score_ballots(scorer, item, repeats) for item, repeats in zip(items, voters, strict=True)]
+        for scorer in set(scorers.values())
+    }
+    columns: dict[str, list[Any]] = {"ballots_weight": [repeats[0].weights or None for repeats in voters]}
     for scoring, scorer in scorers.items():
-        winners = [
-            [majority(scores, voters.weights) for scores, voters in zip(scored, repeats, strict=True)]
-            for scored, repeats in zip(ballots[scorer], replies, strict=True)
-        ]
+        ballots = ballots_by_scorer[scorer]
+        winners = list(map(_winner_of_each_repeat, ballots, voters))
         values = [[winner.value for winner in repeats] for repeats in winners]
         columns[f"correct_{scoring}"] = [as_stored(sum(repeats) / len(repeats)) for repeats in values]
         if scoring == method.scoring:
             columns["correct"] = columns[f"correct_{scoring}"]
             columns["correct_by_repeat"] = [list(map(_credit, repeats)) for repeats in values]
             columns["answer"] = [repeats[0].answer for repeats in winners]
-            columns["ballots"] = [[score.vote for score in repeats[0]] for repeats in ballots[scorer]]
-            columns["ballots_correct"] = [
-                [as_stored(score.value) for score in repeats[0]] for repeats in ballots[scorer]
-            ]
+            first_ballots = [repeats[0] for repeats in ballots]
+            columns["ballots"] = [[score.vote for score in scores] for scores in first_ballots]
+            columns["ballots_correct"] = [[as_stored(score.value) for score in scores] for scores in first_ballots]
     return columns
 
 
-def _score_replies(scorer: Scorer, items: Sequence[Item], replies: Sequence[list[Voters]]) -> list[list[list[Score]]]:
-    """The score of each reply, by item and repeat."""
-    return [
-        [
-            [NO_ANSWER if item.flag == NO_REFERENCE else scorer.score(item, reply) for reply in voters.replies]
-            for voters in repeats
-        ]
-        for item, repeats in zip(items, replies, strict=True)
-    ]
+def _score_ballots(scorer: Scorer, item: Item, repeats: list[Voters]) -> list[list[Score]]:
+    """Score each reply that votes on the item, in each of its repeats."""
+    if item.flag == NO_REFERENCE:
+        return [[NO_ANSWER] * len(voters.replies) for voters in repeats]
+    return [[scorer.score(item, reply) for reply in voters.replies] for voters in repeats]
+
+
+def _winner_of_each_repeat(ballots: list[list[Score]], repeats: list[Voters]) -> list[Score]:
+    return [majority(scores, voters.weights) for scores, voters in zip(ballots, repeats, strict=True)]
 
 
 def _credit(value: float) -> float | None:

@@ -10,31 +10,45 @@ from bigotok.scoring.extract import answer_to, extract_answer, normalise
 from bigotok.scoring.extract.reply import HEDGE, NEGATION, plain_signs, statements, visible, without_latex
 from bigotok.scoring.quantities import is_within
 
-_AROUND = re.compile(r"^(?:[\s*_`\"'$]|: )+|(?<![\s*_`\"'$.])[\s*_`\"'$.]+$")
+# Spaces, emphasis and quotes at either end of a text, with a colon at its start or full stops at its end.
+_SURROUNDING_MARKUP = re.compile(r"^(?:[\s*_`\"'$]|: )+|(?<![\s*_`\"'$.])[\s*_`\"'$.]+$")
 _OPTION = re.compile(r"\([A-Z]\)")
 _DOUBT = re.compile(rf"{NEGATION}|\b{HEDGE}\b", re.IGNORECASE)
 _MAX_SHAPED_CHARS = 30
 
 
 def score(item: Item, reply: str) -> Score:
-    found = score_as_written(item, reply)
-    if item.kind == "number" and found.answer is not None and item.rules and item.rules.relaxes_numbers:
-        return found._replace(value=float(any(is_within(reply, gold, item.rules) for gold in item.golds)))
-    if item.kind == "freeform" and not found.value and (shaped := _shaped_like(item.gold, reply, found.answer)):
-        return _compared(item, shaped)
-    return found
+    """Score the reply's answer as 1 or 0.
+
+    A number may differ from the gold as the item's `tolerance` and `unit` allow. A free-text answer that is wrong as
+    a whole is still right if its one part in the gold's shape is, as in "12 legs" for 12.
+    """
+    as_written = score_as_written(item, reply)
+    if item.kind == "number" and as_written.answer is not None and item.rules and item.rules.relaxes_numbers:
+        is_close = any(is_within(reply, gold, item.rules) for gold in item.golds)
+        return as_written._replace(value=float(is_close))
+    if item.kind == "freeform" and not as_written.value:
+        part = _part_shaped_like(item.gold, reply, as_written.answer)
+        if part:
+            return _score_answer(item, part)
+    return as_written
 
 
 def score_as_written(item: Item, reply: str) -> Score:
-    """The score of the whole answer, with no tolerance, and with no part picked out of free text."""
-    if item.kind == "freeform" and (stated := stated_gold(item, reply)):
-        return Score(1.0, stated, normalise(stated, item.kind))
+    """Score the whole answer, with no tolerance, and with no part picked out of free text."""
+    if item.kind == "freeform":
+        gold = _gold_stated_in_full(item, reply)
+        if gold:
+            return Score(1.0, gold, normalise(gold, item.kind))
     answer = answer_to(item, reply)
-    return NO_ANSWER if answer is None else _compared(item, answer)
+    return NO_ANSWER if answer is None else _score_answer(item, answer)
 
 
-def any_answer(item: Item, text: str) -> Score:
-    """The answer and vote of a reply that something else grades: what it states after a cue, or else all of it."""
+def ungraded(item: Item, text: str) -> Score:
+    """Return a reply's answer and vote, with NaN for the value, which a judge or the user's function supplies.
+
+    The whole text is the answer if the extractor finds none, or if it is free text that states none after a cue.
+    """
     if item.kind != "freeform" or statements(visible(text)):
         answer = answer_to(item, text)
         if answer is not None:
@@ -42,58 +56,88 @@ def any_answer(item: Item, text: str) -> Score:
     return Score(math.nan, text, normalise(text, "freeform"))
 
 
-def _compared(item: Item, answer: str) -> Score:
+def _score_answer(item: Item, answer: str) -> Score:
     normal = normalise(answer, item.kind)
-    return Score(float(normal in [normalise(gold, item.kind) for gold in item.golds]), answer, normal)
+    normal_golds = [normalise(gold, item.kind) for gold in item.golds]
+    return Score(float(normal in normal_golds), answer, normal)
 
 
-def _shaped_like(gold: str, reply: str, answer: str | None) -> str | None:
-    """The one part of a free-text answer that has the gold's shape, if that is an option, a number or a date.
+def _part_shaped_like(gold: str, reply: str, answer: str | None) -> str | None:
+    """Return the one part of a free-text answer that has the gold's shape, if that is an option, a number or a date.
 
     A shape is the gold's pattern of digits, words and signs, so the right value is not favoured over a wrong one.
     """
     if _OPTION.fullmatch(gold):
         letter = extract_answer(reply, "choice")
-        return letter and f"({letter})"
-    if not answer or len(gold) > _MAX_SHAPED_CHARS or not re.search(r"\d", gold) or _DOUBT.search(answer):
+        return f"({letter})" if letter else None
+    is_number_or_date = len(gold) <= _MAX_SHAPED_CHARS and re.search(r"\d", gold)
+    if not answer or not is_number_or_date or _DOUBT.search(answer):
         return None
-    runs = re.findall(r"\d+|[^\W\d]+|.", gold)
-    shape = "".join(r"\d+" if run.isdecimal() else r"[^\W\d]+" if run.isalpha() else re.escape(run) for run in runs)
-    parts = set(re.findall(rf"(?<![\w.,:/^–-]){shape}(?![\w^]|[-.,:/]\d)", answer))
+    # The part must not be a piece of a longer word, number, date or power.
+    parts: set[str] = set(re.findall(rf"(?<![\w.,:/^–-]){_shape_of(gold)}(?![\w^]|[-.,:/]\d)", answer))
     if len(parts) != 1:
         return None
-    part: str = parts.pop()
-    has_one_number = len(re.findall(r"\d[\d,.]*", part)) == 1
-    if has_one_number and (
-        extract_answer(answer, "number") != extract_answer(part, "number") or re.search(r"\d", answer.replace(part, ""))
-    ):
-        return None  # it is only a piece of the value, as in "14 million"
-    return part
+    part = parts.pop()
+    return None if _is_piece_of_value(part, answer) else part
 
 
-def stated_gold(item: Item, reply: str) -> str | None:
-    """The gold answer that the reply gives in full, and with nothing else on its line.
+def _shape_of(gold: str) -> str:
+    """Return a pattern for the gold with any digits in place of its digits, and any letters in place of its letters."""
+    pieces = []
+    for run in re.findall(r"\d+|[^\W\d]+|.", gold):
+        if run.isdecimal():
+            pieces.append(r"\d+")
+        elif run.isalpha():
+            pieces.append(r"[^\W\d]+")
+        else:
+            pieces.append(re.escape(run))
+    return "".join(pieces)
+
+
+def _is_piece_of_value(part: str, answer: str) -> bool:
+    """Whether the part is one number, and the answer says more than that number, as "14 million" does."""
+    if len(re.findall(r"\d[\d,.]*", part)) != 1:
+        return False
+    has_other_value = extract_answer(answer, "number") != extract_answer(part, "number")
+    has_other_digits = bool(re.search(r"\d", answer.replace(part, "")))
+    return has_other_value or has_other_digits
+
+
+def _gold_stated_in_full(item: Item, reply: str) -> str | None:
+    """Return the gold answer that the reply gives in full, and with nothing else on its line.
 
     Free text can hold full stops, colons, quotes and cues, at any of which the extractor would cut it.
     """
     golds = {_comparable(gold): gold for gold in item.golds}
-    return next((golds[text] for text in map(_comparable, _whole_answers(visible(reply))) if text in golds), None)
+    for text in map(_comparable, _uncut_answers(visible(reply))):
+        if text in golds:
+            return golds[text]
+    return None
 
 
-def _whole_answers(reply: str) -> Iterator[str]:
+def _uncut_answers(reply: str) -> Iterator[str]:
+    """Yield each text that could be the answer in full: the reply, all that follows a cue, and the last statement."""
     yield reply
-    found = statements(reply)
-    yield from (statement.text for statement in found if not statement.enclosed)
-    if found and found[-1].enclosed:
-        yield found[-1].text
-    elif found and not re.search(r"(?i)\b(?:wait|actually|correction)\b", found[-1].text):
-        lines = [statement.text.strip().partition("\n") for statement in found]
-        yield from (line for line, _, rest in lines if rest == lines[-1][2])  # after each cue on the last one's line
+    stated = statements(reply)
+    if not stated:
+        return
+    yield from (statement.text for statement in stated if not statement.enclosed)
+    last = stated[-1]
+    if last.enclosed:
+        yield last.text
+    elif not re.search(r"(?i)\b(?:wait|actually|correction)\b", last.text):
+        # The answer may itself hold a cue, so each cue on the last statement's line is tried, up to that line's end.
+        after_last_line = last.text.strip().partition("\n")[2]
+        for statement in stated:
+            line, _, rest = statement.text.strip().partition("\n")
+            if rest == after_last_line:
+                yield line
 
 
 def _comparable(text: str) -> str:
     text = without_latex(plain_signs(text))
-    return normalise(_AROUND.sub("", text) or text.rstrip(".") or text, "freeform")
+    bare = _SURROUNDING_MARKUP.sub("", text) or text.rstrip(".") or text  # a gold may be nothing but such signs
+    return normalise(bare, "freeform")
 
 
 SCORER = Scorer("exact", score)

@@ -14,35 +14,42 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+")  # Chinese and Japane
 
 
 def score(item: Item, reply: str) -> Score:
-    is_text = not item.choices and item.kind != "set"
-    found = exact.score_as_written(item.model_copy(update={"kind": "freeform"}) if is_text else item, reply)
-    if found.answer is None or not is_text:
-        return found
-    words = _words(found.answer)
+    """Score the answer by its best F1 against any gold. An item with choices, or a set, is scored as by `exact`."""
+    if item.choices or item.kind == "set":
+        return exact.score_as_written(item, reply)
+    as_written = exact.score_as_written(item.model_copy(update={"kind": "freeform"}), reply)
+    if as_written.answer is None:
+        return as_written
+    words = _words(as_written.answer)
     overlap = max(_f1(words, _words(gold)) for gold in item.golds)
-    return Score(max(found.value, overlap), found.answer, " ".join(words) or found.vote)
+    vote = " ".join(words) or as_written.vote
+    return Score(max(as_written.value, overlap), as_written.answer, vote)
 
 
 def _words(text: str) -> list[str]:
-    """The words in lower case, without articles, and without punctuation that is no part of a number."""
-    tokens = _WORD.findall(plain_signs(text).casefold())
-    words = (_numeric(token) if re.search(r"\d", token) else _without(token, "P", "S") for token in tokens)
+    """Return the words in lower case, without articles, and without punctuation that is no part of a number."""
+    words = map(_bare_word, _WORD.findall(plain_signs(text).casefold()))
     return [word for word in words if word and word not in _ARTICLES]
 
 
-def _without(token: str, *categories: str) -> str:
-    return "".join(sign for sign in token if not unicodedata.category(sign).startswith(categories))
-
-
-def _numeric(token: str) -> str:
-    """A word with digits. It keeps its minus sign, and what stands between its digits but for commas in thousands."""
-    token = _without(token, "Sc")
+def _bare_word(token: str) -> str:
+    """Strip punctuation and symbols. A word with digits keeps its minus sign, and signs between digits, as in 2.5."""
+    if not re.search(r"\d", token):
+        return _without_categories(token, "P", "S")
+    token = _without_categories(token, "Sc")  # currencies
     sign = "-" if re.match(r"\W*[-–]", token) else ""
-    token = re.sub(r"^\W*?(?=\w|\.\d)|\W+$|(?<=\d),(?=\d{3}(?!\d))", "", token)
-    return sign + re.sub(r"(?<=[^\W\d])(?<!\de)[-'.]|\W+(?=[^\W\d])", "", token)
+    token = re.sub(r"^\W*?(?=\w|\.\d)|\W+$|(?<=\d),(?=\d{3}(?!\d))", "", token)  # at its ends, and in thousands
+    token = re.sub(r"(?<=[^\W\d])(?<!\de)[-'.]|\W+(?=[^\W\d])", "", token)  # beside letters: covid-19, but not 1e-3
+    return sign + token
+
+
+def _without_categories(token: str, *categories: str) -> str:
+    """Drop the characters that are in these Unicode categories."""
+    return "".join(character for character in token if not unicodedata.category(character).startswith(categories))
 
 
 def _f1(answer: list[str], gold: list[str]) -> float:
+    """Return the harmonic mean of the precision and the recall of the answer's words."""
     shared = (Counter(answer) & Counter(gold)).total()
     return 2 * shared / (len(answer) + len(gold)) if shared else 0.0
 

@@ -12,19 +12,25 @@ from bigotok.scoring.extract.structured import fields
 
 
 def score(item: Item, reply: str) -> Score:
-    if (answer := extract_answer(reply, "json")) is None:
+    """Score the last JSON value in the reply, against the gold that it matches best."""
+    answer = extract_answer(reply, "json")
+    if answer is None:
         return NO_ANSWER
-    return Score(_share_right(field_results(item.golds, answer)), answer, normalise(answer, "json"))
+    results = field_results(item.golds, answer)
+    return Score(_share_right(results), answer, normalise(answer, "json"))
 
 
 def field_results(golds: Sequence[str], answer: str | None) -> dict[str, bool]:
-    """Whether the answer has each field right, by its path, for the gold that it matches best.
+    """Return whether the answer has each field right, by the field's path, for the gold that it matches best.
 
     A lone tool call can match a gold that is a list of calls, one call, or only its arguments.
     """
-    forms = [fields(form) for form in _forms(answer or "")]
-    wanted = [fields(_with_plain_calls(gold)) for gold in golds]
-    results = [{path: form.get(path) == value for path, value in gold.items()} for gold in wanted for form in forms]
+    fields_of_forms = [fields(form) for form in _forms(answer or "")]
+    results = []
+    for gold in golds:
+        gold_fields = fields(_with_plain_calls(gold))
+        for answer_fields in fields_of_forms:
+            results.append({path: answer_fields.get(path) == value for path, value in gold_fields.items()})
     return max(results, key=_share_right, default={})
 
 
@@ -33,33 +39,37 @@ def _share_right(results: dict[str, bool]) -> float:
 
 
 def _forms(answer: str) -> list[str]:
-    """The answer; and if it is one tool call, that call in a list, alone, and as its arguments."""
+    """Return the forms in which the answer may match. One tool call is tried in a list, alone, and as arguments."""
     calls = _tool_calls(answer)
     if len(calls) != 1:
         return [_with_plain_calls(answer)]
-    return [answer, *map(json.dumps, (calls, calls[0], calls[0]["arguments"]))]
+    (call,) = calls
+    return [answer, json.dumps([call]), json.dumps(call), json.dumps(call["arguments"])]
 
 
 def _with_plain_calls(document: str) -> str:
-    """The document, with any tool calls as a list of `name` and `arguments`."""
+    """Rewrite a document of tool calls so that each is a `name` and its `arguments`. One call stands in no list."""
     calls = _tool_calls(document)
-    return json.dumps(calls[0] if len(calls) == 1 else calls) if calls else document
+    if not calls:
+        return document
+    return json.dumps(calls[0] if len(calls) == 1 else calls)
 
 
 def _tool_calls(document: str) -> list[dict[str, Any]]:
-    """The calls in a document that holds nothing else, as a reply has them or in OpenAI's own form."""
+    """Return the calls in a document that holds nothing else, as a reply has them or in OpenAI's form."""
     if '"arguments"' not in document:
         return []
     with suppress(ValueError, RecursionError, AttributeError):
         value = json.loads(document, strict=False)
-        calls = [entry.get("function", entry) for entry in (value if isinstance(value, list) else [value])]
+        entries = value if isinstance(value, list) else [value]
+        calls = [entry.get("function", entry) for entry in entries]
         if all(set(call) == {"name", "arguments"} for call in calls):
-            return [call | {"arguments": _parsed(call["arguments"])} for call in calls]
+            return [call | {"arguments": _parsed_arguments(call["arguments"])} for call in calls]
     return []
 
 
-def _parsed(arguments: Any) -> Any:
-    """A call's arguments, which OpenAI's form has as a string of JSON."""
+def _parsed_arguments(arguments: Any) -> Any:
+    """Parse a call's arguments if they are a string of JSON, as they are in OpenAI's form."""
     with suppress(ValueError, TypeError):
         return json.loads(arguments)
     return arguments

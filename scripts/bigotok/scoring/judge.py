@@ -23,29 +23,37 @@ _SYSTEM = (
     'Give a short reason. Then end with a line that is "GRADE: correct" or "GRADE: incorrect", or, if the rubric '
     'allows partial credit, "GRADE:" and a number from 0 to 1.'
 )
-_WORDS = {
+_GRADE_WORDS = {
     **dict.fromkeys(("correct", "c", "yes", "true", "pass"), 1.0),
     **dict.fromkeys(("incorrect", "not correct", "i", "no", "false", "fail", "wrong"), 0.0),
     **dict.fromkeys(("partial", "partially correct", "p"), 0.5),
 }
-_VALUE = rf"({'|'.join(sorted(_WORDS, key=len, reverse=True))}|\d*\.?\d+(?: ?/ ?[1-9]\d*)?)"
+_GRADE_WORD = "|".join(sorted(_GRADE_WORDS, key=len, reverse=True))
+# A grade, as the one group: a word, a decimal, or a fraction such as 3/4.
+_VALUE = rf"({_GRADE_WORD}|\d*\.?\d+(?: ?/ ?[1-9]\d*)?)"
 _MARKUP = r"[\s\"'*`_#\[\]()]*"
+# A grade ends its clause, unlike the "no" of "no idea".
 _VALUE_ENDS = r"(?=[\"'*`\])]*(?:[,;:.!](?!\d)|\s*$| [-–—(]))"
-_GRADE = rf"[\"*]*(?: is|\s*[:=]){_MARKUP}{_VALUE}"
-# A grade under its label: at the start of a line, or under the label that was asked for at the end of one.
+# What follows a label: ": correct", " = 0.5" or " is correct".
+_IS_VALUE = rf"[\"*]*(?: is|\s*[:=]){_MARKUP}{_VALUE}"
+# A grade under its label: any label at the start of a line, or "grade", which was asked for, at the end of one.
 _LABELLED = re.compile(
-    rf"^[\s*#`-]*(?:final |overall )?(?:grade|score|verdict){_GRADE}{_VALUE_ENDS}"
-    rf"|\bgrade{_GRADE}{_MARKUP}\.?{_MARKUP}$",
+    rf"^[\s*#`-]*(?:final |overall )?(?:grade|score|verdict){_IS_VALUE}{_VALUE_ENDS}"
+    rf"|\bgrade{_IS_VALUE}{_MARKUP}\.?{_MARKUP}$",
     re.IGNORECASE,
 )
-_MENTIONED = re.compile(rf"\bgrade{_GRADE}{_VALUE_ENDS}", re.IGNORECASE)
+# A grade anywhere in a line.
+_MENTIONED = re.compile(rf"\bgrade{_IS_VALUE}{_VALUE_ENDS}", re.IGNORECASE)
+# A quotation within a sentence, as in: The reply ends with "GRADE: correct".
 _INLINE_QUOTE = re.compile(r'(?<=[\w:,]) ["“][^"”]*\bgrade\b[^"”]*["”]', re.IGNORECASE)
+# A grade and nothing else.
 _ALONE = re.compile(rf"{_MARKUP}{_VALUE}{_MARKUP}[.!]?{_MARKUP}", re.IGNORECASE)
 # The word that a second request asks for, as a sentence of its own.
 _WORD_SENTENCE = re.compile(
     rf"{_MARKUP}(?:(?:the|this) (?:reply|answer) is )?{_MARKUP}((?:in|not |partially )?correct){_MARKUP}(?:[.!]|$)",
     re.IGNORECASE,
 )
+_WORD_ENDS_SENTENCE = re.compile(r"(?i)\b(?:in|not |partially )?correct\b(?=[.!]|$)")
 _JSON_KEYS = ("grade", "score", "verdict", "correct")
 
 
@@ -54,13 +62,16 @@ def system_message(rubric: str | None) -> str:
 
 
 def spelled_out(item: Item, answer: str) -> str:
-    """The answer, and for an option's letter its text too."""
+    """Return the answer as it is, or, if it is an option's letter, with the option's text: "(B) Venus"."""
     options = dict(zip(ascii_uppercase, item.choices or (), strict=False)) if item.kind == "choice" else {}
     return f"({answer}) {options[answer]}" if answer in options else answer
 
 
 def quoted(item: Item, reply: str) -> str:
-    """What the judge is shown, as JSON with `<` escaped, so that a reply can close no quote and hold no token."""
+    """Return what the judge is shown of the item and the reply.
+
+    It is JSON with `<` escaped, so that a reply can neither close its quotes nor hold a special token.
+    """
     golds = [spelled_out(item, gold) for gold in item.golds if gold]
     question = "\n\n".join([*(turn.content for turn in item.history), item.question])
     data = {"question": question, "reference_answers": golds, "reply": final_text(reply)}
@@ -68,56 +79,73 @@ def quoted(item: Item, reply: str) -> str:
 
 
 def as_items(questions: Mapping[str, str]) -> list[Item]:
-    """The judge's own items, from the `quoted` text for each id."""
+    """Make the items that the judge answers, from the `quoted` text for each id."""
     return [
-        Item(id=name, subtask="all", position=position, question=question, gold="", kind="freeform")
-        for position, (name, question) in enumerate(questions.items())
+        Item(id=item_id, subtask="all", position=position, question=question, gold="", kind="freeform")
+        for position, (item_id, question) in enumerate(questions.items())
     ]
 
 
 def read_grade(judgement: str, *, cut_off: bool = False) -> float:
-    """The grade in the judge's text. NaN if it has none, contradicts itself or was cut off."""
+    """Read the judge's grade, from 0 to 1. It is NaN if the text has none, has two that differ or is cut off."""
     text = final_text(judgement).strip("`").removeprefix("json").strip()
-    if cut_off or not text or '"reference_answers"' in text:  # the last is its prompt, given back
+    repeats_prompt = '"reference_answers"' in text
+    if cut_off or not text or repeats_prompt:
         return math.nan
     if alone := _ALONE.fullmatch(text):
         stated = [alone[1]]
+    elif text.startswith("{"):
+        stated = _grades_in_json(text)
     else:
-        stated = _in_json(text) if text.startswith("{") else _in_prose(text)
-    grades = set(map(_value, stated))
-    return grade if len(grades) == 1 and 0 <= (grade := grades.pop()) <= 1 else math.nan
+        stated = _grades_in_prose(text)
+    grades = set(map(_as_number, stated))
+    if len(grades) != 1:
+        return math.nan
+    grade = grades.pop()
+    return grade if 0 <= grade <= 1 else math.nan
 
 
-def _in_json(text: str) -> list[str]:
+def _grades_in_json(text: str) -> list[str]:
     try:
         fields, _ = json.JSONDecoder(strict=False).raw_decode(text)
     except (ValueError, RecursionError):
         return []
-    values = (_ALONE.fullmatch(str(value)) for key, value in fields.items() if key.lower() in _JSON_KEYS)
-    return [value[1] for value in values if value]
+    values = [str(value) for key, value in fields.items() if key.lower() in _JSON_KEYS]
+    return [match[1] for match in map(_ALONE.fullmatch, values) if match]
 
 
-def _in_prose(text: str) -> list[str]:
-    """Every grade in the text, if its first or last line states one. Another line may quote the reply's own."""
+def _grades_in_prose(text: str) -> list[str]:
+    """Return every grade in the text, provided that its first or last line states one.
+
+    A grade on another line may be quoted from the reply. So it can contradict the judge's grade, but not stand for it.
+    """
     lines = [_INLINE_QUOTE.sub("", line).strip() for line in text.splitlines() if line.strip()]
-    ends = [line for line in (lines[0], lines[-1]) if not line.startswith(">")]
-    stated = [match[1] or match[2] for line in ends for match in _LABELLED.finditer(line)]
-    if not stated and (words := [match[1] for line in ends if (match := _WORD_SENTENCE.match(line))]):
-        stated = words + re.findall(r"(?i)\b(?:in|not |partially )?correct\b(?=[.!]|$)", "\n".join(lines))
-    return stated and stated + [grade for line in lines for grade in _MENTIONED.findall(line)]
+    outer_lines = [line for line in (lines[0], lines[-1]) if not line.startswith(">")]
+    stated = [match[1] or match[2] for line in outer_lines for match in _LABELLED.finditer(line)]
+    if not stated:
+        words = [match[1] for match in map(_WORD_SENTENCE.match, outer_lines) if match]
+        if not words:
+            return []
+        stated = words + _WORD_ENDS_SENTENCE.findall("\n".join(lines))
+    mentioned = [grade for line in lines for grade in _MENTIONED.findall(line)]
+    return stated + mentioned
 
 
-def _value(text: str) -> float:
-    over, _, under = text.partition("/")
-    return _WORDS[text.lower()] if text.lower() in _WORDS else float(over) / float(under or 1)
+def _as_number(grade: str) -> float:
+    if grade.lower() in _GRADE_WORDS:
+        return _GRADE_WORDS[grade.lower()]
+    numerator, _, denominator = grade.partition("/")
+    return float(numerator) / float(denominator or 1)
 
 
 def from_grades(grades: Mapping[str, float]) -> Scorer:
-    """A scorer that looks up each reply's grade by its `quoted` text. An empty reply is wrong, and needs no judge."""
+    """Make a scorer that looks up each reply's grade by its `quoted` text. An empty reply is wrong without a grade."""
 
     def score(item: Item, reply: str) -> Score:
-        if not (text := final_text(reply)):
+        text = final_text(reply)
+        if not text:
             return NO_ANSWER
-        return exact.any_answer(item, text)._replace(value=grades.get(quoted(item, reply), math.nan))
+        grade = grades.get(quoted(item, reply), math.nan)
+        return exact.ungraded(item, text)._replace(value=grade)
 
     return Scorer("judge", score, partial_credit=True)

@@ -24,47 +24,61 @@ from bigotok.scoring.units import units_conflict
 TIME_LIMIT_SECONDS = 5  # for each reply
 MAX_CHARS = 1000  # of an answer that is parsed; a longer one is compared as text
 _DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
-# These would be read as divisions, by which 3:10 is 6:20.
+# Times, and ratios of three parts. Math-Verify would read them as divisions, by which 3:10 equals 6:20.
 _CLOCK = re.compile(r"(?<!\d)\d\d?:[0-5]\d(?!\d)|\d ?: ?\d+ ?: ?\d")
 _INTEGER = re.compile(r"-?\d+")
 
 
 def score(item: Item, reply: str) -> Score:
+    """Score 1 if the answer has the value of a gold, and their units do not conflict. Choices are left to `exact`."""
     if item.kind in ("choice", "label", "yesno", "set"):
         return exact.score(item, reply)
-    if (answer := extract_answer(reply, "math")) is None:
+    answer = extract_answer(reply, "math")
+    if answer is None:
         return NO_ANSWER
     golds = tuple(gold for gold in item.golds if not units_conflict(answer, gold))
-    equal, vote = _compared(answer, golds)
-    if item.rules and item.rules.relaxes_numbers and (number := _as_decimal(answer)):
-        # The reply itself has any word of scale, which an answer that was found in prose has lost.
-        stated = reply if extract_answer(reply, "number") == normal_form(answer) else number
-        equal = any(is_within(stated, _as_decimal(gold), item.rules) for gold in golds)
+    equal, vote = _compare(answer, golds)
+    if item.rules and item.rules.relaxes_numbers:
+        number = _as_number_text(answer)
+        if number:
+            # The reply itself has any word of scale, which an answer that was found in prose has lost.
+            stated = reply if extract_answer(reply, "number") == normal_form(answer) else number
+            equal = any(is_within(stated, _as_number_text(gold), item.rules) for gold in golds)
     return Score(float(equal), answer, vote)
 
 
-def _as_decimal(text: str) -> str:
-    """A text from which the answer can be read as one number. Empty if it has no real value."""
+def _as_number_text(text: str) -> str:
+    """Return a text from which the number extractor reads this formula's value. It is empty if that is not real."""
     if _DECIMAL.fullmatch(normal_form(text)):
         return f"\\boxed{{{text}}}"
-    _, value = _compared(text, ())
+    _, value = _compare(text, ())
     return value if _DECIMAL.fullmatch(value) else ""
 
 
 @lru_cache(maxsize=4096)
-def _compared(answer: str, golds: tuple[str, ...]) -> tuple[bool, str]:
-    """Whether the answer equals a gold, and its form in a vote. With no value in time, both go by its text."""
-    normal = normal_form(answer)
-    wanted = list(map(normal_form, golds))
-    by_text = len(answer) > MAX_CHARS or all(map(_INTEGER.fullmatch, [normal, *wanted]))
+def _compare(answer: str, golds: tuple[str, ...]) -> tuple[bool, str]:
+    """Return whether the answer equals a gold, and its form in a vote.
+
+    If Math-Verify is not needed, or finds no value in time, both go by the answer's text.
+    """
     if _CLOCK.search(answer) or any(map(_CLOCK.search, golds)):
-        return _as_clock(answer) in map(_as_clock, golds), _as_clock(answer)
-    equal, vote = (not by_text and _WORKER.ask([answer, golds])) or (False, normal)
-    return equal or normal in wanted, vote
+        clock = _as_clock(answer)
+        return clock in map(_as_clock, golds), clock
+    normal = normal_form(answer)
+    normal_golds = list(map(normal_form, golds))
+    equal_as_text = normal in normal_golds
+    all_integers = all(map(_INTEGER.fullmatch, [normal, *normal_golds]))
+    if all_integers or len(answer) > MAX_CHARS:
+        return equal_as_text, normal
+    by_value = _WORKER.ask([answer, golds])
+    if not by_value:
+        return equal_as_text, normal
+    equal_in_value, vote = by_value
+    return equal_in_value or equal_as_text, vote
 
 
 def _as_clock(text: str) -> str:
-    """A time or a ratio of several parts, without a leading zero, a.m. or p.m."""
+    """Return a time, or a ratio of several parts, without a leading zero, a.m. or p.m."""
     return re.sub(r"(?i)^0(?=\d:)|[ap]\.?m\.?$", "", normal_form(text))
 
 
@@ -77,15 +91,18 @@ class _Worker:
         atexit.register(self._stop)
 
     def ask(self, question: object) -> Any:
-        """The process's answer, or None if it takes too long."""
+        """Send one line of JSON to the process, and return its answer, or None if that takes too long."""
         with self._lock:
-            process = self._process = self._process or self._start()
+            if self._process is None:
+                self._process = self._start()
+            process = self._process
             assert process.stdin and process.stdout
             line = b""
             try:
                 process.stdin.write(f"{json.dumps(question)}\n".encode())
                 process.stdin.flush()
-                if select.select([process.stdout], [], [], TIME_LIMIT_SECONDS)[0]:
+                readable, _, _ = select.select([process.stdout], [], [], TIME_LIMIT_SECONDS)
+                if readable:
                     line = process.stdout.readline()
             finally:
                 if not line:

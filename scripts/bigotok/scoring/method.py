@@ -15,7 +15,7 @@ CHARS_PER_TOKEN = 4  # the paper's measure, and the estimate where no tokenizer 
 
 
 def measured_tokens(counts: Mapping[str, Any], side: Literal["in", "out"], measure: str) -> Any:
-    """Each call's input or output tokens in the study's measure. `counts` has the calls' columns, by name."""
+    """Return each call's input or output tokens in the study's measure. `counts` has the calls' columns, by name."""
     if measure == "chars4":
         return counts[f"chars_{side}"] / CHARS_PER_TOKEN
     return counts[f"tokens_{side}"]

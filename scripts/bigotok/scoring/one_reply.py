@@ -40,23 +40,46 @@ def score(
         raise ValueError(unknown("scorer", scorer, SCORERS))
     if kind is not None and kind not in get_args(Kind):
         raise ValueError(unknown("kind of answer", kind, get_args(Kind)))
-    listed = gold if isinstance(gold, list | tuple | set) else [gold]
-    if not (golds := [each.strip() if isinstance(each, str) else json.dumps(each) for each in listed]):
-        raise ValueError("there is no gold answer: the list is empty")
-    options = tuple(choices) if choices else None
-    if kind == "set":
-        entries = golds if len(golds) > 1 else set_entries(golds[0], options or ())
-        golds = [set_gold(entries, options or ())]
+    options = tuple(choices) if choices else ()
+    golds = _gold_texts(gold, kind, options)
     rules = AnswerRules.model_validate({"answer_pattern": answer_pattern, "tolerance": tolerance, "unit": unit})
-    kind = kind or (_kind_of(golds, options) if scorer == "exact" or options else "freeform")
-    first, *others = (_in_form(each, kind, options or ()) for each in golds)
-    about = {"id": "", "subtask": "", "position": 0, "question": "", "kind": kind, "choices": options}
-    item = Item.model_validate(about | {"gold": first, "also_gold": others, "rules": rules.answer_rules()})
-    chosen = from_function(scorer, inspect.getfile(scorer)) if callable(scorer) else load_scorer(scorer)
-    return chosen.score(item, reply or "")
+    if kind is None:
+        kind = _guess_kind(golds, options) if scorer == "exact" or options else "freeform"
+    item = _make_item(golds, kind, options, rules)
+    loaded = from_function(scorer, inspect.getfile(scorer)) if callable(scorer) else load_scorer(scorer)
+    return loaded.score(item, reply or "")
 
 
-def _kind_of(golds: Sequence[str], choices: Sequence[str] | None) -> str:
+def _gold_texts(gold: Any, kind: str | None, choices: tuple[str, ...]) -> list[str]:
+    """Return the accepted answers as texts. The entries of a set make one answer."""
+    values = gold if isinstance(gold, list | tuple | set) else [gold]
+    golds = [value.strip() if isinstance(value, str) else json.dumps(value) for value in values]
+    if not golds:
+        raise ValueError("there is no gold answer: the list is empty")
+    if kind != "set":
+        return golds
+    entries = golds if len(golds) > 1 else set_entries(golds[0], choices)
+    return [set_gold(entries, choices)]
+
+
+def _make_item(golds: Sequence[str], kind: str, choices: tuple[str, ...], rules: AnswerRules) -> Item:
+    first_gold, *other_golds = (_as_extracted(gold, kind, choices) for gold in golds)
+    return Item.model_validate(
+        {
+            "id": "",
+            "subtask": "",
+            "position": 0,
+            "question": "",
+            "kind": kind,
+            "choices": choices or None,
+            "gold": first_gold,
+            "also_gold": other_golds,
+            "rules": rules.answer_rules(),
+        }
+    )
+
+
+def _guess_kind(golds: Sequence[str], choices: Sequence[str]) -> str:
     if choices:
         return "label" if set(golds) <= set(choices) else "choice"
     if all(map(is_number, golds)):
@@ -66,8 +89,8 @@ def _kind_of(golds: Sequence[str], choices: Sequence[str] | None) -> str:
     return "choice" if all(re.fullmatch(r"\(?[A-J]\)?", gold) for gold in golds) else "freeform"
 
 
-def _in_form(gold: str, kind: str, choices: Sequence[str]) -> str:
-    """The gold as the extractor would give it: an option as its bare letter, and yes or no in lower case."""
+def _as_extracted(gold: str, kind: str, choices: Sequence[str]) -> str:
+    """Return the gold as the extractor would give it: an option as its bare letter, and yes or no in lower case."""
     if kind == "choice" and (letter := _LETTER.fullmatch(gold)):
         return letter[1]
     if kind == "choice" and gold in choices:

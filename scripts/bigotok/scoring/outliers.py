@@ -31,9 +31,9 @@ _DEVIATIONS = 4
 
 
 def mark(calls: pa.Table) -> pa.Table:
-    """Mark a cell's outputs that are empty, or over four SD from its mean length in characters.
+    """Mark a cell's outputs that are empty, or over four standard deviations from its mean length in characters.
 
-    Once about 1 output in 17 runs to the cap, those raise the SD so far that none is marked. They are then
+    Once about 1 output in 17 runs to the cap, those raise the deviation so far that none is marked. They are then
     `masked`: kept, though they would be outliers beside the outputs that ended by themselves.
     """
     lengths = np.asarray(calls["chars_out"])
@@ -42,7 +42,8 @@ def mark(calls: pa.Table) -> pa.Table:
     excluded = np.full(len(lengths), None, object)
     excluded[~usual] = "outlier"
     excluded[lengths == 0] = "empty"
-    masked = cut_off & usual & ~_within_bounds(lengths, lengths[~cut_off])
+    usual_among_finished = _within_bounds(lengths, lengths[~cut_off])
+    masked = cut_off & usual & ~usual_among_finished
     marks = {"excluded": pa.array(excluded, pa.string()), "masked": masked}
     return pa.table({name: calls[name] for name in CALL_COLUMNS} | marks, SCHEMA)
 
@@ -51,4 +52,5 @@ def _within_bounds(lengths: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Whether each length is within four standard deviations of the reference's mean."""
     if len(reference) < 2:
         return np.ones(len(lengths), bool)
-    return np.asarray(np.abs(lengths - reference.mean()) <= _DEVIATIONS * reference.std(ddof=1))
+    distances = np.abs(lengths - reference.mean())
+    return np.asarray(distances <= _DEVIATIONS * reference.std(ddof=1))

@@ -18,14 +18,15 @@ INVALID = "[invalid]"
 _ASCII_PUNCTUATION = bytes(code for code in range(128) if unicodedata.category(chr(code)).startswith("P"))
 _NUMBER = re.compile(r"-?[$0-9.,]{2,}|-?[0-9]+")
 _LETTER = re.compile(r"\([A-Z]\)")
-_WORDS = {
+# What the flexible extractor looks for in some subtasks of BBH. A phrase in the group `no` means no, any other yes.
+_WORDS_BY_SUBTASK = {
     "boolean_expressions": r"\b(?:True|False)\b",
     "causal_judgement": r"\b(?:Yes|No|yes|no)\b",
     "navigate": r"\b(?:Yes|No|yes|no)\b",
     "formal_fallacies": r"\b(?:valid|invalid)\b",
     "dyck_languages": r"[\" ()\[\]{}<>]+",
 }
-_PHRASES = {
+_PHRASES_BY_SUBTASK = {
     "sports_understanding": r"\b(?:(?P<no>no|not plausible)|yes|plausible)\b",
     "web_of_lies": (
         r"\b(?:(?P<no>no|does not tell the truth|is not telling the truth)|yes|tells the truth|is telling the truth)\b"
@@ -35,6 +36,11 @@ _PHRASES = {
 
 @dataclass(frozen=True)
 class PaperScorer:
+    """One of the paper's two scorers, for one benchmark and style of prompt.
+
+    The strict one reads what follows a fixed cue. The flexible one takes the last text that looks like an answer.
+    """
+
     task: str
     style: Style
     strict: bool
@@ -46,17 +52,22 @@ class PaperScorer:
         return _score(rules, self.style, self.extract(item, reply), gold)
 
     def extract(self, item: Item, reply: str) -> str:
+        """Return the answer in the reply, or INVALID."""
         rules = self._rules(item)
         if self.strict:
-            found = _strict(rules, self.style, reply)
+            matches = _strict_match(rules, self.style, reply)
         elif rules == "gsm8k":
-            found = _last_number(reply)
+            matches = _last_number(reply)
         else:
-            found = _flexible(item, reply)
-            found = found[:1] if rules == "bbh" and self.style == "direct" else found[-1:]
-        return found[0].strip() if found else INVALID
+            matches = _flexible_matches(item, reply)
+        if not matches:
+            return INVALID
+        takes_first = rules == "bbh" and self.style == "direct"
+        answer = matches[0] if takes_first else matches[-1]
+        return answer.strip()
 
     def _rules(self, item: Item) -> str:
+        """Name the paper's benchmark whose rules apply to the item."""
         if self.task in ("bbh", "gsm8k", "mmlu"):
             return self.task
         return "gsm8k" if item.kind == "number" else "bbh"
@@ -66,7 +77,8 @@ class PaperScorer:
 def _score(rules: str, style: Style, answer: str, gold: str) -> Score:
     if answer == INVALID:
         return Score(0.0, None, INVALID)
-    return Score(float(_normalise(rules, style, answer) == _normalise(rules, style, gold)), answer, answer)
+    is_right = _normalise(rules, style, answer) == _normalise(rules, style, gold)
+    return Score(float(is_right), answer, answer)
 
 
 def _normalise(rules: str, style: Style, text: str) -> str:
@@ -82,8 +94,8 @@ def _normalise(rules: str, style: Style, text: str) -> str:
     return re.sub(r'[,\\\n"]', "", text.removesuffix(".")).lower()
 
 
-def _strict(rules: str, style: Style, reply: str) -> list[str]:
-    """The first match of the paper's strict pattern, in a list; an empty list if there is none."""
+def _strict_match(rules: str, style: Style, reply: str) -> list[str]:
+    """Return the first match of the paper's strict pattern, in a list; an empty list if there is none."""
     if style == "direct" and rules != "gsm8k":
         return [reply]
     # Every cue but GSM8K's `####` has this word, and a plain search finds it many times quicker.
@@ -94,10 +106,10 @@ def _strict(rules: str, style: Style, reply: str) -> list[str]:
 
 @cache
 def _strict_pattern(rules: str, style: Style) -> re.Pattern[str]:
+    if rules == "gsm8k" and style == "direct":
+        return re.compile(r"#### (-?[0-9.,]+)")
     if rules == "gsm8k":
-        return re.compile(
-            r"#### (-?[0-9.,]+)" if style == "direct" else r"[Tt]he answer is [^0-9\n]*?(-?[0-9][0-9.,]*)"
-        )
+        return re.compile(r"[Tt]he answer is [^0-9\n]*?(-?[0-9][0-9.,]*)")
     cues = ["answer is " if rules == "mmlu" else "the answer is "]
     if style == "zeroshot_cot":
         cues += ["The answer is ", "The answer: ", "The final answer: "]
@@ -105,49 +117,67 @@ def _strict_pattern(rules: str, style: Style) -> re.Pattern[str]:
 
 
 def _last_number(reply: str) -> list[str]:
-    """The reply's last number, in a list; an empty list if it has none."""
-    near_end = reply.rfind(" ", 0, max(0, len(reply) - 40)) + 1
-    return (_NUMBER.findall(reply, near_end) or _NUMBER.findall(reply))[-1:]
+    """Return the reply's last number, in a list; an empty list if it has none."""
+    near_end = reply.rfind(" ", 0, max(0, len(reply) - 40)) + 1  # the last few words are tried first, for speed
+    numbers = _NUMBER.findall(reply, near_end) or _NUMBER.findall(reply)
+    return numbers[-1:]
 
 
-def _flexible(item: Item, reply: str) -> list[str]:
-    """The matches of the paper's flexible pattern for the item, in order. Only the first and the last ever count."""
-    if item.subtask in _WORDS:
-        return re.findall(_WORDS[item.subtask], reply)
-    if item.subtask in _PHRASES:
-        return ["no" if match["no"] else "yes" for match in re.finditer(_PHRASES[item.subtask], reply.lower())]
+def _flexible_matches(item: Item, reply: str) -> list[str]:
+    """Return the matches of the paper's flexible pattern for the item, in order. Only the first or the last counts."""
+    if item.subtask in _WORDS_BY_SUBTASK:
+        return re.findall(_WORDS_BY_SUBTASK[item.subtask], reply)
+    if item.subtask in _PHRASES_BY_SUBTASK:
+        phrases = re.finditer(_PHRASES_BY_SUBTASK[item.subtask], reply.lower())
+        return ["no" if phrase["no"] else "yes" for phrase in phrases]
     if item.subtask == "word_sorting":
-        listed = item.question.partition("List:")[2].split()
-        found = re.findall("|".join(rf"\b{re.escape(word)}\b" for word in listed), reply)
-        return [" ".join(reversed(dict.fromkeys(reversed(found))))]
+        return [_sorted_words(item, reply)]
     if item.kind == "number":
         return re.findall(r"[-0-9]+", reply) or [numeral.value for numeral in in_words(reply)]
     if item.kind == "choice":
-        return _letter_cascade(item, reply)
-    return re.findall(rf"(?i)\b(?:{'|'.join(map(re.escape, item.choices))})\b", reply) if item.choices else [reply]
+        return _option_matches(item, reply)
+    if item.choices:
+        any_choice = "|".join(map(re.escape, item.choices))
+        return re.findall(rf"(?i)\b(?:{any_choice})\b", reply)
+    return [reply]
 
 
-def _letter_cascade(item: Item, reply: str) -> list[str]:
-    if "(" in reply and (found := _LETTER.findall(reply, reply.find("("))):
-        return found
+def _sorted_words(item: Item, reply: str) -> str:
+    """Return the words of the question's list, in the order of their last mentions in the reply."""
+    listed = item.question.partition("List:")[2].split()
+    any_listed = "|".join(rf"\b{re.escape(word)}\b" for word in listed)
+    mentions = re.findall(any_listed, reply)
+    latest_first = dict.fromkeys(reversed(mentions))
+    return " ".join(reversed(latest_first))
+
+
+def _option_matches(item: Item, reply: str) -> list[str]:
+    """Find options by their letters in brackets; or else by their texts; or else by a capital after a colon."""
+    if "(" in reply:
+        bracketed = _LETTER.findall(reply, reply.find("("))
+        if bracketed:
+            return bracketed
     choices = item.choices or ()
-    letters, pattern = _option_texts(choices, "Options:" in item.question)
-    if letters and (found := pattern.findall(_bare(reply))):
-        return [f"({letters[text]})" for text in (found[0], found[-1])]
+    letter_by_text, any_text = _option_texts(choices, "Options:" in item.question)
+    texts = any_text.findall(_without_punctuation(reply)) if letter_by_text else []
+    if texts:
+        return [f"({letter_by_text[text]})" for text in (texts[0], texts[-1])]
     valid = string.ascii_uppercase[: len(choices)]
     return [f"({letter})" for letter in re.findall(r":\s*([A-Z])", reply) if letter in valid]
 
 
 @lru_cache(maxsize=256)
 def _option_texts(choices: tuple[str, ...], is_bbh: bool) -> tuple[dict[str, str], re.Pattern[str]]:
-    """Each option's letter by its text, and a pattern for those texts."""
+    """Return each option's letter by its text, and a pattern for any of those texts."""
     if is_bbh:  # whose options are read up to a bracket or a caret
         choices = tuple(re.split(r"[(^]", choice)[0] for choice in choices)
-    letters = {_bare(choice.strip()): letter for letter, choice in zip(string.ascii_uppercase, choices, strict=False)}
-    return letters, re.compile("|".join(map(re.escape, letters)))
+    texts = [_without_punctuation(choice.strip()) for choice in choices]
+    letter_by_text = dict(zip(texts, string.ascii_uppercase, strict=False))
+    return letter_by_text, re.compile("|".join(map(re.escape, letter_by_text)))
 
 
-def _bare(text: str) -> str:
-    if text.isascii():
+def _without_punctuation(text: str) -> str:
+    """Return the text in lower case, without punctuation."""
+    if text.isascii():  # a quicker way to the same result
         return text.lower().encode().translate(None, _ASCII_PUNCTUATION).decode()
-    return "".join(c for c in text.lower() if not unicodedata.category(c).startswith("P"))
+    return "".join(character for character in text.lower() if not unicodedata.category(character).startswith("P"))

@@ -23,17 +23,21 @@ _PERCENT_SIGN = re.compile(r"[*$ ]*(?:%|per ?cent)", re.IGNORECASE)
 
 
 class Quantity(NamedTuple):
+    """A number, with the percent sign or word of scale that it was written with."""
+
     value: Fraction  # 0.019 for 1.9%, and 1577000000 for 1,577 million
-    scale: Fraction  # that it was written with; 1 for a bare number
+    scale: Fraction  # 0.01 and 1000000 for those; 1 for a bare number
 
     @property
     def written(self) -> Fraction:
+        """The number before its scale: 1.9 for 1.9%."""
         return self.value / self.scale
 
 
 def quantity_in(text: str) -> Quantity | None:
-    """The number that the text gives as its answer, with any percent sign or word of scale."""
-    if (answer := extract_answer(text, "number")) is None:
+    """Return the number that the text gives as its answer, with any percent sign or word of scale."""
+    answer = extract_answer(text, "number")
+    if answer is None:
         return None
     prepared = without_latex(join_digits(visible(text)))
     for numeral in reversed(in_digits(prepared)):
@@ -45,23 +49,31 @@ def quantity_in(text: str) -> Quantity | None:
 
 
 def is_within(reply: str, gold: str, rules: AnswerRules) -> bool:
-    given = quantity_in(reply)
-    wanted = quantity_in(gold)
-    if given is None or wanted is None:
+    """Whether the reply's number is within the rules' tolerance of the gold's, in any unit that they allow."""
+    answer = quantity_in(reply)
+    gold_quantity = quantity_in(gold)
+    if answer is None or gold_quantity is None:
         return False
-    pairs = _comparable_pairs(given, wanted, rules)
-    return any(abs(value - right.value) <= rules.allowed_error(right.value, right.scale) for value, right in pairs)
+    for value, target in _comparable_pairs(answer, gold_quantity, rules):
+        if abs(value - target.value) <= rules.allowed_error(target.value, target.scale):
+            return True
+    return False
 
 
-def _comparable_pairs(given: Quantity, gold: Quantity, rules: AnswerRules) -> Iterator[tuple[Fraction, Quantity]]:
-    """Yield each value that the reply may mean, with the gold in the unit that it may then have."""
-    scales = [UNIT_SCALES[unit] for unit in rules.unit]
-    if gold.scale != 1:  # it states its own
-        scales = [gold.scale]
-    elif not scales:  # as without these rules, 35% is right for 35
-        scales = [Fraction(1), PERCENT] if given.scale == PERCENT else [Fraction(1)]
-    for scale in scales:
-        right = Quantity(gold.written * scale, scale)
-        yield given.value, right
-        if given.scale == 1 and (rules.unit or scale == PERCENT):  # a bare number is in the gold's unit
-            yield given.value * scale, right
+def _comparable_pairs(answer: Quantity, gold: Quantity, rules: AnswerRules) -> Iterator[tuple[Fraction, Quantity]]:
+    """Yield each value that the answer may mean, with the gold in the unit that it may then have."""
+    for scale in _possible_gold_scales(answer, gold, rules):
+        target = Quantity(gold.written * scale, scale)
+        yield answer.value, target
+        if answer.scale == 1 and (rules.unit or scale == PERCENT):  # a bare number may be in the gold's unit
+            yield answer.value * scale, target
+
+
+def _possible_gold_scales(answer: Quantity, gold: Quantity, rules: AnswerRules) -> list[Fraction]:
+    if gold.scale != 1:  # the gold states its scale
+        return [gold.scale]
+    if rules.unit:
+        return [UNIT_SCALES[unit] for unit in rules.unit]
+    if answer.scale == PERCENT:  # 35% is right for 35, as it is without these rules
+        return [Fraction(1), PERCENT]
+    return [Fraction(1)]

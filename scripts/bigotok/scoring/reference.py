@@ -13,24 +13,31 @@ from bigotok.scoring.replies import Voters, voting_replies, with_opened_traces
 
 
 def with_reference_answers(items: Sequence[Item], batches: Iterable[pa.Table]) -> list[Item]:
-    """The items, each with the answer of these calls as its gold. Of several repeats, the first counts."""
+    """Give each item, as its gold, the answer that these calls gave it. Of several repeats, the first counts.
+
+    An item to which they gave no answer is flagged instead.
+    """
     voters: dict[str, Voters] = {}
     for calls in with_opened_traces(batches):
         voters |= {item_id: repeats[0] for item_id, repeats in voting_replies(calls).items()}
     with_golds = []
     for item in items:
         replies, weights = voters.get(item.id, Voters([""], []))
-        answer = majority([_read(item, reply) for reply in replies], weights).answer
-        with_golds.append(item.model_copy(update={"gold": answer} if answer else {"flag": NO_REFERENCE}))
+        answer = majority([_read_answer(item, reply) for reply in replies], weights).answer
+        update = {"gold": answer} if answer else {"flag": NO_REFERENCE}
+        with_golds.append(item.model_copy(update=update))
     return with_golds
 
 
-def _read(item: Item, reply: str) -> Score:
-    """A reply's answer. Free text with no stated answer counts whole, so that a common last line is no agreement."""
+def _read_answer(item: Item, reply: str) -> Score:
+    """Read a reply's answer and vote.
+
+    Free text that states no answer counts whole. Otherwise two replies would agree by sharing a polite last line.
+    """
     text = final_text(narrowed(item, reply))
     if not text:
         return NO_ANSWER
     if item.kind == "freeform":
-        return exact.any_answer(item, text)
+        return exact.ungraded(item, text)
     answer = answer_to(item, text)
     return NO_ANSWER if answer is None else Score(1.0, answer, normalise(answer, item.kind))

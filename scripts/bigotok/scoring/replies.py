@@ -21,9 +21,10 @@ class Voters(NamedTuple):
 
 
 def with_opened_traces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Yield an endpoint's calls, with those that were cut off marked as thinking if its chat template begins a trace.
+    """Yield the batches, with replies that were cut off marked as thinking if the chat template opens a trace.
 
-    That shows in any reply which ends a trace that it did not begin. `batches` is gone through more than once.
+    An endpoint's template cannot be seen. But if it writes `<think>` into the prompt, some reply will close a trace
+    that it never opened. `batches` is iterated more than once.
     """
     template_opens: bool | None = None  # found out only once a reply was cut off
     for calls in batches:
@@ -32,13 +33,13 @@ def with_opened_traces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
             texts = (text for batch in batches for text in batch["text"].to_pylist())
             template_opens = any(map(thinking.closes_unopened, texts))
         if template_opens:
-            place = calls.schema.get_field_index("opens_thinking")
-            calls = calls.set_column(place, "opens_thinking", pc.or_(calls["opens_thinking"], cut_off))
+            column_index = calls.schema.get_field_index("opens_thinking")
+            calls = calls.set_column(column_index, "opens_thinking", pc.or_(calls["opens_thinking"], cut_off))
         yield calls
 
 
 def whole_replies(calls: pa.Table) -> list[str]:
-    """Each call's reply, with the marker that the chat template wrote before it."""
+    """Return each call's reply, with any opening marker of thinking that the chat template wrote before it."""
     texts: list[str] = calls["text"].to_pylist()
     for row in np.flatnonzero(calls["opens_thinking"]):
         texts[row] = thinking.OPEN + texts[row]
@@ -46,7 +47,7 @@ def whole_replies(calls: pa.Table) -> list[str]:
 
 
 def voting_replies(calls: pa.Table) -> dict[str, list[Voters]]:
-    """Each item's voters in each repeat, by its id. A repeat in which none votes has one empty reply."""
+    """Return each item's voters in each repeat, by its id. A repeat in which no call votes gets one empty reply."""
     by_item: dict[str, list[Voters]] = {}
     columns = (calls[name].to_pylist() for name in ("item_id", "repeat", "votes", "weight"))
     for item_id, repeat, votes, weight, reply in zip(*columns, whole_replies(calls), strict=True):

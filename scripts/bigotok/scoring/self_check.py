@@ -9,10 +9,12 @@ from bigotok.files.frozen import Frozen
 from bigotok.scoring import SCORERS, ScorerChoice, load_scorer
 from bigotok.scoring.base import Scorer
 
-MAX_FAILURES, MAX_FAILED_SHARE = 3, 0.02  # more than both, or over half of the items, stops the run
+# The run stops if the golds that fail are more than both of these, or over half of all.
+MAX_FAILURES = 3
+MAX_FAILED_SHARE = 0.02
 MAX_EXACT_WORDS = 6  # in a typical gold; a longer one is seldom said word for word
-_SHOWN = 10
-_TRIED = 50
+_MAX_LISTED = 10  # failing golds in a message
+_MAX_RETRIED = 50  # failing golds on which another scorer is tried
 
 
 class GoldCheck(Frozen):
@@ -22,44 +24,66 @@ class GoldCheck(Frozen):
 
 
 def check_golds(name: str, items: Sequence[Item], choice: ScorerChoice) -> list[str]:
-    """The warnings of the self-check, where it applies. A judge is tried later, when it is first needed."""
+    """Run the self-check where it applies, and return its warnings. A judge is tried later, when it is first needed."""
     has_golds = any(item.gold for item in items)
     if not (has_golds or choice.file or choice.rubric):
         raise BigotokError(
             f"{name} has no answers to score against. Give it `scorer: {{file: check.py}}`, or a judge with a `rubric`."
         )
     scorer = choice.load(items)
-    return self_check(name, items, scorer) if has_golds and choice.check_golds and not choice.judge else []
+    if not has_golds or not choice.check_golds or choice.judge:
+        return []
+    return self_check(name, items, scorer)
 
 
 def self_check(name: str, items: Sequence[Item], scorer: Scorer) -> list[str]:
-    """Give each gold back as a reply. Returns warnings, and raises an error if more than a few score wrong."""
+    """Score each gold as if it were a reply. Return warnings, or raise an error if more than a few score wrong."""
     failed = _failing([_without_pattern(item) for item in items if not item.flag], scorer)
-    listing = "; ".join(f"item {item.id}, {item.gold[:60]!r}" for item in failed[:_SHOWN])
-    problem = (
-        f"{len(failed)} of {len(items)} gold answers score wrong under `{scorer.name}` when they are given back as "
-        f"the reply: {listing}{'; ...' * (len(failed) > _SHOWN)}"
+    if not failed:
+        return doubts(items, scorer)
+    problem = _describe_failures(failed, len(items), scorer)
+    few = max(MAX_FAILURES, MAX_FAILED_SHARE * len(items))
+    if len(failed) > few or len(failed) > len(items) / 2:
+        raise BigotokError(f"{name}: {problem}. {_cure(failed, scorer)}.")
+    return [problem, *doubts(items, scorer)]
+
+
+def _describe_failures(failed: Sequence[Item], item_count: int, scorer: Scorer) -> str:
+    listed = [f"item {item.id}, {item.gold[:60]!r}" for item in failed[:_MAX_LISTED]]
+    if len(failed) > _MAX_LISTED:
+        listed.append("...")
+    return (
+        f"{len(failed)} of {item_count} gold answers score wrong under `{scorer.name}` when they are given back as "
+        f"the reply: {'; '.join(listed)}"
     )
-    if len(failed) > min(max(MAX_FAILURES, MAX_FAILED_SHARE * len(items)), len(items) / 2):
-        if scorer.name == "file":
-            raise BigotokError(
-                f"{name}: {problem}. Correct its function; or, if the golds are no replies, as unit tests are not, "
-                "add `check_golds: false` beside `file`."
-            )
-        order = ("math", "exact") if any("\\" in item.gold for item in failed) else ()
-        better = next((each for each in (*order, *SCORERS) if not _failing(failed[:_TRIED], load_scorer(each))), None)
-        cure = f"Set `scorer: {better}` on the benchmark" if better else "Choose another `scorer`, or `kind`"
-        raise BigotokError(f"{name}: {problem}. {cure}.")
-    return [problem] * bool(failed) + doubts(items, scorer)
+
+
+def _cure(failed: Sequence[Item], scorer: Scorer) -> str:
+    """Say what to change in the study. If a built-in scorer passes the golds that failed, name it."""
+    if scorer.name == "file":
+        return (
+            "Correct its function; or, if the golds are no replies, as unit tests are not, "
+            "add `check_golds: false` beside `file`"
+        )
+    has_latex = any("\\" in item.gold for item in failed)
+    preferred = ("math", "exact") if has_latex else ()
+    for candidate in (*preferred, *SCORERS):
+        if not _failing(failed[:_MAX_RETRIED], load_scorer(candidate)):
+            return f"Set `scorer: {candidate}` on the benchmark"
+    return "Choose another `scorer`, or `kind`"
 
 
 def _without_pattern(item: Item) -> Item:
-    """The item without its `answer_pattern`, which a bare gold would not match."""
-    rules = item.rules and item.rules.model_copy(update={"answer_pattern": None})
-    return item.model_copy(update={"rules": rules}) if rules else item
+    """Return the item without its `answer_pattern`, which a bare gold would not match."""
+    if not item.rules:
+        return item
+    rules = item.rules.model_copy(update={"answer_pattern": None})
+    return item.model_copy(update={"rules": rules})
 
 
 def _failing(items: Sequence[Item], scorer: Scorer) -> list[Item]:
+    """Return the items with a gold that scores wrong both alone and after "The answer is"."""
+
     def passes(item: Item, gold: str) -> bool:
         return any(scorer.score(item, reply).value == 1 for reply in (gold, f"The answer is {gold}."))
 
@@ -67,7 +91,7 @@ def _failing(items: Sequence[Item], scorer: Scorer) -> list[Item]:
 
 
 def doubts(items: Sequence[Item], scorer: Scorer) -> list[str]:
-    """Warnings for golds that pass word for word, where right answers would come in other words."""
+    """Return warnings for golds that `exact` needs word for word, where right answers would come in other words."""
     texts = [item.gold for item in items if item.kind in ("freeform", "math")]
     if scorer.name != "exact" or not texts:
         return []

@@ -1,8 +1,9 @@
-"""The `standard` protocol's extractor: one for every strategy.
+"""The `standard` protocol's answer extractor, which is the same for every strategy.
 
-It reads a reply as a marker would. The last stated answer counts ("the answer is", a box, answer
-tags); without one, the conclusion of the text does. A hedge, or a reply cut off inside its thinking,
-has no answer.
+It reads a reply as someone marking an exam would. The last stated answer counts ("the answer is", a box, answer
+tags); without one, the conclusion of the text does. A hedge, or a reply cut off inside its thinking, has no answer.
+
+`reply.py` finds the places where an answer is stated, and each kind of answer has a reader that interprets them.
 """
 
 import re
@@ -28,7 +29,7 @@ from bigotok.scoring.extract.reply import (
     NoAnswer,
     Reading,
     Statement,
-    retracted,
+    after_retraction,
     statements,
     visible,
 )
@@ -36,11 +37,12 @@ from bigotok.scoring.extract.sets import set_reader
 from bigotok.scoring.extract.structured import fields, last_json
 from bigotok.scoring.extract.yesno import YesNoReader
 
-_CANONICAL = re.compile(r"0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
+# A number with no needless zero or sign: 0, -12 or 0.25, but not 012 or 0.250.
+_CANONICAL_DECIMAL = re.compile(r"0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 
 
 def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -> str | None:
-    """The answer that a reply gives, or None.
+    """Return the answer that a reply gives, or None.
 
     `kind` is `number` (a canonical decimal), `choice` (the bare letter; `choices` are the options' texts),
     `label` (one of `choices`), `yesno` (lower case; `choices` replaces the pair yes, no), `math`, `json`, `freeform` or
@@ -48,67 +50,85 @@ def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -
     """
     if kind == "json":
         return last_json(final_text(text))
-    return _read(_reader(kind, tuple(choices) if choices else None), text, kind)
+    reader = _reader_for(kind, tuple(choices) if choices else None)
+    return _read(reader, text, kind)
 
 
 def answer_to(item: Item, reply: str) -> str | None:
-    """The reply's answer to the item. Any `answer_pattern` must have been applied, by `narrowed`."""
+    """Return the reply's answer to the item. The caller first applies any `answer_pattern`, with `narrowed`."""
     if item.kind == "set":
-        return _read(set_reader(item.choices, by_name=_names_labels(item)), reply, "set")
+        reader = set_reader(item.choices, by_name=_gold_is_in_labels(item))
+        return _read(reader, reply, "set")
     return extract_answer(reply, item.kind, item.choices)
 
 
 def narrowed(item: Item, reply: str) -> str:
-    """The reply as the item's `answer_pattern` leaves it: what that finds, in answer tags, or else nothing."""
+    """Narrow the reply to what the item's `answer_pattern` matches, in answer tags, or to nothing if there is no match.
+
+    Without a pattern, the reply is returned as it is.
+    """
     if not (item.rules and item.rules.answer_pattern):
         return reply
-    found = item.rules.find(final_text(reply))
-    return f"<answer>{found}</answer>" if found else ""
+    matched = item.rules.find(final_text(reply))
+    return f"<answer>{matched}</answer>" if matched else ""
 
 
-def _names_labels(item: Item) -> bool:
+def _gold_is_in_labels(item: Item) -> bool:
     """Whether a set's gold is written in labels, and not in the letters of options."""
     entries = item.gold.split(", ")
-    return all(entry in (item.choices or ()) for entry in entries) or not all(len(entry) == 1 for entry in entries)
+    all_are_choices = all(entry in (item.choices or ()) for entry in entries)
+    all_could_be_letters = all(len(entry) == 1 for entry in entries)
+    return all_are_choices or not all_could_be_letters
 
 
 def _read(reader: AnswerReader, text: str, kind: str) -> str | None:
+    """Read the last statement that says something, or else the answer that the whole reply implies."""
     reply = visible(text)
     if kind == "number" and dots_mark_thousands(reply):
         reply = without_dotted_thousands(reply, certain=True)
-    for statement in reversed(statements(reply, BOX_JOINT if kind == "math" else HEDGE)):
-        if (verdict := _stated(reader, statement)) is not NoAnswer.SILENT:
-            return verdict if isinstance(verdict, str) else None
-    verdict = reader.implied(reply)
-    return verdict if isinstance(verdict, str) else None
+    box_joint = BOX_JOINT if kind == "math" else HEDGE
+    for statement in reversed(statements(reply, box_joint)):
+        reading = _read_statement(reader, statement)
+        if reading is not NoAnswer.SILENT:
+            break
+    else:
+        reading = reader.implied(reply)
+    return reading if isinstance(reading, str) else None
 
 
 @lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
-def _stated(reader: AnswerReader, statement: Statement) -> Reading:
-    correction = retracted(statement)
-    verdict = reader.stated(correction) if correction.text else NoAnswer.SILENT
-    return reader.stated(statement) if verdict is NoAnswer.SILENT else verdict
+def _read_statement(reader: AnswerReader, statement: Statement) -> Reading:
+    """Read a statement. If it corrects itself, as in "30... no wait, 29", the correction comes first."""
+    correction = after_retraction(statement)
+    reading = reader.stated(correction) if correction.text else NoAnswer.SILENT
+    return reader.stated(statement) if reading is NoAnswer.SILENT else reading
 
 
 @lru_cache(maxsize=1024)
 def normalise(answer: str, kind: str) -> str:
-    """The form in which answers are compared and votes are counted."""
-    if kind == "number":
-        return answer if _CANONICAL.fullmatch(answer) else extract_answer(answer, kind) or answer
+    """Return the answer in the form in which answers are compared and votes are counted."""
+    if kind == "number" and not _CANONICAL_DECIMAL.fullmatch(answer):
+        return extract_answer(answer, kind) or answer
     if kind == "math":
         return normal_form(answer)
     if kind == "json":
         return canonical(fields(answer))
-    if kind == "freeform" and not re.search(r"\w", answer):
-        return "".join(answer.split())  # spacing between symbols means nothing
     if kind == "freeform":
-        words = re.sub(r",(?!\d)", " ", unicodedata.normalize("NFC", answer)).casefold().split()
-        return " ".join(words).rstrip(".")
+        return _normal_free_text(answer)
     return answer
 
 
+def _normal_free_text(answer: str) -> str:
+    """Drop case, extra spaces, a final full stop, and commas other than those before a digit."""
+    if not re.search(r"\w", answer):
+        return "".join(answer.split())  # spacing between symbols means nothing
+    without_commas = re.sub(r",(?!\d)", " ", unicodedata.normalize("NFC", answer))
+    words = without_commas.casefold().split()
+    return " ".join(words).rstrip(".")
+
+
 @lru_cache(maxsize=64)
-def _reader(kind: str, choices: tuple[str, ...] | None) -> AnswerReader:
+def _reader_for(kind: str, choices: tuple[str, ...] | None) -> AnswerReader:
     match kind:
         case "number":
             return NumberReader()

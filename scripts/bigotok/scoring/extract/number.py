@@ -12,12 +12,15 @@ from bigotok.scoring.extract.reply import (
     Reading,
     Statement,
     sentences,
+    text_before,
     without_latex,
 )
 
+# What may come before the number at the opening of an answer: markup, filler, and a currency such as "US$" or "Rs.".
 _LEAD = re.compile(rf"[\s*_`$(\[{{\"':~≈]*{FILLER}(?:between )?[\s*_`$(\[\"']*(?:[A-Z]{{1,3}}\$?|Rs\.?)? ?")
 _CLAUSE_END = re.compile(r"[,;] | [-–—] (?=[a-z])| (?:because|since|as|which|where|when|if)\b")
 _NEGATED = re.compile(rf"{NEGATION}(?: be| equal(?: to)?)?[ *$]*$", re.IGNORECASE)
+# What stands between two numbers that are alternatives ("14 apples or 15") or a range ("14 to 15").
 _ALTERNATIVE = re.compile(
     rf"[*$`]*(?P<unit>%| [a-z]+)?[*$`]*,? \(?(?:{HEDGE}|maybe|perhaps) [*$`]*|(?P<range>[-–]| to )"
 )
@@ -33,124 +36,181 @@ _SUBJECT = re.compile(
     r"\W*(?:(?:so|thus|therefore|hence|then|finally),? )?(?:all )?(?:an?|the|his|her|their|its|these|those|my|your) ",
     re.IGNORECASE,
 )
+# An ordinal that is itself the answer, as in "she finishes in 3rd place".
 _RANK = re.compile(r"\b(\d+)(?:st|nd|rd|th)(?=\** (?:place|position)\W*$)", re.MULTILINE)
+# What stands between the numbers of a list or a sum: "3, 4, and 5" or "4 + 5".
 _LIST_OR_SUM = re.compile(r"[*$]*(?:, (?:and )?| ?[+×÷] ?| [-x*] )[*$]*")
+# The number of a list's entry, as in "2. Add the rest".
 _NUMBERING = re.compile(r"^[#* ]*(\d{1,2})[.)](?: +(?=[*A-Za-z])|\Z)", re.MULTILINE)
+# The opening of a sentence that comments on the answer, and is not the conclusion.
 _REMARK = re.compile(r"[(*]*(?:note|check|verif|to (?:check|verify)|let me know|i hope)", re.IGNORECASE)
 _ABSTAINS = re.compile(
     r"\b(?:not enough|insufficient) information|\b(?:cannot|can't|impossible to|unable to) (?:be )?"
     r"(?:determine|tell|say|answer|know|calculate|solve)",
     re.IGNORECASE,
 )
+# "One" where it is no number, as in "no one" and "one of them".
 _PRONOUN = re.compile(
     r"\b(?:no|any|some|every|each|the|this|that|which) one\b|\bone (?:of|can|could|cannot|might)", re.I
 )
+_UNKNOWN = re.compile(r"\W*(?:unknown|unclear|undetermined|undefined|n/a)\b", re.IGNORECASE)
+_LONE_NUMBER = re.compile(r"[*$ ]*-?\$?[\d,.]*\d[*$%. ]*")
+_OPENS_EXPLANATION = re.compile(r"\W*(?:explanation|because|here)", re.IGNORECASE)
+# A remark in brackets and all that follows it, as in "21 (that is, 7 x 3)". Brackets before "=" are part of a sum.
+_BRACKETED_REMARK = re.compile(r"(?<=[\w%*]) \((?![^()]*\) ?[=≈]).*")
+_SUM_GOES_ON = re.compile(r"[*$ ]*[-+*/×÷x] ?[$(\d]")
+_DRAWS_CONCLUSION = re.compile(r"\b(?:so|thus|therefore|leaving|leaves|giving|gives)\b")
 
 
 class NumberReader:
+    """Reads the number that a reply gives as its answer, as a canonical decimal."""
+
     def stated(self, statement: Statement) -> Reading:
-        text = _prepare(statement.text)
-        text = re.sub(r"\A(\W*\d+)(?:st|nd|rd|th)\b", r"\1", text)  # elsewhere an ordinal is no candidate
-        first = next((s for s in sentences(text) if re.search(r"\w", s)), "")
-        numerals = sorted(in_digits(first) + _spelled(first), key=lambda numeral: numeral.start)
-        if numerals and _LEAD.fullmatch(first[: numerals[0].start]):
-            return _leading(first, numerals)
-        if re.match(rf"\W*{NEGATION}", first) and not re.search(r"\d", first):
+        """Read the number with which the statement opens, or else the conclusion of the prose that follows the cue."""
+        text = _cleaned(statement.text)
+        text = re.sub(r"\A(\W*\d+)(?:st|nd|rd|th)\b", r"\1", text)  # an ordinal counts only here, as in "Answer: 5th"
+        opening = next((sentence for sentence in sentences(text) if re.search(r"\w", sentence)), "")
+        numerals = sorted(in_digits(opening) + _spelled_numerals(opening), key=lambda numeral: numeral.start)
+        if numerals and _LEAD.fullmatch(opening[: numerals[0].start]):
+            return _read_opening(opening, numerals)
+        only_denies = re.match(rf"\W*{NEGATION}", opening) and not re.search(r"\d", opening)
+        if only_denies:
             return NoAnswer.SILENT
-        if re.match(r"\W*(?:unknown|unclear|undetermined|undefined|n/a)\b", first, re.IGNORECASE):
+        if _UNKNOWN.match(opening):
             return NoAnswer.UNDECIDED
         # What follows the cue is prose: a sentence that holds the answer, or the whole working.
-        return _conclusion(text)
+        return _read_conclusion(text)
 
     def implied(self, reply: str) -> Reading:
-        text = _prepare(reply)
-        opening, _, rest = text.partition("\n")
-        if re.fullmatch(r"[*$ ]*-?\$?[\d,.]*\d[*$%. ]*", opening) and re.match(
-            r"\W*(?:explanation|because|here)", rest, re.I
-        ):
-            return _conclusion(opening)
-        return _conclusion(text)
+        """Read a number that stands alone above its explanation, or else the reply's conclusion."""
+        text = _cleaned(reply)
+        first_line, _, rest = text.partition("\n")
+        if _LONE_NUMBER.fullmatch(first_line) and _OPENS_EXPLANATION.match(rest):
+            return _read_conclusion(first_line)
+        return _read_conclusion(text)
 
 
-def _prepare(text: str) -> str:
-    """The text without markup, and without the numbers of steps and list entries."""
-    text = re.sub(r"\b[Ss]tep \d+", "Step", without_latex(join_digits(text)))
-    text = _RANK.sub(r"\1", text) if "place" in text or "position" in text else text
-    return _NUMBERING.sub("", text) if {"1", "2"} <= set(_NUMBERING.findall(text)) else text
+def _cleaned(text: str) -> str:
+    """Return the text without LaTeX, and without the numbers of steps and list entries."""
+    text = without_latex(join_digits(text))
+    text = re.sub(r"\b[Ss]tep \d+", "Step", text)
+    if "place" in text or "position" in text:
+        text = _RANK.sub(r"\1", text)
+    has_numbered_list = {"1", "2"} <= set(_NUMBERING.findall(text))
+    return _NUMBERING.sub("", text) if has_numbered_list else text
 
 
-def _spelled(sentence: str) -> list[Numeral]:
-    return in_words(_PRONOUN.sub(lambda match: " " * len(match[0]), sentence))
+def _spelled_numerals(sentence: str) -> list[Numeral]:
+    without_pronouns = _PRONOUN.sub(lambda match: " " * len(match[0]), sentence)  # blanks keep the positions
+    return in_words(without_pronouns)
 
 
-def _leading(sentence: str, numerals: list[Numeral]) -> Reading:
-    """The answer of a sentence that opens with a number: that number, unless it starts a sum or a hedge."""
-    if len(numerals) > 1 and _hedged(sentence, *numerals[:2]):
+def _read_opening(sentence: str, numerals: list[Numeral]) -> Reading:
+    """Read a sentence that opens with a number. That number is the answer, unless it starts a sum or a hedge."""
+    if len(numerals) > 1 and _is_hedge(sentence, *numerals[:2]):
         return NoAnswer.UNDECIDED
-    clause = _CLAUSE_END.split(re.sub(r"(?<=[\w%*]) \((?![^()]*\) ?[=≈]).*", "", sentence))[0]
-    if result := _result(clause):
-        return _whole(clause, result)
+    first_clause = _CLAUSE_END.split(_BRACKETED_REMARK.sub("", sentence))[0]
+    if result := _result_of_equation(first_clause):
+        return _value_if_whole(first_clause, result)
+    if _is_bare_list_or_sum(sentence, numerals):
+        return NoAnswer.UNDECIDED
+    return _value_if_whole(sentence, numerals[0])
+
+
+def _is_bare_list_or_sum(sentence: str, numerals: list[Numeral]) -> bool:
+    """Whether the sentence ends without having made one value of its numbers, as in "4 + 5"."""
     gaps = [sentence[first.end : second.start] for first, second in pairwise(numerals)]
-    unfinished = gaps and all(map(_LIST_OR_SUM.fullmatch, gaps)) and not re.search(r"\w", sentence[numerals[-1].end :])
-    return NoAnswer.UNDECIDED if unfinished else _whole(sentence, numerals[0])
+    if not gaps or not all(map(_LIST_OR_SUM.fullmatch, gaps)):
+        return False
+    return not re.search(r"\w", sentence[numerals[-1].end :])
 
 
-def _whole(text: str, numeral: Numeral) -> Reading:
+def _value_if_whole(text: str, numeral: Numeral) -> Reading:
+    """Return the numeral's value, unless it is only a part of one, as the 3 of 3√2 is."""
     return NoAnswer.UNDECIDED if is_in_expression(text, numeral) else numeral.value
 
 
-def _hedged(sentence: str, first: Numeral, second: Numeral) -> bool:
+def _is_hedge(sentence: str, first: Numeral, second: Numeral) -> bool:
     """Whether two numbers are alternatives, as in "14 or 15", and not one value twice, as in "1/2 or 0.5"."""
     gap = sentence[first.end : second.start]
     after = sentence[second.end :]
     if gap == " and " and sentence[: first.start].rstrip("$ ").endswith("between"):
         return True
-    if not (joint := _ALTERNATIVE.fullmatch(gap)) or first.value == second.value:
+    joint = _ALTERNATIVE.fullmatch(gap)
+    if not joint or first.value == second.value:
         return False
     if joint["range"]:
-        return "=" not in after
-    return after.startswith(joint["unit"]) if joint["unit"] else not after.startswith(("%", " cents"))
+        return "=" not in after  # "14-5 = 9" is a subtraction
+    if joint["unit"]:
+        return after.startswith(joint["unit"])  # "3 hours, or 180 minutes" is a conversion
+    return not after.startswith(("%", " cents"))
 
 
-def _result(text: str) -> Numeral | None:
-    """The value of an equation: its last side that is not itself a sum."""
+def _result_of_equation(text: str) -> Numeral | None:
+    """Return the last side of an equation that is not itself a sum: 21, in both "12 + 9 = 21" and "21 = 12 + 9"."""
+    after_signs = [sign.end() for sign in re.finditer(r"[=≈]", text)]
+    if not after_signs:
+        return None
     numerals = in_digits(text)
-    for sign in [None, *re.finditer(r"[=≈]", text)][::-1] if re.search(r"[=≈]", text) else ():
-        first = next((numeral for numeral in numerals if numeral.start >= (sign.end() if sign else 0)), None)
-        if first and not re.match(r"[*$ ]*[-+*/×÷x] ?[$(\d]", text[first.end :]):
+    for side_start in reversed([0, *after_signs]):
+        first = next((numeral for numeral in numerals if numeral.start >= side_start), None)
+        if first and not _SUM_GOES_ON.match(text[first.end :]):
             return first
     return None
 
 
-def _conclusion(text: str) -> Reading:
-    """The number in the last sentence that has one. Digits come before words."""
+def _read_conclusion(text: str) -> Reading:
+    """Read the last sentence that has a number. Numbers in words count only if there is none in digits."""
     parts = sentences(text)
-    for find in (in_digits, _spelled):
-        for place in reversed(range(len(parts))):
-            if _ABSTAINS.search(parts[place]):
+    for find_numerals in (in_digits, _spelled_numerals):
+        for index in reversed(range(len(parts))):
+            sentence = parts[index]
+            if _ABSTAINS.search(sentence):
                 return NoAnswer.UNDECIDED
-            aside = place > 0 and _REMARK.match(parts[place]) and in_digits(" ".join(parts[:place]))
-            if not aside and (reading := _main_number(parts[place], find(parts[place]))) is not NoAnswer.SILENT:
+            remarks_on_earlier_number = _REMARK.match(sentence) and in_digits(" ".join(parts[:index]))
+            if remarks_on_earlier_number:
+                continue
+            reading = _read_sentence(sentence, find_numerals(sentence))
+            if reading is not NoAnswer.SILENT:
                 return reading
     return NoAnswer.SILENT
 
 
-def _main_number(sentence: str, numerals: list[Numeral]) -> Reading:
-    numerals = [n for n in numerals if not _NEGATED.search(sentence[max(0, n.start - 30) : n.start])]
+def _read_sentence(sentence: str, numerals: list[Numeral]) -> Reading:
+    """Pick, among a sentence's numbers, the one that it concludes with."""
+    numerals = [numeral for numeral in numerals if not _NEGATED.search(text_before(sentence, numeral.start, 30))]
     if not numerals:
         return NoAnswer.SILENT
-    if len(numerals) > 1 and _hedged(sentence, *numerals[-2:]):
+    if len(numerals) > 1 and _is_hedge(sentence, *numerals[-2:]):
         return NoAnswer.UNDECIDED
-    if bold := [n for n in numerals if sentence.count("**", 0, n.start) % 2 and "**" in sentence[n.end :]]:
-        numerals = bold
-    outside = [n for n in numerals if sentence.count("(", 0, n.start) <= sentence.count(")", 0, n.start)]
-    numerals = outside or numerals
-    if (equals := max(sentence.rfind(sign, 0, numerals[-1].start) for sign in "=≈")) >= 0:
-        results = [n for n in numerals if n.start > equals]
-        if not re.search(
-            r"\b(?:so|thus|therefore|leaving|leaves|giving|gives)\b", sentence[equals : results[-1].start]
-        ):
-            return _whole(sentence, results[0])
-    central = [n for n in numerals if not _CIRCUMSTANCE.search(sentence[max(0, n.start - 40) : n.start])]
-    central = [n for n in central if not _SUBJECT.fullmatch(sentence, 0, n.start)]
-    return _whole(sentence, (central or numerals)[-1])
+    # Each preference narrows the candidates, unless it would leave none.
+    numerals = [numeral for numeral in numerals if _is_bold(sentence, numeral)] or numerals
+    numerals = [numeral for numeral in numerals if not _is_in_brackets(sentence, numeral)] or numerals
+    if result := _after_last_equals(sentence, numerals):
+        return _value_if_whole(sentence, result)
+    numerals = [numeral for numeral in numerals if not _is_incidental(sentence, numeral)] or numerals
+    return _value_if_whole(sentence, numerals[-1])
+
+
+def _after_last_equals(sentence: str, numerals: list[Numeral]) -> Numeral | None:
+    """Return the number after the last equals sign, unless the sentence goes on from it, with a word such as "so"."""
+    last = numerals[-1]
+    equals = max(sentence.rfind(sign, 0, last.start) for sign in "=≈")
+    if equals < 0 or _DRAWS_CONCLUSION.search(sentence[equals : last.start]):
+        return None
+    return next(numeral for numeral in numerals if numeral.start > equals)
+
+
+def _is_bold(sentence: str, numeral: Numeral) -> bool:
+    bold_is_open = sentence.count("**", 0, numeral.start) % 2 == 1
+    return bold_is_open and "**" in sentence[numeral.end :]
+
+
+def _is_in_brackets(sentence: str, numeral: Numeral) -> bool:
+    return sentence.count("(", 0, numeral.start) > sentence.count(")", 0, numeral.start)
+
+
+def _is_incidental(sentence: str, numeral: Numeral) -> bool:
+    """Whether the number only gives a circumstance, or describes the sentence's subject."""
+    is_circumstance = _CIRCUMSTANCE.search(text_before(sentence, numeral.start, 40))
+    return bool(is_circumstance or _SUBJECT.fullmatch(sentence, 0, numeral.start))

@@ -1,4 +1,7 @@
-"""What all kinds of answer share: the part of a reply that counts, and where it states an answer."""
+"""What the readers of all kinds of answer share: the part of a reply that counts, and where it states an answer.
+
+A *cue* is a phrase such as "the answer is". A *statement* is what follows a cue, or the content of a box or of tags.
+"""
 
 import json
 import re
@@ -16,6 +19,8 @@ from bigotok.scoring.extract.markers import final_text
 
 
 class NoAnswer(Enum):
+    """The two ways in which a piece of text can fail to give an answer."""
+
     SILENT = auto()  # nothing here: look elsewhere
     UNDECIDED = auto()  # a hedge or an impossible answer: look no further
 
@@ -24,40 +29,55 @@ Reading = str | NoAnswer
 
 
 class Statement(NamedTuple):
+    """A place where a reply states its answer."""
+
     text: str  # from the answer onwards
     enclosed: bool  # by a box or tags, so that `text` is the answer and nothing else
 
 
 class AnswerReader(Hashable, Protocol):
-    def stated(self, statement: Statement) -> Reading: ...
+    """A reader interprets one kind of answer, such as a number or a choice."""
 
-    def implied(self, reply: str) -> Reading: ...
+    def stated(self, statement: Statement) -> Reading:
+        """Read the answer that follows a cue, or that stands in a box or in tags."""
+
+    def implied(self, reply: str) -> Reading:
+        """Read the answer of a whole reply in which no statement gives one."""
 
 
 _PLAIN_SIGNS = FULL_WIDTH | str.maketrans(
     {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
 )
 _NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Q|Question|User|Human):")
+# Words that take back the answer before them, as in "30... no wait, 29".
 _RETRACTION = re.compile(
     r"\b(?:no,? wait|(?:wait|actually),? no|correction:|I meant?|scratch that)(?!\w)", re.IGNORECASE
 )
-# Before a cue, these make it a supposition or a remark about some other answer.
+# Before a cue, these make it a supposition or a remark about another answer: "if the answer is", "a wrong answer is".
 _NOT_ASSERTED = re.compile(
     r"\b(?:(?:if|whether|suppose|assume|assuming)(?: that)? (?:the|our|my)(?: correct| final)?"
     r"|wrong|incorrect|tempting|naive|this|that|each|no|which) $",
     re.IGNORECASE,
 )
-_TAGS = re.compile(r"<(answer|final_answer)>((?:(?!</?\1>).){0,2000})(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+# <answer>42</answer>. The closing tag may be missing at the end of the reply.
+_ANSWER_TAGS = re.compile(r"<(answer|final_answer)>((?:(?!</?\1>).){0,2000})(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+# A string in double quotes, with any escapes.
 _JSON_STRING = re.compile(r'\s*"(?:\\.|[^"\\])*"')
+# In a decoded JSON string, these come from LaTeX commands such as \boxed and \frac, or from a broken escape.
+_MISREAD_ESCAPE = re.compile(r"[\b\f\t\r\ud800-\udfff]")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
-_WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
+# A font or box command around text that has no braces, such as \textbf{42}.
+_LATEX_WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
+# Markdown's and HTML's emphasis, and dollar signs. An underscore inside a word is none.
 _EMPHASIS = re.compile(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>")
+# A line break, or the space after the end of a sentence. An initial, as in "M. Lind", ends none.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')*]*\s+|\n+")
 # Bounds, so that an output that loops to a cap of thousands of tokens is read in a moment.
-MAX_REACH = 4000  # characters after a cue that may belong to its answer
-_LAST = 12  # cues, boxes and tags that are read
-_SENTENCE_ENDS = 500  # characters that are read at each end of a sentence
+_MAX_REACH = 4000  # characters after a cue that may belong to its answer
+_MAX_MATCHES = 12  # only the last so many cues, boxes and tags are read
+_KEPT_AT_EACH_END = 500  # characters that are read at each end of a long sentence
 
+# Words which show that a reply changes its mind, so that its opening is not its answer.
 CORRECTION = re.compile(r"\b(?:wait|actually|on (?:second thought|reflection)|correction)\b", re.IGNORECASE)
 NEGATION = r"(?:\bnot|n't|\bnever|\bcannot|\bneither|\bnor|\brather than|\binstead of)"
 HEDGE = r"(?:or(?: (?:maybe|perhaps|possibly|even))?|and/or)"
@@ -69,81 +89,110 @@ FILLER = (
 
 
 def plain_signs(text: str) -> str:
-    """The text with ASCII in place of full-width characters and typographers' quotes and minus signs."""
+    """Replace full-width characters, and typographers' quotes and minus signs, with their ASCII forms."""
     if text.isascii():
         return text.replace("\r", "").strip()
     return unicodedata.normalize("NFC", text).translate(_PLAIN_SIGNS).strip()
 
 
 def visible(text: str) -> str:
-    """The reply's final text, in plain signs, up to any next question that the model has made up."""
+    """Return the part of a reply that counts: its final text, up to any next question that the model has made up."""
     reply = plain_signs(final_text(text))
     if ":" not in reply:
         return reply
-    for cue in _NEXT_QUESTION.finditer(reply):
-        if not (before := reply[: cue.start()].rstrip()).endswith(":"):  # "You asked:" leads to a restatement
+    for question in _NEXT_QUESTION.finditer(reply):
+        before = reply[: question.start()].rstrip()
+        if not before.endswith(":"):  # after "You asked:" the question is only restated
             return before
     return reply
 
 
 def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
-    """The places that state an answer, in order. `joint` is as for `boxes`."""
-    found = [(tag.start(), Statement(tag[2].strip(), True)) for tag in _last(_TAGS, reply)] if "<" in reply else []
-    found += boxes(reply, joint) if "\\" in reply else []
+    """Return the places that state an answer, in order. `joint` is the pattern that makes two boxes one answer."""
+    by_position: list[tuple[int, Statement]] = []
+    if "<" in reply:
+        for tag in _last_matches(_ANSWER_TAGS, reply):
+            by_position.append((tag.start(), Statement(tag[2].strip(), enclosed=True)))
+    if "\\" in reply:
+        by_position.extend(_boxes(reply, joint))
     offset = max(0, before_first_cue(reply) - 1)
     for start, statement in _after_cues(reply[offset:], offset > 0):
-        if _asserts(reply[max(0, offset + start - 40) : offset + start]):
-            found.append((offset + start, statement))
-    return [statement for _, statement in sorted(found)]
+        position = offset + start
+        if _is_asserted(text_before(reply, position, 40)):
+            by_position.append((position, statement))
+    return [statement for _, statement in sorted(by_position)]
 
 
 @lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
 def _after_cues(ending: str, is_cut: bool) -> list[tuple[int, Statement]]:
-    """Each cue's place, and what follows it. The first character of an ending that was cut is only its context."""
-    cues = _last(CUE, ending, int(is_cut))
-    return [(cue.start(), _statement(cue[0], ending[cue.end() : cue.end() + MAX_REACH])) for cue in cues]
+    """Return each cue's position in the ending of a reply, with the statement that follows it.
+
+    If the ending was cut from a longer reply, its first character is there only so that word boundaries are seen.
+    """
+    cues = _last_matches(CUE, ending, start=1 if is_cut else 0)
+    return [(cue.start(), _statement_after(cue)) for cue in cues]
 
 
-def _statement(cue: str, text: str) -> Statement:
-    """What follows a cue. The value of a JSON field has its escapes resolved, unless they are LaTeX's commands."""
-    if '"' in cue and (literal := _JSON_STRING.match(text)) and "\\" in literal[0]:
+def _statement_after(cue: re.Match[str]) -> Statement:
+    """Return what follows a cue. A JSON field's value has its escapes resolved, unless they are LaTeX's commands."""
+    text = cue.string[cue.end() : cue.end() + _MAX_REACH]
+    literal = _JSON_STRING.match(text) if '"' in cue[0] else None
+    if literal and "\\" in literal[0]:
         with suppress(ValueError):
-            if not re.search(r"[\b\f\t\r\ud800-\udfff]", value := json.loads(literal[0])):
-                return Statement(value, True)
-    return Statement(text, False)
+            value = json.loads(literal[0])
+            if not _MISREAD_ESCAPE.search(value):
+                return Statement(value, enclosed=True)
+    return Statement(text, enclosed=False)
 
 
 @lru_cache(maxsize=1024)
-def _asserts(before_cue: str) -> bool:
+def _is_asserted(before_cue: str) -> bool:
     return not _NOT_ASSERTED.search(before_cue)
 
 
-def retracted(statement: Statement) -> Statement:
-    """What follows "no, wait" in a statement, if it takes its answer back."""
-    retractions = _last(_RETRACTION, statement.text)
-    return Statement(statement.text[retractions[-1].end() :].lstrip(",:. ") if retractions else "", False)
+def after_retraction(statement: Statement) -> Statement:
+    """Return what follows the last "no, wait" in a statement. Its text is empty if nothing is taken back."""
+    retractions = _last_matches(_RETRACTION, statement.text)
+    if not retractions:
+        return Statement("", enclosed=False)
+    correction = statement.text[retractions[-1].end() :]
+    return Statement(correction.lstrip(",:. "), enclosed=False)
 
 
-def _last(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Match[str]]:
-    return deque(pattern.finditer(reply, start), _LAST)
+def _last_matches(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Match[str]]:
+    return deque(pattern.finditer(reply, start), _MAX_MATCHES)
 
 
-def boxes(reply: str, joint: str = HEDGE) -> Iterator[tuple[int, Statement]]:
-    """Yield each LaTeX box with its position. Boxes with a `joint` between them make one, joined by "or"."""
-    previous = ""
+def _boxes(reply: str, joint: str) -> Iterator[tuple[int, Statement]]:
+    """Yield each LaTeX box with its position. A box that follows another after a `joint` holds both: "3 or 4"."""
+    between_boxes = rf"[$\\()\s,]*{joint}[$\\()\s]*"
+    previous_content = ""
     previous_end = 0
-    for box in _last(_BOX, reply):
-        depth = 1
-        for brace in re.finditer(r"(?<!\\)[{}]", reply[box.end() : box.end() + MAX_REACH]):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                content = reply[box.end() : box.end() + brace.start()]
-                if previous and re.fullmatch(rf"[$\\()\s,]*{joint}[$\\()\s]*", reply[previous_end : box.start()]):
-                    content = f"{previous} or {content}"
-                yield box.start(), Statement(content, True)
-                previous = content
-                previous_end = box.end() + brace.end()
-                break
+    for box in _last_matches(_BOX, reply):
+        content = _up_to_closing_brace(reply[box.end() : box.end() + _MAX_REACH])
+        if content is None:
+            continue
+        end = box.end() + len(content) + len("}")
+        if previous_content and re.fullmatch(between_boxes, reply[previous_end : box.start()]):
+            content = f"{previous_content} or {content}"
+        yield box.start(), Statement(content, enclosed=True)
+        previous_content = content
+        previous_end = end
+
+
+def _up_to_closing_brace(text: str) -> str | None:
+    """Given the text after an opening brace, return what the braces hold, or None if they are never closed."""
+    depth = 1
+    for brace in re.finditer(r"(?<!\\)[{}]", text):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return text[: brace.start()]
+    return None
+
+
+def text_before(text: str, position: int, length: int) -> str:
+    """Return up to `length` characters before the position, so that a search of them takes bounded time."""
+    return text[max(0, position - length) : position]
 
 
 def without_latex(text: str) -> str:
@@ -151,21 +200,31 @@ def without_latex(text: str) -> str:
     if "\\" not in text:
         return text
     for _ in range(4):  # levels of nesting
-        text = _WRAPPER.sub(r"\1", text)
-    text = re.sub(r"\\[()\[\]]|\\(?:left|right|displaystyle)\b|\\!", "", text)
-    return re.sub(r"\\([$%&#_{}])", r"\1", re.sub(r"\\[,;: ]|\\q?quad\b", " ", text))
+        text = _LATEX_WRAPPER.sub(r"\1", text)
+    text = re.sub(r"\\[()\[\]]|\\(?:left|right|displaystyle)\b|\\!", "", text)  # delimiters
+    text = re.sub(r"\\[,;: ]|\\q?quad\b", " ", text)  # spacing
+    return re.sub(r"\\([$%&#_{}])", r"\1", text)  # escaped signs
 
 
-def plain(text: str) -> str:
-    """The text without LaTeX and Markdown emphasis."""
+def without_markup(text: str) -> str:
+    """Drop LaTeX's commands and Markdown's emphasis."""
     return _EMPHASIS.sub("", without_latex(text))
 
 
 def sentences(text: str) -> list[str]:
-    return [_shortened(sentence) for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    """Split the text into sentences and lines. A very long one loses its middle."""
+    stripped = map(str.strip, _SENTENCE_END.split(text))
+    return [_shortened(sentence) for sentence in stripped if sentence]
+
+
+def last_sentence(text: str) -> str:
+    parts = sentences(text)
+    return parts[-1] if parts else ""
 
 
 def _shortened(sentence: str) -> str:
-    if len(sentence) <= 2 * _SENTENCE_ENDS:
+    if len(sentence) <= 2 * _KEPT_AT_EACH_END:
         return sentence
-    return f"{sentence[:_SENTENCE_ENDS].rpartition(' ')[0]} ... {sentence[-_SENTENCE_ENDS:].partition(' ')[2]}"
+    opening = sentence[:_KEPT_AT_EACH_END].rpartition(" ")[0]
+    ending = sentence[-_KEPT_AT_EACH_END:].partition(" ")[2]
+    return f"{opening} ... {ending}"

@@ -7,18 +7,31 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from string import ascii_uppercase
+from typing import NamedTuple
 
 from bigotok.benchmarks.custom.sets import NONE, open_set
-from bigotok.scoring.extract.reply import FILLER, HEDGE, NoAnswer, Reading, Statement, plain, sentences
+from bigotok.scoring.extract.reply import (
+    FILLER,
+    HEDGE,
+    NoAnswer,
+    Reading,
+    Statement,
+    last_sentence,
+    sentences,
+    without_markup,
+)
 
+# What may come before the list: quotes, a bracket or bullet, filler, and words such as "both" and "options".
 _LEAD = re.compile(rf"[\s:\"'\[{{>#•-]*{FILLER}(?:(?:both|only|options?|labels?)\b[: ]*)*", re.IGNORECASE)
+# What separates two entries: a sign such as a comma, "and", a new line with any bullet, or only a space.
 _JOINT = re.compile(
     r"""["' ]*(?:[,;|/&、+]\s*(?:and\b)?|\band\b|和|\n\s*(?:[-•]|\d+\.)?|(?<=\ ))[ "']*(?:option\ )?""",
     re.IGNORECASE | re.VERBOSE,
 )
+# One letter, as in "(b)", "B" or "B)"; and several with nothing between them, as in "BD".
 _LETTER = re.compile(r"\(([A-Za-z])\)|([A-Z])(?![A-Za-z0-9'])\)?")
 _LETTER_RUN = re.compile(r"[A-Z]{2,}(?![A-Za-z0-9])")
-# What may follow a whole list.
+# What may follow a whole list: the end of its line or sentence, a reason, or "are correct".
 _ENDING = re.compile(
     r"""["'\]} ]*(?:$|\n|[.!](?!\S)
         |,?\ ?\b(?:because|since|as|which|only|(?:is|are)\ (?:both\ |all\ )?(?:correct|right|true))\b)""",
@@ -32,75 +45,110 @@ def set_reader(choices: tuple[str, ...] | None, *, by_name: bool) -> "SetReader"
     return SetReader(choices or (), by_name)
 
 
+class _Entry(NamedTuple):
+    """One entry of a list. It names one choice, or several if it is a run of letters."""
+
+    indexes: set[int]  # of the choices
+    end: int
+
+
 class SetReader:
+    """Reads a list of choices, and gives their letters or labels in the choices' order, with commas between."""
+
     def __init__(self, choices: Sequence[str], by_name: bool) -> None:
         """With `by_name`, the choices are labels, and have no letters."""
         self._letters = "" if by_name else ascii_uppercase[: len(choices)]
-        self._shown = list(self._letters or choices)
+        self._answer_names = list(self._letters or choices)
         self._longest_first = sorted(range(len(choices)), key=lambda index: -len(choices[index]))
-        self._names = [re.compile(rf"{_spelling(text)}(?![^\W_]|[.]\d)", re.IGNORECASE) for text in choices]
+        self._text_patterns = [_text_pattern(choice) for choice in choices]
 
     def stated(self, statement: Statement) -> Reading:
-        text = plain(statement.text)
+        """Read the list with which the statement opens, after any filler that is not itself a choice."""
+        text = without_markup(statement.text)
         lead = _LEAD.match(text)
-        return self._list(text[lead.end() :] if lead and self._entry(text.lstrip(), 0) is None else text.lstrip())
+        if lead and self._entry_at(text.lstrip(), 0) is None:
+            return self._read_list(text[lead.end() :])
+        return self._read_list(text.lstrip())
 
     def implied(self, reply: str) -> Reading:
-        """A list that the reply consists of, or that its last sentence ends in."""
-        last = "".join(sentences(reply)[-1:])
-        tails = [last[lead.end() :] for lead in _BEFORE_A_LIST.finditer(last)][-4:]
-        is_list = all(len(line.split()) < 12 for line in reply.splitlines()) and "\n\n" not in reply
-        for text in [*([reply] if is_list else []), *reversed(tails), last]:
-            if isinstance(reading := self.stated(Statement(text, False)), str):
+        """Read a list that is the whole of the reply, or that its last sentence ends in."""
+        has_short_lines = all(len(line.split()) < 12 for line in reply.splitlines())
+        candidates = [reply] if has_short_lines and "\n\n" not in reply else []
+        sentence = last_sentence(reply)
+        endings = [sentence[lead.end() :] for lead in _BEFORE_A_LIST.finditer(sentence)]
+        candidates += reversed(endings[-4:])
+        candidates.append(sentence)
+        for text in candidates:
+            reading = self.stated(Statement(text, enclosed=False))
+            if isinstance(reading, str):
                 return reading
         return NoAnswer.SILENT
 
-    def _list(self, text: str) -> Reading:
-        if not self._names:
-            return _open_list(text)
+    def _read_list(self, text: str) -> Reading:
+        if not self._text_patterns:
+            return _read_open_list(text)
         indexes: set[int] = set()
-        end = 0
         start = 0
-        while entry := self._entry(text, start):
-            found, end = entry
-            indexes |= found
-            if not (joint := _JOINT.match(text, end)):
+        end = 0
+        while entry := self._entry_at(text, start):
+            indexes |= entry.indexes
+            end = entry.end
+            joint = _JOINT.match(text, end)
+            if not joint:
                 break
             start = joint.end()
         if not indexes:
             return NONE if re.match(rf"{NONE}\b", text, re.IGNORECASE) else NoAnswer.SILENT
         if not _ENDING.match(text, end):
             return NoAnswer.UNDECIDED
-        return ", ".join(self._shown[index] for index in sorted(indexes))
+        return ", ".join(self._answer_names[index] for index in sorted(indexes))
 
-    def _entry(self, text: str, start: int) -> tuple[set[int], int] | None:
-        """The choices that the entry at `start` names, and its end."""
+    def _entry_at(self, text: str, start: int) -> _Entry | None:
+        """Read the entry at `start`: a letter, a choice's text, or a run of letters."""
+        by_text = self._text_entry_at(text, start)
         letter = _LETTER.match(text, start)
-        named = next(((i, m.end()) for i in self._longest_first if (m := self._names[i].match(text, start))), None)
-        if letter and (index := self._letters.find((letter[1] or letter[2]).upper())) >= 0:
-            if named and named[1] > letter.end() + 1:  # an option's text that begins as a letter does
-                return {named[0]}, named[1]
-            gap = re.match(r"[.: (-]*", text[letter.end() :])
-            own_text = self._names[index].match(text, letter.end() + (gap.end() if gap else 0))
-            end = own_text.end() + text.startswith(")", own_text.end()) if own_text else letter.end()
-            return {index}, end
-        if named:
-            return {named[0]}, named[1]
+        index = self._letters.find((letter[1] or letter[2]).upper()) if letter else -1
+        if letter and index >= 0:
+            if by_text and by_text.end > letter.end() + 1:  # a choice's text that begins as a letter does: "A cat"
+                return by_text
+            return _Entry({index}, self._end_of_lettered_entry(text, index, letter.end()))
+        if by_text:
+            return by_text
         run = _LETTER_RUN.match(text, start)
         if run and set(run[0]) <= set(self._letters):
-            return set(map(self._letters.index, run[0])), run.end()
+            return _Entry(set(map(self._letters.index, run[0])), run.end())
         return None
 
+    def _text_entry_at(self, text: str, start: int) -> _Entry | None:
+        for index in self._longest_first:
+            if match := self._text_patterns[index].match(text, start):
+                return _Entry({index}, match.end())
+        return None
 
-def _open_list(text: str) -> Reading:
-    first = "".join(sentences(text)[:1]).rstrip(".")
-    if re.search(rf"\b{HEDGE}\b", first):
+    def _end_of_lettered_entry(self, text: str, index: int, letter_end: int) -> int:
+        """Return where an entry ends: after its letter, or after its choice's text, as in "B (birch)"."""
+        text_start = len(text) - len(text[letter_end:].lstrip(".: (-"))
+        choice_text = self._text_patterns[index].match(text, text_start)
+        if not choice_text:
+            return letter_end
+        has_closing_bracket = text.startswith(")", choice_text.end())
+        return choice_text.end() + 1 if has_closing_bracket else choice_text.end()
+
+
+def _read_open_list(text: str) -> Reading:
+    """Read the first sentence as a list of any entries, for a benchmark that has no choices."""
+    parts = sentences(text)
+    first_sentence = parts[0].rstrip(".") if parts else ""
+    if re.search(rf"\b{HEDGE}\b", first_sentence):
         return NoAnswer.UNDECIDED
-    entries = [entry.strip(" \"'[]{}") for entry in re.split(r"[,;|]\s*(?:and\b)?|\band\b", first)]
+    pieces = re.split(r"[,;|]\s*(?:and\b)?|\band\b", first_sentence)
+    entries = [piece.strip(" \"'[]{}") for piece in pieces]
     return open_set(entries) or NoAnswer.SILENT
 
 
-def _spelling(text: str) -> str:
-    """A pattern for the text, in which spaces and underscores are alike."""
-    words = re.split(r"(?<=\w)[\s_]+(?=\w)", plain(text).strip().rstrip(".") or text)
-    return r"[\s_]+".join(map(re.escape, words))
+def _text_pattern(choice: str) -> re.Pattern[str]:
+    """Return a pattern for the choice's text, up to the end of a word. Spaces and underscores in it are alike."""
+    bare = without_markup(choice).strip().rstrip(".") or choice
+    words = re.split(r"(?<=\w)[\s_]+(?=\w)", bare)
+    spelling = r"[\s_]+".join(map(re.escape, words))
+    return re.compile(rf"{spelling}(?![^\W_]|[.]\d)", re.IGNORECASE)

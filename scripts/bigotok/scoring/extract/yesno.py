@@ -11,12 +11,15 @@ from bigotok.scoring.extract.reply import (
     NoAnswer,
     Reading,
     Statement,
-    plain,
     sentences,
+    text_before,
+    without_markup,
 )
 
+# What may come before the word at the opening of an answer: quotes, a letter such as "(A)", and filler.
 _LEAD = re.compile(rf"[\s:\"'(\[>#-]*(?:\(?[A-B][).] )?{FILLER}[\"'(\[]*", re.IGNORECASE)
 _NEGATED = re.compile(rf"{NEGATION}(?: be| an?| \w+ly)* $", re.IGNORECASE)
+# Before a word, these only report or suppose it: "Ravi says yes", "whether it is valid". "I would say" asserts it.
 _NOT_ASSERTED = re.compile(
     r"\b(?:says|(?<!would )(?<!'d )(?<!I )say|said|claims?|whether|if)\b(?: [\w']+){0,4}[ ,:\"']+$", re.IGNORECASE
 )
@@ -32,76 +35,102 @@ _PARAPHRASES = {
     "yes": r"plausible|tells? the truth|telling the truth",
     "no": r"implausible|lies|is lying",
 }
+# Words that stand for a label at the opening of an answer.
 _EQUIVALENT = {"yes": "true|yep|yeah", "no": "false|nope", "true": "yes", "false": "no"}
+# "True and False is False" opens with working, not with its answer.
+_WORKING = re.compile(r"[^,]{0,40}(?:\bis\b|=|\bevaluates)")
+# The start of a clause that gives a reason, and leads to no further conclusion.
+_REASON = re.compile(r"(?<=\w),? (?:because|since|although|even though)\b(?!.*\b(?:so|therefore)\b)")
 
 
 class YesNoReader:
+    """Reads which of two labels a reply asserts, in lower case. To deny one is to assert the other."""
+
     def __init__(self, choices: Sequence[str] | None) -> None:
         self._pair = [choice.strip().lower() for choice in choices or ("yes", "no")]
         if len(self._pair) != 2:
             raise ValueError(f"a yesno answer has two choices, not {len(self._pair)}")
-        self._labels = _either({label: re.escape(label) for label in self._pair}, self._pair)
-        self._equivalents = _either(_EQUIVALENT, self._pair)
-        self._paraphrases = _either(_PARAPHRASES, self._pair)
+        self._labels = _pattern_for_pair({label: re.escape(label) for label in self._pair}, self._pair)
+        self._equivalents = _pattern_for_pair(_EQUIVALENT, self._pair)
+        self._paraphrases = _pattern_for_pair(_PARAPHRASES, self._pair)
 
     def stated(self, statement: Statement) -> Reading:
-        parts = [s for s in sentences(plain(statement.text)) if re.search(r"\w", s)]
+        """Read the label with which the statement opens, or else, if it is short, the one in its first sentence."""
+        parts = [part for part in sentences(without_markup(statement.text)) if re.search(r"\w", part)]
         if not parts:
             return NoAnswer.SILENT
-        if (reading := self._opening(parts[0])) is not NoAnswer.SILENT or len(parts) > 2:
-            return reading
-        return self._sentence(parts[0], self._labels)
+        reading = self._read_opening(parts[0])
+        if reading is NoAnswer.SILENT and len(parts) < 3:
+            return self._read_sentence(parts[0], self._labels)
+        return reading
 
     def implied(self, reply: str) -> Reading:
-        text = plain(reply)
+        """Read the reply's opening; or else its last label; or else a paraphrase in its last or first sentence."""
+        text = without_markup(reply)
         parts = sentences(text)
-        # "True and False is False" opens with working, not with its answer.
-        working = not parts or CORRECTION.search(text) or re.match(r"[^,]{0,40}(?:\bis\b|=|\bevaluates)", parts[0])
-        if not working and (reading := self._opening(parts[0])) is not NoAnswer.SILENT:
-            return reading
+        may_open_with_answer = parts and not CORRECTION.search(text) and not _WORKING.match(parts[0])
+        if may_open_with_answer:
+            reading = self._read_opening(parts[0])
+            if reading is not NoAnswer.SILENT:
+                return reading
         for sentence in reversed(parts):
-            if (reading := self._sentence(sentence, self._labels)) is not NoAnswer.SILENT:
+            reading = self._read_sentence(sentence, self._labels)
+            if reading is not NoAnswer.SILENT:
                 return reading
         for sentence in parts[-1:] + parts[:1]:
-            if (reading := self._sentence(sentence, self._paraphrases)) is not NoAnswer.SILENT:
+            reading = self._read_sentence(sentence, self._paraphrases)
+            if reading is not NoAnswer.SILENT:
                 return reading
         return NoAnswer.SILENT
 
-    def _opening(self, sentence: str) -> Reading:
-        lead = _LEAD.match(sentence)
+    def _read_opening(self, sentence: str) -> Reading:
+        """Read the label with which the sentence begins. "Yes and no" is a hedge."""
         # In "Yes, it is False" the yes only acknowledges the question.
-        for words in [self._labels] if self._labels.search(sentence) else [self._equivalents]:
-            word = words.match(sentence, lead.end() if lead else 0)
-            if word and (word[0].lower() != "no" or _STANDS_ALONE.match(sentence, word.end())):
-                joint = re.match(rf"\W*(?:{HEDGE}|and|/) ?", sentence[word.end() :])
-                other = joint and words.match(sentence, word.end() + joint.end())
-                hedged = other and other.lastgroup != word.lastgroup and _STANDS_ALONE.match(sentence, other.end())
-                return NoAnswer.UNDECIDED if hedged else self._label(word)
-        return NoAnswer.SILENT
+        pattern = self._labels if self._labels.search(sentence) else self._equivalents
+        lead = _LEAD.match(sentence)
+        word = pattern.match(sentence, lead.end() if lead else 0)
+        if not word or _qualifies_next_word(word):
+            return NoAnswer.SILENT
+        joint = re.match(rf"\W*(?:{HEDGE}|and|/) ?", sentence[word.end() :])
+        other = joint and pattern.match(sentence, word.end() + joint.end())
+        hedged = other and other.lastgroup != word.lastgroup and _STANDS_ALONE.match(sentence, other.end())
+        return NoAnswer.UNDECIDED if hedged else self._label_of(word)
 
-    def _sentence(self, sentence: str, words: re.Pattern[str]) -> Reading:
-        """The last label that the sentence's main clause asserts."""
+    def _read_sentence(self, sentence: str, pattern: re.Pattern[str]) -> Reading:
+        """Read the last label that the sentence's main clause asserts, in the words that the pattern matches."""
         if sentence.endswith("?"):
             return NoAnswer.SILENT
-        main = re.split(r"(?<=\w),? (?:because|since|although|even though)\b(?!.*\b(?:so|therefore)\b)", sentence)[0]
-        found = [
-            word
-            for word in words.finditer(main)
-            if (word[0].lower() != "no" or _STANDS_ALONE.match(main, word.end()))
-            and not _NOT_ASSERTED.search(main[max(0, word.start() - 60) : word.start()])
-        ]
-        if not found:
+        clause = _REASON.split(sentence)[0]
+        words = [word for word in pattern.finditer(clause) if _is_asserted(word)]
+        if not words:
             return NoAnswer.UNDECIDED if _ABSTAINS.search(sentence.rstrip(".")) else NoAnswer.SILENT
-        last = found[-1]
-        if len(found) > 1 and re.fullmatch(rf"\W*(?:{HEDGE}|nor|/)\W*", main[found[-2].end() : last.start()]):
+        last = words[-1]
+        hedged = len(words) > 1 and re.fullmatch(rf"\W*(?:{HEDGE}|nor|/)\W*", clause[words[-2].end() : last.start()])
+        if hedged:
             return NoAnswer.UNDECIDED
-        return self._label(last, negated=bool(_NEGATED.search(main[max(0, last.start() - 40) : last.start()])))
+        negation = _NEGATED.search(text_before(clause, last.start(), 40))
+        return self._label_of(last, negated=bool(negation))
 
-    def _label(self, word: re.Match[str], negated: bool = False) -> str:
-        return self._pair[(word.lastgroup == "second") != negated]
+    def _label_of(self, word: re.Match[str], negated: bool = False) -> str:
+        first, second = self._pair
+        if word.lastgroup == "second":
+            return first if negated else second
+        return second if negated else first
 
 
-def _either(patterns: dict[str, str], pair: list[str]) -> re.Pattern[str]:
-    """A pattern for whole words that stand for the first or the second label."""
-    first, second = (patterns.get(label, "(?!)") for label in pair)
+def _qualifies_next_word(word: re.Match[str]) -> bool:
+    """Whether the word is the "no" of a phrase such as "no conflict"."""
+    return word[0].lower() == "no" and not _STANDS_ALONE.match(word.string, word.end())
+
+
+def _is_asserted(word: re.Match[str]) -> bool:
+    if _qualifies_next_word(word):
+        return False
+    return not _NOT_ASSERTED.search(text_before(word.string, word.start(), 60))
+
+
+def _pattern_for_pair(patterns: dict[str, str], pair: list[str]) -> re.Pattern[str]:
+    """Join the two labels' patterns into one for whole words, with the groups `first` and `second`."""
+    matches_nothing = "(?!)"
+    first, second = (patterns.get(label, matches_nothing) for label in pair)
     return re.compile(rf"(?<![\w-])(?:(?P<first>{first})|(?P<second>{second}))(?!\w)", re.IGNORECASE)
