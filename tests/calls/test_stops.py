@@ -1,3 +1,5 @@
+"""Where the stop strings of each protocol cut a reply."""
+
 import pytest
 
 from bigotok import extract_answer
@@ -10,8 +12,11 @@ def kept(text, stops=STANDARD, opens_thinking=False):
     return text[: stops.find(text, opens_thinking)]
 
 
-def test_pitfall_9_a_blank_line_or_a_capital_q_cuts_nothing():
+def test_a_blank_line_cuts_nothing():
     assert extract_answer(kept("Let us count.\n\nSix and five make 11."), "number") == "11"
+
+
+def test_a_capital_q_within_a_line_cuts_nothing():
     assert kept("Quinn lies. Q: is that so? So the answer is (Q).").endswith("(Q).")
 
 
@@ -29,7 +34,7 @@ def test_the_next_question_counts_outside_thinking_and_after_some_text(text, exp
     assert kept(text) == expected
 
 
-def test_thinking_that_the_prompt_opened():
+def test_no_stop_counts_inside_thinking_that_the_prompt_opened():
     assert kept("so\nQ: what?</think>9\nQ: Next", opens_thinking=True) == "so\nQ: what?</think>9"
 
 
@@ -48,7 +53,7 @@ def test_thinking_that_the_prompt_opened():
         ("mmlu", "cot_sc", "Ask Quinn. "),
     ],
 )
-def test_the_papers_stops(task, strategy, expected):
+def test_the_papers_stops_depend_on_the_benchmark_and_the_strategy(task, strategy, expected):
     stops = PROTOCOLS["paper"].stops(task, strategy)
     assert kept("Ask Quinn. Question: a Q: b", stops) == expected
     assert kept("9</s>more", stops) == "9"

@@ -14,7 +14,7 @@ Role = Literal["system", "developer", "user", "assistant"]
 FinishReason = Literal["eos", "stop", "loop", "length", "refused"]
 CUT_OFF = ("length", "loop")  # the finish reasons of a reply that did not end by itself
 _MOST_TOKENS = 10**8  # in one call; ten times the longest context on offer
-_MARK = -1  # a sample number that no request has
+_PLACEHOLDER_SAMPLE = -1  # a sample number that no request has
 
 
 class Message(TypedDict):
@@ -24,7 +24,7 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Request:
-    """All that determines a completion."""
+    """All that determines a completion. Its hash, `key`, is the completion's address in the store."""
 
     model: Mapping[str, Any]  # id, revision, dtype, back end and whatever else alters the model
     messages: tuple[Message, ...]
@@ -43,18 +43,19 @@ class Request:
     logprobs: bool | None = None  # True asks for the reply's confidence
 
     def canonical(self) -> str:
-        """The text that is hashed. Fields that are None are left out: give a new field that default,
-        and every stored key stays valid."""
-        fields = {**vars(self), "stops": self.stops.model_dump(exclude_defaults=True), "key": None}
+        """Return the text that is hashed into the key.
+
+        Fields that are None are left out. So give a new field that default, and every stored key stays valid.
+        """
+        fields = {**vars(self), "stops": self.stops.model_dump(exclude_defaults=True)}
+        fields.pop("key", None)  # `cached_property` keeps it among the fields
         return canonical({name: value for name, value in fields.items() if value is not None})
 
     def as_stored(self) -> str:
-        """`canonical`, with secrets masked."""
-        return (
-            replace(self, model=hidden_in_model(self.model)).canonical()
-            if "extra_body" in self.model
-            else self.canonical()
-        )
+        """Return the `canonical` text with secrets masked, as the store keeps it."""
+        if "extra_body" not in self.model:
+            return self.canonical()
+        return replace(self, model=hidden_in_model(self.model)).canonical()
 
     @cached_property
     def key(self) -> str:
@@ -70,24 +71,30 @@ class Requests:
 
     def __init__(self, like: Request) -> None:
         self._fields = vars(like)
-        text = replace(like, messages=(), sample=_MARK, seed=None).canonical()
+        # The canonical text, cut into the pieces before the messages, between them and the sample, and after it.
+        text = replace(like, messages=(), sample=_PLACEHOLDER_SAMPLE, seed=None).canonical()
         self._start, _, rest = text.partition('"messages":[]')
-        self._middle, _, self._end = rest.rpartition(f'"sample":{_MARK}')
+        self._middle, _, self._end = rest.rpartition(f'"sample":{_PLACEHOLDER_SAMPLE}')
 
     def keys(self, encoded: str, seeds: Mapping[int, int | None]) -> list[str]:
-        """The key for each sample number in `seeds`. `encoded` is `canonical(messages)`."""
-        shared = hashlib.sha256(f'{self._start}"messages":{encoded}{self._middle}"sample":'.encode())
+        """Return a key for each sample number in `seeds`, which gives their seeds.
+
+        `encoded` is `canonical(messages)`.
+        """
+        prefix = f'{self._start}"messages":{encoded}{self._middle}"sample":'
+        prefix_hash = hashlib.sha256(prefix.encode())
         keys = []
         for sample, seed in seeds.items():
-            whole = shared.copy()
-            whole.update((f"{sample}{self._end}" if seed is None else f'{sample},"seed":{seed}{self._end}').encode())
-            keys.append(whole.hexdigest()[:32])
+            suffix = f"{sample}{self._end}" if seed is None else f'{sample},"seed":{seed}{self._end}'
+            whole_hash = prefix_hash.copy()
+            whole_hash.update(suffix.encode())
+            keys.append(whole_hash.hexdigest()[:32])
         return keys
 
     def of(self, messages: tuple[Message, ...], encoded: str, seeds: Mapping[int, int | None]) -> Iterator[Request]:
-        """Yield a request for each of those keys."""
+        """Yield a request for each sample number in `seeds`, with its key already worked out."""
         for (sample, seed), key in zip(seeds.items(), self.keys(encoded, seeds), strict=True):
-            request = object.__new__(Request)
+            request = object.__new__(Request)  # the frozen dataclass's __init__ is slow
             vars(request).update(self._fields, messages=messages, sample=sample, seed=seed, key=key)
             yield request
 
@@ -115,7 +122,7 @@ class Completion(NamedTuple):
 
 
 def plausible_count(value: Any) -> int | None:
-    """The value as one call's count of tokens, or None if it cannot be one, such as -1 or 2**64 - 1."""
+    """Return the value as one call's count of tokens, or None if it cannot be one, such as -1 or 2**64 - 1."""
     try:
         count = int(value)
     except (TypeError, ValueError, OverflowError):

@@ -16,7 +16,7 @@ PRICED_PARTS = ("tokens_cached", "tokens_reasoning", "tokens_cache_write")
 
 
 class Price(Frozen):
-    """US$ per million tokens."""
+    """A model's prices, in US$ per million tokens."""
 
     input: NonNegativeFloat
     output: NonNegativeFloat
@@ -25,12 +25,15 @@ class Price(Frozen):
     cache_write: NonNegativeFloat | None = None  # as `input`, unless given
 
     def cost(self, tokens_in: Any, tokens_out: Any, cached: Any = 0, reasoning: Any = 0, cache_write: Any = 0) -> Any:
-        """The cost in US$, of numbers or arrays. Input includes cache reads and writes, and output reasoning."""
-        discount = 0 if self.cached_input is None else self.input - self.cached_input
+        """Return the cost in US$ of counts that are numbers or arrays.
+
+        `tokens_in` includes the cache's reads and writes, and `tokens_out` includes the reasoning.
+        """
+        cache_discount = 0 if self.cached_input is None else self.input - self.cached_input
         write_premium = 0 if self.cache_write is None else self.cache_write - self.input
         reasoning_premium = 0 if self.reasoning is None else self.reasoning - self.output
-        of_input = tokens_in * self.input - cached * discount + cache_write * write_premium
-        return (of_input + tokens_out * self.output + reasoning * reasoning_premium) / 1e6
+        input_cost = tokens_in * self.input - cached * cache_discount + cache_write * write_premium
+        return (input_cost + tokens_out * self.output + reasoning * reasoning_premium) / 1e6
 
 
 class _PriceFile(Frozen):
@@ -45,17 +48,22 @@ class Prices:
     models: dict[str, Price]
 
     def find(self, *names: object) -> Price | None:
-        """The price of the first name that is listed, ignoring case, punctuation and publisher."""
-        listed = {bare_name(name): price for name, price in self.models.items()}
-        return next((listed[bare] for name in names if (bare := bare_name(str(name))) in listed), None)
+        """Return the price of the first name that is listed, ignoring case, punctuation and publisher."""
+        by_bare_name = {bare_name(name): price for name, price in self.models.items()}
+        for name in names:
+            price = by_bare_name.get(bare_name(str(name)))
+            if price is not None:
+                return price
+        return None
 
 
 def bare_name(name: str) -> str:
-    """The name without publisher, case and punctuation, so that Qwen/Qwen2.5-14B equals "Qwen 2.5 14B"."""
+    """Strip the publisher, case and punctuation from a name, so that Qwen/Qwen2.5-14B equals "Qwen 2.5 14B"."""
     return re.sub(r".*/|[^a-z0-9.]", "", name.lower())
 
 
 def read_prices(file: Path) -> Prices:
     document = Document(file)
     listed = document.check(_PriceFile, (), document.data)
-    return Prices(listed.date, {name: document.check(Price, ("models", name), v) for name, v in listed.models.items()})
+    models = {name: document.check(Price, ("models", name), entry) for name, entry in listed.models.items()}
+    return Prices(listed.date, models)

@@ -5,18 +5,25 @@ from bigotok.files.frozen import Frozen
 
 
 class Stops(Frozen):
+    """What ends a reply before the model does."""
+
     strings: tuple[str, ...] = ()
     # A guarded stop counts only outside thinking, and only once some text has been written.
     guarded: bool = False
     loops: bool = False  # also stop an output that only repeats itself
 
     def find(self, text: str, opens_thinking: bool = False) -> int | None:
-        """The index at which the first stop string that counts begins, or None."""
-        found = []
+        """Return the index at which the first stop string that counts begins, or None."""
+        starts = []
         for stop in self.strings:
-            at = text.find(stop)
-            while at >= 0 and self.guarded and not (after_thinking(text[:at], opens_thinking) or "").strip():
-                at = text.find(stop, at + 1)
-            if at >= 0:
-                found.append(at)
-        return min(found, default=None)
+            start = text.find(stop)
+            while start >= 0 and self.guarded and not _has_begun_answer(text[:start], opens_thinking):
+                start = text.find(stop, start + 1)
+            if start >= 0:
+                starts.append(start)
+        return min(starts, default=None)
+
+
+def _has_begun_answer(text: str, opens_thinking: bool) -> bool:
+    answer = after_thinking(text, opens_thinking) or ""
+    return bool(answer.strip())

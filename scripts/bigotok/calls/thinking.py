@@ -1,4 +1,4 @@
-"""Telling a reasoning model's trace from its answer, in every family's markers."""
+"""Telling a reasoning model's trace, which is its thinking, from its answer, by the markers of every model family."""
 
 import re
 
@@ -9,6 +9,8 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _SWITCH = {**dict.fromkeys(("on", "true", "yes"), THINK_ON), **dict.fromkeys(("off", "false", "no"), 0)}
 _TYPICAL_TRACE = 4000  # tokens; an assumption, of the order of a reasoning model on competition maths
 _BUDGET_SLACK = 32  # tokens
+# The markers that open a trace, and those that close one. Where a server drops special tokens, gpt-oss's channels
+# are left as the bare words "analysis" and "assistantfinal".
 _OPENS = re.compile(
     r"""<(?:\w+:)?(?:think|thinking|thought)> | ◁think▷ | \[THINK\] | <\|(?:begin_of_thought|START_THINKING)\|>
       | <\|channel\|?>(?:analysis|thought) | \A\s*analysis(?=[A-Z\d]) | \A\s*Here\ is\ my\ thought\ process:""",
@@ -20,8 +22,6 @@ _CLOSES = re.compile(
       | Here\ is\ my\ response:""",
     re.VERBOSE,
 )
-
-
 # How a trace ends, by how it began. One that begins with a tag, such as <think>, ends with the closing tag.
 _CLOSERS = {
     "◁think▷": "◁/think▷",
@@ -35,14 +35,20 @@ _CLOSERS = {
 
 
 def closing_of(text: str) -> str:
-    """The text that closes the trace which this text began last."""
-    opener = [OPEN, *_OPENS.findall(text)][-1].strip()
+    """Return what must be written to close the last trace that the text opened."""
+    openers = _OPENS.findall(text)
+    opener = openers[-1].strip() if openers else OPEN
+    if opener in _CLOSERS:
+        return _CLOSERS[opener]
     tag = opener if re.fullmatch(r"<[\w:]+>", opener) else OPEN
-    return _CLOSERS.get(opener, f"\n</{tag[1:]}\n\n")
+    return f"\n</{tag[1:]}\n\n"
 
 
 def expected_trace(think: int | None, effort: str | None, room: int) -> int:
-    """The tokens of thinking to plan for, with no pilot to go by. `room` is what the cap leaves beside the answer."""
+    """Return the tokens of thinking to plan for, if there is no pilot run to go by.
+
+    `room` is what the cap on output leaves beside the answer.
+    """
     if think == 0 or (think is None and not effort):
         return 0
     budget = think if think and think > 0 else room
@@ -55,31 +61,37 @@ def overruns(budget: int | None, tokens: int) -> bool:
 
 
 def _may_hold_marker(text: str) -> bool:
-    """Whether the text has a piece that every marker has. Plain search is many times quicker than the patterns."""
+    """Whether the text could hold a marker, by plain search, which is many times quicker than the patterns."""
     has_sign = "<" in text or "◁" in text or "]" in text
     return has_sign or "analysis" in text or "assistantfinal" in text or "Here is my " in text
 
 
 def after_thinking(text: str, opened: bool = False) -> str | None:
-    """The text that follows the trace, or None while the trace is open.
+    """Return the text that follows the trace, or None while the trace is open.
 
     `opened` says that the prompt ended inside a trace, as some chat templates have it.
     """
     if not _may_hold_marker(text):
         return None if opened else text
     end = trace_end(text)
-    return None if _OPENS.search(text, end) or (opened and not end) else text[end:]
+    never_closed = opened and end == 0
+    if never_closed or _OPENS.search(text, end):
+        return None
+    return text[end:]
 
 
 def trace_of(text: str, opened: bool = False) -> str:
-    """The text's thinking, without its markers; empty if it has none."""
+    """Return the text's thinking, without its markers; empty if it has none."""
     answer = after_thinking(text, opened) or ""
     trace = text[: len(text) - len(answer)]
-    return trace and _CLOSES.sub("", _OPENS.sub("", trace)).strip()
+    if not trace:
+        return ""
+    trace = _OPENS.sub("", trace)
+    return _CLOSES.sub("", trace).strip()
 
 
 def read_think(value: object) -> int:
-    """`think` as a request has it, from on, off or a number of tokens."""
+    """Turn on, off or a number of tokens into a request's `thinking`: `THINK_ON`, 0 or that budget."""
     text = str(value).lower()
     if text.isdecimal():
         return int(text)
@@ -89,11 +101,12 @@ def read_think(value: object) -> int:
 
 
 def trace_end(text: str) -> int:
-    """The index just after the last closing marker, or 0."""
+    """Return the index just after the last closing marker, or 0."""
     return max((match.end() for match in _CLOSES.finditer(text)), default=0)
 
 
 def closings(text: str) -> int:
+    """Count the markers in the text that close a trace."""
     return len(_CLOSES.findall(text))
 
 
@@ -110,6 +123,6 @@ def ends_open(prompt: str) -> bool:
 
 def is_marker(token: str) -> bool:
     """Whether a special token is part of a marker, and so must be kept in a reply's text."""
-    return bool(
-        _OPENS.fullmatch(token) or _CLOSES.fullmatch(token) or token in ("<|channel|>", "<|channel>", "<|message|>")
-    )
+    if token in ("<|channel|>", "<|channel>", "<|message|>"):
+        return True
+    return bool(_OPENS.fullmatch(token) or _CLOSES.fullmatch(token))
