@@ -1,3 +1,5 @@
+"""Strategies that make several calls, and strategies of the user's own."""
+
 import re
 
 import pytest
@@ -23,7 +25,8 @@ class Counting(Scripted):
 
     async def complete(self, request):
         text = (await super().complete(request)).text
-        return completion(text, tokens_in=sum(len(m["content"]) for m in request.messages), tokens_out=len(text))
+        prompt_length = sum(len(message["content"]) for message in request.messages)
+        return completion(text, tokens_in=prompt_length, tokens_out=len(text))
 
 
 @pytest.mark.parametrize(
@@ -37,12 +40,12 @@ class Counting(Scripted):
 )
 def test_every_call_is_charged_and_only_the_last_is_scored(tmp_path, name, calls):
     pipeline = Pipeline(tmp_path, strategies=[name], benchmarks={"arithmetic": {"limit": 1}})
-    pipeline.generate(backend := Scripted(lambda _: f"The answer is {len(backend.requests)}."))
+    backend = Scripted(lambda _: f"The answer is {len(backend.requests)}.")
+    pipeline.generate(backend)
     (row,) = pipeline.scored(name)
     assert (len(backend.requests), row["tokens_total"], row["answer"]) == (calls, 12 * calls, str(calls))
-    assert all(
-        pipeline.job.datasets["arithmetic"].items[0].question in r.messages[0]["content"] for r in backend.requests
-    )
+    question = pipeline.job.datasets["arithmetic"].items[0].question
+    assert all(question in request.messages[0]["content"] for request in backend.requests)
 
 
 def test_tree_of_thoughts_goes_on_from_the_step_that_won_the_vote(tmp_path):
@@ -58,41 +61,46 @@ SWEEPS = [
 ]
 
 
-def verdict(folder, strategies):
+def validation_of(folder, strategies):
+    """Run the strategies, and return the row that says whether their token formulas hold."""
     pipeline = Pipeline(folder, strategies=strategies)
     pipeline.generate(Counting(lambda request: f"{request.sample} " + "word " * 40))
-    summary = read_summary(paths := write_results(pipeline, folder / "results"))
+    paths = write_results(pipeline, folder / "results")
+    summary = read_summary(paths)
     return validate(summary.cells, TableInputs(summary, None, paths=paths).verdicts).iloc[0]
 
 
 def test_formulas_in_other_variables_than_k_and_p_are_validated(tmp_path):
-    found = verdict(tmp_path, ["answer_only", *SWEEPS])
-    assert (found.verdict, found.growth, found.ordering) == ("pass", "pass", "pass")
+    row = validation_of(tmp_path, ["answer_only", *SWEEPS])
+    assert (row.verdict, row.growth, row.ordering) == ("pass", "pass", "pass")
 
 
 def test_the_documented_strategy_is_batched_metered_and_validated_and_a_wrong_formula_fails(tmp_path):
     (tmp_path / "debate.py").write_text(DOCUMENTED)
     sweep = [{"debate": {"file": "debate.py", "rounds": [1, 2, 4, 8]}}]
-    assert verdict(tmp_path, sweep).verdict == "pass"
+    assert validation_of(tmp_path, sweep).verdict == "pass"
     (tmp_path / "debate.py").write_text(re.sub(r'formula=".*?"', 'formula="1 + alpha"', DOCUMENTED))
-    assert verdict(tmp_path, sweep).verdict == "fail"
+    assert validation_of(tmp_path, sweep).verdict == "fail"
 
 
 def test_an_entry_point_is_found_by_its_name(tmp_path, monkeypatch):
     (tmp_path / "their_module.py").write_text(DOCUMENTED)
-    (tmp_path / "theirs-1.dist-info").mkdir()
-    (tmp_path / "theirs-1.dist-info" / "METADATA").write_text("Name: theirs\nVersion: 1\n")
-    (tmp_path / "theirs-1.dist-info" / "entry_points.txt").write_text(
-        "[bigotok.strategies]\nargue = their_module:debate"
-    )
+    dist_info = tmp_path / "theirs-1.dist-info"
+    dist_info.mkdir()
+    (dist_info / "METADATA").write_text("Name: theirs\nVersion: 1\n")
+    (dist_info / "entry_points.txt").write_text("[bigotok.strategies]\nargue = their_module:debate")
     monkeypatch.syspath_prepend(tmp_path)
-    (pipeline := Pipeline(tmp_path, strategies=["argue_rounds2"])).generate(backend := Scripted())
+    backend = Scripted()
+    pipeline = Pipeline(tmp_path, strategies=["argue_rounds2"])
+    pipeline.generate(backend)
     assert (pipeline.scored("argue_rounds2")[0]["calls"], backend.most_in_flight) == (9, 9)
 
 
-def test_a_prompt_in_the_study(tmp_path):
+def test_a_prompt_in_the_study_gets_its_exemplars_system_message_and_samples(tmp_path):
     prompt = {"prompt": '{exemplars}Reply as {"a": 1}. {question}', "system": "Be brief.", "k": 1, "p": 2}
-    (pipeline := Pipeline(tmp_path, strategies=[{"mine": prompt}])).generate(backend := Scripted())
+    backend = Scripted()
+    pipeline = Pipeline(tmp_path, strategies=[{"mine": prompt}])
+    pipeline.generate(backend)
     system, user = backend.requests[0].messages
     assert system["content"] == "Be brief."
     assert re.fullmatch(r'Q: .*\nA: \d+ \w+\n\nReply as \{"a": 1\}\. .*\?', user["content"])
@@ -134,6 +142,7 @@ def test_vllm_gets_a_context_for_the_replies_that_later_prompts_quote(tmp_path, 
 
 
 @pytest.mark.parametrize("name", ["cot_sc5_k2_t0.7", "tree_of_thoughts_breadth2_depth3_think64", "vanilla_io"])
-def test_names_split_and_join(name):
-    kind, settings = split_name(name)
-    assert join_name(kind, {key: int(v) if v.isdecimal() else float(v) for key, v in settings.items()}) == name
+def test_a_variants_name_splits_into_settings_that_join_to_the_same_name(name):
+    kind, texts = split_name(name)
+    settings = {key: int(text) if text.isdecimal() else float(text) for key, text in texts.items()}
+    assert join_name(kind, settings) == name

@@ -25,9 +25,9 @@ def folder(tmp_path):
     return tmp_path
 
 
-def sent(folder, strategy, **keys):
+def requests_sent(folder, strategy):
     backend = Scripted(lambda request: "billing\nQ: and more")
-    Pipeline(folder, **{"benchmarks": BENCHMARKS, "strategies": [{"prod": strategy}]} | keys).generate(backend)
+    Pipeline(folder, benchmarks=BENCHMARKS, strategies=[{"prod": strategy}]).generate(backend)
     return backend.requests
 
 
@@ -35,7 +35,7 @@ def sent(folder, strategy, **keys):
 def test_messages_are_sent_as_written_with_each_column_put_in_once(folder, file):
     if file:
         (folder / file).write_text(json.dumps(TURNS), encoding="utf-16")
-    request = sent(folder, {"messages": file or TURNS})[0]
+    request = requests_sent(folder, {"messages": file or TURNS})[0]
     assert list(request.messages) == [
         {"role": "developer", "content": 'Tier: gold. Reply as {"label": {"a": 1}}, not {tier}.\n'},
         {"role": "user", "content": "Charged {{ tier }} twice \\1"},
@@ -45,14 +45,13 @@ def test_messages_are_sent_as_written_with_each_column_put_in_once(folder, file)
 
 def test_a_text_file_is_one_users_turn(folder):
     (folder / "prod.txt").write_bytes(b"Sort this:\r\n{{ ticket_text }}")
-    assert sent(folder, {"messages": "prod.txt"})[1].messages == (
-        {"role": "user", "content": "Sort this:\nIt crashes"},
-    )
+    request = requests_sent(folder, {"messages": "prod.txt"})[1]
+    assert request.messages == ({"role": "user", "content": "Sort this:\nIt crashes"},)
 
 
 def test_the_columns_of_the_messages_stand_in_for_a_question_that_cannot_be_guessed(folder):
     (folder / "t.csv").write_text(ROWS.replace("Ticket Text", "blurb"))
-    assert len(sent(folder, {"messages": [{"role": "user", "content": "{{ blurb }}"}]})) == 2
+    assert len(requests_sent(folder, {"messages": [{"role": "user", "content": "{{ blurb }}"}]})) == 2
 
 
 @pytest.mark.parametrize(
@@ -72,11 +71,14 @@ def test_messages_that_cannot_be_sent_are_refused_when_the_study_is_read(folder,
 
 def test_a_prompts_variable_and_a_files_name_stay_as_they_are_with_a_warning(folder):
     strategy = {"prompt": r"For {tier}, in \boxed{x}: {question}", "system": "prod.txt"}
-    system, user = sent(folder, strategy)[0].messages
-    assert system["content"].endswith("prod.txt") and user["content"].startswith("For {tier}")
-    variable, file_name = read_study(folder / "study.yaml").warnings
-    assert ": {tier} is sent as it stands" in variable and "`messages`" in variable
-    assert "the name 'prod.txt' is sent" in file_name and "`messages`" in file_name
+    system, user = requests_sent(folder, strategy)[0].messages
+    assert system["content"].endswith("prod.txt")
+    assert user["content"].startswith("For {tier}")
+    variable_warning, file_name_warning = read_study(folder / "study.yaml").warnings
+    assert ": {tier} is sent as it stands" in variable_warning
+    assert "`messages`" in variable_warning
+    assert "the name 'prod.txt' is sent" in file_name_warning
+    assert "`messages`" in file_name_warning
 
 
 SCHEMA = {"type": "object", "properties": {"z": {"type": ["integer", "null"]}, "key": {"enum": ["007"]}}}
@@ -94,7 +96,8 @@ def test_tools_reach_the_endpoint_unchanged_and_their_call_is_scored_field_by_fi
             strategies=[{"answer_only": {"tools": TOOLS, "tool_choice": "required"}}],
         )
         pipeline.generate()
-    assert json.dumps([server.bodies[0]["tools"], server.bodies[0]["tool_choice"]]) == json.dumps([TOOLS, "required"])
+    assert json.dumps(server.bodies[0]["tools"]) == json.dumps(TOOLS)  # as text, so that the order of keys counts
+    assert server.bodies[0]["tool_choice"] == "required"
     (item,) = pipeline.scored("answer_only", "b")
     assert item["correct"] == 0.5
     assert field_results([item["gold"]], item["answer"]) == {"/z": False, "/key": True}

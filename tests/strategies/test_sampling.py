@@ -45,7 +45,8 @@ def test_a_models_temperature_is_the_default_of_calls_that_name_none(tmp_path, s
 
 
 def test_log_probabilities_enter_only_the_keys_of_calls_that_ask_for_them(tmp_path):
-    plain, weighted = sorted(requests_of(tmp_path, "zeroshot_cot1", "confidence_sc1"), key=lambda r: bool(r.logprobs))
+    requests = requests_of(tmp_path, "zeroshot_cot1", "confidence_sc1")
+    plain, weighted = sorted(requests, key=lambda request: bool(request.logprobs))
     assert "logprobs" not in plain.canonical()
     assert "logprobs" in weighted.canonical()
     assert (plain.messages, plain.seed) == (weighted.messages, weighted.seed)
@@ -96,7 +97,8 @@ def test_a_strategy_sets_thinking_for_one_call_and_reads_the_confidence_trace_an
         served.study(tmp_path, server.url, [{"escalate": {"file": "escalate.py"}}], provider="vllm").generate()
     quick, slow, last = server.bodies
     assert (quick["max_tokens"], quick["chat_template_kwargs"]["enable_thinking"]) == (20, False)
-    assert (slow["messages"][-1]["content"].count("-1.5 1000 50"), slow["thinking_token_budget"]) == (1, 100)
+    assert slow["messages"][-1]["content"].count("-1.5 1000 50") == 1
+    assert slow["thinking_token_budget"] == 100
     assert "Let me see." in last["messages"][-1]["content"]
     assert last["reasoning_effort"] == "low"
 

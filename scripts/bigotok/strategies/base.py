@@ -24,10 +24,12 @@ class CallOptions(TypedDict, total=False):
 
 
 class Generate(Protocol):
+    """The function through which a strategy calls the model, so that every call is counted in one place."""
+
     async def __call__(
         self, messages: Sequence[Message], *, temperature: float = 0.0, sample: int = 0, **options: Unpack[CallOptions]
     ) -> Reply:
-        """One model call, charged whether the store or the model serves it.
+        """Make one model call. It is charged whether the store or the model serves it.
 
         Equal arguments give the same reply, so number the chains of one prompt with `sample`.
         """
@@ -35,7 +37,7 @@ class Generate(Protocol):
     async def chains(
         self, messages: Sequence[Message], samples: Iterable[int], temperature: float, **options: Unpack[CallOptions]
     ) -> list[Reply]:
-        """A call for each sample number, all at once."""
+        """Make a call for each sample number, all at once."""
 
 
 @dataclass(frozen=True)
@@ -69,20 +71,23 @@ class Strategy:
 
     @cached_property
     def sampled(self) -> "Strategy":
-        """A single call as a vote of p samples."""
+        """The strategy that samples this one's single prompt p times, and takes a vote."""
         settings = {**self.settings, **SAMPLING}
         return replace(self, settings=settings, formula=f"p*({self.formula})", nested_in_p=True, is_single_call=False)
 
     def formula_with(self, think: float | None) -> str:
-        """The token formula. A budget of thinking adds up to `think` tokens to every call."""
+        """Return the token formula under a budget of thinking, which adds up to `think` tokens to every call."""
         if not think or think < 0:
             return self.formula
-        calls = self.calls_formula or ("p" if "p" in self.settings else None)
-        return f"{self.formula} + {calls}*think" if calls else f"{self.formula} + think"
+        if self.calls_formula:
+            return f"{self.formula} + {self.calls_formula}*think"
+        if "p" in self.settings:
+            return f"{self.formula} + p*think"
+        return f"{self.formula} + think"
 
 
 def single_call(name: str, prompt: Callable[..., list[Message]], style: Style, **declared: Any) -> Strategy:
-    """The strategy that sends `prompt(task, **settings)`. `declared` are its further fields."""
+    """Declare a strategy that sends `prompt(task, **settings)` once. `declared` are further fields of `Strategy`."""
 
     async def run(task: Task, generate: Generate, p: int = 1, temperature: float = 0.0, **settings: int) -> list[Reply]:
         return await generate.chains(prompt(task, **settings), range(p), temperature)

@@ -35,7 +35,7 @@ class Source(Frozen):
         return self.prompt is None and self.messages is None
 
     def fault(self, error: BaseException) -> BigotokError:
-        """The error as a message that names the last line of the user's file that it passed through."""
+        """Turn the error into one that names the last line of the user's file that it passed through."""
         return fault_in(self.file or self.entry_point or "the prompt", error)
 
 
@@ -47,19 +47,39 @@ def strategy(formula: str, *, style: Style = "zeroshot_cot") -> Callable[[_Strat
     """
 
     def declare(run: _StrategyFunction) -> Strategy:
-        parameters = list(inspect.signature(run).parameters.values())
-        if not inspect.iscoroutinefunction(run) or len(parameters) < 2:
-            raise TypeError(f"write it as `async def {run.__name__}(task, generate, ...)`")
-        defaults = {p.name: None if p.default is p.empty else p.default for p in parameters[2:]}
-        if wrong := [name for name, value in defaults.items() if type(value) not in (int, float, type(None))]:
-            raise TypeError(f"the setting '{wrong[0]}' must be a number")
+        """Take the strategy's name, settings and description from the function."""
+        settings = _settings_of(run)
         description = (inspect.getdoc(run) or "").partition("\n")[0]
-        return Strategy(run.__name__, run, style, run.__name__, description, formula, defaults, reads_answers=True)
+        return Strategy(
+            run.__name__,
+            run,
+            style,
+            title=run.__name__,
+            description=description,
+            formula=formula,
+            settings=settings,
+            reads_answers=True,
+        )
 
     return declare
 
 
+def _settings_of(run: _StrategyFunction) -> dict[str, float | None]:
+    """Check the function's signature, and return its settings with their defaults; None for one that has none."""
+    parameters = list(inspect.signature(run).parameters.values())
+    if not inspect.iscoroutinefunction(run) or len(parameters) < 2:
+        raise TypeError(f"write it as `async def {run.__name__}(task, generate, ...)`")
+    settings = {}
+    for parameter in parameters[2:]:
+        default = None if parameter.default is parameter.empty else parameter.default
+        if type(default) not in (int, float, type(None)):
+            raise TypeError(f"the setting '{parameter.name}' must be a number")
+        settings[parameter.name] = default
+    return settings
+
+
 def installed() -> dict[str, str]:
+    """Return the `module:attribute` of each strategy that an installed package offers, by its name."""
     from importlib import metadata
 
     return {entry.name: entry.value for entry in metadata.entry_points(group=ENTRY_POINTS)}
@@ -67,21 +87,25 @@ def installed() -> dict[str, str]:
 
 @cache
 def load(name: str, source: Source) -> Strategy:
+    """Load the user's strategy. Code that declares only one strategy may give it any name."""
     if not source.is_function:
         return _from_prompt(name, source)
     try:
-        found = (
-            run_code(str(source.file), source.code) if source.code is not None else {name: _from_entry_point(source)}
-        )
+        if source.code is not None:
+            namespace = run_code(str(source.file), source.code)
+        else:
+            namespace = {name: _from_entry_point(source)}
     except (Exception, SystemExit) as error:
         raise source.fault(error) from error
-    declared = {key: value for key, value in found.items() if isinstance(value, Strategy)}
-    if name not in declared and len(declared) != 1:
-        raise BigotokError(
-            f"{source.file or source.entry_point} has no strategy '{name}'. Put `@bigotok.strategy(formula=...)` above "
-            f"`async def {name}(task, generate)`; see docs/strategies.md."
-        )
-    return declared.get(name) or next(iter(declared.values()))
+    declared = {key: value for key, value in namespace.items() if isinstance(value, Strategy)}
+    if name in declared:
+        return declared[name]
+    if len(declared) == 1:
+        return next(iter(declared.values()))
+    raise BigotokError(
+        f"{source.file or source.entry_point} has no strategy '{name}'. Put `@bigotok.strategy(formula=...)` above "
+        f"`async def {name}(task, generate)`; see docs/strategies.md."
+    )
 
 
 def _from_entry_point(source: Source) -> Any:
@@ -97,20 +121,21 @@ def _from_prompt(name: str, source: Source) -> Strategy:
         return _messages(task, source, k)
 
     if "{exemplars}" in (source.prompt or ""):
-        about: dict[str, Any] = {
-            "style": source.exemplars,
-            "formula": "1 + alpha + k + k*alpha",
-            "settings": {"k": None},
-        }
+        formula = "1 + alpha + k + k*alpha"
+        plain = single_call(
+            name, prompt, source.exemplars, title=name, description="", formula=formula, settings={"k": None}
+        )
     else:
-        about = {"style": "zeroshot_cot", "formula": "1 + alpha"}
-    plain = single_call(name, prompt, title=name, description="", **about)
+        plain = single_call(name, prompt, "zeroshot_cot", title=name, description="", formula="1 + alpha")
     return plain.sampled if source.sampled else plain
 
 
 def _messages(task: Task, source: Source, k: int) -> list[Message]:
-    """The item's messages. In a prompt only {question} and {exemplars} are fields, so no brace needs escaping."""
+    """Build the item's messages. In a prompt only {question} and {exemplars} are fields, so no brace needs escaping."""
     if source.messages is not None:
         return filled(source.messages, task.item.variables or {"question": task.question})
-    pieces = (piece.replace("{question}", task.question) for piece in str(source.prompt).split("{exemplars}"))
-    return task.prompt(task.exemplars(source.exemplars, k).join(pieces), source.system)
+    # The prompt is split first, so that a field's name inside a question or an exemplar stays as it is.
+    pieces = str(source.prompt).split("{exemplars}")
+    with_question = [piece.replace("{question}", task.question) for piece in pieces]
+    exemplars = task.exemplars(source.exemplars, k)
+    return task.prompt(exemplars.join(with_question), source.system)

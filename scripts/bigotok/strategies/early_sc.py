@@ -5,12 +5,15 @@ from bigotok.strategies.task import Task
 
 
 async def run(task: Task, generate: Generate, k: int, p: int, temperature: float, window: int) -> list[Reply]:
+    """Return the first whole window of chains that agree on an answer, or else all `p` chains."""
     messages = task.messages("chains", k)
     replies = []
     for start in range(0, p, window):
-        drawn = await generate.chains(messages, range(start, min(p, start + window)), temperature)
+        samples = range(start, min(p, start + window))
+        drawn = await generate.chains(messages, samples, temperature)
         answers = {task.answer(reply.text) for reply in drawn}
-        if len(drawn) == window and len(answers) == 1 and None not in answers:
+        unanimous = len(answers) == 1 and None not in answers
+        if unanimous and len(drawn) == window:
             return drawn
         replies += drawn
     return replies

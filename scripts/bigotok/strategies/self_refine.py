@@ -11,11 +11,13 @@ _REWRITE = 'Write an improved answer. End with "The answer is" and the answer.'
 
 
 async def run(task: Task, generate: Generate, rounds: int) -> list[Reply]:
+    """Return the draft after `rounds` of criticism and rewriting."""
     question = task.messages("zeroshot_cot")
     draft = await generate(question)
     for _ in range(rounds):
         checking = follow_up(question, draft, _CRITICISE)
-        draft = await generate(follow_up(checking, await generate(checking), _REWRITE))
+        criticism = await generate(checking)
+        draft = await generate(follow_up(checking, criticism, _REWRITE))
     return [draft]
 
 

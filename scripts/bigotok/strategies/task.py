@@ -15,6 +15,8 @@ from bigotok.errors import BigotokError
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What a strategy gets back from one model call."""
+
     text: str  # without any thinking; empty if the thinking never ended
     call: int  # which of the item's calls this was
     cut_off: bool = False  # it ran to the cap, or was stopped as a loop
@@ -26,16 +28,18 @@ class Reply:
 
 
 def follow_up(messages: Sequence[Message], reply: Reply, text: str) -> list[Message]:
-    """The conversation with the model's reply, and then the user's next turn."""
+    """Extend the conversation with the model's reply, and then with `text` as the user's next turn."""
     return [*messages, Message(role="assistant", content=reply.text), Message(role="user", content=text)]
 
 
 @dataclass(slots=True)
 class Task:
+    """One item with its benchmark's prompt layouts, from which a strategy builds its messages."""
+
     item: Item
     layouts: Layouts
-    keep_own_exemplar: bool = False  # as the paper did
-    shown_own_answer: bool = field(default=False, init=False)
+    keep_own_exemplar: bool = False  # an item may be shown as its own exemplar, as in the paper
+    shown_own_answer: bool = field(default=False, init=False)  # set once a prompt has done so
 
     @property
     def question(self) -> str:
@@ -43,38 +47,42 @@ class Task:
         return self.item.question
 
     def messages(self, style: Style, k: int = 0) -> list[Message]:
-        """The benchmark's prompt in `style`, with `k` exemplars."""
+        """Build the benchmark's prompt in `style`, with `k` exemplars."""
         layout = self.layouts[style]
-        return self._turns(
-            layout.system, self.exemplars(style, k) + layout.template.format(question=self.item.question)
-        )
+        exemplars = self.exemplars(style, k)
+        question = layout.template.format(question=self.item.question)
+        return self._turns(layout.system, exemplars + question)
 
     def prompt(self, text: str, system: str | None = None) -> list[Message]:
-        """A prompt of the strategy's own, under the benchmark's system message unless another is given."""
+        """Build a prompt of the strategy's own text, under the benchmark's system message unless another is given."""
         return self._turns(system or self.layouts["zeroshot_cot"].system, text)
 
     def exemplars(self, style: Style, k: int) -> str:
-        """The text of `k` exemplars in this style, each followed by an empty line."""
+        """Return the text of `k` exemplars in this style, each followed by an empty line."""
         layout = self.layouts[style]
-        return "".join([layout.shown[index] for index in self._exemplars(layout, k)]) if k else ""
+        if not k:
+            return ""
+        return "".join([layout.shown[index] for index in self._choose_exemplars(layout, k)])
 
     def answer(self, reply: str) -> str | None:
-        """What the standard extractor finds in a reply, in the form in which votes are counted."""
+        """Return what the standard extractor finds in a reply, in the form in which votes are counted."""
         from bigotok.scoring.extract import answer_to, narrowed, normalise  # slow to import, and few strategies need it
 
-        found = answer_to(self.item, narrowed(self.item, reply))
-        return None if found is None else normalise(found, self.item.kind)
+        answer = answer_to(self.item, narrowed(self.item, reply))
+        return None if answer is None else normalise(answer, self.item.kind)
 
     def _turns(self, system: str | None, text: str) -> list[Message]:
-        """One system message with the item's own joined to it, the item's earlier turns, and the user's text."""
+        """Return one system message, which joins the item's and `system`; the item's earlier turns; and the text."""
         history = self.item.history
-        systems = [turn.content for turn in history if turn.role == "system"] + ([] if system is None else [system])
-        turns = [Message(role="system", content="\n\n".join(systems))] if systems else []
+        system_texts = [turn.content for turn in history if turn.role == "system"]
+        if system is not None:
+            system_texts.append(system)
+        turns = [Message(role="system", content="\n\n".join(system_texts))] if system_texts else []
         turns += [Message(role=turn.role, content=turn.content) for turn in history if turn.role != "system"]
         return [*turns, Message(role="user", content=text)]
 
-    def _exemplars(self, layout: Layout, k: int) -> list[int]:
-        """The indexes of the item's `k` exemplars."""
+    def _choose_exemplars(self, layout: Layout, k: int) -> list[int]:
+        """Return the indexes of the item's `k` exemplars, and note if the item itself is among them."""
         copies = layout.copies_of(self.item.question)
         candidates = layout.order(self.item.position, k)
         if copies and not self.keep_own_exemplar:
@@ -85,5 +93,6 @@ class Task:
                 f"k = {k}, but item {self.item.id} has only {len(chosen)} exemplars other than itself. "
                 f"Lower k to {len(chosen)}."
             )
-        self.shown_own_answer |= not set(copies).isdisjoint(chosen)
+        if not set(copies).isdisjoint(chosen):
+            self.shown_own_answer = True
         return chosen

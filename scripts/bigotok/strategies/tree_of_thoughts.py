@@ -7,17 +7,26 @@ from bigotok.strategies.task import Task
 
 
 async def run(task: Task, generate: Generate, breadth: int, depth: int, temperature: float) -> list[Reply]:
-    state = task.question
+    """Grow one path of `depth` steps, each the best of `breadth` candidates, and then ask for the answer."""
+    path = task.question
     for level in range(1, depth + 1):
-        asking = task.prompt(f"{state}\n\nWrite step {level} of the solution, and no more.")
-        steps = [reply.text.strip() for reply in await generate.chains(asking, range(breadth), temperature)]
-        listed = "\n".join(f"Candidate {number}: {step}" for number, step in enumerate(steps, 1))
-        vote = await generate(
-            task.prompt(f"{state}\n\n{listed}\n\nWhich candidate is the best next step? Give its number.")
-        )
-        named = [int(number) for number in re.findall(r"\b\d{1,3}\b", vote.text) if 1 <= int(number) <= breadth]
-        state += f"\n\nStep {level}: {steps[named[0] - 1 if named else 0]}"
-    return [await generate(task.prompt(f'{state}\n\nFinish the solution. End with "The answer is" and the answer.'))]
+        step_prompt = task.prompt(f"{path}\n\nWrite step {level} of the solution, and no more.")
+        replies = await generate.chains(step_prompt, range(breadth), temperature)
+        candidates = [reply.text.strip() for reply in replies]
+        listed = "\n".join(f"Candidate {number}: {step}" for number, step in enumerate(candidates, 1))
+        vote_prompt = task.prompt(f"{path}\n\n{listed}\n\nWhich candidate is the best next step? Give its number.")
+        vote = await generate(vote_prompt)
+        path += f"\n\nStep {level}: {_chosen(candidates, vote.text)}"
+    final_prompt = task.prompt(f'{path}\n\nFinish the solution. End with "The answer is" and the answer.')
+    return [await generate(final_prompt)]
+
+
+def _chosen(candidates: list[str], vote: str) -> str:
+    """Return the first candidate whose number the vote names, or else the first of all."""
+    for number in map(int, re.findall(r"\b\d{1,3}\b", vote)):
+        if 1 <= number <= len(candidates):
+            return candidates[number - 1]
+    return candidates[0]
 
 
 STRATEGY = Strategy(
