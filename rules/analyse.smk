@@ -1,3 +1,5 @@
+# A function in `params` takes `output`, because Snakemake then reruns nothing when its value changes.
+
 if RUN.study.tables:
 
     # Take the summary from tables that the study names.
@@ -14,7 +16,7 @@ if RUN.study.tables:
         conda:
             "../envs/analysis.yaml"
         params:
-            prices=lambda w, output: RUN.study.prices,
+            prices=lambda wildcards, output: RUN.study.prices,
             settings=SETTINGS.import_tables,
         shell:
             "python -m bigotok.workflow --log {log:q} aggregate.import_tables {params.prices:q} {input.tables:q}"
@@ -67,7 +69,7 @@ rule decide:
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RUN.paths.root,
+        results=lambda wildcards, output: RUN.paths.root,
         has_cells=not RUN.study.tables,
     shell:
         "python -m bigotok.workflow --log {log:q} report.decide {params.results:q} {params.has_cells}"
@@ -86,8 +88,8 @@ rule validate:
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RUN.paths.root,
-        prices=lambda w, output: RUN.study.prices,
+        results=lambda wildcards, output: RUN.paths.root,
+        prices=lambda wildcards, output: RUN.study.prices,
     shell:
         "python -m bigotok.workflow --log {log:q} report.validate {params.results:q} {params.prices:q}"
         " 2>&1 | tee {log:q}"
@@ -106,8 +108,8 @@ rule tabulate:
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RUN.paths.root,
-        prices=lambda w, output: RUN.study.prices,
+        results=lambda wildcards, output: RUN.paths.root,
+        prices=lambda wildcards, output: RUN.study.prices,
         has_cells=not RUN.study.tables,
     shell:
         "python -m bigotok.workflow --log {log:q} report.tabulate {params.results:q} {params.prices:q}"
@@ -133,7 +135,7 @@ rule draw:
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RUN.paths.root,
+        results=lambda wildcards, output: RUN.paths.root,
     shell:
         "python -m bigotok.workflow --log {log:q} report.draw {params.results:q} 2>&1 | tee {log:q}"
 
@@ -156,6 +158,6 @@ rule report:
     conda:
         "../envs/analysis.yaml"
     params:
-        results=lambda w, output: RUN.paths.root,
+        results=lambda wildcards, output: RUN.paths.root,
     shell:
         "python -m bigotok.workflow --log {log:q} report.report {params.results:q} 2>&1 | tee {log:q}"

@@ -2,6 +2,7 @@
 # resources, environment and site settings.
 
 
+# Write the job's inputs, and leave a mark in the weights' cache for it to find.
 rule prepare_check:
     output:
         job=JOB_PATHS.job("job.json"),
@@ -20,6 +21,7 @@ rule prepare_check:
         " <<< {params.settings:q} 2>&1 | tee {log:q}"
 
 
+# Report what the job found, and fail if a real job would.
 rule check_site:
     input:
         INPUTS.site_check,

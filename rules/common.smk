@@ -2,12 +2,13 @@ import gc
 import sys
 from pathlib import Path
 
-# Snakemake and its plugins have made some hundred thousand objects, which each collection, and the exit, would walk.
+# Snakemake and its plugins have made some hundred thousand objects. Frozen, they are skipped by each garbage
+# collection, and at the exit.
 gc.freeze()
 gc.set_threshold(100_000)
 
 ROOT = Path(workflow.snakefile).parent.parent
-if (ROOT / "scripts").is_dir():
+if (ROOT / "scripts").is_dir():  # a checkout, in which the package need not be installed
     sys.path.insert(0, str(ROOT / "scripts"))
 
 from bigotok.files.paths import CELL, NAME
@@ -19,9 +20,9 @@ from bigotok.workflow.step_settings import StepSettings
 RUN = Run(workflow, config)
 PATHS = LocalPaths(RUN.paths)  # files that stay on the submit host
 JOB_PATHS = RUN.paths  # files that reach a submitted job, through object storage if there is no shared disk
-INPUTS = Inputs(RUN)
-DUE = Due(RUN)
-SETTINGS = StepSettings(RUN)
+INPUTS = Inputs(RUN)  # the files that a job waits for
+DUE = Due(RUN)  # markers that make a job run if its results are missing, out of date or forced
+SETTINGS = StepSettings(RUN)  # each step's keyword arguments, which it reads as JSON from standard input
 
 if prefix := RUN.environment.export(RUN.study):
     shell.prefix(prefix)
@@ -36,9 +37,10 @@ wildcard_constraints:
 
 
 def table_files(names):
-    """Each table in three formats, with its Markdown in `snakemake --report`, and its part of the page."""
+    """Return the tables' output files: three formats of each, and its part of the page."""
     files = [PATHS.table(f"{name}.{extension}") for name in names for extension in ("csv", "tex")]
     for name in names:
         files.append(PATHS.table_part(name))
-        files.append(report(PATHS.table(f"{name}.md"), caption="captions/table.rst", category="Tables"))
+        markdown = PATHS.table(f"{name}.md")  # which `snakemake --report` shows too
+        files.append(report(markdown, caption="captions/table.rst", category="Tables"))
     return files

@@ -31,7 +31,7 @@ rule prepare_job:
     log:
         PATHS.log("prepare_job/{model}/{job}"),
     wildcard_constraints:
-        job=r"\d[^/]*",
+        job=r"\d[^/]*",  # a date and time; the job of `check_site` has a rule of its own
     priority: 2
     localrule: True
     conda:
@@ -70,7 +70,8 @@ rule generate:
         "{params.command} 2>&1 | tee {log:q}"
 
 
-# An endpoint needs a network and a key, and no GPU, so it is called from here.
+# An endpoint needs a network and a key, and no GPU, so it is called from here. It leases no GPU (False), and is
+# one shard (0).
 rule call_endpoint:
     input:
         job=JOB_PATHS.job("job.json"),

@@ -17,7 +17,7 @@ __version__ = "0.1.0"
 __all__ = ["extract_answer", "follow_up", "load", "marginal_token_cost", "recommend", "run", "score", "strategy"]
 
 # Imported on first use: every job imports this package, and few need scipy.
-_HOMES = {
+_MODULE_OF = {
     "extract_answer": "scoring.extract",
     "marginal_token_cost": "analysis.fieller",
     "load": "workflow.results",
@@ -30,6 +30,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'bigotok' has no attribute {name!r}")
-    return getattr(import_module(f"bigotok.{_HOMES[name]}"), name)
+    return getattr(import_module(f"bigotok.{_MODULE_OF[name]}"), name)

@@ -25,6 +25,7 @@ _COMMANDS = {
 
 
 def main() -> None:
+    """Run the subcommand that the command line names."""
     app = typer.Typer(
         help="Which prompting strategy is worth its tokens?",
         add_completion=False,
@@ -33,13 +34,19 @@ def main() -> None:
         rich_markup_mode=None,
     )
     for name, summary in _COMMANDS.items():
-        module = (
-            import_module(f"{__name__}.{name.replace('import', 'import_results')}") if name in sys.argv[1:2] else None
-        )
-        if module and name == "store":
-            app.add_typer(module.app, name=name, help=summary)
-            continue
-        settings = getattr(module, "CONTEXT_SETTINGS", None)
-        app.command(name, help=summary, context_settings=settings)(module.command if module else lambda: None)
+        if name in sys.argv[1:2]:
+            _add_command(app, name, summary)
+        else:
+            app.command(name, help=summary)(lambda: None)  # enough for the list in --help
     with console():
         app()
+
+
+def _add_command(app: typer.Typer, name: str, summary: str) -> None:
+    module_name = "import_results" if name == "import" else name  # `import` cannot name a module
+    module = import_module(f"{__name__}.{module_name}")
+    if name == "store":  # which has subcommands of its own
+        app.add_typer(module.app, name=name, help=summary)
+    else:
+        settings = getattr(module, "CONTEXT_SETTINGS", None)
+        app.command(name, help=summary, context_settings=settings)(module.command)

@@ -8,7 +8,7 @@ import typer
 from bigotok.analysis.summary import Summary
 from bigotok.analysis.summary_files import read_tables
 from bigotok.calls.prices import read_prices
-from bigotok.cli.out_folder import Prices, claim, write_report
+from bigotok.cli.out_folder import Prices, claim_folder, write_report
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.report.formats import plain_text
@@ -20,14 +20,16 @@ def command(
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     prices: Prices = None,
 ) -> None:
-    summary = read_tables(tables, read_prices(prices := prices or DEFAULT_PRICES))
-    paths = claim(out, tables, unless_it_holds="calls")
+    """Write a results folder from the tables, and print its headline."""
+    prices = prices or DEFAULT_PRICES
+    summary = read_tables(tables, read_prices(prices))
+    paths = claim_folder(out, tables, unless_it_holds="calls")
     write_csv(paths.summary, summary)
     write_manifest(paths, describe_tables(out.resolve().name, tables))
-    made = write_report(paths, prices, has_cells=False)
-    print(f"{plain_text(made['headline'].frame)}\n\n{Summary(summary).caption}")
+    report_tables = write_report(paths, prices, has_cells=False)
+    print(f"{plain_text(report_tables['headline'].frame)}\n\n{Summary(summary).caption}")
     print("Summary tables have no items to pair, so intervals and tests are unpaired.")
-    for table in made.values():
+    for table in report_tables.values():
         if table.left_out:
             print(f"Left out {table.name}: {table.left_out}.")
     print(f"\nReport: {paths.report}")

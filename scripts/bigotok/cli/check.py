@@ -27,7 +27,7 @@ from bigotok.study.study import Study
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 EXIT_CODES = {"passed": 0, "worse": 3, "cannot tell": 4}  # 1 is an error, and 2 a wrong command line
-_AGAINST = "Compare each cell with this MODEL/STRATEGY on its benchmark: the baseline's, or else the study's."
+_AGAINST_HELP = "Compare each cell with this MODEL/STRATEGY on its benchmark: the baseline's, or else the study's."
 
 
 def command(
@@ -42,22 +42,26 @@ def command(
     cost_margin: Annotated[float, typer.Option(min=0, help="Percent by which tokens and money may rise.")] = 10,
     level: Annotated[float, typer.Option(min=1e-6, max=0.5, help="How often an unchanged study may fail.")] = 0.05,
     markdown: Annotated[Path | None, typer.Option(help="Also write the summary to this file.")] = None,
-    against: Annotated[str | None, typer.Option(metavar="MODEL/STRATEGY", help=_AGAINST)] = None,
+    against: Annotated[str | None, typer.Option(metavar="MODEL/STRATEGY", help=_AGAINST_HELP)] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Ask the model again, though the store has its replies.")
     ] = False,
 ) -> None:
+    """Bring the checked cells up to date, compare them, and exit with the code of the overall outcome."""
     file, arguments = run.study_and_arguments(study_file, context)
     study = read_study(file)
     paths = Paths.of(study.name)
-    given = {"accuracy": min_accuracy, "tokens": max_tokens, "US$": max_cost}
-    limits = Limits(level, margin, cost_margin, {name: value for name, value in given.items() if value is not None})
+    bounds = {"accuracy": min_accuracy, "tokens": max_tokens, "US$": max_cost}
+    thresholds = {name: bound for name, bound in bounds.items() if bound is not None}
+    limits = Limits(level, margin, cost_margin, thresholds)
     checked = study.matching(cells, "--cells")
-    _require_sense(study, checked, limits, baseline, against)
+    _require_usable_options(study, checked, limits, baseline, against)
 
     baseline_prices = _baseline_prices(Paths(baseline), study) if baseline else {}
+    # `counterparts` has the cell with which each checked cell is compared.
     if against:
-        counterparts = _counterparts(checked, against, baseline_prices or study.cells, in_study=not baseline)
+        candidates = baseline_prices or study.cells
+        counterparts = _counterparts(checked, against, candidates, in_study=not baseline)
         checked = list(counterparts)
     else:
         counterparts = {cell: cell for cell in baseline_prices if _matches(cell, cells)}
@@ -66,7 +70,7 @@ def command(
 
     needed = checked if baseline else list(dict.fromkeys([*checked, *counterparts.values()]))
     new_calls = _run_cells(study, needed, arguments, fresh=fresh)
-    runs = {cell: _read_run(paths, cell, study.models[study.cells[cell].model].price) for cell in needed}
+    runs = {cell: _read_run(paths, cell, _price_of(study, cell)) for cell in needed}
     references = {}
     for cell, other in counterparts.items():
         other_run = _read_run(Paths(baseline), other, baseline_prices[other]) if baseline else runs[other]
@@ -83,7 +87,7 @@ def command(
     raise typer.Exit(EXIT_CODES[overall(checks)])
 
 
-def _require_sense(
+def _require_usable_options(
     study: Study, cells: Sequence[str], limits: Limits, baseline: Path | None, against: str | None
 ) -> None:
     """Raise an error if the options cannot give a result."""
@@ -93,25 +97,30 @@ def _require_sense(
         raise BigotokError(f"--min-accuracy {limits.thresholds['accuracy']:g}: give a percentage, such as 80.")
     if baseline and baseline.resolve() == Paths.of(study.name).root.resolve():
         raise BigotokError(f"--baseline {baseline} is where this run writes. Copy it elsewhere, and name the copy.")
-    unpriced = [cell for cell in cells if not study.models[study.cells[cell].model].price]
+    unpriced = [cell for cell in cells if not _price_of(study, cell)]
     if "US$" in limits.thresholds and unpriced:
         raise BigotokError(f"--max-cost: {unpriced[0]} has no `price`. Set one on its model (docs/deciding.md).")
+
+
+def _price_of(study: Study, cell: str) -> Price | None:
+    return study.models[study.cells[cell].model].price
 
 
 def _matches(cell: str, patterns: str) -> bool:
     return any(fnmatchcase(cell, pattern.strip()) for pattern in patterns.split(","))
 
 
-def _counterparts(cells: Sequence[str], against: str, known: Collection[str], *, in_study: bool) -> dict[str, str]:
-    """The cell that `--against` names for each of these. A cell of the study is not compared with itself."""
+def _counterparts(cells: Sequence[str], against: str, candidates: Collection[str], *, in_study: bool) -> dict[str, str]:
+    """Return the candidate that `--against` names for each cell. A cell of the study is not compared with itself."""
     model, _, strategy = against.partition("/")
+    names_a_whole_cell = "/" in strategy
     counterparts = {}
     for cell in cells:
-        other = against if "/" in strategy else f"{model}/{cell.split('/')[1]}/{strategy}"
-        if other not in known:
-            raise BigotokError(
-                f"--against {against}, in the {'study' if in_study else 'baseline'}: {unknown('cell', other, known)}"
-            )
+        benchmark = cell.split("/")[1]
+        other = against if names_a_whole_cell else f"{model}/{benchmark}/{strategy}"
+        if other not in candidates:
+            place = "study" if in_study else "baseline"
+            raise BigotokError(f"--against {against}, in the {place}: {unknown('cell', other, candidates)}")
         if not (in_study and other == cell):
             counterparts[cell] = other
     if not counterparts:
@@ -122,15 +131,18 @@ def _counterparts(cells: Sequence[str], against: str, known: Collection[str], *,
 def _run_cells(study: Study, cells: Sequence[str], arguments: Sequence[str], *, fresh: bool) -> int:
     """Bring the cells' results up to date, and return how many calls that took."""
     paths = Paths.of(study.name)
-    receipts = str(paths.job("receipt.*.json", "*", "[0-9]*"))
-    earlier = set(Path().glob(receipts))
-    options: dict[str, Any] = {} if len(cells) == len(study.cells) else {"only": ",".join(cells)}
+    receipt_pattern = str(paths.job("receipt.*.json", "*", "[0-9]*"))
+    earlier_receipts = set(Path().glob(receipt_pattern))
+    options: dict[str, Any] = {}
+    if len(cells) != len(study.cells):
+        options["only"] = ",".join(cells)
     if fresh:
         options["fresh"] = "true"
-    if not run.run_workflow(study.file, paths, [str(paths.summary), *arguments], **options):
+    has_run = run.run_workflow(study.file, paths, [str(paths.summary), *arguments], **options)
+    if not has_run:
         raise BigotokError("nothing was run, so nothing was checked. For a result, leave out --dry-run and the like.")
     run.require_results(paths, study.file)
-    new_receipts = set(Path().glob(receipts)) - earlier
+    new_receipts = set(Path().glob(receipt_pattern)) - earlier_receipts
     return sum(engine.calls for file in new_receipts for engine in stamped.read(file, Receipts).engines)
 
 
@@ -148,6 +160,7 @@ def _baseline_prices(paths: Paths, study: Study) -> dict[str, Price | None]:
 
 
 def _read_run(paths: Paths, cell: str, price: Price | None) -> CheckedCell:
+    """Read one cell's outcomes from a results folder, with its refusals and the ids of its calls."""
     table, stamp = parquet.read(paths.cell(cell), ["item_id", "refused", "completion_ids"])
     items = table.sort_by("item_id").to_pylist()
     call_ids = [item["completion_ids"] for item in items]

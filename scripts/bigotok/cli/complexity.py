@@ -15,10 +15,12 @@ def command(
     formula: Annotated[str, typer.Argument(help='Tokens per item, such as "p*(1+a+k+k*a)".')],
     variables: Annotated[str, typer.Option(help="What grows, separated by commas. Other names are constants.")] = "k,p",
 ) -> None:
+    """Print the formula's Big-O_tok and its class, and say which names were taken as constants."""
     names = tuple(dict.fromkeys(variables.replace(",", " ").split()))
     if wrong := [name for name in names if not name.isidentifier()]:
         raise BigotokError(f"--variables: '{wrong[0]}' is not a name. Write them as k,p.")
     result = complexity(formula, names)
     print(f"{result.big_o}\nClass: {result.growth_class}")
-    if constants := sorted({str(name) for name in result.formula.free_symbols} - set(names)):
+    symbols = {str(symbol) for symbol in result.formula.free_symbols}
+    if constants := sorted(symbols - set(names)):
         print(f"Taken as constants: {', '.join(constants)}", file=sys.stderr)

@@ -13,7 +13,7 @@ from bigotok.errors import BigotokError, unknown
 from bigotok.generation.recipe import recipe_for
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
-from bigotok.workflow.last_run import latest_run, study_meant
+from bigotok.workflow.last_run import latest_run, named_or_last_study
 from bigotok.workflow.launch import find_study
 
 _FILL = "Replace each {{ field }} in `messages` with its value, and send them with `parameters`."
@@ -31,9 +31,13 @@ def command(
     ] = None,
     benchmark: Annotated[str | None, typer.Option(help="Needed if the cell ran on several.")] = None,
 ) -> None:
-    study = study_meant(study_file if study_file or latest_run() else find_study(None))
+    """Print the recipe of the cell or the cascade, with the rule for reading a reply's answer."""
+    if not (study_file or latest_run()):
+        study_file = find_study(None)
+    study = named_or_last_study(study_file)
     cascade = Cascade.parse(name)
-    exporter = _Exporter(study, _benchmark_of(study, cascade.baseline if cascade else name, benchmark))
+    cell_name = cascade.baseline if cascade else name
+    exporter = _Exporter(study, _benchmark_of(study, cell_name, benchmark))
     if cascade:
         recipe = {
             "name": cascade.name,
@@ -46,16 +50,16 @@ def command(
     print(json.dumps(recipe | {"answer": exporter.answer()}, indent=2, ensure_ascii=False))
 
 
-def _benchmark_of(study: Study, name: str, given: str | None) -> str:
-    if given:
-        if given not in study.benchmarks:
-            raise BigotokError(f"{study.file}: {unknown('benchmark', given, study.benchmarks)}")
-        return given
+def _benchmark_of(study: Study, name: str, chosen: str | None) -> str:
+    """Return the benchmark that --benchmark chose, or else the only one that has the cell."""
+    if chosen:
+        if chosen not in study.benchmarks:
+            raise BigotokError(f"{study.file}: {unknown('benchmark', chosen, study.benchmarks)}")
+        return chosen
     benchmarks = [cell.benchmark for cell in study.cells.values() if cell.name == name]
     if not benchmarks:
-        raise BigotokError(
-            f"{study.file}: {unknown('MODEL/STRATEGY', name, {cell.name for cell in study.cells.values()})}"
-        )
+        names = {cell.name for cell in study.cells.values()}
+        raise BigotokError(f"{study.file}: {unknown('MODEL/STRATEGY', name, names)}")
     if len(benchmarks) > 1:
         raise BigotokError(f"{study.file} has {name} on {' and '.join(benchmarks)}. Name one with --benchmark.")
     return benchmarks[0]
@@ -73,7 +77,7 @@ class _Exporter:
         self._columns = settings.question_columns() if isinstance(settings, CustomBenchmark) else {}
 
     def recipe(self, name: str, chains: int | None = None) -> dict[str, Any]:
-        """The cell's calls. With `chains`, only so many of them, which do not vote."""
+        """Describe the cell's calls. For a cascade, `chains` is how many of them to make, with no vote."""
         if name not in self._cells:
             raise BigotokError(f"{self._study.file}: {unknown('MODEL/STRATEGY', name, self._cells)}")
         cell = self._cells[name]
@@ -82,19 +86,21 @@ class _Exporter:
         if chains:
             return recipe | {"samples": chains, "rule": f"{_FILL} Send that {chains} times."}
         if recipe["samples"] > 1:
-            sentences = [_FILL, _VOTE.format(samples=recipe["samples"]), _WEIGHTS if is_weighted else ""]
-            return recipe | {"rule": " ".join(sentences).strip()}
+            sentences = [_FILL, _VOTE.format(samples=recipe["samples"])]
+            if is_weighted:
+                sentences.append(_WEIGHTS)
+            return recipe | {"rule": " ".join(sentences)}
         return recipe | {"rule": f"{_FILL} Take the reply's answer."}
 
     def answer(self) -> dict[str, Any]:
-        """What a reply's answer is."""
+        """Describe how the answer is read from a reply."""
         items = self._dataset.items
         first = items[0]
-        about: dict[str, Any] = {"kind": first.kind}
+        answer: dict[str, Any] = {"kind": first.kind}
         if first.choices and all(item.choices == first.choices for item in items):
-            about["choices"] = first.choices
+            answer["choices"] = first.choices
         if first.rules and first.rules.answer_pattern:
-            return about | {"pattern": first.rules.answer_pattern, "rule": "Take the first group of the last match."}
+            return answer | {"pattern": first.rules.answer_pattern, "rule": "Take the first group of the last match."}
         if first.kind == "json":
-            return about | {"rule": "Take the tool calls or the last JSON object, and compare them field by field."}
-        return about | {"rule": "Take the last answer that the reply states, or else its conclusion. Ignore case."}
+            return answer | {"rule": "Take the tool calls or the last JSON object, and compare them field by field."}
+        return answer | {"rule": "Take the last answer that the reply states, or else its conclusion. Ignore case."}

@@ -22,7 +22,8 @@ def run(study: str | Path | Mapping[str, Any], *arguments: str) -> Results:
     """
     file = _write_study(study) if isinstance(study, Mapping) else find_study(Path(study))
     paths = Paths.of(read_study(file).name)
-    if not run_workflow(file, paths, arguments):
+    has_run = run_workflow(file, paths, arguments)
+    if not has_run:
         raise BigotokError("nothing was run, so there are no results. Leave out --dry-run and the like.")
     require_results(paths, file)
     return load(paths.root)
@@ -30,7 +31,9 @@ def run(study: str | Path | Mapping[str, Any], *arguments: str) -> Results:
 
 def _write_study(study: Mapping[str, Any]) -> Path:
     name = str(study.get("name") or "study")
-    file = Path(f".{name if re.fullmatch(NAME, name) else 'study'}.bigotok.yaml")
+    stem = name if re.fullmatch(NAME, name) else "study"
+    file = Path(f".{stem}.bigotok.yaml")
     file.touch(mode=0o600)  # it may hold secrets
-    file.write_text(json.dumps({**study, "name": name}, indent=2, ensure_ascii=False, default=str), encoding="utf-8")
+    text = json.dumps({**study, "name": name}, indent=2, ensure_ascii=False, default=str)  # JSON is YAML too
+    file.write_text(text, encoding="utf-8")
     return file

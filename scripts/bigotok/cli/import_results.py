@@ -1,6 +1,7 @@
 """`bigotok import`: the whole analysis of another tool's results, with no generation."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +11,12 @@ from pydantic import ValidationError
 from bigotok.analysis.summary import frame_of
 from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.calls.prices import read_prices
-from bigotok.cli.out_folder import Prices, claim, write_report
+from bigotok.cli.out_folder import Prices, claim_folder, write_report
 from bigotok.errors import BigotokError
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.importers.cells import count_tokens, set_aside_uncounted, write_cell
+from bigotok.importers.imported import ImportedCell
 from bigotok.importers.item_table import column_mapping
 from bigotok.importers.names import cell_labels
 from bigotok.importers.scoring import score_unscored
@@ -40,37 +42,52 @@ def command(
     tolerance: Annotated[str | None, typer.Option(help="By which such a reply's number may miss, as in 1%.")] = None,
     unit: Annotated[str | None, typer.Option(help="Of the golds, such as million.")] = None,
 ) -> None:
+    """Write a results folder from the sources, and print how each cell was scored and counted."""
     rules = _answer_rules(answer_pattern=answer_pattern, tolerance=tolerance, unit=unit or ())
     columns = column_mapping(column or ())
-    price_list = read_prices(prices := prices or DEFAULT_PRICES)
+    prices = prices or DEFAULT_PRICES
+    price_list = read_prices(prices)
     cells = [cell for source in sources for cell in read_source(source, filter, metric, columns)]
+    _check_and_score(cells, rules)
+    measure, token_sources = count_tokens(cells, tokenizer)
+    files = list(dict.fromkeys(file for cell in cells for file in cell.files))
+    paths = claim_folder(out, files, unless_it_holds="prepared")
+
+    rows = []
+    descriptions = []
+    for cell, labels, token_source in zip(cells, cell_labels(cells, model, benchmark), token_sources, strict=True):
+        price = price_list.find(labels["model"], labels["model_id"])
+        row = write_cell(paths, labels, cell, measure, price)
+        description = f"{row.id}: {len(cell.results)} items. Scores: {cell.scored_by}. Tokens: {token_source}."
+        print(description)
+        for note in cell.notes:
+            print(f"  Note: {note}.")
+        rows.append(row)
+        descriptions.append(description)
+
+    write_csv(paths.summary, frame_of(rows))
+    write_manifest(paths, describe_tables(out.resolve().name, files) | {"imported": descriptions})
+    write_report(paths, prices, has_cells=True)
+    print(f"\n{paths.closing.read_text('utf-8')}")
+
+
+def _check_and_score(cells: Sequence[ImportedCell], rules: AnswerRules | None) -> None:
+    """Refuse an item that a cell has twice, and score the replies that came with no score."""
     for cell in cells:
-        if twice := [name for name, count in Counter(r.id for r in cell.results).items() if count > 1]:
+        counts = Counter(result.id for result in cell.results)
+        if repeated := [item_id for item_id, count in counts.items() if count > 1]:
             raise BigotokError(
-                f"{cell.files[0]}: {cell.strategy} has the item '{twice[0]}' twice. Keep one row for it."
+                f"{cell.files[0]}: {cell.strategy} has the item '{repeated[0]}' twice. Keep one row for it."
             )
         set_aside_uncounted(cell)
         score_unscored(cell, rules)
     if rules and not any(result.item for cell in cells for result in cell.results):
         raise BigotokError("--answer-pattern, --tolerance and --unit are for replies with no score, and all have one.")
-    measure, counted = count_tokens(cells, tokenizer)
-    files = list(dict.fromkeys(file for cell in cells for file in cell.files))
-    paths = claim(out, files, unless_it_holds="prepared")
-    rows = []
-    described = []
-    for cell, labels, tokens in zip(cells, cell_labels(cells, model, benchmark), counted, strict=True):
-        rows.append(write_cell(paths, labels, cell, measure, price_list.find(labels["model"], labels["model_id"])))
-        described.append(f"{rows[-1].id}: {len(cell.results)} items. Scores: {cell.scored_by}. Tokens: {tokens}.")
-        print(described[-1] + "".join(f"\n  Note: {note}." for note in cell.notes))
-    write_csv(paths.summary, frame_of(rows))
-    write_manifest(paths, describe_tables(out.resolve().name, files) | {"imported": described})
-    write_report(paths, prices, has_cells=True)
-    print(f"\n{paths.closing.read_text('utf-8')}")
 
 
-def _answer_rules(**given: Any) -> AnswerRules | None:
+def _answer_rules(**flags: Any) -> AnswerRules | None:
     try:
-        return AnswerRules(**given).answer_rules()
+        return AnswerRules(**flags).answer_rules()
     except ValidationError as error:
         first = error.errors()[0]
         flag = str(first["loc"][0]).replace("_", "-")

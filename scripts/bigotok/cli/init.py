@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections import Counter
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,7 +16,7 @@ from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.custom.columns import UnknownColumnError
 from bigotok.benchmarks.custom.headerless import numbered_columns
 from bigotok.benchmarks.custom.settings import AnswerAs
-from bigotok.benchmarks.dataset import Kind
+from bigotok.benchmarks.dataset import Dataset, Item, Kind
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.cli.listed_price import listed_price
 from bigotok.errors import BigotokError, KeyNeededError
@@ -31,7 +31,9 @@ _EXAMPLE_URL = "https://api.openai.com/v1"
 _LOCAL_ITEMS = 30
 _ENDPOINT_ITEMS = 200
 _CHECKED_ITEMS = 200
-_OTHER_KEYS = {
+_LONGEST_COLUMN_NAME = 40  # a longer one is more likely a question, in a file with no header
+# The keys for reading the data that the study gets as they stand, if they differ from their defaults.
+_COPIED_KEYS = {
     "template",
     "header",
     "sheet",
@@ -72,104 +74,151 @@ def command(
     skip_unanswered: Annotated[bool, typer.Option("--skip-unanswered", help="Leave out rows with no answer.")] = False,
     scorer: Annotated[Path | None, typer.Option(help="A Python file with a function `score`.")] = None,
 ) -> None:
-    given: dict[str, Any] = {
+    """Read the data as the flags say, write a study for it, and show how it was read."""
+    flags: dict[str, Any] = {
         "question": question,
-        "answer": answer and list(filter(None, answer)),
+        "answer": _without_blanks(answer),
         "sheet": sheet,
         "decimal": decimal,
         "answer_as": answer_as,
         "records": records,
         "split": split,
         "skip_unanswered": skip_unanswered or None,
+        "template": template,
+        "header": header,
+        "kind": kind,
+        "separator": separator,
+        "choices": _without_blanks(choices),
+        "labels": re.split(r" *, *", labels) if labels else labels,
     }
-    given |= {"template": template, "header": header, "kind": kind, "separator": separator}
-    given |= {"choices": choices and list(filter(None, choices)), "labels": labels and re.split(r" *, *", labels)}
-    reading = {key: value for key, value in given.items() if value is not None}
+    reading_keys = {key: value for key, value in flags.items() if value is not None}
     if out.exists():
         raise BigotokError(f"{out} exists. Delete it, or name another file with --out.")
     if base_url and not model:
         raise BigotokError("--base-url needs --model: the name by which the server knows the model.")
     if not data.is_file():
         raise BigotokError(f"there is no file {data}.")
-    benchmark, by_content = _read_benchmark(data, reading, needs_golds=not scorer)
+
+    benchmark, columns_are_guessed = _read_benchmark(data, reading_keys, needs_golds=not scorer)
     contents = benchmark.contents()
     dataset = benchmark.load(1, 0)
-    name = folder_name(data.name.partition(".")[0], "mine")
     doubts = [] if scorer else check_golds(str(data), dataset.items[:_CHECKED_ITEMS], ScorerChoice())
-    k = min(benchmark.k, len(dataset.layouts[dataset.items[0].subtask]["direct"].exemplars))
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bigotok", "data"), trim_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
-    first = dataset.items[0]
-    kinds = Counter(item.kind for item in dataset.items)
-    text = environment.get_template("study.yaml.jinja").render(
-        name=name,
-        task="own" if name in BENCHMARKS else None,
-        path=_relative(data, out),
-        model=model or _LOCAL_MODEL,
-        model_name=folder_name((model or "smol").rpartition("/")[2], "model"),
-        base_url=base_url,
-        price=listed_price(model, base_url) if model and base_url else listed_price(_EXAMPLE_MODEL, _EXAMPLE_URL),
-        example_model=_EXAMPLE_MODEL,
-        example_url=_EXAMPLE_URL,
-        columns=contents.columns,
-        given=benchmark.model_dump(include=_OTHER_KEYS, exclude_defaults=True),
-        no_choices=benchmark.choices == (),
-        scorer=json.dumps({"file": _relative(scorer, out)}) if scorer else default_scorer(first.kind),
-        kind=next(iter(kinds)) if len(kinds) == 1 else None,
-        items=len(dataset.items),
-        limit=_ENDPOINT_ITEMS if base_url else _LOCAL_ITEMS,
-        k=k,
-        worked=k and not benchmark.missing_exemplars("chains", k),
-    )
-    _write(out, text)
-    print(
-        f"Wrote {out}: {len(dataset.items)} items to score, and {len(contents.examples) - len(dataset.items)} held out."
-    )
-    guess = " (guessed from the values: check them)" * by_content
-    answer_columns = ", ".join(contents.columns.answer) or "none"
-    print(f"Question: {', '.join(contents.columns.question)}. Answer: {answer_columns}{guess}.")
+    fields = _data_fields(data, out, scorer, benchmark, dataset) | _model_fields(model, base_url)
+    _write_study(out, _render_study(columns=contents.columns, **fields))
+
+    held_out = len(contents.examples) - len(dataset.items)
+    print(f"Wrote {out}: {len(dataset.items)} items to score, and {held_out} held out.")
+    _print_columns(contents.columns.question, contents.columns.answer, are_guessed=columns_are_guessed)
     print("".join(f"Note: {warning}.\n" for warning in [*contents.warnings, *doubts]))
-    shown = "\n\n".join([*(turn.content for turn in first.history), first.question[:1000]])
-    golds = f", whose answer is {' or '.join(first.golds)} ({first.kind})" if first.gold else ""
-    print(f"The first item{golds}:\n\n{shown}\n")
-    study = "" if out == Path("study.yaml") else f" {out}"
-    if not base_url and not find_spec("torch"):
+    _print_first_item(dataset.items[0])
+    _print_next_steps(out, is_local=not base_url)
+
+
+def _without_blanks(columns: list[str] | None) -> list[str] | None:
+    """Drop the empty names, with which a flag says that there is no such column."""
+    return None if columns is None else [column for column in columns if column]
+
+
+def _data_fields(
+    data: Path, out: Path, scorer: Path | None, benchmark: CustomBenchmark, dataset: Dataset
+) -> dict[str, Any]:
+    """Return the template's fields for the benchmark."""
+    name = folder_name(data.name.partition(".")[0], "mine")
+    first = dataset.items[0]
+    k = min(benchmark.k, len(dataset.layouts[first.subtask]["direct"].exemplars))
+    has_one_kind = all(item.kind == first.kind for item in dataset.items)
+    return {
+        "name": name,
+        "task": "own" if name in BENCHMARKS else None,
+        "path": _relative(data, out),
+        "given": benchmark.model_dump(include=_COPIED_KEYS, exclude_defaults=True),
+        "no_choices": benchmark.choices == (),
+        "scorer": json.dumps({"file": _relative(scorer, out)}) if scorer else default_scorer(first.kind),
+        "kind": first.kind if has_one_kind else None,
+        "items": len(dataset.items),
+        "k": k,
+        "worked": k and not benchmark.missing_exemplars("chains", k),
+    }
+
+
+def _model_fields(model: str | None, base_url: str | None) -> dict[str, Any]:
+    """Return the template's fields for the model. A local model's study shows an example endpoint in a comment."""
+    price = listed_price(model, base_url) if model and base_url else listed_price(_EXAMPLE_MODEL, _EXAMPLE_URL)
+    short_name = (model or "smol").rpartition("/")[2]
+    return {
+        "model": model or _LOCAL_MODEL,
+        "model_name": folder_name(short_name, "model"),
+        "base_url": base_url,
+        "price": price,
+        "example_model": _EXAMPLE_MODEL,
+        "example_url": _EXAMPLE_URL,
+        "limit": _ENDPOINT_ITEMS if base_url else _LOCAL_ITEMS,
+    }
+
+
+def _render_study(**fields: Any) -> str:
+    loader = jinja2.PackageLoader("bigotok", "data")
+    environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    environment.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
+    return environment.get_template("study.yaml.jinja").render(**fields)
+
+
+def _print_columns(question: Sequence[str], answer: Sequence[str], *, are_guessed: bool) -> None:
+    caution = " (guessed from the values: check them)" if are_guessed else ""
+    print(f"Question: {', '.join(question)}. Answer: {', '.join(answer) or 'none'}{caution}.")
+
+
+def _print_first_item(item: Item) -> None:
+    earlier_turns = [turn.content for turn in item.history]
+    text = "\n\n".join([*earlier_turns, item.question[:1000]])
+    golds = f", whose answer is {' or '.join(item.golds)} ({item.kind})" if item.gold else ""
+    print(f"The first item{golds}:\n\n{text}\n")
+
+
+def _print_next_steps(out: Path, *, is_local: bool) -> None:
+    if is_local and not find_spec("torch"):
         print("A local model needs torch: pip install torch. For an endpoint, see the study's comments.")
-    print(f"Next: `bigotok plan{study}` for what it will take, and `bigotok run{study}`.")
+    argument = "" if out == Path("study.yaml") else f" {out}"
+    print(f"Next: `bigotok plan{argument}` for what it will take, and `bigotok run{argument}`.")
 
 
 def _relative(file: Path, study: Path) -> str:
     return os.path.relpath(file.resolve(), study.resolve().parent)
 
 
-def _read_benchmark(data: Path, reading: dict[str, Any], *, needs_golds: bool) -> tuple[CustomBenchmark, bool]:
-    """The benchmark, and whether its columns were guessed: of two unnamed ones, the longer is the question."""
+def _read_benchmark(data: Path, reading_keys: dict[str, Any], *, needs_golds: bool) -> tuple[CustomBenchmark, bool]:
+    """Return the benchmark, and whether its columns were guessed from their values."""
     try:
-        given = CustomBenchmark(path=data.resolve(), **reading)
+        as_flagged = CustomBenchmark(path=data.resolve(), **reading_keys)
     except ValidationError as error:
-        raise BigotokError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error
+        first = error.errors()[0]
+        raise BigotokError(f"--{first['loc'][0]}: {first['msg']}.") from error
     try:
-        benchmark = (given if needs_golds else given.without_golds_if_none()).with_layout()
-        try:
-            benchmark.contents()
-        except UnknownColumnError:
-            table = benchmark.table()
-            if (
-                len(table.columns) != 2
-                or {"question", "answer"} & set(reading)
-                or any(len(n) > 40 for n in table.columns)
-            ):
-                raise
-            benchmark = benchmark.model_copy(update=numbered_columns(table))
+        benchmark = as_flagged if needs_golds else as_flagged.without_golds_if_none()
+        benchmark = _with_known_columns(benchmark.with_layout(), reading_keys)
     except KeyNeededError as error:
         flags = " or ".join(f"--{key.replace('_', '-')}" for key in error.keys)
         raise BigotokError(f"{error} Here, use {flags}; repeat a flag for several columns.") from error
-    return benchmark, bool(benchmark.answer) and benchmark.answer != given.answer
+    columns_are_guessed = bool(benchmark.answer) and benchmark.answer != as_flagged.answer
+    return benchmark, columns_are_guessed
 
 
-def _write(out: Path, text: str) -> None:
+def _with_known_columns(benchmark: CustomBenchmark, reading_keys: dict[str, Any]) -> CustomBenchmark:
+    """Return the benchmark with columns that it can read. Of two unknown columns, the longer is the question."""
+    try:
+        benchmark.contents()
+    except UnknownColumnError:
+        table = benchmark.table()
+        user_named_columns = "question" in reading_keys or "answer" in reading_keys
+        has_long_names = any(len(name) > _LONGEST_COLUMN_NAME for name in table.columns)
+        if len(table.columns) != 2 or user_named_columns or has_long_names:
+            raise
+        return benchmark.model_copy(update=numbered_columns(table))
+    return benchmark
+
+
+def _write_study(out: Path, text: str) -> None:
+    """Write the study, and delete it again if it cannot be read."""
     try:
         out.write_text(text, encoding="utf-8")
     except OSError as error:

@@ -2,12 +2,13 @@
 
 import datetime
 from contextlib import suppress
+from decimal import Decimal
 from typing import NamedTuple
 
 import genai_prices
 from genai_prices.types import PriceCalculation, TieredPrices
 
-_PRICE_KEYS = {
+_PRICE_KEYS = {  # a study's name for each rate, and genai-prices' name
     "input": "input_mtok",
     "output": "output_mtok",
     "cached_input": "cache_read_mtok",
@@ -17,35 +18,46 @@ _PRICE_KEYS = {
 
 
 class ListedPrice(NamedTuple):
+    """A price for the study that `bigotok init` writes, and the comment that goes beside it."""
+
     entry: str  # as a study writes it
     source: str  # whose price it is and when, with its limits
 
 
 def listed_price(model: str, base_url: str) -> ListedPrice | None:
-    """The price at this address, or else that of the model's maker. None if neither is listed."""
+    """Return the model's price at this address, or else its maker's. Returns None if neither is listed."""
     now = datetime.datetime.now(datetime.UTC)
     at_address = _look_up(model, base_url, now)
-    if not (listing := at_address or _look_up(model, None, now)):
+    listing = at_address or _look_up(model, None, now)
+    if not listing:
         return None
-    by_hour = [listing.model.get_prices(now.replace(hour=hour)) for hour in range(24)]
-    rates = {}
-    limits = {}
-    for name, key in _PRICE_KEYS.items():
-        listed = [rate for prices in by_hour if (rate := vars(prices).get(key)) is not None]
-        base_rates = {rate.base if isinstance(rate, TieredPrices) else rate for rate in listed}
-        if base_rates:
-            rates[name] = max(base_rates)
-        if len(base_rates) > 1:
-            limits["hours"] = "Some hours of the day cost less."
-        if listed and isinstance(listed[0], TieredPrices) and listed[0].tiers:
-            limits["tiers"] = f"Prompts of over {listed[0].tiers[0].start:,} tokens cost more."
+    rates, caveats = _highest_rates(listing, now)
     if not {"input", "output"} <= set(rates):
         return None
     if not at_address:
-        limits["address"] = "Your server may charge otherwise."
+        caveats.append("Your server may charge otherwise.")
     entry = ", ".join(f"{name}: {rate.normalize():f}" for name, rate in rates.items())
     source = f"{listing.provider.name}'s price on {now.date()}, from genai-prices {genai_prices.__version__}."
-    return ListedPrice(f"{{{entry}}}", " ".join([source, *limits.values()]))
+    return ListedPrice("{" + entry + "}", " ".join([source, *caveats]))
+
+
+def _highest_rates(listing: PriceCalculation, now: datetime.datetime) -> tuple[dict[str, Decimal], list[str]]:
+    """Return each base rate at the day's dearest hour, and a sentence for each way in which a bill may differ."""
+    hourly_prices = [vars(listing.model.get_prices(now.replace(hour=hour))) for hour in range(24)]
+    rates = {}
+    caveats = {}
+    for name, key in _PRICE_KEYS.items():
+        hourly_rates = [prices[key] for prices in hourly_prices if prices.get(key) is not None]
+        if not hourly_rates:
+            continue
+        base_rates = {rate.base if isinstance(rate, TieredPrices) else rate for rate in hourly_rates}
+        rates[name] = max(base_rates)
+        if len(base_rates) > 1:
+            caveats["hours"] = "Some hours of the day cost less."
+        first = hourly_rates[0]
+        if isinstance(first, TieredPrices) and first.tiers:
+            caveats["tiers"] = f"Prompts of over {first.tiers[0].start:,} tokens cost more."
+    return rates, list(caveats.values())
 
 
 def _look_up(model: str, base_url: str | None, now: datetime.datetime) -> PriceCalculation | None:

@@ -24,17 +24,17 @@ from bigotok.report.tables import write_tables
 Prices = Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")]
 
 
-def claim(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
-    """Return the folder's paths, after checking that it can be written and that doing so overwrites no input."""
+def claim_folder(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
+    """Mark the folder as bigotok's and return its paths, unless writing there would overwrite an input or a run.
+
+    `unless_it_holds` names a subfolder that only a run would have written.
+    """
     paths = Paths(out)
-    written = [(out / name).resolve() for name in ("tables", "cells", "calls", "filtered")]
-    if (out / unless_it_holds).exists() or any(
-        f.resolve().is_relative_to(folder) for f in inputs for folder in written
-    ):
+    if (out / unless_it_holds).exists() or _would_overwrite(out, inputs):
         raise BigotokError(f"--out {out} holds a run or an input table, which would be overwritten. Name a new folder.")
-    if theirs := _foreign_files(paths):
+    if foreign := _foreign_files(paths):
         raise BigotokError(
-            f"--out {out} has {theirs[0]}, which bigotok did not write and would replace. Name another folder."
+            f"--out {out} has {foreign[0]}, which bigotok did not write and would replace. Name another folder."
         )
     try:
         write_atomically(paths.manifest, json.dumps({"packages": {"bigotok": __version__}}))
@@ -43,22 +43,32 @@ def claim(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
     return paths
 
 
+def _would_overwrite(out: Path, inputs: Sequence[Path]) -> bool:
+    written_folders = [(out / name).resolve() for name in ("tables", "cells", "calls", "filtered")]
+    return any(file.resolve().is_relative_to(folder) for file in inputs for folder in written_folders)
+
+
 def _foreign_files(paths: Paths) -> list[Path]:
     """The files that have names of ours, in a folder whose manifest is not ours."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         if json.loads(paths.manifest.read_text())["packages"]["bigotok"]:
             return []
-    tables = (paths.table(f"{name}.{kind}") for name in ("summary", *names.ALL) for kind in ("csv", "md", "tex"))
-    figures = (file for name in names.FIGURES for file in paths.figures.glob(f"{name}.p[nd][gf]"))
-    cells = (file for folder in ("cells", "calls", "filtered") for file in paths.root.glob(f"{folder}/*/*/*.parquet"))
-    parts = [paths.figures / INDEX, paths.panels, paths.closing, paths.table_guide, *map(paths.table_part, names.ALL)]
-    return [file for file in (paths.manifest, paths.report, *parts, *tables, *figures, *cells) if file.exists()]
+    files = [paths.manifest, paths.report, paths.figures / INDEX, paths.panels, paths.closing, paths.table_guide]
+    files += map(paths.table_part, names.ALL)
+    for name in ("summary", *names.ALL):
+        files += [paths.table(f"{name}.{extension}") for extension in ("csv", "md", "tex")]
+    for name in names.FIGURES:
+        files += paths.figures.glob(f"{name}.p[nd][gf]")  # PNG and PDF
+    for folder in ("cells", "calls", "filtered"):
+        files += paths.root.glob(f"{folder}/*/*/*.parquet")
+    return [file for file in files if file.exists()]
 
 
 def write_report(paths: Paths, prices: Path, *, has_cells: bool) -> dict[str, ReportTable]:
     """Write every table, the figures and the page, from the folder's summary and manifest. Returns the tables."""
     # The figures take as long as all the rest, and get a core of their own.
-    with subprocess.Popen([sys.executable, "-m", "bigotok.workflow", "report.draw", paths.root.absolute()]) as drawing:
+    draw_command = [sys.executable, "-m", "bigotok.workflow", "report.draw", str(paths.root.absolute())]
+    with subprocess.Popen(draw_command) as drawing:
         summary = read_summary(paths)
         tables = write_tables(paths, summary, names.RESULTS + names.VALIDATION, prices, switches=False)
         tables += write_decision(paths, summary, has_cells=has_cells)

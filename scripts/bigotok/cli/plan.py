@@ -18,6 +18,7 @@ from bigotok.study.reader import read_study
 from bigotok.workflow.freshness import Freshness
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
+_HEADINGS = ["Cell", "Items", "Calls stored", "Calls to make", "Input tokens", "Output tokens", "US$"]
 
 
 def command(
@@ -27,48 +28,69 @@ def command(
         int | None, typer.Option(min=1, help="First run this many items of each benchmark, to measure the replies.")
     ] = None,
 ) -> None:
+    """Run any pilot, and print an estimate of the work that the store still lacks."""
     file, arguments = run.study_and_arguments(study_file, context)
     study = read_study(file)
     if study.tables:
         raise BigotokError(f"{file} analyses tables and generates nothing, so there is nothing to plan.")
     if arguments and not pilot:
         raise BigotokError(f"`plan` has no use for {arguments[0]} without --pilot. See `bigotok plan --help`.")
-    if not pilot:  # whose run warns
-        study.warn()
-    else:
+    if pilot:
         paths = Paths.of(study.name).pilot
         run.run_workflow(file, paths, [str(paths.summary), *arguments], pilot=str(pilot))
+    else:
+        study.warn()  # which a pilot's run does itself
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    print(format_plan(list(estimate_models(study, Freshness(Grid(study))))))
-
-
-_HEADINGS = ["Cell", "Items", "Calls stored", "Calls to make", "Input tokens", "Output tokens", "US$"]
+    estimates = list(estimate_models(study, Freshness(Grid(study))))
+    print(format_plan(estimates))
 
 
 def format_plan(models: Sequence[ModelEstimate]) -> str:
-    cells = [(name, cell, model) for model in models for name, cell in model.cells.items()]
-    rows = [[name, *_figures([(cell, model)])] for name, cell, model in cells]
-    rows.append([f"All {len(cells)} cells", *_figures([(cell, model) for _, cell, model in cells])])
+    """Return a table of each cell's calls, tokens and money, then each model's time, and notes on the estimates."""
+    rows = []
+    all_cells = []
+    for model in models:
+        for name, cell in model.cells.items():
+            rows.append([name, *_totals([(cell, model)])])
+            all_cells.append((cell, model))
+    rows.append([f"All {len(all_cells)} cells", *_totals(all_cells)])
     table = tabulate(rows, _HEADINGS, disable_numparse=True, colalign=["left", *["right"] * 6])
-    if not any(cell.calls for _, cell, _ in cells):
+    if not any(cell.calls for cell, _ in all_cells):
         return f"{table}\n\nThe store holds every call: a run would generate nothing."
-    return "\n".join([table, "", *map(_time, models), *_gpu_total(models), "", *_notes(models)])
+    return "\n".join([table, "", *map(_describe_time, models), *_gpu_total(models), "", *_notes(models)])
 
 
-def _figures(cells: list[tuple[CellEstimate, ModelEstimate]]) -> list[str]:
-    def total(name: str, estimated: bool = False) -> str:
-        return f"{'~' * estimated}{sum(getattr(cell, name) for cell, _ in cells):,}"
+def _totals(cells: Sequence[tuple[CellEstimate, ModelEstimate]]) -> list[str]:
+    """Return the figures of one row of the table, added up over these cells."""
+
+    def total(field: str, *, estimated: bool = False) -> str:
+        mark = "~" if estimated else ""
+        return f"{mark}{sum(getattr(cell, field) for cell, _ in cells):,}"
 
     to_make = [(cell, model) for cell, model in cells if cell.calls]
-    later = any(cell.guessed_prompts for cell, _ in to_make)
-    rough = later or not all(model.counted for _, model in to_make)
-    money = [model.price.cost(cell.tokens_in, cell.tokens_out) for cell, model in to_make if model.price]
-    dollars = f"~{sum(money):,.{2 if sum(money) >= 0.1 else 4}f}" if money and len(money) == len(to_make) else ""
-    figures = [total("calls", later), total("tokens_in", rough), total("tokens_out", bool(to_make))]
-    return [total("items"), total("stored"), *figures, dollars]
+    prompts_are_guessed = any(cell.guessed_prompts for cell, _ in to_make)
+    tokens_are_counted = all(model.counted for _, model in to_make)
+    return [
+        total("items"),
+        total("stored"),
+        total("calls", estimated=prompts_are_guessed),
+        total("tokens_in", estimated=prompts_are_guessed or not tokens_are_counted),
+        total("tokens_out", estimated=bool(to_make)),
+        _dollars(to_make),
+    ]
 
 
-def _time(model: ModelEstimate) -> str:
+def _dollars(cells: Sequence[tuple[CellEstimate, ModelEstimate]]) -> str:
+    """Return what the cells will cost, or nothing if any of them has no price."""
+    costs = [model.price.cost(cell.tokens_in, cell.tokens_out) for cell, model in cells if model.price]
+    if not costs or len(costs) < len(cells):
+        return ""
+    dollars = sum(costs)
+    decimals = 2 if dollars >= 0.1 else 4
+    return f"~{dollars:,.{decimals}f}"
+
+
+def _describe_time(model: ModelEstimate) -> str:
     if math.isnan(model.seconds):
         return f"{model.name}: an endpoint, whose speed is not known before a pilot."
     gpus = model.placement.gpus
@@ -79,21 +101,19 @@ def _time(model: ModelEstimate) -> str:
 
 
 def _gpu_total(models: Sequence[ModelEstimate]) -> Iterator[str]:
-    if sum(bool(model.placement.gpus) for model in models) > 1:
-        seconds = sum(m.placement.gpus * m.seconds for m in models if m.placement.gpus)
-        yield f"In all: ~{seconds / 3600:.2f} GPU hours."
+    on_gpus = [model for model in models if model.placement.gpus]
+    if len(on_gpus) > 1:
+        gpu_seconds = sum(model.placement.gpus * model.seconds for model in on_gpus)
+        yield f"In all: ~{gpu_seconds / 3600:.2f} GPU hours."
 
 
 def _notes(models: Sequence[ModelEstimate]) -> Iterator[str]:
     cells = [cell for model in models for cell in model.cells.values() if cell.calls]
     yield "Figures with ~ are estimated, and the others counted. Tokens and money are for the calls to make; a call"
     yield "that two cells share stands under the first."
-    if piloted := [cell for cell in cells if cell.samples]:
-        fewest = min(cell.samples for cell in piloted)
-        line = f"Output in {len(piloted)} cells is estimated from the stored replies to {fewest} or more items each"
-        if all(cell.samples > 1 for cell in piloted) and (output := sum(cell.tokens_out for cell in piloted)):
-            line += f"; sampling could put it out by {sum(cell.margin for cell in piloted) / output:.0%}"
-        yield f"{line}."
+    piloted = [cell for cell in cells if cell.samples]
+    if piloted:
+        yield _pilot_note(piloted)
     if unseen := len(cells) - len(piloted):
         yield f"Output in {unseen} cells is a guess of {TYPICAL_OUTPUT} tokens a call, or the cap if that is lower."
         yield "To measure it, add --pilot 10. The study reuses the pilot's completions."
@@ -101,3 +121,13 @@ def _notes(models: Sequence[ModelEstimate]) -> Iterator[str]:
         yield "Calls that follow from earlier replies are estimated, and so are their prompts."
     if unpriced := [model.name for model in models if not model.price]:
         yield f"For money, set a `price` on: {', '.join(unpriced)}."
+
+
+def _pilot_note(cells: Sequence[CellEstimate]) -> str:
+    fewest = min(cell.samples for cell in cells)
+    note = f"Output in {len(cells)} cells is estimated from the stored replies to {fewest} or more items each"
+    tokens_out = sum(cell.tokens_out for cell in cells)
+    if fewest > 1 and tokens_out:
+        margin = sum(cell.margin for cell in cells)
+        note += f"; sampling could put it out by {margin / tokens_out:.0%}"
+    return f"{note}."

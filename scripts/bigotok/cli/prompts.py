@@ -13,17 +13,20 @@ from bigotok.study.reader import read_study
 
 
 def command(
-    study: Annotated[Path, typer.Argument(metavar="STUDY.yaml", show_default=False)],
+    study_file: Annotated[Path, typer.Argument(metavar="STUDY.yaml", show_default=False)],
     benchmark: Annotated[str, typer.Option(help="One of the study's benchmarks.")],
     strategy: Annotated[str, typer.Option(help="One of that benchmark's strategies.")],
 ) -> None:
-    read = read_study(study)
-    read.warn()
-    if benchmark not in read.benchmarks:
-        raise BigotokError(f"{study}: {unknown('benchmark', benchmark, read.benchmarks)}")
-    cells = {cell.variant.name: cell for cell in read.cells.values() if cell.benchmark == benchmark}
+    """Replay the strategy against an empty store, and print the first request that each item lacks."""
+    study = read_study(study_file)
+    study.warn()
+    if benchmark not in study.benchmarks:
+        raise BigotokError(f"{study_file}: {unknown('benchmark', benchmark, study.benchmarks)}")
+    cells = {cell.variant.name: cell for cell in study.cells.values() if cell.benchmark == benchmark}
     if strategy not in cells:
-        raise BigotokError(f"{study}, {benchmark}: {unknown('strategy', strategy, cells)}")
-    dataset = read.benchmarks[benchmark].load(read.seed, cells[strategy].variant.k)
-    for rollout, _, missing in replay(make_rollouts([cells[strategy]], {benchmark: dataset}, {}), {}):
+        raise BigotokError(f"{study_file}, {benchmark}: {unknown('strategy', strategy, cells)}")
+    cell = cells[strategy]
+    dataset = study.benchmarks[benchmark].load(study.seed, cell.variant.k)
+    rollouts = make_rollouts([cell], {benchmark: dataset}, {})
+    for rollout, _, missing in replay(rollouts, {}):
         print(json.dumps({"item_id": rollout.item.id, "messages": missing[0].messages}))

@@ -28,6 +28,7 @@ def command(
     as_json: AsJson = False,
     verbose: run.Verbose = False,
 ) -> None:
+    """Run the race through the workflow, and print its verdict as text or as JSON Lines."""
     file, arguments = run.study_and_arguments(study_file, context)
     if "--cascades" in arguments:
         raise BigotokError(
@@ -51,4 +52,5 @@ def command(
     has_run = run.run_workflow(file, paths, arguments, closing=not as_json, verbose=verbose, race=option)
     if as_json and has_run:
         run.require_results(paths, file)
-        print(*map(json.dumps, json.loads(paths.manifest.read_text())["race"]["outcomes"]), sep="\n")
+        outcomes = json.loads(paths.manifest.read_text())["race"]["outcomes"]
+        print("\n".join(map(json.dumps, outcomes)))

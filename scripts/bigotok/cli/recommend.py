@@ -19,11 +19,12 @@ from bigotok.decision.comparison import make_comparisons, priced_cells
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.frontier import describe_rule_changes
 from bigotok.decision.goal import Goal, GoalError, read_goal
+from bigotok.decision.verdict import Recommendation
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.race.verdict import answer, finished_races
-from bigotok.workflow.freshness import staleness
-from bigotok.workflow.last_run import study_meant
+from bigotok.workflow.last_run import named_or_last_study
+from bigotok.workflow.staleness import staleness
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,8 @@ def command(
     benchmark: Annotated[str | None, typer.Option(help="Only this benchmark.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    file, paths = _locate(results)
+    """Print a verdict for each comparison in the results, as text or as JSON Lines."""
+    file, paths = _find_summary(results)
     summary = Summary(_read_cells(file, has_folder=bool(paths), model=model, benchmark=benchmark))
     comparisons = [comparison.evidence for comparison in make_comparisons(summary, paths)]
     goal = read_goal(
@@ -74,20 +76,32 @@ def command(
     if not any(goal.rule in evidence.rules for evidence in comparisons):
         raise BigotokError(f"{file}: the costs under the rule '{goal.rule}' are not known. {RULES[goal.rule].cure}.")
     try:
-        goal, verdicts = answer(goal, comparisons, finished_races(paths, comparisons) if paths else [])
+        races = finished_races(paths, comparisons) if paths else []
+        goal, verdicts = answer(goal, comparisons, races)
     except GoalError as error:
         raise BigotokError(f"{file}: {error}") from error
 
     if as_json:
-        print(*(json.dumps(verdict._asdict()) for _, verdict in verdicts), sep="\n")
-        return
+        print("\n".join(json.dumps(verdict._asdict()) for _, verdict in verdicts))
+    else:
+        print(_describe_verdicts(goal, summary, comparisons, verdicts))
+
+
+def _describe_verdicts(
+    goal: Goal, summary: Summary, comparisons: Sequence[Evidence], verdicts: Sequence[tuple[Evidence, Recommendation]]
+) -> str:
+    """Return the goal, a paragraph for each verdict, and any cautions."""
     paragraphs = [f"{goal}\n{summary.caption}"]
     for evidence, verdict in verdicts:
+        reasons = list(verdict.reasons)
         rule_changes = None if goal.as_good_as else describe_rule_changes(evidence)
-        paragraphs.append(str(verdict.revised(reasons=[*verdict.reasons, *filter(None, [rule_changes])])))
+        if rule_changes:
+            reasons.append(rule_changes)
+        paragraphs.append(str(verdict.revised(reasons=reasons)))
     paragraphs.append("\n".join(accuracy_cautions(summary.frame)))
-    paragraphs += _on_other_models(goal, summary, comparisons, [evidence for evidence, _ in verdicts])
-    print(summary.worded("\n\n".join(filter(None, paragraphs))))
+    answered = [evidence for evidence, _ in verdicts]
+    paragraphs += _notes_on_other_models(goal, summary, comparisons, answered)
+    return summary.worded("\n\n".join(filter(None, paragraphs)))
 
 
 def _read_cells(file: Path, *, has_folder: bool, model: str | None, benchmark: str | None) -> pd.DataFrame:
@@ -102,14 +116,14 @@ def _read_cells(file: Path, *, has_folder: bool, model: str | None, benchmark: s
     return cells
 
 
-def _on_other_models(
+def _notes_on_other_models(
     goal: Goal, summary: Summary, comparisons: Sequence[Evidence], answered: Sequence[Evidence]
 ) -> Iterator[str]:
     """Yield paragraphs on the models that the verdicts leave out, or do not set against one another."""
-    known = {(evidence.model, evidence.benchmark) for evidence in comparisons if goal.rule in evidence.rules}
+    costed = {(evidence.model, evidence.benchmark) for evidence in comparisons if goal.rule in evidence.rules}
     pairs = dict.fromkeys(zip(summary.frame.model, summary.frame.benchmark, strict=True))
-    if unknown_pairs := [pair for pair in pairs if pair not in known]:
-        yield f"Left out, as their costs under this rule are not known: {', '.join(map('/'.join, unknown_pairs))}."
+    if left_out := [pair for pair in pairs if pair not in costed]:
+        yield f"Left out, as their costs under this rule are not known: {', '.join(map('/'.join, left_out))}."
     if summary.frame.model.nunique() < 2 or any(evidence.model == ALL_MODELS for evidence in answered):
         return
     if any(evidence.model == ALL_MODELS and "money" in evidence.rules for evidence in comparisons):
@@ -124,34 +138,38 @@ def _on_other_models(
         )
 
 
-def _locate(source: Path | None) -> tuple[Path, Paths | None]:
+def _find_summary(source: Path | None) -> tuple[Path, Paths | None]:
     """The summary's file, and its folder's paths if the cells' files are there too.
 
     A study's results are refused if they are out of date. A folder that is named gets a warning.
     """
     study_file = None
     if source is None or source.suffix.lower() in (".yaml", ".yml"):
-        study = study_meant(source)
+        study = named_or_last_study(source)
         study_file = study.file
-        paths = _results_of(study.name, study_file)
+        paths = _results_folder(study.name, study_file)
     elif source.is_dir():
         paths = Paths(source)
-    elif (paths := Paths(source.absolute().parent.parent)).summary != source.absolute():
-        return source, None
+    else:
+        paths = Paths(source.absolute().parent.parent)
+        if paths.summary != source.absolute():  # a bare table, and not a results folder's summary
+            return source, None
     if not paths.summary.exists():
         raise BigotokError(f"there is no {paths.summary}. Run the study first, in this folder.")
     if stale := staleness(paths, study_file):
         if study_file and stale.study_changed:
             raise BigotokError(f"{stale.message} To see the old verdict, name the folder.")
         log.warning(stale.message)
-    return paths.summary, paths if (paths.root / "cells").is_dir() else None
+    has_cells = (paths.root / "cells").is_dir()
+    return paths.summary, (paths if has_cells else None)
 
 
-def _results_of(name: str, study_file: Path) -> Paths:
+def _results_folder(name: str, study_file: Path) -> Paths:
     """The study's folder, or its race's if only that has a summary, or only that one is up to date."""
     whole = Paths.of(name)
     if not whole.race.summary.exists():
         return whole
     if not whole.summary.exists():
         return whole.race
-    return whole.race if staleness(whole, study_file) and not staleness(whole.race, study_file) else whole
+    only_race_is_current = staleness(whole, study_file) and not staleness(whole.race, study_file)
+    return whole.race if only_race_is_current else whole

@@ -22,23 +22,42 @@ AnyStudy = Annotated[
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show all of Snakemake's output.")]
 # Arguments that ask Snakemake for output of its own, or move its files.
 _ASKS_FOR_OUTPUT = re.compile(
-    r"-[a-zA-Z]?[nSDlptd][a-zA-Z]?$|--(?:dry|\w*dag|\w*graph|report|(?:detailed-)?summary|list|lint|print|version|touch|delete|directory)"
-    r"|check_site$"
+    r"""
+    -[a-zA-Z]?[nSDlptd][a-zA-Z]?$  # a short flag, alone or with others: -n, -nF, -kp
+    | --(?:dry|\w*dag|\w*graph|report|(?:detailed-)?summary|list|lint|print|version|touch|delete|directory)
+    | check_site$
+    """,
+    re.VERBOSE,
 )
 
 
 def command(context: typer.Context, study: AnyStudy = None, verbose: Verbose = False) -> None:
+    """Run Snakemake and show its progress, or hand over to it if its own output is wanted."""
     file, arguments = study_and_arguments(study, context)
-    config = dict(argument.partition("=")[::2] for argument in arguments if re.match(r"\w+=", argument))
-    name = read_study(file, {key: value for key, value in config.items() if key in STUDY_KEYS}).name
-    if verbose or any(map(_ASKS_FOR_OUTPUT.match, arguments)):
+    config = _config_in(arguments)
+    overrides = {key: value for key, value in config.items() if key in STUDY_KEYS}
+    paths = Paths.of(read_study(file, overrides).name)
+    if verbose or _asks_for_output(arguments):
         os.execv(sys.executable, snakemake_command(file, arguments))
-    paths = Paths.of(name)
-    watch(
-        snakemake_command(file, arguments),
-        paths.race if "race" in config else paths.pilot if "pilot" in config else paths,
-        closing=True,
-    )
+    if "race" in config:
+        paths = paths.race
+    elif "pilot" in config:
+        paths = paths.pilot
+    watch(snakemake_command(file, arguments), paths, closing=True)
+
+
+def _config_in(arguments: Sequence[str]) -> dict[str, str]:
+    """Return the KEY=VALUE pairs among Snakemake's arguments, such as those after --config."""
+    config = {}
+    for argument in arguments:
+        if re.match(r"\w+=", argument):
+            key, _, value = argument.partition("=")
+            config[key] = value
+    return config
+
+
+def _asks_for_output(arguments: Sequence[str]) -> bool:
+    return any(_ASKS_FOR_OUTPUT.match(argument) for argument in arguments)
 
 
 def run_workflow(
@@ -52,14 +71,14 @@ def run_workflow(
         raise BigotokError("this command takes the study as its file has it. Leave out --config, and edit the file.")
     config = ["--config", *(f"{name}={value}" for name, value in options.items())] if options else []
     command = snakemake_command(file, [*arguments, *config])
-    if verbose or any(map(_ASKS_FOR_OUTPUT.match, arguments)):
+    if verbose or _asks_for_output(arguments):
         return show_all(command)
     return watch(command, paths, closing=closing)
 
 
 def require_results(paths: Paths, file: Path) -> None:
     """Raise an error unless the run that has just ended has left a summary of the study as it is now."""
-    from bigotok.workflow.freshness import staleness  # slow to import, and `run` has no use for it
+    from bigotok.workflow.staleness import staleness  # slow to import, and `run` has no use for it
 
     if not paths.manifest.exists() or staleness(paths, file):
         raise BigotokError(
@@ -68,7 +87,10 @@ def require_results(paths: Paths, file: Path) -> None:
 
 
 def study_and_arguments(study: str | None, context: typer.Context) -> tuple[Path, list[str]]:
-    """The study's file and Snakemake's arguments. With no study named, the first of those lands in its place."""
+    """Return the study's file and Snakemake's arguments.
+
+    If no study is named, Typer takes the first of Snakemake's flags for one, so that flag is put back.
+    """
     if study and study.startswith("-"):
         return find_study(None), [study, *context.args]
     return find_study(Path(study) if study else None), context.args

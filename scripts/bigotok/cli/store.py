@@ -19,35 +19,38 @@ from bigotok.workflow.last_run import latest_run
 
 log = logging.getLogger(__name__)
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-_WHICH = "A store, or a study that uses one. By default that of the last study run here, or ./store."
-Store = Annotated[str | None, typer.Option(help=_WHICH)]
+_STORE_HELP = "A store, or a study that uses one. By default that of the last study run here, or ./store."
+Store = Annotated[str | None, typer.Option(help=_STORE_HELP)]
 
 
 @app.command("list")
 def list_models(
-    named: Annotated[str | None, typer.Argument(metavar="[STORE]", help=_WHICH)] = None, store: Store = None
+    named: Annotated[str | None, typer.Argument(metavar="[STORE]", help=_STORE_HELP)] = None, store: Store = None
 ) -> None:
     """Show each model's completions, their tokens, and what they cost."""
-    place, study = _find(named or store)
-    rows = [_row(location, study) for location in inventory.locations(place)]
+    address, study = _find_store(named or store)
+    rows = [_row(location, study) for location in inventory.locations(address)]
     headings = ["Entry", "Model", "Where", "Completions", "Refused", "Input tokens", "Output tokens", "US$"]
-    print(f"{tabulate(rows, headings, intfmt=',', disable_numparse=[7] if rows else False)}\n")
+    text_columns = [headings.index("US$")] if rows else False  # tabulate refuses an index into an empty table
+    table = tabulate(rows, headings, intfmt=",", disable_numparse=text_columns)
+    print(f"{table}\n")
     print(
-        f"The store is {place}. Tokens and money include what was deleted. Prices are the study's, or the price list's."
+        f"The store is {address}. Tokens and money include what was deleted. "
+        "Prices are the study's, or the price list's."
     )
 
 
 @app.command()
 def merge(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="The store to copy from. It is left as it is.")],
-    target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_WHICH)] = None,
+    target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_STORE_HELP)] = None,
     into: Annotated[str | None, typer.Option("--into", "--store", help="The same as TARGET.")] = None,
 ) -> None:
     """Copy what one store has into another, with any secrets masked."""
-    (origin, _) = _find(source)
-    (place, _) = _find(target or into, new=True)
-    copied, damaged = upkeep.merge(origin, place)
-    print(f"Copied {copied:,} completions from {origin} to {place}.")
+    origin, _ = _find_store(source)
+    address, _ = _find_store(target or into, may_be_new=True)
+    copied, damaged = upkeep.merge(origin, address)
+    print(f"Copied {copied:,} completions from {origin} to {address}.")
     if damaged:
         raise BigotokError(
             f"these files are damaged, and were not copied: {', '.join(damaged)}. Restore them, and merge again."
@@ -64,38 +67,59 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
     """Remove a model's completions for good. What they cost still counts against its `max_spend`."""
-    place, study = _find(store)
-    ids = {location: inventory.identity_of(location).get("id") for location in inventory.locations(place)}
-    wanted = study.all_models[model].id if study and model in study.all_models else model
-    if not (chosen := [location for location, own in ids.items() if wanted in (own, location.name)]):
-        raise BigotokError(f"{place}: {unknown('model', model, set(filter(None, ids.values())))}")
+    address, study = _find_store(store)
+    locations = _locations_of(model, address, study)
     sections: list[Section] = ["refusals"] if refusals else ["completions", "refusals"]
-    counts = ", ".join(f"{inventory.count_keys(each, sections):,} calls of {each.name}" for each in chosen)
+    counts = ", ".join(
+        f"{inventory.count_keys(location, sections):,} calls of {location.name}" for location in locations
+    )
     if not (yes or refusals):
-        typer.confirm(f"Delete {counts} from {place}? They would have to be paid for again", abort=True)
-    for location in chosen:
+        typer.confirm(f"Delete {counts} from {address}? They would have to be paid for again", abort=True)
+    for location in locations:
         upkeep.require_idle(location)
-    for location in chosen:
+    for location in locations:
         upkeep.delete(location, sections)
     print(f"Deleted {counts}.")
 
 
-def _find(named: str | None, *, new: bool = False) -> tuple[str, Study | None]:
-    """The store's address, and the study if it was found by one."""
+def _locations_of(model: str, address: str, study: Study | None) -> list[StoreLocation]:
+    """Return the store's entries for a model, which is named by its id, its entry, or its name in the study."""
+    ids = {location: inventory.identity_of(location).get("id") for location in inventory.locations(address)}
+    wanted = study.all_models[model].id if study and model in study.all_models else model
+    locations = [location for location, model_id in ids.items() if wanted in (model_id, location.name)]
+    if not locations:
+        stored_ids = {model_id for model_id in ids.values() if model_id}
+        raise BigotokError(f"{address}: {unknown('model', model, stored_ids)}")
+    return locations
+
+
+def _find_store(named: str | None, *, may_be_new: bool = False) -> tuple[str, Study | None]:
+    """Return the store's address, and the study through which it was found, if there is one."""
     study = None
     if named is None and (run := latest_run()):
         study = run.read_study()
     elif named and named.lower().endswith((".yaml", ".yml")):
         study = read_study(Path(named))
-    place = study.store if study else named if named and is_uri(named) else str(Path(named or "store").resolve())
-    if not (new or is_uri(place) or any((Path(place) / section).is_dir() for section in inventory.SECTIONS)):
+
+    if study:
+        address = study.store
+    elif named and is_uri(named):
+        address = named
+    else:
+        address = str(Path(named or "store").resolve())
+    if not (may_be_new or is_uri(address) or _is_store_folder(Path(address))):
         raise BigotokError(
-            f"{place} is no store: it has no folder `completions`. Name a store, or a study that has run."
+            f"{address} is no store: it has no folder `completions`. Name a store, or a study that has run."
         )
-    return place, study
+    return address, study
+
+
+def _is_store_folder(folder: Path) -> bool:
+    return any((folder / section).is_dir() for section in inventory.SECTIONS)
 
 
 def _row(location: StoreLocation, study: Study | None) -> list[object]:
+    """Return one entry's row of `bigotok store list`."""
     identity = inventory.identity_of(location)
     paid, damaged = inventory.paid_calls([location])
     for file in damaged:
@@ -112,9 +136,15 @@ def _row(location: StoreLocation, study: Study | None) -> list[object]:
     price = _price(identity, study)
     cost = sum(cost_of(completion, price) for completion in paid)
     decimals = 2 if cost >= 0.1 else 4
-    return [location.name, identity.get("id"), where, *counts, f"{cost:,.{decimals}f}" if price or cost else ""]
+    dollars = f"{cost:,.{decimals}f}" if price or cost else ""
+    return [location.name, identity.get("id"), where, *counts, dollars]
 
 
 def _price(identity: dict[str, Any], study: Study | None) -> Price | None:
-    own = [model.price for model in study.all_models.values() if model.id == identity.get("id")] if study else []
-    return next(filter(None, own), None) or read_prices(DEFAULT_PRICES).find(identity.get("id"))
+    """Return the price that the study gives the model, or else the shipped list's."""
+    model_id = identity.get("id")
+    if study:
+        for model in study.all_models.values():
+            if model.id == model_id and model.price:
+                return model.price
+    return read_prices(DEFAULT_PRICES).find(model_id)

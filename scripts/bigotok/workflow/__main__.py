@@ -14,18 +14,20 @@ from pathlib import Path
 
 from bigotok.errors import console
 from bigotok.files import events
-from bigotok.workflow.lifeline import follow
+from bigotok.workflow import lifeline
 
 
 def run_step(name: str, *arguments: str) -> None:
+    """Call the step, with its arguments converted to the types that its signature gives."""
     from pydantic import validate_call  # here, so that an interpreter which lacks it fails with an event
 
     step = pkgutil.resolve_name(f"bigotok.workflow.steps.{name}")
     if "pyarrow" in sys.modules and "pandas" not in sys.modules:
         _keep_pandas_unloaded()
-    gc.freeze()
+    gc.freeze()  # so that collections skip the objects that the imports have made
     with console():
-        settings = json.load(sys.stdin) if inspect.getfullargspec(step).kwonlyargs else {}
+        takes_settings = bool(inspect.getfullargspec(step).kwonlyargs)
+        settings = json.load(sys.stdin) if takes_settings else {}
         validate_call(step)(*arguments, **settings)
     gc.freeze()  # or the interpreter walks every object once more as it exits
 
@@ -38,21 +40,22 @@ def _keep_pandas_unloaded() -> None:
     """
     import pyarrow
 
-    class Refuser:
+    class PandasBlocker:
         def find_spec(self, name: str, *_: object, **__: object) -> None:
             if name == "pandas":
                 raise ImportError(name)
 
-    sys.meta_path.insert(0, Refuser())
+    sys.meta_path.insert(0, PandasBlocker())
     pyarrow.array([])
     del sys.meta_path[0]
 
 
 def main(arguments: list[str]) -> None:
+    """Run the step that the command line names, and report any error that ends it as an event."""
     if arguments[0] == "--log":
         events.send_beside(Path(arguments[1]))
         arguments = arguments[2:]
-    follow()
+    lifeline.follow()
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # which gives memory back; Arrow's own keeps it
     gc.set_threshold(100_000)  # imports and rows make many objects and few cycles
     try:

@@ -15,15 +15,16 @@ class Snakemake:
         self._workflow = workflow
         modifier = workflow.modifier
         self.is_module: bool = not modifier.is_main_snakefile()
-        self.moves_paths: bool = modifier.path_modifier.replace_prefix("results/x") != "results/x"
+        self.moves_paths: bool = modifier.path_modifier.replace_prefix("results/x") != "results/x"  # by a `prefix`
         self._rule_name = modifier.modify_rulename  # a module may rename its rules
         self._generate_rule: str = modifier.modify_rulename("generate")
-        self.is_main_process: bool = workflow.is_main_process  # and not a job that parses the Snakefile again
-        # Every configfile in a module, and otherwise those of the command line or a profile.
+        self.is_main_process: bool = workflow.is_main_process  # False in a job, which parses the Snakefile again
+        # A module sees every configfile. Otherwise only those of the command line or a profile count.
         files = workflow.configfiles if self.is_module else workflow.config_settings.configfiles
         self.configfiles = list(map(Path, files))
         self.command_line_config: dict[str, Any] = dict(workflow.config_settings.config or {})
-        self.deployment: set[str] = {method.name.lower() for method in workflow.deployment_settings.deployment_method}
+        methods = workflow.deployment_settings.deployment_method
+        self.deployment: set[str] = {method.name.lower() for method in methods}  # as --sdm gives them
 
     @property
     def executor(self) -> str | None:
@@ -55,37 +56,41 @@ class Snakemake:
         return self._rule_name(rule) in map(str, self._workflow.dag.forcerules)
 
     def granted(self) -> Resources:
-        """Inside a submitted job: the numeric resources that it was submitted with."""
-        given = self._workflow.global_resources
-        return {name: given[name].value for name in DECLARED if name in given}
+        """Return the numeric resources that this job was submitted with. Call it only inside a submitted job."""
+        resources = self._workflow.global_resources
+        return {name: resources[name].value for name in DECLARED if name in resources}
 
     def default_resource(self, name: str) -> str | None:
-        """The text of one of --default-resources."""
-        given = self._workflow.resource_settings._parsed_default_resources
-        return str(given[name].raw).strip("'\"") if name in given else None
+        """Return the text of one of --default-resources, or None if it is not set."""
+        defaults = self._workflow.resource_settings._parsed_default_resources
+        return str(defaults[name].raw).strip("'\"") if name in defaults else None
 
     def site_resources(self, wildcards: Any, input: Any, attempt: int) -> SiteResources:
-        """What the profiles and the command line give the generate rule, with expressions evaluated for one job."""
-        from snakemake.common.tbdstring import TBDString
-        from snakemake_interface_common.exceptions import WorkflowError
-
-        context = {"input": input, "attempt": attempt, "threads": 1, "rulename": self._generate_rule}
-
-        def evaluated(resources: Any) -> Resources:
-            values = {}
-            # Snakemake's built-in defaults have no text, and an expression may need files that are not there yet.
-            for name in (name for name in DECLARED if name in resources and resources[name].raw is not None):
-                with suppress(WorkflowError):
-                    values[name] = (
-                        resources[name].evaluate(wildcards, async_run=self._workflow.async_run, **context).value
-                    )
-            return {name: value for name, value in values.items() if not isinstance(value, TBDString | None)}
-
+        """Return what the profiles and the command line give the generate rule, evaluated for one job."""
         settings = self._workflow.resource_settings
         overrides = dict(settings._parsed_overwrite_resources.get(self._generate_rule, {}))
         if threads := settings._parsed_overwrite_threads.get(self._generate_rule):
             overrides.setdefault("cpus_per_task", threads)
-        return SiteResources(evaluated(settings._parsed_default_resources), evaluated(overrides))
+        context = {"input": input, "attempt": attempt, "threads": 1, "rulename": self._generate_rule}
+        return SiteResources(
+            self._evaluate(settings._parsed_default_resources, wildcards, context),
+            self._evaluate(overrides, wildcards, context),
+        )
+
+    def _evaluate(self, resources: Any, wildcards: Any, context: dict[str, Any]) -> Resources:
+        """Evaluate the resources' expressions, and leave out those that have no value yet."""
+        from snakemake.common.tbdstring import TBDString
+        from snakemake_interface_common.exceptions import WorkflowError
+
+        values = {}
+        for name in DECLARED:
+            if name not in resources or resources[name].raw is None:  # Snakemake's built-in defaults have no text
+                continue
+            with suppress(WorkflowError):  # an expression may need files that are not there yet
+                value = resources[name].evaluate(wildcards, async_run=self._workflow.async_run, **context).value
+                if not isinstance(value, TBDString | None):
+                    values[name] = value
+        return values
 
 
 def local(path: Path | str) -> str:

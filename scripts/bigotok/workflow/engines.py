@@ -24,43 +24,82 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 def run_shard(job_file: Path, workload_file: Path, shard: int, output: Path, *, lease: bool) -> None:
-    """Run one shard of a job. In a race only the first engine runs, since one process must see every result.
+    """Run one shard of a job, and write its receipts. `lease` is true for a local job, which leases its GPUs.
 
     Snakemake submits a job again whenever it fails. So a submitted job that cannot be cured succeeds, with the reason
     in its receipt, and the rule that waits for it fails.
     """
     workload = stamped.read(workload_file, Workload)
-    if workload.calls and workload.on_cpu and workload.parameters:  # an endpoint's has no parameters
+    if workload.calls and workload.on_cpu and workload.parameters:  # an endpoint's workload has no parameters
         spin_less_if_busy()
     if not lease and workload.placement.gpus:
-        workload = workload.model_copy(
-            update={"placement": _allocated_placement(_read_job(job_file, workload), workload)}
-        )
-    placement = workload.placement
-    engines = workload.placement.engines
-    devices = job_devices(placement.gpus, lease=lease, needed=not workload.on_cpu) if placement.gpus else []
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = max(1, min(cores, int(os.environ.get("OMP_NUM_THREADS") or cores)) // workload.processes)
-    environments = [dict.fromkeys(_THREAD_LIMITS, str(threads)) for _ in range(engines)]
-    for engine, environment in enumerate(environments if devices else []):
-        environment["CUDA_VISIBLE_DEVICES"] = ",".join(devices[engine::engines])
-        if "CUDA_VISIBLE_DEVICES" not in os.environ:
-            environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's numbering
-    # The shard's items are those of the shard whatever the number of engines, which a retry may change.
-    parts = [(shard + engine * workload.shards, workload.shards * engines) for engine in range(engines)]
-    if engines == 1 or workload.racing:
+        placement = _allocated_placement(_read_job(job_file, workload), workload)
+        workload = workload.model_copy(update={"placement": placement})
+
+    environments = _engine_environments(workload, lease=lease)
+    parts = _engine_parts(workload, shard)
+    if len(parts) == 1 or workload.racing:  # in a race, one process must see every result
         os.environ.update(environments[0])
         receipts = [run_engine(job_file, workload, *parts[0])]
     else:
-        files = [output.with_name(f".{output.name}.{engine}") for engine in range(engines)]
-        command = [sys.executable, "-m", "bigotok.workflow", "generate.run_part", job_file, workload_file]
-        _run_all([[*command, *part, file] for part, file in zip(parts, files, strict=True)], environments)
-        receipts = [stamped.read(file, Receipt) for file in files]
-        for file in files:
-            file.unlink()
-    if lease and (failure := next(filter(None, (receipt.failure for receipt in receipts)), None)):
-        raise IncurableError(failure)
+        receipts = _run_in_processes(job_file, workload_file, output, parts, environments)
+
+    failures = [receipt.failure for receipt in receipts if receipt.failure]
+    if lease and failures:
+        raise IncurableError(failures[0])
     stamped.write(output, Receipts(engines=receipts))
+
+
+def _engine_parts(workload: Workload, shard: int) -> list[tuple[int, int]]:
+    """Return each engine's share of the items, as its part's number and the number of parts.
+
+    Together they are the same items whatever the number of engines, which a retry may change.
+    """
+    engines = workload.placement.engines
+    parts = workload.shards * engines
+    return [(shard + engine * workload.shards, parts) for engine in range(engines)]
+
+
+def _engine_environments(workload: Workload, *, lease: bool) -> list[dict[str, str]]:
+    """Return the environment variables that give each engine its share of the job's cores and GPUs."""
+    gpus = workload.placement.gpus
+    engines = workload.placement.engines
+    devices = job_devices(gpus, lease=lease, needed=not workload.on_cpu) if gpus else []
+    threads = max(1, _usable_cores() // workload.processes)
+    environments = []
+    for engine in range(engines):
+        environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
+        if devices:
+            environment["CUDA_VISIBLE_DEVICES"] = ",".join(devices[engine::engines])
+            if "CUDA_VISIBLE_DEVICES" not in os.environ:
+                environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's numbering
+        environments.append(environment)
+    return environments
+
+
+def _usable_cores() -> int:
+    """Count the cores that this process may run on, up to the limit that OMP_NUM_THREADS sets."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = int(os.environ.get("OMP_NUM_THREADS") or cores)
+    return min(cores, limit)
+
+
+def _run_in_processes(
+    job_file: Path,
+    workload_file: Path,
+    output: Path,
+    parts: Sequence[tuple[int, int]],
+    environments: Sequence[dict[str, str]],
+) -> list[Receipt]:
+    """Run each part in a process of its own, which leaves its receipt in a hidden file beside `output`."""
+    receipt_files = [output.with_name(f".{output.name}.{engine}") for engine in range(len(parts))]
+    step = [sys.executable, "-m", "bigotok.workflow", "generate.run_part", job_file, workload_file]
+    commands = [[*step, *part, file] for part, file in zip(parts, receipt_files, strict=True)]
+    _run_all(commands, environments)
+    receipts = [stamped.read(file, Receipt) for file in receipt_files]
+    for file in receipt_files:
+        file.unlink()
+    return receipts
 
 
 def _read_job(job_file: Path, workload: Workload) -> GenerationJob:
@@ -72,7 +111,7 @@ def _read_job(job_file: Path, workload: Workload) -> GenerationJob:
 
 
 def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
-    """The placement for the GPUs that the scheduler gave, which a site's rules may have changed from those asked."""
+    """Place the model on the GPUs that the scheduler gave, which may not be those that were asked for."""
     planned = workload.placement
     measured = local_gpu()
     assert planned.gpu is not None
@@ -90,6 +129,7 @@ def _allocated_placement(job: GenerationJob, workload: Workload) -> Placement:
 
 
 def run_engine(job_file: Path, workload: Workload, part: int, parts: int) -> Receipt:
+    """Generate one part of the job in this process. An error that no retry would cure goes into the receipt."""
     _exit_on_signals()
     devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     log.info("Part %d of %d, on devices: %s.", part + 1, parts, devices or "none")
@@ -125,6 +165,7 @@ def _run_all(commands: Sequence[Sequence[object]], environments: Sequence[dict[s
 
 def _exit_on_signals() -> None:
     """Turn the first SIGTERM or SIGHUP into SystemExit, so that the store's writer flushes, and ignore any more."""
+    # A signal that is ignored already, as SIGHUP is under nohup, stays ignored.
     endings = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
 
     def leave(number: int, _: object) -> None:

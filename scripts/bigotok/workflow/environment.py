@@ -17,6 +17,8 @@ PROBE = PACKAGE / "workflow" / "probe.py"
 
 
 class Environment:
+    """The software that generation jobs run in, as --sdm and the BIGOTOK_ variables choose it."""
+
     def __init__(self, deployment: set[str]) -> None:
         """`deployment` holds Snakemake's --sdm methods. A site's profile may turn on ones that name nothing here."""
         self.image = os.environ.get("BIGOTOK_APPTAINER_IMAGE") or None
@@ -27,18 +29,13 @@ class Environment:
         self.in_container = "apptainer" in deployment and self.image is not None
 
     def export(self, study: Study) -> str:
-        """Set this process's environment for its jobs. Returns a shell prefix, if they need one besides."""
+        """Set the environment variables that jobs inherit, and return any shell prefix that they need besides."""
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
         if self.modules and (home := os.environ.get("MODULESHOME")):
             # `module` is a shell function, which a job loses on its way through a /bin/sh that is not bash.
             os.environ.setdefault("BASH_ENV", f"{home}/init/bash")
         if self.in_container:
-            stores = [] if is_uri(study.store) else [Path(study.store)]
-            for store in stores:
-                store.mkdir(parents=True, exist_ok=True)
-            share_with_container(
-                [PACKAGE.parent, *stores, *filter(None, (m.folder for m in study.all_models.values()))]
-            )
+            _share_folders_with_container(study)
         if PACKAGE.parent.name != "scripts":  # installed from a wheel, among packages that are not for other Pythons
             return ""
         folders = [str(PACKAGE.parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
@@ -46,20 +43,34 @@ class Environment:
         # Snakemake clears PYTHONPATH on entering a conda environment.
         return f"set -euo pipefail; export PYTHONPATH={shlex.quote(folders[0])}; " if self.in_conda else ""
 
-    def is_snakemakes(self, model: Model) -> bool:
+    def uses_snakemakes_python(self, model: Model) -> bool:
         """Whether the model's job uses the interpreter that runs Snakemake."""
         return not (self.in_conda or self.in_container or self.modules or model.backend_info.separate_environment)
 
     def python(self, model: Model) -> str:
-        """The model's interpreter, quoted. vLLM has its own, since the SLURM plugin needs a later numpy than it."""
+        """Return the model's interpreter, quoted for a shell.
+
+        vLLM has one of its own, since the SLURM plugin needs a later numpy than vLLM allows.
+        """
         if not model.backend_info.separate_environment or self.in_conda or self.in_container:
             return "python"
-        made = WORKFLOW / ".venv-vllm" / "bin" / "python"
-        own = str(made) if made.exists() and not self.modules else "python"
-        return shlex.quote(os.environ.get("BIGOTOK_VLLM_PYTHON") or own)
+        made_by_make = WORKFLOW / ".venv-vllm" / "bin" / "python"
+        default = str(made_by_make) if made_by_make.exists() and not self.modules else "python"
+        return shlex.quote(os.environ.get("BIGOTOK_VLLM_PYTHON") or default)
 
     def check(self, model: Model) -> None:
         """Refuse an interpreter that is not there."""
         (python,) = shlex.split(self.python(model))
         if not (self.modules or shutil.which(python)):
             raise BigotokError(f"BIGOTOK_VLLM_PYTHON is {python}, which is no program. Name a Python that has vLLM.")
+
+
+def _share_folders_with_container(study: Study) -> None:
+    """Let a container see the package, a store on disk, and the models that are in folders."""
+    folders = [PACKAGE.parent]
+    if not is_uri(study.store):
+        store = Path(study.store)
+        store.mkdir(parents=True, exist_ok=True)
+        folders.append(store)
+    folders += [model.folder for model in study.all_models.values() if model.folder]
+    share_with_container(folders)

@@ -12,6 +12,8 @@ from bigotok.workflow.options import Options
 
 
 class LastRun(Frozen):
+    """What `bigotok status` and a rerun need to know of the run before them."""
+
     study: Path
     cells: dict[str, str]  # the job that last had each cell
     scheduler: str | None = None
@@ -27,8 +29,8 @@ def read_last_run(paths: Paths) -> LastRun | None:
     return stamped.read(paths.job_index, LastRun) if paths.job_index.exists() else None
 
 
-def latest(*folders: Paths) -> Paths | None:
-    """The folder in which a run last began. A folder's name may be a glob pattern."""
+def last_run_folder(*folders: Paths) -> Paths | None:
+    """Return the one of these folders in which a run began last. A folder's name may be a glob pattern."""
     indexes = [index for paths in folders for index in Path().glob(str(paths.job_index))]
     newest = max(indexes, key=lambda index: index.stat().st_mtime_ns, default=None)
     return Paths(newest.parent.parent) if newest else None
@@ -37,14 +39,15 @@ def latest(*folders: Paths) -> Paths | None:
 def latest_run() -> LastRun | None:
     """The last run in this working folder, be it an ordinary one, a race or a pilot."""
     any_study = Paths.of("*")
-    paths = latest(any_study, any_study.race, any_study.pilot)
+    paths = last_run_folder(any_study, any_study.race, any_study.pilot)
     return read_last_run(paths) if paths else None
 
 
-def study_meant(file: Path | None) -> Study:
+def named_or_last_study(file: Path | None) -> Study:
     """The study in this file, or else the one that ran last here, with the `--config` that it ran with."""
     if file:
         return read_study(file)
-    if not (run := latest_run()):
+    run = latest_run()
+    if not run:
         raise BigotokError("no study has run in this folder. Name the one that you mean.")
     return run.read_study()

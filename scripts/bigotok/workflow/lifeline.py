@@ -17,7 +17,7 @@ _VARIABLE = "BIGOTOK_LIFELINE"
 
 @cache  # which also keeps the file open
 def hold() -> IO[bytes]:
-    """Be the process that those started from here end with."""
+    """Take the lock, so that the processes which this one starts will end when it does."""
     file = tempfile.NamedTemporaryFile(prefix="bigotok-run-")  # noqa: SIM115
     with suppress(OSError):  # a file system without locks
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -26,7 +26,7 @@ def hold() -> IO[bytes]:
 
 
 def follow(ending: signal.Signals = signal.SIGTERM) -> None:
-    """Send this process the signal once the holder has ended, if there is one."""
+    """Send this process the signal once the lock's holder has ended, if there is a holder."""
 
     def wait(name: str) -> None:
         with suppress(FileNotFoundError), open(name, "rb") as file:  # noqa: PTH123
@@ -38,15 +38,15 @@ def follow(ending: signal.Signals = signal.SIGTERM) -> None:
 
 
 @cache
-def hold_or_follow() -> None:
-    """For Snakemake: end at once with the command that started it, if one did, and be held to by its own jobs.
+def follow_and_hold() -> None:
+    """Make Snakemake end with the command that started it, if one did, and make its local jobs end with Snakemake.
 
-    On SIGTERM it would wait for its jobs. Those on a cluster go on, and a rerun waits for them.
+    It is killed, since on SIGTERM it would wait for its jobs. Those on a cluster go on, and a rerun waits for them.
     """
     follow(signal.SIGKILL)
     hold()
 
 
 def let_go() -> None:
-    """For a submitted job, which must outlive a dropped connection."""
+    """Stop following the holder. A submitted job does so, since it must outlive a dropped connection."""
     os.environ.pop(_VARIABLE, None)

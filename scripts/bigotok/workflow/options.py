@@ -7,8 +7,10 @@ from bigotok.study.study import Study
 
 
 class Options(Frozen):
-    only: str | None = None
-    redo: str | None = None
+    """Which cells a run generates, and whether it is an ordinary run, a pilot or a race."""
+
+    only: str | None = None  # generate only the cells that match these patterns
+    redo: str | None = None  # generate the cells that match these patterns again, though the store has them
     fresh: bool = False  # redo every selected cell, even one whose last redo looks unfinished
     partial: bool = False  # generate nothing, and report what there is
     pilot: int | None = None  # run this many items of each benchmark, into a folder of their own
@@ -19,7 +21,7 @@ class Options(Frozen):
         return study.matching(self.only, "only") if self.only else list(study.cells)
 
     def applied_to(self, study: Study) -> tuple[Study, Paths, RaceSettings | None]:
-        """The study as this run has it, the folder of its results, and the race's settings if it is one."""
+        """Return the study as this run has it, the folder of its results, and the race's settings if it is a race."""
         paths = Paths.of(study.name)
         if self.pilot:
             study = study.limited(self.pilot)

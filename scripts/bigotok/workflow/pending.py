@@ -38,28 +38,22 @@ class PendingWork:
     def __init__(self, freshness: Freshness, options: Options, targets: Targets) -> None:
         self._options = options
         self._targets = targets
-        wanted = _wanted(freshness, options, targets)
+        wanted = _wanted_cells(freshness, options, targets)
         if options.fresh:
-            freshness = _afresh(freshness, wanted)
+            freshness = _with_fresh_epochs(freshness, wanted)
         elif options.redo:
-            freshness = _redone(freshness, set(freshness.study.matching(options.redo, "redo")) & set(wanted))
+            to_redo = set(freshness.study.matching(options.redo, "redo")) & set(wanted)
+            freshness = _with_next_epochs(freshness, to_redo)
         self.freshness = freshness
-        self.grid = grid = freshness.grid
-        wanted = _with_references(grid, wanted)
-        stored = {cell.id for cell in grid.cells.values() if freshness.is_stored(cell)}
-        self.jobs = self._pack([grid.cells[cell] for cell in wanted if cell not in stored])  # by model and job name
+        self.grid = freshness.grid
+        wanted = _with_references(self.grid, wanted)
+
+        stored = {cell.id for cell in self.grid.cells.values() if freshness.is_stored(cell)}
+        to_generate = [self.grid.cells[cell_id] for cell_id in wanted if cell_id not in stored]
+        self.jobs = self._pack(to_generate)  # each job's cells, by its model and its name
         self.job_of = {cell.id: job for (_, job), cells in self.jobs.items() for cell in cells}
-        available = stored | set(self.job_of)
-        self.reported = [
-            cell
-            for cell in grid.cells.values()
-            if cell.id in available and (freshness.reference_of(cell.benchmark) or cell).id in available
-        ]
-        self.to_grade: dict[str, list[Cell]] = {}  # by judge
-        for cell in self.reported:
-            judge = grid.study.scorers[cell.benchmark].judge
-            if judge and cell.id in wanted and not freshness.is_current(Result.of(Kind.SCORES, cell)):
-                self.to_grade.setdefault(judge, []).append(cell)
+        self.reported = self._scorable_cells(stored | set(self.job_of))
+        self.to_grade = self._cells_by_judge(wanted)
         for cells in self.to_grade.values():
             self._add_judges_job(cells[0].benchmark)
 
@@ -75,18 +69,21 @@ class PendingWork:
         results = [Result(Kind.MODEL, model=name) for name in self.grid.study.all_models]
         for cell in self.reported:
             results += [Result.of(kind, cell) for kind in self.freshness.kinds if kind is not Kind.SUMMARY]
-        return [result for result in dict.fromkeys([*results, self.summary]) if self._is_due(result)]
+        results.append(self.summary)
+        return [result for result in dict.fromkeys(results) if self._is_due(result)]
 
     def order(self, kind: Kind, cell: Cell) -> Order:
-        """What a step is to be told of one of the cell's results."""
+        """Return what a step needs to know to bring one of the cell's results up to date."""
         result = Result.of(kind, cell)
-        has_other_calls = kind is Kind.CALLS and not self.freshness.replays_alike(cell.id)
-        return Order(fingerprint=self.freshness.fingerprint(result), forced=self._is_forced(result) or has_other_calls)
+        calls_have_changed = kind is Kind.CALLS and not self.freshness.replays_alike(cell.id)
+        forced = self._is_forced(result) or calls_have_changed
+        return Order(fingerprint=self.freshness.fingerprint(result), forced=forced)
 
     def judge_cell(self, benchmark: str) -> Cell | None:
         """The cell that makes the calls of the benchmark's judge, if it has one."""
         study = self.grid.study
-        if not (judge := study.scorers[benchmark].judge):
+        judge = study.scorers[benchmark].judge
+        if not judge:
             return None
         from bigotok.generation.judging import judge_cell  # slow to import, and few studies need it
 
@@ -97,9 +94,10 @@ class PendingWork:
         grid = self.grid
         grid.save_epochs()
         earlier = read_last_run(grid.paths)
+        earlier_jobs = earlier.cells if earlier else {}
         run = LastRun(
             study=grid.study.file,
-            cells=(earlier.cells if earlier else {}) | self.job_of,
+            cells=earlier_jobs | self.job_of,
             scheduler=scheduler,
             overrides=grid.study.overrides,
             options=self._options,
@@ -107,7 +105,7 @@ class PendingWork:
         stamped.write(grid.paths.job_index, run)
 
     def rough_sizes(self) -> Iterator[JobSize]:
-        """Yield each job's items if nothing is stored. Those of a judge and of a race cannot be foreseen."""
+        """Yield how many items each job has, if none is stored. Judges and races cannot be foreseen, and yield none."""
         study = self.grid.study
         for (model, job), cells in self.jobs.items():
             if model in study.models and not self.freshness.race:
@@ -126,6 +124,26 @@ class PendingWork:
             files += [self.grid.paths.job(f"receipt.{shard}.json", name, job) for shard in shards]
         return files
 
+    def _scorable_cells(self, available: Collection[str]) -> list[Cell]:
+        """Return the available cells, less those whose reference, which stands in for the golds, is not available."""
+        cells = []
+        for cell in self.grid.cells.values():
+            if cell.id not in available:
+                continue
+            reference = self.freshness.reference_of(cell.benchmark)
+            if not reference or reference.id in available:
+                cells.append(cell)
+        return cells
+
+    def _cells_by_judge(self, wanted: Collection[str]) -> dict[str, list[Cell]]:
+        """Return the cells that each judge has yet to grade."""
+        by_judge: dict[str, list[Cell]] = {}
+        for cell in self.reported:
+            judge = self.grid.study.scorers[cell.benchmark].judge
+            if judge and cell.id in wanted and not self.freshness.is_current(Result.of(Kind.SCORES, cell)):
+                by_judge.setdefault(judge, []).append(cell)
+        return by_judge
+
     def _is_due(self, result: Result) -> bool:
         return self._is_forced(result) or not self.freshness.is_current(result)
 
@@ -140,68 +158,77 @@ class PendingWork:
         self.job_of[cell.id] = job
 
     def _pack(self, cells: list[Cell]) -> dict[tuple[str, str], list[Cell]]:
-        study = self.grid.study
-        run = new_job_name()
-        if cells and self.freshness.race and self.freshness.race.across_models:
-            return {(cells[0].model, run): cells}
+        """Group the cells into jobs, as the study's `packing` says. Cells that share chains always share a job."""
+        prefix = new_job_name()
+        race = self.freshness.race
+        if cells and race and race.across_models:
+            return {(cells[0].model, prefix): cells}
         jobs: dict[tuple[str, str], list[Cell]] = {}
-        labels: dict[str, str] = {}
+        family_names: dict[str, str] = {}  # a family is named after its first cell
         for cell in cells:
-            first = labels.setdefault(cell.family, cell.variant.name)
-            label = {"model": "", "benchmark": f".{cell.benchmark}", "cell": f".{cell.benchmark}.{first}"}
-            # One job keeps an endpoint's limits on concurrency and spending.
-            packing = "model" if cell.decoding.backend_info.remote else study.packing
-            jobs.setdefault((cell.model, run + label[packing]), []).append(cell)
+            family_name = family_names.setdefault(cell.family, cell.variant.name)
+            suffixes = {"model": "", "benchmark": f".{cell.benchmark}", "cell": f".{cell.benchmark}.{family_name}"}
+            # An endpoint gets one job, which can then keep to its limits on concurrency and spending.
+            packing = "model" if cell.decoding.backend_info.remote else self.grid.study.packing
+            jobs.setdefault((cell.model, prefix + suffixes[packing]), []).append(cell)
         return jobs
 
 
-def _wanted(freshness: Freshness, options: Options, targets: Targets) -> list[str]:
+def _wanted_cells(freshness: Freshness, options: Options, targets: Targets) -> list[str]:
     """The ids of the cells that this run may generate."""
     selected = options.selected(freshness.study)
     if options.partial:
         return []
-    if freshness.race:  # none of whose cells can run without the others
+    if freshness.race:  # no entrant can run without the others
         return freshness.race.entrants
-    return _targeted(freshness.grid, targets.names) or selected
+    return _targeted_cells(freshness.grid, targets.names) or selected
 
 
 def _with_references(grid: Grid, wanted: list[str]) -> list[str]:
     """The cells, and those whose answers they are scored against."""
-    references = (grid.study.reference_of(grid.cells[cell].benchmark) for cell in wanted)
-    return list(dict.fromkeys([*wanted, *(cell.id for cell in references if cell)]))
+    references = [grid.study.reference_of(grid.cells[cell_id].benchmark) for cell_id in wanted]
+    reference_ids = [reference.id for reference in references if reference]
+    return list(dict.fromkeys(wanted + reference_ids))
 
 
-def _targeted(grid: Grid, targets: Collection[str]) -> list[str]:
+def _targeted_cells(grid: Grid, targets: Collection[str]) -> list[str]:
     """The cells whose files are the targets; none if anything else is a target too."""
-    paths = grid.paths
-    owners = {path(cell): cell for cell in grid.cells for path in (paths.cell, paths.calls, paths.filtered)}
-    cells = [owners.get(Path(target), "") for target in targets]
-    return list(dict.fromkeys(cells)) if all(cells) else []
+    cell_of_file = {}
+    for cell_id in grid.cells:
+        for file in (grid.paths.cell(cell_id), grid.paths.calls(cell_id), grid.paths.filtered(cell_id)):
+            cell_of_file[file] = cell_id
+    files = [Path(target) for target in targets]
+    if not all(file in cell_of_file for file in files):
+        return []
+    return list(dict.fromkeys(cell_of_file[file] for file in files))
 
 
-def _afresh(freshness: Freshness, named: Collection[str]) -> Freshness:
-    """The state with the named cells' families in an epoch that no copy of the store can have.
+def _with_fresh_epochs(freshness: Freshness, named: Collection[str]) -> Freshness:
+    """Move the named cells' families to an epoch that no copy of the store can have, so that all calls are new.
 
     The epoch is the time, since CI may keep the store and lose the count of earlier redos.
     """
     grid = freshness.grid
-    families = {grid.cells[cell].family for cell in named}
-    epochs = grid.epochs | {family: max(int(time.time()), grid.epochs.get(family, 0) + 1) for family in families}
+    epochs = dict(grid.epochs)
+    for family in {grid.cells[cell_id].family for cell_id in named}:
+        epochs[family] = max(int(time.time()), epochs.get(family, 0) + 1)
     return Freshness(Grid(grid.study, grid.paths, epochs), freshness.race)
 
 
-def _redone(freshness: Freshness, named: Collection[str]) -> Freshness:
-    """The state with the named cells' families in a new epoch. An interrupted redo is resumed instead."""
+def _with_next_epochs(freshness: Freshness, named: Collection[str]) -> Freshness:
+    """Move the named cells' families to their next epoch. A redo that was interrupted is resumed instead."""
     grid = freshness.grid
     epochs = dict(grid.epochs)
-    for family in dict.fromkeys(cell.family for cell in grid.cells.values() if cell.id in named):
+    families = dict.fromkeys(cell.family for cell in grid.cells.values() if cell.id in named)
+    for family in families:
         members = [cell.id for cell in grid.cells.values() if cell.family == family]
-        asked = [cell for cell in members if cell in named]
-        if family in epochs and not all(freshness.is_current(Result(Kind.CALLS, cell=cell)) for cell in asked):
+        asked = [cell_id for cell_id in members if cell_id in named]
+        asked_calls = [Result(Kind.CALLS, cell=cell_id) for cell_id in asked]
+        if family in epochs and not all(map(freshness.is_current, asked_calls)):
             log.info("redo: resuming the unfinished redo of %s.", ", ".join(asked), extra=NOTICE)
             continue
         epochs[family] = epochs.get(family, 0) + 1
-        if others := [cell for cell in members if cell not in named]:
+        if others := [cell_id for cell_id in members if cell_id not in named]:
             log.warning("redo also changes the cells that share its chains: %s.", ", ".join(others))
         log.info("redo: generating %s afresh.", ", ".join(asked), extra=NOTICE)
     return Freshness(Grid(grid.study, grid.paths, epochs), freshness.race)

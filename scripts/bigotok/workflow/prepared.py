@@ -12,8 +12,9 @@ from bigotok.study.cell import Cell
 
 
 def read_jobs(paths: Paths, store: str, models: Mapping[str, Model], cells: Sequence[Cell]) -> list[GenerationJob]:
-    """A job for each model's cells, with the datasets of all the cells."""
-    datasets = {name: stamped.read(paths.benchmark(name), Dataset) for name in {cell.benchmark for cell in cells}}
+    """Return a generation job for each model's cells. Every job has the datasets of all the cells."""
+    benchmarks = {cell.benchmark for cell in cells}
+    datasets = {name: stamped.read(paths.benchmark(name), Dataset) for name in benchmarks}
     return [
         GenerationJob(
             store=store,

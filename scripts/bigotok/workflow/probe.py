@@ -17,21 +17,31 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-_QUERY = ["nvidia-smi", "--query-gpu=driver_version,name,memory.total", "--format=csv,noheader"]
+_GPU_QUERY = ["nvidia-smi", "--query-gpu=driver_version,name,memory.total", "--format=csv,noheader"]
 
 
 def machine() -> dict[str, Any]:
-    listing = subprocess.run(_QUERY, capture_output=True, text=True) if shutil.which(_QUERY[0]) else None
-    rows = [line.split(", ", 1) for line in listing.stdout.splitlines()] if listing and not listing.returncode else []
+    """Describe the host, its GPUs and this interpreter."""
+    gpus = _listed_gpus()
     return {
         "host": socket.gethostname(),
         "python": sys.executable,
         "python_version": platform.python_version(),
-        "driver": rows[0][0] if rows else None,
-        "gpus": [row[1] for row in rows],
+        "driver": gpus[0][0] if gpus else None,
+        "gpus": [gpu[1] for gpu in gpus],
         "compiler_error": compiler_error(),
         "devices": os.environ.get("CUDA_VISIBLE_DEVICES"),
     }
+
+
+def _listed_gpus() -> list[list[str]]:
+    """Return each GPU's driver and description, such as ["550.54", "NVIDIA H100, 81559 MiB"]."""
+    if not shutil.which(_GPU_QUERY[0]):
+        return []
+    listing = subprocess.run(_GPU_QUERY, capture_output=True, text=True)
+    if listing.returncode:
+        return []
+    return [line.split(", ", 1) for line in listing.stdout.splitlines()]
 
 
 def compiler_error() -> str | None:
@@ -39,10 +49,13 @@ def compiler_error() -> str | None:
     compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
     if not (compiler and shutil.which(compiler)):
         return "there is no C compiler"
-    command = [compiler, "-fsyntax-only", "-I", sysconfig.get_path("include", "posix_prefix"), "-x", "c", "-"]
-    done = subprocess.run(command, input="#include <Python.h>\n", capture_output=True, text=True)
-    errors = [line for line in done.stderr.splitlines() if "error" in line] or ["it says nothing"]
-    return f"{compiler} fails on Python.h ({errors[0].strip()})" if done.returncode else None
+    headers = sysconfig.get_path("include", "posix_prefix")
+    command = [compiler, "-fsyntax-only", "-I", headers, "-x", "c", "-"]
+    compiled = subprocess.run(command, input="#include <Python.h>\n", capture_output=True, text=True)
+    if not compiled.returncode:
+        return None
+    first_error = next((line for line in compiled.stderr.splitlines() if "error" in line), "it says nothing")
+    return f"{compiler} fails on Python.h ({first_error.strip()})"
 
 
 def engine(name: str) -> dict[str, Any]:
@@ -63,14 +76,16 @@ def engine(name: str) -> dict[str, Any]:
 
 
 def main(package: str, output: str, marks: str | None = None) -> None:
-    found = machine()
+    """Write the findings to `output`. For `check_site`, `marks` is the file that says which folders to try."""
+    findings = machine()
     try:
-        found.update(engine(package))
+        findings.update(engine(package))
     except Exception as error:  # a broken installation can raise anything
-        found["import_error"] = f"{type(error).__name__}: {error}".splitlines()[0]
-    if marks and "import_error" not in found:
-        found.update(import_module("bigotok.workflow.steps.check_site").answer_marks(Path(marks)))
-    Path(output).write_text(json.dumps({"version": 1, "content": found}))
+        findings["import_error"] = f"{type(error).__name__}: {error}".splitlines()[0]
+    if marks and "import_error" not in findings:
+        check_site = import_module("bigotok.workflow.steps.check_site")
+        findings.update(check_site.try_shared_folders(Path(marks)))
+    Path(output).write_text(json.dumps({"version": 1, "content": findings}))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the rules after a generation job make of its receipts."""
+"""Reading a generation job's receipts, in the rules that wait for it."""
 
 import json
 from collections.abc import Iterable
@@ -12,4 +12,5 @@ def require_success(receipts: Iterable[Path]) -> None:
     for file in receipts:
         for engine in json.loads(file.read_bytes())["content"]["engines"]:
             if failure := engine.get("failure"):
-                raise IncurableError(f"{file.parent.parent.name}: {failure}")
+                model = file.parent.parent.name  # the file is jobs/MODEL/JOB/receipt.SHARD.json
+                raise IncurableError(f"{model}: {failure}")

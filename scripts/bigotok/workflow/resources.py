@@ -31,6 +31,8 @@ SITE_CHECK = "check-"  # begins the name of `check_site`'s job
 
 
 class JobResources:
+    """Works out where each generation job runs, what it asks the scheduler for, and its command."""
+
     def __init__(
         self,
         snakemake: Snakemake,
@@ -45,13 +47,19 @@ class JobResources:
         self._environment = environment
         self._cells_of = cells_of
         self._paths = paths
-        self._warned: set[str] = set()
+        self._warned_models: set[str] = set()
 
     @property
     def scheduler(self) -> str:
-        """`local`, or the executor's name. A dry run has an executor of its own, so the profiles name theirs too."""
-        named = self._snakemake.default_resource("scheduler") or os.environ.get("BIGOTOK_SCHEDULER")
-        return self._snakemake.executor or (not self._snakemake.executes and named) or "local"
+        """`local`, or the name of the executor that submits jobs.
+
+        A dry run has an executor of its own, so the profiles name their scheduler in a resource too.
+        """
+        if self._snakemake.executor:
+            return self._snakemake.executor
+        if self._snakemake.executes:
+            return "local"
+        return self._snakemake.default_resource("scheduler") or os.environ.get("BIGOTOK_SCHEDULER") or "local"
 
     @cached_property
     def site(self) -> Site:
@@ -59,7 +67,8 @@ class JobResources:
 
     def candidate_gpus(self, name: str) -> tuple[list[Gpu], int | None]:
         """The GPUs that a model may be placed on, and their number if a profile fixes it."""
-        count, gres = self._snakemake.site_resources(SimpleNamespace(model=name), [], 1).gpus()
+        wildcards = SimpleNamespace(model=name)
+        count, gres = self._snakemake.site_resources(wildcards, input=[], attempt=1).gpus()
         if self.scheduler == "local" and (gpu := local_gpu()):
             return [gpu], count
         try:
@@ -70,9 +79,9 @@ class JobResources:
     def placement(self, name: str) -> Placement:
         """The model's placement, as far as it is known without its config."""
         model = self._study.all_models[name]
-        offered = self.candidate_gpus(name)
+        gpus, count = self.candidate_gpus(name)
         try:
-            return place(name, model, model_size(model), *offered)
+            return place(name, model, model_size(model), gpus, count)
         except BigotokError as error:
             raise BigotokError(f"{self._study.file}, {error}") from error
 
@@ -103,15 +112,18 @@ class JobResources:
         return {name: resource(name) for name in DECLARED}
 
     def threads(self, wildcards: Any, input: Any) -> int:
-        """The job's threads. Locally a CPU job takes every core, a GPU job its share, and one with no calls one."""
-        asked = self._requests(wildcards, input, 1)
+        """Return the job's threads. Locally a CPU job gets every core, a GPU job its share, and an idle job one."""
+        asked = self._requests(wildcards, input, attempt=1)
         if self.scheduler != "local" or not self._snakemake.is_main_process:
             return int(asked["cpus"])
         if not self._workload(wildcards, input).calls:
             return 1
         gpus = int(asked.get("gpu", 0))
         cores = self._snakemake.cores
-        return max(1, cores * gpus // max(gpus, len(visible_devices()))) if gpus else cores
+        if not gpus:
+            return cores
+        all_gpus = max(gpus, len(visible_devices()))
+        return max(1, cores * gpus // all_gpus)
 
     def conda_environment(self, wildcards: Any) -> str:
         return f"../envs/{self._study.all_models[wildcards.model].backend}.yaml"
@@ -121,6 +133,7 @@ class JobResources:
         return f"{self._environment.python(model)} {shlex.quote(str(PROBE))} {model.backend_info.package}"
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
+        """Return the job's shell command. The job of `check_site` runs the probe, and generates nothing."""
         if wildcards.job.startswith(SITE_CHECK):
             return f"{self.probe_command(wildcards)} {shlex.join([*output, input.job])}"
         lease = self._snakemake.is_main_process and self.scheduler == "local"
@@ -139,14 +152,20 @@ class JobResources:
         return stamped.read(file, Workload) if file.exists() else self.rough_workload(wildcards.model, wildcards.job)
 
     def _requests(self, wildcards: Any, input: Any, attempt: int) -> Resources:
+        """Return the job's resources: what its workload needs, with the site's settings applied."""
         if not self._snakemake.is_main_process:  # the allocation has been made, and has all that it will get
             granted = self._snakemake.granted()
-            return {"cpus": granted.get("cpus_per_task") or os.cpu_count() or 1, "mem_mb": 1, "disk_mb": 1} | granted
+            cpus = granted.get("cpus_per_task") or os.cpu_count() or 1
+            return {"cpus": cpus, "mem_mb": 1, "disk_mb": 1} | granted
         with console():
-            ours = requests(self._workload(wildcards, input), self.site, self.scheduler, attempt)
-            merged = self._snakemake.site_resources(wildcards, input, attempt).merged(ours)
-            if int(merged["mem_mb"]) < int(ours["mem_mb"]) and wildcards.model not in self._warned:
-                self._warned.add(wildcards.model)
-                amounts = merged["mem_mb"], wildcards.model, ours["mem_mb"]
-                log.warning("the site's settings give %s MB of memory to %s, for which %s would be asked.", *amounts)
+            needed = requests(self._workload(wildcards, input), self.site, self.scheduler, attempt)
+            merged = self._snakemake.site_resources(wildcards, input, attempt).merged(needed)
+            if int(merged["mem_mb"]) < int(needed["mem_mb"]) and wildcards.model not in self._warned_models:
+                self._warned_models.add(wildcards.model)
+                log.warning(
+                    "the site's settings give %s MB of memory to %s, for which %s would be asked.",
+                    merged["mem_mb"],
+                    wildcards.model,
+                    needed["mem_mb"],
+                )
             return merged

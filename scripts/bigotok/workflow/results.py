@@ -20,19 +20,20 @@ from bigotok.errors import BigotokError, LeftOutError, unknown
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import answer, finished_races
-from bigotok.workflow.freshness import staleness
+from bigotok.workflow.staleness import staleness
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
-_CELL = ["model", "benchmark", "strategy"]
-_SHOWN = [*_CELL, "n_items", "accuracy", "stderr", "tokens_total", "average_tc", "cost_usd"]
+_CELL_COLUMNS = ["model", "benchmark", "strategy"]
+_TABLE_COLUMNS = [*_CELL_COLUMNS, "n_items", "accuracy", "stderr", "tokens_total", "average_tc", "cost_usd"]
 
 
 def load(folder: str | Path) -> "Results":
     """The results in a folder such as results/demo. Warns if their study has changed since they were made."""
-    if not (paths := Paths(Path(folder))).summary.exists():
+    paths = Paths(Path(folder))
+    if not paths.summary.exists():
         raise BigotokError(f"there is no {paths.summary}. Name a folder that a run has written, such as results/demo.")
     if stale := staleness(paths):
         log.warning(stale.message)
@@ -88,7 +89,8 @@ class Results:
             per_month=per_month,
             priced_cells=priced_cells(self._comparisons),
         )
-        _, verdicts = answer(goal, self._comparisons, finished_races(self._paths, self._comparisons))
+        races = finished_races(self._paths, self._comparisons)
+        _, verdicts = answer(goal, self._comparisons, races)
         return [verdict for _, verdict in verdicts]
 
     def figure(self, name: str = "figure1") -> "Figure":
@@ -97,14 +99,14 @@ class Results:
 
         from bigotok.report.figures import STYLE, drawings, render
 
-        known = {
-            own: draw for own, _, draw in drawings(Summary(self.summary), self._paths if self._has_cells else None)
-        }
-        if not (draw := next((known[own] for own in known if own.startswith(name)), None)):
-            raise ValueError(unknown("figure", name, known))
+        figures = drawings(Summary(self.summary), self._paths if self._has_cells else None)
+        draw_by_name = {full_name: draw for full_name, _, draw in figures}
+        matches = [full_name for full_name in draw_by_name if full_name.startswith(name)]
+        if not matches:
+            raise ValueError(unknown("figure", name, draw_by_name))
         with matplotlib.rc_context(STYLE):
             try:
-                figure = draw()
+                figure = draw_by_name[matches[0]]()
             except LeftOutError as reason:
                 raise ValueError(f"{name} cannot be drawn: {reason}") from None
             picture = render(figure)["png"], {"width": round(130 * figure.get_figwidth())}
@@ -112,12 +114,13 @@ class Results:
         return figure
 
     def __repr__(self) -> str:
-        return "\n".join([self._table().to_string(index=False), "", *(verdict.line for verdict in self.recommend())])
+        table = self._table().to_string(index=False)
+        verdicts = [verdict.line for verdict in self.recommend()]
+        return "\n".join([table, "", *verdicts])
 
     def _repr_html_(self) -> str:
-        return self._table().to_html(index=False, na_rep="", float_format="{:.4g}".format) + "".join(
-            verdict._repr_html_() for verdict in self.recommend()
-        )
+        table = self._table().to_html(index=False, na_rep="", float_format="{:.4g}".format)
+        return table + "".join(verdict._repr_html_() for verdict in self.recommend())
 
     @cached_property
     def _comparisons(self) -> list[Evidence]:
@@ -125,22 +128,25 @@ class Results:
         return [comparison.evidence for comparison in comparisons]
 
     def _table(self) -> pd.DataFrame:
-        table = self.summary[_SHOWN].dropna(axis="columns", how="all")
+        table = self.summary[_TABLE_COLUMNS].dropna(axis="columns", how="all")
         return table.rename(columns=Summary(self.summary).worded)
 
     def _scored_items(self, cell: SummaryRow) -> pd.DataFrame:
         """The cell's file, with the columns that the other cost rules need."""
         items: pd.DataFrame = parquet.read(self._paths.cell(cell.id))[0].to_pandas()
         outcomes = read_outcomes(self._paths, cell.id, cell.price)
-        costs = pd.DataFrame(dict(outcomes.costs), outcomes.items).loc[items.item_id].reset_index(drop=True)
+        costs_by_item = pd.DataFrame(dict(outcomes.costs), index=outcomes.items)
+        costs = costs_by_item.loc[items.item_id].reset_index(drop=True)
         items = items.assign(cost_usd=costs.money, flops=costs.flops, tokens_in_once=costs.prompt_once - costs.output)
         return items.assign(answer_from=cell.answer_from) if cell.answer_from else items
 
     def _stacked(self, rows_of_cell: Callable[[SummaryRow], pd.DataFrame]) -> pd.DataFrame:
+        """Join every cell's rows into one frame, whose first columns name the cell."""
         if not self._has_cells:
-            return pd.DataFrame(columns=[*_CELL, "item_id"])
-        parts = [
-            rows_of_cell(cell).assign(**{name: getattr(cell, name) for name in _CELL}) for cell in rows_of(self.summary)
-        ]
+            return pd.DataFrame(columns=[*_CELL_COLUMNS, "item_id"])
+        parts = []
+        for cell in rows_of(self.summary):
+            labels = {column: getattr(cell, column) for column in _CELL_COLUMNS}
+            parts.append(rows_of_cell(cell).assign(**labels))
         frame: pd.DataFrame = pd.concat(parts, ignore_index=True)
-        return frame[[*_CELL, *frame.columns.drop(_CELL)]]
+        return frame[[*_CELL_COLUMNS, *frame.columns.drop(_CELL_COLUMNS)]]

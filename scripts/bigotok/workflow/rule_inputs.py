@@ -22,7 +22,9 @@ class LocalPaths:
 
     def __getattr__(self, name: str) -> Any:
         path = getattr(self._paths, name)
-        return (lambda *names: local(path(*names))) if callable(path) else local(path)
+        if callable(path):
+            return lambda *names: local(path(*names))
+        return local(path)
 
 
 class Inputs:
@@ -33,8 +35,12 @@ class Inputs:
         self._paths = run.paths
 
     def benchmarks_of_job(self, wildcards: Any) -> list[str]:
-        names = sorted({cell.benchmark for cell in self._run.pending.jobs[wildcards.model, wildcards.job]})
-        return [local(path(name)) for name in names for path in (self._paths.benchmark, self._paths.gold_check)]
+        """Each of the job's benchmarks, with the check of its golds, so that a wrong scorer costs no call."""
+        cells = self._run.pending.jobs[wildcards.model, wildcards.job]
+        files = []
+        for benchmark in sorted({cell.benchmark for cell in cells}):
+            files += [local(self._paths.benchmark(benchmark)), local(self._paths.gold_check(benchmark))]
+        return files
 
     def models_of_job(self, wildcards: Any) -> list[str]:
         return self._models(self._run.pending.jobs[wildcards.model, wildcards.job])
@@ -47,7 +53,7 @@ class Inputs:
         return self._reference_calls(wildcards.benchmark)
 
     def for_judging(self, wildcards: Any) -> list[str]:
-        """A judge's job waits for the calls that it grades. Any other waits for its judges to be found."""
+        """A judge's job waits for the calls that it grades. Any other job waits until the judges are prepared."""
         to_grade = self._run.pending.to_grade
         if wildcards.model in self._run.study.judges:
             cells = to_grade[wildcards.model]
@@ -63,7 +69,7 @@ class Inputs:
         return self._receipts(self._run.cells(wildcards))
 
     def judge(self, wildcards: Any) -> list[str]:
-        """The benchmark's judge, if it has one."""
+        """The prepared model of the benchmark's judge, if it has one."""
         cell = self._run.pending.judge_cell(wildcards.benchmark)
         return [local(self._paths.model(cell.model))] if cell else []
 
@@ -98,10 +104,11 @@ class Inputs:
 
 
 class Due:
-    """A new, empty file for each result that a job is to make, under that result's own name.
+    """The inputs that make Snakemake run a job: a marker for each result that is due.
 
-    As an input it is newer than the job's output, so Snakemake runs the job, and needs none of its own records for
-    that. A dry run shows these inputs, and so names each cell that would be generated, collected, filtered or scored.
+    A marker is a new, empty file with its result's name. It is newer than the job's output, so Snakemake runs the job,
+    and needs none of its own records for that. A dry run shows the markers, and so names each cell that would be
+    generated, collected, filtered or scored.
     """
 
     def __init__(self, run: Run) -> None:
@@ -115,7 +122,7 @@ class Due:
 
     def completions(self, wildcards: Any) -> list[str]:
         cells = self._run.pending.jobs[wildcards.model, wildcards.job]
-        return [self._by_name[Path("store", cell.id)] for cell in cells]
+        return [self._marker_by_name[Path("store", cell.id)] for cell in cells]
 
     def race(self, wildcards: Any) -> list[str]:
         return self._markers([Result(Kind.RACE, model=wildcards.model, benchmark=wildcards.benchmark)])
@@ -137,17 +144,19 @@ class Due:
         return self._markers([self._run.pending.summary])
 
     def _markers(self, results: Iterable[Result]) -> list[str]:
+        """Return the markers of those results that are due."""
         names = map(self._name, results)
-        return [self._by_name[name] for name in names if name in self._by_name]
+        return [self._marker_by_name[name] for name in names if name in self._marker_by_name]
 
     def _name(self, result: Result) -> Path:
         return self._run.pending.freshness.file(result).relative_to(self._run.paths.root)
 
     @cached_property
-    def _by_name(self) -> dict[Path, str]:
+    def _marker_by_name(self) -> dict[Path, str]:
         """All markers. They are made together, since Snakemake lists a folder once and would miss a later one."""
         pending = self._run.pending
-        names = [*map(self._name, pending.due()), *(Path("store", cell) for cell in pending.job_of)]
+        names = [self._name(result) for result in pending.due()]
+        names += [Path("store", cell_id) for cell_id in pending.job_of]
         files = {name: Path(self._folder.name, name) for name in names}
         for file in files.values():
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -10,11 +10,11 @@ from typing import Any
 from bigotok.cluster.schedulers import wrap_slurm_commands
 from bigotok.errors import BigotokError, console, unknown
 from bigotok.study.cell import Cell
+from bigotok.workflow import lifeline
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.config import read_config
 from bigotok.workflow.environment import Environment
-from bigotok.workflow.lifeline import hold_or_follow, let_go
-from bigotok.workflow.logs import failures_since, modified
+from bigotok.workflow.logs import failures_since, modified_at
 from bigotok.workflow.pending import PendingWork
 from bigotok.workflow.resources import JobResources
 from bigotok.workflow.startup import start_run, start_site_check
@@ -24,11 +24,15 @@ log = logging.getLogger(__name__)
 
 
 class Run:
-    """Made while the Snakefile is parsed, on the submit host and again inside each submitted job."""
+    """The study, the paths and the work of one run.
+
+    It is made while the Snakefile is parsed: on the submit host, and again inside each submitted job.
+    """
 
     def __init__(self, workflow: Any, config: MutableMapping[str, Any]) -> None:
         self._started = time.time()
-        self._snakemake = snakemake = Snakemake(workflow)
+        snakemake = Snakemake(workflow)
+        self._snakemake = snakemake
         with console():
             study, self._options = read_config(snakemake, config)
             self.study, self.paths, self.race = self._options.applied_to(study)
@@ -38,13 +42,13 @@ class Run:
         if not snakemake.is_module:
             config.clear()  # it can hold secrets, and `snakemake --report` would show it
         if snakemake.is_main_process:
-            hold_or_follow()
+            lifeline.follow_and_hold()
         else:
-            let_go()
+            lifeline.let_go()
             if "SLURM_JOB_ID" in os.environ:
                 wrap_slurm_commands()
         self.jobs = JobResources(snakemake, self.study, self.paths, self.environment, self._cells_of_job)
-        self._report_before = modified(self.paths.report)
+        self._report_time_at_start = modified_at(self.paths.report)
 
     @cached_property
     def pending(self) -> PendingWork:
@@ -76,7 +80,7 @@ class Run:
 
     def closing(self) -> str:
         """The table and the verdict, if this run has written a report."""
-        if modified(self.paths.report) == self._report_before or not self.paths.closing.exists():
+        if modified_at(self.paths.report) == self._report_time_at_start or not self.paths.closing.exists():
             return ""
         return f"\n{self.paths.closing.read_text('utf-8')}\n"
 
@@ -87,7 +91,10 @@ class Run:
 
     def _warn_of_study(self) -> None:
         self.study.warn()
-        if self.race and (left_out := set(self._options.selected(self.study)) - set(self.race.entrants)):
+        if not self.race:
+            return
+        left_out = set(self._options.selected(self.study)) - set(self.race.entrants)
+        if left_out:
             log.warning(
                 "the race leaves out %s. Models race one another only in money, and only as priced endpoints.",
                 ", ".join(sorted(left_out)),

@@ -23,7 +23,7 @@ from bigotok.workflow.status import has_finished
 from bigotok.workflow.steps.check_site import SiteCheck
 
 # The rules whose forcing makes a kind of result due. Their steps would otherwise keep what is up to date.
-_RULES_OF = {
+_RULES_BY_KIND = {
     Kind.CALLS: ("collect", "score_cell"),
     Kind.FILTERED: ("filter", "score_cell"),
     Kind.SCORES: ("score", "score_cell"),
@@ -44,7 +44,8 @@ def start_run(
     if snakemake.executes and study.store_is_default:
         ids = ("local" if model.folder else model.id for model in study.all_models.values())
         adopt_working_store(study.file, study.name, ids)
-    pending = PendingWork(Freshness(Grid(study, paths), race), options, _targets(snakemake))
+    freshness = Freshness(Grid(study, paths), race)
+    pending = PendingWork(freshness, options, _targets(snakemake))
     jobs.check({model for model, _ in pending.jobs})
     if snakemake.executes:
         _lock(paths)
@@ -60,11 +61,13 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
     """Describe the job of `check_site`. It stands in for the model that asks for the most GPU memory."""
 
     def demand(name: str) -> tuple[bool, float]:
+        """Rank a model that needs an environment of its own above the others, and then by its GPU memory."""
         placement = jobs.placement(name)
         memory = placement.gpus * placement.gpu.gib if placement.gpu else 0
         return study.all_models[name].backend_info.separate_environment, memory
 
-    if not (names := [name for name, model in study.all_models.items() if not model.backend_info.remote]):
+    names = [name for name, model in study.all_models.items() if not model.backend_info.remote]
+    if not names:
         raise BigotokError(f"{study.file} has no model that runs in a job, so there is nothing to check.")
     name = max(names, key=demand)
     job = SITE_CHECK + new_job_name()
@@ -81,7 +84,7 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
 
 
 def _targets(snakemake: Snakemake) -> Targets:
-    forced = {kind for kind, rules in _RULES_OF.items() if any(map(snakemake.is_forced, rules))}
+    forced = {kind for kind, rules in _RULES_BY_KIND.items() if any(map(snakemake.is_forced, rules))}
     return Targets(snakemake.targets, forced, snakemake.forced_files)
 
 
@@ -94,10 +97,17 @@ def _lock(paths: Paths) -> BaseFileLock:
 
 
 def _wait_for_earlier_jobs(study: Study, paths: Paths, scheduler: str) -> None:
-    if (run := read_last_run(paths)) and (scheduler := run.scheduler or scheduler) in QUEUEING:
-        jobs = {(cell.partition("/")[0], job) for cell, job in run.cells.items()}
-        if unfinished := {job for model, job in jobs if not has_finished(study, paths, model, job)}:
-            wait_for_jobs(scheduler, unfinished)
+    """Wait for the jobs that the last run left on a cluster, so that their calls are not made twice."""
+    run = read_last_run(paths)
+    if not run:
+        return
+    scheduler = run.scheduler or scheduler
+    if scheduler not in QUEUEING:
+        return
+    jobs = {(cell_id.partition("/")[0], job) for cell_id, job in run.cells.items()}
+    unfinished = {job for model, job in jobs if not has_finished(study, paths, model, job)}
+    if unfinished:
+        wait_for_jobs(scheduler, unfinished)
 
 
 def _prepare_executor(snakemake: Snakemake) -> None:

@@ -15,39 +15,40 @@ from bigotok.workflow.last_run import read_last_run
 
 
 class Status(NamedTuple):
+    """One cell's row in `bigotok status`, with the reason and the log if it has stopped."""
+
     cell: str
     state: Literal["done", "partial", "failed", "pending"]
-    items: str  # stored, of all
+    items: str  # how many are stored, such as 20/60
     why: str = ""
     log: Path | str | None = None
 
 
-def statuses(freshness: Freshness) -> Iterator[Status]:
+def cell_statuses(freshness: Freshness) -> Iterator[Status]:
     """Yield the status of each cell of the study, or of each entrant of its race."""
     paths = freshness.grid.paths
     run = read_last_run(paths)
     running = is_running(paths)
     for cell in freshness.grid.cells.values():
-        if not freshness.race or cell.id in freshness.race.entrants:
-            yield _status(freshness, cell, run.cells.get(cell.id) if run else None, running)
+        if freshness.race and cell.id not in freshness.race.entrants:
+            continue
+        job = run.cells.get(cell.id) if run else None
+        yield _status(freshness, cell, job, running)
 
 
 def _status(freshness: Freshness, cell: Cell, job: str | None, running: bool) -> Status:
-    """`job` is the one that last had the cell."""
+    """Work out the cell's status from its results and logs. `job` is the one that last had the cell."""
     paths = freshness.grid.paths
     dataset = freshness.dataset(cell.benchmark)
     is_collected = freshness.is_current(Result.of(Kind.CALLS, cell))
-    if is_collected:
-        stored = len(parquet.read(paths.calls(cell.id), ["item_id"])[0]["item_id"].unique())
-    else:
-        stored = sum(map(bool, freshness.transcripts(cell)))
+    stored = _count_stored_items(freshness, cell, is_collected)
     items = f"{stored}/{len(dataset.items)}" if dataset else ""
     if freshness.is_current(Result.of(Kind.SCORES, cell)):
         return Status(cell.id, "done", items)
 
     is_generated = is_collected or (dataset is not None and stored == len(dataset.items))
     if is_generated or has_finished(freshness.study, paths, cell.model, job):
-        job = None
+        job = None  # its logs cannot say why the cell is not done
     job_owner = "*" if freshness.race and freshness.race.across_models else cell.model
     logs = [log for log in _logs(paths, cell, job, job_owner) if log.exists()]
     for log in logs:
@@ -56,6 +57,7 @@ def _status(freshness: Freshness, cell: Cell, job: str | None, running: bool) ->
     if is_generated:
         return Status(cell.id, "partial", items, "generated, and not yet scored")
 
+    # A job's logs are logs/RULE/MODEL/JOB.log.
     generation_log = next((log for log in logs if log.parent.parent.name == "generate"), None)
     was_prepared = any(log.stem == job and log.parent.parent.name != "probe" for log in logs)
     if job and was_prepared and not running:
@@ -64,16 +66,23 @@ def _status(freshness: Freshness, cell: Cell, job: str | None, running: bool) ->
     return Status(cell.id, "partial" if stored else "pending", items, "", generation_log)
 
 
+def _count_stored_items(freshness: Freshness, cell: Cell, is_collected: bool) -> int:
+    if not is_collected:
+        return sum(map(bool, freshness.transcripts(cell)))
+    calls, _ = parquet.read(freshness.grid.paths.calls(cell.id), ["item_id"])
+    return len(calls["item_id"].unique())
+
+
 def is_running(paths: Paths) -> bool:
     return paths.lock.exists() and try_lock(paths.lock) is None
 
 
 def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> bool:
     """Whether every shard of the job wrote its receipt."""
-    receipts = paths.job("receipt.*.json", model, job or "none")
-    return len(list(receipts.parent.glob(receipts.name))) >= (
-        study.all_models[model].shards if model in study.all_models else 1
-    )
+    pattern = paths.job("receipt.*.json", model, job or "none")
+    receipts = list(pattern.parent.glob(pattern.name))
+    shards = study.all_models[model].shards if model in study.all_models else 1
+    return len(receipts) >= shards
 
 
 def _logs(paths: Paths, cell: Cell, job: str | None, job_owner: str) -> list[Path]:
@@ -89,4 +98,7 @@ def _logs(paths: Paths, cell: Cell, job: str | None, job_owner: str) -> list[Pat
 def _pod_log(paths: Paths, cell: Cell, job: str) -> str:
     """Where to look for a job that left no log here: the bucket for a pod, or else Snakemake's own log."""
     bucket = os.environ.get("BIGOTOK_BUCKET", "").rstrip("/")
-    return f"{bucket}/jobs/{paths.log(f'generate/{cell.model}/{job}.*')}" if bucket else ".snakemake/log/"
+    if not bucket:
+        return ".snakemake/log/"
+    log = paths.log(f"generate/{cell.model}/{job}.*")
+    return f"{bucket}/jobs/{log}"

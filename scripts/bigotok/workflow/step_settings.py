@@ -13,10 +13,13 @@ from bigotok.files.origin import Order
 from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
 from bigotok.workflow.freshness import Kind, Result
+from bigotok.workflow.result_settings import study_fingerprint
 from bigotok.workflow.run import Run
 
 
 class StepSettings:
+    """Each public method gives the settings of the step that has its name."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._study = run.study
@@ -46,17 +49,12 @@ class StepSettings:
         )
 
     def prepare_job(self, wildcards: Any, output: Any) -> str:
+        """A judge's job gets the cells to grade, and any other job gets the orders for its cells' calls."""
         run = self._run
         model = self._study.all_models[wildcards.model]
         cells = run.pending.jobs[wildcards.model, wildcards.job]
         gpus, allocated = run.jobs.candidate_gpus(wildcards.model)
-        grading = None
-        if graded := run.pending.to_grade.get(wildcards.model):
-            scorer = self._study.scorers[graded[0].benchmark]
-            grading = scorer.model_dump(include={"rubric", "check_golds"}) | {
-                "cells": [cell.id for cell in graded],
-                "reference": self._study.reference_of(graded[0].benchmark),
-            }
+        grading = self._grading(wildcards.model)
         return _as_json(
             paths=self._paths,
             store=self._study.store,
@@ -68,7 +66,7 @@ class StepSettings:
             gpus=gpus,
             allocated=allocated,
             scheduler=run.jobs.scheduler,
-            same_python=run.environment.is_snakemakes(model),
+            same_python=run.environment.uses_snakemakes_python(model),
         )
 
     def prepare_check(self, wildcards: Any, output: Any) -> str:
@@ -126,8 +124,19 @@ class StepSettings:
     def _summary(self) -> dict[str, object]:
         pending = self._run.pending
         manifest = describe(self._study, pending.summary.cells)
-        manifest["study_fingerprint"] = pending.freshness.study_fingerprint()
+        manifest["study_fingerprint"] = study_fingerprint(pending.grid)
         return {"paths": self._paths, "manifest": manifest, "fingerprint": self._fingerprint(pending.summary)}
+
+    def _grading(self, model: str) -> dict[str, object] | None:
+        """Return the fields of the job's `Grading`, or None if the model is no judge."""
+        cells = self._run.pending.to_grade.get(model)
+        if not cells:
+            return None
+        benchmark = cells[0].benchmark
+        grading = self._study.scorers[benchmark].model_dump(include={"rubric", "check_golds"})
+        grading["cells"] = [cell.id for cell in cells]
+        grading["reference"] = self._study.reference_of(benchmark)
+        return grading
 
     def _scoring(self, model: str, benchmark: str) -> dict[str, object]:
         return {

@@ -24,12 +24,15 @@ def aggregate(
 
     `prices` are by model.
     """
-    cells = [cell for cell in manifest["cells"] if not racing or _is_finalist(paths, cell)]
-    main, switched = summarise([(paths.cell(cell), paths.filtered(cell)) for cell in cells], prices)
-    for row in main[main.warning.notna()].itertuples():
+    cells = manifest["cells"]
+    if racing:
+        cells = [cell for cell in cells if _is_finalist(paths, cell)]
+    files = [(paths.cell(cell), paths.filtered(cell)) for cell in cells]
+    summary, sensitivity = summarise(files, prices)
+    for row in summary[summary.warning.notna()].itertuples():
         log.warning("%s/%s/%s: %s.", row.model, row.benchmark, row.strategy, row.warning)
-    write_csv(paths.summary, main)
-    write_csv(paths.sensitivity, switched)
+    write_csv(paths.summary, summary)
+    write_csv(paths.sensitivity, sensitivity)
 
     origin = Origin.of(fingerprint, paths, _files_behind(paths, manifest["cells"]))
     manifest = manifest | {"cells": {cell: {} for cell in cells}}
@@ -41,6 +44,7 @@ def aggregate(
 
 
 def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[str, Any], fingerprint: str) -> None:
+    """Write the summary and the manifest of a study that names summary tables, and has no cells."""
     from bigotok.analysis.summary_files import read_tables  # which a run need not import
 
     write_csv(paths.summary, read_tables(tables, read_prices(price_list)))

@@ -40,28 +40,42 @@ def prepare_check(job_file: Path, workload_file: Path, *, check: SiteCheck) -> N
     stamped.write(workload_file, check.workload)
 
 
-def answer_marks(job_file: Path) -> dict[str, str]:
-    """In the job: look for the weights' folder, and leave a mark in the store. Returns the errors, as `Probe`'s."""
+def try_shared_folders(job_file: Path) -> dict[str, str]:
+    """Look for the weights' folder, and leave a mark in the store. Runs in the job.
+
+    Returns any errors, under the names that they have in a `Probe`.
+    """
     check = stamped.read(job_file, SiteCheck)
-    errors = {}
+    errors = {"cache_error": _try_cache(check), "store_error": _leave_mark(check)}
+    return {name: error for name, error in errors.items() if error}
+
+
+def _try_cache(check: SiteCheck) -> str | None:
+    """Return why the job could not get the model's weights, or None if it could."""
     expected = check.model.folder or hub_cache() / check.mark
+    has_its_own_cache = not (check.shares_cache or check.model.folder)
     try:
-        if not (check.shares_cache or check.model.folder):
+        if has_its_own_cache:
             expected.parent.mkdir(parents=True, exist_ok=True)
             expected.touch()
             expected.unlink()
         elif not expected.exists():
-            errors["cache_error"] = f"the job does not see the submit host's {check.model.folder or hub_cache()}"
+            return f"the job does not see the submit host's {check.model.folder or hub_cache()}"
     except OSError as error:
-        errors["cache_error"] = f"the job cannot write to {hub_cache()} ({error.strerror})"
+        return f"the job cannot write to {hub_cache()} ({error.strerror})"
+    return None
+
+
+def _leave_mark(check: SiteCheck) -> str | None:
+    """Write the job's mark to the store, and return the error if that fails."""
     try:
         files, root = open_file_system(check.store)
         if files.type_name == "local":
             files.create_dir(root)
         files.open_output_stream(f"{root}/{check.mark}").close()
     except OSError as error:
-        errors["store_error"] = f"the job cannot write to {check.store} ({error})"
-    return errors
+        return f"the job cannot write to {check.store} ({error})"
+    return None
 
 
 def check_site(job_file: Path, probe_file: Path) -> None:
@@ -72,33 +86,50 @@ def check_site(job_file: Path, probe_file: Path) -> None:
     probe = stamped.read(probe_file, Probe)
     (hub_cache() / check.mark).unlink(missing_ok=True)
     store_error = probe.store_error or _take_mark(check)
-    tried = not probe.import_error
-    gpus = 0 if check.workload.on_cpu else check.workload.placement.gpus
-    lines = {
-        "Job": f"as for {check.name}, on {probe.host}, asking for {check.workload.placement}",
-        "Driver": probe.driver or "none",
-        "GPUs": f"{'; '.join(probe.gpus) or 'none'} (CUDA_VISIBLE_DEVICES: {probe.devices or 'not set'})",
-        "Python": f"{probe.python} ({probe.python_version})",
-        "Engine": f"{probe.engine}, for {f'CUDA {probe.cuda}' if probe.cuda else 'the CPU'}" if tried else "none",
-        "C": probe.compiler_error or "ok: a compiler, and Python.h",
-        "Cache": (probe.cache_error or f"ok: {check.model.folder or 'the hub cache'}") if tried else "not tried",
-        "Store": (store_error or f"ok: {check.store}") if tried else "not tried",
-    }
-    log.info(tabulate(lines.items(), tablefmt="plain", disable_numparse=True))
-    problems = [probe.engine_problem(check.model)]
-    if tried:
-        problems += [
-            probe.gpu_problem(gpus),
-            probe.compiler_problem(check.model),
-            probe.cache_error and f"{probe.cache_error}. Set HF_HOME, or the model's `id`, to a shared folder.",
-            store_error and f"{store_error}. Set the study's `store` to a shared folder or a bucket.",
-        ]
-    if any(problems):
-        raise BigotokError(" And: ".join(filter(None, problems)))
+    findings = _findings(check, probe, store_error)
+    log.info(tabulate(findings.items(), tablefmt="plain", disable_numparse=True))
+    if problems := _problems(check, probe, store_error):
+        raise BigotokError(" And: ".join(problems))
     log.info("This site can run the study.")
 
 
+def _findings(check: SiteCheck, probe: Probe, store_error: str | None) -> dict[str, str]:
+    """Return the lines of the table that the user sees, by their labels."""
+    gpus = "; ".join(probe.gpus) or "none"
+    lines = {
+        "Job": f"as for {check.name}, on {probe.host}, asking for {check.workload.placement}",
+        "Driver": probe.driver or "none",
+        "GPUs": f"{gpus} (CUDA_VISIBLE_DEVICES: {probe.devices or 'not set'})",
+        "Python": f"{probe.python} ({probe.python_version})",
+        "Engine": "none",
+        "C": probe.compiler_error or "ok: a compiler, and Python.h",
+        "Cache": "not tried",
+        "Store": "not tried",
+    }
+    if not probe.import_error:
+        built_for = f"CUDA {probe.cuda}" if probe.cuda else "the CPU"
+        lines["Engine"] = f"{probe.engine}, for {built_for}"
+        lines["Cache"] = probe.cache_error or f"ok: {check.model.folder or 'the hub cache'}"
+        lines["Store"] = store_error or f"ok: {check.store}"
+    return lines
+
+
+def _problems(check: SiteCheck, probe: Probe, store_error: str | None) -> list[str]:
+    """Return each reason why a real job would fail, with its cure."""
+    problems = [probe.engine_problem(check.model)]
+    if not probe.import_error:
+        gpus = 0 if check.workload.on_cpu else check.workload.placement.gpus
+        problems.append(probe.gpu_problem(gpus))
+        problems.append(probe.compiler_problem(check.model))
+        if probe.cache_error:
+            problems.append(f"{probe.cache_error}. Set HF_HOME, or the model's `id`, to a shared folder.")
+        if store_error:
+            problems.append(f"{store_error}. Set the study's `store` to a shared folder or a bucket.")
+    return [problem for problem in problems if problem]
+
+
 def _take_mark(check: SiteCheck) -> str | None:
+    """Delete the job's mark from the store, and return an error if it is not there."""
     files, root = open_file_system(check.store)
     try:
         files.delete_file(f"{root}/{check.mark}")

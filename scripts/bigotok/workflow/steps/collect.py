@@ -48,21 +48,27 @@ class Collector:
             return
         files_read = [paths.model(cell.model), paths.benchmark(cell.benchmark)]
         identity = stamped.read(paths.model(cell.model), PinnedModel).identity(cell.decoding)
-        if cell.benchmark not in self._datasets:
-            self._datasets[cell.benchmark] = stamped.read(paths.benchmark(cell.benchmark), Dataset)
-        dataset = self._datasets[cell.benchmark]
+        dataset = self._dataset(cell.benchmark)
         if self._racing:
             files_read.append(paths.course(cell.model, cell.benchmark))
-            dataset = dataset.with_items(stratified_sample(dataset.items, self._items_raced(cell), cell.seed))
+            raced_items = stratified_sample(dataset.items, self._items_raced(cell), cell.seed)
+            dataset = dataset.with_items(raced_items)
         if cell.model not in self._readers:
             self._readers[cell.model] = Reader(StoreLocation(self._store, identity))
         rollouts = make_rollouts([cell], {cell.benchmark: dataset}, identity)
+
         stamp = Origin.of(order.fingerprint, paths, files_read).model_dump()
         stamp |= {"model": hidden_in_model(identity), "cell": cell.model_dump(mode="json")}
         calls = call_table.collect_calls(rollouts, self._readers[cell.model])
         parquet.write(paths.calls(cell.id), calls, call_table.SCHEMA, "calls", stamp)
 
+    def _dataset(self, benchmark: str) -> Dataset:
+        if benchmark not in self._datasets:
+            self._datasets[benchmark] = stamped.read(self._paths.benchmark(benchmark), Dataset)
+        return self._datasets[benchmark]
+
     def _items_raced(self, cell: Cell) -> int:
+        """Return how many items the cell ran before its race stopped it."""
         from bigotok.race.stopping import Course, entrant_name  # slow to import, and few runs need it
 
         race = stamped.read(self._paths.course(cell.model, cell.benchmark), Course).race

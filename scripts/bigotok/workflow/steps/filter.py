@@ -16,6 +16,7 @@ def filter_cells(listing: Path, *, paths: Paths, orders: dict[str, Order]) -> No
 
 
 def update_marks(paths: Paths, cell_id: str, order: Order) -> None:
+    """Mark the cell's empty and outlying calls, if its marks are due."""
     if order.is_due(paths.filtered(cell_id), paths):
         calls, _ = parquet.read(paths.calls(cell_id), CALL_COLUMNS)
         origin = Origin.of(order.fingerprint, paths, [paths.calls(cell_id)])

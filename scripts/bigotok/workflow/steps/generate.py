@@ -14,5 +14,7 @@ def generate(lease: bool, shard: int, job_file: Path, workload_file: Path, outpu
 def run_part(job_file: Path, workload_file: Path, part: int, parts: int, output: Path) -> None:
     """Run one of the engines of a data-parallel `generate`."""
     workload = stamped.read(workload_file, Workload)
-    alone = workload.placement.model_copy(update={"parallel": "data"})
-    stamped.write(output, run_engine(job_file, workload.model_copy(update={"placement": alone}), part, parts))
+    placement = workload.placement.model_copy(update={"parallel": "data"})
+    workload = workload.model_copy(update={"placement": placement})
+    receipt = run_engine(job_file, workload, part, parts)
+    stamped.write(output, receipt)

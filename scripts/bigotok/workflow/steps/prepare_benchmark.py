@@ -29,11 +29,13 @@ def prepare_benchmark(
     """Write the benchmark, and the record of its check. A judge is not asked."""
     benchmark = BENCHMARKS[task](**settings)
     dataset = benchmark.dataset(seed, exemplars)
-    if scorer.file and (rows := benchmark.rows()):
+    rows = benchmark.rows() if scorer.file else None  # a user's scorer may read any column
+    if rows:
         dataset = dataset.with_items(item.model_copy(update={"row": rows[item.id]}) for item in dataset.items)
     doubts = [] if benchmark.reference() else check_golds(name, dataset.items, scorer)
     for warning in (*dataset.provenance.warnings, *doubts):
         log.warning("%s: %s.", name, warning)
     log.info("%s: %d items, from %s.", name, len(dataset.items), dataset.provenance.source)
     stamped.write(paths.benchmark(name), dataset, Origin(fingerprint=fingerprint))
-    stamped.write(paths.gold_check(name), GoldCheck(warnings=doubts), Origin.of(check_fingerprint, paths, files_read()))
+    check_origin = Origin.of(check_fingerprint, paths, files_read())
+    stamped.write(paths.gold_check(name), GoldCheck(warnings=doubts), check_origin)

@@ -29,6 +29,7 @@ from bigotok.workflow.prepared import read_jobs, with_golds
 from bigotok.workflow.steps.collect import Collector
 
 log = logging.getLogger(__name__)
+_FLOAT32_BYTES = 4
 
 
 class Grading(Frozen):
@@ -63,48 +64,58 @@ def prepare_job(
     `orders` are for the cells' calls; a cell that has one, and is all in the store, gets its table of calls.
     `allocated` is the number of GPUs, if a profile fixes it. `same_python` says that the job uses this interpreter.
     """
-    jobs = read_jobs(paths, store, models, cells)
-    for member in jobs:
-        recover_rescued(member.location())
-    job = _as_judges_job(jobs[0], paths, grading) if grading else jobs[0]
+    model_jobs = read_jobs(paths, store, models, cells)
+    for model_job in model_jobs:
+        recover_rescued(model_job.location())
+    job = _as_judges_job(model_jobs[0], paths, grading) if grading else model_jobs[0]
     if race:
         from bigotok.race.looks import RaceJob  # slow to import, and few jobs need it
 
-        job = race_job = RaceJob.of(jobs, race)
-        lacking = race_job.remaining_work()
+        job = RaceJob.of(model_jobs, race)
+        remaining_jobs = job.remaining_work()
     else:
-        lacking = [_without_stored_cells(job, paths, orders)]
+        remaining_jobs = [_without_stored_cells(job, paths, orders)]
 
-    workloads = [_workload_of(member, gpus, allocated, scheduler) for member in lacking]
-    for (name, model), member, workload in zip(models.items(), jobs, workloads, strict=True):
-        count = len(member.cells)
-        log.info(
-            "%s: %d cells need %d calls that the store lacks, on %s.", name, count, workload.calls, workload.placement
-        )
-        if workload.calls and model.backend_info.remote:
-            Account(model, member.location()).warn_if_moved()
-            _warn_of_overrides(model, member.cells)
-        elif workload.calls:
-            probe = stamped.read(probe_file, Probe) if probe_file else None
-            _prepare_local_model(member, workload, probe, scheduler, same_python=same_python)
+    workloads = [_workload_of(remaining, gpus, allocated, scheduler) for remaining in remaining_jobs]
+    for name, model_job, workload in zip(models, model_jobs, workloads, strict=True):
+        _prepare_to_generate(name, model_job, workload, probe_file, scheduler, same_python=same_python)
 
-    workload = max(workloads, key=lambda workload: workload.calls).model_copy(update={"racing": bool(race)})
-    if not race:  # which cannot know how many items it will take
+    largest = max(workloads, key=lambda workload: workload.calls)
+    workload = largest.model_copy(update={"racing": bool(race)})
+    if not race:  # a race cannot know how many items it will take
         events.send(events.JobSize(cells[0].model, job_file.parent.name, workload.items))
     stamped.write(job_file, job)
     stamped.write(workload_file, workload)
 
 
-def _workload_of(job: GenerationJob, gpus: list[Gpu], allocated: int | None, scheduler: str) -> Workload:
-    """The job's workload, with the tokenizer left to the job where that is possible.
+def _prepare_to_generate(
+    name: str, job: GenerationJob, workload: Workload, probe_file: Path | None, scheduler: str, *, same_python: bool
+) -> None:
+    """Log the calls that one model has to make, and get it ready if there are any."""
+    cell_count = len(job.cells)
+    log.info(
+        "%s: %d cells need %d calls that the store lacks, on %s.", name, cell_count, workload.calls, workload.placement
+    )
+    if not workload.calls:
+        return
+    if job.model.backend_info.remote:
+        Account(job.model, job.location()).warn_if_moved()
+        _warn_of_overrides(job.model, job.cells)
+    else:
+        probe = stamped.read(probe_file, Probe) if probe_file else None
+        _prepare_local_model(job, workload, probe, scheduler, same_python=same_python)
 
-    A tokenizer takes seconds to import. A job that does not queue, and whose size does not follow its prompts,
-    imports it anyway.
+
+def _workload_of(job: GenerationJob, gpus: list[Gpu], allocated: int | None, scheduler: str) -> Workload:
+    """Work out the job's workload, with its prompts tokenized only if that is needed before it starts.
+
+    A tokenizer takes seconds to import. A job that starts at once, and whose size does not depend on its prompts,
+    imports one anyway, so it checks the prompts itself.
     """
     model = job.model
     starts_now = scheduler == "local" and model.on_cpu and not (model.gpus or model.gpu_type or allocated)
-    is_sized = model.backend_info.remote or model.backend_info.reserves_context or not starts_now
-    return measure_workload(job, gpus, allocated) if is_sized else count_workload(job)
+    needs_token_counts = model.backend_info.remote or model.backend_info.reserves_context or not starts_now
+    return measure_workload(job, gpus, allocated) if needs_token_counts else count_workload(job)
 
 
 def _prepare_local_model(
@@ -114,19 +125,22 @@ def _prepare_local_model(
     name = job.cells[0].model
     model = job.model
     runs_here = scheduler == "local"
-    _check(model, workload, probe, here=runs_here)
+    _require_usable_machine(model, workload, probe, runs_here=runs_here)
     if runs_here and same_python:
         require_package(model)
     if not model.on_cpu and model.dtype == "auto" and job.pin.dtype_for(model) == "float32":
         log.warning("%s will run in float32, as its config has no 16-bit dtype. Consider `dtype: bfloat16`.", name)
     if runs_here and model.torch_device == "cpu" and model.dtype == "auto":
-        _check_memory(name, model, job.pin)
+        _warn_if_short_of_memory(name, model, job.pin)
     if workload.prompts_checked and scheduler != "kubernetes":  # pods have a cache of their own
         model_folder(model, job.pin, weights=True)
 
 
 def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Order]) -> GenerationJob:
-    """The job with only the cells that lack calls. The others' tables are written, so they are replayed only once."""
+    """Return the job with only the cells that lack calls.
+
+    The other cells' tables of calls are written on the way, so that `collect` need not replay them again.
+    """
     if not (orders and job.location().files()):
         return job
     collector = Collector(paths, job.store, racing=False, datasets=job.datasets)
@@ -148,7 +162,8 @@ def _as_judges_job(job: GenerationJob, paths: Paths, grading: Grading) -> Genera
     dataset = with_golds(job.datasets[benchmark], paths, grading.reference)
     items = []
     for cell_id in grading.cells:
-        items += judging.to_grade(cell_id, dataset.items, parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS))
+        calls = parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS)
+        items += judging.to_grade(cell_id, dataset.items, calls)
     to_grade = judging.judge_dataset(dataset, items, grading.rubric)
     trial_items = judge_trial.trial_items(dataset.items) if grading.check_golds else []
     trial = to_grade.with_items(trial_items) if trial_items else None
@@ -170,25 +185,30 @@ def _warn_of_overrides(model: Model, cells: Sequence[Cell]) -> None:
             )
 
 
-def _check_memory(name: str, model: Model, pin: PinnedModel) -> None:
+def _warn_if_short_of_memory(name: str, model: Model, pin: PinnedModel) -> None:
     size = model_size(model, pin)
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
-    if size and (needed := 4 * size.parameters / 2**30) > 0.8 * memory:
+    if not size:
+        return
+    memory_gib = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    needed_gib = _FLOAT32_BYTES * size.parameters / 2**30
+    if needed_gib > 0.8 * memory_gib:
         log.warning(
             "%s takes %.0f GiB in float32, and this machine has %.0f. Set `dtype: bfloat16` to halve that.",
             name,
-            needed,
-            memory,
+            needed_gib,
+            memory_gib,
         )
 
 
-def _check(model: Model, workload: Workload, probe: Probe | None, *, here: bool) -> None:
-    """Raise an error if the job's interpreter is unusable, or if it runs `here` and the GPUs are."""
+def _require_usable_machine(model: Model, workload: Workload, probe: Probe | None, *, runs_here: bool) -> None:
+    """Raise an error if the job's interpreter is unusable. For a job that runs here, check the GPUs too."""
     if probe and (problem := probe.engine_problem(model)):
         raise BigotokError(f"{model.id}: {problem}")
-    if here:
-        job_devices(workload.placement.gpus, lease=False, needed=not workload.on_cpu)
-    if not (here and probe) or workload.on_cpu:
+    if not runs_here:
         return
-    if problem := probe.gpu_problem(workload.placement.gpus) or probe.compiler_problem(model):
-        raise BigotokError(f"{model.id}: {problem}")
+    gpus = workload.placement.gpus
+    job_devices(gpus, lease=False, needed=not workload.on_cpu)  # which fails if there are too few
+    if probe and not workload.on_cpu:
+        problem = probe.gpu_problem(gpus) or probe.compiler_problem(model)
+        if problem:
+            raise BigotokError(f"{model.id}: {problem}")

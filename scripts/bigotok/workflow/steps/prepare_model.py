@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def prepare_model(output: Path, *, model: Decoding, revision_file: Path | None, fingerprint: str) -> None:
+    """Write the model's revision and config. A revision that an earlier run left in `revision_file` is kept."""
     if revision_file and revision_file.exists():
         pin = stamped.read(revision_file, PinnedModel)
     else:

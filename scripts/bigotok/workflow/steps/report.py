@@ -19,7 +19,8 @@ def decide(results: Path, has_cells: bool) -> None:
     from bigotok.report.decision_tables import write_decision
 
     paths = Paths(results)
-    _log_left_out(write_decision(paths, read_summary(paths), has_cells=has_cells))
+    tables = write_decision(paths, read_summary(paths), has_cells=has_cells)
+    _log_left_out(tables)
 
 
 def validate(results: Path, prices: Path) -> None:
@@ -39,7 +40,8 @@ def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
     from bigotok.report.tables import write_tables
 
     paths = Paths(results)
-    _log_left_out(write_tables(paths, read_summary(paths), names.RESULTS, prices, switches=has_cells))
+    tables = write_tables(paths, read_summary(paths), names.RESULTS, prices, switches=has_cells)
+    _log_left_out(tables)
 
 
 def draw(results: Path) -> None:
@@ -52,7 +54,8 @@ def draw(results: Path) -> None:
 def report(results: Path) -> None:
     from bigotok.report.page import write_page
 
-    write_page(paths := Paths(results), read_summary(paths))
+    paths = Paths(results)
+    write_page(paths, read_summary(paths))
 
 
 def _log_left_out(tables: list[ReportTable]) -> None:

@@ -1,6 +1,7 @@
 """Scoring cells' calls into a row for each item, with a judge's grades where the benchmark has a judge."""
 
 import logging
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -70,20 +71,22 @@ def score(
 
 
 class _Grades(NamedTuple):
-    scorer: Scorer
+    """A judge's grades of one cell."""
+
+    scorer: Scorer  # which looks a reply's grade up
     totals: Row  # of the judge's calls
     complete: bool  # the store had all of those calls
 
 
 class ScoreWriter:
-    """Writes the scores of cells that have the model and benchmark of `first`. A reply that they share is read once."""
+    """Writes the scores of cells that have the same model and benchmark as the cell `first`."""
 
     def __init__(self, paths: Paths, store: str, scoring: Scoring, first: Cell) -> None:
         self._paths = paths
         self._store = store
         self._scoring = scoring
         self._first = first
-        self._remembering = cache(remembering)
+        self._cached_scorer = cache(remembering)  # cells share replies, so they share each scorer's cache
         self._lengths = cache(self._measure_lengths)
 
     def update(self, cell: Cell, order: Order) -> None:
@@ -97,31 +100,35 @@ class ScoreWriter:
             return
         items = self._dataset.items
         calls = parquet.RowGroups(paths.calls(cell.id), CALL_COLUMNS)
-        inputs = [paths.calls(cell.id)]
         fingerprint: str | None = order.fingerprint
         stamp: Row = {"method": scoring.method.model_dump()}
         if scoring.judge_cell:
-            scorer, stamp["judge"], complete = self._grade(cell, calls, scoring.judge_cell)
-            inputs.append(paths.model(scoring.judge_cell.model))
-            fingerprint = order.fingerprint if complete else None
+            grades = self._grade(cell, calls, scoring.judge_cell)
+            scorer = grades.scorer
+            stamp["judge"] = grades.totals
+            if not grades.complete:
+                fingerprint = None
         else:
             paths.judge_calls(cell.id).unlink(missing_ok=True)
             scorer = scoring.scorer.load(items)
-        scorers = scorers_for(scorer, scoring.task, cell.variant.definition.style, items)
-        scorers = {name: self._remembering(each) for name, each in scorers.items()}
+
+        uncached = scorers_for(scorer, scoring.task, cell.variant.definition.style, items)
+        scorers = {name: self._cached_scorer(uncached[name]) for name in uncached}
         scored = score_cell(items, calls, scorers, scoring.method)
-        stamp["labels"] = self._labels(cell, scored, scorers[scoring.method.scoring].name)
-        if scoring.judge_cell:
-            stamp["labels"] |= self._trial_labels(scoring.judge_cell)
-        elif scoring.method.scoring == "standard" or items[0].rules:
-            stamp["labels"] |= self._near_miss_labels(cell, scored, scorer, scorers["standard"])
-        if scoring.reference:
-            stamp["labels"]["answer_from"] = scoring.reference.name
-            inputs.append(paths.calls(scoring.reference.id))
-        if not scoring.scorer.check_golds:
-            stamp["labels"]["chance"] = 0.0
-        stamp |= Origin.of(fingerprint, paths, [*inputs, *files_read()]).model_dump()
+
+        labels = self._labels(cell, scored, scorers[scoring.method.scoring].name)
+        stamp["labels"] = labels | self._scorer_labels(cell, scored, scorer, scorers)
+        stamp |= Origin.of(fingerprint, paths, self._files_read(cell)).model_dump()
         write_cell(paths.cell(cell.id), scored, stamp)
+
+    def _files_read(self, cell: Cell) -> list[Path]:
+        """Return the files from which the cell's scores were made, with any that a user's scorer has opened."""
+        files = [self._paths.calls(cell.id)]
+        if self._scoring.judge_cell:
+            files.append(self._paths.model(self._scoring.judge_cell.model))
+        if self._scoring.reference:
+            files.append(self._paths.calls(self._scoring.reference.id))
+        return [*files, *files_read()]
 
     @cached_property
     def _dataset(self) -> Dataset:
@@ -142,9 +149,10 @@ class ScoreWriter:
         k = cell.variant.k
         dataset, lengths = self._lengths(frozenset(scored["item_id"].to_pylist()))
         calls, _ = parquet.read(self._paths.calls(cell.id), ["dropped", "host", "billed_usd", "tokens_in", "chars_in"])
-        dropped = {name for names in calls["dropped"].drop_null().unique().to_pylist() for name in names.split(",")}
-        billed = pc.sum(calls["billed_usd"], skip_nulls=False).as_py()
-        return {
+        dropped_lists = calls["dropped"].drop_null().unique().to_pylist()
+        dropped = {name for names in dropped_lists for name in names.split(",")}
+        hosts = calls["host"].drop_null().unique().to_pylist()
+        labels = {
             **cell.labels(),
             # k stands as it is for a strategy whose style does not say which exemplars it shows.
             "k_by_length": dataset.weight(style, k) or k,
@@ -152,27 +160,43 @@ class ScoreWriter:
             "active_parameters": active_parameters(self._scoring.model, self._pin),
             "scorer": scorer_name,
             "dropped": ", ".join(sorted(dropped)) or None,
-            "hosts": ", ".join(sorted(calls["host"].drop_null().unique().to_pylist())) or None,
-            **({} if billed is None else {"billed_usd": billed / len(scored) / cell.repeats}),
-            **lengths.labels(style, k, calls),
+            "hosts": ", ".join(sorted(hosts)) or None,
         }
+        billed = pc.sum(calls["billed_usd"], skip_nulls=False).as_py()
+        if billed is not None:
+            labels["billed_usd"] = billed / len(scored) / cell.repeats
+        return labels | lengths.labels(style, k, calls)
 
-    def _near_miss_labels(self, cell: Cell, scored: pa.Table, scorer: Scorer, remembered: Scorer) -> Row:
-        """Look at the first voting reply of a sample of the items. `remembered` is the scorer that has read them."""
+    def _scorer_labels(self, cell: Cell, scored: pa.Table, scorer: Scorer, cached_scorers: dict[str, Scorer]) -> Row:
+        """The cell's columns in the summary that say how far its scores can be trusted, and what they mean."""
+        scoring = self._scoring
+        labels: Row = {}
+        if scoring.judge_cell:
+            labels |= self._trial_labels(scoring.judge_cell)
+        elif scoring.method.scoring == "standard" or self._dataset.items[0].rules:
+            labels |= self._near_miss_labels(cell, scored, scorer, cached_scorers["standard"])
+        if scoring.reference:
+            labels["answer_from"] = scoring.reference.name
+        if not scoring.scorer.check_golds:
+            labels["chance"] = 0.0
+        return labels
+
+    def _near_miss_labels(self, cell: Cell, scored: pa.Table, scorer: Scorer, cached_scorer: Scorer) -> Row:
+        """Look for right answers that were scored wrong, in the first voting reply of a sample of the items."""
         if scorer.name not in near_misses.SCORERS:
             return {}
-        items = {item.id: item for item in self._dataset.items}
-        answered = scored.filter(scored["refused"].is_null())["item_id"].to_pylist()
-        sample = pa.array(near_misses.sample(answered), pa.string())
+        items_by_id = {item.id: item for item in self._dataset.items}
+        answered_ids = scored.filter(scored["refused"].is_null())["item_id"].to_pylist()
+        sampled_ids = pa.array(near_misses.sample(answered_ids), pa.string())
         replies: list[tuple[Item, str]] = []
         for calls in with_opened_traces(parquet.RowGroups(self._paths.calls(cell.id), _REPLY_COLUMNS)):
-            voting = calls.filter(pc.and_(pc.is_in(calls["item_id"], sample), calls["votes"]))
-            _, firsts = np.unique(np.asarray(voting["item_id"]), return_index=True)
-            voting = voting.take(np.sort(firsts))
-            replies += zip(map(items.__getitem__, voting["item_id"].to_pylist()), whole_replies(voting), strict=True)
-        return near_misses.find(replies, scorer, remembered).labels()
+            first_votes = _first_votes(calls, sampled_ids)
+            items = [items_by_id[item_id] for item_id in first_votes["item_id"].to_pylist()]
+            replies += zip(items, whole_replies(first_votes), strict=True)
+        return near_misses.find(replies, scorer, cached_scorer).labels()
 
     def _trial_labels(self, judge_cell: Cell) -> Row:
+        """Say how the judge did in its trial, on replies that are known to be right or wrong."""
         if not self._scoring.scorer.check_golds:
             return {}
         identity, store = self._judges_store
@@ -204,22 +228,42 @@ class ScoreWriter:
         finished = [rollout for rollout, transcript, _ in replay(rollouts, store) if transcript]
         judgements = pa.concat_tables([call_table.SCHEMA.empty_table(), *call_table.collect_calls(finished, store)])
 
-        questions = {item.id: item.question for item in to_grade}
-        last_words = judgements.filter(judgements["votes"])
-        endings = last_words.select(["item_id", "finish_reason"]).to_pylist()
-        grades = {
-            questions[call["item_id"]]: judge.read_grade(reply, cut_off=call["finish_reason"] in CUT_OFF)
-            for call, reply in zip(endings, whole_replies(last_words), strict=True)
-        }
+        grades = _grades_by_question(to_grade, judgements)
 
-        own_ids = pc.utf8_slice_codeunits(judgements["item_id"], len(f"{cell.id}/"))
-        table = judgements.set_column(0, "item_id", own_ids)
+        # The judge's items have the ids CELL/ITEM. The cell's table has them without the cell.
+        item_ids = pc.utf8_slice_codeunits(judgements["item_id"], len(f"{cell.id}/"))
+        table = judgements.set_column(0, "item_id", item_ids)
         stamp = {"model": hidden_in_model(identity)}
         parquet.write(self._paths.judge_calls(cell.id), table, call_table.SCHEMA, "calls", stamp)
 
-        totals = {"model": judge_cell.model, "calls": len(table)}
-        for name in ("tokens_in", "tokens_out"):
-            totals[name] = pc.sum(table[name], skip_nulls=False, min_count=0).as_py()
-        for name in PRICED_PARTS:
-            totals[name] = pc.sum(table[name], min_count=0).as_py()
+        totals = _judges_totals(judge_cell.model, table)
         return _Grades(judge.from_grades(grades), totals, complete=len(finished) == len(rollouts))
+
+
+def _first_votes(calls: pa.Table, item_ids: pa.Array) -> pa.Table:
+    """Return the first voting call of each of these items, in the order of the table."""
+    voting = calls.filter(pc.and_(pc.is_in(calls["item_id"], item_ids), calls["votes"]))
+    _, first_rows = np.unique(np.asarray(voting["item_id"]), return_index=True)
+    return voting.take(np.sort(first_rows))
+
+
+def _grades_by_question(to_grade: Iterable[Item], judgements: pa.Table) -> dict[str, float]:
+    """Read the grade in the judge's last reply to each question that it was asked."""
+    questions = {item.id: item.question for item in to_grade}
+    last_calls = judgements.filter(judgements["votes"])
+    endings = last_calls.select(["item_id", "finish_reason"]).to_pylist()
+    grades = {}
+    for call, reply in zip(endings, whole_replies(last_calls), strict=True):
+        question = questions[call["item_id"]]
+        grades[question] = judge.read_grade(reply, cut_off=call["finish_reason"] in CUT_OFF)
+    return grades
+
+
+def _judges_totals(model: str, calls: pa.Table) -> Row:
+    """Add up the judge's calls and tokens. A total of input or output is unknown if any call's count is."""
+    totals: Row = {"model": model, "calls": len(calls)}
+    for column in ("tokens_in", "tokens_out"):
+        totals[column] = pc.sum(calls[column], skip_nulls=False, min_count=0).as_py()
+    for column in PRICED_PARTS:
+        totals[column] = pc.sum(calls[column], min_count=0).as_py()
+    return totals

@@ -22,6 +22,7 @@ def score_cell(
     marks: Order,
     scores: Order,
 ) -> None:
+    """Bring the cell's three files up to date. `calls`, `marks` and `scores` are the orders for them."""
     require_success(receipts)
     Collector(paths, store, racing=racing).update(cell, calls)
     update_marks(paths, cell.id, marks)

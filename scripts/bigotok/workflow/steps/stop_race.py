@@ -26,6 +26,7 @@ def stop_race(
 ) -> None:
     """Replay the race of these cells, which are on one benchmark, and write its course."""
     require_success(receipts)
-    course = RaceJob.of(read_jobs(paths, store, models, cells), race).course()
+    jobs = read_jobs(paths, store, models, cells)
+    course = RaceJob.of(jobs, race).course()
     inputs = [*map(paths.model, models), paths.benchmark(cells[0].benchmark), *files_read()]
     stamped.write(output, course, Origin.of(fingerprint, paths, inputs))

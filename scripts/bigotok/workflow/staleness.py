@@ -1,0 +1,88 @@
+"""Whether a finished results folder still agrees with its study, for the commands that read it."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bigotok.errors import BigotokError
+from bigotok.files.origin import read_origin
+from bigotok.files.paths import Paths
+from bigotok.files.source_code import package_digest
+from bigotok.study.grid import Grid
+from bigotok.study.study import Study
+from bigotok.workflow.freshness import Freshness
+from bigotok.workflow.last_run import read_last_run
+from bigotok.workflow.result_settings import study_fingerprint
+
+_SLACK_SECONDS = 2  # by which the times of files that were copied together can differ
+
+
+class Staleness(NamedTuple):
+    """Why a folder's results may not be what a run would give now."""
+
+    message: str
+    study_changed: bool = True  # False if only bigotok's code has changed
+
+
+def staleness(paths: Paths, study_file: Path | None = None) -> Staleness | None:
+    """Say what has changed since a run summarised these results.
+
+    Returns None if nothing has, and also if that cannot be told: for a pilot, a copy, or a folder whose study is gone.
+    """
+    folder = paths.root.resolve()
+    if not folder.is_relative_to(Path("results").resolve()):
+        return None
+    run = read_last_run(paths)
+    if not run:
+        return None
+    file = study_file or run.study
+    if not file.is_file():
+        return None
+    try:
+        study = run.read_study(file)
+    except BigotokError as error:
+        return Staleness(f"{paths.root} may be out of date, as its study can no longer be read: {error}")
+
+    study_paths = Paths.of(study.name)
+    is_ordinary = folder == study_paths.root.resolve()
+    is_race = folder == study_paths.race.root.resolve()
+    if run.options.pilot or not (is_ordinary or is_race):
+        return None
+    cure = "Run the race again." if is_race else f"Run `bigotok run {file}`."
+    return _compare_with_manifest(study, file, paths, cure)
+
+
+def _compare_with_manifest(study: Study, file: Path, paths: Paths, cure: str) -> Staleness | None:
+    try:
+        manifest = json.loads(paths.manifest.read_text())
+    except (OSError, ValueError):
+        return Staleness(f"{paths.root} may be out of date, as its manifest cannot be read. {cure}")
+    if _study_has_changed(Grid(study, paths), manifest):
+        return Staleness(f"{paths.root} is out of date: {file}, its data or its strategies have changed. {cure}")
+    # A manifest of an earlier release has no `files`, and its code is not compared.
+    if "files" in manifest and manifest["source"] != package_digest():
+        message = f"{paths.root} may be out of date: bigotok's code has changed since it was made. {cure}"
+        return Staleness(message, study_changed=False)
+    return None
+
+
+def _study_has_changed(grid: Grid, manifest: dict[str, Any]) -> bool:
+    if "study_fingerprint" not in manifest:  # the first release wrote none
+        return _inputs_are_newer(grid.study, grid.paths.manifest)
+    if manifest["study_fingerprint"] != study_fingerprint(grid):
+        return True
+    # A result that was deleted says nothing. One that was made again does, and so does a file that a scorer read.
+    origin = read_origin(grid.paths.manifest)
+    if origin and any(file.exists() for file in origin.changed_files(grid.paths)):
+        return True
+    freshness = Freshness(grid)
+    cells = [grid.cells[cell_id] for cell_id in manifest.get("cells", ())]
+    return not all(freshness.replays_alike(cell.id) for cell in cells if freshness.is_prepared(cell))
+
+
+def _inputs_are_newer(study: Study, manifest_file: Path) -> bool:
+    inputs = [study.file]
+    for benchmark in study.benchmarks.values():
+        inputs += benchmark.local_files()
+    last_edit = max(file.stat().st_mtime for file in inputs)
+    return last_edit > manifest_file.stat().st_mtime + _SLACK_SECONDS
