@@ -11,6 +11,8 @@ ITEMS = 100
 
 
 class Gate:
+    """A study to check, whose server gets the first `wrong_below` items wrong and refuses the first `refused_below`."""
+
     def __init__(self, checkout, server):
         self.checkout = checkout
         self.server = server
@@ -51,13 +53,17 @@ def test_check_counts_new_calls_and_asks_afresh_also_where_only_the_store_was_ke
         gate = Gate(checkout, server)
         gate.make_baseline()
         code, output = gate.check("--baseline", "base", "--fresh")
-        assert (code, "made 100 new calls" in output) == (0, True)
+        assert code == 0
+        assert "made 100 new calls" in output
         gate.wrong_below = 15
         code, output = gate.check("--baseline", "base")
-        assert (code, "made 0 new calls" in output, "--fresh" in output) == (0, True, True)
+        assert code == 0
+        assert "made 0 new calls" in output
+        assert "--fresh" in output
         shutil.rmtree(checkout.folder / "results")
         code, output = gate.check("--baseline", "base", "--fresh")
-        assert (code, "made 100 new calls" in output) == (3, True)
+        assert code == 3
+        assert "made 100 new calls" in output
 
 
 def test_check_says_why_a_changed_prompt_and_new_refusals_do_not_pass(checkout):
@@ -67,11 +73,13 @@ def test_check_says_why_a_changed_prompt_and_new_refusals_do_not_pass(checkout):
         assert gate.check("--baseline", "base", "--margin", "0.1")[0] == 0
         gate.study("Now: {question}")
         code, output = gate.check("--baseline", "base", "--margin", "0.1")
-        assert (code, "the calls differ" in output) == (4, True)
+        assert code == 4
+        assert "the calls differ" in output
         gate.refused_below = 49
         gate.study("At length: {question}")
         code, output = gate.check("--baseline", "base")
-        assert (code, "49 of 100 items are newly refused" in output) == (3, True)
+        assert code == 3
+        assert "49 of 100 items are newly refused" in output
 
 
 def test_check_compares_cells_of_different_names(checkout):
@@ -82,6 +90,8 @@ def test_check_compares_cells_of_different_names(checkout):
         assert gate.check("--against", "m/mine", "--cells", "good/*")[0] == 0
         assert "weak" not in {body["model"] for body in server.bodies}
         code, output = gate.check("--against", "m/mine", "--baseline", "base", "--cells", "weak/*")
-        assert (code, "m/b/mine 100.0" in output) == (3, True)
+        assert code == 3
+        assert "m/b/mine 100.0" in output
         code, output = gate.check("--against", "m/min")
-        assert (code, "Did you mean 'm/b/mine'" in output) == (1, True)
+        assert code == 1
+        assert "Did you mean 'm/b/mine'" in output

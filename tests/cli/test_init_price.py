@@ -6,7 +6,7 @@ from bigotok.calls.prices import Price
 from bigotok.study.reader import read_study
 
 
-def written(tmp_path, cli, model, url):
+def price_and_study(tmp_path, cli, model, url):
     (tmp_path / "t.csv").write_text("question,answer\n" + "".join(f"Sum {n}?,{n}\n" for n in range(9)))
     out = tmp_path / "study.yaml"
     assert cli("init", tmp_path / "t.csv", "--out", out, "--model", model, "--base-url", url)[0] == 0
@@ -15,12 +15,13 @@ def written(tmp_path, cli, model, url):
 
 
 def test_init_writes_todays_price_with_its_date(tmp_path, cli):
-    price, text = written(tmp_path, cli, "claude-haiku-4-5", "https://api.anthropic.com/v1")
+    price, text = price_and_study(tmp_path, cli, "claude-haiku-4-5", "https://api.anthropic.com/v1")
     assert price == Price(input=1, output=5, cached_input=0.1, cache_write=1.25)
     assert f"Anthropic's price on {datetime.datetime.now(datetime.UTC).date()}" in text
 
 
 @pytest.mark.parametrize(("model", "is_priced"), [("gpt-6-luna", True), ("my-own", False)])
 def test_at_an_unknown_address_init_writes_the_makers_price_as_such_or_none(tmp_path, cli, model, is_priced):
-    price, text = written(tmp_path, cli, model, "http://127.0.0.1:9/v1")
-    assert (price is not None, "Your server may charge otherwise" in text) == (is_priced, is_priced)
+    price, text = price_and_study(tmp_path, cli, model, "http://127.0.0.1:9/v1")
+    assert (price is not None) == is_priced
+    assert ("Your server may charge otherwise" in text) == is_priced

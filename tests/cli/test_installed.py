@@ -38,11 +38,14 @@ def installed(tmp_path_factory):
 
 @pytest.fixture
 def shell(installed, tmp_path):
+    """Runs a command line with the installed package, in a folder that holds tickets.csv, and returns its output."""
+
     def run(command, fails=False):
         environment = os.environ | {"PYTHONPATH": str(installed), "OPENAI_API_KEY": KEY}
         arguments = [sys.executable, "-m", *shlex.split(command, comments=True)]
         done = subprocess.run(arguments, cwd=tmp_path, env=environment, text=True, capture_output=True)
-        assert (bool(done.returncode), "Traceback" in done.stderr) == (fails, False), done.stderr
+        assert bool(done.returncode) == fails, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
         return done.stdout + done.stderr
 
     (tmp_path / "tickets.csv").write_text(
@@ -55,19 +58,20 @@ def commands(page):
     return [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("bigotok")]
 
 
-def test_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
+def test_the_manuals_commands_lead_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
     with Server() as server:
         init, *rest = commands("docs/own-task.md")
         shell(re.sub(r"https?://\S+", server.url, init))
         (tmp_path / "debate.py").write_text(blocks("docs/strategies.md", "python")[0] + "import pandas")
-        own = blocks("docs/strategies.md", "yaml")[0].removeprefix("strategies:\n")
+        more_strategies = blocks("docs/strategies.md", "yaml")[0].removeprefix("strategies:\n")
         study = tmp_path / "study.yaml"
-        study.write_text(study.read_text() + own, encoding="utf-16")
+        study.write_text(study.read_text() + more_strategies, encoding="utf-16")
         output = "".join(shell(command) for command in rest)
     assert "Report: results/tickets/report.html" in output
     summary = pd.read_csv(tmp_path / "results/tickets/tables/summary.csv").set_index("strategy")
     assert list(summary.calls[["expert", "debate_rounds1", "debate_rounds2"]]) == [1, 6, 9]
-    assert summary.cost_usd.notna().all() and set(summary.n_items) == {26}
+    assert summary.cost_usd.notna().all()
+    assert set(summary.n_items) == {26}
     assert len(server.bodies) == 26 * (5 + 5 + 1 + 9)  # the pilot's calls and shared ones were made once
     *deciding, against_baseline, _, _, against_thresholds = commands("docs/deciding.md")
     assert "The data cannot tell any strategy from guessing" in "".join(map(shell, deciding))
@@ -76,10 +80,11 @@ def test_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
     assert "check of `tickets`: passed" in (tmp_path / "summary.md").read_text()
     assert "check of `tickets`: worse" in shell(against_thresholds, fails=True)
     written = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
-    assert KEY not in output and not any(KEY.encode() in content for content in written)
+    assert KEY not in output
+    assert not any(KEY.encode() in content for content in written)
 
 
-def test_from_a_production_prompt_to_a_saving_and_a_gate(shell, tmp_path):
+def test_the_manuals_commands_lead_from_a_production_prompt_to_a_saving_and_a_gate(shell, tmp_path):
     page = "docs/cut-a-bill.md"
     prompt, study = blocks(page, "yaml")
     with Server(shop.sorter({"big-model": 90, "mid-model": 90, "small-model": 70})) as server:
@@ -102,6 +107,6 @@ def test_a_local_model_without_torch_is_refused_before_its_weights_are_fetched(s
     assert "Run `pip install torch`" in shell("bigotok run", fails=True)
 
 
-def test_the_manuals_import(shell, tmp_path):
+def test_the_manuals_import_of_lm_eval_logs_writes_a_report(shell, tmp_path):
     shutil.copytree(ROOT / "tests" / "fixtures" / "lm-eval", tmp_path / "lm-eval-output")
     assert "Report: results/imported/report.html" in shell(commands("docs/importing.md")[0])

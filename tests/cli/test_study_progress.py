@@ -28,4 +28,5 @@ def test_events_are_read_as_sent_whatever_their_text_and_a_half_written_one_wait
         events.send(event)
     with events.file_beside(log).open("a") as file:
         file.write('{"version": 1, "ki')
-    assert (events.read_beside(log), events.failure_beside(log)) == (sent, "first")
+    assert events.read_beside(log) == sent
+    assert events.failure_beside(log) == "first"

@@ -29,6 +29,12 @@ def wait_for(condition, what, seconds=480):
     return value
 
 
+def restore_default_signals():
+    """As a `preexec_fn`, undo what nohup or a shell's `&` did to the tests: a child inherits ignored signals."""
+    for ending in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.SIG_DFL)
+
+
 def named_cells(dry_run, folder):
     """The cells that a dry run names as due in this folder of the results. Those to generate are due in `store`."""
     return {cell.removesuffix(".parquet") for cell in re.findall(rf"due-[^/]+/{folder}/([^\s,;]+)", dry_run)}
@@ -73,14 +79,23 @@ class Checkout:
         stats = self.snakemake("-n", *arguments).rpartition("Job stats:")[2].partition("total")[0]
         return {rule: int(count) for rule, count in re.findall(r"(?m)^(\w+) +(\d+)$", stats)}
 
+    def start(self, program, *arguments, **streams):
+        """Start the program in a process group of its own, which any signal can stop."""
+        return subprocess.Popen(
+            [*self.prefix, BIN / program, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            start_new_session=True,
+            preexec_fn=restore_default_signals,
+            **streams,
+        )
+
     @contextmanager
     def started(self, *arguments):
-        """Snakemake in the background, in a process group of its own."""
+        """Run Snakemake in the background, and kill it with its jobs at the end of the block."""
+        arguments = [*arguments, "--configfile", "study.yaml"]
         with (self.folder / "snakemake.out").open("w") as log:
-            process = subprocess.Popen(
-                [*self.prefix, BIN / "snakemake", *arguments, "--configfile", "study.yaml"],
-                cwd=self.folder, env=self.environment, stdout=log, stderr=subprocess.STDOUT, start_new_session=True,
-            )  # fmt: skip
+            process = self.start("snakemake", *arguments, stdout=log, stderr=subprocess.STDOUT)
             try:
                 yield process
             finally:

@@ -32,8 +32,8 @@ def test_a_race_across_endpoints_is_killed_resumes_and_picks_the_cheaper_equal_f
     assert verdict["usd_spent"] == pytest.approx(paid)
     assert verdict["usd_spent"] <= verdict["usd_of_grid"] / 2
     assert len(server.bodies) - len(distinct) <= 3 * 32  # the calls that were in flight
-    again = json.loads(checkout.run("bigotok", "recommend", *arguments))
-    assert again == {name: verdict[name] for name in again}
+    recommended = json.loads(checkout.run("bigotok", "recommend", *arguments))
+    assert recommended == {name: verdict[name] for name in recommended}
     assert checkout.run("bigotok", "status").count(" done ") == 3
 
 
@@ -61,8 +61,10 @@ def test_without_golds_a_cells_answers_are_the_reference_and_nothing_says_accura
         raced = cli("race", ".study.bigotok.yaml", "--as-good-as", "big/prod", "--margin", "5")[1]
     summary = results.summary.set_index("model")
     assert summary.accuracy.to_dict() == {"big": 100, "mid": 100, "small": pytest.approx(50, abs=10)}
-    assert set(summary.n_items) == {199} and "`answer_from` cell gave no answer" in summary.left_out_why["mid"]
-    assert results.recommend(as_good_as="big/prod")[0].strategy == "mid/prod" and "Use mid/prod" in raced
+    assert set(summary.n_items) == {199}
+    assert "`answer_from` cell gave no answer" in summary.left_out_why["mid"]
+    assert results.recommend(as_good_as="big/prod")[0].strategy == "mid/prod"
+    assert "Use mid/prod" in raced
     assert bigotok.recommend(results.items, as_good_as="big/prod") == results.recommend(as_good_as="big/prod")
     assert bigotok.recommend(results.items, rule="money")[0].rule == "money"
     assert results.recommend(budget="0.00005usd")[0].rule == "money"
@@ -72,7 +74,18 @@ def test_without_golds_a_cells_answers_are_the_reference_and_nothing_says_accura
     texts += [file.read_text() for file in folder.glob("tables/*.md")]
     texts += [visible_text((folder / "report.html").read_text()), repr(results)]
     assert "100.0% agreement" in texts[0]
-    assert [match for text in texts for match in re.findall(r"(?i).{0,40}\baccura.{0,40}|% right", text)] == []
+    for text in texts:
+        assert re.findall(r"(?i).{0,40}\baccura.{0,40}|% right", text) == []
+
+
+def without_seed(body):
+    return {name: value for name, value in body.items() if name != "seed"}
+
+
+def filled_in(message, row):
+    """The message, with each {{ field }} replaced by the row's value."""
+    content = re.sub(r"\{\{ (\w+) \}\}", lambda field: row[field[1]], message["content"])
+    return message | {"content": content}
 
 
 def test_what_export_prints_gives_the_studys_very_request_through_openais_client(tmp_path, monkeypatch, cli):
@@ -100,20 +113,19 @@ def test_what_export_prints_gives_the_studys_very_request_through_openais_client
             "--until",
             "aggregate",
         )
-        of_the_study = [{name: value for name, value in body.items() if name != "seed"} for body in server.bodies]
-        number = re.findall(r"Ticket (\d+)", str(of_the_study[-1]["messages"]))[-1]
+        study_requests = [without_seed(body) for body in server.bodies]
+        number = re.findall(r"Ticket (\d+)", str(study_requests[-1]["messages"]))[-1]
         row = {"text": f"Ticket {number}: help", "tier": ("free", "gold")[int(number) % 2]}
 
         cascade = json.loads(cli("export", "2 x big/cot_sc3_k0, else big/prod")[1])
         recipes = [json.loads(cli("export", "big/vanilla_fewshot")[1]), *cascade["first"], cascade["otherwise"]]
         for recipe in recipes:
-            messages = [
-                message | {"content": re.sub(r"\{\{ (\w+) \}\}", lambda field: row[field[1]], message["content"])}
-                for message in recipe["messages"]
-            ]
+            messages = [filled_in(message, row) for message in recipe["messages"]]
             client = openai.OpenAI(base_url=recipe["base_url"], api_key="none")
             client.chat.completions.create(messages=messages, **recipe["parameters"])
-            assert server.bodies[-1] in of_the_study
+            assert server.bodies[-1] in study_requests
     assert [recipe["samples"] for recipe in recipes] == [1, 2, 1]
-    assert secret not in cli("export", "keyed/prod")[1] and cli("export", "keyed/prod")[1].count("secret:") == 2
+    keyed_recipe = cli("export", "keyed/prod")[1]
+    assert secret not in keyed_recipe
+    assert keyed_recipe.count("secret:") == 2
     assert "depend on earlier replies" in cli("export", "big/self_refine")[2]

@@ -28,21 +28,22 @@ rule generate:
 """
 
 
-def seen(folder, *arguments):
+def adapter_values(folder, *arguments):
+    """Run Snakemake with these arguments, and return what the adapter read while the graph was being built."""
     (folder / "Snakefile").write_text(SNAKEFILE)
     done = subprocess.run([BIN / "snakemake", *arguments], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads((folder / "seen.json").read_text())
 
 
-def test_a_local_run(tmp_path):
+def test_the_adapter_reads_a_local_runs_command_line(tmp_path):
     (tmp_path / "study.yaml").write_text("name: t")
     options = "results/new.txt --force -c 3 --configfile study.yaml --config only=x --sdm env-modules --resources gpu=2"
     site = "--default-resources runtime=attempt*5 scheduler=slurm --set-resources generate:gres=gpu:1"
-    found = seen(tmp_path, *options.split(), *site.split(), "--set-threads", "generate=7")
-    defaults, overrides = found.pop("site")
+    values = adapter_values(tmp_path, *options.split(), *site.split(), "--set-threads", "generate=7")
+    defaults, overrides = values.pop("site")
     assert (defaults["runtime"], overrides) == (10, {"gres": "gpu:1", "cpus_per_task": 7})
-    assert found == {
+    assert values == {
         "is_module": False,
         "moves_paths": False,
         "is_main_process": True,
@@ -59,18 +60,22 @@ def test_a_local_run(tmp_path):
     }
 
 
-def test_a_dry_run_of_a_module_with_a_prefix(tmp_path):
+def test_the_adapter_follows_a_modules_prefix_and_renamed_rules_in_a_dry_run(tmp_path):
     (tmp_path / "outer.smk").write_text(
         'module inner:\n    snakefile: "Snakefile"\n    prefix: "elsewhere"\n\nuse rule * from inner as inner_*\n'
     )
-    found = seen(tmp_path, "inner_generate", "-nF", "-s", "outer.smk", "--set-resources", "inner_generate:gpu=2")
-    assert (found["is_module"], found["moves_paths"], found["executes"]) == (True, True, False)
-    assert (found["targets"], found["site"][1]) == (["inner_generate"], {"gpu": 2})
-    assert found["forced"] == [True]
+    values = adapter_values(
+        tmp_path, "inner_generate", "-nF", "-s", "outer.smk", "--set-resources", "inner_generate:gpu=2"
+    )
+    assert (values["is_module"], values["moves_paths"], values["executes"]) == (True, True, False)
+    assert (values["targets"], values["site"][1]) == (["inner_generate"], {"gpu": 2})
+    assert values["forced"] == [True]
 
 
 def test_the_kubernetes_plugin_still_makes_the_calls_that_are_guarded():
     import snakemake_executor_plugin_kubernetes as plugin
 
     source = inspect.getsource(plugin)
-    assert "previous=True" in source and "read_namespaced_pod_log(" in source and "create_namespaced_secret(" in source
+    assert "previous=True" in source
+    assert "read_namespaced_pod_log(" in source
+    assert "create_namespaced_secret(" in source

@@ -31,7 +31,7 @@ def fingerprints(file):
     return {result.kind.name: freshness.fingerprint(result) for result in results}
 
 
-def changed(before, after):
+def changed_kinds(before, after):
     return {kind for kind in before if before[kind] != after[kind]}
 
 
@@ -49,7 +49,7 @@ def changed(before, after):
 )
 def test_a_setting_outdates_the_results_that_depend_on_it_and_no_others(tmp_path, keys, kinds):
     before = fingerprints(write_study(tmp_path))
-    assert changed(before, fingerprints(write_study(tmp_path, **keys))) == kinds
+    assert changed_kinds(before, fingerprints(write_study(tmp_path, **keys))) == kinds
 
 
 @pytest.mark.parametrize(
@@ -73,14 +73,15 @@ def test_a_source_file_outdates_the_results_that_depend_on_it_and_no_others(chec
     folders = [checkout.folder / "scripts", Path(__file__).parent, Path(__file__).parents[1]]
     environment = checkout.environment | {"PYTHONPATH": ":".join(map(str, folders))}
     printed = subprocess.check_output([sys.executable, "-c", PRINT_FINGERPRINTS], cwd=checkout.folder, env=environment)
-    assert changed(before, json.loads(printed)) == kinds
+    assert changed_kinds(before, json.loads(printed)) == kinds
 
 
 def always(text):
     return lambda body: response(f"The answer is {text}.", usage=USAGE)
 
 
-def own_task(checkout, server, gold="7", scorer=None, **model):
+def write_task(checkout, server, gold="7", scorer=None, **model):
+    """Write a study of 60 questions. With no `gold`, each question's answer is its number."""
     (checkout.folder / "t.csv").write_text("question,answer\n" + "".join(f"Q{n}?,{gold or n}\n" for n in range(60)))
     checkout.study(
         models={"m": {"id": "m", "base_url": server.url, **model}},
@@ -91,14 +92,16 @@ def own_task(checkout, server, gold="7", scorer=None, **model):
 
 def right_only_with_steps(body):
     prompt = body["messages"][-1]["content"]
-    return always(re.search(r"Q(\d+)", prompt)[1] if "step by step" in prompt else -1)(body)
+    answer = re.search(r"Q(\d+)", prompt)[1] if "step by step" in prompt else -1
+    return response(f"The answer is {answer}.", usage=USAGE)
 
 
 @pytest.fixture(scope="module")
 def raced_once(tmp_path_factory):
+    """A folder in which a race has run, after a dry run of it that made no call."""
     checkout = Checkout(tmp_path_factory.mktemp("raced"))
     with Server(right_only_with_steps) as server:
-        own_task(checkout, server, gold=None)
+        write_task(checkout, server, gold=None)
         assert "{" not in checkout.run("bigotok", "race", "study.yaml", "--json", "--dry-run", "--quiet")
         assert server.bodies == []
         checkout.run("bigotok", "race", "study.yaml", "--target", "50", SUMMARY.replace("/t/", "/t/race/"))
@@ -116,35 +119,40 @@ def test_after_a_race_alone_recommend_and_status_speak_of_the_race(raced, cli):
     for arguments in ([], ["study.yaml"], ["results/t/race"], ["--target", "50"]):
         code, output, warnings = cli("recommend", *arguments)
         assert (code, warnings) == (0, "")
-        assert "reaches 50%" in output and "Use zeroshot_cot: " in output and "(at least 90% sure)" in output
+        assert "reaches 50%" in output
+        assert "Use zeroshot_cot: " in output
+        assert "(at least 90% sure)" in output
     assert "only the strategies that ran to its last look" in cli("recommend", "--budget", "100")[2]
     status = cli("status")[1]
-    assert "The race of t: 2 done." in status and status.count("20/60") == 2
+    assert "The race of t: 2 done." in status
+    assert status.count("20/60") == 2
 
 
 def test_a_races_verdict_is_out_of_date_once_the_golds_are_edited(raced, cli):
     (raced / "t.csv").write_text((raced / "t.csv").read_text().replace("?,", "?,1"))
     assert "results/t/race is out of date" in cli("recommend", "results/t/race")[2]
     code, output, error = cli("recommend")
-    assert (code, output) == (1, "") and "results/t/race is out of date" in error
+    assert (code, output) == (1, "")
+    assert "results/t/race is out of date" in error
     assert "done" not in cli("status")[1]
 
 
 def test_check_gives_no_result_unless_its_run_brought_the_summary_up_to_date(checkout):
     check = ("bigotok", "check", "study.yaml", "--min-accuracy", "50")
     with Server(always(7)) as server:
-        own_task(checkout, server)
+        write_task(checkout, server)
         assert "passed" in checkout.run(*check)
         server.answer = always(8)
-        own_task(checkout, server, revision="2")
+        write_task(checkout, server, revision="2")
         for arguments, message in ((["--dry-run"], "nothing was checked"), (["--until", "score"], "stopped before")):
             output = checkout.run(*check, *arguments, fails=True)
-            assert message in output and "passed" not in output
+            assert message in output
+            assert "passed" not in output
 
 
 def test_status_judges_a_run_under_the_config_that_it_had(checkout):
     with Server(always(7)) as server:
-        own_task(checkout, server)
+        write_task(checkout, server)
         checkout.snakemake(SUMMARY, "--config", "measure=chars4")
     for arguments in ([], ["study.yaml"]):
         assert "t: 2 done." in checkout.run("bigotok", "status", *arguments)
@@ -175,7 +183,7 @@ def test_a_file_that_a_scorer_reads_is_followed_and_so_is_one_that_the_study_nam
 
     (checkout.folder / "mine.py").write_text(SCORER)
     with Server(always(8)) as server:
-        own_task(checkout, server, scorer={"file": "mine.py", "reads": "more.db"})
+        write_task(checkout, server, scorer={"file": "mine.py", "reads": "more.db"})
         accept()
         checkout.snakemake(SUMMARY)
         assert set(checkout.summary().accuracy) == {0}

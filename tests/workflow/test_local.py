@@ -31,12 +31,12 @@ def finished(finished_once, tmp_path):
     return Checkout(tmp_path)
 
 
-def generated(checkout):
+def calls_by_engine(checkout):
     return [receipt["calls"] for receipt in checkout.receipts()]
 
 
 def test_a_finished_study_has_nothing_to_do_even_after_a_move(finished):
-    assert generated(finished) == [33]
+    assert calls_by_engine(finished) == [33]
     assert "Nothing to be done" in finished.snakemake(SUMMARY)
     assert len(list(finished.folder.glob("results/t/jobs/m/*/benchmark.0.tsv"))) == 1
 
@@ -46,11 +46,11 @@ def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing
     assert finished.planned(SUMMARY) == dict.fromkeys(["collect", "filter", "score", "aggregate"], 1)
     finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "cot_sc3", "zeroshot_cot"])
     finished.snakemake(SUMMARY)
-    assert generated(finished) == [33, 3]
+    assert calls_by_engine(finished) == [33, 3]
     assert len(finished.summary()) == 5
 
 
-def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
+def test_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
     shutil.rmtree(finished.folder / "store")
     finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = visible(text) + ' '")
     dry_run = finished.snakemake(SUMMARY, "--dry-run")
@@ -62,19 +62,21 @@ def test_pitfall_24_an_edited_extractor_rescores_without_a_model_or_the_store(fi
     assert list(finished.summary().unparsed) == [0, 0, 0]
 
 
-def test_pitfall_24_a_price_generates_nothing_and_a_prompt_only_its_own_cell(finished):
+def test_an_edited_price_list_only_aggregates_again(finished):
     finished.edit("data/prices.yaml", "input: 2.5", "input: 3.5")
     assert finished.planned(SUMMARY) == {"aggregate": 1}
+
+
+def test_an_edited_prompt_generates_again(finished):
     finished.edit("strategies/vanilla_io.py", 'task.messages("direct")', 'task.messages("direct", 1)')
-    assert finished.planned(SUMMARY) == dict.fromkeys(
-        ["prepare_job", "generate", "collect", "filter", "score", "aggregate"], 1
-    )
+    rules = ["prepare_job", "generate", "collect", "filter", "score", "aggregate"]
+    assert finished.planned(SUMMARY) == dict.fromkeys(rules, 1)
 
 
 def test_switching_the_method_generates_nothing_even_without_snakemakes_records(finished):
     shutil.rmtree(finished.folder / ".snakemake")
     finished.snakemake(SUMMARY, "--config", "measure=chars4", "scoring=paper_strict", "filter=four_sd")
-    assert generated(finished) == [33]
+    assert calls_by_engine(finished) == [33]
     assert set(finished.summary().unit) == {"characters / 4"}
     calls = finished.cell("m/arithmetic/vanilla_io", "calls")
     assert list(finished.cell("m/arithmetic/vanilla_io").tokens_in) == list(calls.chars_in / 4)
@@ -88,10 +90,14 @@ def test_a_price_is_applied_even_without_snakemakes_records(finished, tiny):
 
 
 def test_only_the_files_that_are_missing_or_forced_are_rebuilt(finished):
+    def inodes():
+        return {file: file.stat().st_ino for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
+
     def rebuilt(*arguments):
-        before = {file: file.stat().st_ino for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
+        """Run Snakemake, and return the strategies of which it wrote a file."""
+        before = inodes()
         finished.snakemake(*arguments)
-        after = {file: file.stat().st_ino for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
+        after = inodes()
         return {file.stem for file in after if after[file] != before.get(file)}
 
     (finished.folder / "results/t/filtered/m/arithmetic/cot_sc5.parquet").unlink()
@@ -99,14 +105,15 @@ def test_only_the_files_that_are_missing_or_forced_are_rebuilt(finished):
     assert rebuilt("results/t/cells/m/arithmetic/vanilla_io.parquet") == set()
     assert rebuilt("results/t/cells/m/arithmetic/vanilla_io.parquet", "--force") == {"vanilla_io"}
     assert rebuilt(SUMMARY, "--forcerun", "score") == set(STRATEGIES)
-    assert generated(finished) == [33]
+    assert calls_by_engine(finished) == [33]
 
 
 def test_deleted_results_come_back_from_the_store_and_ask_for_no_model(finished):
     before = finished.summary()
     shutil.rmtree(finished.folder / "results")
     output = finished.snakemake(SUMMARY, "--cores", "2")
-    assert "Loading" not in output and "threads: 2" not in output
+    assert "Loading" not in output
+    assert "threads: 2" not in output
     assert finished.summary().equals(before)
     (workload,) = finished.folder.glob("results/t/jobs/m/*/work.json")
     tables = list(finished.folder.glob("results/t/calls/m/arithmetic/*"))
@@ -119,7 +126,7 @@ def test_with_results_deleted_a_target_is_served_from_the_store_and_a_new_cell_i
     shutil.rmtree(finished.folder / "results")
     finished.study(models={"m": tiny}, strategies=[*STRATEGIES, "zeroshot_cot"])
     finished.snakemake(*(f"results/t/cells/m/arithmetic/{name}.parquet" for name in ("cot_sc5", "zeroshot_cot")))
-    assert generated(finished) == [3]
+    assert calls_by_engine(finished) == [3]
     assert finished.cell("m/arithmetic/cot_sc5").equals(before)
     assert len(finished.cell("m/arithmetic/zeroshot_cot")) == 3
 
@@ -134,7 +141,9 @@ def test_the_first_releases_rules_are_still_targets(finished, target):
 def test_a_prompt_that_is_too_long_stops_a_local_job_before_its_model_loads(checkout, tiny):
     checkout.study(models={"m": tiny | {"context": 16}}, strategies=["vanilla_io"])
     output = checkout.snakemake(SUMMARY, fails=True)
-    assert "m/arithmetic/vanilla_io, item" in output and "does not fit a context of 16" in output
+    assert "m/arithmetic/vanilla_io, item" in output
+    assert "does not fit a context of 16" in output
+    assert "item arithmetic/0: its prompt of" in output
     assert "Loading" not in output
 
 
@@ -150,7 +159,8 @@ def test_redo_names_the_cells_that_share_chains_and_changes_no_other(finished):
     assert output.index("share its chains: m/arithmetic/cot_sc10") < output.index("rule generate")
     after = ids()
     assert after["vanilla_io"] == before["vanilla_io"]
-    assert after["cot_sc5"] < after["cot_sc10"] and not after["cot_sc10"] & before["cot_sc10"]
+    assert after["cot_sc5"] < after["cot_sc10"]
+    assert not after["cot_sc10"] & before["cot_sc10"]
     assert len(finished.stored()) == 63
     assert finished.planned(SUMMARY) == {}
     (finished.folder / "results/t/calls/m/arithmetic/cot_sc5.parquet").unlink()  # as if the redo had been stopped
@@ -161,7 +171,7 @@ def test_only_and_a_cell_as_target_each_generate_that_cell_and_keep_the_rest(che
     checkout.study(models={"m": tiny}, strategies=["vanilla_io", "zeroshot_cot", "cot_sc2"])
     checkout.snakemake("results/t/cells/m/arithmetic/vanilla_io.parquet")
     checkout.snakemake("results/t/manifest.json", "--config", "only=*/cot_sc2")
-    assert generated(checkout) == [3, 6]
+    assert calls_by_engine(checkout) == [3, 6]
     assert list(checkout.summary().strategy) == ["vanilla_io", "cot_sc2"]
     manifest = json.loads((checkout.folder / "results/t/manifest.json").read_text())
     assert manifest["missing_cells"] == ["m/arithmetic/zeroshot_cot"]
@@ -186,9 +196,10 @@ def test_after_kill_9_the_same_command_generates_only_what_is_missing(checkout, 
     assert 0 < len(kept) < 90
     assert "its job did not finish" in checkout.run("bigotok", "status", "study.yaml")
     checkout.snakemake(SUMMARY)
-    assert generated(checkout) == [90 - len(kept)]
+    assert calls_by_engine(checkout) == [90 - len(kept)]
     used = list(checkout.cell("m/arithmetic/cot_sc3", "calls").completion_id)
-    assert sorted(used) == sorted(checkout.stored("id")) and set(kept) < set(used)
+    assert sorted(used) == sorted(checkout.stored("id"))
+    assert set(kept) < set(used)
     assert list(checkout.cell("m/arithmetic/cot_sc3").item_id) == [f"arithmetic/{i}" for i in range(30)]
 
 
@@ -197,16 +208,12 @@ def test_sigterm_flushes_what_is_finished(checkout, tiny):
     checkout.study(models={"m": tiny | {"batch_size": 1}}, benchmarks={"arithmetic": {"limit": 2000}})
     with checkout.started(SUMMARY) as process:
         wait_for(lambda: re.search(r"\([1-9]\d* tokens/s", checkout.output()), "some progress")
-        (job,) = (p for p in psutil.Process(process.pid).children(recursive=True) if "generate.generate" in p.cmdline())
+        children = psutil.Process(process.pid).children(recursive=True)
+        (job,) = [child for child in children if "generate.generate" in child.cmdline()]
         job.terminate()
         assert process.wait() != 0
-    assert checkout.store_files() and not list(checkout.folder.glob("store/**/*.journal"))
-
-
-def test_a_prompt_that_does_not_fit_stops_a_local_job_before_its_model_loads(checkout, tiny):
-    checkout.study(models={"m": tiny | {"max_tokens": 12, "context": 16}})
-    output = checkout.snakemake(SUMMARY, fails=True)
-    assert "item arithmetic/0: its prompt of" in output and "Loading" not in output
+    assert checkout.store_files()
+    assert not list(checkout.folder.glob("store/**/*.journal"))
 
 
 def test_one_failed_model_stops_no_other_and_a_partial_report_marks_it(checkout, tiny, tmp_path):
@@ -214,21 +221,25 @@ def test_one_failed_model_stops_no_other_and_a_partial_report_marks_it(checkout,
     (broken / "model.safetensors").unlink()
     checkout.study(models={"bad": tiny | {"id": "./broken"}, "m": tiny})
     output = checkout.snakemake(fails=True)
-    assert "Traceback" not in output and "Stopped: cannot load" in output[-1000:]
+    assert "Traceback" not in output
+    assert "Stopped: cannot load" in output[-1000:]
     status = checkout.run("bigotok", "status", "study.yaml")
-    assert "1 failed, 1 done" in status and "cannot load" in status
+    assert "1 failed, 1 done" in status
+    assert "cannot load" in status
     assert (tmp_path / status.partition("Log: ")[2].strip()).exists()
     assert "Partial: 1 of the study's cells" in checkout.snakemake("--config", "partial=true")
     assert "<li>bad/arithmetic/vanilla_io</li>" in (tmp_path / "results/t/report.html").read_text()
 
 
-def test_pitfall_23_concurrent_local_jobs_get_different_devices(checkout, tiny):
+def test_concurrent_local_jobs_get_different_devices(checkout, tiny):
     checkout.flush_often()
     checkout.environment |= {"CUDA_VISIBLE_DEVICES": "4,7", "TMPDIR": str(checkout.folder)}
     placed = tiny | {"gpus": 1, "device": "cpu", "shards": 2}
     checkout.study(models={"m": placed}, benchmarks={"arithmetic": {"limit": 7}})
     checkout.snakemake(SUMMARY, "--cores", "2")
-    assert sorted((r["calls"] > 0, r["devices"]) for r in checkout.receipts()) == [(True, "4"), (True, "7")]
+    receipts = checkout.receipts()
+    assert sorted(receipt["devices"] for receipt in receipts) == ["4", "7"]
+    assert all(receipt["calls"] > 0 for receipt in receipts)
     assert checkout.cell("m/arithmetic/vanilla_io").item_id.nunique() == len(checkout.stored()) == 7
 
 
@@ -244,7 +255,9 @@ def test_pitfall_23_concurrent_local_jobs_get_different_devices(checkout, tiny):
 def test_a_fault_gets_one_message_before_any_job(checkout, keys, arguments, message):
     checkout.study(**keys)
     output = checkout.snakemake(*arguments, fails=True)
-    assert (output.count("Error"), message in output, "Traceback" in output) == (1, True, False)
+    assert output.count("Error") == 1
+    assert message in output
+    assert "Traceback" not in output
     assert not (checkout.folder / "results").exists()
 
 

@@ -34,17 +34,22 @@ def test_a_cells_file_as_the_target_selects_that_cell_except_in_a_race(pending):
     cell = "b/arithmetic/cot_sc2"
     assert list(pending(Targets([f"results/t/cells/{cell}.parquet"])).job_of) == [cell]
     in_a_race = pending(Targets([f"results/t/race/cells/{cell}.parquet"]), race="rule:total", only="b/*")
-    assert [each.variant.name for each in in_a_race.reported] == ["vanilla_io", "cot_sc2", "cot_sc4"]
+    assert [entrant.variant.name for entrant in in_a_race.reported] == ["vanilla_io", "cot_sc2", "cot_sc4"]
 
 
 def test_a_partial_run_generates_nothing(pending):
     assert pending(partial=True).jobs == {}
 
 
-def test_only_a_forced_kind_or_file_is_ordered_to_be_made_again(pending, tmp_path):
+def test_only_a_forced_kind_or_file_is_ordered_to_be_made_again(pending):
     first = pending().reported[0]
     work = pending(Targets(forced_kinds={Kind.SCORES}, forced_files={pending().grid.paths.filtered(first.id)}))
     kinds = (Kind.CALLS, Kind.FILTERED, Kind.SCORES)
     forced = [[work.order(kind, cell).forced for kind in kinds] for cell in work.reported[:2]]
     assert forced == [[False, True, True], [False, False, True]]
+
+
+def test_finding_the_work_writes_nothing(pending, tmp_path):
+    work = pending(Targets(forced_kinds={Kind.SCORES}))
+    work.order(Kind.CALLS, work.reported[0])
     assert [file.name for file in tmp_path.iterdir()] == ["study.yaml"]

@@ -22,7 +22,7 @@ WRITES = {
 
 
 def versions(checkout):
-    """Of each rule's file that exists, a value that changes when it is written again."""
+    """Return the time at which each rule's file was written, for those files that exist."""
     files = {rule: checkout.folder / "results/t" / file for rule, file in WRITES.items()}
     return {rule: file.stat().st_mtime_ns for rule, file in files.items() if file.exists()}
 
@@ -42,13 +42,15 @@ def rule_by_rule(tmp_path_factory):
 
 @pytest.fixture
 def finished(rule_by_rule, tmp_path):
-    shutil.copytree(rule_by_rule[0], tmp_path, symlinks=True, dirs_exist_ok=True)
+    folder, _ = rule_by_rule
+    shutil.copytree(folder, tmp_path, symlinks=True, dirs_exist_ok=True)
     return Checkout(tmp_path)
 
 
 def test_until_stops_after_each_rule(rule_by_rule):
     rules = list(WRITES)
-    assert rule_by_rule[1] == [rules[: place + 1] for place in range(len(rules))]
+    _, written = rule_by_rule
+    assert written == [rules[: place + 1] for place in range(len(rules))]
 
 
 @pytest.mark.parametrize("rule", ["collect", "filter", "score", "aggregate", "validate", "decide", "tabulate", "draw"])

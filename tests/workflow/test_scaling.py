@@ -22,13 +22,15 @@ def thinker(body):
     is_right = shop.uniform(body["model"], number, budget, body["seed"]) < skill
     usage = {"prompt_tokens": 60, "completion_tokens": budget + 5 + number % 7}
     usage["completion_tokens_details"] = {"reasoning_tokens": budget}
-    reply = response(f"The answer is {shop.LABELS[(number + 1 - is_right) % 4]}.", usage=usage, reasoning="Hmm.")
+    label = number if is_right else number + 1
+    reply = response(f"The answer is {shop.LABELS[label % 4]}.", usage=usage, reasoning="Hmm.")
     reply["choices"][0]["logprobs"] = {"content": [{"token": "x", "logprob": -0.1 if is_right else -2.0}]}
     return reply
 
 
 def test_a_sweep_of_thinking_is_validated_drawn_and_rebuilt_by_a_reviewer_with_no_model(tmp_path, monkeypatch):
-    study = yaml.safe_load(re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs" / "scaling.md").read_text())[-1])
+    page = (ROOT / "docs" / "scaling.md").read_text()
+    study = yaml.safe_load(re.findall(r"(?s)```yaml\n(.*?)```", page)[-1])
     author = tmp_path / "author"
     author.mkdir()
     monkeypatch.chdir(author)
@@ -47,9 +49,8 @@ def test_a_sweep_of_thinking_is_validated_drawn_and_rebuilt_by_a_reviewer_with_n
 
     validated = table("validation_by_strategy").query("strategy == 'zeroshot_cot_vote_budget'")
     assert validated[["big_o", "verdict"]].to_numpy().tolist() == [["O(p*think)", "pass"]] * 2
-    assert list(results.summary.flops) == pytest.approx(
-        2e9 * results.summary.active_parameters * results.summary.tokens_total
-    )
+    summary = results.summary
+    assert list(summary.flops) == pytest.approx(2e9 * summary.active_parameters * summary.tokens_total)
     assert results.recommend(rule="flops")[0].model == "all models"
     assert (table("confidence").accuracy >= table("confidence").plain_accuracy).all()
     assert table("confidence").gained.sum() > 0

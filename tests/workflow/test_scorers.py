@@ -19,70 +19,74 @@ def answers(body):
     return response(f"The answer is Port {'Anne' if number % 2 == 0 else 'Orr'}.", usage=USAGE)
 
 
-def study(checkout, server, scorer, **keys):
+def write_task(checkout, server, scorer):
     (checkout.folder / "t.csv").write_text("question,answer\n" + "".join(f"Town {n}?,Port Anne\n" for n in range(10)))
     benchmark = {"path": "t.csv", "exemplars": 0, "k": 0, "kind": "freeform", "scorer": scorer}
     models = {"m": {"id": "m", "base_url": server.url}}
-    checkout.study(models=models, benchmarks={"b": benchmark}, **{"strategies": ["answer_only", "cot_sc3"]} | keys)
+    checkout.study(models=models, benchmarks={"b": benchmark}, strategies=["answer_only", "cot_sc3"])
 
 
 def test_changing_the_scorer_generates_nothing_and_partial_credit_reaches_the_intervals(checkout):
     with Server(answers) as server:
-        study(checkout, server, "f1")
+        write_task(checkout, server, "f1")
         checkout.snakemake()
         assert checkout.summary()[["accuracy", "scorer"]].to_numpy().tolist() == [[75, "f1"]] * 2
         assert checkout.summary().stderr[0] == pytest.approx(25 / 3)
         interval = pd.read_csv(checkout.folder / "results/t/tables/intervals.csv").iloc[0]
         assert 50 < interval.accuracy_low < 75 < interval.accuracy_high
-        made = len(server.bodies)
+        model_calls = len(server.bodies)
         (checkout.folder / "check.py").write_text("def score(reply, gold):\n    return 0\n")
-        study(checkout, server, {"file": "check.py"})
+        write_task(checkout, server, {"file": "check.py"})
         assert "10 of 10 gold answers score wrong" in checkout.snakemake(fails=True)
         (checkout.folder / "check.py").write_text("def score(reply, gold):\n    return gold[:4] in reply\n")
         checkout.snakemake("results/t/tables/summary.csv")
-        assert (list(checkout.summary().accuracy), len(server.bodies)) == ([100, 100], made)
+        assert (list(checkout.summary().accuracy), len(server.bodies)) == ([100, 100], model_calls)
 
 
 def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
-    down = {"Town 4?"}
+    failing_questions = {"Town 4?"}
 
     def grades(body):
         data = json.loads(body["messages"][1]["content"])
-        if data["question"] in down:
+        if data["question"] in failing_questions:
             return 500, {"error": {"message": "oops"}}, {}
         verdict = "GRADE: correct" if "Anne" in data["reply"] else "GRADE: incorrect"
         return response("Who knows." if data["question"] == "Town 1?" else verdict, usage=USAGE)
 
     with Server(answers) as server, Server(grades) as judge:
         entry = {"id": "j", "base_url": judge.url, "retries": 0, "price": {"input": 1e5, "output": 0}}
-        study(checkout, server, {"judge": entry, "rubric": "Only the town counts."})
+        write_task(checkout, server, {"judge": entry, "rubric": "Only the town counts."})
         assert "call that failed" in checkout.snakemake(fails=True)
         checkout.snakemake("results/t/tables/summary.csv", "--config", "partial=true")
         assert checkout.summary()[["n_items", "left_out", "accuracy"]].iloc[0].tolist() == [8, 2, 50]
-        down.clear()
-        made = len(server.bodies)
-        asked = len(judge.bodies)
+        failing_questions.clear()
+        model_calls = len(server.bodies)
+        judge_calls = len(judge.bodies)
         output = checkout.snakemake()
-        assert (len(server.bodies), len(judge.bodies)) == (made, asked + 1)
+        assert (len(server.bodies), len(judge.bodies)) == (model_calls, judge_calls + 1)
         assert "Only the town counts." in judge.bodies[0]["messages"][0]["content"]
         summary = checkout.summary()
-        assert list(summary.accuracy) == pytest.approx([500 / 9] * 2) and list(summary.tokens_total) == [15, 45]
+        assert list(summary.accuracy) == pytest.approx([500 / 9] * 2)
+        assert list(summary.tokens_total) == [15, 45]
         assert summary[["judge_calls", "judge_cost_usd"]].iloc[1].tolist() == pytest.approx([1.1, 1.1])
-        assert "1 items are left out" in output and "Judging took" in output
+        assert "1 items are left out" in output
+        assert "Judging took" in output
         assert checkout.cell("m/b/cot_sc3").correct.isna().sum() == 1
         assert checkout.planned() == {}
 
 
 def test_a_judge_that_passes_everything_is_reported_once_tried_and_its_reasons_are_kept(checkout):
     with Server(answers) as server, Server(lambda _: response("It looks fine.\nGRADE: correct", usage=USAGE)) as judge:
-        study(checkout, server, {"judge": {"id": "j", "base_url": judge.url}})
+        write_task(checkout, server, {"judge": {"id": "j", "base_url": judge.url}})
         output = checkout.run("bigotok", "run")
         assert all("Port Orr" not in body["messages"][1]["content"] for body in judge.bodies[:8])
-        asked = len(judge.bodies)
+        judge_calls = len(judge.bodies)
         shutil.rmtree(checkout.folder / "results")
-        again = checkout.run("bigotok", "run")
+        second_output = checkout.run("bigotok", "run")
     verdict = "passed 4 of 4 right replies, and 4 of 4 wrong ones. Its scores cannot be trusted"
-    assert (asked, len(judge.bodies), output.count(verdict), again.count(verdict)) == (18, 18, 2, 1)
+    assert judge_calls == len(judge.bodies) == 18
+    assert output.count(verdict) == 2
+    assert second_output.count(verdict) == 1
     assert verdict in (checkout.folder / "results/t/report.html").read_text()
     assert set(load(checkout.folder / "results/t").items.judgement) == {"It looks fine.\nGRADE: correct"}
 
@@ -101,7 +105,8 @@ def test_a_run_names_the_key_for_right_replies_in_another_unit_and_that_key_cost
             models = {"m": {"id": "m", "base_url": server.url}}
             checkout.study(models=models, benchmarks=benchmarks, strategies=["vanilla_io", "zeroshot_cot"])
             outputs.append(checkout.run("bigotok", "run"))
-    assert "set `unit: million`" in outputs[0] and "favours vanilla_io over zeroshot_cot" in outputs[0]
+    assert "set `unit: million`" in outputs[0]
+    assert "favours vanilla_io over zeroshot_cot" in outputs[0]
     assert "Scoring may be" not in outputs[1]
     assert (list(checkout.summary().accuracy), len(server.bodies)) == ([100, 100], 24)
 

@@ -11,12 +11,12 @@ from bigotok.report import names
 from support.checkout import named_cells
 from support.needs import SMOL, shared
 
-SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
+PAPERS_STRATEGIES = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
 
 
 def test_a_real_model_runs_all_18_cells_of_the_real_benchmarks(checkout):
     benchmarks = {name: {"limit": 1, "path": str(shared(f"data/{name}"))} for name in ("bbh", "gsm8k", "mmlu")}
-    checkout.study(models={"smol": {"id": SMOL, "max_tokens": 24}}, benchmarks=benchmarks, strategies=SIX)
+    checkout.study(models={"smol": {"id": SMOL, "max_tokens": 24}}, benchmarks=benchmarks, strategies=PAPERS_STRATEGIES)
     output = checkout.snakemake()
     summary = checkout.summary()
     results = checkout.folder / "results" / "t"
@@ -24,7 +24,8 @@ def test_a_real_model_runs_all_18_cells_of_the_real_benchmarks(checkout):
     assert len(summary) == len(list(results.glob("cells/smol/*/*.parquet"))) == 18
     tokens_in = summary.pivot(index="benchmark", columns="strategy", values="tokens_in")
     assert (tokens_in.cot_sc10 == 10 * tokens_in.fewshot_cot).all()
-    assert (summary.tokens_out <= 24 * summary.p).all() and (summary.tokens_out > 0).all()
+    assert (summary.tokens_out <= 24 * summary.p).all()
+    assert (summary.tokens_out > 0).all()
     assert (summary.average_tc.isna() == (summary.accuracy == 0)).all()
     assert len(checkout.stored()) == 3 * 14
     assert re.search(r"[a-z]+ [a-z]+ [a-z]+", checkout.cell("smol/gsm8k/zeroshot_cot", "calls").text[0])
@@ -43,7 +44,8 @@ def test_the_papers_study_dry_runs_with_no_gpu_network_or_token(checkout, argume
     assert cells == named_cells(output, "store")
     assert (len(cells), sum("_k" in cell for cell in cells)) == (108, 54)
     assert sorted(re.findall(r"\bgpu=(\d)", output)) == ["1", "1", "2"]
-    assert not (checkout.folder / "results").exists() and not (checkout.folder / "store").exists()
+    assert not (checkout.folder / "results").exists()
+    assert not (checkout.folder / "store").exists()
 
 
 def test_with_no_study_named_a_local_run_is_the_demo(checkout):
