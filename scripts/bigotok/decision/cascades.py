@@ -16,7 +16,8 @@ from bigotok.analysis.ballots import NO_ANSWER, Ballots
 from bigotok.analysis.outcomes import Outcomes, on_shared_items
 
 CHAIN_COUNTS = (2, 3, 5)
-MAX_PAIRED_CELLS = 40  # the cheapest, of which every pair is tried
+MAX_PAIRED_CELLS = 40  # every pair is tried among this many of the cheapest cells
+# A cascade's name, such as "a/io + b/io, else c/cot" or "3 x a/cot_sc5, else c/cot".
 _NAME = re.compile(r"(?:(?P<chains>\d+) x )?(?P<first>.+), else (?P<baseline>.+)")
 
 
@@ -32,18 +33,24 @@ class Replay(NamedTuple):
 
 @dataclass(frozen=True)
 class Cascade:
+    """A cheap first stage whose answer stands if all of its replies agree, and a baseline that is asked otherwise."""
+
     first: tuple[str, ...]  # two cells, or the one whose chains are drawn
     baseline: str
     chains: int | None = None
 
     @classmethod
     def parse(cls, name: str) -> Self | None:
-        """The cascade that has this name, or None if it is no cascade's."""
-        if not (match := _NAME.fullmatch(name)):
+        """Return the cascade that has this name, or None if it is not the name of a cascade."""
+        match = _NAME.fullmatch(name)
+        if not match:
             return None
         first = tuple(match["first"].split(" + "))
         chains = int(match["chains"]) if match["chains"] else None
-        return cls(first, match["baseline"], chains) if len(first) == (1 if chains else 2) else None
+        expected_cells = 1 if chains else 2
+        if len(first) != expected_cells:
+            return None
+        return cls(first, match["baseline"], chains)
 
     @property
     def name(self) -> str:
@@ -60,7 +67,10 @@ class Cascade:
         return f"{asking} If their answers are the same, take that answer; otherwise ask {self.baseline}."
 
     def replay(self, cells: Mapping[str, Outcomes], rule: str) -> Replay:
-        """The cascade's results. The calls of its first stage are taken to run side by side."""
+        """Work out what the cascade would do on each item, from the stored outcomes of its cells.
+
+        Costs are under the cost rule `rule`. The calls of the first stage are taken to run side by side.
+        """
         baseline, *first = on_shared_items([cells[name] for name in (self.baseline, *self.first)])
         ballots = [cell.ballots for cell in first if cell.ballots]
         if self.chains:
@@ -71,7 +81,8 @@ class Cascade:
             answers = np.stack([cell.winning_answers for cell in ballots], axis=1)
             scores = ballots[0].winning_scores
             first_costs = first[0].costs[rule] + first[1].costs[rule]
-        escalated = (answers != answers[:, :1]).any(axis=1) | (answers[:, 0] == NO_ANSWER)
+        answers_differ = (answers != answers[:, :1]).any(axis=1)
+        escalated = answers_differ | (answers[:, 0] == NO_ANSWER)
 
         latency = None
         first_seconds = [cell.latency for cell in first if cell.latency is not None]
@@ -97,21 +108,23 @@ def possible_cascades(cells: Mapping[str, Outcomes], baseline: str, rule: str) -
     costs = {name: cell.costs[rule].mean() for name, cell in cells.items()}
     cheapest_first = sorted(ballots, key=costs.__getitem__)
 
-    paired = [name for name in cheapest_first if name != baseline][:MAX_PAIRED_CELLS]
-    for one, other in combinations(paired, 2):
-        if costs[one] + costs[other] < costs[baseline] and not _share_chains(ballots[one], ballots[other], 1):
+    pairable = [name for name in cheapest_first if name != baseline][:MAX_PAIRED_CELLS]
+    for one, other in combinations(pairable, 2):
+        is_cheaper = costs[one] + costs[other] < costs[baseline]
+        if is_cheaper and not _share_chains(ballots[one], ballots[other], 1):
             yield Cascade((one, other), baseline)
 
     for count in CHAIN_COUNTS:
-        drawn: list[Ballots] = []
+        pools_used: list[Ballots] = []
         for name in cheapest_first:
-            if ballots[name].chains.min() < count or cells[name].costs_of_chains(rule, count).mean() >= costs[baseline]:
+            has_too_few_chains = ballots[name].chains.min() < count
+            if has_too_few_chains or cells[name].costs_of_chains(rule, count).mean() >= costs[baseline]:
                 continue
-            if not any(_share_chains(ballots[name], earlier, count) for earlier in drawn):
-                drawn.append(ballots[name])
+            if not any(_share_chains(ballots[name], earlier, count) for earlier in pools_used):
+                pools_used.append(ballots[name])
                 yield Cascade((name,), baseline, count)
 
 
 def _share_chains(one: Ballots, other: Ballots, count: int) -> bool:
-    """Whether two cells' first chains are the same ones, as those of a vote of 5 and a vote of 10 are."""
+    """Return whether two cells' first `count` chains are the same, as those of a vote of 5 and a vote of 10 are."""
     return np.array_equal(one.answers[:, :count], other.answers[:, :count])

@@ -15,30 +15,33 @@ NONE = -1  # in place of a strategy's index, where none meets the goal
 CHANCE_MARGIN = 5.0  # points by which a strategy that is not known to beat guessing must do so in a draw
 ACCURACY_DECIMALS = 9  # to which values are rounded, so that equal ones tie
 COST_DECIMALS = 12
-_OBSERVED = 0  # the place of the observed means, before the draws
+_OBSERVED = 0  # the index of the observed means, which come before the draws
 _ROUNDING = 1e-12
-_STEPS = (1, 1.5, 2, 3, 5, 7)
+_STEPS = (1, 1.5, 2, 3, 5, 7)  # the round numbers within one power of ten
 
 
 @dataclass(frozen=True)
 class Choice:
-    best: int  # on the items that were run
+    """The best strategy for a goal, on the items that were run and in each draw from the posterior."""
+
+    best: int  # the index of the best on the items that were run, or NONE
     shares: np.ndarray  # of the draws in which each strategy is best, and lastly of those in which none is
     picks: np.ndarray  # the best in each draw
     in_time: np.ndarray  # (draw, strategy): whether it keeps to the limit on latency
 
     @property
     def confidence(self) -> float:
+        """The probability that the best on the items that were run is truly the best."""
         return float(self.shares[self.best])
 
 
 def choose(evidence: Evidence, goal: Goal) -> Choice:
-    """The best strategy on the observed means and in each draw. Ties go to the cheaper or more accurate."""
+    """Find the best strategy on the observed means and in each draw. Ties go to the cheaper or the more accurate."""
     accuracy = _observed_and_drawn(evidence, ACCURACY).round(ACCURACY_DECIMALS)
     costs = _observed_and_drawn(evidence, evidence.quantity(goal.rule)).round(COST_DECIMALS)
     in_time = _in_time(evidence, goal)
 
-    # One that is not known to beat guessing is never the pick, and may still be the best.
+    # A strategy that is not known to beat guessing is never the pick, but it may still be the best in a draw.
     above_chance = beats_chance(evidence)
     allowed = above_chance[:, None] | (accuracy > np.nan_to_num(evidence.chance) + CHANCE_MARGIN)
     allowed[:, _OBSERVED] = above_chance
@@ -57,7 +60,8 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
         tie_break = -costs if goal.worth else accuracy
 
     merit = np.where(allowed, merit, -np.inf)
-    leaders = np.where(merit == merit.max(axis=0), tie_break, -np.inf).argmax(axis=0)
+    has_top_merit = merit == merit.max(axis=0)
+    leaders = np.where(has_top_merit, tie_break, -np.inf).argmax(axis=0)
     picks = np.where(allowed.any(axis=0), leaders, NONE)
     slots = len(evidence.names) + 1  # of which NONE takes the last
     shares = np.bincount(picks[1:] % slots, minlength=slots) / len(evidence.draws)
@@ -65,28 +69,33 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
 
 
 def _observed_and_drawn(evidence: Evidence, quantity: int) -> np.ndarray:
-    """One quantity by (strategy, draw), with the observed means first. Numpy is far faster along a long last axis."""
+    """Return one quantity by (strategy, draw), with the observed means before the draws.
+
+    The draws are the last axis because numpy is far faster along a long last axis.
+    """
     return np.ascontiguousarray(np.vstack([evidence.means[quantity], evidence.draws[:, quantity]]).T)
 
 
 def _in_time(evidence: Evidence, goal: Goal) -> np.ndarray:
-    """Whether each strategy keeps to the goal's latency: as observed, and then in each draw."""
-    within = np.ones((1 + len(evidence.draws), len(evidence.names)), bool)
+    """Return whether each strategy keeps to the goal's latency, by (draw, strategy), with the observed row first."""
+    in_time = np.ones((1 + len(evidence.draws), len(evidence.names)), bool)
     if goal.max_latency is None:
-        return within
+        return in_time
     rng = np.random.default_rng(2)
     for index, seconds in enumerate(evidence.latency or ()):
-        within[_OBSERVED, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
-        if late := int((seconds > goal.max_latency).sum()):
-            shares_late = rng.beta(late, len(seconds) - late + 1e-9, len(evidence.draws))
-            within[1:, index] = shares_late <= 1 - LATENCY_QUANTILE
-    return within
+        in_time[_OBSERVED, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
+        late_items = int((seconds > goal.max_latency).sum())
+        if late_items:
+            # Under the Bayesian bootstrap, the share of late items has a beta distribution.
+            shares_late = rng.beta(late_items, len(seconds) - late_items + 1e-9, len(evidence.draws))
+            in_time[1:, index] = shares_late <= 1 - LATENCY_QUANTILE
+    return in_time
 
 
 def turning_points(evidence: Evidence, rule: str, kind: str) -> list[float]:
-    """The values of a budget, target or worth at which `choose` picks another strategy, in rising order.
+    """Return the values of a goal at which `choose` picks another strategy, in rising order.
 
-    Each is the lowest value that has the new pick.
+    `kind` is "budget", "target" or "worth". Each value is the lowest that has the new pick.
     """
     eligible = beats_chance(evidence)
     costs = evidence.costs(rule).round(COST_DECIMALS)[eligible]
@@ -104,23 +113,25 @@ def turning_points(evidence: Evidence, rule: str, kind: str) -> list[float]:
 
 
 def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:
-    """The acceptability curves: how likely each strategy is the best value, by what a point is worth."""
+    """Tabulate the acceptability curves: how likely each strategy is the best value, by what a point is worth."""
     rows = []
     if evidence.costs(rule).max() > 0 and not np.isnan(evidence.draws).any():
         for worth in usual_worths(evidence, rule):
             shares = choose(evidence, Goal(rule, worth=worth)).shares[:NONE]
-            rows += [(rule, worth, name, share) for name, share in zip(evidence.names, shares, strict=True) if share]
+            for name, share in zip(evidence.names, shares, strict=True):
+                if share:
+                    rows.append((rule, worth, name, share))
     return pd.DataFrame(rows, columns=["rule", "worth", "strategy", "probability_best"])
 
 
 def usual_worths(evidence: Evidence, rule: str) -> list[float]:
-    """Round worths of a point, from where only cost counts to where only accuracy does."""
+    """Return round values for a point's worth, from where only cost counts to where only accuracy does."""
     highest_cost = float(evidence.costs(rule).max()) or 1.0
     return round_numbers(highest_cost / 2000, highest_cost * 10)
 
 
 def round_numbers(low: float, high: float, steps: tuple[float, ...] = _STEPS) -> list[float]:
-    """The numbers from `low` to `high` that are one of `steps` times a power of ten."""
+    """Return the numbers from `low` to `high` that are one of `steps` times a power of ten."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     numbers = (float(f"{step}e{power}") for power in powers for step in steps)
     return [number for number in numbers if low <= number <= high]

@@ -14,10 +14,12 @@ from bigotok.decision.verdict import MIN_ITEMS, percent
 
 _NOTABLE = 0.025  # the probability from which a risk is named
 _WORTH_FINDING = 5.0  # points; the gap to look for between strategies that are level so far
-_DIFFERING_ITEMS = 8  # that a sign test needs, with room to spare
+_DIFFERING_ITEMS = 8  # a sign test needs this many items on which two strategies differ, with room to spare
 
 
 class Remedy(NamedTuple):
+    """Advice on how many more items to run, and on what they would settle."""
+
     items: int  # more than were run
     effect: str  # what they would do, such as "settle a against b"
 
@@ -26,6 +28,8 @@ class Remedy(NamedTuple):
 
 
 class Doubt:
+    """The doubt about an undecided verdict's best guess, measured on the draws from the posterior."""
+
     def __init__(self, evidence: Evidence, goal: Goal, choice: Choice, rival: int | None) -> None:
         """`choice` must have a best guess. `rival` is the likeliest other strategy, if there is one."""
         self._evidence = evidence
@@ -41,33 +45,38 @@ class Doubt:
         """Yield sentences on how the best guess may fail the goal, and by how much another may be better."""
         goal = self._goal
         name = self._evidence.names[self._best]
-        missing = self._misses(self._best).mean()
-        if missing >= _NOTABLE or (goal.target is not None and self._rival is None):
+        chance_of_missing = self._misses(self._best).mean()
+        if chance_of_missing >= _NOTABLE or (goal.target is not None and self._rival is None):
             failure = "misses the target" if goal.target is not None else "costs more than the budget"
-            yield f"The chance that {name} {failure} is {percent(missing)}."
-        late = 1 - self._choice.in_time[:, self._best].mean()
-        if late >= _NOTABLE:
-            yield f"The chance that {name} is too slow is {percent(late)}."
+            yield f"The chance that {name} {failure} is {percent(chance_of_missing)}."
+        chance_too_slow = 1 - self._choice.in_time[:, self._best].mean()
+        if chance_too_slow >= _NOTABLE:
+            yield f"The chance that {name} is too slow is {percent(chance_too_slow)}."
 
         regrets = self._regrets()
-        mean = regrets.mean()
+        expected = regrets.mean()
         worst = float(np.quantile(regrets, 0.95))
         if worst <= 0:
             return
         if goal.target is None and goal.worth is None:
-            yield f"With {name}, expect to lose {mean:.1f} points against the best one, and rarely over {worst:.1f}."
+            yield (
+                f"With {name}, expect to lose {expected:.1f} points against the best one, and rarely over {worst:.1f}."
+            )
         else:
-            yield f"With {name}, expect to overpay by {goal.each(mean)}, and rarely by over {goal.amount(worst)}."
+            yield f"With {name}, expect to overpay by {goal.each(expected)}, and rarely by over {goal.amount(worst)}."
 
     def remedy(self) -> Remedy | None:
-        """About how many more items would settle the main doubt. None if the number that were run is not known."""
+        """Return about how many more items would settle the main doubt. None if it is not known how many were run."""
         if math.isnan(self._items):
             return None
-        remedy = self._of_the_main_doubt()
+        remedy = self._remedy_for_main_doubt()
         return remedy._replace(items=max(remedy.items, MIN_ITEMS - int(self._items)))
 
     def _regrets(self) -> np.ndarray:
-        """By how much the best guess falls short of each draw's best: in points, or in cost for a target or worth."""
+        """Return how far the best guess falls short of each draw's best.
+
+        That is in points of accuracy, or in cost if the goal is a target or a worth.
+        """
         goal = self._goal
         draws = np.arange(len(self._accuracy))
         picks = np.where(self._choice.picks == NONE, self._best, self._choice.picks)
@@ -79,22 +88,23 @@ class Doubt:
             return np.asarray((goal.worth * points_lost + overpaid).clip(0))
         return np.asarray(points_lost.clip(0))
 
-    def _of_the_main_doubt(self) -> Remedy:
+    def _remedy_for_main_doubt(self) -> Remedy:
+        """Find whether the doubt is mostly over meeting the goal or over which is better, and return its remedy."""
         best = self._best
         rival = self._rival
         if rival is None:
-            return self._whether_it_qualifies(best)
+            return self._remedy_for_qualifying(best)
         rival_wins = self._choice.picks == rival
         if self._misses(best)[rival_wins].mean() > 0.5:
-            return self._whether_it_qualifies(best)
-        would_be_better = (
-            self._evidence.accuracy[best] < self._evidence.accuracy[rival] or self._goal.target is not None
-        )
+            return self._remedy_for_qualifying(best)
+        rival_is_more_accurate = self._evidence.accuracy[best] < self._evidence.accuracy[rival]
+        would_be_better = rival_is_more_accurate or self._goal.target is not None
         if would_be_better and self._misses(rival).mean() > 0.5:
-            return self._whether_it_qualifies(rival)
-        return self._which_is_better(rival)
+            return self._remedy_for_qualifying(rival)
+        return self._remedy_for_ranking(rival)
 
-    def _which_is_better(self, rival: int) -> Remedy:
+    def _remedy_for_ranking(self, rival: int) -> Remedy:
+        """Return the items that would tell the best guess from its rival."""
         goal = self._goal
         best = self._best
         best_name = self._evidence.names[best]
@@ -105,11 +115,15 @@ class Doubt:
         if goal.worth is None and goal.target is None:
             if more := more_items(difference):
                 return Remedy(more, settles)
-        elif gap := (goal.worth or 0) * difference.gain - difference.cost:
-            merit = (goal.worth or 0) * self._accuracy - self._costs
-            variance = float(np.var(merit[:, best] - merit[:, rival]))
-            return Remedy(items_to_tell(gap, variance, self._items), settles)
+        else:
+            worth = goal.worth or 0  # among strategies that reach a target, only cost counts
+            gap = worth * difference.gain - difference.cost
+            if gap:
+                merit = worth * self._accuracy - self._costs
+                variance = float(np.var(merit[:, best] - merit[:, rival]))
+                return Remedy(items_to_tell(gap, variance, self._items), settles)
 
+        # The two are level so far, so there is no measured gap to confirm.
         variance = float(np.var(self._accuracy[:, best] - self._accuracy[:, rival]))
         least = max(self._items * 1.5, _DIFFERING_ITEMS * 100 / _WORTH_FINDING)
         return Remedy(
@@ -117,7 +131,8 @@ class Doubt:
             f"show a gap of {_WORTH_FINDING:g} points between {best_name} and {rival_name}, which are level so far",
         )
 
-    def _whether_it_qualifies(self, index: int) -> Remedy:
+    def _remedy_for_qualifying(self, index: int) -> Remedy:
+        """Return the items that would tell whether this strategy reaches the target or fits the budget."""
         goal = self._goal
         name = self._evidence.names[index]
         if goal.target is not None:
@@ -135,7 +150,7 @@ class Doubt:
         return Remedy(items_to_tell(gap, spread**2, self._items), f"settle whether {name} {question}")
 
     def _misses(self, index: int) -> np.ndarray:
-        """In which draws the strategy is over the budget or under the target."""
+        """Return, for each draw, whether the strategy is over the budget or under the target."""
         if self._goal.target is not None:
             return np.asarray(self._accuracy[:, index] < self._goal.target)
         budget = math.inf if self._goal.budget is None else self._goal.budget

@@ -15,10 +15,10 @@ from bigotok.analysis.fieller import Difference, covariance_of_means, strata_of
 from bigotok.analysis.outcomes import Outcomes
 from bigotok.analysis.summary import ALL_MODELS
 
-DRAWS = 2000
-PSEUDO_ITEMS = 2.0  # that each strategy alone is taken to have got right, and as many wrong, as Agresti and Coull add
+DRAWS = 2000  # from the posterior
+PSEUDO_ITEMS = 2.0  # each strategy is given this many more right items and as many wrong, as by Agresti and Coull
 LATENCY_QUANTILE = 0.95
-ACCURACY = 0  # its place among the quantities; the cost under each rule follows
+ACCURACY = 0  # its index among the quantities; the cost under each rule follows
 _WEIGHTS_AT_ONCE = 4_000_000  # items times draws, which bounds the memory
 
 
@@ -59,7 +59,8 @@ class Evidence:
     @property
     def distinct_rules(self) -> list[str]:
         """The rules that tables show. Within one model, FLOPs are only its tokens in another unit."""
-        return [rule for rule in self.rules if rule != "flops" or self.model == ALL_MODELS] or self.rules
+        distinct = [rule for rule in self.rules if rule != "flops" or self.model == ALL_MODELS]
+        return distinct or self.rules
 
     @property
     def first_rule(self) -> str:
@@ -73,7 +74,9 @@ class Evidence:
     @cached_property
     def correct(self) -> np.ndarray | None:
         """The scores by (strategy, item), if the strategies are paired."""
-        return np.stack([cell.correct for cell in self.outcomes]) if self.outcomes and self.is_paired else None
+        if not (self.outcomes and self.is_paired):
+            return None
+        return np.stack([cell.correct for cell in self.outcomes])
 
     @cached_property
     def latency(self) -> list[np.ndarray] | None:
@@ -92,6 +95,7 @@ class Evidence:
         return self._uncertainty.draws
 
     def quantity(self, rule: str) -> int:
+        """Return the index of this rule's cost among the quantities."""
         return 1 + self.rules.index(rule)
 
     def costs(self, rule: str) -> np.ndarray:
@@ -101,17 +105,25 @@ class Evidence:
         return float(np.quantile(self.latency[index], LATENCY_QUANTILE)) if self.latency else None
 
     def difference(self, rule: str, low: int | None, high: int) -> Difference:
-        """The change from strategy `low` to `high`. A `low` of None stands for zero cost and zero accuracy."""
-        pair = [high] if low is None else [low, high]
-        signs = np.array([-1.0, 1.0])[-len(pair) :]
-        both = [self.quantity(rule), ACCURACY]
-        cost, gain = self.means[np.ix_(both, pair)] @ signs
-        covariance = np.einsum("aibj,i,j->ab", self.covariance[np.ix_(both, pair, both, pair)], signs, signs)
-        items = np.nan_to_num(self.items[pair].min(), nan=np.inf)
+        """Return the change in cost and accuracy from strategy `low` to strategy `high`, with its covariance.
+
+        A `low` of None stands for zero cost and zero accuracy.
+        """
+        if low is None:
+            strategies = [high]
+            signs = np.array([1.0])
+        else:
+            strategies = [low, high]
+            signs = np.array([-1.0, 1.0])
+        quantities = [self.quantity(rule), ACCURACY]
+        cost, gain = self.means[np.ix_(quantities, strategies)] @ signs
+        joint_covariance = self.covariance[np.ix_(quantities, strategies, quantities, strategies)]
+        covariance = np.einsum("aibj,i,j->ab", joint_covariance, signs, signs)
+        items = np.nan_to_num(self.items[strategies].min(), nan=np.inf)
         return Difference(float(cost), float(gain), covariance, float(items), self._uncertainty.degrees_of_freedom)
 
     def worded(self, text: str) -> str:
-        """The text, which speaks of agreement in place of accuracy if there were no golds."""
+        """Return the text, reworded to speak of agreement in place of accuracy if there were no golds."""
         return as_agreement(text) if self.answer_from else text
 
     @cached_property
@@ -165,13 +177,14 @@ def _mean_costs(cells: Sequence[Outcomes]) -> pd.DataFrame:
 
 
 def _standard_errors(cells: pd.DataFrame) -> np.ndarray:
-    """Each accuracy's standard error as the summary states it, or else the binomial one."""
+    """Return each accuracy's standard error as the summary states it, or else the binomial one."""
     items = cells.n_items.astype(float)
     binomial = np.sqrt(cells.accuracy * (100 - cells.accuracy) / (items - 1).where(items > 1))
     return cells.stderr.fillna(binomial).to_numpy(float)
 
 
 def _paired_uncertainty(outcomes: Sequence[Outcomes], rules: list[str]) -> _Uncertainty:
+    """Return the uncertainty of strategies that ran on the same items, stratified by subtask."""
     strata = strata_of(outcomes[0].subtasks)
     points = [100 * cell.correct for cell in outcomes]
     costs = [cell.costs[rule] for rule in rules for cell in outcomes]
@@ -184,22 +197,23 @@ def _paired_uncertainty(outcomes: Sequence[Outcomes], rules: list[str]) -> _Unce
 
 
 def _unpaired_uncertainty(means: np.ndarray, standard_errors: np.ndarray, items: np.ndarray) -> _Uncertainty:
-    """The uncertainty of summary rows: independent normal accuracies, and costs that are taken as exact."""
+    """Return the uncertainty of summary rows: independent normal accuracies, and costs that are taken as exact."""
     covariance = np.zeros(means.shape * 2)
     covariance[ACCURACY, :, ACCURACY] = np.diag(standard_errors**2)
     draws = np.tile(means, (DRAWS, 1, 1))
     draws[:, ACCURACY] += standard_errors * np.random.default_rng(0).standard_normal((DRAWS, len(items)))
-    counted = ~np.isnan(items)
-    draws[:, ACCURACY, counted] = with_pseudo_items(draws[:, ACCURACY, counted], items[counted])
-    degrees_of_freedom = max(1.0, items[counted].min() - 1) if counted.any() else np.inf
+    has_count = ~np.isnan(items)
+    draws[:, ACCURACY, has_count] = with_pseudo_items(draws[:, ACCURACY, has_count], items[has_count])
+    degrees_of_freedom = max(1.0, items[has_count].min() - 1) if has_count.any() else np.inf
     return _Uncertainty(covariance, draws, degrees_of_freedom)
 
 
 def bayesian_bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """The rows' means under seeded Dirichlet weights on the columns, within each stratum (Rubin, 1981).
+    """Draw the mean of each row of `values` from its posterior, by Rubin's (1981) Bayesian bootstrap.
 
-    It keeps the pairing of strategies and the skew of token counts, and assumes no distribution. Deviations are
-    widened to the unbiased variance, which matters where a stratum has few items.
+    Each draw gives the columns, which are items, seeded Dirichlet weights within each stratum. That keeps the pairing
+    of strategies and the skew of token counts, and assumes no distribution. Deviations are widened to the unbiased
+    variance, which matters where a stratum has few items.
     """
     rng = np.random.default_rng(0)
     totals = np.tile(values.sum(axis=1), (DRAWS, 1))
@@ -207,18 +221,20 @@ def bayesian_bootstrap(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
         members = values[:, strata == stratum].T
         size = len(members)
         deviations = (members - members.mean(axis=0)) * size * np.sqrt((size + 1) / (size - 1))
-        step = max(1, _WEIGHTS_AT_ONCE // size)
-        for start in range(0, DRAWS, step):
-            batch = totals[start : start + step]
+        draws_at_once = max(1, _WEIGHTS_AT_ONCE // size)
+        for start in range(0, DRAWS, draws_at_once):
+            batch = totals[start : start + draws_at_once]
             weights = rng.standard_exponential((len(batch), size))
             batch += weights @ deviations / weights.sum(axis=1, keepdims=True)
     return np.asarray(totals / len(strata))
 
 
 def with_pseudo_items(accuracies: np.ndarray, items: int | np.ndarray) -> np.ndarray:
-    """Draws of accuracy that allow for disagreements which the items seen do not have.
+    """Add a few right and wrong pseudo-items to draws of accuracy, for each strategy apart.
 
-    Without them, two strategies that differ on a single item would be told apart in every draw.
+    They allow for disagreements that the items seen happen not to have. Without them, two strategies that differ on a
+    single item would be told apart in every draw.
     """
     right, wrong = np.random.default_rng(1).gamma(PSEUDO_ITEMS, size=(2, *accuracies.shape))
-    return np.asarray(((items * accuracies + 100 * right) / (items + right + wrong)).clip(0, 100))
+    adjusted = (items * accuracies + 100 * right) / (items + right + wrong)
+    return np.asarray(adjusted.clip(0, 100))

@@ -35,7 +35,7 @@ def recommend(
     cascades: bool = False,
     per_month: float | None = None,
 ) -> list[Recommendation]:
-    """A verdict for each model and benchmark, as `bigotok recommend` gives it (docs/deciding.md).
+    """Return a verdict for each model and benchmark, as `bigotok recommend` gives it (docs/deciding.md).
 
     With `as_good_as`, in money, there is one for each benchmark, across models.
 
@@ -57,14 +57,12 @@ def recommend(
         per_month=per_month,
         priced_cells=_priced_cells(table),
     )
-    require_columns(table, [*RULES[goal.rule].item_columns, *(["answer"] if cascades else [])])
+    needed_columns = list(RULES[goal.rule].item_columns)
+    if cascades:
+        needed_columns.append("answer")
+    require_columns(table, needed_columns)
 
-    comparisons = [
-        evidence for _, rows in table.groupby("benchmark", sort=False) for evidence in _comparisons(rows, goal, chance)
-    ]
-    pairs = list(table[["model", "benchmark"]].drop_duplicates().itertuples(index=False, name=None))
-    places = {pair: place for place, pair in enumerate(pairs)}
-    comparisons.sort(key=lambda evidence: places.get((evidence.model, evidence.benchmark), -1))
+    comparisons = _all_comparisons(table, goal, chance)
     _report_unknown_costs(comparisons, goal)
     return [verdict for _, verdict in verdicts_for(goal, comparisons)]
 
@@ -76,25 +74,35 @@ def _priced_cells(table: pd.DataFrame) -> list[str]:
     return list(priced.model + "/" + priced.strategy)
 
 
-def _comparisons(rows: pd.DataFrame, goal: Goal, chance: float | None) -> Iterator[Evidence]:
-    """Yield one benchmark's evidence for each model, and across models for a baseline or for FLOPs."""
+def _all_comparisons(table: pd.DataFrame, goal: Goal, chance: float | None) -> list[Evidence]:
+    """Return the evidence of every comparison: first those across models, and then the others in the table's order."""
+    comparisons: list[Evidence] = []
+    for _, rows in table.groupby("benchmark", sort=False):
+        comparisons += _comparisons_on_benchmark(rows, goal, chance)
+    pairs = table[["model", "benchmark"]].drop_duplicates().itertuples(index=False, name=None)
+    places = {pair: place for place, pair in enumerate(pairs)}
+    return sorted(comparisons, key=lambda evidence: places.get((evidence.model, evidence.benchmark), -1))
+
+
+def _comparisons_on_benchmark(rows: pd.DataFrame, goal: Goal, chance: float | None) -> Iterator[Evidence]:
+    """Yield one benchmark's evidence for each model, and across models if the goal has a baseline or is in FLOPs."""
     cells = outcomes_by_cell(rows, with_answers=goal.cascades)
-    comparable: _Cells = {}
+    cells_with_cost: _Cells = {}
     for model in rows.model.unique():
-        of_model = {key: outcomes for key, outcomes in cells.items() if key[0] == model}
-        evidence = _evidence(model, of_model, rows, goal, chance)
+        model_cells = {key: outcomes for key, outcomes in cells.items() if key[0] == model}
+        evidence = _evidence(model, model_cells, rows, goal, chance)
         yield evidence
         if goal.rule in evidence.rules:
-            comparable |= of_model
-    if (
-        (goal.as_good_as or goal.rule == "flops")
-        and RULES[goal.rule].compares_models
-        and len({model for model, _ in comparable}) > 1
-    ):
-        yield _evidence(ALL_MODELS, comparable, rows, goal, chance)
+            cells_with_cost |= model_cells
+
+    goal_spans_models = goal.as_good_as or goal.rule == "flops"
+    models_with_cost = {model for model, _ in cells_with_cost}
+    if goal_spans_models and RULES[goal.rule].compares_models and len(models_with_cost) > 1:
+        yield _evidence(ALL_MODELS, cells_with_cost, rows, goal, chance)
 
 
 def _evidence(model: str, cells: _Cells, rows: pd.DataFrame, goal: Goal, chance: float | None) -> Evidence:
+    """Gather the cells' evidence, by way of a summary like the one that a run would write for them."""
     benchmark = rows.benchmark.iloc[0]
     outcomes = scored_in_all(list(cells.values()))
     if not all(len(cell.items) for cell in outcomes):

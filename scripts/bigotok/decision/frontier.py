@@ -10,6 +10,7 @@ from bigotok.decision.intervals import beats_chance, price_columns
 ON_FRONTIER = "frontier"
 DOMINATED = "dominated"
 EXTENDED = "extended-dominated"
+_Point = tuple[float, float]  # a cost and an accuracy
 _CHANGES = {
     "ranking": "another ranking by cost per point",
     "frontier": "another frontier",
@@ -18,65 +19,96 @@ _CHANGES = {
 
 
 def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
-    """Each strategy's status. Dominated: another is at least as good in cost and accuracy, and better in one.
+    """Return whether each strategy is on the frontier, dominated or extended-dominated.
 
+    Dominated: another is at least as good in cost and accuracy, and better in one.
     Extended-dominated: sending some items to a cheaper strategy and the rest to a more expensive one would beat it.
     """
     points = list(zip(costs.round(12), accuracy.round(9), strict=True))
-    rising: list[tuple[float, float]] = []
+    undominated = _undominated(points)
+    status_by_point = dict.fromkeys(undominated, EXTENDED)
+    status_by_point |= dict.fromkeys(_upper_hull(undominated), ON_FRONTIER)
+    return [status_by_point.get(point, DOMINATED) for point in points]
+
+
+def _undominated(points: list[_Point]) -> list[_Point]:
+    """Return the points that are more accurate than all cheaper ones, by rising cost."""
+    undominated: list[_Point] = []
     for point in sorted(set(points), key=lambda point: (point[0], -point[1])):
-        if not rising or point[1] > rising[-1][1]:
-            rising.append(point)
-    hull: list[tuple[float, float]] = []
-    for point in rising:
-        while len(hull) > 1 and _price(hull[-2], hull[-1]) > _price(hull[-1], point) * (1 + 1e-9):
+        if not undominated or point[1] > undominated[-1][1]:
+            undominated.append(point)
+    return undominated
+
+
+def _upper_hull(undominated: list[_Point]) -> list[_Point]:
+    """Return the points on the upper convex hull, along which each step's price of a point is at least the last's."""
+    hull: list[_Point] = []
+    for point in undominated:
+        while len(hull) > 1 and _step_price(hull[-2], hull[-1]) > _step_price(hull[-1], point) * (1 + 1e-9):
             hull.pop()
         hull.append(point)
-    return [ON_FRONTIER if point in hull else EXTENDED if point in rising else DOMINATED for point in points]
+    return hull
 
 
-def _price(lower: tuple[float, float], higher: tuple[float, float]) -> float:
-    return (higher[0] - lower[0]) / (higher[1] - lower[1])
+def _step_price(lower: _Point, higher: _Point) -> float:
+    extra_cost = higher[0] - lower[0]
+    extra_accuracy = higher[1] - lower[1]
+    return extra_cost / extra_accuracy
 
 
 def frontier(evidence: Evidence, rule: str) -> pd.DataFrame:
-    """The strategies by cost, with their status. Marginal TC is from the previous one on the frontier."""
+    """Tabulate the strategies by cost, with their status. Marginal TC is from the previous one on the frontier."""
     costs = evidence.costs(rule)
-    above = beats_chance(evidence)
+    above_chance = beats_chance(evidence)
+    status = statuses(costs, evidence.accuracy)
     rows = []
     previous = None
-    status = statuses(costs, evidence.accuracy)
     for index in np.argsort(costs, kind="stable"):
-        row = {"rule": rule, "strategy": evidence.names[index], "cost": costs[index]}
-        row |= {"accuracy": evidence.accuracy[index], "status": status[index], "above_chance": bool(above[index])}
+        row = {
+            "rule": rule,
+            "strategy": evidence.names[index],
+            "cost": costs[index],
+            "accuracy": evidence.accuracy[index],
+            "status": status[index],
+            "above_chance": bool(above_chance[index]),
+        }
         if status[index] == ON_FRONTIER and (previous is None or costs[index] > costs[previous]):
             if previous is not None:
-                row |= {"from": evidence.names[previous], **price_columns(evidence.difference(rule, previous, index))}
+                row["from"] = evidence.names[previous]
+                row |= price_columns(evidence.difference(rule, previous, index))
             previous = index
         rows.append(row)
-    steps = ["from", "marginal_tc", "marginal_tc_low", "marginal_tc_high", "note"]
-    return pd.DataFrame(rows, columns=["rule", "strategy", "cost", "accuracy", "status", "above_chance", *steps])
+    step_columns = ["from", "marginal_tc", "marginal_tc_low", "marginal_tc_high", "note"]
+    return pd.DataFrame(rows, columns=["rule", "strategy", "cost", "accuracy", "status", "above_chance", *step_columns])
 
 
 def rankings(evidence: Evidence) -> pd.DataFrame:
-    """Under each rule, the strategies by cost per point, and what differs from the first rule."""
+    """Tabulate each cost rule's ranking and frontier, and say which of the two differ from the first rule's."""
     rows: list[dict[str, str]] = []
     for rule in evidence.distinct_rules:
-        costs = evidence.costs(rule)
-        names = np.array(evidence.names)
-        per_point = np.divide(costs, evidence.accuracy, out=np.full(len(costs), np.inf), where=evidence.accuracy > 0)
-        on_it = np.array(statuses(costs, evidence.accuracy)) == ON_FRONTIER
-        row = {
-            "ranking": ", ".join(names[np.argsort(per_point.round(12), kind="stable")]),
-            "frontier": ", ".join(names[on_it][np.argsort(evidence.accuracy[on_it], kind="stable")]),
-        }
-        changed = " and ".join(what for what in row if rows and row[what] != rows[0][what])
-        rows.append({"rule": rule, "changes": changed or ("nothing" if rows else ""), **row})
+        orders = _ranking_and_frontier(evidence, rule)
+        changes = ""
+        if rows:
+            changed = [column for column in orders if orders[column] != rows[0][column]]
+            changes = " and ".join(changed) or "nothing"
+        rows.append({"rule": rule, "changes": changes, **orders})
     return pd.DataFrame(rows)
 
 
+def _ranking_and_frontier(evidence: Evidence, rule: str) -> dict[str, str]:
+    """List all strategies by their cost per point, and those on the frontier by their accuracy."""
+    costs = evidence.costs(rule)
+    accuracy = evidence.accuracy
+    names = np.array(evidence.names)
+    cost_per_point = np.divide(costs, accuracy, out=np.full(len(costs), np.inf), where=accuracy > 0)
+    ranking = names[np.argsort(cost_per_point.round(12), kind="stable")]
+    on_frontier = np.array(statuses(costs, accuracy)) == ON_FRONTIER
+    frontier_names = names[on_frontier][np.argsort(accuracy[on_frontier], kind="stable")]
+    return {"ranking": ", ".join(ranking), "frontier": ", ".join(frontier_names)}
+
+
 def describe_rule_changes(evidence: Evidence) -> str | None:
-    """Sentences on how the ranking and the frontier depend on the cost rule. None if there is only one rule."""
+    """Say how the ranking and the frontier depend on the cost rule. Returns None if there is only one rule."""
     first, *others = rankings(evidence).to_dict("records")
     if not others:
         return None

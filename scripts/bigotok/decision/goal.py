@@ -11,6 +11,7 @@ from bigotok.errors import BigotokError, unknown
 
 BEST = "best"  # as a baseline, the most accurate cell
 DEFAULT_MARGIN = 2.0  # points
+# A budget or a worth, such as "800", "800 tokens", "$0.002", "0.002usd" or "2tflops".
 _AMOUNT = re.compile(
     r"(?P<sign>(?:US)?\$)? *(?P<number>\d*\.?\d+(?:e[-+]?\d+)?) *(?P<unit>usd|\$|tokens?|t?flops?)?", re.I
 )
@@ -19,12 +20,12 @@ Spelling = Callable[[str], str]  # how a message names an argument: as_good_as, 
 
 
 class GoalError(BigotokError, ValueError):
-    """The goal cannot be meant, or these results cannot answer it."""
+    """The goal makes no sense, or these results cannot answer it."""
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A budget, a target, a worth or a baseline. With none of them, accuracy at any cost."""
+    """What the user wants: a budget, a target, a worth or a baseline. With none of them, it is accuracy at any cost."""
 
     rule: str
     budget: float | None = None  # the most accurate that costs no more than this for an item, on average
@@ -37,17 +38,21 @@ class Goal:
     per_month: float | None = None  # items, for which the saving is given
 
     def amount(self, cost: float) -> str:
+        """Write a cost with the rule's unit, as in "759 tokens"."""
         return RULES[self.rule].amount(cost)
 
     def each(self, cost: float) -> str:
+        """Write the cost of one item, as in "759 tokens an item"."""
         return RULES[self.rule].each(cost)
 
     def may_be_baseline(self, cell_name: str) -> bool:
-        """Whether `as_good_as` can mean this MODEL/STRATEGY. The model may be left out."""
+        """Return whether `as_good_as` can mean this MODEL/STRATEGY. It may leave the model out."""
         return self.as_good_as in (BEST, cell_name) or cell_name.endswith(f"/{self.as_good_as}")
 
     def __str__(self) -> str:
-        limit = "" if self.max_latency is None else f", of those that answer 95% of items in {self.max_latency:g} s"
+        limit = ""
+        if self.max_latency is not None:
+            limit = f", of those that answer 95% of items in {self.max_latency:g} s"
         return f"Goal: {self._wanted()}{limit}. Cost rule: {RULES[self.rule].title}."
 
     def _wanted(self) -> str:
@@ -78,24 +83,25 @@ def read_goal(
     priced_cells: Collection[str] = (),
     spell: Spelling = str,
 ) -> Goal:
-    """The goal that these arguments state. Raises a `GoalError` if they cannot be meant.
+    """Return the goal that these arguments state. Raises a `GoalError` if they make no sense.
 
-    With no `rule`, costs are all tokens. They are money if an amount is, or if the baseline is among `priced_cells`.
+    With no `rule`, the cost is all tokens. It is money if an amount is, or if the baseline is among `priced_cells`.
     """
     goals = {"budget": budget, "target": target, "worth": worth, "as_good_as": as_good_as}
-    given = [spell(name) for name, value in goals.items() if value is not None]
-    if len(given) > 1:
-        raise GoalError(f"give one goal, not {' and '.join(given)}.")
+    stated_goals = [spell(name) for name, value in goals.items() if value is not None]
+    if len(stated_goals) > 1:
+        raise GoalError(f"give one goal, not {' and '.join(stated_goals)}.")
     rule = _rule_name(rule, spell)
     goal = Goal(rule or "total", max_latency=max_latency)
     if as_good_as is not None:
-        goal = replace(goal, as_good_as=as_good_as, cascades=cascades, per_month=per_month)
-        goal = replace(goal, margin=DEFAULT_MARGIN if margin is None else float(margin))
+        margin = DEFAULT_MARGIN if margin is None else float(margin)
+        goal = replace(goal, as_good_as=as_good_as, margin=margin, cascades=cascades, per_month=per_month)
         _check_replacement(goal, spell)
         is_priced = any(map(goal.may_be_baseline, priced_cells))
         return replace(goal, rule="money") if is_priced and not rule else goal
 
-    for name, value in {"margin": margin, "cascades": cascades or None, "per_month": per_month}.items():
+    baseline_options = {"margin": margin, "cascades": cascades or None, "per_month": per_month}
+    for name, value in baseline_options.items():
         if value is not None:
             raise GoalError(f"{spell(name)} needs a baseline. Give {spell('as_good_as')} a MODEL/STRATEGY, or `best`.")
     if target is not None:
@@ -106,10 +112,12 @@ def read_goal(
     return goal
 
 
-def _rule_name(given: str | None, spell: Spelling) -> str | None:
-    name = given and given.replace("-", "_")
-    if name and name not in RULES:
-        raise GoalError(f"{spell('rule')}: {unknown('cost rule', given, RULES)}")
+def _rule_name(text: str | None, spell: Spelling) -> str | None:
+    if not text:
+        return text
+    name = text.replace("-", "_")
+    if name not in RULES:
+        raise GoalError(f"{spell('rule')}: {unknown('cost rule', text, RULES)}")
     return name
 
 
@@ -122,8 +130,9 @@ def _check_replacement(goal: Goal, spell: Spelling) -> None:
         raise GoalError(f"{spell('per_month')} {goal.per_month:g}: give a number of items, such as 100000.")
 
 
-def _percentage(given: Amount, spell: Spelling) -> float:
-    text = str(given)
+def _percentage(target: Amount, spell: Spelling) -> float:
+    """Read a target. A bare number of 1 or less is refused, since 0.8 may have been meant as 80%."""
+    text = str(target)
     try:
         value = float(text.removesuffix("%"))
     except ValueError:
@@ -134,23 +143,35 @@ def _percentage(given: Amount, spell: Spelling) -> float:
     return value
 
 
-def _cost_fields(name: str, given: Amount, rule: str | None, spell: Spelling) -> dict[str, Any]:
-    """The goal's fields for a budget or a worth: the amount, and the rule that its unit implies."""
-    match = _AMOUNT.fullmatch(str(given).strip())
+def _cost_fields(name: str, amount: Amount, rule: str | None, spell: Spelling) -> dict[str, Any]:
+    """Return the goal's fields for a budget or a worth: the number, and the rule that any unit implies."""
+    match = _AMOUNT.fullmatch(str(amount).strip())
     if not match or math.isinf(float(match["number"])):
-        raise GoalError(f"{spell(name)} {given}: write tokens as 800, or money as 0.002usd, with no separators.")
+        raise GoalError(f"{spell(name)} {amount}: write tokens as 800, or money as 0.002usd, with no separators.")
     unit = (match["unit"] or match["sign"] or "").lower()
     number = float(match["number"])
     if not unit:
         return {name: number}
-    implied = "flops" if "flop" in unit else "total" if unit.startswith("token") else "money"
+
+    implied = _rule_of_unit(unit)
+    # Several rules count tokens, whereas money and FLOPs, which compare models, have a unit each.
     if rule and rule != implied and (RULES[rule].compares_models or RULES[implied].compares_models):
-        raise GoalError(f"{spell(name)} {given} is not in the unit of {spell('rule')} {rule}. Change one of the two.")
-    return {name: number * 1e12 if unit.startswith("tflop") else number, "rule": rule or implied}
+        raise GoalError(f"{spell(name)} {amount} is not in the unit of {spell('rule')} {rule}. Change one of the two.")
+    if unit.startswith("tflop"):
+        number *= 1e12
+    return {name: number, "rule": rule or implied}
+
+
+def _rule_of_unit(unit: str) -> str:
+    if "flop" in unit:
+        return "flops"
+    if unit.startswith("token"):
+        return "total"
+    return "money"
 
 
 def named_baseline(goal: Goal, cell_names: Collection[str]) -> str:
-    """The one of these cells that `as_good_as` names. Raises a `GoalError` if it names none, or several."""
+    """Return the one of these cells that `as_good_as` names. Raises a `GoalError` if it names none, or several."""
     if goal.as_good_as in cell_names:
         return str(goal.as_good_as)
     matches = sorted(set(filter(goal.may_be_baseline, cell_names)))

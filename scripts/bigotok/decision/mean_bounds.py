@@ -14,11 +14,14 @@ from statistics import NormalDist
 import numpy as np
 
 _BISECTIONS = 50
-_SMALLEST_SHIFT = 1e-12  # as a share of the largest
+_SMALLEST_SHIFT = 1e-12  # that the bisection tries, as a share of the largest
 
 
 def lower_bound(values: np.ndarray, worst: float, alpha: float) -> float:
-    """A bound that the true mean is below with probability `alpha` at most, for an `alpha` of 0.25 or less."""
+    """Return a lower bound on the true mean of values that cannot be below `worst`.
+
+    The bound is wrong with probability `alpha` at most, for an `alpha` of 0.25 or less.
+    """
     return float(lower_bounds([values], worst, alpha)[0])
 
 
@@ -27,18 +30,21 @@ def upper_bound(values: np.ndarray, best: float, alpha: float) -> float:
 
 
 def lower_bounds(samples: Sequence[np.ndarray], worst: float, alpha: float) -> np.ndarray:
-    """The `lower_bound` of each sample, found for all of them at once."""
+    """Return the `lower_bound` of each sample. They are found together, which is faster."""
     if not samples:
         return np.zeros(0)
     heights, counts = _tally(samples, worst)
     bounds = np.full(len(samples), float(worst))
     varies = heights.max(axis=1) > 0
-    bounds[varies] += _solve(heights[varies], counts[varies], NormalDist().inv_cdf(alpha))
+    bounds[varies] += _bounds_with_score(heights[varies], counts[varies], NormalDist().inv_cdf(alpha))
     return bounds
 
 
 def _tally(samples: Sequence[np.ndarray], worst: float) -> tuple[np.ndarray, np.ndarray]:
-    """A row for each sample, with the added item: its distinct heights above the worst, and how often each occurs."""
+    """Return each sample's distinct heights above `worst`, and how often each occurs, in rows padded with zeros.
+
+    The item that Gaffke's bound adds is among them, at a height of zero.
+    """
     tallies = [np.unique(np.append(sample - worst, 0.0), return_counts=True) for sample in samples]
     width = max(len(distinct) for distinct, _ in tallies)
     heights = np.zeros((len(samples), width))
@@ -49,8 +55,8 @@ def _tally(samples: Sequence[np.ndarray], worst: float) -> tuple[np.ndarray, np.
     return heights, counts
 
 
-def _solve(heights: np.ndarray, counts: np.ndarray, wanted_score: float) -> np.ndarray:
-    """Each row's bound that has the wanted normal score, by bisection on the logarithm of its shift."""
+def _bounds_with_score(heights: np.ndarray, counts: np.ndarray, wanted_score: float) -> np.ndarray:
+    """Find each row's bound that has the wanted normal score, by bisection on the logarithm of its shift."""
     means = (heights * counts).sum(axis=1) / counts.sum(axis=1)
     squares = (counts * (heights - means[:, None]) ** 2).sum(axis=1)
     high = np.log(20 * np.sqrt(squares))  # at which the bound is all but the mean
@@ -65,7 +71,7 @@ def _solve(heights: np.ndarray, counts: np.ndarray, wanted_score: float) -> np.n
 
 
 def _bounds_and_scores(heights: np.ndarray, counts: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A bound for each row, and the z whose normal tail is the probability that the weighted mean is below it.
+    """Return a bound for each row, and the z whose normal tail is the probability that the weighted mean is below it.
 
     The weights are gamma variables, so Barndorff-Nielsen's saddlepoint formula gives z without simulation. Each
     positive shift is the saddlepoint of one bound: the harmonic mean of the shifted heights, less the shift.
@@ -75,4 +81,6 @@ def _bounds_and_scores(heights: np.ndarray, counts: np.ndarray, shifts: np.ndarr
     ratios = shifted / harmonic_means[:, None]
     root = -np.sqrt(2 * (counts * np.log(ratios)).sum(axis=1))
     scaled_tilt = -np.sqrt((counts * (1 - 1 / ratios) ** 2).sum(axis=1))
-    return harmonic_means - shifts, root + np.log(scaled_tilt / root) / root
+    bounds = harmonic_means - shifts
+    scores = root + np.log(scaled_tilt / root) / root
+    return bounds, scores

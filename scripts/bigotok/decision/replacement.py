@@ -1,24 +1,23 @@
 """The verdict for `as_good_as`: the cheapest candidate that is shown to be within the margin of a baseline."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.outcomes import scored_in_all
-from bigotok.analysis.summary import ALL_MODELS
-from bigotok.decision.candidates import ERROR, Candidate, Search, search
+from bigotok.decision.candidates import ERROR, Candidate, Search, search_for
 from bigotok.decision.cascades import Cascade, replay_cell
 from bigotok.decision.evidence import Evidence
-from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
+from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import beats_chance
 from bigotok.decision.item_rows import outcomes_by_cell, require_columns, tidy_items
 from bigotok.decision.verdict import MIN_ITEMS, Listing, Recommendation, percent
 
 _HOPELESS = 0.025  # the chance of being within the margin below which more items are not worth running
-_LISTED = 4  # candidates
+_MAX_LISTED = 4  # candidates in the table below the verdict
 
 
 class Figures(NamedTuple):
@@ -35,7 +34,7 @@ class Figures(NamedTuple):
     saving_per_month: float | None
     escalation: float | None  # the share of items on which a cascade goes on to the baseline
     latency_p95: float | None
-    most_promising: str | None  # of the candidates that are cheaper than the pick, and not shown
+    most_promising: str | None  # of the candidates that are cheaper than the pick, but not shown to be as good
     considered: int  # cells and cascades
 
 
@@ -54,20 +53,26 @@ class Replacement(Recommendation):
         return super()._asdict() | self.figures._asdict()
 
     def replay(self, items: pd.DataFrame) -> pd.DataFrame:
-        """The pick's `item_id`, `correct` and `cost_usd` on other rows of the same cells, such as held-out ones."""
+        """Try the pick on other rows of the same cells, such as held-out ones.
+
+        Returns its `item_id`, `correct` and `cost_usd` for each item.
+        """
         require_columns(items, ["answer"] if self.cascade else [])
         rows = tidy_items(items)
         if "benchmark" in items:
             rows = rows[rows.benchmark == self.benchmark]
         needed = [self.cascade.baseline, *self.cascade.first] if self.cascade else [str(self.strategy)]
         names = rows.model + "/" + rows.strategy
-        if missing := [name for name in needed if name not in set(names)]:
+        missing = [name for name in needed if name not in set(names)]
+        if missing:
             raise ValueError(f"`items` has no rows of {' or '.join(missing)} on {self.benchmark}")
 
         by_cell = outcomes_by_cell(rows[names.isin(needed)], with_answers=bool(self.cascade))
-        cells = dict(zip(map("/".join, by_cell), scored_in_all(list(by_cell.values())), strict=True))
+        cell_names = [f"{model}/{strategy}" for model, strategy in by_cell]
+        cells = dict(zip(cell_names, scored_in_all(list(by_cell.values())), strict=True))
         if self.cascade:
-            if unanswered := [name for name in self.cascade.first if not cells[name].ballots]:
+            unanswered = [name for name in self.cascade.first if not cells[name].ballots]
+            if unanswered:
                 raise ValueError(f"`items` has no answers of {unanswered[0]}, which the cascade compares")
             replay = self.cascade.replay(cells, "money")
         else:
@@ -82,69 +87,21 @@ class Replacement(Recommendation):
         )
 
 
-def widest(comparisons: Sequence[Evidence]) -> list[Evidence]:
-    """The comparisons, without those of single models that one across models holds."""
-    covered = {
-        (evidence.benchmark, name)
-        for evidence in comparisons
-        if evidence.model == ALL_MODELS
-        for name in evidence.cell_names
-    }
-    return [
-        evidence
-        for evidence in comparisons
-        if evidence.model == ALL_MODELS or (evidence.benchmark, evidence.cell_names[0]) not in covered
-    ]
-
-
-def comparisons_for(goal: Goal, comparisons: Sequence[Evidence]) -> list[Evidence]:
-    """For each benchmark, the comparison across models, or else that of the baseline's model."""
-    usable = widest([evidence for evidence in comparisons if goal.rule in evidence.rules])
-    if goal.as_good_as == BEST:
-        return usable
-    baseline = named_baseline(goal, [name for evidence in comparisons for name in evidence.cell_names])
-    with_baseline = [evidence for evidence in usable if baseline in evidence.cell_names]
-    if not with_baseline:
-        raise GoalError(f"the cost of {baseline} under the rule '{goal.rule}' is not known. {RULES[goal.rule].cure}.")
-    return with_baseline
-
-
-def search_for(evidence: Evidence, goal: Goal) -> Search:
-    """The goal's baseline, and its candidates. Of equally accurate cells, `best` is the cheapest."""
-    if goal.cascades and not any(cell.ballots for cell in evidence.outcomes or ()):
-        raise GoalError(
-            f"cascades compare answers, and {evidence.model} on {evidence.benchmark} has none. Give each item's "
-            "`answer`, or leave cascades out."
-        )
-    if goal.as_good_as == BEST:
-        costs = evidence.costs(goal.rule)
-        baseline = min(range(len(costs)), key=lambda index: (-round(evidence.accuracy[index], 9), costs[index]))
-    else:
-        baseline = evidence.cell_names.index(named_baseline(goal, evidence.cell_names))
-    return search(evidence, baseline, goal)
-
-
 def replacement_for(evidence: Evidence, goal: Goal, searched: Search | None = None) -> Replacement:
-    """The verdict for a goal with a baseline. `searched` saves working that out again."""
+    """Return the verdict for a goal with a baseline. A caller that has `searched` already may pass the result."""
     searched = searched or search_for(evidence, goal)
-    shown = (candidate for candidate in searched.candidates if goal.margin >= smallest_margin(candidate))
-    return _Writer(evidence, goal, searched, next(shown, None)).verdict()
-
-
-def smallest_margin(candidate: Candidate) -> float:
-    """The margin from which the candidate is shown to be as good. It is infinite if nothing can be shown."""
-    if candidate.items < MIN_ITEMS or math.isnan(candidate.lowest_difference):
-        return math.inf
-    return -candidate.lowest_difference
+    within_margin = (candidate for candidate in searched.candidates if goal.margin >= candidate.smallest_margin)
+    cheapest = next(within_margin, None)
+    return _Writer(evidence, goal, searched, cheapest).verdict()
 
 
 def _rounded_down(bound: float) -> float:
-    """A lower bound to one decimal, which is still a lower bound."""
+    """Round a lower bound to one decimal, downwards, so that it is still a lower bound."""
     return math.floor(10 * bound + 1e-6) / 10
 
 
 class _Writer:
-    """Puts a search's result into words. `pick` is the cheapest candidate that is shown, if one is."""
+    """Puts a search's result into words. `pick` is the cheapest candidate that is shown to be as good, if any is."""
 
     def __init__(self, evidence: Evidence, goal: Goal, searched: Search, pick: Candidate | None) -> None:
         self._evidence = evidence
@@ -157,6 +114,7 @@ class _Writer:
         self._most_promising = next(iter(self._rivals), None)
 
     def verdict(self) -> Replacement:
+        """Write the verdict: to use the pick, or else to keep the baseline."""
         evidence = self._evidence
         chosen = self._pick or self._baseline
         remaining = [chosen.name]
@@ -172,7 +130,7 @@ class _Writer:
             confidence=1 - ERROR if self._pick else None,
             decided=self._pick is not None,
             headline=self._headline(),
-            reasons=[*self._on_the_pick(), *self._on_the_most_promising(), *self._cautions()],
+            reasons=[*self._pick_sentences(), *self._most_promising_sentences(), *self._cautions()],
             remaining=tuple(remaining),
             more_items=more_items,
         )
@@ -197,16 +155,21 @@ class _Writer:
         )
 
     def _has_hope(self, candidate: Candidate) -> bool:
-        return not candidate.chance_within(self._goal.margin) < _HOPELESS
+        is_hopeless = candidate.chance_within(self._goal.margin) < _HOPELESS  # false if the chance is unknown
+        return not is_hopeless
 
     def _promise(self, candidate: Candidate) -> tuple[float, float]:
-        """The saving to be expected of a candidate. Among hopeless ones, the nearest comes first."""
-        expected = candidate.chance_within(self._goal.margin) * candidate.saving
-        return (expected if self._has_hope(candidate) and not math.isnan(expected) else 0.0), candidate.difference
+        """Return a key that ranks candidates by their expected saving, and hopeless ones by their accuracy."""
+        expected_saving = candidate.chance_within(self._goal.margin) * candidate.saving
+        if math.isnan(expected_saving) or not self._has_hope(candidate):
+            expected_saving = 0.0
+        return expected_saving, candidate.difference
 
     def _more_items(self, candidate: Candidate) -> int | None:
         more = self._search.more_items(candidate, self._goal.margin)
-        return more and max(more, MIN_ITEMS - int(candidate.items))
+        if not more:
+            return more
+        return max(more, MIN_ITEMS - int(candidate.items))
 
     def _figures(self, chosen: Candidate) -> Figures:
         per_month = self._goal.per_month
@@ -240,8 +203,9 @@ class _Writer:
     def _standing(self, candidate: Candidate) -> str:
         return f"{candidate.accuracy:.1f}% right for {self._goal.each(candidate.cost)}"
 
-    def _on_the_pick(self) -> Iterator[str]:
-        if not (pick := self._pick):
+    def _pick_sentences(self) -> Iterator[str]:
+        pick = self._pick
+        if not pick:
             return
         if self._goal.per_month:
             yield f"That saves {self._monthly_saving(pick)}."
@@ -259,8 +223,9 @@ class _Writer:
         saved = rule.total(items * (candidate.baseline_cost - candidate.cost))
         return f"{saved} of {rule.total(items * candidate.baseline_cost)} a month, at {items:,.0f} items"
 
-    def _on_the_most_promising(self) -> Iterator[str]:
-        if not (rival := self._most_promising):
+    def _most_promising_sentences(self) -> Iterator[str]:
+        rival = self._most_promising
+        if not rival:
             return
         measured = f"It measured {rival.difference:+z.1f} points against the baseline"
         if not self._has_hope(rival):
@@ -288,11 +253,13 @@ class _Writer:
             yield "These results are not paired item by item, so the bounds are wide, and take costs as exact."
 
     def _listing(self) -> Listing:
-        listed = [*filter(None, [self._pick]), *self._rivals][:_LISTED]
-        if not listed:
+        candidates = [self._pick, *self._rivals] if self._pick else self._rivals
+        if not candidates:
             return Listing([], [])
-        baseline = self._row(self._baseline) | {"Candidate": f"{self._baseline.name} (the baseline)"}
-        return Listing.of([baseline, *(self._row(candidate) | self._comparison(candidate) for candidate in listed)])
+        rows = [self._row(self._baseline) | {"Candidate": f"{self._baseline.name} (the baseline)"}]
+        for candidate in candidates[:_MAX_LISTED]:
+            rows.append(self._row(candidate) | self._columns_against_baseline(candidate))
+        return Listing.of(rows)
 
     def _row(self, candidate: Candidate) -> dict[str, str]:
         rule = RULES[self._goal.rule]
@@ -303,12 +270,11 @@ class _Writer:
             "p95 time (s)": "" if candidate.latency_p95 is None else f"{candidate.latency_p95:.3g}",
         }
 
-    def _comparison(self, candidate: Candidate) -> dict[str, str]:
+    def _columns_against_baseline(self, candidate: Candidate) -> dict[str, str]:
+        bound = candidate.lowest_difference
         return {
             "Saves": f"{candidate.saving:.0%}",
             "Difference": f"{candidate.difference:+z.1f}",
-            "At worst": ""
-            if math.isnan(candidate.lowest_difference)
-            else f"{_rounded_down(candidate.lowest_difference):+z.1f}",
+            "At worst": "" if math.isnan(bound) else f"{_rounded_down(bound):+z.1f}",
             "Escalates": "" if candidate.escalation is None else f"{candidate.escalation:.0%}",
         }

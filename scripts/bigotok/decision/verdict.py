@@ -13,7 +13,7 @@ MIN_ITEMS = 20  # below which nothing is decided
 
 
 def percent(share: float) -> str:
-    """A probability in words, rounded down, and never as a certainty."""
+    """Write a probability as a percentage, rounded down, and never as a certainty."""
     if share > 0.99:
         return "over 99%"
     if share < 0.01:
@@ -29,10 +29,16 @@ class Listing(NamedTuple):
 
     @classmethod
     def of(cls, rows: Sequence[dict[str, str]]) -> Self:
-        """The table of these rows, which map headings to text. A column that is empty is left out."""
-        headings = list(dict.fromkeys(heading for row in rows for heading in row))
-        headings = [heading for heading in headings if any(row.get(heading) for row in rows)]
+        """Make the table of these rows, which map headings to text. A column that is empty is left out."""
+        all_headings = dict.fromkeys(heading for row in rows for heading in row)
+        headings = [heading for heading in all_headings if any(row.get(heading) for row in rows)]
         return cls(headings, [[row.get(heading, "") for heading in headings] for row in rows])
+
+    def worded(self, evidence: Evidence) -> "Listing":
+        """Return the table in the evidence's word for a score. The names that begin the rows stay as they are."""
+        headings = [evidence.worded(heading) for heading in self.headings]
+        rows = [[name, *map(evidence.worded, texts)] for name, *texts in self.rows]
+        return Listing(headings, rows)
 
 
 class _Fields(NamedTuple):
@@ -54,21 +60,17 @@ class Recommendation(_Fields):
     listings: Sequence[Listing] = ()
 
     def revised(self, **fields: Any) -> Self:
-        """A copy with other values in these fields. Unlike `_replace`, it keeps what is no field."""
+        """Return a copy with other values in these fields. Unlike `_replace`, it keeps `listings` and the like."""
         verdict = self._replace(**fields)
         vars(verdict).update(vars(self))
         return verdict
 
     def finish(self, evidence: Evidence, *listings: Listing) -> Self:
-        """The verdict with these listings, in the evidence's word for a score."""
-        verdict = self.revised(
-            headline=evidence.worded(self.headline), reasons=list(map(evidence.worded, self.reasons))
-        )
-        verdict.listings = [
-            Listing(list(map(evidence.worded, headings)), [[name, *map(evidence.worded, rest)] for name, *rest in rows])
-            for headings, rows in listings
-            if rows
-        ]
+        """Return the verdict with these listings. If there were no golds, it speaks of agreement and not accuracy."""
+        headline = evidence.worded(self.headline)
+        reasons = [evidence.worded(reason) for reason in self.reasons]
+        verdict = self.revised(headline=headline, reasons=reasons)
+        verdict.listings = [listing.worded(evidence) for listing in listings if listing.rows]
         return verdict
 
     @property
@@ -80,10 +82,11 @@ class Recommendation(_Fields):
         return f"{self.subject}: {self.headline}"
 
     def __str__(self) -> str:
-        lines = [self.line, *self.reasons]
+        details = list(self.reasons)
         for headings, rows in self.listings:
-            lines += ["", *tabulate(rows, headings, disable_numparse=True).splitlines()]
-        return "\n".join([lines[0], *(f"  {line}".rstrip() for line in lines[1:])])
+            details += ["", *tabulate(rows, headings, disable_numparse=True).splitlines()]
+        indented = [f"  {line}".rstrip() for line in details]
+        return "\n".join([self.line, *indented])
 
     def _repr_html_(self) -> str:
         reasons = "".join(f"<li>{html.escape(reason)}</li>" for reason in self.reasons)

@@ -1,6 +1,7 @@
-"""Taking a race's looks at the store. Its course depends on the store alone, so it resumes, and can be replayed.
+"""Running a race: at each look, the new items are scored from the store and hopeless entrants are dropped.
 
-Calls are collected, scored and charged by the code of an ordinary run.
+A race's course depends on the store alone, so it can be resumed and replayed. Calls are collected, scored and charged
+by the same code as in an ordinary run.
 """
 
 import logging
@@ -44,65 +45,72 @@ class RaceJob(GenerationJob):
 
     @classmethod
     def of(cls, jobs: Sequence[GenerationJob], settings: RaceSettings) -> Self:
-        """The jobs, which have the same datasets, as one race. This runs on the submit host, which has pandas."""
+        """Join jobs that have the same datasets into one race. This runs on the submit host, which has pandas."""
         from bigotok.analysis.chance import chance_on
 
         host, *others = jobs
-        chance = {
-            name: chance_on(dataset.items) if settings.scorers[name].check_golds else 0.0
-            for name, dataset in host.datasets.items()
-        }
+        chance = {}
+        for name, dataset in host.datasets.items():
+            chance[name] = chance_on(dataset.items) if settings.scorers[name].check_golds else 0.0
         guests = [job.model_copy(update={"datasets": {}}) for job in others]
         return cls(**dict(host), settings=settings, chance=chance, guests=guests)
 
     def members(self) -> dict[str, GenerationJob]:
+        """Return the job of each model in the race, by the model's name."""
         return {job.cells[0].model: job for job in (self, *self.guests)}
 
     def rounds(self, stores: _Stores, part: int, parts: int) -> Iterator[list[Rollout]]:
-        """Yield the rollouts that the next look of each benchmark's race lacks, until all races are over."""
-        races = self._races(stores)
-        while running := [looks for looks in races if looks.race.next_look]:
-            if missing := [rollout for looks in running for rollout in looks.missing_rollouts()]:
+        """Yield the rollouts that the next look of each benchmark's race lacks, until all races are over.
+
+        The caller must have stored one round's calls before it asks for the next round.
+        """
+        runners = self._runners(stores)
+        while running := [runner for runner in runners if runner.race.next_look]:
+            missing = [rollout for runner in running for rollout in runner.missing_rollouts()]
+            if missing:
                 yield missing
-            for looks in running:
-                looks.take()
-                log.info("%s", looks.news(), extra=NOTICE)
+            for runner in running:
+                runner.take_look()
+                log.info("%s", runner.progress_message(), extra=NOTICE)
 
     def remaining_work(self) -> list[GenerationJob]:
-        """The most that each model may yet generate: every item of its cells that are still running."""
-        cells = [cell for looks in self._replayed() if looks.race.next_look for cell in looks.cells_left()]
-        return [
-            job.model_copy(update={"cells": [cell for cell in cells if cell.model == name], "datasets": self.datasets})
-            for name, job in self.members().items()
-        ]
+        """Return a job for each model with the most that it may yet generate: all items of its cells that are left."""
+        running = [runner for runner in self._replayed() if runner.race.next_look]
+        cells_left = [cell for runner in running for cell in runner.cells_left()]
+        jobs = []
+        for model, job in self.members().items():
+            model_cells = [cell for cell in cells_left if cell.model == model]
+            jobs.append(job.model_copy(update={"cells": model_cells, "datasets": self.datasets}))
+        return jobs
 
     def course(self) -> Course:
-        """The course of the finished race, for a job of one benchmark."""
-        (looks,) = self._replayed()
-        if looks.race.next_look:
+        """Replay the finished race from the store, and return its course. The job must have one benchmark."""
+        (runner,) = self._replayed()
+        if runner.race.next_look:
             raise BigotokError(
                 f"the store lacks some of the calls of {self.cells[0].model}'s race. Run it again to generate them."
             )
-        return looks.course()
+        return runner.course()
 
-    def _races(self, stores: _Stores) -> list["_Looks"]:
+    def _runners(self, stores: _Stores) -> list["_RaceRunner"]:
         benchmarks = dict.fromkeys(cell.benchmark for job in self.members().values() for cell in job.cells)
-        return [_Looks(self, benchmark, stores) for benchmark in benchmarks]
+        return [_RaceRunner(self, benchmark, stores) for benchmark in benchmarks]
 
-    def _replayed(self) -> list["_Looks"]:
-        """Each benchmark's race, as far as the store allows."""
-        races = self._races({name: Reader(job.location()) for name, job in self.members().items()})
-        for looks in races:
-            while looks.race.next_look and not looks.missing_rollouts():
-                looks.take()
-        return races
+    def _replayed(self) -> list["_RaceRunner"]:
+        """Return each benchmark's race, taken as far as the calls in the store allow."""
+        stores = {model: Reader(job.location()) for model, job in self.members().items()}
+        runners = self._runners(stores)
+        for runner in runners:
+            while runner.race.next_look and not runner.missing_rollouts():
+                runner.take_look()
+        return runners
 
 
 class _Bill:
     """What a race has cost under one rule, with a call that several entrants share counted once."""
 
     def __init__(self) -> None:
-        self._by_key: dict[str, float] = {}
+        self._by_key: dict[str, float] = {}  # each call's cost
         self._charged: dict[str, float] = {}  # by entrant, with its shared calls
         self._unshared: dict[str, float] = {}  # the share of an entrant's costs that no earlier one's calls cover
 
@@ -111,19 +119,22 @@ class _Bill:
         return sum(self._by_key.values())
 
     def add(self, entrant: str, keys: Sequence[str], costs: np.ndarray) -> None:
+        """Charge an entrant for these calls. Its first calls fix the share of its costs that counts as its own."""
         before = self.spent
         self._by_key.update(zip(keys, costs.tolist(), strict=True))
         self._charged[entrant] = self._charged.get(entrant, 0.0) + costs.sum()
         self._unshared.setdefault(entrant, (self.spent - before) / (costs.sum() or 1))
 
     def of_grid(self, race: Race) -> float:
-        """An estimate of what all items would cost under all entrants."""
-        per_item = (self._unshared[name] * cost / race.standings[name].items for name, cost in self._charged.items())
-        return sum(per_item) * race.items
+        """Estimate what it would cost to run every entrant on every item."""
+        costs_per_item = [
+            self._unshared[entrant] * cost / race.standings[entrant].items for entrant, cost in self._charged.items()
+        ]
+        return sum(costs_per_item) * race.items
 
 
-class _Looks:
-    """One benchmark's race, with the results and costs of its looks so far."""
+class _RaceRunner:
+    """Takes the looks of one benchmark's race, and keeps their results and costs."""
 
     def __init__(self, job: RaceJob, benchmark: str, stores: _Stores) -> None:
         self._settings = job.settings
@@ -146,22 +157,26 @@ class _Looks:
         return [self._cells[name] for name in self.race.left]
 
     def missing_rollouts(self) -> list[Rollout]:
-        """The rollouts that the next look adds, and that the store lacks."""
+        """Return the rollouts that the next look adds and that the store lacks."""
         items = self._next_items()
         missing = []
         for model, store in self._stores.items():
-            if cells := uncovered([cell for cell in self.cells_left() if cell.model == model]):
+            cells = uncovered([cell for cell in self.cells_left() if cell.model == model])
+            if cells:
                 missing += unfinished(self._rollouts(cells, items), store)
         return missing
 
-    def take(self) -> None:
+    def take_look(self) -> None:
         """Score the next look's items, which the store must hold, and drop what can be dropped."""
         items = self._next_items()
         settings = self._settings
         if self._benchmark in settings.without_golds:
-            items = with_reference_answers(items, self._calls_of(str(settings.goal.as_good_as), items))
-        remembered = cache(remembering)
-        for name in sorted(self.race.left, key=lambda name: -self._cells[name].variant.p):
+            baseline_calls = self._calls_of(str(settings.goal.as_good_as), items)
+            items = with_reference_answers(items, baseline_calls)
+        remembered = cache(remembering)  # entrants share chains, so each reply is scored once
+        # A smaller vote's chains are among a larger one's, so the larger is charged first.
+        largest_vote_first = sorted(self.race.left, key=lambda name: -self._cells[name].variant.p)
+        for name in largest_vote_first:
             batches = self._calls_of(name, items)
             style = self._cells[name].variant.definition.style
             scorers = scorers_for(self._scorer, settings.tasks[self._benchmark], style, self._dataset.items)
@@ -171,8 +186,8 @@ class _Looks:
             self._charge(name, pa.concat_tables(batches))
         self.race.look(self._outcomes())
 
-    def news(self) -> str:
-        """A line on the look that has just been taken."""
+    def progress_message(self) -> str:
+        """Return a line on the look that has just been taken."""
         race = self.race
         models = ", ".join(dict.fromkeys(cell.model for cell in self._cells.values()))
         progress = f"{models} on {self._benchmark}, {race.seen} of {race.items} items."
@@ -195,7 +210,7 @@ class _Looks:
         return [item for item in stratified_sample(items, self.race.next_look, self._seed) if item.id not in seen]
 
     def _rollouts(self, cells: Sequence[Cell], items: Sequence[Item]) -> list[Rollout]:
-        """The rollouts of one model's cells."""
+        """Make the rollouts of cells that all belong to one model."""
         identity = self._members[cells[0].model].identity()
         return make_rollouts(cells, {self._benchmark: self._dataset.with_items(items)}, identity)
 
@@ -220,7 +235,7 @@ class _Looks:
         return Outcomes.of(scored, calls, self._settings.method.measure, job.model.price, size)
 
     def _outcomes(self) -> dict[str, Outcomes]:
-        """The outcomes so far of the entrants that are left. An item that one has no score for is left out for all."""
+        """Return the outcomes so far of the entrants that are left, on the items that all of them have a score for."""
         with_unscored = list(map(self._outcomes_of, self.race.left))
         by_entrant = dict(zip(self.race.left, outcomes.scored_in_all(with_unscored), strict=True))
         rule = self.race.goal.rule

@@ -27,33 +27,41 @@ class RaceSettings(Frozen):
 
 
 def as_option(goal: Goal) -> str:
-    """The goal as the value of `race=`. A slash parts its fields, so the one in a baseline becomes an @."""
+    """Write the goal as the value of `race=`, such as "rule:total/worth:200.0".
+
+    A slash separates the fields, so the one in a baseline's name becomes an @.
+    """
     defaults = asdict(Goal(""))
-    given = {name: str(value) for name, value in asdict(goal).items() if value != defaults[name]}
-    return "/".join(f"{name}:{value.replace('/', '@')}" for name, value in given.items())
+    stated = {name: str(value) for name, value in asdict(goal).items() if value != defaults[name]}
+    return "/".join(f"{name}:{value.replace('/', '@')}" for name, value in stated.items())
 
 
 def goal_from(option: str) -> Goal:
-    """The reverse of `as_option`."""
-    texts = dict(part.partition(":")[::2] for part in option.split("/"))
+    """Read the goal that `as_option` wrote."""
+    texts = {}
+    for part in option.split("/"):
+        name, _, text = part.partition(":")
+        texts[name] = text
+    fields: dict[str, Any] = {}
     try:
-        fields: dict[str, Any] = {
-            name: text.replace("@", "/") if name in ("rule", "as_good_as") else float(text)
-            for name, text in texts.items()
-        }
+        for name, text in texts.items():
+            fields[name] = text.replace("@", "/") if name in ("rule", "as_good_as") else float(text)
         return read_goal(**fields)
     except (TypeError, ValueError) as error:
         raise BigotokError(f"--config race={option}: write a goal such as race=rule:total/worth:200.") from error
 
 
 def for_racing(study: Study, goal: Goal, selected: list[str]) -> tuple[Study, RaceSettings]:
-    """The study with one job of one engine for each model, and the race's settings. Refuses what cannot be raced."""
+    """Return the study as a race of the `selected` cells runs it, and the race's settings.
+
+    Each model gets one job with one engine. Raises a `BigotokError` if the study cannot be raced.
+    """
     if study.tables:
         raise BigotokError(f"{study.file} analyses tables and generates nothing, so there is nothing to race.")
     cells = [study.cells[cell_id] for cell_id in selected]
     across_models = False
     if goal.as_good_as:
-        goal = _with_whole_baseline(study, goal, cells)
+        goal = _with_baseline_in_full(study, goal, cells)
         cells, across_models = _entrants_against_baseline(study, goal, cells)
     _require_raceable(study, goal, cells)
     if across_models:
@@ -75,7 +83,8 @@ def for_racing(study: Study, goal: Goal, selected: list[str]) -> tuple[Study, Ra
     return replace(study, models=models, packing="model"), settings
 
 
-def _with_whole_baseline(study: Study, goal: Goal, cells: Sequence[Cell]) -> Goal:
+def _with_baseline_in_full(study: Study, goal: Goal, cells: Sequence[Cell]) -> Goal:
+    """Return the goal with its baseline as MODEL/STRATEGY, since the user may have left the model out."""
     if goal.as_good_as == BEST:
         return goal
     try:
@@ -85,27 +94,31 @@ def _with_whole_baseline(study: Study, goal: Goal, cells: Sequence[Cell]) -> Goa
 
 
 def _entrants_against_baseline(study: Study, goal: Goal, cells: Sequence[Cell]) -> tuple[list[Cell], bool]:
-    """The cells that can be raced against the baseline, and whether they are several models' in one race.
+    """Return the cells that can be raced against the baseline, and whether several models are then in one race.
 
     Only endpoints race one another, since a job holds one local model.
     """
     baselines = [cell for cell in cells if goal.may_be_baseline(cell.name)]
     baseline_models = {cell.model for cell in baselines}
-    endpoints = {name for name, model in study.models.items() if model.backend_info.remote and model.price}
-    models = endpoints if goal.rule == "money" and baseline_models & endpoints else baseline_models
+    priced_endpoints = {name for name, model in study.models.items() if model.backend_info.remote and model.price}
+    endpoints_compete = goal.rule == "money" and bool(baseline_models & priced_endpoints)
+    models = priced_endpoints if endpoints_compete else baseline_models
     benchmarks = {cell.benchmark for cell in baselines}
     entrants = [cell for cell in cells if cell.model in models and cell.benchmark in benchmarks]
-    return entrants, models is endpoints and len({cell.model for cell in entrants}) > 1
+    across_models = endpoints_compete and len({cell.model for cell in entrants}) > 1
+    return entrants, across_models
 
 
 def _require_raceable(study: Study, goal: Goal, cells: Sequence[Cell]) -> None:
+    """Raise an error if a cell needs a judge, a reference that could be dropped, or a price that it lacks."""
     for cell in cells:
         if study.scorers[cell.benchmark].judge:
             raise BigotokError(
                 f"{study.file}: a race scores as it generates, so it cannot use {cell.benchmark}'s judge. "
                 "Use `bigotok run`."
             )
-        if (reference := study.reference_of(cell.benchmark)) and reference.name != goal.as_good_as:
+        reference = study.reference_of(cell.benchmark)
+        if reference and reference.name != goal.as_good_as:
             raise BigotokError(
                 f"{study.file}: {cell.benchmark} takes its answers from {reference.name}, which a race may not drop. "
                 f"Race with --as-good-as {reference.name}, or use `bigotok run`."

@@ -11,26 +11,30 @@ from typing import NamedTuple
 from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.goal import Goal
 from bigotok.files.frozen import Frozen
-from bigotok.race.boundaries import boundary, looks
+from bigotok.race.boundaries import boundary, look_sizes
 from bigotok.race.goal_tests import GoalTests, Objection
 from bigotok.race.margin_tests import MarginTests
 
 
 class Standing(NamedTuple):
+    """An entrant's accuracy in percent and its mean cost, over the items that it has run on."""
+
     items: int
     accuracy: float
     cost: float
 
 
 class Drop(NamedTuple):
+    """Why an entrant was dropped from a race."""
+
     reason: str
     rival: str | None  # the strategy that beat it, on the same items
     rival_standing: Standing | None
-    holds_on_new_items: bool  # the evidence is as strong without counting on the items' being finite
+    holds_on_new_items: bool  # the drop is also sure for items beyond the study's own
 
 
 def entrant_name(goal: Goal, model: str, strategy: str) -> str:
-    """What a race for this goal calls a cell."""
+    """Return a cell's name in a race for this goal. It includes the model if the goal has a baseline."""
     return f"{model}/{strategy}" if goal.as_good_as else strategy
 
 
@@ -41,12 +45,12 @@ class Race:
     goal: Goal
     items: int
     chance: float
-    left: list[str]
-    seen: int = 0  # items
+    left: list[str]  # the entrants that are still running
+    seen: int = 0  # how many items the latest look had
     finalists: list[str] = field(default_factory=list)  # those that ran to the latest look
     standings: dict[str, Standing] = field(default_factory=dict)  # each entrant's, at its last look
     drops: dict[str, Drop] = field(default_factory=dict)
-    has_winner: bool = False  # before the last item
+    has_winner: bool = False  # the race was won before the last item
     lowest_differences: dict[str, float] = field(default_factory=dict)  # from the baseline, if the goal has one
 
     @property
@@ -54,7 +58,7 @@ class Race:
         """The number of items at the next look, or 0 once the race is over."""
         if self.has_winner or not self.left:
             return 0
-        return next((size for size in looks(self.items) if size > self.seen), 0)
+        return next((size for size in look_sizes(self.items) if size > self.seen), 0)
 
     @property
     def winner(self) -> str | None:
@@ -74,7 +78,9 @@ class Race:
             self._look_for_the_best(results)
 
     def _look_for_the_best(self, results: Mapping[str, Outcomes]) -> None:
+        """Drop the entrants that the whole study surely would not pick, and note if that holds on new items too."""
         has_limit = self.goal.budget is not None or self.goal.target is not None
+        # The best entrant is tested against each rival, and against any budget or target.
         tests = len(self.left) if has_limit else max(1, len(self.left) - 1)
         z = boundary(self.items, tests) * math.sqrt(1 - self.seen / self.items)
         on_these_items = GoalTests(self.goal, self.chance, results, z)
@@ -85,6 +91,7 @@ class Race:
         self.has_winner = len(self.left) == 1 and on_new_items.qualifies(self.left[0])
 
     def _look_for_a_replacement(self, results: Mapping[str, Outcomes]) -> None:
+        """Tighten each entrant's bound against the baseline, and drop those that can no longer become the pick."""
         tests = MarginTests(self.goal, self.items, results)
         for name, bound in tests.lowest_differences().items():
             self.lowest_differences[name] = max(bound, self.lowest_differences.get(name, bound))
@@ -94,18 +101,19 @@ class Race:
         objections = tests.objections(pick)
         self.has_winner = set(self.left) - set(objections) == {pick}
         for name, objection in objections.items():
-            if name not in tests.baselines:  # which run on, to be compared with
+            if name not in tests.baselines:  # a baseline runs on, so that the others can be compared with it
                 self._drop(name, objection, holds_on_new_items=True)
         if pick and self.has_winner:
             self.left = [pick]
 
     def _drop(self, name: str, objection: Objection, *, holds_on_new_items: bool) -> None:
-        self.drops[name] = Drop(*objection, self.standings.get(objection.rival or ""), holds_on_new_items)
+        rival_standing = self.standings.get(objection.rival or "")
+        self.drops[name] = Drop(objection.reason, objection.rival, rival_standing, holds_on_new_items)
         self.left = [other for other in self.left if other != name]
 
 
 class Course(Frozen):
-    """A finished race, and what it saved. A grid's figure is an estimate for all items, with shared calls once."""
+    """A finished race, with what it spent and an estimate of what the whole grid would. Shared calls count once."""
 
     race: Race
     tokens_spent: float

@@ -1,6 +1,9 @@
 """The paper's Appendix A (tokens as multiples of the bare question and answer) and C.2 (reply lengths), measured."""
 
 import math
+from collections.abc import Hashable, Mapping
+from itertools import product
+from typing import Any
 
 import pandas as pd
 import sympy
@@ -9,7 +12,7 @@ from bigotok.analysis.summary import PAIR, Summary
 from bigotok.big_o.complexity import evaluate
 from bigotok.big_o.declared import complexity_of, points_in_pairs
 from bigotok.errors import LeftOutError
-from bigotok.report.big_o_tables import declared
+from bigotok.report.big_o_tables import with_formulas
 
 # Each zero-shot strategy, its few-shot counterpart, and what the paper says of the few-shot one.
 _COUNTERPARTS = (
@@ -19,61 +22,75 @@ _COUNTERPARTS = (
 
 
 def mvio_multiples(summary: Summary) -> pd.DataFrame:
-    """Each cell's tokens over the MVIO, beside Table 4's theory, and the overhead that makes its formula fit."""
-    if (cells := summary.main[summary.main.mvio > 0]).empty:
+    """Tabulate each cell's tokens as a multiple of the MVIO, which is the bare question and answer.
+
+    Beside that are Table 4's theory, and the overhead with which the cell's formula gives the multiple.
+    """
+    cells = summary.main[summary.main.mvio > 0]
+    if cells.empty:
         raise LeftOutError("it needs a run, since a summary table lacks the questions and answers")
-    cells = declared(cells)
+    cells = with_formulas(cells)
     rows = []
     for index, cell in enumerate(cells.to_dict("records")):
-        formula = complexity_of(cells.iloc[[index]])
+        cell_frame = cells.iloc[[index]]
+        complexity = complexity_of(cell_frame)
         multiple = cell["tokens_total"] / cell["mvio"]
-        settings = {str(name): value for name, value in points_in_pairs(cells.iloc[[index]]).iloc[0].items()}
-        point = settings | {"p": min(cell["p"], cell["calls"])}
+        settings = {str(name): value for name, value in points_in_pairs(cell_frame).iloc[0].items()}
+        point = settings | {"p": min(cell["p"], cell["calls"])}  # a vote may stop before its last chain
         row = {name: cell[name] for name in (*PAIR, "strategy", "mvio", "mvio_method", "tokens_total")}
-        rows.append(
-            row
-            | {"multiple": multiple, "theoretical": formula.growth(settings)}
-            | _overhead(formula.formula, point, multiple)
-        )
+        row["multiple"] = multiple
+        row["theoretical"] = complexity.growth(settings)
+        rows.append(row | _overhead_columns(complexity.formula, point, multiple))
     return pd.DataFrame(rows)
 
 
-def _overhead(formula: sympy.Expr, point: dict[str, float], multiple: float) -> dict[str, object]:
-    """The formula's one overhead, if it has one and is linear in it, at the value that gives this multiple."""
-    names = [str(name) for name in formula.free_symbols if str(name) not in point]
-    if len(names) == 1:
-        none, one, two = (evaluate(formula, point | {names[0]: value}) for value in (0, 1, 2))
-        if one != none and math.isclose(two - one, one - none):
-            return {"overhead": names[0], "overhead_estimate": (multiple - none) / (one - none)}
+def _overhead_columns(formula: sympy.Expr, point: dict[str, float], multiple: float) -> dict[str, object]:
+    """Solve the formula for the overhead that gives this multiple, if it has just one and is linear in it."""
+    overheads = [str(name) for name in formula.free_symbols if str(name) not in point]
+    if len(overheads) == 1:
+        (overhead,) = overheads
+        at_zero, at_one, at_two = (evaluate(formula, point | {overhead: value}) for value in (0, 1, 2))
+        slope = at_one - at_zero
+        if at_one != at_zero and math.isclose(at_two - at_one, slope):
+            return {"overhead": overhead, "overhead_estimate": (multiple - at_zero) / slope}
     return {"overhead": None, "overhead_estimate": math.nan}
 
 
 def reply_lengths(summary: Summary) -> pd.DataFrame:
+    """Tabulate each zero-shot strategy's reply length and accuracy beside its few-shot counterpart's."""
+    with_replies = summary.cells[summary.cells.tokens_out.notna()]
     rows = []
-    for (model, benchmark), cells in summary.cells[summary.cells.tokens_out.notna()].groupby(PAIR, sort=False):
-        for zero_shot, few_shot, stated in _COUNTERPARTS:
-            bases = cells[cells.strategy == zero_shot].to_dict("records")
-            for base, few in (
-                (b, f) for b in bases for f in cells[(cells.series == few_shot) & (cells.k > 0)].to_dict("records")
-            ):
-                shorter = few["tokens_out"] < base["tokens_out"]
-                gain = few["accuracy"] - base["accuracy"]
-                accuracy = "more accurate" if gain > 0 else "less accurate" if gain < 0 else "as accurate"
+    for (model, benchmark), cells in with_replies.groupby(PAIR, sort=False):
+        for zero_shot_name, few_shot_name, in_the_paper in _COUNTERPARTS:
+            zero_shot_cells = cells[cells.strategy == zero_shot_name].to_dict("records")
+            few_shot_cells = cells[(cells.series == few_shot_name) & (cells.k > 0)].to_dict("records")
+            for zero_shot, few_shot in product(zero_shot_cells, few_shot_cells):
                 rows.append(
                     {
                         "model": model,
                         "benchmark": benchmark,
-                        "zero_shot": zero_shot,
-                        "few_shot": few["strategy"],
-                        "zero_shot_reply": base["tokens_out"],
-                        "few_shot_reply": few["tokens_out"],
-                        "exemplar_reply": few["exemplar_tokens"],
-                        "zero_shot_accuracy": base["accuracy"],
-                        "few_shot_accuracy": few["accuracy"],
-                        "here": f"{'shorter' if shorter else 'no shorter'}; {accuracy}",
-                        "in_the_paper": stated,
+                        "zero_shot": zero_shot_name,
+                        "few_shot": few_shot["strategy"],
+                        "zero_shot_reply": zero_shot["tokens_out"],
+                        "few_shot_reply": few_shot["tokens_out"],
+                        "exemplar_reply": few_shot["exemplar_tokens"],
+                        "zero_shot_accuracy": zero_shot["accuracy"],
+                        "few_shot_accuracy": few_shot["accuracy"],
+                        "here": _effect_of_exemplars(zero_shot, few_shot),
+                        "in_the_paper": in_the_paper,
                     }
                 )
     if not rows:
         raise LeftOutError("it needs zeroshot_cot and fewshot_cot, or vanilla_io and vanilla_fewshot")
     return pd.DataFrame(rows)
+
+
+def _effect_of_exemplars(zero_shot: Mapping[Hashable, Any], few_shot: Mapping[Hashable, Any]) -> str:
+    """Describe the few-shot cell against the zero-shot one, as in "shorter; more accurate"."""
+    length = "shorter" if few_shot["tokens_out"] < zero_shot["tokens_out"] else "no shorter"
+    gain = few_shot["accuracy"] - zero_shot["accuracy"]
+    if gain > 0:
+        return f"{length}; more accurate"
+    if gain < 0:
+        return f"{length}; less accurate"
+    return f"{length}; as accurate"

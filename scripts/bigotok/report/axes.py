@@ -1,6 +1,5 @@
 """What the figures share: their size, their colours and markers, their axes and their legends."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -22,7 +21,7 @@ _LETTERS = "ABCEFGHJKLMNRSTUWYZ"  # which are markers too, since further shapes 
 DASHES = ("-", "--", "-.", ":")
 FILLS = ("full", "none", "left", "bottom", "right", "top")  # which tell models apart in grey
 COLUMN_INCHES = 3.3
-MIN_POINTS = 5  # of accuracy on an axis
+MIN_POINTS = 5  # an axis of accuracy spans at least this many points
 _PANEL_INCHES = 2.0
 _PANELS_IN_A_COLUMN = 3
 _LEGEND_ROW_INCHES = 0.17
@@ -36,12 +35,13 @@ def markers() -> Iterator[str | MarkerStyle]:
     for letter in _LETTERS:
         outline = TextPath((0, 0), letter, size=1)
         centre = outline.get_extents().get_points().mean(axis=0)
-        yield MarkerStyle(outline.transformed(Affine2D().translate(*-centre)), transform=Affine2D().scale(1.3))
+        centred = outline.transformed(Affine2D().translate(*-centre))
+        yield MarkerStyle(centred, transform=Affine2D().scale(1.3))
     yield from markers()
 
 
 def panel_axes(count: int, inches_below: float = 0.0) -> tuple[Figure, list[Axes]]:
-    """A figure with this many panels. Up to three take one column of a two-column page."""
+    """Make a figure with this many panels. Up to three take one column of a two-column page."""
     columns = 1 if count <= _PANELS_IN_A_COLUMN else 2
     rows = math.ceil(count / columns)
     size = (COLUMN_INCHES * columns, (_PANEL_INCHES + inches_below) * rows + 0.2)
@@ -53,24 +53,39 @@ def frame_axes(axes: Axes, title: str, cost_label: str, score_label: str) -> Non
     """Label the axes, and choose their scales once the data is drawn."""
     axes.set(xscale="log", xlabel=cost_label, ylabel=score_label)
     axes.set_title(title, wrap=True)
+    _scale_cost_axis(axes)
+    _limit_accuracy_axis(axes)
+
+
+def _scale_cost_axis(axes: Axes) -> None:
+    """Keep the axis logarithmic unless its range is narrow, and give it a few round ticks."""
     low, high = axes.get_xlim()
     if high / low < 5:
         axes.set_xscale("linear")
         axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     else:
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high / low < 60 else (1,)))
+        ticks_in_a_decade = (1, 2, 5) if high / low < 60 else (1,)
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=ticks_in_a_decade))
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _limit_accuracy_axis(axes: Axes) -> None:
+    """Widen the axis to MIN_POINTS, and let it reach only a little below 0 and above 100%."""
     bottom, top = axes.get_ylim()
     margin = max(0, MIN_POINTS - (top - bottom)) / 2
-    axes.set_ylim(max(bottom - margin, -0.03 * (top + margin)), min(top + margin, 103))
+    bottom -= margin
+    top += margin
+    axes.set_ylim(max(bottom, -0.03 * top), min(top, 103))
 
 
 def add_legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any = "outside lower center") -> None:
     """Add a legend in as many rows as its labels need, and make the figure taller by as much."""
     width, height = figure.get_size_inches()
     labels = list(keys)
-    rows = next(rows for rows in itertools.count(1) if _legend_inches(labels, rows) <= width or rows == len(labels))
+    rows = 1
+    while _legend_inches(labels, rows) > width and rows != len(labels):
+        rows += 1
     figure.legend(
         handles=[Line2D([], [], markersize=4.5, label=label, **style) for label, style in keys.items()],
         loc=place,
@@ -84,6 +99,6 @@ def add_legend(figure: Figure, keys: Mapping[str, Mapping[str, Any]], place: Any
 
 
 def _legend_inches(labels: Sequence[str], rows: int) -> float:
-    """About how wide a legend of this many rows is. Matplotlib fills its columns evenly, one after another."""
+    """Estimate the width of a legend of this many rows. Matplotlib fills its columns evenly, one after another."""
     columns = np.array_split([len(label) for label in labels], math.ceil(len(labels) / rows))
     return float(sum(_HANDLE_INCHES + _CHARACTER_INCHES * column.max() for column in columns))

@@ -11,57 +11,68 @@ from bigotok.errors import LeftOutError
 _MEANINGS = {"k": "k: exemplars", "p": "p: sampled chains", "think": "think: the budget of thinking"}
 
 
-def declared(cells: pd.DataFrame) -> pd.DataFrame:
-    if (known := cells[cells.formula.notna()]).empty:
+def with_formulas(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return the cells that have a token formula. Raises a `LeftOutError` if none has."""
+    cells = cells[cells.formula.notna()]
+    if cells.empty:
         raise LeftOutError("no strategy has a token formula; add a `formula` column")
-    return known
+    return cells
 
 
 def formulas(summary: Summary) -> pd.DataFrame:
+    """Tabulate each kind of strategy's formula and Big-O_tok, with its variables and the values that they took."""
     rows = []
-    for kind, cells in declared(summary.cells).groupby("kind", sort=False):
+    for kind, cells in with_formulas(summary.cells).groupby("kind", sort=False):
         formula = cells.formula.iloc[0]
-        result = complexity_of(cells)
-        grid_of = points(cells)
-        meanings = "; ".join(_MEANINGS.get(name, name) for name in result.variables)
-        values = "; ".join(
-            f"{name} = {', '.join(format(v, 'g') for v in sorted(set(grid_of[name])))}" for name in result.variables
-        )
-        rows.append((kind, result.big_o, result.growth_class, formula, meanings, values))
+        complexity = complexity_of(cells)
+        settings = points(cells)
+        meanings = "; ".join(_MEANINGS.get(name, name) for name in complexity.variables)
+        values = "; ".join(f"{name} = {_distinct_values(settings[name])}" for name in complexity.variables)
+        rows.append((kind, complexity.big_o, complexity.growth_class, formula, meanings, values))
     return pd.DataFrame(rows, columns=["strategy", "big_o", "class", "formula", "variables", "values"])
 
 
+def _distinct_values(values: pd.Series) -> str:
+    return ", ".join(f"{value:g}" for value in sorted(set(values)))
+
+
 def token_complexities(summary: Summary) -> pd.DataFrame:
-    """The paper's Table 3: each strategy's formula, below that of their unit."""
+    """Make the paper's Table 3: each strategy's formula, below a row for the MVIO, which is their unit."""
     mvio = pd.DataFrame([{"strategy": "MVIO", "big_o": "O(1)", "formula": "1", "variables": "", "values": ""}])
     return pd.concat([mvio, formulas(summary)[list(mvio.columns)]], ignore_index=True)
 
 
 def growth_rates(summary: Summary) -> pd.DataFrame:
-    cells = declared(summary.main).drop_duplicates(["strategy", "benchmark"])
+    """Make the paper's Table 4: the value of each strategy's Big-O_tok at each benchmark's k and p."""
+    cells = with_formulas(summary.main).drop_duplicates(["strategy", "benchmark"])
     rates = [_growth(cells.iloc[[row]]) for row in range(len(cells))]
     return cells.assign(growth_rate=rates)[["benchmark", "strategy", "k", "p", "growth_rate"]]
 
 
 def ratios(summary: Summary) -> pd.DataFrame:
-    """Theoretical and observed token ratios of each pair. Theory uses the pooled cells' mean k and p."""
-    cells = declared(summary.main)
-    order = sorted(cells.groupby("strategy", sort=False), key=lambda g: (_growth(g[1]), g[1].tokens_total.mean()))
+    """Make the paper's Table 2: the theoretical and observed ratio of tokens for each pair of strategies."""
+    cells = with_formulas(summary.main)
+    sizes = {
+        str(strategy): (_growth(strategy_cells), strategy_cells.tokens_total.mean())
+        for strategy, strategy_cells in cells.groupby("strategy", sort=False)
+    }
+    smallest_first = sorted(sizes, key=sizes.__getitem__)
     rows = []
-    for low, high in itertools.combinations([str(name) for name, _ in order], 2):
+    for low, high in itertools.combinations(smallest_first, 2):
         try:
             lower, higher = paired(cells, low, high)
         except LeftOutError:
             continue
-        observed = (
-            higher.tokens_total.mean() / lower.tokens_total.mean(),
-            (higher.tokens_total / lower.tokens_total).mean(),
-        )
-        rows.append((low, high, _growth(higher) / _growth(lower), *observed, len(lower)))
+        theoretical = _growth(higher) / _growth(lower)
+        ratio_of_means = higher.tokens_total.mean() / lower.tokens_total.mean()
+        mean_of_ratios = (higher.tokens_total / lower.tokens_total).mean()
+        rows.append((low, high, theoretical, ratio_of_means, mean_of_ratios, len(lower)))
     if not rows:
         raise LeftOutError("it needs two strategies on one model and benchmark")
     return pd.DataFrame(rows, columns=["lower", "higher", "theoretical", "ratio_of_means", "mean_of_ratios", "cells"])
 
 
 def _growth(cells: pd.DataFrame) -> float:
-    return complexity_of(cells).growth({str(name): mean for name, mean in points_in_pairs(cells).mean().items()})
+    """Return the value of one strategy's Big-O_tok at the mean k and p of these cells."""
+    mean_settings = {str(name): mean for name, mean in points_in_pairs(cells).mean().items()}
+    return complexity_of(cells).growth(mean_settings)

@@ -8,8 +8,7 @@ import pandas as pd
 
 from bigotok.analysis.summary import Summary
 from bigotok.decision import choice, frontier, intervals
-from bigotok.decision.comparison import Comparison, make_comparisons
-from bigotok.decision.replacement import widest
+from bigotok.decision.comparison import Comparison, make_comparisons, widest_comparisons
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import finished_races
@@ -29,14 +28,18 @@ _Compute = Callable[[Comparison], pd.DataFrame]
 class _Definition(NamedTuple):
     title: str
     note: str
-    why_empty: str  # if it is
-    compute: _Compute  # one comparison's rows
+    why_empty: str  # the reason that is given if no comparison has any rows
+    compute: _Compute  # gives one comparison's rows
 
 
 def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
-    return lambda comparison: pd.concat(
-        [compute(comparison.evidence, rule) for rule in comparison.evidence.distinct_rules]
-    )
+    """Turn a function of the evidence and one cost rule into one that stacks its rows for all rules."""
+
+    def compute_for_all_rules(comparison: Comparison) -> pd.DataFrame:
+        evidence = comparison.evidence
+        return pd.concat([compute(evidence, rule) for rule in evidence.distinct_rules])
+
+    return compute_for_all_rules
 
 
 _TABLES = {
@@ -110,21 +113,24 @@ _TABLES = {
         Comparison.fields,
     ),
 }
-_SAY_METHOD = ("intervals", "comparisons", "frontier", "acceptability")
+_WITH_METHOD_COLUMN = ("intervals", "comparisons", "frontier", "acceptability")  # "paired" or "unpaired"
 
 
 def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[ReportTable]:
-    """Write the closing text, the decision's tables and the page's data. `has_cells`: there are per-item results."""
+    """Write the closing text, the page's data and the decision's tables, and return the tables.
+
+    `has_cells` says that the folder has per-item results, and not only a summary.
+    """
     comparisons = list(make_comparisons(summary, paths if has_cells else None))
-    evidence = [comparison.evidence for comparison in comparisons]
-    races = finished_races(paths, evidence)
-    write_closing(paths, summary, evidence, races)
+    all_evidence = [comparison.evidence for comparison in comparisons]
+    races = finished_races(paths, all_evidence)
+    write_closing(paths, summary, all_evidence, races)
 
     parts = [_parts_of(comparison) for comparison in comparisons]
-    widest_evidence = widest(evidence)
+    widest = widest_comparisons(all_evidence)
     panels = []
     for comparison, tables in zip(comparisons, parts, strict=True):
-        content = panel(comparison, tables, races, is_widest=comparison.evidence in widest_evidence)
+        content = panel(comparison, tables, races, is_widest=comparison.evidence in widest)
         panels.append({"title": content["title"], "verdict": content["verdict"], "packed": packed(content)})
     items = {}
     if has_cells:
@@ -132,11 +138,11 @@ def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[R
         items = {name: packed_items(paths, cells, room) for name, cells in summary.frame.groupby("benchmark")}
     write_atomically(paths.panels, json.dumps({"panels": panels, "items": items}))
 
-    return [write_table(paths, _table(name, parts, summary.caption), summary) for name in _TABLES]
+    return [write_table(paths, _joined_table(name, parts, summary.caption), summary) for name in _TABLES]
 
 
 def _parts_of(comparison: Comparison) -> dict[str, pd.DataFrame]:
-    """One comparison's rows of each table in which it has any."""
+    """Return one comparison's rows of each table in which it has any, by the table's name."""
     evidence = comparison.evidence
     parts = {}
     for name, definition in _TABLES.items():
@@ -145,17 +151,18 @@ def _parts_of(comparison: Comparison) -> dict[str, pd.DataFrame]:
             continue
         frame.insert(0, "model", evidence.model)
         frame.insert(1, "benchmark", evidence.benchmark)
-        parts[name] = frame.assign(method=evidence.method) if name in _SAY_METHOD else frame
+        parts[name] = frame.assign(method=evidence.method) if name in _WITH_METHOD_COLUMN else frame
     return parts
 
 
-def _table(name: str, parts: list[dict[str, pd.DataFrame]], caption: str) -> ReportTable:
+def _joined_table(name: str, parts: list[dict[str, pd.DataFrame]], caption: str) -> ReportTable:
+    """Join all comparisons' rows of one table."""
     definition = _TABLES[name]
     frames = [of_comparison[name] for of_comparison in parts if name in of_comparison]
     if not frames:
         return ReportTable(name, definition.title, definition.note, pd.DataFrame(), definition.why_empty)
     frame = pd.concat(frames, ignore_index=True)
     notes = [definition.note]
-    if name in _SAY_METHOD and (frame.method == "unpaired").any():
+    if name in _WITH_METHOD_COLUMN and (frame.method == "unpaired").any():
         notes.append(_UNPAIRED)
     return ReportTable(name, definition.title, " ".join([*notes, caption]), frame)

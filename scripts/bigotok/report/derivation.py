@@ -14,41 +14,46 @@ _LINE = 0.15  # inches
 _FONT = {"family": "STIXGeneral", "math_fontfamily": "stix"}  # which a PDF embeds in half of DejaVu's time
 
 
-def steps(declared: Complexity) -> list[tuple[str, str]]:
-    """What is done at each step, and the result in LaTeX. A step that changes nothing is skipped."""
-    found: dict[str, str] = {}
-    times = "dot" if any(len(name) > 1 for name in declared.variables) else None
+def _steps(declared: Complexity) -> list[tuple[str, str]]:
+    """Return what is done at each step, with its result in LaTeX. A step that changes nothing is skipped."""
+    has_long_names = any(len(name) > 1 for name in declared.variables)
+    times = "dot" if has_long_names else None
+    leading_terms = sympy.Add(*declared.leading)
+    action_by_formula: dict[str, str] = {}
     for action, expression in (
         ("Tokens, in bare question-answer pairs", declared.formula),
         ("Multiply out", sympy.expand(declared.formula)),
         ("Drop constant factors and overheads", sympy.Add(*declared.terms)),
-        ("Keep the terms that grow fastest", sympy.Add(*declared.leading)),
+        ("Keep the terms that grow fastest", leading_terms),
     ):
-        found.setdefault(sympy.latex(expression, order="rev-grlex", mul_symbol=times), action)
-    result = rf"O({sympy.latex(sympy.Add(*declared.leading), mul_symbol=times)})"
-    return [
-        *((action, formula) for formula, action in found.items()),
-        (f"Class: {declared.growth_class}", result),
-    ]
+        formula = sympy.latex(expression, order="rev-grlex", mul_symbol=times)
+        action_by_formula.setdefault(formula, action)
+    steps = [(action, formula) for formula, action in action_by_formula.items()]
+    big_o = f"O({sympy.latex(leading_terms, mul_symbol=times)})"
+    return [*steps, (f"Class: {declared.growth_class}", big_o)]
 
 
 def derivation(name: str, description: str, declared: Complexity) -> Figure:
     """Draw the derivation, a column wide. It is saved with a tight box, so a long formula widens the figure."""
-    lines = steps(declared)
-    described = textwrap.wrap(description, 56)
-    height = _LINE * (2.4 * len(lines) + len(described) + 1.5)
+    steps = _steps(declared)
+    description_lines = textwrap.wrap(description, 56)
+    height = _LINE * (2.4 * len(steps) + len(description_lines) + 1.5)
     figure = Figure(figsize=(COLUMN_INCHES, height))
-    at: dict[str, Any] = {"va": "center", "transform": figure.dpi_scale_trans, **_FONT}
-    figure.text(0, y := height - _LINE / 2, name, weight="bold", size=10, **at)
-    figure.add_artist(
-        Line2D([0, COLUMN_INCHES], [y - 0.6 * _LINE] * 2, color="#CCCCCC", lw=0.8, transform=at["transform"])
-    )
+    in_inches = figure.dpi_scale_trans
+    style: dict[str, Any] = {"va": "center", "transform": in_inches, **_FONT}
+
+    y = height - _LINE / 2
+    figure.text(0, y, name, weight="bold", size=10, **style)
+    rule_y = y - 0.6 * _LINE
+    figure.add_artist(Line2D([0, COLUMN_INCHES], [rule_y, rule_y], color="#CCCCCC", lw=0.8, transform=in_inches))
     y -= 0.3 * _LINE
-    for line in described:
-        figure.text(0, y := y - _LINE, line, size=8.5, color="#555555", **at)
-    for place, (action, formula) in enumerate(lines, 1):
-        figure.text(
-            0, y := y - 1.25 * _LINE, action, size=8.5, weight="bold" if place == len(lines) else "normal", **at
-        )
-        figure.text(0.25, y := y - 1.15 * _LINE, f"${formula}$", size=10, parse_math=True, color="#00598C", **at)
+    for line in description_lines:
+        y -= _LINE
+        figure.text(0, y, line, size=8.5, color="#555555", **style)
+    for number, (action, formula) in enumerate(steps, 1):
+        weight = "bold" if number == len(steps) else "normal"
+        y -= 1.25 * _LINE
+        figure.text(0, y, action, size=8.5, weight=weight, **style)
+        y -= 1.15 * _LINE
+        figure.text(0.25, y, f"${formula}$", size=10, parse_math=True, color="#00598C", **style)
     return figure

@@ -16,7 +16,7 @@ from bigotok.report.formats import displayed
 from bigotok.report.parts import INDEX, Caption, Captions, ReportTable
 
 MAX_WHOLE_ROWS = 60  # a longer table shows the chosen model's and benchmark's rows first
-_LEADING = ("by_model", "scaling_tokens", "scaling_flops", "scaling_curves")  # of the study's own exhibits
+_LEADING = ("by_model", "scaling_tokens", "scaling_flops", "scaling_curves")  # first in the study's section
 # The columns that name a row, where they come first. The page joins them into one, which stays in view.
 _NAMING_COLUMNS = {
     *PAIR, "strategy", "rule", "pool", "p", "subtask", "field", "figure", "switch", "worth", "k", "k_range",
@@ -25,6 +25,8 @@ _NAMING_COLUMNS = {
 
 
 class RowGroup(NamedTuple):
+    """Rows of a table that the page shows or hides together."""
+
     pair: tuple[str, str] | None  # the model and benchmark, if the controls choose among the groups
     rows: list[list[str]]
 
@@ -40,13 +42,13 @@ class Cells(NamedTuple):
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A table, a figure or a set of figures; or why there is none."""
+    """A table, a figure or a set of figures on the page. If there is nothing to show, `left_out` says why."""
 
     name: str
     title: str
     left_out: str | None = None
     note: str = ""
-    differs: str | None = None  # from the paper's print
+    differs: str | None = None  # how it differs from what the paper prints
     is_table: bool = False
     cells: Cells | None = None
     figures: Sequence[tuple[str, str]] = ()  # each one's caption, and its PNG in base 64
@@ -58,17 +60,21 @@ class Exhibits(NamedTuple):
 
 
 def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], *, is_published: bool) -> Exhibits:
-    """All exhibits. If `is_published`, the paper's say how they differ from print."""
+    """Gather the exhibits from the tables and the figures' files.
+
+    If `is_published`, the results are the paper's own, and its exhibits say how they differ from what it prints.
+    """
     captions = stamped.read(paths.figures / INDEX, Captions).figures
 
     def exhibit(name: str) -> Exhibit:
         if name in tables:
-            return _of_table(tables[name])
+            return _table_exhibit(tables[name])
         if name in names.NOT_RESULTS:
             return Exhibit(name, *names.NOT_RESULTS[name])
-        return _of_figures(paths, name, [caption for caption in captions if caption.name.startswith(name)])
+        return _figure_exhibit(paths, name, [caption for caption in captions if caption.name.startswith(name)])
 
-    of_the_study = dict.fromkeys([*_LEADING, *(name for name in tables if name not in names.PAPER_ORDER)])
+    other_tables = [name for name in tables if name not in names.PAPER_ORDER]
+    of_the_study = dict.fromkeys([*_LEADING, *other_tables])
     differences = names.DIFFERENCES if is_published else {}
     return Exhibits(
         of_the_study=list(map(exhibit, of_the_study)),
@@ -76,31 +82,32 @@ def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], *, is_publish
     )
 
 
-def _of_figures(paths: Paths, name: str, captions: Sequence[Caption]) -> Exhibit:
+def _figure_exhibit(paths: Paths, name: str, captions: Sequence[Caption]) -> Exhibit:
     is_set = name == "figure2"
     title = "Figure 2: derivations of Big-O_tok" if is_set else captions[0].text.partition(".")[0]
-    figures = [
-        (caption.text, base64.b64encode((paths.figures / f"{caption.name}.png").read_bytes()).decode())
-        for caption in captions
-        if not caption.left_out
-    ]
+    figures = []
+    for caption in captions:
+        if not caption.left_out:
+            png = (paths.figures / f"{caption.name}.png").read_bytes()
+            figures.append((caption.text, base64.b64encode(png).decode()))
     if figures:
         return Exhibit(name, title, figures=figures)
-    return Exhibit(name, title, captions[0].left_out if captions else "no strategy has a token formula")
+    reason = captions[0].left_out if captions else "no strategy has a token formula"
+    return Exhibit(name, title, left_out=reason)
 
 
-def _of_table(table: ReportTable) -> Exhibit:
+def _table_exhibit(table: ReportTable) -> Exhibit:
     exhibit = Exhibit(table.name, table.title, table.left_out, table.note, is_table=True)
     if table.left_out:
         return exhibit
     frame = table.frame.dropna(axis="columns", how="all").reset_index(drop=True)
     headings, rows, numeric = displayed(frame)
-    naming = len(list(takewhile(_NAMING_COLUMNS.__contains__, frame.columns))) or 1
-    for row in rows:  # a number in a row's name needs its heading, as in "p = 3"
-        row[:naming] = [
-            f"{heading} = {text}" if is_number else text
-            for heading, text, is_number in zip(headings, row[:naming], numeric, strict=False)
-        ]
+    naming_columns = list(takewhile(lambda column: column in _NAMING_COLUMNS, frame.columns))
+    naming = len(naming_columns) or 1
+    for row in rows:
+        for column, text in enumerate(row[:naming]):
+            if numeric[column]:  # a number in a row's name needs its heading, as in "p = 3"
+                row[column] = f"{headings[column]} = {text}"
     return replace(exhibit, cells=Cells(headings, numeric, naming, list(_groups(frame, rows))))
 
 

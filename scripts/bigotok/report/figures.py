@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -25,7 +26,7 @@ from bigotok.report.titles import benchmark_title, strategy_title
 from bigotok.strategies import STRATEGIES
 
 _BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
-MAX_MARKS = 8
+MAX_MARKS = 8  # with more strategies than this, each sweep shares one mark
 STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # keeps the PDF's text as text, which publishers ask for
     "font.family": "DejaVu Sans",
@@ -39,10 +40,12 @@ STYLE: dict[Any, Any] = {
     "ytick.major.size": 0,
     "text.parse_math": False,
 }
-_SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)
+_SIZE = re.compile(r"\d+(?:\.\d+)?[bm]\b", re.IGNORECASE)  # in a model's name, such as 14B, 1.5b or 135M
 
 
 class Drawing(NamedTuple):
+    """A figure that is yet to be drawn."""
+
     name: str  # of its files
     caption: str
     draw: Callable[[], Figure]  # which may raise `LeftOutError`
@@ -50,35 +53,46 @@ class Drawing(NamedTuple):
 
 def draw_figures(summary: Summary, paths: Paths) -> None:
     """Write every figure as PNG and PDF, and an index of their captions and of those left out."""
-    folder = paths.figures
-    captions = []
-    earlier = stamped.read(folder / INDEX, Captions).figures if (folder / INDEX).exists() else []
-    for old in (caption.name for caption in earlier if not caption.left_out):
-        for extension in ("png", "pdf"):
-            (folder / f"{old}.{extension}").unlink(missing_ok=True)
+    _remove_earlier_figures(paths.figures)
     with matplotlib.rc_context(STYLE):
-        for name, text, draw in drawings(summary, paths):
-            try:
-                if theirs := next(folder.glob(f"{name}.p[nd][gf]"), None):
-                    raise LeftOutError(f"it would replace {theirs.name}, which bigotok did not write")
-                figure = draw()
-            except LeftOutError as reason:
-                captions.append(Caption(name=name, text=summary.worded(text).partition(".")[0], left_out=str(reason)))
-                continue
-            for extension, content in render(figure).items():
-                write_atomically(folder / f"{name}.{extension}", content)
-            captions.append(Caption(name=name, text=summary.worded(text)))
-    stamped.write(folder / INDEX, Captions(figures=captions))
+        captions = [_write_figure(drawing, summary, paths.figures) for drawing in drawings(summary, paths)]
+    stamped.write(paths.figures / INDEX, Captions(figures=captions))
+
+
+def _remove_earlier_figures(folder: Path) -> None:
+    """Remove the figures that the folder's index lists. Any other file is the user's."""
+    if not (folder / INDEX).exists():
+        return
+    for caption in stamped.read(folder / INDEX, Captions).figures:
+        if not caption.left_out:
+            for extension in ("png", "pdf"):
+                (folder / f"{caption.name}.{extension}").unlink(missing_ok=True)
+
+
+def _write_figure(drawing: Drawing, summary: Summary, folder: Path) -> Caption:
+    """Draw one figure and write its files. Returns its entry in the index, which says why if it is left out."""
+    text = summary.worded(drawing.caption)
+    try:
+        users_file = next(folder.glob(f"{drawing.name}.p[nd][gf]"), None)
+        if users_file:
+            raise LeftOutError(f"it would replace {users_file.name}, which bigotok did not write")
+        figure = drawing.draw()
+    except LeftOutError as reason:
+        return Caption(name=drawing.name, text=text.partition(".")[0], left_out=str(reason))
+    for extension, content in render(figure).items():
+        write_atomically(folder / f"{drawing.name}.{extension}", content)
+    return Caption(name=drawing.name, text=text)
 
 
 def render(figure: Figure) -> dict[str, bytes]:
-    """The figure's bytes, by extension. The layout, which is the slow part, is computed once."""
+    """Return the figure's bytes as PNG and PDF, by extension. The layout, which is the slow part, is computed once."""
     figure.draw_without_rendering()
     figure.set_layout_engine(None)
     box = figure.get_tightbbox().padded(0.02)
     files = {}
     for extension, metadata in (("png", None), ("pdf", {"CreationDate": None})):
-        figure.savefig(buffer := io.BytesIO(), format=extension, dpi=250, bbox_inches=box, metadata=metadata)
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=extension, dpi=250, bbox_inches=box, metadata=metadata)
         files[extension] = buffer.getvalue()
     return files
 
@@ -94,7 +108,7 @@ def drawings(summary: Summary, paths: Paths | None) -> Iterator[Drawing]:
     )
     yield from _derivations(summary)
     yield Drawing(
-        "figure3_exemplars", f"Figure 3: the sweep over exemplars. {_BARS} {caption}", lambda: _sweep(summary)
+        "figure3_exemplars", f"Figure 3: the sweep over exemplars. {_BARS} {caption}", lambda: _exemplar_sweep(summary)
     )
     yield Drawing(
         "figure4_model_size",
@@ -142,7 +156,7 @@ def _derivations(summary: Summary) -> Iterator[Drawing]:
 
 
 def _kind_title(cell: pd.Series) -> str:
-    """A cell's strategy, with whether it votes and has a budget, and with no values."""
+    """Return the title of a cell's kind of strategy, such as "Zero-shot CoT, vote of p", which names no values."""
     built_in = STRATEGIES.get(cell.base)
     if not built_in:
         return str(cell.kind)
@@ -155,13 +169,15 @@ def _kind_title(cell: pd.Series) -> str:
 
 
 def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
-    if (known := cells[cells.tokens_total > 0]).empty:
+    with_tokens = cells[cells.tokens_total > 0]
+    if with_tokens.empty:
         raise LeftOutError("no cell has a token count")
-    return scatter(known, list(summary.cells.model.unique()), summary.method["unit"], summary.worded("Accuracy (%)"))
+    models = list(summary.cells.model.unique())
+    return scatter(with_tokens, models, summary.method["unit"], summary.worded("Accuracy (%)"))
 
 
 def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:
-    """A mark for each strategy; or if those are many, one for each sweep."""
+    """Draw a panel for each benchmark, with a mark for each strategy, or for each sweep if the strategies are many."""
     if cells.strategy.nunique() <= MAX_MARKS:
         marks = cells.strategy.map(strategy_title)
     else:
@@ -169,17 +185,19 @@ def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:
     return _plot(summary, cells.assign(panel=cells.benchmark.map(benchmark_title), mark=marks))
 
 
-def _sweep(summary: Summary) -> Figure:
-    if (cells := summary.sweep.sort_values("k", kind="stable")).empty:
+def _exemplar_sweep(summary: Summary) -> Figure:
+    cells = summary.sweep.sort_values("k", kind="stable")
+    if cells.empty:
         raise LeftOutError("no strategy was swept over k")
     panels = cells.benchmark.map(benchmark_title) + ", " + cells.series.map(strategy_title)
     return _plot(summary, cells.assign(panel=panels, mark="k = " + cells.k.astype(str)))
 
 
 def _one_family(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells of models whose names differ only in a size, such as 14B and 32B."""
+    """Return the cells of models whose names differ only in a size, such as 14B and 32B."""
     names = cells.model_id.fillna(cells.model).astype(str)
-    related = names.groupby(names.str.replace(_SIZE, "", regex=True)).transform("nunique") > 1
-    if not related.any():
+    families = names.str.replace(_SIZE, "", regex=True)
+    has_other_sizes = names.groupby(families).transform("nunique") > 1
+    if not has_other_sizes.any():
         raise LeftOutError("no two models are one family at different sizes")
-    return cells[related]
+    return cells[has_other_sizes]

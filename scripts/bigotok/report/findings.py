@@ -15,35 +15,39 @@ _FEW_ITEMS = 100
 
 
 def findings(tables: Mapping[str, ReportTable], verdicts: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return the sentences on the study as a whole. `verdicts` are those with which the page's panels open."""
     return [
-        *_token_cost(tables["headline"].frame),
-        *_leaders(verdicts),
-        *_validation(tables["validation_by_strategy"].frame, tables["validation"].frame.worst_error.max()),
-        *_published(tables["published"].frame),
+        *_token_cost_sentences(tables["headline"].frame),
+        *_leader_sentences(verdicts),
+        *_validation_sentences(tables["validation_by_strategy"].frame, tables["validation"].frame.worst_error.max()),
+        *_published_sentences(tables["published"].frame),
     ]
 
 
 def cautions(summary: Summary) -> list[str]:
+    """Return the reasons to read the results with care, a sentence or two for each."""
     cells = summary.cells
-    found = []
-    if (smallest := cells.n_items.astype(float).min()) < _FEW_ITEMS:
-        found.append(
-            f"Some cells have only {smallest:.0f} items; standard errors reach {_number(cells.stderr.max())} points."
+    sentences = []
+    fewest_items = cells.n_items.astype(float).min()
+    if fewest_items < _FEW_ITEMS:
+        largest_error = _number(cells.stderr.max())
+        sentences.append(
+            f"Some cells have only {fewest_items:.0f} items; standard errors reach {largest_error} points."
         )
-    found += accuracy_cautions(cells) + judge_totals(cells)
-    found += [
-        f"{c.model}/{c.benchmark}/{c.strategy}: {c.warning}." for c in cells.dropna(subset="warning").itertuples()
-    ]
-    if unknown := int(cells.tokens_total.isna().sum()):
-        found.append(f"{unknown} cells have no token counts. `measure: chars4` counts characters instead.")
+    sentences += accuracy_cautions(cells) + judge_totals(cells)
+    for cell in cells.dropna(subset="warning").itertuples():
+        sentences.append(f"{cell.model}/{cell.benchmark}/{cell.strategy}: {cell.warning}.")
+    without_tokens = int(cells.tokens_total.isna().sum())
+    if without_tokens:
+        sentences.append(f"{without_tokens} cells have no token counts. `measure: chars4` counts characters instead.")
     if summary.method["unit"] == "characters / 4":
-        found.append(
+        sentences.append(
             "Tokens here are characters / 4, the paper's measure. A model's own tokenizer can differ by a quarter."
         )
-    return found
+    return sentences
 
 
-def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
+def _token_cost_sentences(headline: pd.DataFrame) -> Iterator[str]:
     average = headline[headline.figure == "average TC"].dropna(subset="ratio_of_means").sort_values("ratio_of_means")
     if len(average) > 1:
         cheap = average.iloc[0]
@@ -63,7 +67,7 @@ def _token_cost(headline: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _leaders(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _leader_sentences(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     picks = [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]
     if len(picks) > 1 and not any(verdict["is_raced"] for verdict in verdicts):
         leaders = Counter(verdict["strategy"] for verdict in picks).most_common()
@@ -73,18 +77,19 @@ def _leaders(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"The most accurate strategy, over {len(picks)} model-benchmark pairs: {counts}.{doubt}"
 
 
-def _validation(verdicts: pd.DataFrame, worst_error: float) -> Iterator[str]:
-    if not verdicts.empty:
-        counts = verdicts.verdict.value_counts()
-        outcomes = {"pass": "holds for", "fail": "fails for", "untested": "is untested for"}
-        summary = " and ".join(f"{words} {counts[verdict]}" for verdict, words in outcomes.items() if verdict in counts)
-        error = f" Fitted formulas predict held-out cells' tokens within {worst_error:.1f}%."
-        yield f"Big-O_tok {summary} of {len(verdicts)} strategies, counted on each model and benchmark." + error * bool(
-            worst_error >= 0
-        )
+def _validation_sentences(verdicts: pd.DataFrame, worst_error: float) -> Iterator[str]:
+    if verdicts.empty:
+        return
+    counts = verdicts.verdict.value_counts()
+    phrases = {"pass": "holds for", "fail": "fails for", "untested": "is untested for"}
+    tally = " and ".join(f"{phrase} {counts[verdict]}" for verdict, phrase in phrases.items() if verdict in counts)
+    sentence = f"Big-O_tok {tally} of {len(verdicts)} strategies, counted on each model and benchmark."
+    if worst_error >= 0:  # it is NaN if nothing was predicted
+        sentence += f" Fitted formulas predict held-out cells' tokens within {worst_error:.1f}%."
+    yield sentence
 
 
-def _published(compared: pd.DataFrame) -> Iterator[str]:
+def _published_sentences(compared: pd.DataFrame) -> Iterator[str]:
     if not compared.empty:
         close = (compared.z.abs() <= 2).sum()
         yield f"{close} of {len(compared)} cells are within two standard errors of the published accuracy."

@@ -61,46 +61,52 @@ _HEADINGS = {
     "unparsed": "Unparsed (%)",
     "worst_error": "Worst error (%)",
 }
+# Columns of words, which speak of agreement in place of accuracy if there were no golds.
 _PROSE = {"note", "case", "average_tc_note", "here", "in_the_paper"}
 Wording = Callable[[str], str]  # such as `Summary.worded`
 _TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
+_SUFFIX = re.compile(r"_(published|low|high)$")  # of a column that is rounded like the one without it
+_MARKDOWN_SYNTAX = re.compile(r"([|*<&\\`\[])")  # the characters that must be escaped in a table's cell
 
 
 def write_table(paths: Paths, table: ReportTable, summary: Summary) -> ReportTable:
     """Write the table in every format, and return it. The CSV has full precision, and the protocol and unit."""
     frame = pd.DataFrame({"left_out": [table.left_out]}) if table.left_out else table.frame
-    write_csv(
-        paths.table(f"{table.name}.csv"), frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
-    )
+    frame = frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
+    write_csv(paths.table(f"{table.name}.csv"), frame)
+
     left_out = table.left_out and summary.worded(table.left_out)
     table = replace(table, title=summary.worded(table.title), note=summary.worded(table.note), left_out=left_out)
-    shown = displayed(table.frame, summary.worded)
-    write_atomically(paths.table(f"{table.name}.md"), markdown(table, *shown))
-    write_atomically(paths.table(f"{table.name}.tex"), latex(table, *shown))
+    headings, rows, numeric = displayed(table.frame, summary.worded)
+    write_atomically(paths.table(f"{table.name}.md"), markdown(table, headings, rows, numeric))
+    write_atomically(paths.table(f"{table.name}.tex"), latex(table, headings, rows, numeric))
     write_table_part(paths.table_part(table.name), table)
     return table
 
 
 def displayed(frame: pd.DataFrame, worded: Wording = str) -> tuple[list[str], list[list[str]], list[bool]]:
-    """Headings, rounded cells, and which columns hold numbers."""
+    """Return a table as readers see it: its headings, its rows as text, and which columns hold numbers.
+
+    A column that is wholly empty is left out.
+    """
     frame = frame.dropna(axis="columns", how="all")
     names = [str(name) for name in frame.columns]
     headings = [worded(_heading(name)) for name in names]
-    rows = [
-        [
-            worded(_text(name, value)) if name in _PROSE else _text(name, value)
-            for name, value in zip(names, row, strict=True)
-        ]
-        for row in frame.itertuples(index=False)
-    ]
+    rows = []
+    for values in frame.itertuples(index=False):
+        row = []
+        for name, value in zip(names, values, strict=True):
+            text = _text(name, value)
+            row.append(worded(text) if name in _PROSE else text)
+        rows.append(row)
     numeric = [pd.api.types.is_numeric_dtype(frame[name]) or _is_of_a_model(name) for name in names]
     return headings, rows, numeric
 
 
 def _is_of_a_model(column: str) -> bool:
-    """Whether the column has one model's figures, as "small tokens" has. Its name is then a heading already."""
+    """Return whether the column holds one model's figures, as "small tokens" does. Its name is a heading already."""
     return " " in column
 
 
@@ -109,10 +115,16 @@ def plain_text(frame: pd.DataFrame, worded: Wording = str) -> str:
 
 
 def markdown(table: ReportTable, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
+    """Return the table as Markdown, between its title and its note, from its cells as they are displayed."""
     if table.left_out:
         return f"**{table.title}**\n\nLeft out: {table.left_out}.\n"
-    rows = [[re.sub(r"([|*<&\\`\[])", r"\\\1", cell).replace("\n", " ") for cell in row] for row in rows]
-    return f"**{table.title}**\n\n{_tabulate(headings, rows, numeric, 'pipe')}\n\n{table.note}\n"
+    rows = [[_escaped_for_markdown(cell) for cell in row] for row in rows]
+    body = _tabulate(headings, rows, numeric, "pipe")
+    return f"**{table.title}**\n\n{body}\n\n{table.note}\n"
+
+
+def _escaped_for_markdown(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\1", text).replace("\n", " ")
 
 
 def _tabulate(headings: list[str], rows: list[list[str]], numeric: list[bool], style: str) -> str:
@@ -125,10 +137,15 @@ def _heading(column: str) -> str:
         return column
     if column.endswith(("_low", "_high")):
         return column.rpartition("_")[2].capitalize()
-    return _HEADINGS.get(column, column if len(column) == 1 else column.replace("_", " ").capitalize())
+    if column in _HEADINGS:
+        return _HEADINGS[column]
+    if len(column) == 1:  # a variable, such as k
+        return column
+    return column.replace("_", " ").capitalize()
 
 
 def _text(column: str, value: Any) -> str:
+    """Write one value of this column. How a float is rounded depends on the column."""
     if pd.isna(value):
         return ""
     if isinstance(value, bool):
@@ -140,5 +157,7 @@ def _text(column: str, value: Any) -> str:
     if abs(value) >= 1e8:  # as FLOPs are
         return f"{value:.3g}"
     if _SMALL.match(column) and 1e-12 < abs(value) < 1:
-        return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"
-    return f"{value:z.{2 if re.sub('_(published|low|high)$', '', column) in _TWO_DECIMALS else 1}f}"
+        decimals = 2 - math.floor(math.log10(abs(value)))
+        return f"{value:.{decimals}f}"
+    decimals = 2 if _SUFFIX.sub("", column) in _TWO_DECIMALS else 1
+    return f"{value:z.{decimals}f}"

@@ -24,23 +24,24 @@ MAX_LABELS = 200  # of a benchmark whose confusions are counted
 _TEXT_ENDS = 3000  # characters that are kept at each end of a longer text
 _BYTES_PER_TOKEN = 1.6  # once packed, on the high side
 _BYTES_PER_RESULT = 150
-_CORRECTIONS = 4  # of the number of items that fit
+_CORRECTIONS = 4  # how often the guess of how many items fit is corrected, at most
 _OUTCOME_COLUMNS = ["item_id", "gold", "answer", "correct", "calls_cut_off"]
 _CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots", "refused"]
 _CALL_COLUMNS = ["item_id", "messages", "repeats_prompt", "text", "finish_reason", "votes", "repeat"]
 
 
 def packed_items(paths: Paths, cells: pd.DataFrame, room: int) -> str:
-    """The items of one benchmark's cells, packed for the page. If they do not fit in `room` bytes, a sample does."""
+    """Pack the items of one benchmark's cells for the page. If they do not all fit in `room` bytes, take a sample."""
     browser = _Browser(paths, rows_of(cells))
     most = min(MAX_ITEMS, len(browser.ids))
-    guessed_size = (_BYTES_PER_TOKEN * cells.tokens_out.fillna(500) + _BYTES_PER_RESULT).sum()
-    count = min(most, max(1, int(room / guessed_size)))
+    guessed_item_size = (_BYTES_PER_TOKEN * cells.tokens_out.fillna(500) + _BYTES_PER_RESULT).sum()
+    count = min(most, max(1, int(room / guessed_item_size)))
     content = packed(browser.content(count))
     # The guess can be far off, since some text compresses far better than other text.
     for _ in range(_CORRECTIONS):
         fitting = min(most, max(1, int(0.9 * count * room / len(content))))
-        if len(content) <= room and fitting < min(most, 2 * count):
+        could_hold_far_more = fitting >= min(most, 2 * count)
+        if len(content) <= room and not could_hold_far_more:
             break
         if fitting != count:
             count = fitting
@@ -55,12 +56,17 @@ class _Browser:
         self._paths = paths
         self._cells = cells
         self._outcomes = [self._read_outcomes(cell) for cell in cells]
-        self.ids = list(dict.fromkeys(chain.from_iterable(table.index.tolist() for table in self._outcomes)))
+        all_ids = chain.from_iterable(table.index.tolist() for table in self._outcomes)
+        self.ids = list(dict.fromkeys(all_ids))
         prepared = paths.benchmark(cells[0].benchmark)
         self._items = {item.id: item for item in stamped.read(prepared, Dataset).items} if prepared.exists() else {}
 
     def content(self, count: int) -> dict[str, Any]:
-        """A prompt is a list of indexes into `texts`, its paragraphs, since prompts share most of those."""
+        """Return the browser's data, with a sample of `count` items.
+
+        Prompts share most of their paragraphs. So each paragraph is kept once in `texts`, and a prompt is a list of
+        indexes into that.
+        """
         chosen = self._sample(count)
         texts: dict[str, int] = {}
         by_cell = [self._results(cell, chosen, texts) for cell in self._cells]
@@ -79,19 +85,22 @@ class _Browser:
         return frame.reindex(columns=_OUTCOME_COLUMNS).set_index("item_id")
 
     def _sample(self, count: int) -> list[str]:
-        """The ids of `count` items, in their order: first each cell's unparsed and cut-off ones, then a random few."""
-        faulty = [
-            table.index[is_faulty].tolist()
-            for table in self._outcomes
-            for is_faulty in (table.answer.isna(), table.calls_cut_off > 0)
-        ]
-        in_turn = filter(None, chain.from_iterable(zip_longest(*faulty)))
+        """Choose `count` items, and return their ids in the benchmark's order.
+
+        Unparsed and cut-off items are chosen first, from each cell in turn. The rest are random.
+        """
+        faulty_ids = []
+        for table in self._outcomes:
+            faulty_ids.append(table.index[table.answer.isna()].tolist())
+            faulty_ids.append(table.index[table.calls_cut_off > 0].tolist())
+        faulty_in_turn = filter(None, chain.from_iterable(zip_longest(*faulty_ids)))
         shuffled = (self.ids[index] for index in np.random.default_rng(0).permutation(len(self.ids)))
-        chosen = set(list(dict.fromkeys(chain(in_turn, shuffled)))[:count])
+        by_priority = list(dict.fromkeys(chain(faulty_in_turn, shuffled)))
+        chosen = set(by_priority[:count])
         return [item_id for item_id in self.ids if item_id in chosen]
 
     def _item(self, item_id: str, results: list[Row | None]) -> Row:
-        """The item with each cell's result. What the results have in common is moved up to it."""
+        """Return the item with each cell's result. The subtask and the gold move from the results up to the item."""
         item = self._items.get(item_id)
         shared: Row = {}
         for result in filter(None, results):
@@ -99,6 +108,7 @@ class _Browser:
         return {"id": item_id, "question": item and _shortened(item.question), **shared, "results": results}
 
     def _results(self, cell: SummaryRow, ids: list[str], texts: dict[str, int]) -> dict[str, Row]:
+        """Return one cell's result for each of these items, by id. Of several repeats, the first one's calls count."""
         calls = defaultdict(list)
         for call in parquet.rows_of_items(self._paths.calls(cell.id), _CALL_COLUMNS, ids, repetitive=["messages"]):
             if not call.get("repeat"):
@@ -114,18 +124,18 @@ class _Browser:
 
 
 def _result(scored: Row, calls: Sequence[Row], item: Item | None, texts: dict[str, int]) -> Row:
-    """One cell's answer to one item, with its calls."""
+    """Return one cell's answer to one item, with its calls."""
     answer = _with_its_option(scored["answer"], item)
     golds = [scored["gold"], *(scored.get("also_gold") or ())]
     ballots = [_with_its_option(ballot, item) for ballot in scored.get("ballots") or ()]
     is_vote = len(ballots) > 1
     answers_of_calls = iter(ballots if is_vote else [answer])
-    shown_calls = []
+    call_entries = []
     for call in calls[:MAX_CALLS]:
-        shown = {"prompt": _paragraphs(call, texts), "reply": _shortened(call["text"]), "end": call["finish_reason"]}
+        entry = {"prompt": _paragraphs(call, texts), "reply": _shortened(call["text"]), "end": call["finish_reason"]}
         if call.get("votes"):
-            shown["answer"] = next(answers_of_calls, None)
-        shown_calls.append(shown)
+            entry["answer"] = next(answers_of_calls, None)
+        call_entries.append(entry)
     return {
         "subtask": scored["subtask"],
         "gold": " or ".join(_with_its_option(gold, item) or "" for gold in golds),
@@ -134,12 +144,12 @@ def _result(scored: Row, calls: Sequence[Row], item: Item | None, texts: dict[st
         "cut": bool(scored.get("calls_cut_off")),
         "tally": Counter(ballots).most_common() if is_vote else [],
         "count": len(calls),
-        "calls": shown_calls,
+        "calls": call_entries,
     }
 
 
 def _paragraphs(call: Row, texts: dict[str, int]) -> list[int]:
-    """The call's prompt as indexes into `texts`, which gains any new paragraph. Empty if it was sent before."""
+    """Return the call's prompt as indexes into `texts`, which gains any new paragraph. Empty if it was sent before."""
     turns = [] if call["repeats_prompt"] else json.loads(call["messages"] or "[]")
     if not turns:
         return []
@@ -152,14 +162,15 @@ def _paragraphs(call: Row, texts: dict[str, int]) -> list[int]:
 
 
 def _confusions(outcomes: pd.DataFrame, items: Mapping[str, Item]) -> list[tuple[str, str | None, int]] | None:
-    """How often each gold got each wrong answer, over all items. None unless the answers are labels or options."""
-    golds = outcomes.gold.dropna()
-    golds_repeat = 0 < golds.nunique() <= min(MAX_LABELS, len(golds) / 2)
-    has_options = any(item.options for item in items.values())
+    """Count how often each gold got each wrong answer, over all items. None unless answers are labels or options."""
     if items:
-        outcomes = outcomes[outcomes.index.isin([item.id for item in items.values() if item.options])]
-    if not (has_options if items else golds_repeat):
+        with_options = [item.id for item in items.values() if item.options]
+        if not with_options:
+            return None
+        outcomes = outcomes[outcomes.index.isin(with_options)]
+    elif not _look_like_labels(outcomes.gold.dropna()):
         return None
+
     # A letter is named by its text only if it stands for the same text in every item.
     shares_options = len({item.choices for item in items.values()}) == 1
     example = next(iter(items.values())) if shares_options else None
@@ -171,11 +182,19 @@ def _confusions(outcomes: pd.DataFrame, items: Mapping[str, Item]) -> list[tuple
     ]
 
 
+def _look_like_labels(golds: pd.Series) -> bool:
+    """Return whether the golds are a few values that repeat. Imported results have no items to say so."""
+    return 0 < golds.nunique() <= min(MAX_LABELS, len(golds) / 2)
+
+
 def _with_its_option(answer: str | None, item: Item | None) -> str | None:
-    """The answer, and for an option's letter its text too."""
-    options = dict(zip(ascii_uppercase, item.choices or (), strict=False)) if item and item.kind == "choice" else {}
-    letter = (answer or "").strip("()")
-    return _shortened(f"({letter}) {options[letter]}" if letter in options else answer)
+    """Return the answer for display. An option's letter gets its text, as in "(B) Paris"."""
+    if item and item.kind == "choice":
+        options = dict(zip(ascii_uppercase, item.choices or (), strict=False))
+        letter = (answer or "").strip("()")
+        if letter in options:
+            answer = f"({letter}) {options[letter]}"
+    return _shortened(answer)
 
 
 def _shortened(text: str | None, ends: int = _TEXT_ENDS) -> str | None:

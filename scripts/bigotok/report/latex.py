@@ -9,57 +9,93 @@ _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textas
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " ", "\r": " "}
 _ESCAPES |= {character: f"\\{character}" for character in "&%$#_{}"}
 MAX_LINES = 40  # in one float; a longer table goes on in further ones, since longtable needs one column
-MAX_COLUMN_CHARS, MAX_TEXT_CHARS = 58, 34  # across a table that takes one column; and across a cell, before it wraps
-_FLOATS_AT_ONCE = 8  # LaTeX holds only so many
+MAX_COLUMN_CHARS = 58  # across a table that takes one column of the page
+MAX_TEXT_CHARS = 34  # across a cell, before it wraps
+_FLOATS_AT_ONCE = 8  # LaTeX holds only so many unplaced floats, so the page is cleared after this many
+_Row = list[list[str]]  # each cell's lines
 
 
 def latex(table: ReportTable, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
-    """The table's source, from its cells as they are displayed."""
+    """Return the table's LaTeX source, from its cells as they are displayed."""
     if table.left_out:
         return f"% {table.title}. Left out: {' '.join(table.left_out.split())}.\n"
-    cells = [[_wrapped(cell, MAX_TEXT_CHARS) for cell in row] for row in rows]
-    widths = [max(6, *(len(line) for row in cells for line in row[column])) for column in range(len(headings))]
-    head = _row([_wrapped(heading, width) for heading, width in zip(headings, widths, strict=True)], numeric, "b")
-    parts = [list[str]()]
-    lines = 0
-    for row in cells:
-        if (lines := lines + max(map(len, row))) > MAX_LINES and parts[-1]:
-            parts = [*parts, []]
-            lines = max(map(len, row))
-        parts[-1].append(_row(row, numeric, "t"))
-    title = _escape(re.sub(r"^Table \d+: (.)", lambda match: match[1].upper(), table.title))
-    environment = "table" if sum(widths) + 2 * len(widths) <= MAX_COLUMN_CHARS else "table*"
+    wrapped_rows = [[_wrapped(cell, MAX_TEXT_CHARS) for cell in row] for row in rows]
+    widths = [_column_width(wrapped_rows, column) for column in range(len(headings))]
+    wrapped_headings = [_wrapped(heading, width) for heading, width in zip(headings, widths, strict=True)]
+    fits_one_column = sum(widths) + 2 * len(widths) <= MAX_COLUMN_CHARS
+    environment = "table" if fits_one_column else "table*"
+    title = _escape(_without_number(table.title))
+
     source = ["% Needs booktabs and graphicx."]
-    for number, part in enumerate(parts, 1):
-        caption = rf"\caption{{{title}. {_escape(table.note)}}}\label{{tab:{table.name}}}"
+    for number, float_rows in enumerate(_split_into_floats(wrapped_rows), 1):
+        if number == 1:
+            caption = rf"\caption{{{title}. {_escape(table.note)}}}\label{{tab:{table.name}}}"
+        else:
+            caption = rf"{title} (continued)\par\smallskip"
         source += [
             rf"\begin{{{environment}}}[tp]",
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-            caption if number == 1 else rf"{title} (continued)\par\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join('r' if is_number else 'l' for is_number in numeric)}}}",
-            *[r"\toprule", head, r"\midrule", *part, r"\bottomrule"],
-            r"\end{tabular}}",
+            caption,
+            *_tabular(wrapped_headings, float_rows, numeric),
             rf"\end{{{environment}}}",
-            *[r"\clearpage"] * (not number % _FLOATS_AT_ONCE),
         ]
+        if number % _FLOATS_AT_ONCE == 0:
+            source.append(r"\clearpage")
     return "\n".join(source) + "\n"
 
 
+def _without_number(title: str) -> str:
+    """Turn "Table 6: tokens" into "Tokens", since LaTeX numbers its tables itself."""
+    return re.sub(r"^Table \d+: (.)", lambda match: match[1].upper(), title)
+
+
+def _column_width(rows: list[_Row], column: int) -> int:
+    return max(6, *(len(line) for row in rows for line in row[column]))
+
+
+def _split_into_floats(rows: list[_Row]) -> list[list[_Row]]:
+    floats: list[list[_Row]] = [[]]
+    lines = 0
+    for row in rows:
+        row_height = max(len(cell) for cell in row)
+        if floats[-1] and lines + row_height > MAX_LINES:
+            floats.append([])
+            lines = 0
+        floats[-1].append(row)
+        lines += row_height
+    return floats
+
+
+def _tabular(headings: _Row, rows: list[_Row], numeric: list[bool]) -> list[str]:
+    """Return the lines of a `tabular`, in a box that shrinks it if it is wider than the page's line."""
+    alignments = ["r" if is_number else "l" for is_number in numeric]
+    return [
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{''.join(alignments)}}}",
+        r"\toprule",
+        _row_source(headings, alignments, baseline="b"),
+        r"\midrule",
+        *(_row_source(row, alignments, baseline="t") for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+    ]
+
+
 def _wrapped(text: str, width: int) -> list[str]:
-    return (textwrap.wrap(text, width, break_long_words=False) or [""]) if len(text) > width else [text]
+    if len(text) <= width:
+        return [text]
+    return textwrap.wrap(text, width, break_long_words=False) or [""]
 
 
-def _row(cells: list[list[str]], numeric: list[bool], baseline: str) -> str:
-    def stacked(lines: list[str], is_number: bool) -> str:
+def _row_source(row: _Row, alignments: list[str], baseline: str) -> str:
+    """Write one row. A cell of several lines is a small `tabular`, set on its top ("t") or bottom ("b") line."""
+    cells = []
+    for lines, alignment in zip(row, alignments, strict=False):
         text = r"\\ ".join(map(_escape, lines))
-        return (
-            rf"\begin{{tabular}}[{baseline}]{{@{{}}{'r' if is_number else 'l'}@{{}}}}{text}\end{{tabular}}"
-            if lines[1:]
-            else text
-        )
-
-    return " & ".join(map(stacked, cells, numeric)) + r" \\"
+        if len(lines) > 1:
+            text = rf"\begin{{tabular}}[{baseline}]{{@{{}}{alignment}@{{}}}}{text}\end{{tabular}}"
+        cells.append(text)
+    return " & ".join(cells) + r" \\"
 
 
 def _escape(text: str) -> str:

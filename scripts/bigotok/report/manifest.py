@@ -27,11 +27,12 @@ _PACKAGES = (
 
 
 def describe(study: Study, reported: Sequence[str]) -> dict[str, Any]:
-    """The part of the manifest that the study file determines."""
+    """Return the part of the manifest that the study file determines. `reported` are the ids of the cells to list."""
     return describe_tables(study.name, study.tables) if study.tables else _describe_grid(study, reported)
 
 
 def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:
+    """Return the start of the manifest for results that are read from summary tables."""
     return {"study": name, "tables": [{"name": table.name, "sha256": file_digest(table)} for table in tables]}
 
 
@@ -57,44 +58,63 @@ def _describe_grid(study: Study, reported: Sequence[str]) -> dict[str, Any]:
 
 def _describe_model(model: Model) -> dict[str, Any]:
     settings = model.model_dump(mode="json")
-    return {"settings": settings | {name: sent for name, sent in model.overrides().items() if name in settings}}
+    overridden = {name: sent for name, sent in model.overrides().items() if name in settings}
+    return {"settings": settings | overridden}
 
 
 def write_manifest(paths: Paths, described: dict[str, Any]) -> None:
-    """Complete a description from the results and from this environment."""
+    """Complete what `describe` gave, in place, from the results and from this environment, and write it."""
     cells = described.get("cells", {})
-    for cell, entry in cells.items():
-        table, stamp = parquet.read(paths.calls(cell), ["engine"])
-        entry |= {key: stamp["cell"][key] for key in ("stops", "epoch")}
-        overrides = Decoding(**stamp["cell"]["decoding"]).overrides()
-        settings = {name: overrides.get(name, value) for name, value in stamp["cell"]["variant"]["settings"].items()}
-        entry |= {"settings": settings, "overridden": overrides, "calls": table.num_rows}
-        # The engine that generated, which may be another machine's and not the one in `packages`.
-        scored, about = parquet.read(paths.cell(cell), ["item_id", "refused"])
-        entry["hosts"] = about["labels"].get("hosts")
-        entry["dropped_parameters"] = about["labels"].get("dropped")
-        entry["refused"] = {row["item_id"]: row["refused"] for row in scored.to_pylist() if row.get("refused")}
-        entry["engines"] = sorted(table["engine"].unique().to_pylist())
-        described["models"][stamp["cell"]["model"]] |= stamp["model"]
-    for name in {cell.split("/")[1] for cell in cells}:
-        dataset = stamped.read(paths.benchmark(name), Dataset)
-        gold_check = stamped.read(paths.gold_check(name), GoldCheck)
-        described["benchmarks"][name] |= {
-            **dataset.provenance.model_dump(mode="json"),
-            "warnings": [*dataset.provenance.warnings, *gold_check.warnings],
-            "n_scored": None if "race" in described else len(dataset.items),
-        }
+    for cell_id in cells:
+        _complete_cell(paths, described, cell_id)
+    for name in {cell_id.split("/")[1] for cell_id in cells}:
+        _complete_benchmark(paths, described, name)
     for name, entry in described.get("judges", {}).items():
         if paths.model(name).exists():
             entry["revision"] = stamped.read(paths.model(name), PinnedModel).revision
-    packages = {"bigotok": __version__, "python": platform.python_version()}
-    for name in _PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            packages[name] = metadata.version(name)
     manifest = {
         "version": stamped.FORMAT_VERSION,
         **described,
-        "packages": packages,
+        "packages": _package_versions(),
         "source": package_digest(),
     }
     write_atomically(paths.manifest, json.dumps(manifest, indent=2) + "\n")
+
+
+def _complete_cell(paths: Paths, described: dict[str, Any], cell_id: str) -> None:
+    """Add what a cell's files record to its entry, and to its model's."""
+    calls, calls_stamp = parquet.read(paths.calls(cell_id), ["engine"])
+    cell = calls_stamp["cell"]
+    overrides = Decoding(**cell["decoding"]).overrides()
+    scored, scores_stamp = parquet.read(paths.cell(cell_id), ["item_id", "refused"])
+    described["cells"][cell_id] |= {
+        "stops": cell["stops"],
+        "epoch": cell["epoch"],
+        "settings": {name: overrides.get(name, value) for name, value in cell["variant"]["settings"].items()},
+        "overridden": overrides,
+        "calls": calls.num_rows,
+        "hosts": scores_stamp["labels"].get("hosts"),
+        "dropped_parameters": scores_stamp["labels"].get("dropped"),
+        "refused": {row["item_id"]: row["refused"] for row in scored.to_pylist() if row.get("refused")},
+        # The engines that generated may be another machine's, and not those in `packages`.
+        "engines": sorted(calls["engine"].unique().to_pylist()),
+    }
+    described["models"][cell["model"]] |= calls_stamp["model"]
+
+
+def _complete_benchmark(paths: Paths, described: dict[str, Any], name: str) -> None:
+    dataset = stamped.read(paths.benchmark(name), Dataset)
+    gold_check = stamped.read(paths.gold_check(name), GoldCheck)
+    described["benchmarks"][name] |= {
+        **dataset.provenance.model_dump(mode="json"),
+        "warnings": [*dataset.provenance.warnings, *gold_check.warnings],
+        "n_scored": None if "race" in described else len(dataset.items),
+    }
+
+
+def _package_versions() -> dict[str, str]:
+    versions = {"bigotok": __version__, "python": platform.python_version()}
+    for name in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

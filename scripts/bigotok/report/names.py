@@ -1,5 +1,6 @@
 """The names and the order of the report's tables and figures. The rules read this, so it imports nothing."""
 
+# The tables, grouped by the step that writes them: `decide`, `tabulate` and `validate`.
 DECISION = (
     "intervals",
     "frontier",
@@ -40,7 +41,7 @@ NOT_RESULTS = {
     "table10": ("Table 10: licences", "it lists the licences of what the authors used, and holds no result"),
 }
 _ROUNDED = "the printed Table {} from which it is computed is rounded"
-# For a report of the published tables themselves.
+# How each exhibit differs from what the paper prints, in a report of the published tables themselves.
 DIFFERENCES = {
     "table1": "Formulas are expanded, so the paper's O(pk) reads O(k*p).",
     "table2": f"The paper prints the ratio of means. It can differ by 0.1, as {_ROUNDED.format(6)}.",

@@ -15,10 +15,10 @@ from bigotok.decision.frontier import describe_rule_changes, statuses
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import accuracy_bounds, beats_chance
 from bigotok.decision.recommendation import MAY_BE_GUESSING, recommend_for
-from bigotok.race.verdict import FinishedRace, after_races
+from bigotok.race.verdict import FinishedRace, hedged_for_races
 from bigotok.report.scales import Json, Scales
 
-_ADDRESS_SUFFIXES = {USD: "_usd", TFLOPS: "_tflops"}  # by which the page keeps an amount for each unit
+_ADDRESS_SUFFIXES = {USD: "_usd", TFLOPS: "_tflops"}  # the page's address keeps an amount for each unit
 
 
 class _Entry(NamedTuple):
@@ -32,14 +32,18 @@ class _Entry(NamedTuple):
 def panel(
     comparison: Comparison, tables: Mapping[str, pd.DataFrame], races: Sequence[FinishedRace], *, is_widest: bool
 ) -> Json:
-    """The panel of one comparison, from its rows of the decision's tables.
+    """Return the page's data for one comparison, given its rows of the decision's tables.
 
     `is_widest` says that `--as-good-as` would be answered from this comparison.
     """
     evidence = comparison.evidence
     race = next((race for race in races if race.finalists is evidence), None)
-    goal = race.goal if race else Goal(evidence.first_rule)
-    verdict = race.verdict() if race else after_races(recommend_for(evidence, goal), evidence, goal, races)
+    if race:
+        goal = race.goal
+        verdict = race.verdict()
+    else:
+        goal = Goal(evidence.first_rule)
+        verdict = hedged_for_races(recommend_for(evidence, goal), evidence, goal, races)
 
     views = {}
     for rule in dict.fromkeys([goal.rule, *evidence.distinct_rules]):
@@ -61,9 +65,9 @@ def panel(
         "opening": _controls_for(goal),
         "names": evidence.names,
         "cells": evidence.cell_names,
-        "accuracy": [list(map(_known, row)) for row in zip(evidence.accuracy, low, high, strict=True)],
+        "accuracy": [list(map(_float_or_none, row)) for row in zip(evidence.accuracy, low, high, strict=True)],
         "accuracy_title": evidence.worded("Accuracy (%)"),
-        "chance": _known(evidence.chance),
+        "chance": _float_or_none(evidence.chance),
         "cautions": ["" if beats else MAY_BE_GUESSING for beats in beats_chance(evidence)],
         "changes": describe_rule_changes(evidence),
         "views": views,
@@ -71,22 +75,28 @@ def panel(
 
 
 def _controls_for(goal: Goal) -> Json:
-    """The values of the page's controls that state the goal, by their names in its address."""
+    """Return the values of the page's controls that state the goal, by their names in its address."""
     rule = RULES[goal.rule]
     if goal.as_good_as:
-        stated = {"goal": "margin", "margin": goal.margin, "baseline": goal.as_good_as, "per_month": goal.per_month}
-        return {"rule": goal.rule} | stated
+        return {
+            "rule": goal.rule,
+            "goal": "margin",
+            "margin": goal.margin,
+            "baseline": goal.as_good_as,
+            "per_month": goal.per_month,
+        }
     if goal.target is not None:
         return {"rule": goal.rule, "goal": "target", "target": goal.target}
     for kind, amount in (("budget", goal.budget), ("worth", goal.worth)):
         if amount is not None:
-            shown_amount = float(f"{amount * rule.scale:.15g}")
-            return {"rule": goal.rule, "goal": kind, kind + _ADDRESS_SUFFIXES.get(rule.unit, ""): shown_amount}
+            control = kind + _ADDRESS_SUFFIXES.get(rule.unit, "")
+            scaled_amount = float(f"{amount * rule.scale:.15g}")
+            return {"rule": goal.rule, "goal": kind, control: scaled_amount}
     return {"rule": goal.rule, "goal": "accuracy"}
 
 
 def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], rule_name: str) -> Json:
-    """What the chart and the ranking show under one cost rule, whatever the goal."""
+    """Return what the chart and the ranking show under one cost rule, whatever the goal."""
     evidence = comparison.evidence
     rule = RULES[rule_name]
     costs = evidence.costs(rule_name)
@@ -111,19 +121,16 @@ def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], rule_name:
 
 
 def _ranking_columns(comparison: Comparison, rule_name: str) -> dict[str, list[_Entry]]:
-    """The ranking's columns of figures, by heading."""
+    """Return the ranking's columns of figures, by heading."""
     evidence = comparison.evidence
-    accuracies = [
-        _Entry(f"{accuracy:.1f}", accuracy, "" if math.isnan(low) else f"{low:.1f} to {high:.1f}")
-        for accuracy, low, high in zip(evidence.accuracy, *accuracy_bounds(evidence), strict=True)
-    ]
-    columns = {evidence.worded("Accuracy (%)"): accuracies}
+    columns = {evidence.worded("Accuracy (%)"): _accuracy_entries(evidence)}
     for name in dict.fromkeys([rule_name, "money", "total"]):
         if name in evidence.rules:
             columns[_cost_heading(name)] = _cost_entries(evidence, name)
 
     rule = RULES[rule_name]
-    columns["Cost of a point" if rule.compares_models else "Token Cost"] = [
+    heading = "Cost of a point" if rule.compares_models else "Token Cost"
+    columns[heading] = [
         _cost_of_a_point(rule, cost, accuracy)
         for cost, accuracy in zip(evidence.costs(rule_name), evidence.accuracy, strict=True)
     ]
@@ -131,6 +138,15 @@ def _ranking_columns(comparison: Comparison, rule_name: str) -> dict[str, list[_
     if times.notna().all():
         columns["p95 time (s)"] = [_Entry(f"{seconds:.3g}", seconds) for seconds in times]
     return columns
+
+
+def _accuracy_entries(evidence: Evidence) -> list[_Entry]:
+    lows, highs = accuracy_bounds(evidence)
+    entries = []
+    for accuracy, low, high in zip(evidence.accuracy, lows, highs, strict=True):
+        interval = "" if math.isnan(low) else f"{low:.1f} to {high:.1f}"
+        entries.append(_Entry(f"{accuracy:.1f}", accuracy, interval))
+    return entries
 
 
 def _cost_heading(rule_name: str) -> str:
@@ -142,7 +158,8 @@ def _cost_heading(rule_name: str) -> str:
 
 def _cost_entries(evidence: Evidence, rule_name: str) -> list[_Entry]:
     number = RULES[rule_name].number
-    lows, highs = np.quantile(evidence.draws[:, evidence.quantity(rule_name)], [0.025, 0.975], axis=0).clip(0)
+    cost_draws = evidence.draws[:, evidence.quantity(rule_name)]
+    lows, highs = np.quantile(cost_draws, [0.025, 0.975], axis=0).clip(0)
     entries = []
     for cost, low, high in zip(evidence.costs(rule_name), lows, highs, strict=True):
         interval = "" if number(low) == number(high) else f"{number(low)} to {number(high)}"
@@ -155,7 +172,7 @@ def _cost_of_a_point(rule: CostRule, cost: float, accuracy: float) -> _Entry:
 
 
 def _range_of_token_cost(evidence: Evidence, rule_name: str) -> str:
-    """A sentence on the strategies with the lowest and the highest cost of a point. Empty if there are not two."""
+    """Say which strategies have the lowest and the highest cost of a point. Empty if there are not two."""
     costs = evidence.costs(rule_name)
     accuracy = evidence.accuracy
     prices = sorted((costs[index] / accuracy[index], evidence.names[index]) for index in np.flatnonzero(accuracy))
@@ -169,5 +186,5 @@ def _range_of_token_cost(evidence: Evidence, rule_name: str) -> str:
     )
 
 
-def _known(value: float) -> float | None:
+def _float_or_none(value: float) -> float | None:
     return None if math.isnan(value) else float(value)

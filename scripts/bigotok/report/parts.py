@@ -15,6 +15,8 @@ from bigotok.files.frozen import Frozen
 
 @dataclass(frozen=True)
 class ReportTable:
+    """A finished table, with the title and the note that are printed with it."""
+
     name: str
     title: str
     note: str
@@ -23,18 +25,19 @@ class ReportTable:
 
 
 def write_table_part(file: Path, table: ReportTable) -> None:
+    """Write a table as Parquet, from which the step that makes the page reads it back."""
     content = pa.Table.from_pandas(table.frame, preserve_index=False)
-    about = {"name": table.name, "title": table.title, "note": table.note, "left_out": table.left_out}
-    parquet.write(file, content, content.schema, "table", about)
+    labels = {"name": table.name, "title": table.title, "note": table.note, "left_out": table.left_out}
+    parquet.write(file, content, content.schema, "table", labels)
 
 
 def read_table_part(file: Path) -> ReportTable:
-    content, about = parquet.read(file)
+    content, labels = parquet.read(file)
     frame = content.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-    return ReportTable(about["name"], about["title"], about["note"], frame, about["left_out"])
+    return ReportTable(labels["name"], labels["title"], labels["note"], frame, labels["left_out"])
 
 
-INDEX = "index.json"
+INDEX = "index.json"  # in the folder of figures; it holds their `Captions`
 
 
 class Caption(Frozen):
@@ -48,6 +51,6 @@ class Captions(Frozen):
 
 
 def packed(value: object) -> str:
-    """The value as compressed JSON in base 64. Model text reaches the page only so, and cannot become markup."""
+    """Return the value as compressed JSON in base 64. Model text reaches the page only so, and cannot become markup."""
     compressed = gzip.compress(json.dumps(value, allow_nan=False).encode(), compresslevel=6, mtime=0)
     return base64.b64encode(compressed).decode()

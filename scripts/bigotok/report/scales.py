@@ -1,7 +1,8 @@
 """The verdicts behind one of the page's goals, such as a budget, over the whole range of its value.
 
-The pick changes only at a few turning points, which cut the range into steps. The page finds the step of the value
-that was typed, and shows that step's nearest verdict. So its pick is exact, and its probabilities are from nearby.
+Such a range is called a scale. The pick changes only at a few turning points, the scale's edges, which cut it into
+steps. Verdicts are worked out at usual values and beside each edge. The page finds the step of the value that was
+typed, and shows that step's nearest verdict. So its pick is exact, and its probabilities are from nearby.
 """
 
 import math
@@ -14,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from bigotok.decision.candidates import Search
+from bigotok.decision.candidates import Search, search_for
 from bigotok.decision.choice import NONE, choose, round_numbers, turning_points, usual_worths
 from bigotok.decision.evidence import Evidence
 from bigotok.decision.goal import BEST, Goal
 from bigotok.decision.recommendation import recommend_for
-from bigotok.decision.replacement import Replacement, replacement_for, search_for, smallest_margin
+from bigotok.decision.replacement import Replacement, replacement_for
 from bigotok.decision.verdict import Recommendation, percent
-from bigotok.race.verdict import FinishedRace, after_races
+from bigotok.race.verdict import FinishedRace, hedged_for_races
 
 MAX_BASELINES = 60  # the most accurate cells; for others the page points to `bigotok recommend`
 MAX_BASELINES_WITH_CASCADES = 4  # since each search replays hundreds
@@ -29,7 +30,7 @@ _MAX_TARGETS = 25  # beside the multiples of ten
 _BUDGET_STEPS = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 _USUAL_MARGINS = (0, 1, 2, 3, 5, 10, 20)
 _DIGITS = range(3, 18)  # significant ones, to which a value near a turning point is rounded
-# The lowest value that `read_goal` takes, and the lowest above it that it does not.
+# The range of values that `read_goal` accepts: the first number is included, and the second is not.
 _RANGES = {
     "budget": (0.0, math.inf),
     "worth": (0.0, math.inf),
@@ -49,7 +50,7 @@ class Scales:
         self._race = next((race for race in races if race.finalists is evidence), None)
 
     def by_goal(self) -> dict[str, Json]:
-        """The scales of the goals that have no baseline. That of accuracy has one verdict."""
+        """Return the scales of the goals that have no baseline. That of accuracy has no value, and so one verdict."""
         accuracy: Json = {"edges": [], "verdicts": [self._recommendation(self._goal) | {"value": 0, "step": 0}]}
         if self._race and self._race.goal == self._goal:
             accuracy["raced"] = _as_json(self._race.verdict()) | {"value": 0}
@@ -60,7 +61,7 @@ class Scales:
         return scales
 
     def by_baseline(self) -> dict[str, dict[str, Json]]:
-        """For each baseline, the scale of the margin: among `cells`, and for some among `cascades` too."""
+        """Return each baseline's scale of the margin: among `cells`, and for the first few among `cascades` too."""
         evidence = self._evidence
         by_accuracy = np.argsort(-evidence.accuracy, kind="stable")[:MAX_BASELINES]
         baselines = [BEST, *(evidence.cell_names[index] for index in by_accuracy)]
@@ -68,12 +69,13 @@ class Scales:
         scales = {}
         for place, baseline in enumerate(baselines):
             goal = replace(self._goal, as_good_as=baseline)
-            scales[baseline] = {"cells": self._margins(goal)}
+            scales[baseline] = {"cells": self._margin_scale(goal)}
             if has_answers and place <= MAX_BASELINES_WITH_CASCADES:
-                scales[baseline]["cascades"] = self._margins(replace(goal, cascades=True))
+                scales[baseline]["cascades"] = self._margin_scale(replace(goal, cascades=True))
         return scales
 
     def _usual_values(self) -> dict[str, Iterable[float]]:
+        """Return the round values that a reader is likely to try, for each kind of goal."""
         evidence = self._evidence
         costs = evidence.costs(self._goal.rule)
         positive = costs[costs > 0] if costs.any() else np.ones(1)
@@ -86,19 +88,28 @@ class Scales:
             "worth": usual_worths(evidence, self._goal.rule),
         }
 
-    def _margins(self, goal: Goal) -> Json:
+    def _margin_scale(self, goal: Goal) -> Json:
         searched = search_for(self._evidence, goal)
-        margins = {candidate.name: smallest_margin(candidate) for candidate in searched.candidates}
+        margins = {candidate.name: candidate.smallest_margin for candidate in searched.candidates}
         # The candidates come cheapest first, so one is ever picked only if it needs less than all before it.
-        edges = sorted(set(np.minimum.accumulate(list(margins.values())).tolist()))
+        smallest_so_far = np.minimum.accumulate(list(margins.values()))
+        edges = sorted(set(smallest_so_far.tolist()))
         scale = self._scale(goal, "margin", edges, _USUAL_MARGINS, lambda goal: self._replacement(goal, searched))
-        needed = [min(margins[name], 100) if name in margins else None for name in self._evidence.cell_names]
-        return scale | {"baseline": searched.baseline, "margins": needed}
+        cell_margins = [min(margins[name], 100) if name in margins else None for name in self._evidence.cell_names]
+        return scale | {"baseline": searched.baseline, "margins": cell_margins}
 
     def _scale(
-        self, goal: Goal, kind: str, edges: list[float], usual_values: Iterable[float], verdict: Callable[[Goal], Json]
+        self,
+        goal: Goal,
+        kind: str,
+        edges: list[float],
+        usual_values: Iterable[float],
+        verdict_for: Callable[[Goal], Json],
     ) -> Json:
-        """The scale of the goal's field `kind`. Under `raced` it has the race's verdict, for that very value."""
+        """Return the scale of the goal's field `kind`: its edges, and a verdict at each of its values.
+
+        If a race was run for such a goal, `raced` has its verdict, which holds only for the race's own value.
+        """
 
         def goal_at(value: Any) -> Goal:
             return replace(goal, **{kind: value})
@@ -107,9 +118,10 @@ class Scales:
         edges = [edge for edge in edges if lowest < edge < limit]
         values = {value for value in usual_values if lowest <= value < limit}
         values.update(_beside_the_edges([lowest, *edges, limit]))
-        verdicts = [
-            verdict(goal_at(value)) | {"value": value, "step": bisect_right(edges, value)} for value in sorted(values)
-        ]
+        verdicts = []
+        for value in sorted(values):
+            verdict = verdict_for(goal_at(value))
+            verdicts.append(verdict | {"value": value, "step": bisect_right(edges, value)})
         scale: Json = {"edges": edges, "verdicts": verdicts}
         if self._race:
             raced_value = getattr(self._race.goal, kind)
@@ -118,10 +130,11 @@ class Scales:
         return scale
 
     def _recommendation(self, goal: Goal) -> Json:
+        """Return the goal's verdict, with each strategy's chance of being the best if that can be told."""
         evidence = self._evidence
         choice = choose(evidence, goal)
         verdict = recommend_for(evidence, goal, choice)
-        hedged = after_races(verdict, evidence, goal, self._races)
+        hedged = hedged_for_races(verdict, evidence, goal, self._races)
         if hedged is not verdict or np.isnan(evidence.draws[0]).any():
             return _as_json(hedged)
         shares = choice.shares[:NONE].round(4).tolist()
@@ -129,7 +142,7 @@ class Scales:
 
     def _replacement(self, goal: Goal, searched: Search) -> Json:
         verdict = replacement_for(self._evidence, goal, searched)
-        return _as_json(after_races(verdict, self._evidence, goal, self._races))
+        return _as_json(hedged_for_races(verdict, self._evidence, goal, self._races))
 
 
 def _as_json(verdict: Recommendation) -> Json:
@@ -157,6 +170,6 @@ def _beside_the_edges(bounds: Sequence[float]) -> Iterable[float]:
 
 
 def _short_number(value: float, low: float, high: float, rounding: str) -> float:
-    """The value, rounded to as few digits as keep it from `low` to below `high`."""
+    """Round the value to the fewest digits that keep it at or above `low`, and below `high`."""
     rounded = (float(Context(digits, rounding).create_decimal(repr(value))) for digits in _DIGITS)
     return next((number for number in rounded if low <= number < high), low)

@@ -29,26 +29,30 @@ _VARIES = {"p": "by p", "think": "by budget", "effort": "by effort"}
 
 
 class _Line(NamedTuple):
+    """One line of a figure: a sweep, or the curve of a pool of chains."""
+
     model: str
     title: str
     points: pd.DataFrame  # with cost, accuracy, low and high
 
 
 def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
-    """A line for each sweep, with its interval, over the frontier of all cells."""
+    """Draw a panel for each benchmark, with a line for each sweep over the frontier of all cells."""
     rule = RULES[rule_name]
-    cells = summary.cells.assign(cost=summary_costs(summary.cells)[rule_name] * rule.scale).query("cost > 0")
+    costs = summary_costs(summary.cells)[rule_name] * rule.scale
+    cells = summary.cells.assign(cost=costs).query("cost > 0")
     if cells.empty:
         raise LeftOutError(f"no cell's cost in {rule.unit} is known")
     cells = _with_bounds(cells)
     lines = {benchmark: list(_sweeps(panel)) for benchmark, panel in cells.groupby("benchmark", sort=False)}
-    every_line = [line for panel in lines.values() for line in panel]
+    every_line = [line for panel_lines in lines.values() for line in panel_lines]
     if not every_line:
         raise LeftOutError("no strategy was swept over p, a budget of thinking or another size")
 
     styles = _Styles(every_line)
+    legend = styles.legend_entries()
+    cost_label = f"{rule.unit} per item" if rule.compares_models else f"Tokens per item ({summary.method['unit']})"
     figure, all_axes = panel_axes(len(lines))
-    has_lone_cells = False
     for axes, (benchmark, panel_lines) in zip(all_axes, lines.items(), strict=True):
         panel = cells[cells.benchmark == benchmark]
         # Tokens of different models are no common cost, so each model then has a frontier of its own.
@@ -56,24 +60,23 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
             _draw_frontier(axes, rivals)
         for line in panel_lines:
             _draw_line(axes, line.points, styles.of(line))
-        lone = panel.drop([index for line in panel_lines for index in line.points.index])
-        for model, of_model in lone.groupby("model", sort=False):
-            axes.plot(of_model.cost, of_model.accuracy, markersize=3.5, **_LONE_CELL | styles.of_model(str(model)))
-        has_lone_cells |= not lone.empty
-        label = f"{rule.unit} per item" if rule.compares_models else f"Tokens per item ({summary.method['unit']})"
-        frame_axes(axes, benchmark_title(str(benchmark)), label, summary.worded("Accuracy (%)"))
-    add_legend(
-        figure, styles.keys() | ({"Other cells": _LONE_CELL} if has_lone_cells else {}) | {"Frontier": _FRONTIER}
-    )
+        lone_cells = panel.drop([index for line in panel_lines for index in line.points.index])
+        if not lone_cells.empty:
+            _draw_lone_cells(axes, lone_cells, styles)
+            legend["Other cells"] = _LONE_CELL
+        frame_axes(axes, benchmark_title(str(benchmark)), cost_label, summary.worded("Accuracy (%)"))
+    legend["Frontier"] = _FRONTIER
+    add_legend(figure, legend)
     return figure
 
 
 def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
-    """The vote of p and pass@p against tokens, for the largest pools of chains."""
+    """Draw the vote of p and pass@p against tokens, for the largest pools of chains."""
     curves = _curves(summary, paths) if paths else {}
     if not curves:
         raise LeftOutError("it needs a run with a vote, or imported `ballots`")
-    styles = _Styles([line for lines in curves.values() for line in lines], dashes=("-",))
+    every_line = [line for lines in curves.values() for line in lines]
+    styles = _Styles(every_line, dashes=("-",))
     figure, all_axes = panel_axes(len(curves))
     for axes, (benchmark, lines) in zip(all_axes, curves.items(), strict=True):
         for line in lines:
@@ -84,51 +87,63 @@ def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
         label = f"Tokens per item ({summary.method['unit']})"
         frame_axes(axes, benchmark_title(benchmark), label, summary.worded("Accuracy (%)"))
     kinds = {"Vote of p": {"color": GREY, "linestyle": "-"}, "pass@p": {"color": GREY, "linestyle": ":"}}
-    add_legend(figure, styles.keys() | kinds)
+    add_legend(figure, styles.legend_entries() | kinds)
     return figure
 
 
 def _curves(summary: Summary, paths: Paths) -> dict[str, list[_Line]]:
+    """Return the curves of the pools to draw, by benchmark."""
     curves: dict[str, list[_Line]] = {}
     for benchmark, cells in summary.cells.dropna(subset="tokens_total").groupby("benchmark", sort=False):
-        votes = [cell for _, of_model in cells.groupby("model", sort=False) for cell in _pools_to_draw(of_model)]
+        votes = [cell for _, model_cells in cells.groupby("model", sort=False) for cell in _pools_to_draw(model_cells)]
         for cell in votes:
-            if paths.cell(cell.id).exists() and (pool := Pool.of(cell.strategy, read_outcomes(paths, cell.id))):
+            if not paths.cell(cell.id).exists():
+                continue
+            pool = Pool.of(cell.strategy, read_outcomes(paths, cell.id))
+            if pool:
                 line = _Line(cell.model, strategy_title(cell.strategy, without=["p"]), pool_curve(pool, ["total"]))
                 curves.setdefault(str(benchmark), []).append(line)
     return curves
 
 
 def _pools_to_draw(cells: pd.DataFrame) -> list[SummaryRow]:
-    """One model's largest pools. Of those as large, the cheapest and the most expensive show the range."""
+    """Return one model's largest pools. If many are that large, the cheapest and the costliest show the range."""
     votes = sorted(largest_votes(cells), key=lambda cell: (cell.p, cell.tokens_total))
     largest = [cell for cell in votes if cell.p == votes[-1].p]
     return [largest[0], largest[-1]] if len(largest) > MAX_POOLS else votes[-MAX_POOLS:]
 
 
 def _with_bounds(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells with `low` and `high`: Wilson's 95% interval, or two standard errors if the items are not counted."""
+    """Add `low` and `high` to the cells: Wilson's 95% interval, or two standard errors if no items are counted."""
     low, high = wilson_bounds(cells.accuracy.to_numpy(float), cells.n_items.to_numpy(float, na_value=np.nan))
-    reach = 2 * cells.stderr.fillna(0)
+    half_width = 2 * cells.stderr.fillna(0)
     return cells.assign(
-        low=np.where(np.isnan(low), cells.accuracy - reach, low),
-        high=np.where(np.isnan(high), cells.accuracy + reach, high),
+        low=np.where(np.isnan(low), cells.accuracy - half_width, low),
+        high=np.where(np.isnan(high), cells.accuracy + half_width, high),
     )
 
 
 def _sweeps(cells: pd.DataFrame) -> Iterator[_Line]:
-    """Yield the sweeps among one benchmark's cells, along p first. A cell is on one line at most."""
-    for _, left in cells.groupby([*PAIR, "base"], sort=False):
-        sizes = dict.fromkeys(name for point in left.point for name in point if name != "k")  # k has Figure 3
+    """Yield the sweeps among one benchmark's cells: those that differ in one setting alone.
+
+    A cell is on one line at most, and sweeps over p take theirs first.
+    """
+    for _, unused in cells.groupby([*PAIR, "base"], sort=False):
+        sizes = dict.fromkeys(name for point in unused.point for name in point if name != "k")  # k has Figure 3
         for variable in dict.fromkeys(["p", "think", "effort", *sizes]):
-            others = left.settings.fillna("").str.replace(rf"\b{variable}=\S+ ?", "", regex=True)
-            has_variable = left.settings.fillna("").str.contains(rf"\b{variable}=")
-            for _, sweep in left[has_variable].groupby(others[has_variable], sort=False):
+            settings = unused.settings.fillna("")  # such as "p=5 think=256"
+            has_variable = settings.str.contains(rf"\b{variable}=")
+            other_settings = settings.str.replace(rf"\b{variable}=\S+ ?", "", regex=True)
+            for _, sweep in unused[has_variable].groupby(other_settings[has_variable], sort=False):
                 if len(sweep) > 1:
-                    name = sweep.pool.iloc[0] if variable == "p" else sweep.strategy.iloc[0]
-                    title = f"{strategy_title(name, without=[variable])}, {_VARIES.get(variable, f'by {variable}')}"
-                    yield _Line(sweep.model.iloc[0], title, sweep.sort_values("cost"))
-                    left = left.drop(sweep.index)
+                    yield _Line(sweep.model.iloc[0], _sweep_title(sweep, variable), sweep.sort_values("cost"))
+                    unused = unused.drop(sweep.index)
+
+
+def _sweep_title(sweep: pd.DataFrame, variable: str) -> str:
+    name = sweep.pool.iloc[0] if variable == "p" else sweep.strategy.iloc[0]
+    what_varies = _VARIES.get(variable, f"by {variable}")
+    return f"{strategy_title(name, without=[variable])}, {what_varies}"
 
 
 class _Styles:
@@ -152,10 +167,11 @@ class _Styles:
     def of_model(self, model: str) -> dict[str, Any]:
         return self._by_model.get(model, {}) if len(self._models) > 1 else {}
 
-    def keys(self) -> dict[str, dict[str, Any]]:
-        """The legend's entries."""
-        models = {model: paint | {"marker": "o"} for model, paint in self._by_model.items()}
-        return self._by_title | (models if len(self._models) > 1 else {})
+    def legend_entries(self) -> dict[str, dict[str, Any]]:
+        entries: dict[str, dict[str, Any]] = dict(self._by_title)
+        if len(self._models) > 1:
+            entries |= {model: paint | {"marker": "o"} for model, paint in self._by_model.items()}
+        return entries
 
 
 def _draw_line(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
@@ -173,6 +189,13 @@ def _draw_line(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
         markeredgecolor="auto",
         **style,
     )
+
+
+def _draw_lone_cells(axes: Axes, cells: pd.DataFrame, styles: _Styles) -> None:
+    """Mark the cells that are part of no sweep."""
+    for model, model_cells in cells.groupby("model", sort=False):
+        style = _LONE_CELL | styles.of_model(str(model))
+        axes.plot(model_cells.cost, model_cells.accuracy, markersize=3.5, **style)
 
 
 def _draw_frontier(axes: Axes, cells: pd.DataFrame) -> None:

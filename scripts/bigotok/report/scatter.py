@@ -23,31 +23,41 @@ def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str, score_label: 
 
     With one model, colour goes to the marks instead.
     """
-    shown = [model for model in models if model in set(cells.model)]
-    look = _Look(list(cells.mark.unique()), models, shown)
+    drawn_models = [model for model in models if model in set(cells.model)]
+    styles = _Styles(list(cells.mark.unique()), models, drawn_models)
     panels = list(cells.panel.unique())
-    figure, all_axes = panel_axes(len(panels), inches_below=0.15 * math.ceil(len(shown) / _FITS_IN_A_ROW))
+    rows_of_fits = math.ceil(len(drawn_models) / _FITS_IN_A_ROW)
+    figure, all_axes = panel_axes(len(panels), inches_below=0.15 * rows_of_fits)
     for axes, panel in zip(all_axes, panels, strict=True):
         for model, points in cells[cells.panel == panel].groupby("model", sort=False):
-            _draw_points(axes, points, look, str(model))
-            _draw_trend(axes, points, look.of_model(str(model)))
+            _draw_points(axes, points, styles, str(model))
+            _draw_trend(axes, points, styles.of_model(str(model)))
         frame_axes(axes, panel, f"Tokens per item ({unit})", score_label)
         _list_fits(axes)
-    add_legend(figure, {mark: look.of_mark(mark) for mark in look.markers})
-    if len(shown) > 1:
-        keys = {model: look.of_model(model) | {"marker": "o", "fillstyle": look.fills[model]} for model in shown}
+    add_legend(figure, {mark: styles.of_mark(mark) for mark in styles.markers})
+    if len(drawn_models) > 1:
+        keys = {
+            model: styles.of_model(model) | {"marker": "o", "fillstyle": styles.fills[model]} for model in drawn_models
+        }
         add_legend(figure, keys, "outside upper center")
     else:
-        figure.suptitle(shown[0], size="medium")
+        figure.suptitle(drawn_models[0], size="medium")
     return figure
 
 
-class _Look:
-    def __init__(self, marks: Sequence[str], models: Sequence[str], shown: Sequence[str]) -> None:
-        self.hue = "model" if len(shown) > 1 else "mark"
-        self.colours = dict(zip(models if self.hue == "model" else marks, itertools.cycle(COLOURS)))
+class _Styles:
+    """A marker for each mark, and a dash and a fill for each model. Colour tells models apart, or else marks."""
+
+    def __init__(self, marks: Sequence[str], models: Sequence[str], drawn_models: Sequence[str]) -> None:
+        if len(drawn_models) > 1:
+            self.hue = "model"  # the column that colour follows
+            self.colours = dict(zip(models, itertools.cycle(COLOURS)))
+            self.fills = dict(zip(models, itertools.cycle(FILLS)))
+        else:
+            self.hue = "mark"
+            self.colours = dict(zip(marks, itertools.cycle(COLOURS)))
+            self.fills = dict(zip(drawn_models, itertools.cycle(FILLS)))
         self.markers = dict(zip(marks, markers(), strict=False))
-        self.fills = dict(zip(models if self.hue == "model" else shown, itertools.cycle(FILLS)))
         self._dashes = dict(zip(models, itertools.cycle(DASHES)))
 
     def of_mark(self, mark: str) -> dict[str, Any]:
@@ -58,24 +68,25 @@ class _Look:
         return {"color": self.colours[model] if self.hue == "model" else GREY, "linestyle": self._dashes[model]}
 
 
-def _draw_points(axes: Axes, cells: pd.DataFrame, look: _Look, model: str) -> None:
-    colours = cells[look.hue].map(look.colours)
+def _draw_points(axes: Axes, cells: pd.DataFrame, styles: _Styles, model: str) -> None:
+    """Draw one model's cells, each with a bar of one standard error."""
+    colours = cells[styles.hue].map(styles.colours)
     axes.vlines(cells.tokens_total, cells.accuracy - cells.stderr, cells.accuracy + cells.stderr, list(colours), lw=0.6)
     # A line plot with no line, since a scatter plot cannot fill half of a marker.
     sns.lineplot(
         cells,
         x="tokens_total",
         y="accuracy",
-        hue=look.hue,
-        palette=look.colours,
+        hue=styles.hue,
+        palette=styles.colours,
         style="mark",
-        markers=look.markers,
+        markers=styles.markers,
         dashes=False,
         estimator=None,
         legend=False,
         ax=axes,
         linewidth=0,
-        fillstyle=look.fills[model],
+        fillstyle=styles.fills[model],
         markersize=4.5,
         markeredgewidth=0.7,
         markeredgecolor="auto",

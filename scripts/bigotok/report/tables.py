@@ -28,6 +28,8 @@ _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averag
 
 @dataclass(frozen=True)
 class TableInputs:
+    """What the tables are computed from. `sensitivity` and `paths` are there only if the results have them."""
+
     summary: Summary
     prices: Prices
     sensitivity: pd.DataFrame | None = None
@@ -53,16 +55,21 @@ class TableInputs:
 
 
 def _results(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns of Table 6: the paper's, and then any further ones that have something to show."""
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
-    rates = ["unparsed", "cut_off", *(["looped", "loop_tokens_saved"] if (cells.looped > 0).any() else [])]
-    rates = [*(["tokens_reasoning"] if (cells.tokens_reasoning > 0).any() else []), "cost_usd", *rates]
-    rates += ["accuracy_min", "accuracy_max", "latency_p50", "latency_p95"]
-    optional = [column for column in (*rates, "average_tc_note") if cells[column].notna().any()]
-    return cells[[*_CELL, *columns, *optional]]
+    optional = []
+    if (cells.tokens_reasoning > 0).any():
+        optional.append("tokens_reasoning")
+    optional += ["cost_usd", "unparsed", "cut_off"]
+    if (cells.looped > 0).any():
+        optional += ["looped", "loop_tokens_saved"]
+    optional += ["accuracy_min", "accuracy_max", "latency_p50", "latency_p95", "average_tc_note"]
+    columns += [column for column in optional if cells[column].notna().any()]
+    return cells[[*_CELL, *columns]]
 
 
 def _by_model(inputs: TableInputs) -> pd.DataFrame:
-    """A row for each benchmark and strategy, and two columns for each model."""
+    """Return a row for each benchmark and strategy, with two columns for each model."""
     rows: dict[tuple[str, str], dict[str, object]] = {}
     for cell in rows_of(inputs.summary.frame):
         titles = {"benchmark": benchmark_title(cell.benchmark), "strategy": strategy_title(cell.strategy)}
@@ -75,14 +82,16 @@ def _by_model(inputs: TableInputs) -> pd.DataFrame:
 
 
 def _exclusions(inputs: TableInputs) -> pd.DataFrame:
-    if inputs.summary.is_published and not (printed := published.published_exclusions(inputs.summary)).empty:
-        return printed
+    if inputs.summary.is_published:
+        printed = published.published_exclusions(inputs.summary)
+        if not printed.empty:
+            return printed
     if inputs.summary.main.marked.isna().all():
         raise LeftOutError("it needs completions that bigotok generated")
     return inputs.summary.main[[*_CELL, "marked", "cut_off", "warning"]]
 
 
-def _ablation(inputs: TableInputs) -> pd.DataFrame:
+def _exemplar_sweep(inputs: TableInputs) -> pd.DataFrame:
     if inputs.summary.sweep.empty:
         raise LeftOutError("no strategy was swept over k")
     cells = inputs.summary.sweep[["model", "benchmark", "series", "k", "tokens_total", "accuracy", "stderr"]]
@@ -90,23 +99,26 @@ def _ablation(inputs: TableInputs) -> pd.DataFrame:
 
 
 def _predictions(inputs: TableInputs) -> pd.DataFrame:
-    if (frame := prediction.predictions(inputs.summary.cells)).empty:
+    frame = prediction.predictions(inputs.summary.cells)
+    if frame.empty:
         raise LeftOutError("no strategy ran at enough values of its variables to fit on some and hold out others")
     return frame.drop(columns="kind")
 
 
-def _by_strategy(inputs: TableInputs) -> pd.DataFrame:
-    if (frame := inputs.verdicts).empty:
+def _validation_by_strategy(inputs: TableInputs) -> pd.DataFrame:
+    if inputs.verdicts.empty:
         raise LeftOutError("no strategy has a token formula; add a `formula` column")
-    return frame
+    return inputs.verdicts
 
 
-def _marginal(inputs: TableInputs) -> pd.DataFrame:
-    if (frame := token_cost.marginal_pairs(inputs.summary.cells)).empty:
+def _marginal_token_costs(inputs: TableInputs) -> pd.DataFrame:
+    frame = token_cost.marginal_pairs(inputs.summary.cells)
+    if frame.empty:
         raise LeftOutError("it needs two strategies on one model and benchmark")
     return frame
 
 
+# Each table's title, its note, and the function that computes it or raises a `LeftOutError`.
 _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "by_model": (
         "Strategies by model",
@@ -161,12 +173,12 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         f"Pooled over models. {_ESTIMATORS}",
         lambda inputs: pooled.exemplar_ranges(inputs.summary),
     ),
-    "table12": ("Table 12: the sweep over exemplars", "Tokens are input plus output, per item.", _ablation),
+    "table12": ("Table 12: the sweep over exemplars", "Tokens are input plus output, per item.", _exemplar_sweep),
     "marginal_tc": (
         "Marginal Token Cost of every pair",
         "Extra tokens per extra point of accuracy, from the cheaper strategy to the more expensive. Where that "
         "would be negative, zero or undefined, the case is named instead (the paper's Appendix B).",
-        _marginal,
+        _marginal_token_costs,
     ),
     "trend": (
         "Trend lines",
@@ -194,7 +206,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "validation_by_strategy": (
         "Validation of each strategy's Big-O_tok",
         "Growth in each variable is tested against its sampling noise, for a degree too low and a degree too high.",
-        _by_strategy,
+        _validation_by_strategy,
     ),
     "prediction": (
         "Tokens predicted from fitted formulas",
@@ -215,13 +227,13 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         lambda inputs: published.against_published(inputs.summary),
     ),
 }
+_BOTH_ESTIMATORS = ["ratio_of_means", "mean_of_ratios"]
 # For a run of the paper's study: the columns that name a row, and those to repeat from the published tables.
-_BOTH = ["ratio_of_means", "mean_of_ratios"]
 _BESIDE_PUBLISHED = {
-    "headline": (["figure", "strategy"], _BOTH),
-    "table2": (["lower", "higher"], _BOTH),
+    "headline": (["figure", "strategy"], _BOTH_ESTIMATORS),
+    "table2": (["lower", "higher"], _BOTH_ESTIMATORS),
     "table7": (["priced_as", "benchmark"], ["cost_usd"]),
-    "table11": (["benchmark", "strategy", "k_range"], _BOTH),
+    "table11": (["benchmark", "strategy", "k_range"], _BOTH_ESTIMATORS),
     "trend": (["model", "benchmark"], ["r2"]),
 }
 
@@ -230,22 +242,27 @@ def write_tables(
     paths: Paths, summary: Summary, names: Iterable[str], prices: Path, *, switches: bool
 ) -> list[ReportTable]:
     """Compute and write the named tables. `switches` says that there is a sensitivity.csv, as after a run."""
-    texts = dict.fromkeys(_CELL, str)
+    text_columns = dict.fromkeys(_CELL, str)
     sensitivity = None
     if switches:
-        sensitivity = pd.read_csv(paths.sensitivity, dtype=texts, keep_default_na=False, na_values=[""])
+        sensitivity = pd.read_csv(paths.sensitivity, dtype=text_columns, keep_default_na=False, na_values=[""])
     inputs = TableInputs(summary, read_prices(prices), sensitivity, paths)
     return [write_table(paths, make_table(name, inputs), summary) for name in names]
 
 
 def make_table(name: str, inputs: TableInputs) -> ReportTable:
+    """Compute the named table. If the results cannot give it, it is empty and says why.
+
+    For a run of the paper's study, some tables also get the figures that its published tables give.
+    """
     title, note, compute = _TABLES[name]
     note = f"{note} {inputs.summary.caption}"
     try:
         frame = compute(inputs)
     except LeftOutError as reason:
         return ReportTable(name, title, note, pd.DataFrame(), str(reason))
-    if name in _BESIDE_PUBLISHED and (counterpart := published.published_counterpart(inputs.summary)):
+    counterpart = published.published_counterpart(inputs.summary) if name in _BESIDE_PUBLISHED else None
+    if counterpart:
         keys, values = _BESIDE_PUBLISHED[name]
         with suppress(LeftOutError):
             printed = compute(TableInputs(counterpart, inputs.prices))[keys + values]

@@ -13,7 +13,10 @@ def benchmark_title(name: str) -> str:
 
 
 def strategy_title(name: str, *, without: Collection[str] = ()) -> str:
-    """A title such as "Zero-shot CoT, vote of 16, T = 0.6, think 256". A user's own name stays as it is."""
+    """Return a title such as "Zero-shot CoT, vote of 16, T = 0.6, think 256". A user's own name stays as it is.
+
+    The settings that are named in `without` are left out.
+    """
     kind, settings = split_name(name)
     if kind not in STRATEGIES:
         return name
@@ -32,4 +35,6 @@ def _setting_title(key: str, value: str) -> str:
         return {"on": "thinking", "0": "no thinking"}.get(value, f"think {value}")
     if key == "effort":
         return f"{value} effort"
-    return f"{'T' if key == 'temperature' else key} = {value}"
+    if key == "temperature":
+        return f"T = {value}"
+    return f"{key} = {value}"
