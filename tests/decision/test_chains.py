@@ -20,25 +20,32 @@ from support.results import gold_of, write_results
 from support.scripted import Pipeline, Scripted
 
 
-def test_pitfall_18_cached_and_reasoning_tokens_are_parts_of_the_totals():
+def test_cached_and_reasoning_tokens_are_parts_of_the_totals():
     call = {"tokens_in": 1000, "tokens_cached": 800, "tokens_out": 50, "tokens_reasoning": 30, "repeats_prompt": False}
     price = Price(input=2, cached_input=0.5, output=8)
     costs = call_costs(usage_of(pd.DataFrame([call]), "tokenizer", price))
-    assert (*costs["total"], *costs["money"]) == (1050, pytest.approx(0.0012))
-    assert price.model_copy(update={"reasoning": 18}).cost(1000, 50, 800, 30) == pytest.approx(0.0015)
+    assert list(costs["total"]) == [1050]
+    assert list(costs["money"]) == pytest.approx([0.0012])
+
+
+def test_reasoning_tokens_can_have_a_price_of_their_own():
+    price = Price(input=2, cached_input=0.5, output=8, reasoning=18)
+    assert price.cost(1000, 50, 800, 30) == pytest.approx(0.0015)
 
 
 def test_subsampling_agrees_with_every_order_of_the_chains():
-    rows = np.array([[0, 1, 1, -1, 0], [2, 2, 2, 1, 0], [-1, -1, -1, -1, 0], [1, 2, 3, 4, 0]])
-    found = subsampled(np.tile(rows, (200, 1)), np.tile(rows == 0, (200, 1))).reshape(5, 200, 4).mean(1)
-    for item, row in enumerate(rows):
-        ballots = [Score(answer == 0, "", None if answer < 0 else str(answer)) for answer in row]
+    # Four items of five chains. The right answer is 0, and -1 is no answer.
+    answers = np.array([[0, 1, 1, -1, 0], [2, 2, 2, 1, 0], [-1, -1, -1, -1, 0], [1, 2, 3, 4, 0]])
+    copies = np.tile(answers, (200, 1))
+    estimates = subsampled(copies, copies == 0).reshape(5, 200, 4).mean(axis=1)
+    for item, chains in enumerate(answers):
+        ballots = [Score(answer == 0, "", None if answer < 0 else str(answer)) for answer in chains]
         exact = [np.mean([majority(order).value for order in itertools.permutations(ballots, p)]) for p in range(1, 6)]
-        assert found[:, item] == pytest.approx(exact, abs=0.02)
-        assert found[0, item] == pytest.approx(exact[0])
+        assert estimates[:, item] == pytest.approx(exact, abs=0.02)
+        assert estimates[0, item] == pytest.approx(exact[0])
 
 
-def test_the_beta_rule_is_the_beta_distributions():
+def test_the_chance_that_a_lead_is_real_is_the_tail_of_a_beta_distribution():
     for first, second in itertools.product(range(12), repeat=2):
         assert lead_is_real(first, second) == pytest.approx(stats.beta.sf(0.5, first + 1, second + 1))
 
@@ -61,15 +68,17 @@ def test_adaptive_strategies_reuse_the_pool_and_pay_only_for_what_they_draw(tmp_
     def script():
         return Scripted(lambda request: chains[request.sample])
 
-    one = {"benchmarks": {"arithmetic": {"limit": 1}}}
-    pipeline = Pipeline(tmp_path, strategies=[strategy], **one)
-    alone = script()
-    after = script()
-    pipeline.generate(alone)
+    one_item = {"arithmetic": {"limit": 1}}
+    pipeline = Pipeline(tmp_path, strategies=[strategy], benchmarks=one_item)
+    adaptive_backend = script()
+    pipeline.generate(adaptive_backend)
     (row,) = pipeline.scored(strategy)
-    assert (len(alone.requests), row["calls"], row["tokens_total"], row["answer"]) == (drawn, drawn, 12 * drawn, answer)
-    Pipeline(tmp_path, strategies=["cot_sc10"], **one).generate(after)
-    assert len(after.requests) == 10 - drawn
+    assert len(adaptive_backend.requests) == drawn
+    assert (row["calls"], row["tokens_total"], row["answer"]) == (drawn, 12 * drawn, answer)
+
+    full_vote_backend = script()
+    Pipeline(tmp_path, strategies=["cot_sc10"], benchmarks=one_item).generate(full_vote_backend)
+    assert len(full_vote_backend.requests) == 10 - drawn
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +99,7 @@ def run(tmp_path_factory):
     return comparison
 
 
-def test_each_cost_rule_on_one_run(run):
+def test_each_cost_rule_charges_a_vote_of_ten_in_its_own_way(run):
     costs = {rule: run.evidence.costs(rule)[2] for rule in run.evidence.rules}
     assert costs == pytest.approx({"total": 120, "prompt_once": 30, "output": 20, "money": 300e-6})
     assert run.cells.iloc[2][["tokens_in_once", "cost_usd"]].tolist() == pytest.approx([10, 300e-6])
@@ -100,8 +109,10 @@ def test_the_pool_gives_every_smaller_p(run):
     curve = run.pool_curves().set_index("p")
     assert set(curve.pool) == {"cot_sc10"}
     assert list(curve.cost_prompt_once) == pytest.approx([10 + 2 * p for p in range(1, 11)])
-    assert (curve.cost_total[3], curve.accuracy[3]) == (36, pytest.approx(run.evidence.accuracy[1], abs=6))
-    assert curve.accuracy[1] == pytest.approx(60, abs=3) and curve.accuracy[9] > 85
+    assert curve.cost_total[3] == 36
+    assert curve.accuracy[3] == pytest.approx(run.evidence.accuracy[1], abs=6)
+    assert curve.accuracy[1] == pytest.approx(60, abs=3)
+    assert curve.accuracy[9] > 85
 
 
 def test_any_strategy_is_set_against_a_vote_of_equal_cost(run):

@@ -1,3 +1,5 @@
+"""The frontier, the tests of pairs, and the verdict for a budget, a target or a worth."""
+
 import json
 
 import numpy as np
@@ -21,16 +23,18 @@ from support.needs import shared
 
 
 def evidence(n=1000, guessing=25.0, output=None, **strategies):
-    """Each strategy is (tokens, the range of the items, in percent, that it gets right)."""
+    """Make the evidence of `n` items. `output` has each strategy's output tokens, if they are known.
+
+    Each strategy is (tokens, start, end), and is right on the items from `start` to `end` percent of the way through.
+    """
     place = 100 * np.arange(n) / n
     outcomes = []
     for name, (tokens, start, end) in strategies.items():
-        costs = pd.DataFrame({"total": [float(tokens)] * n}).assign(prompt_once=np.nan, money=np.nan, flops=np.nan)
-        costs["output"] = output[name] if output else np.nan
+        costs = {rule: np.full(n, np.nan) for rule in ("prompt_once", "money", "flops")}
+        costs["total"] = np.full(n, float(tokens))
+        costs["output"] = np.full(n, output[name] if output else np.nan)
         right = ((start <= place) & (place < end)).astype(float)
-        outcomes.append(
-            Outcomes(np.arange(n), np.full(n, "s"), right, {rule: costs[rule].to_numpy() for rule in costs})
-        )
+        outcomes.append(Outcomes(np.arange(n), np.full(n, "s"), right, costs))
     cells = pd.DataFrame({"strategy": list(strategies)}).assign(model="m", benchmark="b", chance=guessing, n_items=n)
     return gather("m", cells, outcomes)
 
@@ -38,17 +42,26 @@ def evidence(n=1000, guessing=25.0, output=None, **strategies):
 LADDER = {"guess": (4, 0, 26), "io": (200, 0, 60), "few": (700, 3, 64), "cot": (900, 0, 80), "sc": (9000, 2, 83)}
 
 
-def test_on_table_6_twelve_of_54_points_are_dominated_and_the_methods_are_unpaired():
-    found = [comparison.evidence for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None)]
-    status = pd.concat([frontier(each, "total") for each in found]).status
-    assert (len(status), (status == "dominated").sum()) == (54, 12)
-    assert {each.method for each in found} == {"unpaired"}
-    assert "unpaired" in recommend_for(found[0], Goal("total")).reasons[-1]
-    row = pairwise_tests(found[0]).set_index(["from", "to"]).loc["vanilla_io", "vanilla_fewshot"]
+@pytest.fixture(scope="module")
+def table_6():
+    """The evidence of each model and benchmark in the paper's Table 6."""
+    return [comparison.evidence for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None)]
+
+
+def test_twelve_of_the_54_points_in_table_6_are_dominated(table_6):
+    status = pd.concat([frontier(comparison, "total") for comparison in table_6]).status
+    assert len(status) == 54
+    assert (status == "dominated").sum() == 12
+
+
+def test_a_summary_table_gets_unpaired_methods_and_says_so(table_6):
+    assert {comparison.method for comparison in table_6} == {"unpaired"}
+    assert "unpaired" in recommend_for(table_6[0], Goal("total")).reasons[-1]
+    row = pairwise_tests(table_6[0]).set_index(["from", "to"]).loc["vanilla_io", "vanilla_fewshot"]
     assert row.extra_accuracy_high - row.extra_accuracy == pytest.approx(1.96 * np.hypot(0.56, 0.54), rel=1e-3)
 
 
-def test_dominance_of_both_kinds_with_ties():
+def test_both_kinds_of_dominance_are_found_and_equal_points_share_a_status():
     points = {(1, 10): "frontier", (2, 11): "extended-dominated", (3, 30): "frontier", (3, 29): "dominated"}
     points |= {(4, 30): "dominated", (5, 35): "frontier", (7, 40): "frontier"}
     costs, accuracy = np.array([*points, (3, 30)], float).T
@@ -59,7 +72,8 @@ def test_marginal_tc_along_the_hull_skips_what_is_dominated():
     rows = frontier(evidence(**LADDER), "total").set_index("strategy")
     assert (rows.status["few"], rows["from"]["cot"], rows.marginal_tc["cot"]) == ("extended-dominated", "io", 35)
     assert rows.marginal_tc_low["cot"] < 35 < rows.marginal_tc_high["cot"]
-    assert (rows.note["sc"], np.isnan(rows.marginal_tc_high["sc"])) == ("no measurable gain", True)
+    assert rows.note["sc"] == "no measurable gain"
+    assert np.isnan(rows.marginal_tc_high["sc"])
 
 
 def test_pairs_get_quadrants_mcnemar_and_holm():
@@ -68,16 +82,20 @@ def test_pairs_get_quadrants_mcnemar_and_holm():
     assert rows.p_value["a", "b"] == pytest.approx(stats.binomtest(20, 50).pvalue)
     assert list(rows.p_holm / rows.p_value) == pytest.approx([1, 3, 2])
     assert list(rows.more_items.isna()) == [False, True, True]
+
+
+def test_a_more_accurate_strategy_of_equal_cost_dominates():
     assert pairwise_tests(evidence(a=(100, 0, 60), b=(100, 0, 70))).quadrant[0] == "dominates"
 
 
 def test_the_items_that_it_asks_for_settle_the_comparison_four_times_in_five():
     more = pairwise_tests(evidence(n=100, a=(100, 0, 60), b=(200, 10, 75))).more_items[0]
     gained, lost, _ = np.random.default_rng(0).multinomial(100 + more, [0.15, 0.10, 0.75], 2000).T
-    assert np.mean(2 * stats.binom.cdf(lost, gained + lost, 0.5) < 0.05) == pytest.approx(0.8, abs=0.04)
+    p_values = 2 * stats.binom.cdf(lost, gained + lost, 0.5)
+    assert np.mean(p_values < 0.05) == pytest.approx(0.8, abs=0.04)
 
 
-def test_intervals_for_accuracy_and_average_tc():
+def test_accuracy_gets_wilsons_interval_and_average_tc_gets_fiellers():
     row = strategy_intervals(evidence(n=100, a=(300, 0, 60))).iloc[0]
     wilson = stats.binomtest(60, 100).proportion_ci(method="wilson")
     assert (row.accuracy_low, row.accuracy_high) == pytest.approx((100 * wilson.low, 100 * wilson.high))
@@ -106,19 +124,19 @@ def test_intervals_for_accuracy_and_average_tc():
         ),
     ],
 )
-def test_recommendations(goal, headline):
+def test_the_headline_names_the_pick_for_the_goal_and_how_sure_it_is(goal, headline):
     assert recommend_for(evidence(**LADDER), Goal("total", **goal)).headline == headline
 
 
 def test_guessing_is_never_best_at_any_worth_and_the_probabilities_add_up():
-    found = evidence(**LADDER)
-    best = acceptability(found, "total")
-    assert best[best.strategy == "guess"].probability_best.max() < 0.01
-    assert best.groupby("worth").probability_best.sum().tolist() == pytest.approx([1] * best.worth.nunique())
-    assert (
-        "Guessing scores 25.0%. These are not shown to beat guessing, and so are ruled out: guess."
-        in recommend_for(found, Goal("total")).reasons
-    )
+    curves = acceptability(evidence(**LADDER), "total")
+    assert curves[curves.strategy == "guess"].probability_best.max() < 0.01
+    assert curves.groupby("worth").probability_best.sum().tolist() == pytest.approx([1] * curves.worth.nunique())
+
+
+def test_a_strategy_that_may_be_guessing_is_ruled_out():
+    reasons = recommend_for(evidence(**LADDER), Goal("total")).reasons
+    assert "Guessing scores 25.0%. These are not shown to beat guessing, and so are ruled out: guess." in reasons
     assert recommend_for(evidence(guess=(4, 0, 26)), Goal("total")).strategy is None
 
 
@@ -133,22 +151,27 @@ def test_a_few_perfect_items_decide_nothing():
     assert not recommend_for(evidence(n=20, a=(9, 0, 100)), Goal("total", target=99)).decided
 
 
-def test_a_rule_that_changes_the_ranking_is_said():
+def test_the_reader_is_told_whether_the_cost_rule_changes_the_ranking():
     strategies = {"terse": (900, 0, 70), "wordy": (300, 0, 60)}
-    assert "“output tokens only” gives another ranking and another frontier" in describe_rule_changes(
-        evidence(output={"terse": 5, "wordy": 250}, **strategies)
-    )
-    assert "the same under every" in describe_rule_changes(evidence(output={"terse": 500, "wordy": 50}, **strategies))
+    reversed_by_output = evidence(output={"terse": 5, "wordy": 250}, **strategies)
+    kept_by_output = evidence(output={"terse": 500, "wordy": 50}, **strategies)
+    change = "“output tokens only” gives another ranking and another frontier"
+    assert change in describe_rule_changes(reversed_by_output)
+    assert "the same under every" in describe_rule_changes(kept_by_output)
 
 
-def test_amounts():
-    assert [Goal("total").amount(x) for x in (0, 0.5, 100, 12345.6)] == [
-        "0 tokens",
-        "0.5 tokens",
-        "100 tokens",
-        "12,346 tokens",
-    ]
-    assert Goal("money").amount(0.00012345) == "$0.123 per 1000 items"
+@pytest.mark.parametrize(
+    ("rule", "cost", "text"),
+    [
+        ("total", 0, "0 tokens"),
+        ("total", 0.5, "0.5 tokens"),
+        ("total", 100, "100 tokens"),
+        ("total", 12345.6, "12,346 tokens"),
+        ("money", 0.00012345, "$0.123 per 1000 items"),
+    ],
+)
+def test_an_amount_is_rounded_and_has_the_unit_of_its_rule(rule, cost, text):
+    assert Goal(rule).amount(cost) == text
 
 
 @pytest.mark.parametrize(
@@ -161,8 +184,9 @@ def test_chance_is_the_better_of_random_and_the_commonest_answer(golds, options,
 @pytest.mark.parametrize("name", chance.KNOWN)
 def test_the_known_chance_levels_are_those_of_the_data(name):
     items = BENCHMARKS[name](path=shared(f"data/{name}")).load(1, 0).items
-    frame = pd.DataFrame([(i.gold, len(i.choices or ()) or None, i.subtask) for i in items])
-    assert round(chance.chance(frame.set_axis(["gold", "options", "subtask"], axis=1)), 1) == chance.KNOWN[name]
+    rows = [(item.gold, len(item.choices) if item.choices else None, item.subtask) for item in items]
+    frame = pd.DataFrame(rows, columns=["gold", "options", "subtask"])
+    assert round(chance.chance(frame), 1) == chance.KNOWN[name]
 
 
 @pytest.fixture
@@ -199,4 +223,5 @@ def test_models_compete_in_money_only(cli, priced):
 )
 def test_a_goal_that_cannot_be_meant_is_refused(cli, priced, arguments, message):
     code, _, error = cli("recommend", priced, *arguments.split())
-    assert (code, message in error) == (1, True)
+    assert code == 1
+    assert message in error

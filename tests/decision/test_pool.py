@@ -29,7 +29,8 @@ def test_imported_ballots_give_the_published_pass_at_p(cli, tmp_path):
     )
     assert list(curve.pass_at_p[[1, 2, 5, 10]].round(2)) == [57.38, 69.51, 81.68, 87.64]
     assert curve.accuracy[1] == pytest.approx(curve.pass_at_p[1])
-    assert (curve.pass_at_p_low < curve.pass_at_p).all() and (curve.accuracy < curve.accuracy_high).all()
+    assert (curve.pass_at_p_low < curve.pass_at_p).all()
+    assert (curve.accuracy < curve.accuracy_high).all()
     assert (tmp_path / "figures" / "scaling_curves.png").exists()
 
 

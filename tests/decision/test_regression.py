@@ -1,3 +1,5 @@
+"""The gate behind `bigotok check`, and the bounds on which it rests."""
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,16 +11,20 @@ from bigotok.decision.regression import CheckedCell, Limits, Reference, overall,
 
 
 def run(correct, tokens=100.0, first=0, calls=None, refused=False):
-    """A cell's run on items numbered from `first`. With `refused`, the items with no score were refused."""
+    """Make a cell's run on items that are numbered from `first`. Runs with equal `calls` have the very same calls.
+
+    With `refused`, the items that have no score were refused by the server.
+    """
     correct = np.asarray(correct, float)
     items = np.arange(len(correct)) + first
     tokens = np.broadcast_to(tokens, len(items))
     outcomes = Outcomes(items, None, correct, {"total": tokens, "money": tokens * np.nan})
-    return CheckedCell(outcomes, np.isnan(correct) & refused, calls and [f"{calls}{item}" for item in items])
+    call_ids = [f"{calls}{item}" for item in items] if calls else None
+    return CheckedCell(outcomes, np.isnan(correct) & refused, call_ids)
 
 
 def compare(now, before, margin=5):
-    """The result, and the check of accuracy."""
+    """Return the overall result of checking one run against another, and the check of accuracy."""
     checks = run_checks({"a": now}, {"a": Reference("baseline", before)}, Limits(0.05, margin, 10, {}))
     return overall(checks), checks[0]
 
@@ -40,9 +46,19 @@ def test_check_calls_an_unchanged_study_worse_no_more_often_than_its_level(keys)
     assert np.mean([checked(seed, **keys) == "worse" for seed in range(300)]) <= 0.06
 
 
-def test_check_tells_worse_from_passed_from_cannot_tell():
-    assert [checked(0, accuracy=60), checked(0, cost=130), checked(0, tokens=80)] == ["worse"] * 3
-    assert [checked(0, items=3000), checked(0, items=20), checked(0, tokens=120)] == ["passed", "cannot tell", "passed"]
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"accuracy": 60}, "worse"),
+        ({"cost": 130}, "worse"),
+        ({"tokens": 80}, "worse"),
+        ({"items": 3000}, "passed"),
+        ({"items": 20}, "cannot tell"),
+        ({"tokens": 120}, "passed"),
+    ],
+)
+def test_check_tells_worse_from_passed_from_cannot_tell(keys, expected):
+    assert checked(0, **keys) == expected
 
 
 def chance_to_pass(items, margin, gain):
@@ -70,7 +86,8 @@ def test_no_change_is_exact_only_with_the_very_same_calls():
     scores = np.arange(20) % 2
     assert compare(run(scores, calls="a"), run(scores, calls="a"), margin=0.1)[0] == "passed"
     result, check = compare(run(scores, calls="b"), run(scores, calls="a"), margin=0.1)
-    assert (result, "the calls differ" in check.remarks[0]) == ("cannot tell", True)
+    assert result == "cannot tell"
+    assert "the calls differ" in check.remarks[0]
 
 
 def test_200_items_that_come_out_the_same_from_other_calls_pass():
@@ -89,8 +106,12 @@ def test_200_items_that_come_out_the_same_from_other_calls_pass():
     ],
 )
 def test_a_pass_needs_most_items_in_common(now, before, expected):
-    result, check = compare(*(run(np.ones(count), first=first, calls="a") for first, count in (now, before)))
-    assert (result, "too few" in " ".join(check.remarks)) == (expected, expected != "passed")
+    """`now` and `before` are each the number of a run's first item, and how many items it has."""
+    runs = [run(np.ones(count), first=first, calls="a") for first, count in (now, before)]
+    result, check = compare(*runs)
+    says_too_few = "too few" in " ".join(check.remarks)
+    assert result == expected
+    assert says_too_few == (expected != "passed")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +120,8 @@ def test_a_pass_needs_most_items_in_common(now, before, expected):
 def test_items_that_lose_their_score_do_not_pass(were_right, refused, expected):
     before = run([were_right] * 49 + [1] * 51)
     result, check = compare(run([np.nan] * 49 + [1] * 51, refused=refused), before)
-    assert (result, check.remarks[0].startswith("49 of 100 items are newly")) == (expected, True)
+    assert result == expected
+    assert check.remarks[0].startswith("49 of 100 items are newly")
 
 
 def test_refused_items_count_against_a_threshold():

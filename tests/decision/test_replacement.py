@@ -13,9 +13,14 @@ from support.needs import shared
 
 
 def picks(studies, items, outside, *, with_equal):
+    """Return each simulated study's pick against the baseline s0, with `outside` candidates just outside the margin."""
     rng = np.random.default_rng(items + outside)
-    tables = (as_items(*near_the_margin(rng, items, outside, 3, with_equal=with_equal)) for _ in range(studies))
-    return [recommend(table, as_good_as="model/s0", margin=3)[0].strategy for table in tables]
+    strategies = []
+    for _ in range(studies):
+        correct, costs = near_the_margin(rng, items, outside, 3, with_equal=with_equal)
+        (verdict,) = recommend(as_items(correct, costs), as_good_as="model/s0", margin=3)
+        strategies.append(verdict.strategy)
+    return strategies
 
 
 @pytest.mark.parametrize(
@@ -42,6 +47,7 @@ def cells(items=400, **by_model):
 
 
 def wrong_on(*remainders, saying="b"):
+    """Return a model that gives a wrong answer on the items whose numbers end in these digits."""
     return lambda item: saying if item % 10 in remainders else "a"
 
 
@@ -89,6 +95,10 @@ def test_a_cascade_goes_on_to_the_baseline_when_two_cheap_cells_disagree():
     (verdict,) = recommend(table, as_good_as="big/s", cascades=True)
     assert verdict.strategy == "x/s + y/s, else big/s"
     assert (verdict.figures.escalation, verdict.saving, verdict.figures.latency_p95) == pytest.approx((0.3, 0.4, 2))
+
+
+def test_a_cascade_can_be_replayed_on_other_items():
+    (verdict,) = recommend(cells(**TWO_WEAK), as_good_as="big/s", cascades=True)
     replayed = verdict.replay(cells(10, **TWO_WEAK))
     assert replayed.item_id.tolist() == list(range(10))
     assert replayed.correct.tolist() == [0] + [1] * 9
@@ -143,16 +153,24 @@ def test_cascades_need_answers():
         recommend(cells(30, **LADDER).drop(columns="answer"), as_good_as="big/s", cascades=True)
 
 
-def test_a_summary_table_gets_unpaired_bounds(cli, tmp_path):
+@pytest.fixture
+def summary_table(tmp_path):
     rows = ["model,benchmark,strategy,n_items,tokens_in,tokens_out,accuracy"]
     rows += ["GPT-4o,b,vanilla_io,5000,100,50,80", "GPT-4o-mini,b,vanilla_io,5000,100,50,80"]
     (tmp_path / "t.csv").write_text("\n".join(rows))
-    verdict = json.loads(cli("recommend", tmp_path / "t.csv", "--as-good-as", "GPT-4o/vanilla_io", "--json")[1])
-    assert (verdict["strategy"], verdict["lowest_difference"]) == (
-        "GPT-4o-mini/vanilla_io",
-        pytest.approx(-1.025, abs=0.01),
-    )
-    assert "--as-good-as best" in cli("recommend", tmp_path / "t.csv", "--target", "70")[1]
+    return tmp_path / "t.csv"
+
+
+def test_a_summary_table_gets_unpaired_bounds(cli, summary_table):
+    _, out, _ = cli("recommend", summary_table, "--as-good-as", "GPT-4o/vanilla_io", "--json")
+    verdict = json.loads(out)
+    assert verdict["strategy"] == "GPT-4o-mini/vanilla_io"
+    assert verdict["lowest_difference"] == pytest.approx(-1.025, abs=0.01)
+
+
+def test_the_verdict_for_a_target_points_to_as_good_as(cli, summary_table):
+    _, out, _ = cli("recommend", summary_table, "--target", "70")
+    assert "--as-good-as best" in out
 
 
 @pytest.fixture(scope="module")
@@ -174,8 +192,11 @@ def test_on_nine_real_models_the_picks_of_one_half_hold_on_the_other(nine_models
     rng = np.random.default_rng(0)
     losses = []
     for _ in range(30):
-        in_half = nine_models.item_id.isin(rng.permutation(nine_models.item_id.unique().tolist())[:472])
+        shuffled_ids = rng.permutation(nine_models.item_id.unique().tolist())
+        in_half = nine_models.item_id.isin(shuffled_ids[:472])
         (verdict,) = recommend(nine_models[in_half], as_good_as="gpt-4/cot", margin=3, cascades=True)
-        other = nine_models[~in_half]
-        losses.append(100 * (other.query("model == 'gpt-4'").correct.mean() - verdict.replay(other).correct.mean()))
+        held_out = nine_models[~in_half]
+        baseline_score = held_out.query("model == 'gpt-4'").correct.mean()
+        pick_score = verdict.replay(held_out).correct.mean()
+        losses.append(100 * (baseline_score - pick_score))
     assert np.mean(losses) <= 3

@@ -1,3 +1,5 @@
+"""`bigotok.recommend` on simulated items: how often its verdicts are wrong, and whether their sentences agree."""
+
 import re
 
 import numpy as np
@@ -14,20 +16,23 @@ from bigotok.decision.intervals import pairwise_tests
 from bigotok.decision.recommendation import recommend_for
 
 
-def agrees_with_its_reasons(verdict):
+def assert_agrees_with_its_reasons(verdict):
     text = " ".join(verdict.reasons)
     ruled_out = re.findall(r"s\d", "".join(re.findall(r"ruled out: .*?\.", text)))
-    assert not set(ruled_out) & {*verdict.remaining, *re.findall(r"s\d", verdict.headline)}
+    in_the_running = {*verdict.remaining, *re.findall(r"s\d", verdict.headline)}
+    assert in_the_running.isdisjoint(ruled_out)
     if verdict.decided:
-        assert verdict.headline.startswith(f"Use {verdict.strategy}: ") and verdict.confidence >= 0.9
-        assert verdict.remaining == (verdict.strategy,) and "no measurable gain" not in text
+        assert verdict.headline.startswith(f"Use {verdict.strategy}: ")
+        assert verdict.confidence >= 0.9
+        assert verdict.remaining == (verdict.strategy,)
+        assert "no measurable gain" not in text
     elif verdict.strategy:
-        assert "cannot tell" in verdict.headline and f"The best guess is {verdict.strategy}:" in verdict.headline
-        assert [row[0] for listing in verdict.listings for row in listing.rows] in (list(verdict.remaining), [])
-        assert (
-            re.search(f"(With|chance that) {verdict.strategy}", text)
-            and f"About {verdict.more_items:,} more items" in text
-        )
+        assert "cannot tell" in verdict.headline
+        assert f"The best guess is {verdict.strategy}:" in verdict.headline
+        listed = [row[0] for listing in verdict.listings for row in listing.rows]
+        assert listed in (list(verdict.remaining), [])
+        assert re.search(f"(With|chance that) {verdict.strategy}", text)
+        assert f"About {verdict.more_items:,} more items" in text
 
 
 def test_confident_verdicts_are_seldom_wrong_and_every_verdict_agrees_with_its_reasons():
@@ -36,9 +41,11 @@ def test_confident_verdicts_are_seldom_wrong_and_every_verdict_agrees_with_its_r
     for kind in ["budget", "target", "worth", "any"] * 75:
         accuracies, costs, goal = random_study(rng, kind)
         (verdict,) = recommend(as_items(*simulate(rng, accuracies, costs, 30)), chance=25, **goal)
-        agrees_with_its_reasons(verdict)
-        wrong += [verdict.strategy != f"s{truly_best(accuracies, costs, **goal)}"] * verdict.decided
-    assert len(wrong) > 30 and np.mean(wrong) <= 0.1
+        assert_agrees_with_its_reasons(verdict)
+        if verdict.decided:
+            wrong.append(verdict.strategy != f"s{truly_best(accuracies, costs, **goal)}")
+    assert len(wrong) > 30
+    assert np.mean(wrong) <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -51,26 +58,39 @@ def test_near_twins_are_not_told_apart_and_a_real_gap_is(accuracies, items, name
 
 
 def table(**strategies):
-    """Each strategy is its items' scores and costs."""
-    return as_items(*map(np.array, zip(*strategies.values(), strict=True)))
+    """Make a table of items. Each strategy is its items' scores and costs, and is named s0, s1 and so on."""
+    scores, costs = zip(*strategies.values(), strict=True)
+    return as_items(np.array(scores), np.array(costs))
 
 
 def test_a_doubt_about_the_budget_is_named_and_the_accurate_strategy_stays_the_best_guess():
     items = table(cheap=([1] * 8 + [0] * 16, [5] * 24), good=([1] * 14 + [0] * 10, [12] * 22 + [132] * 2))
     (verdict,) = recommend(items, budget=25, rule="output")
     assert (verdict.strategy, verdict.decided) == ("s1", False)
-    assert "costs more than the budget" in str(verdict) and "whether s1 fits the budget" in str(verdict)
+    assert "costs more than the budget" in str(verdict)
+    assert "whether s1 fits the budget" in str(verdict)
 
 
-def test_the_advice_and_the_table_ask_for_the_same_items_and_a_pick_is_never_called_no_gain():
-    for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None):
-        verdict = recommend_for(comparison.evidence, Goal("total"))
-        pairs = pairwise_tests(comparison.evidence)
-        assert "no measurable gain" not in str(verdict)
-        (row,) = pairs[
-            pairs["from"].isin(verdict.remaining[:2]) & pairs["to"].isin(verdict.remaining[:2])
-        ].more_items.tolist() or [None]
-        assert pd.isna(row) or verdict.more_items == row
+@pytest.fixture(scope="module")
+def table_6():
+    """The evidence of each model and benchmark in the paper's Table 6."""
+    return [comparison.evidence for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None)]
+
+
+def test_a_pick_is_never_called_no_gain(table_6):
+    for evidence in table_6:
+        assert "no measurable gain" not in str(recommend_for(evidence, Goal("total")))
+
+
+def test_the_verdict_and_the_table_of_pairs_ask_for_the_same_further_items(table_6):
+    for evidence in table_6:
+        verdict = recommend_for(evidence, Goal("total"))
+        pairs = pairwise_tests(evidence)
+        leaders = verdict.remaining[:2]
+        leading_pair = pairs[pairs["from"].isin(leaders) & pairs["to"].isin(leaders)]
+        if not leading_pair.empty:
+            (more_items,) = leading_pair.more_items
+            assert pd.isna(more_items) or verdict.more_items == more_items
 
 
 def test_repeats_of_an_item_do_not_count_as_items():
@@ -78,12 +98,12 @@ def test_repeats_of_an_item_do_not_count_as_items():
     assert recommend(pd.concat([items] * 10)) == recommend(items)
 
 
-def test_a_limit_on_latency():
-    items = table(a=([1] * 20 + [0] * 20, [9] * 40), b=([1] * 40, [9] * 40)).assign(
-        latency=[1.0] * 40 + [1.0, 9.0] * 20
-    )
+def test_a_limit_on_latency_rules_out_the_strategies_that_are_too_slow():
+    items = table(quick=([1] * 20 + [0] * 20, [9] * 40), slow=([1] * 40, [9] * 40))
+    items["latency"] = [1.0] * 40 + [1.0, 9.0] * 20
+    assert recommend(items)[0].strategy == "s1"
     (verdict,) = recommend(items, max_latency=5)
-    assert (recommend(items)[0].strategy, verdict.strategy, verdict.decided) == ("s1", "s0", True)
+    assert (verdict.strategy, verdict.decided) == ("s0", True)
     assert "Too slow at the 95th percentile: s1 (9 s)." in verdict.reasons
     assert recommend(items, max_latency=0.5)[0].headline == "No strategy keeps to the limit on latency."
 

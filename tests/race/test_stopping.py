@@ -1,3 +1,5 @@
+"""Which strategies a race drops, on simulated studies whose truth is known."""
+
 import numpy as np
 import pytest
 
@@ -20,12 +22,10 @@ def test_the_strategy_that_is_best_on_all_items_is_seldom_dropped(kind):
 def test_equal_results_are_never_told_apart_and_cost_drops_a_strategy_at_once():
     correct, costs = simulate(np.random.default_rng(0), [70], [100], 300)
     race = raced(np.tile(correct, (3, 1)), costs * [[1], [1], [90]], worth=50)
-    assert (race.left, race.winner, race.standings["2"].items, race.drops["2"].reason) == (
-        ["0", "1"],
-        None,
-        20,
-        "worse value",
-    )
+    assert race.left == ["0", "1"]
+    assert race.winner is None
+    assert race.standings["2"].items == 20
+    assert race.drops["2"].reason == "worse value"
 
 
 def against_the_first(accuracies, costs, seed, correlation=0.8, **goal):
@@ -36,25 +36,25 @@ def against_the_first(accuracies, costs, seed, correlation=0.8, **goal):
     return race, spent / item_costs.sum()
 
 
-def shown(race):
+def within_margin(race):
     return [name for name, bound in race.lowest_differences.items() if bound >= -race.goal.margin]
 
 
 @pytest.mark.parametrize("correlation", [0, 0.8])
 def test_a_race_against_a_baseline_finds_its_cheaper_equal_for_half_of_the_grids_cost(correlation):
-    races, shares = zip(
-        *(against_the_first([80, 80, 60], [10, 3, 1], seed, correlation) for seed in range(41)), strict=True
-    )
+    results = [against_the_first([80, 80, 60], [10, 3, 1], seed, correlation) for seed in range(41)]
+    races, shares = zip(*results, strict=True)
     assert np.median(shares) <= 0.5
-    assert np.mean([shown(race) == ["1"] for race in races]) >= (0.95 if correlation else 0.75)
+    assert np.mean([within_margin(race) == ["1"] for race in races]) >= (0.95 if correlation else 0.75)
 
 
 def test_a_race_seldom_shows_a_candidate_that_is_just_outside_the_margin():
     races = [against_the_first([80] + [74.9] * 4, [10, 1, 2, 3, 4], seed)[0] for seed in range(60)]
-    assert np.mean([bool(shown(race)) for race in races]) <= ERROR
+    assert np.mean([bool(within_margin(race)) for race in races]) <= ERROR
 
 
 def test_a_race_against_the_best_keeps_the_leader_and_picks_the_cheapest_that_is_near_it():
     race, share = against_the_first([60, 90, 89.5, 70], [1, 20, 5, 30], seed=0, as_good_as="best")
     assert (race.winner, set(race.drops)) == ("2", {"0", "3"})
-    assert "1" in race.finalists and share < 0.4
+    assert "1" in race.finalists
+    assert share < 0.4

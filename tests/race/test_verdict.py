@@ -9,8 +9,8 @@ from bigotok.decision.evidence import gather
 from bigotok.race.verdict import race_verdict
 
 
-def verdict(accuracies, items, **goal):
-    """That of strategies 0, 1, ..., which cost 100, 200, ... tokens, and whose right answers are evenly spread."""
+def verdict_of_race(accuracies, items, **goal):
+    """Race strategies 0, 1, ..., which cost 100, 200, ... tokens, and whose right answers are evenly spread."""
     correct = np.array([np.arange(items) * 37 % 100 < accuracy for accuracy in accuracies], float)
     costs = np.outer(100 * np.arange(1, len(accuracies) + 1), np.ones(items))
     race = raced(correct, costs, **goal)
@@ -39,11 +39,12 @@ def verdict(accuracies, items, **goal):
     ],
 )
 def test_a_race_that_ends_early_is_decided_only_if_its_drops_hold_on_new_items(accuracies, items, goal, expected):
-    found = verdict(accuracies, items, **goal)
-    assert (found.strategy, found.decided, found.confidence, found.headline) == expected
+    verdict = verdict_of_race(accuracies, items, **goal)
+    assert (verdict.strategy, verdict.decided, verdict.confidence, verdict.headline) == expected
 
 
 def test_a_race_that_runs_out_of_items_gets_the_ordinary_verdict():
-    found = verdict([70, 70], 100)
-    assert not found.decided and 0.3 < found.confidence < 0.7
-    assert found.headline.endswith("The data cannot tell it from 1.")
+    verdict = verdict_of_race([70, 70], 100)
+    assert not verdict.decided
+    assert 0.3 < verdict.confidence < 0.7
+    assert verdict.headline.endswith("The data cannot tell it from 1.")

@@ -1,3 +1,5 @@
+"""The tables and figures that are made from a summary table."""
+
 import itertools
 import re
 
@@ -19,6 +21,7 @@ from bigotok.report.tables import TableInputs, make_table
 
 
 def analyze(cli, folder, frame):
+    """Run `bigotok analyze` on a summary table, and return what it printed and its page."""
     frame.to_csv(folder / "in.csv", index=False)
     code, out, error = cli("analyze", folder / "in.csv", "--out", folder / "out")
     assert code == 0, error
@@ -34,17 +37,19 @@ def test_one_model_without_a_strategy_gives_what_it_can_and_says_what_it_left_ou
     assert len(pd.read_csv(tmp_path / "out" / "tables" / "table2.csv")) == 10
 
 
-def test_a_single_cell_with_no_accuracy_and_awkward_names(cli, tmp_path):
+def test_a_single_cell_at_0_percent_with_awkward_names_gives_a_clean_page(cli, tmp_path):
     cell = {"model": "<b>$x^$</b>", "benchmark": "a_b & c", "strategy": "../mine", "tokens_total": 10, "accuracy": 0}
     _, page = analyze(cli, tmp_path, pd.DataFrame([cell]))
     assert "undefined at 0% accuracy" in page
-    assert "<b>$x" not in page and not re.search(r"\bnan\b", page.partition('<h2 id="figures')[0])
+    assert "<b>$x" not in page
+    assert not re.search(r"\bnan\b", page.partition('<h2 id="figures')[0])
 
 
 def test_analyze_does_not_overwrite_a_run(cli, tmp_path):
     (tmp_path / "calls").mkdir()
     code, _, error = cli("analyze", PUBLISHED[0], "--out", tmp_path)
-    assert (code, "would be overwritten" in error) == (1, True)
+    assert code == 1
+    assert "would be overwritten" in error
 
 
 def test_analyze_removes_or_replaces_only_what_it_wrote(cli, tmp_path):
@@ -64,20 +69,43 @@ def test_text_is_escaped_in_markdown_and_latex():
     assert r"a_b\|c \& \\d" in markdown(table, *displayed(table.frame))
 
 
-def test_a_run_of_the_papers_models_is_compared_in_standard_errors():
-    ours = read_tables(PUBLISHED).query("model == 'Qwen 2.5 14B Instruct'")
-    ours = ours.assign(model="q", model_id="Qwen/Qwen2.5-14B-Instruct", scoring="paper_flexible")
-    compared = against_published(
-        Summary(ours.assign(accuracy=ours.accuracy + ours.stderr, tokens_total=1.1 * ours.tokens_total))
-    )
+@pytest.fixture
+def ours():
+    """The summary of a run of one of the paper's models, which came out exactly as published."""
+    cells = read_tables(PUBLISHED).query("model == 'Qwen 2.5 14B Instruct'")
+    return cells.assign(model="q", model_id="Qwen/Qwen2.5-14B-Instruct", scoring="paper_flexible")
+
+
+def test_a_run_of_the_papers_models_is_compared_in_standard_errors(ours):
+    shifted = ours.assign(accuracy=ours.accuracy + ours.stderr, tokens_total=1.1 * ours.tokens_total)
+    compared = against_published(Summary(shifted))
     assert list(compared.z) == pytest.approx([0.5**0.5] * 36)
     assert list(compared.tokens_change) == pytest.approx([10] * 36)
+
+
+def test_tokens_in_another_unit_are_not_compared_with_the_published_ones(ours):
     assert against_published(Summary(ours.assign(unit="tokenizer tokens"))).tokens_change.isna().all()
+
+
+def test_pooled_tables_have_the_published_figures_beside_a_runs_own(ours):
     inputs = TableInputs(Summary(ours.assign(tokens_total=2 * ours.tokens_total)), read_prices(DEFAULT_PRICES))
     for name in ("headline", "table11"):
         frame = make_table(name, inputs).frame.dropna(subset="ratio_of_means")
         assert list(frame.ratio_of_means) == pytest.approx(list(2 * frame.ratio_of_means_published))
     assert make_table("table7", inputs).frame.eval("cost_usd == cost_usd_published").all()
+
+
+def labels_of(figure):
+    """Return the texts that a drawn figure shows: legends, titles, and the labels of its axes and its cost ticks."""
+    texts = [text for legend in figure.legends for text in legend.get_texts()]
+    texts += figure.texts
+    for axes in figure.axes:
+        low, high = axes.get_xlim()
+        texts += [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
+        texts += [axes.title, axes.xaxis.label, axes.yaxis.label]
+        if axes.get_legend():
+            texts += axes.get_legend().get_texts()
+    return texts
 
 
 @pytest.mark.parametrize(
@@ -89,13 +117,7 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
     def check(figure):
         if figure.axes:
             figure.draw_without_rendering()
-            texts = [t for legend in figure.legends for t in legend.get_texts()] + list(figure.texts)
-            for axes in figure.axes:
-                low, high = axes.get_xlim()
-                texts += [label for label in axes.get_xticklabels() if low <= label.get_position()[0] <= high]
-                texts += [axes.title, axes.xaxis.label, axes.yaxis.label]
-                texts += axes.get_legend().get_texts() if axes.get_legend() else []
-            boxes = [Text.get_window_extent(text) for text in texts]
+            boxes = [Text.get_window_extent(text) for text in labels_of(figure)]
             assert not [pair for pair in itertools.combinations(boxes, 2) if pair[0].overlaps(pair[1])]
             assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
             checked.append(figure)
@@ -106,13 +128,23 @@ def test_no_label_overlaps_another_or_leaves_its_figure(tmp_path, monkeypatch, c
     assert len(checked) >= 2
 
 
-def test_the_published_report_has_table_5_the_row_of_the_mvio_and_six_derivations():
-    summary = Summary(read_tables(PUBLISHED))
-    inputs = TableInputs(summary, read_prices(DEFAULT_PRICES))
-    excluded = make_table("table5", inputs).frame.set_index(["model", "benchmark", "strategy"]).marked
-    assert (len(excluded), excluded["Llama 3.1 8B Instruct", "bbh", "vanilla_fewshot"]) == (54, 8.59)
-    assert make_table("table3", inputs).frame.iloc[0].tolist()[:3] == ["MVIO", "O(1)", "1"]
-    assert sum(drawing.name.startswith("figure2") for drawing in figures.drawings(summary, None)) == 6
+@pytest.fixture(scope="module")
+def published():
+    return TableInputs(Summary(read_tables(PUBLISHED)), read_prices(DEFAULT_PRICES))
+
+
+def test_the_published_report_has_the_printed_table_5(published):
+    excluded = make_table("table5", published).frame.set_index(["model", "benchmark", "strategy"]).marked
+    assert len(excluded) == 54
+    assert excluded["Llama 3.1 8B Instruct", "bbh", "vanilla_fewshot"] == 8.59
+
+
+def test_table_3_begins_with_the_mvio(published):
+    assert make_table("table3", published).frame.iloc[0].tolist()[:3] == ["MVIO", "O(1)", "1"]
+
+
+def test_the_published_report_has_six_derivations(published):
+    assert sum(drawing.name.startswith("figure2") for drawing in figures.drawings(published.summary, None)) == 6
 
 
 def test_twenty_strategies_have_twenty_markers_in_figure_1(tmp_path):
@@ -121,4 +153,5 @@ def test_twenty_strategies_have_twenty_markers_in_figure_1(tmp_path):
     cells.to_csv(tmp_path / "t.csv", index=False)
     figure = next(figures.drawings(Summary(read_tables([tmp_path / "t.csv"])), None)).draw()
     styles = [MarkerStyle(handle.get_marker()) for handle in figure.legends[0].legend_handles]
-    assert len({style.get_path().transformed(style.get_transform()).vertices.tobytes() for style in styles}) == 20
+    outlines = [style.get_path().transformed(style.get_transform()) for style in styles]
+    assert len({outline.vertices.tobytes() for outline in outlines}) == 20
