@@ -21,7 +21,7 @@ def request(number):
 
 
 def leave_journal(location, *rows):
-    """As a job does that is killed."""
+    """Leave these rows in a journal whose lock is free, as a killed job does."""
     journal = Journal(location.folder)
     for row in rows:
         journal.append(row)
@@ -74,11 +74,14 @@ def test_a_read_only_target_is_an_error_with_a_cure(location, tmp_path, cli, mon
 
     before = contents(location.store)
     monkeypatch.setattr("bigotok.store.location.write_atomically", refuse)
-    arguments = (
-        [location.store, tmp_path / "new"] if command == "merge" else ["org/model", "-y", "--store", location.store]
-    )
+    if command == "merge":
+        arguments = [location.store, tmp_path / "new"]
+    else:
+        arguments = ["org/model", "-y", "--store", location.store]
     code, _, error = cli("store", command, *arguments)
-    assert code == 1 and "Read-only file system" in error and "Check" in error
+    assert code == 1
+    assert "Read-only file system" in error
+    assert "Check" in error
     assert set(contents(location.store).values()) - {b""} == set(before.values()) - {b""}
 
 
@@ -86,10 +89,13 @@ def test_delete_refuses_to_run_beside_a_job_and_then_takes_its_journal_too(locat
     delete = ("store", "delete", "org/model", "--yes", "--store", location.store)
     with in_use(location):
         code, _, error = cli(*delete)
-    assert (code, "a job is using" in error, listed(cli, location)) == (1, True, (3, 6))
+    assert code == 1
+    assert "a job is using" in error
+    assert listed(cli, location) == (3, 6)
     assert "Deleted 3 calls" in cli(*delete)[1]
     recover_rescued(location)
-    assert (len(Reader(location)), listed(cli, location)) == (0, (0, 6))
+    assert len(Reader(location)) == 0
+    assert listed(cli, location) == (0, 6)  # the tokens were paid for, so they still count
 
 
 def test_a_damaged_file_is_named_and_stops_nothing_else(location, tmp_path, cli):
@@ -98,7 +104,9 @@ def test_a_damaged_file_is_named_and_stops_nothing_else(location, tmp_path, cli)
     assert f"{damaged} is damaged" in cli("store", "list", location.store)[2]
     assert listed(cli, location) == (2, 4)
     code, output, error = cli("store", "merge", location.store, tmp_path / "new")
-    assert (code, "Copied 2 " in output, str(damaged) in error) == (1, True, True)
+    assert code == 1
+    assert "Copied 2 " in output
+    assert str(damaged) in error
     assert cli("store", "delete", "org/model", "--yes", "--store", location.store)[0] == 0
     assert location.files() == [str(damaged)]
 

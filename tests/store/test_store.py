@@ -1,3 +1,5 @@
+"""Writing and reading completions: side by side, with damaged files and on full disks."""
+
 import errno
 import multiprocessing
 import tempfile
@@ -28,8 +30,10 @@ def write(store, numbers, text="x"):
 
 
 def texts(location, count):
+    """Return the stored text for each of the first `count` requests, or None where there is none."""
     reader = Reader(location)
-    return [found and found.text for found in (reader.get(request(n).key) for n in range(count))]
+    completions = [reader.get(request(number).key) for number in range(count)]
+    return [stored.text if stored else None for stored in completions]
 
 
 @pytest.fixture
@@ -79,9 +83,8 @@ def test_a_damaged_file_is_named_kept_and_costs_only_its_own_rows(location, capl
                 writer.add(request(number), completion(text))
     file = Path(location.files()[0])
     whole = file.read_bytes()
-    file.write_bytes(
-        {"truncated": whole[:-99], "empty": b"", "flipped": whole.replace(b"MARKER", b"MARKED", 1)}[damage]
-    )
+    damaged = {"truncated": whole[:-99], "empty": b"", "flipped": whole.replace(b"MARKER", b"MARKED", 1)}
+    file.write_bytes(damaged[damage])
     assert texts(location, 3) == [None, "spare", "spare"]
     assert f"{file} is damaged" in caplog.text
     assert file.exists()
@@ -104,7 +107,7 @@ def test_a_file_that_is_out_of_reach_is_not_taken_for_lost(location, monkeypatch
         Reader(location)
 
 
-def fill(monkeypatch, failures):
+def fill_the_disk(monkeypatch, failures):
     """Make the next syncs fail as they do on a full disk, where `failures` yields true."""
     failures = iter(failures)
 
@@ -117,7 +120,7 @@ def fill(monkeypatch, failures):
 
 def test_on_a_full_disk_completions_are_rescued_and_later_taken_in(location, monkeypatch):
     write(location.store, [0])
-    fill(monkeypatch, [True])
+    fill_the_disk(monkeypatch, [True])
     with (
         pytest.raises(BigotokError, match=r"No space left.*last 1 completions are safe in"),
         Writer(location) as writer,
@@ -132,7 +135,7 @@ def test_on_a_full_disk_completions_are_rescued_and_later_taken_in(location, mon
 
 def test_with_every_disk_full_completions_wait_in_memory_for_space(location, monkeypatch, caplog):
     monkeypatch.setattr(Writer, "_flush_regularly", lambda self: None)  # which could use up a failure
-    fill(monkeypatch, [True] * 6)
+    fill_the_disk(monkeypatch, [True] * 6)
     write(location.store, [0])
     assert texts(location, 1) == ["x"]
     assert "Holding 1 completions in memory" in caplog.text

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -28,23 +29,28 @@ class Batch(NamedTuple):
 
 
 class PaidCalls(NamedTuple):
-    completions: list[Completion]  # each once: also duplicates of a key, unusable replies and what was deleted
+    completions: list[Completion]  # each call once, including duplicates of a key, and unusable or deleted replies
     damaged: list[str]  # the files whose calls are not among them
 
 
 def locations(store: str) -> list[StoreLocation]:
-    """Each model's location."""
-    system, root = open_file_system(store)
-    selectors = (fs.FileSelector(f"{root}/{section}", allow_not_found=True) for section in SECTIONS)
-    names = {entry.base_name for selector in selectors for entry in system.get_file_info(selector) if not entry.is_file}
+    """Return the location of each model that has a folder in any section of the store."""
+    file_system, root = open_file_system(store)
+    names = set()
+    for section in SECTIONS:
+        entries = file_system.get_file_info(fs.FileSelector(f"{root}/{section}", allow_not_found=True))
+        names |= {entry.base_name for entry in entries if not entry.is_file}
     return [StoreLocation(store, name) for name in sorted(names)]
 
 
 def batches(
     location: StoreLocation, columns: Sequence[str] | None = None, skip: Collection[str] = ()
 ) -> Iterator[Batch]:
-    """Yield each journal of the location's section, whole, and each Parquet file whose stem is not in `skip`."""
-    for journal in journals_of(location):  # first, since a live job turns it into a Parquet file
+    """Yield the location's journals, and then its Parquet files whose stems are not in `skip`.
+
+    `columns` limits what is read of a Parquet file. A journal is always read whole.
+    """
+    for journal in journals_of(location):  # first, so that none is missed as a live job turns it into a Parquet file
         with suppress(FileNotFoundError):
             yield Batch(str(journal), read_journal(journal) or [])
     for file in location.files():
@@ -53,7 +59,7 @@ def batches(
 
 
 def identity_of(location: StoreLocation) -> dict[str, Any]:
-    """The model's identity as its calls state it, with secrets hidden. Empty if none of them can be read."""
+    """Return the model's identity as its calls state it, with secrets hidden. Empty if none of them can be read."""
     for section in SECTIONS:
         for batch in batches(location.beside(section), ["request"]):
             if batch.rows:
@@ -62,30 +68,36 @@ def identity_of(location: StoreLocation) -> dict[str, Any]:
 
 
 def count_keys(location: StoreLocation, sections: Iterable[Section]) -> int:
-    in_sections = (batch for section in sections for batch in batches(location.beside(section), ["key"]))
-    return len({row["key"] for batch in in_sections for row in batch.rows})
+    """Count the distinct requests that the model has in these sections."""
+    keys: set[str] = set()
+    for section in sections:
+        for batch in batches(location.beside(section), ["key"]):
+            keys.update(row["key"] for row in batch.rows)
+    return len(keys)
 
 
 def paid_calls(places: Iterable[StoreLocation]) -> PaidCalls:
+    """Collect every call in any section of these locations, with its counts and without its reply."""
     by_id = {}
     damaged = []
-    for location in (place.beside(section) for place in places for section in SECTIONS):
-        for batch in batches(location, Completion._fields):
+    for place, section in product(places, SECTIONS):
+        for batch in batches(place.beside(section), Completion._fields):
             if batch.damage:
                 damaged.append(batch.file)
             for row in batch.rows:
-                by_id[row["id"]] = Completion._make(map(counts_of(row).get, Completion._fields))
+                counts = counts_of(row)
+                by_id[row["id"]] = Completion._make(map(counts.get, Completion._fields))
     return PaidCalls(list(by_id.values()), damaged)
 
 
 def counts_of(row: Row) -> Row:
-    """The row without its reply. The reply's length stays where it must stand in for a count."""
-    is_uncounted = row["tokens_out"] is None
-    return row | {"text": " " * len(row["text"].encode()) if is_uncounted else ""}
+    """Return the row without its reply. If its tokens were not counted, spaces keep its length to estimate them by."""
+    kept_length = len(row["text"].encode()) if row["tokens_out"] is None else 0
+    return row | {"text": " " * kept_length}
 
 
 def stem_of(batch: Batch) -> str:
-    """A name for a copy of the batch. A journal may yet grow, so its copy is named for its length too."""
+    """Return a name for a copy of the batch. A journal may yet grow, so its copy is named for its length too."""
     file = Path(batch.file)
     return f"{file.stem}-{len(batch.rows)}" if file.suffix == ".journal" else file.stem
 
@@ -94,7 +106,8 @@ def _read(location: StoreLocation, file: str, columns: Sequence[str] | None) -> 
     try:
         with location.open(file) as source, pq.ParquetFile(source, page_checksum_verification=True) as opened:
             parquet.stamp_of(opened, file)
-            return Batch(file, opened.read(columns and list(columns)).to_pylist())
+            table = opened.read(None if columns is None else list(columns))
+            return Batch(file, table.to_pylist())
     except (OSError, ValueError) as error:
         if not is_damage(error):
             raise location.unreachable(error) from error

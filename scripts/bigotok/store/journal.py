@@ -10,13 +10,16 @@ from bigotok.calls.completion import plausible_count
 from bigotok.files import parquet
 from bigotok.files.locks import try_lock
 from bigotok.files.parquet import Row
-from bigotok.store.location import SCHEMA, StoreLocation, new_stem
+from bigotok.store.location import StoreLocation, as_parquet, new_stem
 
 log = logging.getLogger(__name__)
 
 
 class Journal:
-    """One batch's file. Its writer holds a lock beside it, so one whose lock is free was left by a job that died."""
+    """The file for one batch of completions: a line with the format's version, and then a line for each.
+
+    Its writer holds a lock beside it. A journal whose lock is free was therefore left by a job that died.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / f"{new_stem()}.journal"
@@ -31,11 +34,11 @@ class Journal:
     def discard(self) -> None:
         self._stream.close()
         _remove(self._file)
-        self._lock = None
+        self._lock = None  # which releases it
 
 
 def journals_of(location: StoreLocation) -> list[Path]:
-    """The location's journals, of live jobs and dead ones."""
+    """Return the location's journals, of live jobs and dead ones."""
     folder = location.local_folder
     if not folder.is_dir():
         return []
@@ -44,29 +47,38 @@ def journals_of(location: StoreLocation) -> list[Path]:
 
 
 def read_journal(file: Path) -> list[Row] | None:
-    """The journal's completions; None if a later release wrote it."""
+    """Return the journal's completions, or None if a later release wrote it."""
     lines = []
     for line in file.read_bytes().splitlines():
         with suppress(ValueError):  # the last may be cut short
             lines.append(json.loads(line))
-    if lines and lines[0].get("version", 0) > parquet.FORMAT_VERSION:
+    if not lines:
+        return []
+    header, *rows = lines
+    if header.get("version", 0) > parquet.FORMAT_VERSION:
         return None
-    # Earlier releases kept any count that a server sent, even one that Parquet cannot hold.
-    return [row | {name: plausible_count(row[name]) for name in row if name.startswith("tokens_")} for row in lines[1:]]
+    return [_with_plausible_counts(row) for row in rows]
+
+
+def _with_plausible_counts(row: Row) -> Row:
+    """Earlier releases kept any count that a server sent, even one that Parquet cannot hold."""
+    return row | {name: plausible_count(value) for name, value in row.items() if name.startswith("tokens_")}
 
 
 def recover_journals(location: StoreLocation) -> None:
     """Move into the store the completions in its abandoned journals."""
     for file in journals_of(location):
         with suppress(FileNotFoundError):  # its writer, or another job, has just finished with it
-            if lock := try_lock(file.with_suffix(".lock")):
-                rows = read_journal(file)
-                if rows:
-                    location.add(parquet.encode(rows, SCHEMA, "completions", {}), file.stem)
-                    log.info("Took %d completions from the journal of a job that was killed.", len(rows))
-                if rows is not None:
-                    _remove(file)
-                lock.release()
+            lock = try_lock(file.with_suffix(".lock"))
+            if not lock:  # its writer is alive
+                continue
+            rows = read_journal(file)
+            if rows:
+                location.add(as_parquet(rows), file.stem)
+                log.info("Took %d completions from the journal of a job that was killed.", len(rows))
+            if rows is not None:
+                _remove(file)
+            lock.release()
 
 
 def _remove(file: Path) -> None:

@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,10 +13,14 @@ import pyarrow as pa
 from pyarrow import fs
 
 from bigotok.errors import BigotokError
+from bigotok.files import parquet
 from bigotok.files.atomic import write_atomically
 from bigotok.files.hashing import digest
 
-# Completions; calls that a server refused; and the counts of deleted or unusable replies, which were paid for too.
+# A store has three sections, each with a folder for every model:
+#   completions  the replies
+#   refusals     the calls that a server will never answer
+#   spent        the token counts of deleted or unusable replies, which were paid for too
 Section = Literal["completions", "refusals", "spent"]
 COMPLETION_FIELDS = [
     ("id", pa.string()),
@@ -40,8 +44,13 @@ COMPLETION_FIELDS = [
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 
 
+def as_parquet(rows: Iterable[parquet.Row]) -> bytes:
+    """Return the content of a store file that holds these rows."""
+    return parquet.encode(rows, SCHEMA, "completions", {})
+
+
 def new_stem() -> str:
-    """A unique file name, without its ending, that sorts by time."""
+    """Return a unique file name, without its ending, that sorts by time."""
     return f"{time.time_ns():020d}-{uuid.uuid4().hex[:12]}"
 
 
@@ -50,7 +59,7 @@ def folder_name(identity: Mapping[str, Any]) -> str:
 
 
 def short_name(model_id: str) -> str:
-    """How the names of a model's folders begin."""
+    """Return the part of a model's id with which its folders' names begin: `org/model` gives `model`."""
     return re.sub(r"[^\w.-]", "_", model_id.rpartition("/")[2])
 
 
@@ -59,19 +68,21 @@ def is_uri(store: str) -> bool:
 
 
 def open_file_system(store: str) -> tuple[fs.FileSystem, str]:
-    """The file system that holds the store, and the store's path in it."""
+    """Return the file system that holds the store, and the store's path in it."""
     if store.startswith("s3://") and (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
         # Left to itself, Arrow would ask Amazon for the region of a bucket that is not there.
         region = os.environ.get("AWS_DEFAULT_REGION", "us-east-1")
         return fs.S3FileSystem(endpoint_override=endpoint, region=region), store.removeprefix("s3://")
-    found: tuple[fs.FileSystem, str] = fs.FileSystem.from_uri(store) if is_uri(store) else (fs.LocalFileSystem(), store)
-    return found
+    if is_uri(store):
+        file_system, path = fs.FileSystem.from_uri(store)
+        return file_system, path
+    return fs.LocalFileSystem(), store
 
 
 def local_stand_in(store: str) -> Path:
-    """A folder on this machine, for what the store cannot take.
+    """Return a temporary folder on this machine, for what the store cannot take.
 
-    That is completions when it is full, and the journals and locks of an object store.
+    It holds completions when the store is full, and the journals and locks of an object store.
     """
     return Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(store)[:8]}"
 
@@ -82,8 +93,10 @@ def is_damage(error: Exception) -> bool:
 
 
 class StoreLocation:
+    """The folder of one model, with one set of settings, in one section of a store."""
+
     def __init__(self, store: str, model: Mapping[str, Any] | str, section: Section = "completions") -> None:
-        """`model` is its identity, or the name of its folder."""
+        """`model` is the model's identity, or the name of its folder."""
         self.store = store
         self.section = section
         self.name = model if isinstance(model, str) else folder_name(model)
@@ -94,10 +107,11 @@ class StoreLocation:
         self._folder = f"{root.rstrip('/')}/{section}/{self.name}"
 
     def within(self, store: str) -> "StoreLocation":
-        """The same model's location in another store."""
+        """Return the same model's location in another store."""
         return StoreLocation(store, self.name, self.section)
 
     def beside(self, section: Section) -> "StoreLocation":
+        """Return the same model's location in another section."""
         return StoreLocation(self.store, self.name, section)
 
     @property
@@ -107,7 +121,7 @@ class StoreLocation:
 
     @property
     def local_folder(self) -> Path:
-        """The folder; for an object store, which cannot be appended to or locked, one on this machine."""
+        """The folder for journals. An object store cannot be appended to or locked, so there it is a local one."""
         return self.folder or local_stand_in(self.store) / self.section / self.name
 
     def files(self) -> list[str]:
@@ -116,7 +130,8 @@ class StoreLocation:
             entries = self._fs.get_file_info(fs.FileSelector(self._folder, allow_not_found=True))
         except OSError as error:
             raise self.unreachable(error) from error
-        return sorted(e.path for e in entries if e.extension == "parquet" and not e.base_name.startswith("."))
+        visible = (entry for entry in entries if not entry.base_name.startswith("."))
+        return sorted(entry.path for entry in visible if entry.extension == "parquet")
 
     def open(self, file: str) -> pa.NativeFile:
         return self._fs.open_input_file(file)
@@ -125,7 +140,7 @@ class StoreLocation:
         self._fs.delete_file(file)
 
     def add(self, content: bytes, stem: str | None = None) -> str:
-        """Write a file, by default under a name that no other writer can choose. No lock is needed."""
+        """Write a file, and return its path. By default no other writer can choose its name, so no lock is needed."""
         file = f"{self._folder}/{stem or new_stem()}.parquet"
         if isinstance(self._fs, fs.LocalFileSystem):
             write_atomically(Path(file), content)

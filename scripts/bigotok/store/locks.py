@@ -32,6 +32,7 @@ def in_use(location: StoreLocation) -> Iterator[None]:
 
 
 def is_in_use(location: StoreLocation) -> bool:
+    """Whether a live job has marked the location with `in_use`."""
     marks = list(_locks_folder(location.store).glob(f"{location.name}.*.job"))
     journal_locks = list(location.local_folder.glob("*.lock"))  # all that a job of an earlier release holds
     return any(try_lock(file) is None for file in marks + journal_locks)
@@ -40,7 +41,8 @@ def is_in_use(location: StoreLocation) -> bool:
 @contextmanager
 def sole_caller(store: str, model_id: str, address: str) -> Iterator[None]:
     """Wait until no other process calls this model at this address for the store, and keep the others waiting."""
-    file = _locks_folder(store) / f"{folder_name({'id': model_id, 'address': address})}.lock"
+    name = folder_name({"id": model_id, "address": address})
+    file = _locks_folder(store) / f"{name}.lock"
     lock = try_lock(file)
     if lock is None:
         log.info(
@@ -65,4 +67,5 @@ def sole_caller(store: str, model_id: str, address: str) -> Iterator[None]:
 
 
 def _locks_folder(store: str) -> Path:
-    return (local_stand_in(store) if is_uri(store) else Path(store)) / "locks"
+    root = local_stand_in(store) if is_uri(store) else Path(store)
+    return root / "locks"

@@ -13,7 +13,7 @@ from bigotok.files import parquet
 from bigotok.store.location import COMPLETION_FIELDS, StoreLocation, is_damage
 
 log = logging.getLogger(__name__)
-_FILES_HELD = 32
+_FILES_CACHED = 32
 _COLUMNS = ["key", *Completion._fields]
 _SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS])
 
@@ -27,35 +27,38 @@ class Reader:
     def __init__(self, location: StoreLocation) -> None:
         self._location = location
         self._files = location.files() + location.beside("refusals").files()
-        self._completions = lru_cache(maxsize=_FILES_HELD)(self._load)
-        self._columns = lru_cache(maxsize=_FILES_HELD)(lambda file: self._read(file, _COLUMNS))
+        self._completions_in = lru_cache(maxsize=_FILES_CACHED)(self._load_completions)
+        self._table_in = lru_cache(maxsize=_FILES_CACHED)(lambda file: self._read(file, _COLUMNS))
         self._unwritten: dict[str, Completion] = {}
-        self._index()
+        self._build_index()
 
     def __len__(self) -> int:
-        return len(self._home)
+        return len(self._file_of_key)
 
     def get(self, key: str) -> Completion | None:
+        """Return the completion with this key, or None if the store lacks it."""
         if key in self._unwritten:
             return self._unwritten[key]
-        while (file := self._home.get(key)) is not None:
-            if (completions := self._completions(file)) is not None:
+        while (file := self._file_of_key.get(key)) is not None:
+            completions = self._completions_in(file)
+            if completions is not None:
                 return completions[key]
-            self._index()
+            self._build_index()  # the file turned out to be damaged, and another may have the key
         return None
 
     def table(self, keys: Sequence[str]) -> pa.Table | None:
-        """The completions with these keys as columns, in the same order. None unless intact files hold them all."""
+        """Return the completions with these keys as a table, in the same order. None unless intact files hold all."""
         import pyarrow.compute as pc  # slow to import, and a generation job has no use for it
 
-        files = set(map(self._home.get, keys))
+        files = set(map(self._file_of_key.get, keys))
         if None in files:
             return None
-        tables = [self._columns(file) for file in self._files if file in files]
+        tables = [self._table_in(file) for file in self._files if file in files]
         if len(tables) < len(files) or any(table is None for table in tables):
             return None
         stored = pa.concat_tables([_SCHEMA.empty_table(), *tables], promote_options="default")
-        return stored.take(pc.index_in(pa.array(keys, pa.string()), stored["key"]))
+        row_numbers = pc.index_in(pa.array(keys, pa.string()), stored["key"])
+        return stored.take(row_numbers)
 
     def hold(self, key: str, completion: Completion) -> None:
         """Serve a completion that this process has generated, until `add_file` says where it was written."""
@@ -65,24 +68,34 @@ class Reader:
         """Index a file that this process has written since the snapshot."""
         self._files.append(file)
         for key in keys:
-            self._home[key] = file
+            self._file_of_key[key] = file
             self._unwritten.pop(key, None)
 
-    def _index(self) -> None:
-        self._home: dict[str, str] = {}
+    def _build_index(self) -> None:
+        self._file_of_key: dict[str, str] = {}
         stored = 0
-        for file in self._files[::-1]:
-            if (table := self._read(file, ["key"])) is not None:
-                self._home.update(dict.fromkeys(table["key"].to_pylist(), file))
+        for file in self._files[::-1]:  # backwards, so that the first file with a key has the last word
+            table = self._read(file, ["key"])
+            if table is not None:
+                self._file_of_key.update(dict.fromkeys(table["key"].to_pylist(), file))
                 stored += table.num_rows
-        self.duplicates = stored - len(self._home)  # completions that lost to another with their key
+        self.duplicates = stored - len(self._file_of_key)  # completions that lost to another with their key
 
-    def _load(self, file: str) -> dict[str, Completion] | None:
-        if (table := self._read(file, _COLUMNS)) is None:
+    def _load_completions(self, file: str) -> dict[str, Completion] | None:
+        """Return a file's completions by key, or None if it is damaged."""
+        table = self._read(file, _COLUMNS)
+        if table is None:
             return None
-        unknown: list[Any] = [None] * table.num_rows  # for a column that older files lack
-        keys, *columns = (table[name].to_pylist()[::-1] if name in table.column_names else unknown for name in _COLUMNS)
-        return dict(zip(keys, map(Completion._make, zip(*columns, strict=True)), strict=True))
+
+        def reversed_column(name: str) -> list[Any]:
+            """Rows are taken backwards, so that the first with a key wins."""
+            if name not in table.column_names:  # older files lack some columns
+                return [None] * int(table.num_rows)
+            return list(reversed(table[name].to_pylist()))
+
+        keys, *columns = map(reversed_column, _COLUMNS)
+        completions = map(Completion._make, zip(*columns, strict=True))
+        return dict(zip(keys, completions, strict=True))
 
     def _read(self, file: str, columns: Sequence[str]) -> pa.Table | None:
         """Read columns of a file. Returns None if it is damaged, and raises an error if it is only unreachable."""

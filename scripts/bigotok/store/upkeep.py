@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from bigotok.calls.secrets import hidden_in_model
 from bigotok.errors import BigotokError
-from bigotok.files import parquet
 from bigotok.files.hashing import canonical
 from bigotok.files.parquet import Row
 from bigotok.store.inventory import SECTIONS, batches, counts_of, identity_of, locations, stem_of
-from bigotok.store.location import SCHEMA, Section, StoreLocation, is_uri
+from bigotok.store.location import Section, StoreLocation, as_parquet, is_uri
 from bigotok.store.locks import is_in_use
 from bigotok.store.writer import recover_rescued
 
@@ -37,20 +36,30 @@ def merge(source: Path | str, target: Path | str, model_ids: Collection[str] | N
         if model_ids is not None and identity_of(location).get("id") not in model_ids:
             continue
         for section in SECTIONS:
-            origin = location.beside(section)
-            destination = origin.within(str(target))
-            present = {Path(file).stem for file in destination.files()}
-            for batch in batches(origin, skip=present):
-                if batch.damage:
-                    damaged.append(batch.file)
-                if batch.rows and stem_of(batch) not in present:
-                    content = parquet.encode(map(_masked, batch.rows), SCHEMA, "completions", {})
-                    with _writing_to(target):
-                        destination.add(content, stem_of(batch))
-                    copied += len(batch.rows) if section == "completions" else 0
-    if model_ids is None and not (is_uri(str(source)) or is_uri(str(target))):
+            merged = _copy_missing_files(location.beside(section), target)
+            damaged += merged.damaged
+            if section == "completions":
+                copied += merged.completions
+    are_both_folders = not (is_uri(str(source)) or is_uri(str(target)))
+    if model_ids is None and are_both_folders:
         with _writing_to(target):
             _copy_study_records(Path(source), Path(target))
+    return Merged(copied, damaged)
+
+
+def _copy_missing_files(origin: StoreLocation, target: Path | str) -> Merged:
+    destination = origin.within(str(target))
+    present = {Path(file).stem for file in destination.files()}
+    copied = 0
+    damaged = []
+    for batch in batches(origin, skip=present):
+        if batch.damage:
+            damaged.append(batch.file)
+        if batch.rows and stem_of(batch) not in present:
+            content = as_parquet(map(_with_secrets_masked, batch.rows))
+            with _writing_to(target):
+                destination.add(content, stem_of(batch))
+            copied += len(batch.rows)
     return Merged(copied, damaged)
 
 
@@ -63,7 +72,7 @@ def delete(location: StoreLocation, sections: Sequence[Section]) -> None:
     """Remove a model's calls. Their counts stay, without prompts or replies, so that they count against a cap."""
     with _writing_to(location.store):
         recover_rescued(location)
-        request = canonical({"model": identity_of(location)})
+        request = canonical({"model": identity_of(location)})  # all that is kept of each request
         for section in map(location.beside, sections):
             for batch in batches(section):
                 if batch.damage:
@@ -72,7 +81,7 @@ def delete(location: StoreLocation, sections: Sequence[Section]) -> None:
                     )
                 elif batch.file.endswith(".parquet"):
                     counts = (counts_of(row) | {"request": request} for row in batch.rows)
-                    location.beside("spent").add(parquet.encode(counts, SCHEMA, "completions", {}), stem_of(batch))
+                    location.beside("spent").add(as_parquet(counts), stem_of(batch))
                     section.remove(batch.file)
 
 
@@ -84,7 +93,7 @@ def _copy_study_records(source: Path, target: Path) -> None:
             shutil.copyfile(record, copy)
 
 
-def _masked(row: Row) -> Row:
+def _with_secrets_masked(row: Row) -> Row:
     if '"extra_body"' not in row["request"]:
         return row
     request = json.loads(row["request"])

@@ -13,10 +13,9 @@ from typing import Self
 
 from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
-from bigotok.files import parquet
 from bigotok.files.parquet import Row
 from bigotok.store.journal import Journal, recover_journals
-from bigotok.store.location import COMPLETION_FIELDS, SCHEMA, StoreLocation, local_stand_in
+from bigotok.store.location import COMPLETION_FIELDS, StoreLocation, as_parquet, local_stand_in
 
 log = logging.getLogger(__name__)
 FLUSH_SECONDS = 20.0
@@ -34,12 +33,12 @@ class Writer:
     def __init__(self, location: StoreLocation, interval: float = FLUSH_SECONDS) -> None:
         self._location = location
         self._interval = interval
-        self._held: list[Row] = []
-        self._journals: list[Journal] = []  # of the held rows
-        self._journal: Journal | None = None  # the one of them that is still being written
+        self._held: list[Row] = []  # the rows that are in no Parquet file yet
+        self._journals: list[Journal] = []  # the journals that hold those rows
+        self._open_journal: Journal | None = None  # the one of them that is still being written
         self._mutex = threading.Lock()
         self.written: deque[tuple[str, list[str]]] = deque()  # each file and its keys, for the caller to take
-        self._failure: OSError | None = None
+        self._failure: OSError | None = None  # set while two or more flushes in a row have failed
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._flush_regularly, daemon=True)
 
@@ -51,18 +50,19 @@ class Writer:
         """Queue a completion. Raises an error once flushes keep failing, so that no more work is lost."""
         row = as_row(request, completion)
         if completion.finish_reason == "refused":
-            self._location.beside("refusals").add(parquet.encode([row], SCHEMA, "completions", {}))
+            self._location.beside("refusals").add(as_parquet([row]))
             return
         with self._mutex, suppress(OSError):  # a full disk is for the flush to deal with
             self._held.append(row)
-            if not self._journal:
-                self._journal = Journal(self._location.local_folder)
-                self._journals.append(self._journal)
-            self._journal.append(row)
+            if not self._open_journal:
+                self._open_journal = Journal(self._location.local_folder)
+                self._journals.append(self._open_journal)
+            self._open_journal.append(row)
         if self._failure:
             raise self._location.unreachable(self._failure)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        """Flush what is left. If the store cannot take it, try this machine's temporary folder, and then wait."""
         self._closing.set()
         self._thread.join()
         deadline = time.monotonic() + MAX_WAIT_SECONDS
@@ -70,7 +70,8 @@ class Writer:
             count = len(self._held)
             problem = f"cannot write to the store {self._location.store} ({failure.strerror or failure})"
             rescue = _rescue_location(self._location)
-            if not self._flush(rescue):
+            rescue_failure = self._flush(rescue)
+            if not rescue_failure:
                 raise BigotokError(
                     f"{problem}. The last {count} completions are safe in {rescue.store} on "
                     f"{socket.gethostname()}. Free some space and run again: a job on that machine takes "
@@ -82,33 +83,37 @@ class Writer:
             time.sleep(self._interval)
 
     def _flush_regularly(self) -> None:
-        previous = None
+        failed_last_time = False
         while not self._closing.wait(self._interval):
             failure = self._flush(self._location)
             if failure:
                 log.warning("could not write to the store (%s); the completions are still held.", failure)
-            self._failure, previous = previous and failure, failure  # one failure may be passing
+            self._failure = failure if failed_last_time else None  # a single failure may be a passing one
+            failed_last_time = failure is not None
 
     def _flush(self, location: StoreLocation) -> OSError | None:
+        """Write the held rows as one Parquet file, and discard their journals. Returns the error if that fails."""
         with self._mutex:
             batch = self._held[:]
             journals = self._journals[:]
-            self._journal = None
-        if batch:
-            try:
-                file = location.add(parquet.encode(batch, SCHEMA, "completions", {}))
-            except OSError as error:
-                return error
-            with self._mutex:
-                del self._held[: len(batch)], self._journals[: len(journals)]
-            for journal in journals:
-                journal.discard()
-            self.written.append((file, [row["key"] for row in batch]))
+            self._open_journal = None  # rows that arrive from now on go to a new one
+        if not batch:
+            return None
+        try:
+            file = location.add(as_parquet(batch))
+        except OSError as error:
+            return error
+        with self._mutex:
+            del self._held[: len(batch)]
+            del self._journals[: len(journals)]
+        for journal in journals:
+            journal.discard()
+        self.written.append((file, [row["key"] for row in batch]))
         return None
 
 
 def _rescue_location(location: StoreLocation) -> StoreLocation:
-    """Where completions go when the store is full."""
+    """Return where completions go when the store is full."""
     return location.within(str(local_stand_in(location.store)))
 
 
