@@ -27,20 +27,24 @@ def test_an_interpreter_without_vllm_is_named_before_any_weights_are_fetched(che
     checkout.study(models={"m": {"id": SMOL, "backend": "vllm", "max_tokens": 8}})
     # A site's profile may turn modules on; the interpreter is still ours.
     output = checkout.snakemake(SUMMARY, "--sdm", "env-modules", fails=True)
-    assert f"the job's interpreter, {python} (Python 3." in output[-1000:] and "No module named 'vllm'" in output
-    assert "rule generate" not in output and "Traceback" not in output
-    assert list(cache.rglob("tokenizer.json")) and not list(cache.rglob("*.safetensors"))
+    assert f"the job's interpreter, {python} (Python 3." in output[-1000:]
+    assert "No module named 'vllm'" in output
+    assert "rule generate" not in output
+    assert "Traceback" not in output
+    assert list(cache.rglob("tokenizer.json"))
+    assert not list(cache.rglob("*.safetensors"))
     assert f"Python  {python}" in checkout.snakemake("check_site", "--set-resources", "generate:gpu=1", fails=True)
     checkout.environment["BIGOTOK_VLLM_PYTHON"] = "/nowhere/python"
     assert "BIGOTOK_VLLM_PYTHON is /nowhere/python" in checkout.snakemake(SUMMARY, fails=True)
 
 
-def probe(**found):
-    return Probe(**{"host": "node1", "python": sys.executable, "python_version": "3.11.0", "driver": None} | found)
+def probe(**findings):
+    defaults = {"host": "node1", "python": sys.executable, "python_version": "3.11.0", "driver": None}
+    return Probe(**defaults | findings)
 
 
 @pytest.mark.parametrize(
-    ("found", "message"),
+    ("findings", "message"),
     [
         (
             {"driver": "550.54.15", "cuda": "13.0"},
@@ -50,9 +54,9 @@ def probe(**found):
         ({"cuda": "13.0"}, "torch can use 0 on node1"),
     ],
 )
-def test_gpus_that_cannot_be_used_get_their_reason(found, message):
-    assert message in probe(**found).gpu_problem(1)
-    assert probe(**found, usable_gpus=1).gpu_problem(1) is None  # as with cuda-compat
+def test_gpus_that_cannot_be_used_get_their_reason(findings, message):
+    assert message in probe(**findings).gpu_problem(1)
+    assert probe(**findings, usable_gpus=1).gpu_problem(1) is None  # as with cuda-compat
 
 
 def test_a_job_on_an_old_driver_stops_before_it_loads(monkeypatch, tmp_path):
@@ -75,22 +79,22 @@ def test_a_build_of_vllm_for_the_other_device_is_refused():
     on_cpu = Model(id="m", backend="vllm", device="cpu")
     assert "has vLLM's CPU build" in probe(cpu_build=True).engine_problem(on_gpu)
     assert "has a GPU build" in probe(cpu_build=False).engine_problem(on_cpu)
-    assert probe(cpu_build=True).engine_problem(on_cpu) is probe(cpu_build=False).engine_problem(on_gpu) is None
+    assert probe(cpu_build=True).engine_problem(on_cpu) is None
+    assert probe(cpu_build=False).engine_problem(on_gpu) is None
 
 
 def test_a_container_is_given_the_hubs_cache_the_store_and_a_local_model(monkeypatch, tmp_path, tiny):
     from bigotok.backends.model_files import hub_cache
 
-    given = {
+    environment = {
         "BIGOTOK_APPTAINER_IMAGE": "docker://image",
         "APPTAINER_BIND": "/scratch",
         "VLLM_CACHE_ROOT": str(tmp_path),
     }
-    monkeypatch.setattr(os, "environ", dict(given))
+    monkeypatch.setattr(os, "environ", dict(environment))
     Environment({"apptainer"}).export(read_study(write_study(tmp_path, models={"m": tiny})))
-    assert {"/scratch", str(hub_cache()), str(tmp_path / "store"), tiny["id"]} <= set(
-        os.environ["APPTAINER_BIND"].split(",")
-    )
+    mounted = set(os.environ["APPTAINER_BIND"].split(","))
+    assert {"/scratch", str(hub_cache()), str(tmp_path / "store"), tiny["id"]} <= mounted
     assert os.environ["APPTAINERENV_HF_HUB_CACHE"] == str(hub_cache())
 
 
@@ -104,9 +108,9 @@ def test_a_node_that_cannot_compile_for_triton_is_refused_for_vllm_on_a_gpu(monk
     if script:
         (tmp_path / "gcc").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "gcc").chmod(0o755)
-    found = Probe(**machine())
-    assert message in found.compiler_problem(Model(id="m", backend="vllm"))
-    assert found.compiler_problem(Model(id="m", backend="vllm", device="cpu")) is None
+    findings = Probe(**machine())
+    assert message in findings.compiler_problem(Model(id="m", backend="vllm"))
+    assert findings.compiler_problem(Model(id="m", backend="vllm", device="cpu")) is None
 
 
 def test_a_garbling_tokenizer_stops_its_job_with_nothing_stored(checkout, tiny):

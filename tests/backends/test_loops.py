@@ -1,3 +1,5 @@
+"""An output that only repeats itself is stopped, and no other."""
+
 import gzip
 import json
 import random
@@ -24,19 +26,21 @@ def test_three_rounds_or_rounds_that_differ_are_no_loop():
     assert first_loop([token for step in range(30) for token in (100 + step, *range(40))]) is None
 
 
-def test_a_loop_whose_round_repeats_a_part_of_itself():
+def test_a_loop_is_found_when_its_round_repeats_a_part_of_itself():
     assert first_loop([*range(35), 99, *range(35), 98] * 9) == 288
 
 
 @pytest.mark.parametrize(("protocol", "reason"), [("standard", "loop"), ("paper", "length")])
-def test_token_by_token_it_stops_at_the_same_place_and_only_under_standard(tiny_model, protocol, reason):
+def test_generation_stops_at_the_first_loop_only_under_the_standard_protocol(tiny_model, protocol, reason):
     rng = random.Random(0)
     chat = Chat(tiny_model, Model(id="m"))
     ids = rng.choices(range(70, 90), k=30) + rng.choices(range(70, 90), k=21) * 20
-    chain = Sequence(Request({}, (), 300, PROTOCOLS[protocol].stops("bbh", "vanilla_io")), Prompt((), 0, False))
-    while not (chain.output and chat.finish_reason(chain)):
-        chain.output.append(ids[len(chain.output)])
-    assert (chat.finish_reason(chain), len(chain.output)) == (reason, first_loop(ids) if reason == "loop" else 300)
+    sequence = Sequence(Request({}, (), 300, PROTOCOLS[protocol].stops("bbh", "vanilla_io")), Prompt((), 0, False))
+    while not (sequence.output and chat.finish_reason(sequence)):
+        sequence.output.append(ids[len(sequence.output)])
+    expected_length = first_loop(ids) if reason == "loop" else 300
+    assert chat.finish_reason(sequence) == reason
+    assert len(sequence.output) == expected_length
 
 
 def test_no_recorded_reply_that_reaches_the_right_answer_is_cut():
@@ -49,4 +53,6 @@ def test_no_recorded_reply_that_reaches_the_right_answer_is_cut():
     encoded = tokenizer([row["response"] for row in rows], add_special_tokens=False).input_ids
     cut = [row for row, ids in zip(rows, encoded, strict=True) if first_loop(ids)]
     assert len(cut) > 20
-    assert not [row for row in cut if row["response"].rpartition("So the answer is ")[2].strip(" .\n") == row["gold"]]
+    for row in cut:
+        answer = row["response"].rpartition("So the answer is ")[2].strip(" .\n")
+        assert answer != row["gold"]

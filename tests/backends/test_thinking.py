@@ -41,7 +41,8 @@ def test_the_switch_reaches_the_prompt(tmp_path, template, think, ending, opens)
     make_tokenizer(template).save_pretrained(tmp_path)
     chat = Chat(tmp_path, Model(id="m"))
     prompt = chat.encode(QUESTION, think)
-    assert (chat.decode(prompt.ids).endswith(ending), prompt.opens_thinking) == (True, opens)
+    assert chat.decode(prompt.ids).endswith(ending)
+    assert prompt.opens_thinking == opens
 
 
 def test_a_model_that_does_not_think_is_not_passed_off_as_switched(tiny_model):
@@ -49,13 +50,15 @@ def test_a_model_that_does_not_think_is_not_passed_off_as_switched(tiny_model):
         Chat(tiny_model, Model(id="m")).encode(QUESTION, 0)
 
 
-def test_a_budget_closes_the_trace_and_without_one_it_is_all_thinking(tmp_path):
+def test_a_budget_closes_a_trace_that_would_otherwise_fill_the_reply(tmp_path):
     model = Model(id=str(make_model(tmp_path, template=TEMPLATE + "<think>")))
     backend = load_backend(model, resolve(model), 200)
-    free, bound = (asyncio.run(backend.complete(Request({}, QUESTION, 40, Stops(), thinking=n))) for n in (-1, 7))
+    free = asyncio.run(backend.complete(Request({}, QUESTION, 40, Stops(), thinking=-1)))
+    bound = asyncio.run(backend.complete(Request({}, QUESTION, 40, Stops(), thinking=7)))
     assert 7 < free.tokens_reasoning == free.tokens_out
     assert 7 + len("\n</think>") == bound.tokens_reasoning < bound.tokens_out <= 40
-    assert bound.text.partition("</think>\n\n")[2] and bound.tokens_in == free.tokens_in
+    assert bound.text.partition("</think>\n\n")[2]
+    assert bound.tokens_in == free.tokens_in
 
 
 @pytest.mark.parametrize(
@@ -81,10 +84,14 @@ def test_a_model_that_thinks_on_past_its_budget_stops_the_job(tmp_path, think):
 
 def test_think_is_swept_like_any_setting_and_an_unclosed_trace_is_charged_with_no_answer(tmp_path):
     pipeline = Pipeline(tmp_path, strategies=[{"vanilla_io": {"think": ["off", 64, "on"]}}])
-    pipeline.generate(backend := Scripted(lambda request: "<think>The answer is 4" if request.thinking else "4"))
+    backend = Scripted(lambda request: "<think>The answer is 4" if request.thinking else "4")
+    pipeline.generate(backend)
     assert {request.thinking for request in backend.requests} == {0, 64, -1}
     rows = [pipeline.scored(f"vanilla_io_think{suffix}")[0] for suffix in ("0", "64", "")]
     assert [(row["answer"], row["tokens_total"]) for row in rows] == [("4", 12), (None, 12), (None, 12)]
+
+
+def test_a_budget_as_large_as_max_tokens_is_refused(tmp_path):
     with pytest.raises(BigotokError, match="no room to answer"):
         Pipeline(tmp_path, strategies=["vanilla_io_think1024"])
 

@@ -21,7 +21,8 @@ VERSIONS = "import transformers as t; print(f'transformers=={t.__version__}', t.
 
 
 def edit_json(file, **changes):
-    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | changes))
+    content = json.loads(file.read_text()) if file.exists() else {}
+    file.write_text(json.dumps(content | changes))
 
 
 def like_deepseek(folder):
@@ -49,7 +50,8 @@ def test_a_prompt_survives_encoding_and_decoding(tmp_path, disguise):
     expected = Chat(folder, Model(id="m")).encode(QUESTION)
     disguise(folder)
     chat = Chat(folder, Model(id="m"))
-    assert chat.encode(QUESTION) == expected and chat.decode(expected.ids) == QUESTION[0]["content"]
+    assert chat.encode(QUESTION) == expected
+    assert chat.decode(expected.ids) == QUESTION[0]["content"]
     chat.tokenizer.save_pretrained(tmp_path / "copy")
     as_vllm_loads_it = AutoTokenizer.from_pretrained(tmp_path / "copy")
     assert as_vllm_loads_it.decode(expected.ids, skip_special_tokens=True) == QUESTION[0]["content"]
@@ -75,14 +77,15 @@ def test_a_prompt_is_the_same_on_any_day(tmp_path, monkeypatch):
     assert chat.decode(chat.encode(QUESTION).ids).startswith("26 July 2024, 26 Jul 2024. What")
 
 
-def test_all_of_this_and_thinking_hold_under_the_gpu_pins():
+def test_the_tests_of_tokenizers_and_thinking_pass_under_the_gpu_pins():
     pins = ROOT / ".venv-gpu-pins"
     need((pins / "installed").exists(), "needs the GPU jobs' transformers: run `make gpu-pins`")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(pins), str(ROOT / "scripts")])}
     environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     versions = subprocess.check_output([sys.executable, "-c", VERSIONS], env=environment, text=True)
     pin, has_mistral_common = versions.split()
-    assert pin in (ROOT / "envs" / "vllm.txt").read_text().split() and has_mistral_common == "True"
+    assert pin in (ROOT / "envs" / "vllm.txt").read_text().split()
+    assert has_mistral_common == "True"
     files = [__file__, Path(__file__).with_name("test_thinking.py")]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not gpu_pins", *files]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)

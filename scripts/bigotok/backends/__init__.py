@@ -4,5 +4,8 @@ from importlib import import_module
 
 from bigotok.backends.base import BackendInfo
 
-_MODULES = {"transformers": "torch", "vllm": "vllm", "openai": "api"}  # each defines BACKEND
-BACKENDS: dict[str, BackendInfo] = {name: import_module(f"{__name__}.{m}").BACKEND for name, m in _MODULES.items()}
+# A back end's name in a study, and the subpackage that defines its BACKEND.
+_SUBPACKAGES = {"transformers": "torch", "vllm": "vllm", "openai": "api"}
+BACKENDS: dict[str, BackendInfo] = {
+    name: import_module(f"{__name__}.{subpackage}").BACKEND for name, subpackage in _SUBPACKAGES.items()
+}

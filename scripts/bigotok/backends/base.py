@@ -8,6 +8,8 @@ from bigotok.calls.completion import Completion, Request
 
 
 class Backend(Protocol):
+    """A back end is a loaded model or an endpoint, which turns requests into completions."""
+
     window: int  # how many items to keep in progress so that it stays busy
 
     async def complete(self, request: Request) -> Completion:
@@ -25,6 +27,8 @@ class BackendKeys(NamedTuple):
 
 @dataclass(frozen=True)
 class BackendInfo:
+    """A back end declares here what it needs and what it can do, so that a study can be checked without loading it."""
+
     # `module:function`, imported only to load a model. It is called with the model, its pinned revision, the context
     # length and its location in the store, and returns a Backend.
     loader: str

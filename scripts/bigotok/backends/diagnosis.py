@@ -5,12 +5,12 @@ from pydantic import Field
 from bigotok.backends.model import Model
 from bigotok.files.frozen import Frozen
 
-MIN_DRIVER = {"12": 525, "13": 580}  # for each major version of CUDA
+MIN_DRIVER = {"12": 525, "13": 580}  # the oldest NVIDIA driver for each major version of CUDA
 _CPU_BUILD = "https://docs.vllm.ai/en/latest/getting_started/installation/cpu/"
 
 
 class Probe(Frozen):
-    """What workflow/probe.py found."""
+    """A probe's findings about a job's interpreter and machine, as workflow/probe.py reports them."""
 
     host: str
     python: str
@@ -21,14 +21,14 @@ class Probe(Frozen):
     compiler_error: str | None = None
     import_error: str | None = None
     engine: str | None = None
-    cpu_build: bool | None = None  # of vLLM
+    cpu_build: bool | None = None  # whether vLLM is its CPU build
     cuda: str | None = None  # the version that torch was built for
     usable_gpus: int = 0
     cache_error: str | None = None  # this and the next only from `check_site`
     store_error: str | None = None
 
     def engine_problem(self, model: Model) -> str | None:
-        """Why this interpreter cannot run the model on any machine, with the cure."""
+        """Return why this interpreter cannot run the model on any machine, with the cure, or None if it can."""
         interpreter = f"the job's interpreter, {self.python} (Python {self.python_version}),"
         on_cpu = model.torch_device == "cpu"
         install = f"Install vLLM's CPU build ({_CPU_BUILD})" if on_cpu else "Run `make vllm`"
@@ -44,16 +44,18 @@ class Probe(Frozen):
         return None
 
     def gpu_problem(self, needed: int) -> str | None:
-        """Why the probed machine cannot give a job this many GPUs, with the cure."""
+        """Return why the probed machine cannot give a job this many GPUs, with the cure, or None if it can."""
         if self.usable_gpus >= needed:
             return None
-        return driver_problem(self.driver, self.cuda) or (
+        if problem := driver_problem(self.driver, self.cuda):
+            return problem
+        return (
             f"the job needs {needed} GPU(s), and torch can use {self.usable_gpus} on {self.host}. Check the partition, "
             "and that `nvidia-smi` works in a job."
         )
 
     def compiler_problem(self, model: Model) -> str | None:
-        """Why vLLM could not build its GPU kernels on the probed machine, with the cure."""
+        """Return why vLLM could not build its GPU kernels on the probed machine, with the cure, or None if it could."""
         if not self.compiler_error or model.backend != "vllm" or model.on_cpu:
             return None
         return (
@@ -63,9 +65,16 @@ class Probe(Frozen):
 
 
 def driver_problem(driver: str | None, cuda: str | None) -> str | None:
-    """A message if the NVIDIA driver is too old for this CUDA. Call it only after CUDA fails: cuda-compat exists."""
-    oldest = MIN_DRIVER.get((cuda or "").partition(".")[0])
-    if not (driver and oldest and int(driver.partition(".")[0]) < oldest):
+    """Return a message if the NVIDIA driver is too old for this version of CUDA.
+
+    Call it only after CUDA has failed, since NVIDIA's cuda-compat package lets an older driver work.
+    """
+    cuda_major = (cuda or "").partition(".")[0]
+    oldest = MIN_DRIVER.get(cuda_major)
+    if not (driver and oldest):
+        return None
+    driver_major = int(driver.partition(".")[0])
+    if driver_major >= oldest:
         return None
     return (
         f"the NVIDIA driver is {driver}, and this torch is built for CUDA {cuda}, which needs {oldest} or later. Use a "

@@ -8,9 +8,11 @@ from bigotok.calls.completion import FinishReason, Request
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """A request's messages after the chat template and the tokenizer."""
+
     ids: tuple[int, ...]
-    chars: int
-    opens_thinking: bool
+    chars: int  # the length of the templated text
+    opens_thinking: bool  # the template ends inside a reasoning trace, so the output begins there
 
 
 @dataclass(eq=False, slots=True)
@@ -26,8 +28,10 @@ class Sequence:
 
 
 class Engine(Protocol):
+    """An engine generates for many sequences at once. Its caller adds them, and calls `step` until all finish."""
+
     name: str  # with its version
-    window: int
+    window: int  # how many items to keep in progress so that it stays busy
 
     def add(self, sequence: Sequence) -> None: ...
 

@@ -9,9 +9,11 @@ _GIB_PER_GB = 0.93  # the least that a driver reports for a GB on the data sheet
 
 
 class Gpu(Frozen):
+    """A type of GPU, with what placement and a scheduler need to know of it."""
+
     name: str
     gib: float  # as the driver reports it
-    speed: float = 0.4  # of an H100's; for time requests only
+    speed: float = 0.4  # as a share of an H100's; used only to estimate a job's time
     gres: str | None = None  # the cluster's name for it; None asks for any GPU
 
 
@@ -27,26 +29,37 @@ _USUAL_GRES = {"a100-40gb": "a100"}
 ANY_GPU = Gpu(name="GPU", gib=39.5)  # what is assumed of a GPU of unknown type
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"^(nvidia|tesla|geforce)+|gb?$(?<!a10g)", "", re.sub(r"[\W_]", "", name.lower()))
+# The brand before a name, and the unit after its memory. The g of a10g is a part of the name.
+_BRAND_OR_UNIT = re.compile(r"^(nvidia|tesla|geforce)+|gb?$(?<!a10g)")
+# A name and its GB of memory, as in `mi300x-192gb`, `MI300X 192 GB` or `mi300x:192`. After a colon it needs no unit.
+_NAME_AND_MEMORY = re.compile(r"(?i)(?P<name>.+?)(?:[-_ ](?=\d+ ?g)|:)(?P<gb>[1-9]\d*) ?(?:gb?)?")
+
+
+def _normalised(name: str) -> str:
+    """Reduce a GPU's name to what tells it apart: `NVIDIA A100 80 GB` becomes `a10080`."""
+    alphanumeric = re.sub(r"[\W_]", "", name.lower())
+    return _BRAND_OR_UNIT.sub("", alphanumeric)
 
 
 def find_gpu(name: str) -> Gpu | None:
-    """A known GPU by any spelling, such as `NVIDIA A100 80 GB`; or any other by its memory, as in `mi300x-192gb`.
+    """Find a known GPU by any spelling, such as `NVIDIA A100 80 GB`, or any other by its memory: `mi300x-192gb`.
 
     A plain `a100` is the smaller one.
     """
-    spellings = {"a100": "a100-40gb", "h10080": "h100"} | {_letters(known): known for known in _KNOWN}
-    if known := spellings.get(_letters(name)):
-        gib, speed = _KNOWN[known]
-        return Gpu(name=known, gib=gib, speed=speed, gres=_USUAL_GRES.get(known, known.replace("-", "_")))
-    if stated := re.fullmatch(r"(?i)(.+?)(?:[-_ ](?=\d+ ?g)|:)([1-9]\d*) ?(?:gb?)?", name.strip()):
-        return Gpu(name=f"{stated[1]}-{stated[2]}gb".lower(), gib=int(stated[2]) * _GIB_PER_GB, gres=stated[1])
+    spellings = {"a100": "a100-40gb", "h10080": "h100"}
+    spellings |= {_normalised(listed_name): listed_name for listed_name in _KNOWN}
+    if listed_name := spellings.get(_normalised(name)):
+        gib, speed = _KNOWN[listed_name]
+        gres = _USUAL_GRES.get(listed_name, listed_name.replace("-", "_"))
+        return Gpu(name=listed_name, gib=gib, speed=speed, gres=gres)
+    if match := _NAME_AND_MEMORY.fullmatch(name.strip()):
+        full_name = f"{match['name']}-{match['gb']}gb".lower()
+        return Gpu(name=full_name, gib=int(match["gb"]) * _GIB_PER_GB, gres=match["name"])
     return None
 
 
 def gpu_named(name: str) -> Gpu:
-    """As `find_gpu`, but raises ValueError, with the cure, for a name that it does not know."""
+    """Return the GPU that `find_gpu` finds. Raises ValueError, with the cure, for a name that it does not know."""
     if gpu := find_gpu(name):
         return gpu
     raise ValueError(f"{unknown('GPU', name, _KNOWN)} For any other, add its memory: {name}-48gb")

@@ -12,9 +12,10 @@ from bigotok.store import StoreLocation
 
 
 def load_backend(model: Model, pin: PinnedModel, context: int, location: StoreLocation | None = None) -> Backend:
-    """Load the model. An endpoint needs its `location` in the store, to keep its cap."""
+    """Load the model. An endpoint needs its `location` in the store, to work out what has been spent on it."""
     require_package(model)
-    backend: Backend = pkgutil.resolve_name(model.backend_info.loader)(model, pin, context, location)
+    load = pkgutil.resolve_name(model.backend_info.loader)
+    backend: Backend = load(model, pin, context, location)
     return backend
 
 

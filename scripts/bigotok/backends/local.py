@@ -12,23 +12,28 @@ from bigotok.calls.thinking import after_thinking, overruns
 from bigotok.errors import BigotokError, IncurableError
 from bigotok.files.hashing import seed_from
 
-_TURNS = 8  # of the event loop between steps: enough for a finished call to lead to the next one
+# The event loop gets this many turns between two steps, so that a finished call can lead to its strategy's next one.
+_EVENT_LOOP_TURNS = 8
 
 
 class LocalBackend:
+    """The back end for a local model. Concurrent calls join one engine, which a background task keeps stepping."""
+
     def __init__(self, engine: Engine, chat: Chat, context: int) -> None:
         self._engine = engine
         self._chat = chat
         self._context = context
         self.window = engine.window
         self._waiting: dict[Sequence, asyncio.Future[None]] = {}
-        self._pump: asyncio.Task[None] | None = None
+        self._stepping: asyncio.Task[None] | None = None
 
     async def complete(self, request: Request) -> Completion:
+        """Generate the request's reply. Raises an error if the prompt is too long, or the model ignores `think`."""
         sequence = Sequence(request, self._chat.encode(request.messages, request.thinking, request.effort))
         check_fit(len(sequence.prompt.ids), request.max_tokens, self._context)
-        if 0 < (budget := request.thinking or 0) < request.max_tokens:
-            await self._within_budget(sequence, budget)
+        budget = request.thinking or 0
+        if 0 < budget < request.max_tokens:
+            await self._generate_within_budget(sequence, budget)
         else:
             await self._generate(sequence)
         completion = self._completion(sequence)
@@ -39,8 +44,8 @@ class LocalBackend:
             )
         return completion
 
-    async def _within_budget(self, sequence: Sequence, budget: int) -> None:
-        """Generate with a thinking budget: a trace that is still open there is closed, and the model answers."""
+    async def _generate_within_budget(self, sequence: Sequence, budget: int) -> None:
+        """Generate in two parts. A trace that is still open after `budget` tokens is closed, and the model answers."""
         request = sequence.request
         prompt = sequence.prompt
         first = await self._generate(Sequence(replace(request, max_tokens=budget), prompt))
@@ -51,31 +56,34 @@ class LocalBackend:
         if first.finish_reason != "length":
             return
         if after_thinking(self._chat.decode(sequence.output), prompt.opens_thinking) is None:
-            closed = sequence.output + self._chat.closing(sequence)
-            if len(closed) < request.max_tokens:  # or there is no room for an answer, and the trace runs to the cap
+            closed = sequence.output + self._chat.closing_ids(sequence)
+            if len(closed) < request.max_tokens:  # otherwise an answer has no room, and the trace runs to the cap
                 sequence.output = closed
         seed = None if request.seed is None else seed_from(request.seed, "after thinking")
         remainder = replace(request, max_tokens=request.max_tokens - len(sequence.output), seed=seed)
-        rest = await self._generate(Sequence(remainder, Prompt((*prompt.ids, *sequence.output), prompt.chars, False)))
+        continued_prompt = Prompt((*prompt.ids, *sequence.output), prompt.chars, opens_thinking=False)
+        rest = await self._generate(Sequence(remainder, continued_prompt))
         sequence.output = sequence.output + rest.output
         sequence.logprobs += rest.logprobs
         sequence.finish_reason = rest.finish_reason
 
     async def _generate(self, sequence: Sequence) -> Sequence:
         self._engine.add(sequence)
-        finished = self._waiting[sequence] = asyncio.get_running_loop().create_future()
-        if self._pump is None or self._pump.done():
-            self._pump = asyncio.create_task(self._run())
+        finished = asyncio.get_running_loop().create_future()
+        self._waiting[sequence] = finished
+        if self._stepping is None or self._stepping.done():
+            self._stepping = asyncio.create_task(self._step_until_idle())
         await finished
         return sequence
 
-    async def _run(self) -> None:
+    async def _step_until_idle(self) -> None:
         try:
             while self._waiting:
-                for _ in range(_TURNS):
+                for _ in range(_EVENT_LOOP_TURNS):
                     await asyncio.sleep(0)
                 for sequence in self._engine.step():
-                    if not (finished := self._waiting.pop(sequence)).done():
+                    finished = self._waiting.pop(sequence)
+                    if not finished.done():  # its caller may have been cancelled
                         finished.set_result(None)
         except Exception as error:  # the engine failed: every caller is told
             for finished in self._waiting.values():
@@ -86,9 +94,10 @@ class LocalBackend:
     def _completion(self, sequence: Sequence) -> Completion:
         assert sequence.finish_reason is not None
         text = self._chat.decode(sequence.output)
+        stop_at = sequence.request.stops.find(text, sequence.prompt.opens_thinking)
         return Completion(
             id=uuid.uuid4().hex,
-            text=text[: sequence.request.stops.find(text, sequence.prompt.opens_thinking)],
+            text=text[:stop_at],
             finish_reason=sequence.finish_reason,
             tokens_in=len(sequence.prompt.ids),
             tokens_out=len(sequence.output),
@@ -102,6 +111,7 @@ class LocalBackend:
 
 
 def check_fit(prompt: int, max_tokens: int, context: int) -> None:
+    """Raise an error unless a prompt of this many tokens, and the longest reply, fit in the context."""
     if prompt + max_tokens > context:
         raise BigotokError(
             f"its prompt of {prompt} tokens plus max_tokens {max_tokens} does not fit a context of "

@@ -66,11 +66,11 @@ class Decoding(Frozen):
 
     @property
     def address(self) -> str | None:
-        """What the store knows an endpoint by."""
+        """The name by which the store knows an endpoint: its `deployment`, or else its URL."""
         return self.deployment or self.base_url
 
     def overrides(self) -> dict[str, Any]:
-        """The study's own settings that `extra_body` replaces, with what is sent instead. None is nothing."""
+        """Return the settings that `extra_body` replaces, with the values that are sent instead. None sends nothing."""
         fields = self.extra_body
         replaced = {name: fields[name] for name in _OVERRIDABLE if name in fields}
         if fields.get("max_completion_tokens") is not None:
@@ -102,24 +102,29 @@ class Model(Decoding, settings.ConnectionSettings):
     @model_validator(mode="before")
     @classmethod
     def _default_backend(cls, entry: Any) -> Any:
-        if isinstance(entry, dict) and "backend" not in entry and "base_url" in entry:
+        if not isinstance(entry, dict) or "backend" in entry:
+            return entry
+        if "base_url" in entry:
             return {**entry, "backend": "openai"}
-        if isinstance(entry, dict) and "backend" not in entry:
-            on_gpu = (entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry) and "device" not in entry
-            return {**entry, "backend": "vllm" if on_gpu else "transformers"}
-        return entry
+        asks_for_gpu = entry.get("gpus") not in (None, 0, "0") or "gpu_type" in entry
+        backend = "vllm" if asks_for_gpu and "device" not in entry else "transformers"
+        return {**entry, "backend": backend}
 
     @model_validator(mode="after")
     def _keys_of_its_backend(self) -> Self:
-        given = {
+        keys_set = {
             name
             for name, field in type(self).model_fields.items()
             if getattr(self, name) != field.get_default(call_default_factory=True)
         }
-        if self.backend_info.remote and (wrong := given & _LOCAL_KEYS):
-            raise ValueError(f"`{min(wrong)}` is for a local model, and means nothing to an endpoint; remove it")
-        if not self.backend_info.remote and (wrong := given & _ENDPOINT_KEYS):
-            raise ValueError(f"`{min(wrong)}` is for an endpoint; remove it, or set `base_url` and no `backend`")
+        local_keys = keys_set & _LOCAL_KEYS
+        endpoint_keys = keys_set & _ENDPOINT_KEYS
+        if self.backend_info.remote and local_keys:
+            raise ValueError(f"`{min(local_keys)}` is for a local model, and means nothing to an endpoint; remove it")
+        if not self.backend_info.remote and endpoint_keys:
+            raise ValueError(
+                f"`{min(endpoint_keys)}` is for an endpoint; remove it, or set `base_url` and no `backend`"
+            )
         return self
 
     @model_validator(mode="after")
@@ -129,11 +134,12 @@ class Model(Decoding, settings.ConnectionSettings):
             raise ValueError("`parallel: tensor` needs `backend: vllm`; or set `parallel: data`")
         if self.gpus == 0 and (self.gpu_type or self.parallel or not self.on_cpu):
             raise ValueError("`gpus: 0` contradicts `gpu_type`, `parallel` or `device`; remove one of them")
-        if self.active_parameters and self.active_parameters > (self.parameters or self.active_parameters):
+        if self.active_parameters and self.parameters and self.active_parameters > self.parameters:
             raise ValueError("`active_parameters` is above `parameters`; give both in billions")
         if self.context and self.max_context and self.context > self.max_context:
             raise ValueError(f"context ({self.context}) is above max_context ({self.max_context}); lower it")
-        if (window := self.context or self.max_context) and self.max_tokens >= window:
+        window = self.context or self.max_context
+        if window and self.max_tokens >= window:
             raise ValueError(
                 f"max_tokens ({self.max_tokens}) leaves no room for a prompt in a context of {window}; lower it"
             )
@@ -141,7 +147,9 @@ class Model(Decoding, settings.ConnectionSettings):
 
     @property
     def torch_device(self) -> str:
-        return self.device or ("cuda" if self.gpus or self.gpu_type else self.backend_info.default_device)
+        if self.device:
+            return self.device
+        return "cuda" if self.gpus or self.gpu_type else self.backend_info.default_device
 
     @property
     def on_cpu(self) -> bool:
@@ -149,10 +157,13 @@ class Model(Decoding, settings.ConnectionSettings):
         return not self.torch_device.startswith("cuda")
 
     def decoding(self) -> Decoding:
+        """Return only the settings that determine what the model writes, without those for speed and placement."""
         settings = self.model_dump(include=set(Decoding.model_fields))
         if self.dtype == "auto" and self.torch_device == "cpu":
             settings["dtype"] = "float32"  # most CPUs emulate the 16-bit types, slowly
         if self.deployment:
             settings["base_url"] = None
-        settings["engine_args"] = {k: v for k, v in self.engine_args.items() if k not in _TUNING_ARGUMENTS}
+        settings["engine_args"] = {
+            name: value for name, value in self.engine_args.items() if name not in _TUNING_ARGUMENTS
+        }
         return Decoding(**settings)

@@ -23,7 +23,7 @@ class PinnedModel(Frozen):
 
     revision: str  # the hub's commit, or a hash of a local folder's files
     config: dict[str, Any]  # the scalars of its config.json
-    weight_bytes: int | None = None  # of its files; None where an earlier release pinned it
+    weight_bytes: int | None = None  # the size of its weight files; None if unknown, as in an earlier release's pin
 
     @property
     def is_quantised(self) -> bool:
@@ -39,18 +39,22 @@ class PinnedModel(Frozen):
         return self.config.get("max_position_embeddings") or self.config.get("n_positions")
 
     def dtype_for(self, model: Decoding) -> str:
-        """The model's dtype, with `auto` resolved. It is part of the store's keys, so the fallback cannot change.
+        """Return the model's dtype, with `auto` resolved.
 
-        vLLM's quantised kernels refuse float32, so it is left to choose for a checkpoint that states nothing.
+        The result is part of the store's keys, so the fallback for a checkpoint that states no dtype must not change.
         """
-        asked = (model.decoding() if isinstance(model, Model) else model).dtype  # the device has a say in `auto`
-        fallback = "auto" if self.is_quantised and model.backend == "vllm" else "float32"
-        return (self.stated_dtype or fallback) if asked == "auto" else asked
+        decoding = model.decoding() if isinstance(model, Model) else model  # on the CPU, that makes `auto` float32
+        if decoding.dtype != "auto":
+            return decoding.dtype
+        if self.stated_dtype:
+            return self.stated_dtype
+        # vLLM's quantised kernels refuse float32, so there vLLM is left to choose.
+        return "auto" if self.is_quantised and model.backend == "vllm" else "float32"
 
     def identity(self, model: Decoding) -> dict[str, Any]:
-        """The model's part of a request's key. A local folder is identified by its content, so it can be moved.
+        """Return the model's part of a request's key. A local folder is identified by its content, so it can be moved.
 
-        It holds any secret in `extra_body`, so it is only ever hashed, or written by way of `hidden_in_model`.
+        The result holds any secret in `extra_body`, so it is only ever hashed, or written by way of `hidden_in_model`.
         """
         identity = {
             "id": "local" if model.folder else model.id,
@@ -84,24 +88,26 @@ def resolve(model: Decoding) -> PinnedModel:
         return PinnedModel(revision=model.revision or "unpinned", config={})
     if model.folder:
         config = model.folder / "config.json"
-        revision = digest([(file.name, file_digest(file)) for file in local_files(model.folder)])[:40]
+        file_digests = [(file.name, file_digest(file)) for file in local_files(model.folder)]
+        revision = digest(file_digests)[:40]
     else:
         from huggingface_hub import hf_hub_download
 
         with _hub_errors(model):
             config = Path(hf_hub_download(model.id, "config.json", revision=model.revision))
-        revision = config.parent.name
+        revision = config.parent.name  # the hub's cache names a snapshot's folder for its commit
     try:
         settings = json.loads(config.read_text())
     except (OSError, ValueError) as error:
         raise BigotokError(f"cannot read {config} ({error}). `id` must name a transformers model.") from error
-    settings |= (settings.get("text_config") or {}) | _quantization(settings)
+    text_config = settings.get("text_config") or {}  # where a multimodal model describes its language model
+    settings |= text_config | _quantization(settings)
     scalars = {name: value for name, value in settings.items() if isinstance(value, str | int)}
     return PinnedModel(revision=revision, config=scalars, weight_bytes=_weight_bytes(model, revision))
 
 
 def _weight_bytes(model: Decoding, revision: str) -> int | None:
-    """The size of the weights, from their files or the hub's metadata of them. None if that cannot be had."""
+    """Return the size of the weights, from their files or from the hub's metadata. None if that cannot be had."""
     if model.folder:
         return sum(file.stat().st_size for file in _weight_files(model.folder)) or None
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
@@ -115,22 +121,29 @@ def _weight_bytes(model: Decoding, revision: str) -> int | None:
 
 
 def _quantization(settings: dict[str, Any]) -> dict[str, Any]:
-    """A config's quantization settings. compressed-tensors and ModelOpt state `bits` for each group of layers."""
-    stated: dict[str, Any] = settings.get("quantization_config") or settings.get("compression_config") or {}
-    groups = [group for group in (stated.get("config_groups") or {}).values() if isinstance(group, dict)]
-    bits = [group["weights"]["num_bits"] for group in groups if "num_bits" in (group.get("weights") or {})]
-    return stated | ({"bits": max(bits)} if bits else {})
+    """Return a config's quantization settings.
+
+    compressed-tensors and ModelOpt state the bits for each group of layers. The largest of those becomes `bits`.
+    """
+    quantization: dict[str, Any] = settings.get("quantization_config") or settings.get("compression_config") or {}
+    group_bits = []
+    for group in (quantization.get("config_groups") or {}).values():
+        if isinstance(group, dict) and "num_bits" in (group.get("weights") or {}):
+            group_bits.append(group["weights"]["num_bits"])
+    if group_bits:
+        return quantization | {"bits": max(group_bits)}
+    return quantization
 
 
 def hub_cache() -> Path:
-    """Where the hub's models are kept."""
+    """Return the folder in which the hub's models are kept."""
     from huggingface_hub import constants
 
     return Path(constants.HF_HUB_CACHE)
 
 
 def model_folder(model: Decoding, pin: PinnedModel, *, weights: bool) -> Path:
-    """The folder of the pinned files, downloaded if need be. A complete cache needs no network."""
+    """Return the folder of the pinned files, downloaded if need be. A complete cache needs no network."""
     folder = model.folder or _download(model, pin, weights)
     if weights and not _weight_files(folder):
         raise BigotokError(
@@ -141,9 +154,12 @@ def model_folder(model: Decoding, pin: PinnedModel, *, weights: bool) -> Path:
 
 
 def cached_file(model: Decoding, pin: PinnedModel, name: str) -> Path | None:
-    """One of a local model's files, if this machine has it. Needs no network."""
-    if model.folder or model.backend_info.remote:
-        return model.folder / name if model.folder and (model.folder / name).exists() else None
+    """Return the path of one of the model's files, if this machine has it. Needs no network."""
+    if model.folder:
+        file = model.folder / name
+        return file if file.exists() else None
+    if model.backend_info.remote:
+        return None
     from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(model.id, name, revision=pin.revision)
@@ -162,28 +178,33 @@ def _download(model: Decoding, pin: PinnedModel, weights: bool) -> Path:
     with _hub_errors(model):
         folder = fetch(_SMALL_FILES)
         # A repository can hold its weights in several formats, and only the first that it has is fetched.
-        formats = [_indexed(folder), *([pattern] for pattern in _USUAL_WEIGHTS + _OTHER_WEIGHTS)]
-        for patterns in filter(None, formats if weights else []):
-            if _matching(fetch(patterns), patterns):
-                break
+        formats = [_indexed_weight_files(folder)] + [[pattern] for pattern in _USUAL_WEIGHTS + _OTHER_WEIGHTS]
+        if weights:
+            for patterns in formats:
+                if patterns and _matching(fetch(patterns), patterns):
+                    break
     return folder
 
 
-def _indexed(folder: Path) -> list[str]:
-    """The weight files that the model's index names, if it has one."""
+def _indexed_weight_files(folder: Path) -> list[str]:
+    """Return the names of the weight files that the model's index lists, if it has an index."""
     index = folder / _INDEX
-    return sorted(set(json.loads(index.read_text())["weight_map"].values())) if index.exists() else []
+    if not index.exists():
+        return []
+    file_of_weight = json.loads(index.read_text())["weight_map"]
+    return sorted(set(file_of_weight.values()))
 
 
 def _is_whole(folder: Path, weights: bool) -> bool:
     needed = ["tokenizer_config.json", "tokenizer.json"]
     if weights:
-        needed += _indexed(folder) or ["model.safetensors"]
+        needed += _indexed_weight_files(folder) or ["model.safetensors"]
     return all((folder / name).exists() for name in needed)
 
 
 @contextmanager
 def _hub_errors(model: Decoding) -> Iterator[None]:
+    """Turn the hub client's errors into messages that say what to do."""
     from huggingface_hub import errors
 
     try:

@@ -21,9 +21,10 @@ from support.served import USAGE, study
 
 CAPPED = {"max_tokens": 50, "price": {"input": 0, "output": 1000}, "max_spend": 0.52}  # for 10 calls at 5 cents
 CONCURRENCY = 3
+RUN = ("run", "study.yaml", "results/t/tables/summary.csv")
 
 
-def seven(_):
+def answer_seven(_):
     return response("7", usage=USAGE)
 
 
@@ -36,14 +37,14 @@ def spend_the_cap(folder, server, **model):
 
 @pytest.mark.parametrize("change", [{"revision": "2"}, {"extra_body": {"user": "me"}}, {"deployment": "mine"}])
 def test_other_settings_do_not_renew_the_cap(tmp_path, change):
-    with Server(seven) as server:
+    with Server(answer_seven) as server:
         spend_the_cap(tmp_path, server)
         spend_the_cap(tmp_path, server, **change)
     assert len(server.bodies) == 10
 
 
 def test_another_model_has_a_cap_of_its_own(tmp_path):
-    with Server(seven) as server:
+    with Server(answer_seven) as server:
         spend_the_cap(tmp_path, server)
         spend_the_cap(tmp_path, server, id="other/served")
     assert len(server.bodies) == 20
@@ -64,7 +65,7 @@ def test_a_bill_above_the_price_counts(tmp_path):
 
 
 def test_a_damaged_file_stops_a_capped_model_before_any_call(tmp_path):
-    with Server(seven) as server:
+    with Server(answer_seven) as server:
         file = Path(spend_the_cap(tmp_path, server).job.location().files()[0])
         file.write_bytes(file.read_bytes()[:-99])
         with pytest.raises(BigotokError, match=f"{file.name} is damaged, so what was spent"):
@@ -84,24 +85,24 @@ def test_two_jobs_take_turns_and_pay_for_each_call_once(tmp_path, caplog):
 
     def slow_until_one_waits(body):
         wait_for(lambda: "Waiting: another job is calling served" in caplog.text, "the other job", 30)
-        return seven(body)
+        return answer_seven(body)
 
     with Server(slow_until_one_waits) as server, ThreadPoolExecutor() as threads:
         jobs = [study(tmp_path, server.url, limit=8) for _ in range(2)]
-        made = sorted(receipt.calls for receipt in threads.map(Pipeline.generate, jobs))
-    assert (made, len(server.bodies)) == ([0, 8], 8)
+        calls_made = sorted(receipt.calls for receipt in threads.map(Pipeline.generate, jobs))
+    assert (calls_made, len(server.bodies)) == ([0, 8], 8)
 
 
-def test_a_store_that_cannot_be_locked_is_said_to_be(tmp_path, caplog):
+def test_a_store_that_cannot_be_locked_gets_a_warning_and_is_still_used(tmp_path, caplog):
     (tmp_path / "store").mkdir()
     (tmp_path / "store" / "locks").touch()
-    with Server(seven) as server:
+    with Server(answer_seven) as server:
         assert study(tmp_path, server.url).generate().calls == 1
     assert "cannot be locked" in caplog.text
 
 
 def write_studies(root, url, cap):
-    """Folders that share a store: a plain study, and one whose two benchmarks have its model as their judge."""
+    """Write three studies that share a store: a plain one, its twin, and one that has the model as its judge."""
     entry = {"id": "m", "base_url": url, "concurrency": CONCURRENCY, **CAPPED, "max_spend": cap}
     rows = "".join(f"Town {number}?,Port Anne\n" for number in range(6))
     judged = {"path": "t.csv", "exemplars": 0, "k": 0, "kind": "freeform", "scorer": {"judge": "m"}}
@@ -109,14 +110,15 @@ def write_studies(root, url, cap):
         "plain": {"benchmarks": {"arithmetic": {"limit": 24}}, "strategies": ["vanilla_io", "zeroshot_cot"]},
         "judged": {"benchmarks": {"a": judged, "b": judged | {"instruction": "Name it."}}},
     }
-    for name, grid in (*grids.items(), ("twin", grids["plain"])):
+    grids["twin"] = grids["plain"]
+    for name, grid in grids.items():
         (root / name).mkdir(exist_ok=True)
         (root / name / "t.csv").write_text(f"question,answer\n{rows}")
         write_study(root / name, store="../store", models={"m": entry}, **grid)
 
 
 def start(root, name, folder, *command):
-    """The process, whose API key is its name."""
+    """Start `bigotok COMMAND` in the folder. Its API key is `name`, so that the server can tell the processes apart."""
     with (root / f"{name}.log").open("w") as log:
         return subprocess.Popen(
             [BIN / "bigotok", *command], cwd=root / folder, env=os.environ | {"OPENAI_API_KEY": name},
@@ -124,10 +126,22 @@ def start(root, name, folder, *command):
         )  # fmt: skip
 
 
+def count_prompts(requests):
+    return Counter(json.dumps(request["messages"], sort_keys=True) for request in requests)
+
+
 def stored_prompts(root):
     sections = (location.beside("completions") for location in inventory.locations(str(root / "store")))
     rows = [row for section in sections for batch in inventory.batches(section) for row in batch.rows]
-    return Counter(json.dumps(json.loads(row["request"])["messages"], sort_keys=True) for row in rows)
+    return count_prompts(json.loads(row["request"]) for row in rows)
+
+
+def random_plans(rng):
+    """Return three (folder, *command) tuples in random order: the judged study's run, and two of the others."""
+    others = [("plain", *RUN), ("plain", "race", "--worth", "5"), ("twin", *RUN)]
+    plans = [("judged", *RUN), *rng.sample(others, 2)]
+    rng.shuffle(plans)
+    return plans
 
 
 @pytest.mark.parametrize(("seed", "cap_calls"), [(0, 40), (1, 55), (2, 200)])
@@ -135,19 +149,7 @@ def test_processes_that_start_and_die_at_random_keep_the_cap_and_pay_twice_only_
     tmp_path, seed, cap_calls
 ):
     rng = random.Random(seed)
-    summary = "results/t/tables/summary.csv"
-    plans = [
-        ("judged", "run", "study.yaml", summary),
-        *rng.sample(
-            [
-                ("plain", "run", "study.yaml", summary),
-                ("plain", "race", "--worth", "5"),
-                ("twin", "run", "study.yaml", summary),
-            ],
-            2,
-        ),
-    ]
-    rng.shuffle(plans)
+    plans = random_plans(rng)
     processes = {}
     kill_at = set(rng.sample(range(1, 36), 2))  # numbers of calls
     killed = set()
@@ -170,22 +172,26 @@ def test_processes_that_start_and_die_at_random_keep_the_cap_and_pay_twice_only_
             for process in list(processes.values()):
                 process.wait(400)
             for folder in ("judged", "plain"):
-                processes[folder] = start(tmp_path, folder, folder, "run", "study.yaml", summary)
-            codes = [process.wait(400) for process in processes.values()][-2:]
+                processes[folder] = start(tmp_path, folder, folder, *RUN)
+            exit_codes = {name: process.wait(400) for name, process in processes.items()}
         finally:
             for process in processes.values():
                 if process.poll() is None:
                     os.killpg(process.pid, signal.SIGKILL)
 
-    paid = Counter(json.dumps(body["messages"], sort_keys=True) for body in server.bodies)
+    paid = count_prompts(server.bodies)
     stored = stored_prompts(tmp_path)
+    lost = paid - stored
     in_flight = Counter()
     for name in killed:
-        last_calls = [body for key, body in server.calls if key == f"Bearer {name}"][-4 * CONCURRENCY :]
-        in_flight.update(json.dumps(body["messages"], sort_keys=True) for body in last_calls)
-    lost = paid - stored
-    assert killed and max(stored.values()) == 1
-    assert lost <= in_flight and lost.total() <= CONCURRENCY * len(killed)
+        its_calls = [body for key, body in server.calls if key == f"Bearer {name}"]
+        in_flight += count_prompts(its_calls[-4 * CONCURRENCY :])
+    last_runs_finished = exit_codes["judged"] == exit_codes["plain"] == 0
+
+    assert killed
+    assert max(stored.values()) == 1
+    assert lost <= in_flight
+    assert lost.total() <= CONCURRENCY * len(killed)
     assert stored.total() <= cap_calls
-    assert (codes == [0, 0]) == (cap_calls == 200)
-    assert stored.total() == cap_calls or codes == [0, 0]
+    assert last_runs_finished == (cap_calls == 200)
+    assert stored.total() == cap_calls or last_runs_finished

@@ -37,7 +37,7 @@ def first_then_steady(reply):
         response("The answer is", "paused", USAGE),
     ],
 )
-def test_a_passing_fault_is_asked_again_whatever_its_words(tmp_path, reply):
+def test_a_call_is_retried_after_a_transient_fault_whatever_its_message(tmp_path, reply):
     call, _, server = one_call(tmp_path, first_then_steady(reply))
     assert (len(server.bodies), call["finish_reason"], call["text"][-1]) == (2, "eos", ".")
 
@@ -91,8 +91,8 @@ def test_an_unknown_finish_reason_is_paid_twice_at_most_and_names_the_key_that_s
 
 
 def test_tool_calls_are_the_reply_as_json(tmp_path):
-    asked = [{"id": "call_1", "type": "function", "function": {"name": "add", "arguments": '{"é": "\\nQ: 1"}'}}]
-    call, _, server = one_call(tmp_path, lambda _: response(None, "tool_calls", USAGE, tool_calls=asked))
+    tool_calls = [{"id": "call_1", "type": "function", "function": {"name": "add", "arguments": '{"é": "\\nQ: 1"}'}}]
+    call, _, server = one_call(tmp_path, lambda _: response(None, "tool_calls", USAGE, tool_calls=tool_calls))
     assert json.loads(call["text"]) == [{"name": "add", "arguments": {"é": "\nQ: 1"}}]
     assert len(server.bodies) == 1
 
@@ -141,5 +141,6 @@ def test_a_routers_hosts_and_bill_reach_the_summary_and_the_terminal(checkout):
         checkout.study(models={"m": entry}, benchmarks={"arithmetic": {"limit": 4}})
         output = " ".join(checkout.run("bigotok", "run").split())
     assert checkout.summary()[["hosts", "billed_usd"]].to_numpy().tolist() == [["Cheap, Fast", 0.002]]
-    assert "went to 2 hosts" in output and "allow_fallbacks: false" in output
+    assert "went to 2 hosts" in output
+    assert "allow_fallbacks: false" in output
     assert "billed 2.00 times" in output

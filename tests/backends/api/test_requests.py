@@ -48,7 +48,7 @@ def test_a_field_that_overrides_a_setting_is_recorded_as_sent(tmp_path):
     assert all("temperature=0.6" in cell.labels()["settings"] for cell in pipeline.study.cells.values())
 
 
-def test_quoted_text_stays_text_and_the_rest_keeps_its_type(tmp_path):
+def test_in_extra_body_quoted_text_stays_text_and_the_rest_keeps_its_type(tmp_path):
     file = tmp_path / "study.yaml"
     file.write_text(f"""
 models:
@@ -68,14 +68,19 @@ strategies: [vanilla_io]
 
 @pytest.mark.parametrize("provider", ["vllm", None])
 def test_a_vllm_server_is_left_no_sampler_to_fill_in(tmp_path, provider):
-    *_, server = one_call(tmp_path / "off", steady, provider=provider)
+    *_, server = one_call(tmp_path, steady, provider=provider)
     assert SAMPLERS_OFF.items() <= server.bodies[0].items()
-    *_, server = one_call(tmp_path / "own", steady, provider=provider, top_k=20, extra_body={"min_p": None})
-    assert (server.bodies[0]["top_k"], "min_p" in server.bodies[0]) == (20, False)
+
+
+@pytest.mark.parametrize("provider", ["vllm", None])
+def test_the_studys_settings_win_over_the_fields_that_switch_samplers_off(tmp_path, provider):
+    *_, server = one_call(tmp_path, steady, provider=provider, top_k=20, extra_body={"min_p": None})
+    assert server.bodies[0]["top_k"] == 20
+    assert "min_p" not in server.bodies[0]
 
 
 @pytest.mark.parametrize("message", ["Unrecognized request argument supplied: top_k", "Bad request"])
-def test_a_server_that_refuses_those_fields_is_asked_without_them(tmp_path, message):
+def test_a_server_that_refuses_the_fields_that_switch_samplers_off_is_asked_without_them(tmp_path, message):
     def strict(body):
         return (400, {"error": {"message": message}}, {}) if "top_k" in body else steady(body)
 

@@ -1,3 +1,5 @@
+"""The transformers back end on tiny random models, mostly against transformers' own `generate`."""
+
 import asyncio
 import random
 
@@ -25,10 +27,11 @@ def request(text, max_tokens=24, stops=None, **settings):
 
 
 def run_engine(folder, requests, **settings):
+    """Run the requests to their end on a new engine, and return it and their sequences."""
     model = Model(id=str(folder), **settings)
     chat = Chat(folder, model)
     engine = load_engine(folder, model, chat, "float32")
-    sequences = [Sequence(each, chat.encode(each.messages)) for each in requests]
+    sequences = [Sequence(asked, chat.encode(asked.messages)) for asked in requests]
     for sequence in sequences:
         engine.add(sequence)
     finished = 0
@@ -38,6 +41,7 @@ def run_engine(folder, requests, **settings):
 
 
 def complete(folder, *requests, context=4096, **settings):
+    """Load the whole back end, send it the requests at once, and return their completions."""
     model = Model(id=str(folder), **settings)
     backend = load_backend(model, resolve(model), context)
 
@@ -138,15 +142,18 @@ def test_guesses_save_steps_when_right_and_never_change_a_sample(tiny_model, mon
     sampled = [request("abc", 40, temperature=1.0, seed=1)]
     with monkeypatch.context() as without:
         without.setattr("bigotok.backends.torch.engine.MAX_STEP_WIDTH", 1)
-        expected = run_engine(tiny_model, sampled)[1][0].output
-        steps = []
+        _, (without_guesses,) = run_engine(tiny_model, sampled)
+    expected = without_guesses.output
+    steps = []
 
     def draft(sequence, count):
         steps.append(len(sequence.output))
-        return (expected[len(sequence.output) :][:right] + [0] * count)[:count]
+        right_guesses = expected[len(sequence.output) :][:right]
+        return (right_guesses + [0] * count)[:count]
 
     monkeypatch.setattr("bigotok.backends.torch.engine.draft", draft)
-    assert run_engine(tiny_model, sampled)[1][0].output == expected
+    _, (with_guesses,) = run_engine(tiny_model, sampled)
+    assert with_guesses.output == expected
     assert steps == list(range(0, len(expected), right + 1))
 
 
@@ -159,23 +166,24 @@ def test_a_shared_prefix_is_computed_once_and_freed_afterwards(tiny_model):
 
 
 def test_a_small_cache_slows_the_batch_and_changes_no_output(tiny_model):
-    roomy, tight = (run_engine(tiny_model, nested_prompts(), cache_gb=size)[1] for size in (1, 1e-6))
+    _, roomy = run_engine(tiny_model, nested_prompts(), cache_gb=1)
+    _, tight = run_engine(tiny_model, nested_prompts(), cache_gb=1e-6)
     assert [sequence.output for sequence in roomy] == [sequence.output for sequence in tight]
 
 
-def test_pitfall_10_one_bos_and_the_input_count_is_the_ids_sent(tiny_model):
+def test_a_prompt_has_one_bos_and_the_input_count_is_the_ids_sent(tiny_model):
     ids = Chat(tiny_model, Model(id="m")).encode(request("ping").messages).ids
     assert (ids[0], ids.count(1)) == (1, 1)
     assert complete(tiny_model, request("ping"))[0].tokens_in == len(ids) == 8
 
 
-def test_pitfall_11_a_prompt_is_never_cut(tiny_model):
+def test_a_prompt_that_is_too_long_is_refused_and_never_cut(tiny_model):
     with pytest.raises(BigotokError, match="prompt of 200 tokens plus max_tokens 100 does not fit a context of 256"):
         complete(tiny_model, request("x" * 196, max_tokens=100), context=256)
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
-def test_pitfall_13_the_models_own_repetition_penalty_is_not_applied(tmp_path, architecture):
+def test_the_models_own_repetition_penalty_is_not_applied(tmp_path, architecture):
     folder = make_model(tmp_path, architecture, generation={"repetition_penalty": 1.3})
     _, sequences = run_engine(folder, [request("abc", 60), request("abc", 60, repetition_penalty=1.3)])
     expected = [next(plain_generate(folder, sequences, repetition_penalty=penalty)) for penalty in (1.0, 1.3)]
@@ -184,11 +192,12 @@ def test_pitfall_13_the_models_own_repetition_penalty_is_not_applied(tmp_path, a
     assert '"repetition_penalty":1.0' in sequences[0].request.canonical()
 
 
-def test_pitfall_15_samples_differ_and_repeat_whatever_the_batch(tiny_model):
+def test_samples_differ_by_seed_and_do_not_depend_on_the_batch(tiny_model):
     requests = [request("Say something", temperature=1.0, seed=seed) for seed in range(4)]
-    first, again = ([c.text for c in complete(tiny_model, *requests, batch_size=size)] for size in (4, 1))
-    assert len(set(first)) == 4
-    assert first == again
+    batched = [completion.text for completion in complete(tiny_model, *requests, batch_size=4)]
+    one_by_one = [completion.text for completion in complete(tiny_model, *requests, batch_size=1)]
+    assert len(set(batched)) == 4
+    assert batched == one_by_one
 
 
 @pytest.mark.parametrize(
@@ -197,13 +206,14 @@ def test_pitfall_15_samples_differ_and_repeat_whatever_the_batch(tiny_model):
 )
 def test_the_sampler_draws_from_the_tempered_distribution(settings, expected):
     logits = 0.5 * torch.tensor([0.6, 0.3, 0.1]).log()
-    draws = [next_token(Sequence(request("", temperature=0.5, seed=s, **settings), None), logits) for s in range(2000)]
+    sequences = [Sequence(request("", temperature=0.5, seed=seed, **settings), None) for seed in range(2000)]
+    draws = [next_token(sequence, logits) for sequence in sequences]
     assert [draws.count(token) / 2000 for token in range(3)] == pytest.approx(expected, abs=0.03)
 
 
 def test_a_stop_string_is_cut_from_the_text_and_charged(tiny_model):
     (whole,) = complete(tiny_model, request("abc", 40))
-    stop = next(c for c in whole.text[3:] if c.isascii() and c not in whole.text[:3])
+    stop = next(char for char in whole.text[3:] if char.isascii() and char not in whole.text[:3])
     (cut,) = complete(tiny_model, request("abc", 40, Stops(strings=(stop,))))
     assert (cut.text, cut.finish_reason) == (whole.text.partition(stop)[0], "stop")
     assert len(cut.text) < cut.tokens_out < whole.tokens_out

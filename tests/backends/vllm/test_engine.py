@@ -21,6 +21,7 @@ from support.needs import ROOT, SMOL, vllm_python
 from support.tiny import make_model, make_reciter
 
 ON_CPU = {"backend": "vllm", "device": "cpu", "cache_gb": 1}
+DRIVER = Path(__file__).with_name("vllm_driver.py")
 MODEL_FILES = ["*.json", "*.safetensors"]
 SCRIPTS = [
     ["[hi]", "Hello", " there."],
@@ -36,26 +37,27 @@ def in_vllms_python(*arguments):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def test_what_one_engine_writes_and_counts(tmp_path):
+def test_one_engine_stops_samples_caches_and_counts_as_specified(tmp_path):
     folder = make_reciter(tmp_path / "model", SCRIPTS)
     file = tmp_path / "driver.json"
-    shared = "0123456789" * 30
+    prefix = "0123456789" * 30
     sampled = {"text": "a", "temperature": 1.0, "max_tokens": 700}
-    first = {
+    first_batch = {
         "sampled": sampled | {"seed": 2**63 - 1},
         "other seed": sampled | {"seed": 1},
         "loop": {"text": "[loop]", "max_tokens": 1500},
-        "hi": {"text": shared + "[hi]"},
+        "hi": {"text": prefix + "[hi]"},
         "capped": {"text": "[hi]", "max_tokens": 1},
         "stop": {"text": "[stop]"},
         "think": {"text": "[think]"},
         "too long": {"text": "0" * 2000},
     }
-    second = {"cached": {"text": shared + "[stop]"}, "same seed": first["sampled"]}
+    second_batch = {"cached": {"text": prefix + "[stop]"}, "same seed": first_batch["sampled"]}
     refused = [{"engine_args": {"gpu_memory_utilisation": 0.8}}, {"engine_args": {"dtype": "half"}}, {"device": "cuda"}]
     model = ON_CPU | {"id": str(folder), "chat_template": "plain"}
-    file.write_text(json.dumps({"model": model, "context": 2048, "batches": [first, second], "refused": refused}))
-    in_vllms_python(Path(__file__).with_name("vllm_driver.py"), file)
+    batches = [first_batch, second_batch]
+    file.write_text(json.dumps({"model": model, "context": 2048, "batches": batches, "refused": refused}))
+    in_vllms_python(DRIVER, file)
     (first, second), refusals = json.loads(file.read_text())
 
     def outcome(reply):
@@ -79,8 +81,11 @@ def test_what_one_engine_writes_and_counts(tmp_path):
 
     assert (first["hi"]["tokens_cached"], second["cached"]["tokens_cached"]) == (0, 256)  # whole blocks of 128
     assert first["hi"]["engine"].startswith("vllm 0.")
-    expected = ["Did you mean 'gpu_memory_utilization'", "sets 'dtype' itself", "needs 1 'cuda' device"]
-    assert [part in refusal for part, refusal in zip(expected, refusals, strict=True)] == [True] * 3, refusals
+
+    misspelt_argument, fixed_argument, missing_gpu = refusals
+    assert "Did you mean 'gpu_memory_utilization'" in misspelt_argument
+    assert "sets 'dtype' itself" in fixed_argument
+    assert "needs 1 'cuda' device" in missing_gpu
 
 
 def test_a_replys_confidence_is_the_same_on_vllm_and_on_transformers(tmp_path):
@@ -92,15 +97,14 @@ def test_a_replys_confidence_is_the_same_on_vllm_and_on_transformers(tmp_path):
         file = tmp_path / "driver.json"
         model = backend | {"id": snapshot_download(SMOL, allow_patterns=MODEL_FILES), "dtype": "float32"}
         file.write_text(json.dumps({"model": model, "context": 512, "batches": [batch], "refused": []}))
-        driver = Path(__file__).with_name("vllm_driver.py")
         if backend is ON_CPU:
-            in_vllms_python(driver, file)
+            in_vllms_python(DRIVER, file)
         else:
-            subprocess.run([sys.executable, driver, file], check=True)
-        replies.append(json.loads(file.read_text())[0][0])
+            subprocess.run([sys.executable, DRIVER, file], check=True)
+        (replies_by_name,), _ = json.loads(file.read_text())
+        replies.append(replies_by_name)
     of_vllm, of_transformers = replies
     for name in batch:
-        print(name, of_vllm[name]["confidence"], of_transformers[name]["confidence"])
         assert of_vllm[name]["text"] == of_transformers[name]["text"]
         assert of_vllm[name]["confidence"] == pytest.approx(of_transformers[name]["confidence"], abs=0.02)
         assert of_vllm[name]["confidence"] < -0.05
@@ -110,10 +114,8 @@ def test_a_replys_confidence_is_the_same_on_vllm_and_on_transformers(tmp_path):
 def on_vllm(checkout, tmp_path):
     """A study's entry for a random Llama whose heads two workers can share."""
     checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
-    return ON_CPU | {
-        "id": str(make_model(tmp_path / "model", hidden_size=256, initializer_range=0.1)),
-        "max_tokens": 16,
-    }
+    folder = make_model(tmp_path / "model", hidden_size=256, initializer_range=0.1)
+    return ON_CPU | {"id": str(folder), "max_tokens": 16}
 
 
 def test_tensor_and_data_parallelism_give_the_single_engines_greedy_rows(checkout, on_vllm):
@@ -146,7 +148,9 @@ def test_a_killed_job_in_two_shards_resumes_without_repeating_a_stored_call(chec
     checkout.snakemake(SUMMARY)
     assert sorted(engine["calls"] for engine in checkout.receipts()) == [60 - len(kept), 60]
     used = list(checkout.cell("m/arithmetic/cot_sc3", "calls").completion_id)
-    assert sorted(used) == sorted(checkout.stored("id")) and set(kept) < set(used) and len(used) == 120
+    assert sorted(used) == sorted(checkout.stored("id"))
+    assert set(kept) < set(used)
+    assert len(used) == 120
 
 
 def test_the_benchmarks_bare_vllm_counts_what_it_generates(tmp_path, monkeypatch):
@@ -166,12 +170,17 @@ def test_a_gpu_job_needs_no_nvcc_and_finds_its_interpreters_programs(monkeypatch
     settings.set_environment(Model(id="m", backend="vllm"))
     assert os.environ["VLLM_USE_FLASHINFER_SAMPLER"] == "0"
     assert os.environ["PATH"] == f"{Path(sys.executable).parent}:/usr/bin"
-    assert os.environ["VLLM_HOST_IP"] == "127.0.0.2" and "VLLM_CPU_KVCACHE_SPACE" not in os.environ
+    assert os.environ["VLLM_HOST_IP"] == "127.0.0.2"
+    assert "VLLM_CPU_KVCACHE_SPACE" not in os.environ
 
 
-def test_an_engine_gets_defaults_that_a_hybrid_or_a_quantised_checkpoint_takes():
+def test_only_a_hybrid_model_gets_fewer_sequences_at_once():
     model = Model(id="m", backend="vllm")
     assert settings.default_arguments(model, 100, ["hidden_size", "linear_conv_kernel_dim"]) == {"max_num_seqs": 256}
     assert settings.default_arguments(model, 100, ["hidden_size", "use_sliding_window"]) == {}
-    dtypes = [PinnedModel(revision="r", config=config).dtype_for(model) for config in ({"quant_method": "mxfp4"}, {})]
-    assert dtypes == ["auto", "float32"]
+
+
+def test_vllm_chooses_the_dtype_only_for_a_quantised_checkpoint_that_states_none():
+    model = Model(id="m", backend="vllm")
+    assert PinnedModel(revision="r", config={"quant_method": "mxfp4"}).dtype_for(model) == "auto"
+    assert PinnedModel(revision="r", config={}).dtype_for(model) == "float32"

@@ -8,4 +8,6 @@ def _check(model: BackendKeys) -> None:
         raise ValueError("an endpoint needs its `base_url`, such as https://api.openai.com/v1")
 
 
-BACKEND = BackendInfo(f"{__name__}.client:load", "openai", "Run `pip install openai`", _check, remote=True)
+BACKEND = BackendInfo(
+    loader=f"{__name__}.client:load", package="openai", install="Run `pip install openai`", check=_check, remote=True
+)

@@ -1,4 +1,4 @@
-"""All that a store holds of one model at one address, whatever study or settings asked for it."""
+"""What has been paid to an endpoint: all of a store's calls to one model at one address, from any study."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -8,9 +8,8 @@ from typing import Any
 from bigotok.backends.model import Model
 from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
-from bigotok.files import parquet
 from bigotok.store import StoreLocation, inventory
-from bigotok.store.location import SCHEMA, short_name
+from bigotok.store.location import as_parquet, short_name
 from bigotok.store.locks import sole_caller
 from bigotok.store.writer import as_row
 
@@ -31,24 +30,27 @@ def turn_to_call(store: str, models: Iterable[Model]) -> Iterator[None]:
 
 
 def _addresses_of(model: Model) -> list[str]:
-    """A model that has been given a `deployment` still owes what it spent at its address."""
+    """Return the model's URL and its `deployment`. What was spent under the URL still counts once it has a name."""
     return [address for address in (model.base_url, model.deployment) if address]
 
 
 class Account:
+    """The store's record of the calls to one model at one endpoint, which is what `max_spend` is measured against."""
+
     def __init__(self, model: Model, location: StoreLocation) -> None:
         """`location` is where the model's completions go with its present settings."""
         self._model = model
         self._location = location
 
     def paid_calls(self) -> list[Completion]:
-        """Every call that counts against the cap. Raises an error if a damaged file may hide some."""
-        places = [
+        """Return every call that counts against the cap. Raises an error if a damaged file may hide some."""
+        addresses = _addresses_of(self._model)
+        locations = [
             location
-            for location, identity in self._of_same_id()
-            if not identity or _address_in(identity) in _addresses_of(self._model)
+            for location, identity in self._locations_with_same_id()
+            if not identity or _address_in(identity) in addresses
         ]
-        completions, damaged = inventory.paid_calls(places)
+        completions, damaged = inventory.paid_calls(locations)
         if damaged:
             raise BigotokError(
                 f"the store file {damaged[0]} is damaged, so what was spent on {self._model.id} is not known, and "
@@ -59,17 +61,18 @@ class Account:
 
     def keep_unusable(self, request: Request, completion: Completion) -> None:
         """Record a reply that was billed and is no completion, so that it counts against the cap in later runs."""
-        content = parquet.encode([inventory.counts_of(as_row(request, completion))], SCHEMA, "completions", {})
+        counts = inventory.counts_of(as_row(request, completion))
+        content = as_parquet([counts])
         try:
             self._location.beside("spent").add(content)
         except OSError as error:
             raise self._location.unreachable(error) from error
 
     def warn_if_moved(self) -> None:
-        """Point to `deployment` if the store has nothing of the model here, and something of it at another address."""
+        """Suggest `deployment` if the store has no calls to the model at this address, but has some at another."""
         if self._model.deployment or self._location.files():
             return
-        addresses = {_address_in(identity) for _, identity in self._of_same_id()} - {None}
+        addresses = {_address_in(identity) for _, identity in self._locations_with_same_id()} - {None}
         if addresses and self._model.base_url not in addresses:
             log.warning(
                 "the store has %s at %s, and none of those calls is reused for %s. If this is one server that moves, "
@@ -80,8 +83,11 @@ class Account:
                 self._model.base_url,
             )
 
-    def _of_same_id(self) -> Iterator[tuple[StoreLocation, dict[str, Any]]]:
-        """Yield each location that has the model's id, with its identity, and any unreadable one that may have it."""
+    def _locations_with_same_id(self) -> Iterator[tuple[StoreLocation, dict[str, Any]]]:
+        """Yield each location of a model with this id, and the model's identity there.
+
+        A location that cannot be read is included if its name fits. Its identity is then empty.
+        """
         for location in inventory.locations(self._location.store):
             if location.name.rpartition("-")[0] == short_name(self._model.id):
                 identity = inventory.identity_of(location)

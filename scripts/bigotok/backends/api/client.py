@@ -25,10 +25,14 @@ from bigotok.errors import BigotokError, CallFailedError
 from bigotok.store import StoreLocation
 
 log = logging.getLogger(__name__)
-FIRST_WAIT, MAX_WAIT = 0.5, 60.0  # seconds, before Retry-After
+# The wait before a retry doubles from the first to the longest, in seconds. A server's Retry-After can lengthen it.
+FIRST_WAIT = 0.5
+MAX_WAIT = 60.0
 MAX_RETRY_AFTER = 900.0  # a longer Retry-After stops the job, which can be resumed
-_FAILURES_IN_A_ROW = 3  # times the concurrency, after which the server is taken to be down
-_UNKNOWN_ENDINGS = 2  # for one call, after which it is not paid for again
+_FAILURES_IN_A_ROW = 3  # for each concurrent slot; after that many the server is taken to be down
+_UNKNOWN_ENDINGS = 2  # a call that gets this many unknown finish reasons is not paid for again
+_THIRD_ATTEMPT = 2  # attempts count from 0
+_SHORTEST_SECRET = 8  # characters; a shorter key is a dummy, and masking it would garble replies
 _CURES = {
     401: "Check the key in {key}",
     403: "Check the key in {key}, and that it may use this model",
@@ -50,7 +54,7 @@ def load(model: Model, pin: PinnedModel, context: int, location: StoreLocation) 
 
 
 class Endpoint:
-    """A back end that sends each call as its own HTTP request, with retries. It never uses `n`."""
+    """A back end that sends each call as its own HTTP request, with retries. It never uses the API's `n`."""
 
     def __init__(self, model: Model, account: Account) -> None:
         self._model = model
@@ -64,81 +68,95 @@ class Endpoint:
             max_retries=0,
             default_query={"api-version": model.api_version} if model.api_version else None,
         )
-        azure = {"api-key": key, "Authorization": openai.Omit()} if model.api_version else {}
-        self._headers = azure | revealed(model.headers)
-        self._secrets = [secret for secret in (key or "", *known_secrets()) if len(secret) >= 8]
+        azure_headers = {"api-key": key, "Authorization": openai.Omit()} if model.api_version else {}
+        self._headers = azure_headers | revealed(model.headers)
+        self._secrets = [secret for secret in (key or "", *known_secrets()) if len(secret) >= _SHORTEST_SECRET]
         self._slots = asyncio.Semaphore(model.concurrency)
-        self._spending = Spending(model, [] if model.max_spend is None else account.paid_calls())
+        paid_before = [] if model.max_spend is None else account.paid_calls()
+        self._spending = Spending(model, paid_before)
         self._reader = ReplyReader(model, f"openai {openai.__version__}")
         self._parameters = Parameters(model)
-        self._quiet_until = 0.0
-        self._failures = 0
-        self._reached = False  # a server that was never there is not waited for, as one that restarts is
-        self._stopped: BigotokError | None = None
+        self._paused_until = 0.0
+        self._failures_in_a_row = 0
+        self._has_answered = False  # once it has, a lost connection may be a restart, and is waited out
+        self._fatal_error: BigotokError | None = None
 
     async def complete(self, request: Request) -> Completion:
+        """Send the request once a slot is free.
+
+        A `CallFailedError` concerns this call alone. Any other `BigotokError` is fatal: every later call raises it too.
+        """
         async with self._slots:
-            if self._stopped:
-                raise self._stopped
+            if self._fatal_error:
+                raise self._fatal_error
             try:
                 completion = await self._with_retries(request)
             except CallFailedError as error:
-                self._failures += 1
-                if self._failures < _FAILURES_IN_A_ROW * self._model.concurrency:
+                self._failures_in_a_row += 1
+                if self._failures_in_a_row < _FAILURES_IN_A_ROW * self._model.concurrency:
                     raise
-                self._stopped = BigotokError(f"{self._failures} calls in a row failed. The last: {error}")
-                raise self._stopped from None
+                self._fatal_error = BigotokError(f"{self._failures_in_a_row} calls in a row failed. The last: {error}")
+                raise self._fatal_error from None
             except BigotokError as error:
-                self._stopped = error
+                self._fatal_error = error
                 raise
-        self._failures = 0
-        self._reached = True
+        self._failures_in_a_row = 0
+        self._has_answered = True
         return completion
 
     async def _with_retries(self, request: Request) -> Completion:
+        """Send the request until it succeeds, with exponential back-off and jitter between the attempts."""
         attempt = 0
         unknown_endings = 0
         while True:
-            while (pause := self._quiet_until - time.monotonic()) > 0:
+            while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             try:
-                return await self._send_as_taken(request, last=attempt == self._model.retries)
-            except _ErrorResponseError as answer:
-                self._require_transient(answer)
-                problem = str(answer.error)
+                return await self._send_adapting(request, is_last_attempt=attempt == self._model.retries)
+            except _ErrorResponseError as rejection:
+                self._require_transient(rejection)
+                problem = str(rejection.error)
             except openai.APIConnectionError as error:
-                if attempt == 2 and not self._reached and type(error.__cause__).__name__ == "ConnectError":
-                    raise BigotokError(
-                        f"cannot connect to {self._model.base_url} ({error.__cause__}). Check `base_url`, and that "
-                        "the server is running."
-                    ) from None
+                if attempt == _THIRD_ATTEMPT:
+                    self._require_a_server(error)
                 timed_out = isinstance(error, openai.APITimeoutError)
                 problem = f"no reply within `timeout`, {self._model.timeout:g} s" if timed_out else "no connection"
             except BadReplyError as error:
-                unknown_endings += isinstance(error, UnknownEndingError)
+                if isinstance(error, UnknownEndingError):
+                    unknown_endings += 1
                 problem = self._redacted(str(error))
             if attempt == self._model.retries or unknown_endings == _UNKNOWN_ENDINGS:
                 raise CallFailedError(f"{self._model.base_url} failed {attempt + 1} times, lastly with {problem}.")
-            if attempt == 2:
+            if attempt == _THIRD_ATTEMPT:
                 log.info("A call has failed three times, lastly with %s. Trying on.", problem)
-            await asyncio.sleep(min(MAX_WAIT, FIRST_WAIT * 2**attempt) * random.uniform(0.5, 1))
+            wait = min(MAX_WAIT, FIRST_WAIT * 2**attempt)
+            await asyncio.sleep(wait * random.uniform(0.5, 1))
             attempt += 1
 
-    async def _send_as_taken(self, request: Request, *, last: bool) -> Completion:
-        """Send the request, and again without whatever the server refuses of its parameters.
+    def _require_a_server(self, error: openai.APIConnectionError) -> None:
+        """Raise an error if nothing listens at the address, and nothing has yet answered there."""
+        if not self._has_answered and type(error.__cause__).__name__ == "ConnectError":
+            raise BigotokError(
+                f"cannot connect to {self._model.base_url} ({error.__cause__}). Check `base_url`, and that "
+                "the server is running."
+            ) from None
 
-        If an error names nothing, the fields that are on trial are left out, and for good if that helps.
+    async def _send_adapting(self, request: Request, *, is_last_attempt: bool) -> Completion:
+        """Send the request. If the server refuses a parameter, adapt the request and send it again.
+
+        An error may name no parameter. The body's `on_trial` fields are then left out, and for good if that helps.
         """
         is_probing = False
         while True:
             body = self._parameters.body(request)
-            body = without_trial(body) if is_probing else body
+            if is_probing:
+                body = without_trial(body)
             try:
-                completion = await self._send(request, body, last=last)
-            except _ErrorResponseError as answer:
-                if answer.error.meaning is not Meaning.BAD_REQUEST:
+                completion = await self._send(request, body, is_last_attempt=is_last_attempt)
+            except _ErrorResponseError as rejection:
+                if rejection.error.meaning is not Meaning.BAD_REQUEST:
                     raise
-                if not self._parameters.learn(request, body, answer.error.text):
+                if not self._parameters.learn(request, body, rejection.error.text):
                     if not body.on_trial:
                         raise
                     is_probing = True
@@ -147,7 +165,8 @@ class Endpoint:
                     self._parameters.drop_neutral()
                 return completion
 
-    async def _send(self, request: Request, body: Body, *, last: bool) -> Completion:
+    async def _send(self, request: Request, body: Body, *, is_last_attempt: bool) -> Completion:
+        """Send the body once, within the spending cap. A reply that cannot be used is still recorded as paid for."""
         async with self._spending.reserved(request, body.fields):
             started = time.monotonic()
             response = await self._response(request, body)
@@ -158,14 +177,18 @@ class Endpoint:
             )
             self._spending.add(completion)
             try:
-                self._reader.check(request, response, keep_empty=last and self._model.keep_empty)
+                self._reader.check(request, response, keep_empty=is_last_attempt and self._model.keep_empty)
             except (BadReplyError, BigotokError):
                 self._account.keep_unusable(request, completion)
                 raise
         return completion
 
     async def _response(self, request: Request, body: Body) -> Response:
-        """Post the request. An error that settles the call for good is a response too, and any other is raised."""
+        """Post the request, and read what comes back.
+
+        An error that settles the call for good, such as a prompt that is too long, is returned as a response.
+        Any other is raised.
+        """
         sent = {"model": self._model.id, "messages": request.messages, **body.fields}
         retry_after = 0.0
         try:
@@ -187,9 +210,9 @@ class Endpoint:
             return Response(self._reader.withheld(request, output_bound(body.fields)), error.message, "length")
         raise _ErrorResponseError(error, retry_after)
 
-    def _require_transient(self, answer: _ErrorResponseError) -> None:
+    def _require_transient(self, rejection: _ErrorResponseError) -> None:
         """Raise an error unless the call is worth sending again. If it is, pause all calls for its Retry-After."""
-        error = answer.error
+        error = rejection.error
         url = self._model.base_url
         if error.meaning is Meaning.NO_CREDIT:
             raise BigotokError(
@@ -201,19 +224,21 @@ class Endpoint:
         if error.meaning is Meaning.DENIED:
             cure = _CURES.get(error.status, "Check `base_url`").format(key=self._model.key_variable)
             raise BigotokError(f"{url} refused a call ({error}). {cure}.")
-        if answer.retry_after > MAX_RETRY_AFTER:
-            raise BigotokError(f"{url} asks for a wait of {answer.retry_after / 60:.0f} minutes. Run again then.")
-        self._quiet_until = max(self._quiet_until, time.monotonic() + answer.retry_after)
+        if rejection.retry_after > MAX_RETRY_AFTER:
+            raise BigotokError(f"{url} asks for a wait of {rejection.retry_after / 60:.0f} minutes. Run again then.")
+        self._paused_until = max(self._paused_until, time.monotonic() + rejection.retry_after)
 
     def _redacted(self, text: str) -> str:
-        """The text with secrets masked, also where only their ends are quoted. Short dummy keys are left."""
+        """Return the text with secrets masked, also where a server quotes only their ends, as in `sk-te****cdef`."""
         for secret in self._secrets:
-            text = re.sub(rf"{re.escape(secret[:3])}[\w-]*\*{{3,}}[\w-]*", "[key]", text.replace(secret, "[key]"))
+            text = text.replace(secret, "[key]")
+            starred_secret = rf"{re.escape(secret[:3])}[\w-]*\*{{3,}}[\w-]*"
+            text = re.sub(starred_secret, "[key]", text)
         return text
 
 
 def _retry_after(headers: Any) -> float:
-    """The Retry-After header in seconds, whether it is a number or a date. 0 if there is none."""
+    """Return the Retry-After header in seconds, whether it is a number or a date. 0 if there is none."""
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):

@@ -1,11 +1,11 @@
-"""A request's parameters, as far as the server takes them. What it refuses is learnt from its errors."""
+"""The parameters that are sent with a request. Which of them a server refuses is learnt from its errors."""
 
 import json
 import logging
 import re
 from typing import Any, NamedTuple
 
-from bigotok.backends.api.providers import candidates, thinking_fields
+from bigotok.backends.api.providers import candidates, thinking_fields, thinking_mode
 from bigotok.backends.model import Model
 from bigotok.calls.completion import Request
 from bigotok.calls.secrets import revealed
@@ -13,17 +13,22 @@ from bigotok.errors import BigotokError
 
 log = logging.getLogger(__name__)
 MAX_STOPS = 4
-_OPTIONAL = ("top_p", "seed", "stop", "temperature")  # of two that an error names, the earlier is dropped
+# The parameters that a call can do without. If an error names two of them, the earlier one here is dropped.
+_OPTIONAL = ("top_p", "seed", "stop", "temperature")
 
 
 class Body(NamedTuple):
+    """The fields of an HTTP request, other than the model and the messages, with a note of how they were chosen."""
+
     fields: dict[str, Any]
-    dropped: list[str]  # what the study asks for, and the server would not take
-    thinking: dict[str, Any]  # those of the fields that were guessed for `think`
-    on_trial: list[str]  # those that only switch a sampler off, and that an unknown server may refuse
+    dropped: list[str]  # parameters that the study asks for, and that the server would not take
+    thinking: dict[str, Any]  # the fields that are a guess at how this server takes `think`
+    on_trial: list[str]  # the fields that only switch a sampler off, and that an unknown server may refuse
 
 
 class Parameters:
+    """Builds the body of each request to one endpoint, and remembers what the server has refused so far."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._extra = revealed(model.extra_body)
@@ -31,89 +36,107 @@ class Parameters:
         self._neutral = self._providers[0].neutral or {}
         # Some refusals hold only while the model thinks, so they are kept for each `think` and `effort`.
         self._refused: dict[tuple[int | None, str | None], set[str]] = {}
-        self._refused_ways: list[dict[str, Any]] = []
-        self._last_refusal = ""  # of a way to think, in the server's words
+        self._refused_thinking: list[dict[str, Any]] = []  # the guesses at `think` that were refused
+        self._thinking_refusal = ""  # what the server said of the last of those
 
     def body(self, request: Request) -> Body:
-        """Guarded stops are left out, since a server would also stop inside thinking."""
+        """Return the fields to send for the request, without those that the server is known to refuse."""
         refused = self._refused.setdefault((request.thinking, request.effort), set())
-        optional = {
-            "top_p": request.top_p,
-            "seed": None if request.seed is None else request.seed % 2**31,
-            "stop": None if request.stops.guarded else list(request.stops.strings[:MAX_STOPS]) or None,
-            "temperature": request.temperature,
-        }
+        optional = _optional_fields(request)
         dropped = [name for name in _OPTIONAL if name in refused and optional[name] is not None]
-        given = None if request.thinking is None else thinking_fields(self._model.thinking_args, request.thinking)
-        guessed = self._thinking(request.thinking) if request.thinking is not None and given is None else {}
-        fields = {
-            "max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens,
-            **{name: value for name, value in optional.items() if name not in dropped},
-            **({"top_k": request.top_k} if request.top_k else {}),
-            **({"repetition_penalty": request.repetition_penalty} if request.repetition_penalty != 1 else {}),
-            **({"logprobs": True} if request.logprobs else {}),
-            **(self._providers[0].always or {}),
-            **self._extra,
-            **json.loads(request.output_format or "{}"),
-            **(given or guessed),
-            **({"reasoning_effort": request.effort} if request.effort else {}),
-        }
+        thinking, is_guess = self._thinking_fields(request.thinking)
+
+        # Where two of these steps set one field, the later wins.
+        limit_name = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
+        fields: dict[str, Any] = {limit_name: request.max_tokens}
+        fields |= {name: value for name, value in optional.items() if name not in dropped}
+        if request.top_k:
+            fields["top_k"] = request.top_k
+        if request.repetition_penalty != 1:
+            fields["repetition_penalty"] = request.repetition_penalty
+        if request.logprobs:
+            fields["logprobs"] = True
+        fields |= self._providers[0].always or {}
+        fields |= self._extra
+        fields |= json.loads(request.output_format or "{}")
+        fields |= thinking
+        if request.effort:
+            fields["reasoning_effort"] = request.effort
+
         neutral = {name: value for name, value in self._neutral.items() if name not in fields}
-        sent = {name: value for name, value in (fields | neutral).items() if value is not None}
-        dropped = [name for name in dropped if name != "top_p" or request.top_p < 1]  # which is the default
         is_unknown_server = len(self._providers) > 1
-        return Body(sent, dropped, guessed, list(neutral) if is_unknown_server else [])
+        return Body(
+            fields={name: value for name, value in (fields | neutral).items() if value is not None},
+            # A top_p of 1 is every server's default, so nothing is lost by dropping it.
+            dropped=[name for name in dropped if name != "top_p" or request.top_p < 1],
+            thinking=thinking if is_guess else {},
+            on_trial=list(neutral) if is_unknown_server else [],
+        )
 
     def recorded(self, body: Body) -> str:
-        """The body's fields as a completion keeps them: as JSON, without the seed, and with secrets masked."""
+        """Return the body's fields as a completion records them: as JSON, without our seed, and with secrets masked."""
         fields = {name: value for name, value in body.fields.items() if name != "seed" or name in self._extra}
         masked = {name: self._model.extra_body[name] for name in fields if fields[name] == self._extra.get(name)}
         return json.dumps(fields | masked, ensure_ascii=False)
 
     def learn(self, request: Request, body: Body, error: str) -> bool:
-        """Whether the error refuses something that can be left out or said otherwise. If so, later requests do that."""
+        """Adapt later requests to the server's error, by leaving out or rewording what it refuses.
+
+        Returns whether there was anything to adapt, so that the request is worth sending again.
+        """
         refused = self._refused[request.thinking, request.effort]
-        sent = body.fields.keys() - self._extra
-        if (
-            "max_tokens" in sent
-            and "max_completion_tokens" in error
-            and re.search("(?i)unsupported|not supported|instead", error)
-        ):
+        adaptable = body.fields.keys() - self._extra  # what `extra_body` sets is sent as it is
+        if "max_tokens" in adaptable and _asks_for_max_completion_tokens(error):
             refused.add("max_tokens")
             return True
         if request.logprobs and re.search(r"(?i)log.?prob", error):
             raise no_logprobs(self._model, f"It said: {error[:300]}")
-        if any(_names(error, name) for name in body.on_trial):
+        if any(_mentions(error, name) for name in body.on_trial):
             self.drop_neutral()
             return True
-        if name := next((name for name in _OPTIONAL if name in sent and _names(error, name)), None):
-            if name not in refused:
-                log.info("The server does not take `%s`, so it is no longer sent.", name)
-            refused.add(name)
-            return True
-        if any(_names(error, name) for name in body.thinking):
-            self._refused_ways.append(body.thinking)
-            self._last_refusal = f" It said: {error[:300]}"
+        for name in _OPTIONAL:
+            if name in adaptable and _mentions(error, name):
+                if name not in refused:
+                    log.info("The server does not take `%s`, so it is no longer sent.", name)
+                refused.add(name)
+                return True
+        if any(_mentions(error, name) for name in body.thinking):
+            self._refused_thinking.append(body.thinking)
+            self._thinking_refusal = f" It said: {error[:300]}"
             return True
         return False
 
     def drop_neutral(self) -> None:
+        """Stop sending the fields that only switch a sampler off."""
         if self._neutral:
             log.info("The server does not take %s, so they are no longer sent.", ", ".join(self._neutral))
         self._neutral = {}
 
-    def _thinking(self, think: int) -> dict[str, Any]:
+    def _thinking_fields(self, think: int | None) -> tuple[dict[str, Any], bool]:
+        """Return the fields that ask for `think`, and whether they are a guess and not the model's `thinking_args`."""
+        if think is None:
+            return {}, False
+        configured = thinking_fields(self._model.thinking_args, think)
+        if configured is not None:
+            return configured, False
         for provider in self._providers:
-            if (fields := thinking_fields(provider.thinking, think)) and fields not in self._refused_ways:
-                return fields
-        wanted = "switch thinking off" if not think else "switch thinking on" if think < 0 else "give thinking a budget"
+            guess = thinking_fields(provider.thinking, think)
+            if guess and guess not in self._refused_thinking:
+                return guess, True
+        raise self._no_way_to_think(think)
+
+    def _no_way_to_think(self, think: int) -> BigotokError:
+        mode = thinking_mode(think)
+        wanted = {"off": "switch thinking off", "on": "switch thinking on", "budget": "give thinking a budget"}[mode]
         if self._providers[0].takes_effort:
             cure = "Vary `effort` in place of `think`"
+        elif mode == "budget":
+            cure = "Write `think: on` in place of a budget"
         else:
-            cure = "Write `think: on` in place of a budget" if think > 0 else "Give `think` a budget, or leave it out"
-        raise BigotokError(
+            cure = "Give `think` a budget, or leave it out"
+        return BigotokError(
             f"{self._model.base_url} takes no way that is known to {wanted} for {self._model.id}. {cure}, or set the "
-            f"model's `thinking_args` (docs/providers.md).{self._last_refusal}"
+            f"model's `thinking_args` (docs/providers.md).{self._thinking_refusal}"
         )
 
 
@@ -125,11 +148,22 @@ def no_logprobs(model: Model, evidence: str) -> BigotokError:
 
 
 def without_trial(body: Body) -> Body:
-    """The body without the fields that are on trial."""
-    return body._replace(
-        fields={name: value for name, value in body.fields.items() if name not in body.on_trial}, on_trial=[]
-    )
+    """Return the body without its `on_trial` fields."""
+    fields = {name: value for name, value in body.fields.items() if name not in body.on_trial}
+    return body._replace(fields=fields, on_trial=[])
 
 
-def _names(error: str, parameter: str) -> bool:
+def _optional_fields(request: Request) -> dict[str, Any]:
+    """Return the request's values for the `_OPTIONAL` parameters. None stands for one that it does not use."""
+    seed = None if request.seed is None else request.seed % 2**31
+    # A guarded stop must not fire inside thinking, which a server cannot promise. We cut the reply ourselves.
+    stops = [] if request.stops.guarded else list(request.stops.strings[:MAX_STOPS])
+    return {"top_p": request.top_p, "seed": seed, "stop": stops or None, "temperature": request.temperature}
+
+
+def _asks_for_max_completion_tokens(error: str) -> bool:
+    return "max_completion_tokens" in error and bool(re.search("(?i)unsupported|not supported|instead", error))
+
+
+def _mentions(error: str, parameter: str) -> bool:
     return bool(re.search(rf"\b{parameter}\b", error))

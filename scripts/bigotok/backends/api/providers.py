@@ -6,27 +6,34 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-Fields = Mapping[str, Any]  # of a request, with "BUDGET" for a number of tokens
+Fields = Mapping[str, Any]  # fields of a request, in which "BUDGET" stands for a number of tokens
+_NO_ADDRESS = "(?!)"  # matches nothing, for a server that can be at any address
 
 
 class Provider(NamedTuple):
+    """The ways in which one provider's API differs from the others."""
+
     address: str  # a pattern for its host and port
     thinking: Mapping[str, Fields]  # for `on`, `off` and `budget`, where it has a way to say them
-    always: Fields | None = None
+    always: Fields | None = None  # sent with every request
     neutral: Fields | None = None  # switch off the samplers for which the server has defaults of its own
     takes_effort: bool = True
 
 
-def _by_effort(on: str = "medium", **more: Fields) -> dict[str, Fields]:
-    return {"on": {"reasoning_effort": on}, "off": {"reasoning_effort": "none"}, **more}
+def _by_effort(on: str = "medium", **other_modes: Fields) -> dict[str, Fields]:
+    """Return the thinking fields of a provider that takes `reasoning_effort`. `on` is the effort that stands for on."""
+    return {"on": {"reasoning_effort": on}, "off": {"reasoning_effort": "none"}, **other_modes}
 
 
-def _by_template(budget: str) -> dict[str, Fields]:
-    on, off = ({"chat_template_kwargs": {"enable_thinking": state}} for state in (True, False))
-    return {"on": on, "off": off, "budget": on | {budget: "BUDGET"}}
+def _by_template(budget_field: str) -> dict[str, Fields]:
+    """Return the thinking fields of a server that passes a switch on to the model's chat template."""
+    on: dict[str, Any] = {"chat_template_kwargs": {"enable_thinking": True}}
+    off = {"chat_template_kwargs": {"enable_thinking": False}}
+    return {"on": on, "off": off, "budget": on | {budget_field: "BUDGET"}}
 
 
-_ENABLED, _DISABLED = ({"thinking": {"type": state}} for state in ("enabled", "disabled"))
+_ENABLED = {"thinking": {"type": "enabled"}}
+_DISABLED = {"thinking": {"type": "disabled"}}
 # vLLM fills these in from the model's generation_config.json when a request lacks them.
 _VLLM_NEUTRAL = {
     "top_k": -1,
@@ -35,9 +42,9 @@ _VLLM_NEUTRAL = {
     "presence_penalty": 0.0,
     "frequency_penalty": 0.0,
 }
-# An unknown server is tried in this order, for as long as it refuses the fields.
+# On an unknown server, the providers' thinking fields are tried in this order, until it accepts some.
 PROVIDERS = {
-    "vllm": Provider("(?!)", _by_template("thinking_token_budget"), neutral=_VLLM_NEUTRAL),
+    "vllm": Provider(_NO_ADDRESS, _by_template("thinking_token_budget"), neutral=_VLLM_NEUTRAL),
     "openai": Provider(r"^api\.openai\.com", _by_effort()),
     "azure": Provider(r"\.azure\.(?:com|us|cn)", _by_effort()),
     "gemini": Provider(
@@ -65,19 +72,30 @@ PROVIDERS = {
     "deepseek": Provider(r"^api\.deepseek\.com", {"on": _ENABLED, "off": _DISABLED}),
     "groq": Provider(r"^api\.groq\.com", _by_effort("default")),
     "ollama": Provider(r":11434$|ollama\.com", _by_effort()),
-    "llama.cpp": Provider("(?!)", _by_template("thinking_budget_tokens"), neutral={"top_k": 0, "min_p": 0.0}),
+    "llama.cpp": Provider(_NO_ADDRESS, _by_template("thinking_budget_tokens"), neutral={"top_k": 0, "min_p": 0.0}),
 }
 
 
 def candidates(named: str | None, url: str) -> list[Provider]:
-    """The provider that is named, or that the address shows; or else all of them."""
+    """Return the providers that the server may be: the one that is named or that the URL shows, or else all."""
     if named:
         return [PROVIDERS[named]]
-    known = [each for each in PROVIDERS.values() if re.search(each.address, urlsplit(url).netloc)]
-    return known or [each._replace(always=None) for each in PROVIDERS.values()]
+    host_and_port = urlsplit(url).netloc
+    matching = [provider for provider in PROVIDERS.values() if re.search(provider.address, host_and_port)]
+    return matching or [provider._replace(always=None) for provider in PROVIDERS.values()]
 
 
-def thinking_fields(ways: Mapping[Any, Fields], think: int) -> dict[str, Any] | None:
-    """The fields that switch thinking off (0), on (below 0) or give it a budget; None if there is no way."""
-    way = ways.get("off" if not think else "on" if think < 0 else "budget")
-    return None if way is None else dict(json.loads(json.dumps(way).replace('"BUDGET"', str(think))))
+def thinking_mode(think: int) -> str:
+    """Return what a request's `thinking` asks for: 0 is `off`, below 0 is `on`, and above 0 is a `budget`."""
+    if not think:
+        return "off"
+    return "on" if think < 0 else "budget"
+
+
+def thinking_fields(fields_by_mode: Mapping[Any, Fields], think: int) -> dict[str, Any] | None:
+    """Return the fields that ask for `think`, with any budget filled in. None if its mode has no fields."""
+    fields = fields_by_mode.get(thinking_mode(think))
+    if fields is None:
+        return None
+    with_budget = json.dumps(fields).replace('"BUDGET"', str(think))
+    return dict(json.loads(with_budget))

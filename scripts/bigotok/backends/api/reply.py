@@ -14,7 +14,6 @@ from bigotok.backends.api.usage import UNKNOWN_COUNTS, read_bill, read_counts
 from bigotok.backends.model import Model
 from bigotok.calls import thinking
 from bigotok.calls.completion import Completion, FinishReason, Request
-from bigotok.calls.thinking import overruns
 from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.errors import BigotokError
 
@@ -28,6 +27,7 @@ _ENDINGS = {
     **dict.fromkeys(("content_filter", "refusal", "safety", "prohibited_content"), "filtered"),
     **dict.fromkeys(("error", "abort", "aborted", "insufficient_system_resource"), "error"),
 }
+_MOST_CHARS_PER_TOKEN = 8  # gives a low estimate of the tokens in a trace that the server did not count
 
 
 class BadReplyError(Exception):
@@ -39,12 +39,16 @@ class UnknownEndingError(BadReplyError):
 
 
 class Response(NamedTuple):
+    """A server's reply, read into a completion and not yet checked."""
+
     completion: Completion  # with what was billed, also where it is not usable
     reason: str  # the finish reason in the server's words
     ending: str | None  # stop, length, filtered or error; None if the reason is not known
 
 
 class ReplyReader:
+    """Reads one endpoint's replies into completions, and checks that they can be used."""
+
     def __init__(self, model: Model, engine: str) -> None:
         self._model = model
         self._engine = engine
@@ -53,6 +57,7 @@ class ReplyReader:
         self._warn_once = cache(log.warning)
 
     def read(self, request: Request, body: str) -> Response:
+        """Parse the JSON body of a successful response. Raises `BadReplyError` if it is no chat completion."""
         try:
             response = json.loads(body)
             choice = response["choices"][0]
@@ -65,7 +70,8 @@ class ReplyReader:
             tool_calls = _tool_calls(message)
             confidence = _confidence(choice) if request.logprobs else None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise BadReplyError(f"a reply that is no chat completion: {' '.join(body.split())[:200]!r}") from error
+            excerpt = " ".join(body.split())[:200]
+            raise BadReplyError(f"a reply that is no chat completion: {excerpt!r}") from error
         if ending == "filtered":
             completion = self.refusal(f"filtered: the finish reason is {reason}")._replace(**counts)
         else:
@@ -77,11 +83,11 @@ class ReplyReader:
         return Response(completion, reason, ending)
 
     def refusal(self, reason: str) -> Completion:
-        """The record of a call that the server will never answer."""
+        """Return the completion that records a call which the server will never answer."""
         return Completion(uuid.uuid4().hex, reason, "refused", 0, 0, 0, engine=self._engine)
 
     def withheld(self, request: Request, limit: int | None) -> Completion:
-        """The record of a reply that ran to its limit of tokens before it had any text, and came as an error."""
+        """Return the completion for a reply that used up `limit` tokens before any text, and came as an error."""
         counts = {**UNKNOWN_COUNTS, "tokens_out": limit, "tokens_reasoning": limit}
         return self._completion(request, "", "", counts, cut_off=True)
 
@@ -102,32 +108,39 @@ class ReplyReader:
         has_answer = bool(thinking.after_thinking(completion.text, completion.opens_thinking))
         if request.logprobs and has_answer and completion.confidence is None:
             raise no_logprobs(self._model, "It was sent `logprobs: true`, and its reply has none.")
-        thought = completion.tokens_reasoning or 0
-        if completion.tokens_reasoning is None and _trace(completion.text).strip():
-            thought = len(_trace(completion.text)) // 8  # at the least
-        if overruns(request.thinking, thought):
+        reasoning_tokens = _least_reasoning_tokens(completion)
+        if thinking.overruns(request.thinking, reasoning_tokens):
             raise BigotokError(
-                f"{self._model.id} thought for {thought} tokens or more with `think` at {request.thinking}, so the "
-                "server ignores the switch as it is sent. Set its `provider` or `thinking_args` (docs/providers.md)."
+                f"{self._model.id} thought for {reasoning_tokens} tokens or more with `think` at {request.thinking}, "
+                "so the server ignores the switch as it is sent. Set its `provider` or `thinking_args` "
+                "(docs/providers.md)."
             )
 
     def _completion(
         self, request: Request, text: str, tool_calls: str, counts: dict[str, Any], *, cut_off: bool
     ) -> Completion:
-        counts = self._filled(counts, request, text + tool_calls)
-        opened = cut_off and self._template_opens(request)
+        whole_output = text + tool_calls
+        counts = self._filled_counts(counts, request, whole_output)
+        self._warn_of_unpriced_usage(counts, whole_output)
+        opens_thinking = cut_off and self._template_opens_trace(request)
         finish: FinishReason = "length" if cut_off else "eos"
         if tool_calls:
             text = f"{text}\n\n{tool_calls}" if text.strip() else tool_calls
-        elif (stop_at := request.stops.find(text, opened)) is not None:
+        elif (stop_at := request.stops.find(text, opens_thinking)) is not None:
             text = text[:stop_at]
             finish = "stop"
         chars_in = sum(len(message["content"]) for message in request.messages)
         return Completion(
-            uuid.uuid4().hex, text, finish, chars_in=chars_in, opens_thinking=opened, engine=self._engine, **counts
+            uuid.uuid4().hex,
+            text,
+            finish,
+            chars_in=chars_in,
+            opens_thinking=opens_thinking,
+            engine=self._engine,
+            **counts,
         )
 
-    def _template_opens(self, request: Request) -> bool:
+    def _template_opens_trace(self, request: Request) -> bool:
         """Whether the model's chat template begins a trace, as far as its `tokenizer` shows."""
         if not (self._tokenizer and self._tokenizer.chat_template) or request.thinking == 0:
             return False
@@ -135,18 +148,27 @@ class ReplyReader:
             self._tokenizer.apply_chat_template(list(request.messages), add_generation_prompt=True, tokenize=False)
         )
 
-    def _filled(self, reported: dict[str, Any], request: Request, text: str) -> dict[str, Any]:
-        """The counts, with those that the server left out filled in by the model's `tokenizer`, if it has one."""
+    def _filled_counts(self, reported: dict[str, Any], request: Request, text: str) -> dict[str, Any]:
+        """Return the counts, with those that the server left out filled in by the model's `tokenizer`, if any."""
         counts = dict(reported)
         if self._tokenizer and counts["tokens_in"] is None:
             counts["tokens_in"] = count_prompt(self._tokenizer, request.messages)
         if self._tokenizer and counts["tokens_out"] is None:
-            counts["tokens_out"] = self._count(text)
-        if not counts["tokens_reasoning"] and thinking.after_thinking(text) is None:
+            counts["tokens_out"] = self._count_tokens(text)
+        if counts["tokens_reasoning"]:
+            return counts
+        if thinking.after_thinking(text) is None:  # the trace never ended
             counts["tokens_reasoning"] = counts["tokens_out"]
-        elif not counts["tokens_reasoning"] and (trace := _trace(text)):
-            counts["tokens_reasoning"] = self._tokenizer and min(self._count(trace), counts["tokens_out"])
-        if None in (counts["tokens_in"], counts["tokens_out"]) and (text or counts["tokens_out"]):
+        elif trace := _trace(text):
+            counts["tokens_reasoning"] = (
+                min(self._count_tokens(trace), counts["tokens_out"]) if self._tokenizer else None
+            )
+        return counts
+
+    def _warn_of_unpriced_usage(self, counts: dict[str, Any], text: str) -> None:
+        """Warn, once each, if a call's tokens are unknown, or if its cache writes have no price."""
+        lacks_a_count = None in (counts["tokens_in"], counts["tokens_out"])
+        if lacks_a_count and (text or counts["tokens_out"]):
             self._warn_once(
                 "the server reports no usage for some calls, or an absurd one. Set the model's `tokenizer`, or the "
                 "study's `measure: chars4`."
@@ -157,19 +179,28 @@ class ReplyReader:
                 "`price` of %s.",
                 self._model.id,
             )
-        return counts
 
-    def _count(self, text: str) -> int:
+    def _count_tokens(self, text: str) -> int:
         assert self._tokenizer is not None
         return len(self._tokenizer.encode(text, add_special_tokens=False))
 
 
+def _least_reasoning_tokens(completion: Completion) -> int:
+    """Return the completion's reasoning tokens, or a low estimate from its trace if they were not counted."""
+    if completion.tokens_reasoning is not None:
+        return completion.tokens_reasoning
+    trace = _trace(completion.text)
+    return len(trace) // _MOST_CHARS_PER_TOKEN if trace.strip() else 0
+
+
 def _confidence(choice: dict[str, Any]) -> float | None:
-    """The mean log-probability of the reply's tokens; None if the server gives none."""
-    given = choice.get("logprobs") or {}
-    values = [token["logprob"] for token in given.get("content") or ()] or given.get("token_logprobs") or ()
-    known = [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
-    return fmean(known) if known else None
+    """Return the mean log-probability of the reply's tokens, or None if the server gives none."""
+    logprobs = choice.get("logprobs") or {}
+    values = [token["logprob"] for token in logprobs.get("content") or ()]
+    if not values:  # some servers use the layout of the older completions API
+        values = logprobs.get("token_logprobs") or []
+    finite = [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
+    return fmean(finite) if finite else None
 
 
 def _trace(text: str) -> str:
@@ -183,7 +214,8 @@ def _text(message: dict[str, Any], *, cut_off: bool) -> str:
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
     if trace := message.get("reasoning_content") or message.get("reasoning"):
         is_closed = content or message.get("tool_calls") or not cut_off
-        content = thinking.OPEN + trace + (thinking.CLOSE + content if is_closed else "")
+        after_trace = thinking.CLOSE + content if is_closed else ""
+        content = thinking.OPEN + trace + after_trace
     return _well_formed(content)
 
 

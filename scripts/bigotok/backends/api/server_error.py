@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 
 class Meaning(Enum):
-    TOO_LONG = auto()  # this prompt is refused for good
-    FILTERED = auto()  # likewise
+    """The kinds of error that the client handles differently."""
+
+    TOO_LONG = auto()  # this prompt is refused for good, for its length
+    FILTERED = auto()  # this prompt is refused for good, for its content
     CUT_OFF = auto()  # the reply ran to its limit, and is not returned
     BAD_REQUEST = auto()  # this call fails, and others may not
-    TRANSIENT = auto()
+    TRANSIENT = auto()  # the call is worth sending again
     NO_CREDIT = auto()
     DENIED = auto()  # every call would fail alike
 
@@ -38,12 +40,14 @@ _MEANING_OF_WORDS = {
     r"content.(?:filter|policy|management|exists risk)|(?:prompt|input|content) (?:was|is) flagged": Meaning.FILTERED,
 }
 _OUTAGE = re.compile(r"(?i)temporar|unavailable")
-_BAD_REQUEST = (400, 413, 422)
-_TRANSIENT = (408, 409, 425, 429)
+_BAD_REQUEST_STATUSES = (400, 413, 422)
+_TRANSIENT_STATUSES = (408, 409, 425, 429)
 OK = 200
 
 
 class ServerError(NamedTuple):
+    """An error that a server returned, in one shape whatever the provider."""
+
     status: int  # OK for an error inside a successful response that states no status of its own
     codes: frozenset[str]  # its `code` and `type`
     message: str
@@ -52,36 +56,39 @@ class ServerError(NamedTuple):
 
     @classmethod
     def read(cls, status: int, text: str) -> "ServerError":
+        """Parse a response's text. If it came with the status OK, an HTTP status in its `code` takes that place."""
         fields = _error_fields(text)
         metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
         code = str(fields.get("code"))
         if status == OK and re.fullmatch(r"[45]\d\d", code):
             status = int(code)
-        line = " ".join(text.split())
+        one_line = " ".join(text.split())
         # A router quotes its host's error under `raw`.
         words = " ".join(str(part) for part in (fields.get("message"), metadata.get("raw")) if part)
         return cls(
             status=status,
             codes=frozenset({code, str(fields.get("type")), str(metadata.get("error_type"))}),
-            message=" ".join(words.split()) or line,
+            message=" ".join(words.split()) or one_line,
             flags_input="flagged_input" in metadata or "reasons" in metadata,
-            text=line,
+            text=one_line,
         )
 
     @property
     def meaning(self) -> Meaning:
+        """The kind of error, decided by the status and the code. The message counts only where those leave it open."""
         if self.status == 402:
             return Meaning.NO_CREDIT
-        coded = next((meaning for code, meaning in _MEANING_OF_CODE.items() if code in self.codes), None)
-        if self.status >= 500 or self.status in _TRANSIENT:  # a filter that fails so has not judged the prompt
-            return coded if coded in (Meaning.NO_CREDIT, Meaning.TOO_LONG) else Meaning.TRANSIENT
-        if coded:
-            return coded
+        by_code = next((meaning for code, meaning in _MEANING_OF_CODE.items() if code in self.codes), None)
+        if self.status >= 500 or self.status in _TRANSIENT_STATUSES:
+            # A content filter that fails with such a status has not judged the prompt, so its code is not believed.
+            return by_code if by_code in (Meaning.NO_CREDIT, Meaning.TOO_LONG) else Meaning.TRANSIENT
+        if by_code:
+            return by_code
         if self.status == 403 and self.flags_input:
             return Meaning.FILTERED
         if self.status == OK:
             return self._meaning_of_words() or Meaning.TRANSIENT
-        if self.status in _BAD_REQUEST:
+        if self.status in _BAD_REQUEST_STATUSES:
             return self._meaning_of_words() or Meaning.BAD_REQUEST
         return Meaning.DENIED
 
@@ -91,8 +98,10 @@ class ServerError(NamedTuple):
     def _meaning_of_words(self) -> Meaning | None:
         if self.codes & _NOT_THE_PROMPT or _OUTAGE.search(self.message):
             return None
-        matches = (meaning for words, meaning in _MEANING_OF_WORDS.items() if re.search(words, self.message, re.I))
-        return next(matches, None)
+        for pattern, meaning in _MEANING_OF_WORDS.items():
+            if re.search(pattern, self.message, re.IGNORECASE):
+                return meaning
+        return None
 
 
 def holds_error(text: str) -> bool:
@@ -101,12 +110,16 @@ def holds_error(text: str) -> bool:
 
 
 def _error_fields(text: str, *, bare: bool = True) -> dict[str, Any]:
-    """The error object in a response. With `bare`, a response that has none is taken to be the error itself."""
+    """Return the error object in a response. With `bare`, a response that has none is taken to be the error itself."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         response = json.loads(text)
-        response = response[0] if isinstance(response, list) else response  # as Gemini has it
-        error = response.get("error") or (response.get("choices") or [{}])[0].get("error")
+        if isinstance(response, list):  # Gemini wraps its error in a list
+            response = response[0]
+        error = response.get("error")
+        if not error and response.get("choices"):
+            error = response["choices"][0].get("error")
         if error:
             return error if isinstance(error, dict) else {"message": error}
-        return dict(response) if bare or response.get("object") == "error" else {}
+        if bare or response.get("object") == "error":
+            return dict(response)
     return {}

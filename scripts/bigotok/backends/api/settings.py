@@ -11,6 +11,9 @@ from bigotok.backends.api.providers import PROVIDERS
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.frozen import Frozen
 
+# A host name or an IPv6 address in brackets, and perhaps a port: `api.openai.com`, `localhost:8000` or `[::1]:8000`.
+_HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?")
+
 
 def checked_url(url: str) -> str:
     """Return the normalised base URL. It is stored with every request, so one that holds a secret is refused."""
@@ -19,18 +22,18 @@ def checked_url(url: str) -> str:
         raise ValueError("it must begin with http:// or https://, as in http://localhost:8000/v1")
     if parts.username or parts.password or parts.query or parts.fragment:
         raise ValueError("it may hold no password or query, since it is stored; keys go in the environment")
-    if not re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?", parts.netloc):
+    if not _HOST_AND_PORT.fullmatch(parts.netloc):
         raise ValueError("its host or port is not well formed; write it as http://localhost:8000/v1")
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
-def _provider(name: str) -> str:
+def _checked_provider(name: str) -> str:
     if name not in PROVIDERS:
         raise ValueError(unknown("provider", name, PROVIDERS).rstrip("."))
     return name
 
 
-def _variable(name: str) -> str:
+def _checked_variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,60}", name):
         raise ValueError("give the name of an environment variable in capitals, such as MY_API_KEY, and not the key")
     return name
@@ -39,10 +42,10 @@ def _variable(name: str) -> str:
 class ConnectionSettings(Frozen):
     """How an endpoint is reached. None of it invalidates stored completions."""
 
-    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_checked_variable_name)] | None = None
     api_version: str | None = Field(default=None, pattern=r"^[\w-]+$")  # Azure's, which also sends the key as `api-key`
     headers: dict[str, str] = Field(default_factory=dict)
-    provider: Annotated[str, AfterValidator(_provider)] | None = None  # by default, told from the address
+    provider: Annotated[str, AfterValidator(_checked_provider)] | None = None  # by default, told from the address
     concurrency: int = Field(default=8, ge=1, le=1000)
     timeout: PositiveFloat = 600.0  # seconds
     retries: int = Field(default=10, ge=0, le=100)
@@ -56,7 +59,7 @@ class ConnectionSettings(Frozen):
         return self.api_key_env or "OPENAI_API_KEY"
 
     def api_key(self, url: str) -> str | None:
-        """The API key from the environment, or None if none is set and the server may not need one."""
+        """Return the API key from the environment, or None if none is set and the server may not need one."""
         key = os.environ.get(self.key_variable, "").strip()
         if not key and (self.api_key_env or self.api_version or urlsplit(url).hostname == "api.openai.com"):
             raise BigotokError(f"{url} needs a key, and {self.key_variable} is not set. Export it, and run again.")

@@ -12,25 +12,28 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.calls.prices import PRICED_PARTS, Price
 from bigotok.errors import BigotokError
 
-_BYTES_PER_TOKEN = 3  # on the expensive side, for what has not been counted
-_TEMPLATE_TOKENS = 50
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict")
+_BYTES_PER_TOKEN = 3  # for text whose tokens have not been counted; low, so that a cost is overestimated
+_TEMPLATE_TOKENS = 50  # allowed for what a chat template adds to the messages
+_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict")
 
 
 def output_bound(body: Mapping[str, Any]) -> int | None:
-    """The most output tokens that a request with these fields can be billed for; None if they set no limit."""
-    limits = [body.get(name) for name in _LIMITS]
-    if not (positive := [limit for limit in limits if isinstance(limit, int | float) and limit > 0]) or -1 in limits:
+    """Return the most output tokens that a request with these fields can be billed for, or None if it has no limit."""
+    limits = [body.get(name) for name in _LIMIT_FIELDS]
+    positive_limits = [limit for limit in limits if isinstance(limit, int | float) and limit > 0]
+    if not positive_limits or -1 in limits:  # -1 lifts the limit on some servers
         return None
-    return int(max(positive) * max(body.get("n") or 1, body.get("best_of") or 1))
+    replies = max(body.get("n") or 1, body.get("best_of") or 1)
+    return int(max(positive_limits) * replies)
 
 
 def cost_of(completion: Completion, price: Price | None) -> float:
-    """What a call counts against a cap, in US$: its cost at the price, or what the server billed if that is more."""
-    return max(_at_price(completion, price) if price else 0.0, completion.billed_usd or 0.0)
+    """Return the US$ that a call counts against a cap: its cost at the price, or the server's bill if that is more."""
+    at_price = _cost_at_price(completion, price) if price else 0.0
+    return max(at_price, completion.billed_usd or 0.0)
 
 
-def _at_price(completion: Completion, price: Price) -> float:
+def _cost_at_price(completion: Completion, price: Price) -> float:
     tokens_in = completion.tokens_in
     if tokens_in is None:
         tokens_in = math.ceil((completion.chars_in or 0) / _BYTES_PER_TOKEN)
@@ -48,61 +51,73 @@ class Spending:
         self._model = model
         self._spent = 0.0
         self._markup = 1.0  # the most by which the server's bill has been above the price
-        self._longest = 0  # reply so far, which counts where a server overruns its limit
-        self._under_way: list[float] = []
+        self._longest_reply = 0  # in tokens; it replaces the limit if a server overruns that
+        self._reservations: list[float] = []  # the most that each call in flight can cost
         self._changed = asyncio.Condition()
         for completion in paid_before:
             self._charge(completion)
 
     def add(self, completion: Completion) -> None:
-        self._longest = max(self._longest, completion.tokens_out or 0)
+        self._longest_reply = max(self._longest_reply, completion.tokens_out or 0)
         self._charge(completion)
 
     @asynccontextmanager
     async def reserved(self, request: Request, body: Mapping[str, Any]) -> AsyncIterator[None]:
+        """Reserve the most that the request can cost, for as long as it is in flight.
+
+        Waits while other calls' reservations leave no room for it. Raises an error if it could pass the cap alone.
+        """
         price = self._model.price
         cap = self._model.max_spend
         if price is None or cap is None:
             yield
             return
 
-        def most() -> float:
-            return self._most_cost(request, body, price)
+        def can_be_decided() -> bool:
+            if not self._reservations:
+                return True
+            return self._spent + sum(self._reservations) + self._most_cost(request, body, price) <= cap
 
         async with self._changed:
-            await self._changed.wait_for(
-                lambda: not self._under_way or self._spent + sum(self._under_way) + most() <= cap
-            )
-            reserved = most()
+            await self._changed.wait_for(can_be_decided)
+            reserved = self._most_cost(request, body, price)
             if self._spent + reserved > cap:
                 raise BigotokError(
                     f"stopped at the spending cap: this store's calls to {self._model.id} have cost "
                     f"${self._spent:.4g}, and one more could pass `max_spend`, ${cap:g}. They are all kept. Raise "
                     "it and run again to resume."
                 )
-            self._under_way.append(reserved)
+            self._reservations.append(reserved)
         try:
             yield
         finally:
             async with self._changed:
-                self._under_way.remove(reserved)
+                self._reservations.remove(reserved)
                 self._changed.notify_all()
 
     def _charge(self, completion: Completion) -> None:
         price = self._model.price
         self._spent += cost_of(completion, price)
-        if price and completion.billed_usd and (expected := _at_price(completion, price)):
-            self._markup = max(self._markup, completion.billed_usd / expected)
+        if price and completion.billed_usd:
+            expected = _cost_at_price(completion, price)
+            if expected:
+                self._markup = max(self._markup, completion.billed_usd / expected)
 
     def _most_cost(self, request: Request, body: Mapping[str, Any], price: Price) -> float:
-        """What the request costs if its reply runs to the limit, and each token has its highest price."""
-        if (bound := output_bound(body)) is None:
+        """Return what the request costs if its reply runs to the limit, and each token has its highest price."""
+        bound = output_bound(body)
+        if bound is None:
             raise BigotokError(
                 f"requests to {self._model.id} set no limit on a reply, so `max_spend` cannot hold. Set one."
             )
         texts = [message["content"] for message in request.messages]
         texts += [json.dumps(body[name]) for name in ("tools", "response_format") if name in body]
-        prompt = sum(len(text.encode()) for text in texts) / _BYTES_PER_TOKEN + _TEMPLATE_TOKENS
-        output = max(bound, self._longest)
-        costs = [price.cost(prompt, output, 0, thought, written) for thought in (0, output) for written in (0, prompt)]
+        tokens_in = sum(len(text.encode()) for text in texts) / _BYTES_PER_TOKEN + _TEMPLATE_TOKENS
+        tokens_out = max(bound, self._longest_reply)
+        # Reasoning and cache writes have their own prices, so the dearest case has either none or all of each.
+        costs = [
+            price.cost(tokens_in, tokens_out, reasoning=reasoning, cache_write=cache_write)
+            for reasoning in (0, tokens_out)
+            for cache_write in (0, tokens_in)
+        ]
         return self._markup * float(max(costs))

@@ -11,36 +11,39 @@ UNKNOWN_COUNTS: Mapping[str, Any] = dict.fromkeys(("tokens_in", "tokens_out", *P
 
 
 def read_counts(usage: Mapping[str, Any]) -> dict[str, Any]:
-    """Token counts, in which input includes cache reads and writes, and output includes reasoning."""
-    if usage.get("prompt_tokens") == 0:  # as a server writes that does not count
+    """Return the token counts, in which input includes cache reads and writes, and output includes reasoning."""
+    if usage.get("prompt_tokens") == 0:  # a server that does not count tokens writes zeros
         return dict(UNKNOWN_COUNTS)
     prompt = plausible_count(usage.get("prompt_tokens"))
     output = plausible_count(usage.get("completion_tokens"))
     total = plausible_count(usage.get("total_tokens"))
-    of_prompt = usage.get("prompt_tokens_details") or {}
-    of_output = usage.get("completion_tokens_details") or {}
-    reasoning = plausible_count(of_output.get("reasoning_tokens"))
+    prompt_details = usage.get("prompt_tokens_details") or {}
+    output_details = usage.get("completion_tokens_details") or {}
+    reasoning = plausible_count(output_details.get("reasoning_tokens"))
     if prompt and total and output is not None and total > prompt + output:
         hidden = total - prompt - output  # some servers count thinking in the total alone
         output += hidden
         reasoning = reasoning or hidden
-    cached = _part(of_prompt.get("cached_tokens", usage.get("prompt_cache_hit_tokens")), prompt)
-    written = of_prompt.get("cache_write_tokens", usage.get("cache_creation_input_tokens"))
+    cache_reads = prompt_details.get("cached_tokens", usage.get("prompt_cache_hit_tokens"))
+    cache_writes = prompt_details.get("cache_write_tokens", usage.get("cache_creation_input_tokens"))
+    cached = _part_of(cache_reads, prompt)
+    uncached = None if prompt is None else prompt - (cached or 0)
     return {
         "tokens_in": prompt,
         "tokens_out": output,
         "tokens_cached": cached,
-        "tokens_cache_write": _part(written, prompt and prompt - (cached or 0)),
-        "tokens_reasoning": _part(reasoning, output),
+        "tokens_cache_write": _part_of(cache_writes, uncached),
+        "tokens_reasoning": _part_of(reasoning, output),
     }
 
 
 def read_bill(usage: Mapping[str, Any]) -> float | None:
-    """The US$ that a router reports for the call."""
+    """Return the US$ that a router reports for the call, or None if it reports no plausible amount."""
     cost = usage.get("cost")
     return float(cost) if isinstance(cost, int | float) and 0 <= cost < math.inf else None
 
 
-def _part(reported: Any, whole: int | None) -> int | None:
+def _part_of(reported: Any, whole: int | None) -> int | None:
+    """Return a count that is a part of another, at most as large as that. None if either is unknown."""
     count = plausible_count(reported)
     return None if count is None or whole is None else min(count, whole)

@@ -8,4 +8,6 @@ def _check(model: BackendKeys) -> None:
         raise ValueError("`engine_args` are vLLM's; remove them or set `backend: vllm`")
 
 
-BACKEND = BackendInfo(f"{__name__}.engine:load", "torch", "Run `pip install torch`", _check)
+BACKEND = BackendInfo(
+    loader=f"{__name__}.engine:load", package="torch", install="Run `pip install torch`", check=_check
+)

@@ -17,12 +17,13 @@ from torch.nn import functional
 from bigotok.backends.torch.packed_linear import Linear, packed_linear
 from bigotok.backends.torch.shared_attention import Attend
 
-# Those with plain causal attention, each tested against transformers' `generate`.
+# These architectures have plain causal attention. Each is tested against transformers' `generate`.
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
 _EMBEDDING = "model.embed_tokens"
 
 
 def is_supported(folder: Path, config: Any) -> bool:
+    """Whether `Decoder` can run this checkpoint. Any other is run by transformers' own classes."""
     return bool(
         config.model_type in ARCHITECTURES
         and config.hidden_act == "silu"
@@ -34,12 +35,14 @@ def is_supported(folder: Path, config: Any) -> bool:
 
 
 def _weight_files(folder: Path) -> dict[str, Path]:
-    if (single := folder / "model.safetensors").exists():
-        with safe_open(single, "pt") as file:
-            return dict.fromkeys(file.keys(), single)
+    """Return the safetensors file that holds each weight, by the weight's name."""
+    single_file = folder / "model.safetensors"
+    if single_file.exists():
+        with safe_open(single_file, "pt") as file:
+            return dict.fromkeys(file.keys(), single_file)
     index = folder / "model.safetensors.index.json"
-    names = json.loads(index.read_text())["weight_map"] if index.exists() else {}
-    return {name: folder / file for name, file in names.items()}
+    weight_map = json.loads(index.read_text())["weight_map"] if index.exists() else {}
+    return {name: folder / file for name, file in weight_map.items()}
 
 
 class _Layer(NamedTuple):
@@ -53,6 +56,8 @@ class _Layer(NamedTuple):
 
 
 class Decoder:
+    """A Llama-style model, read straight from its safetensors files. It implements `network.Forward`."""
+
     def __init__(self, folder: Path, config: Any, dtype: torch.dtype, device: torch.device) -> None:
         self.dtype = dtype
         self.device = device
@@ -62,31 +67,39 @@ class Decoder:
         self.kv_heads = config.num_key_value_heads
         self.head_size = getattr(config, "head_dim", None) or config.hidden_size // self.heads
         self._embedding = self._read(f"{_EMBEDDING}.weight").to(device)
-        self._norm = self._scale("model.norm")
+        self._norm = self._load_norm("model.norm")
         tied = config.tie_word_embeddings and "lm_head.weight" not in self._files
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:  # packing uses one core
-            head = threads.submit(self._linear, _EMBEDDING if tied else "lm_head")
-            self._layers = list(threads.map(self._layer, range(config.num_hidden_layers)))
-        self._logits, self.layers = head.result(), len(self._layers)
+            lm_head = threads.submit(self._load_linear, _EMBEDDING if tied else "lm_head")
+            self._layers = list(threads.map(self._load_layer, range(config.num_hidden_layers)))
+        self._lm_head = lm_head.result()
+        self.layers = len(self._layers)
         frequencies, self._magnitude = _rotary(config, self.head_size)
         self._frequencies = frequencies.to(device)
 
     def __call__(self, ids: Tensor, positions: Tensor, attend: Attend, *, logits: bool = True) -> Tensor:
+        # The rotary embedding turns each pair of dimensions (i, i + head_size / 2) by an angle for the position.
         angles = positions[:, None, None] * self._frequencies
-        cos, sin = ((wave * self._magnitude).to(self.dtype) for wave in (angles.cos(), angles.sin()))
+        cos = (angles.cos() * self._magnitude).to(self.dtype)
+        sin = (angles.sin() * self._magnitude).to(self.dtype)
         cos = torch.cat([cos, cos], -1)
         sin = torch.cat([-sin, sin], -1)
+
         hidden = self._embedding[ids].to(self.dtype)
         for index, layer in enumerate(self._layers):
+            # Queries and keys stay in one tensor, so that one operation norms or rotates both.
             heads = layer.query_key_value(self._normed(hidden, layer.attention_norm)).view(len(ids), -1, self.head_size)
-            turned, values = heads.split([self.heads + self.kv_heads, self.kv_heads], 1)
+            query_key, value = heads.split([self.heads + self.kv_heads, self.kv_heads], 1)
             if layer.head_norm is not None:
-                turned = self._normed(turned, layer.head_norm)
-            turned = (turned * cos).addcmul_(turned.roll(self.head_size // 2, -1), sin)
-            hidden += layer.output(attend(index, turned[:, : self.heads], turned[:, self.heads :], values))
+                query_key = self._normed(query_key, layer.head_norm)
+            query_key = (query_key * cos).addcmul_(query_key.roll(self.head_size // 2, -1), sin)
+            query = query_key[:, : self.heads]
+            key = query_key[:, self.heads :]
+            hidden += layer.output(attend(index, query, key, value))
+
             gate, up = layer.gate_up(self._normed(hidden, layer.mlp_norm)).chunk(2, -1)
             hidden += layer.down(functional.silu(gate).mul_(up))
-        return self._logits(self._normed(hidden, self._norm)) if logits else hidden
+        return self._lm_head(self._normed(hidden, self._norm)) if logits else hidden
 
     def _normed(self, hidden: Tensor, scale: Tensor) -> Tensor:
         """RMS norm, in fewer passes over `hidden` than torch's own takes on a CPU."""
@@ -94,30 +107,32 @@ class Decoder:
         factor = torch.addcmul(self._epsilon, length, length, value=1 / hidden.shape[-1]).rsqrt_()
         return (hidden * factor).to(self.dtype).mul_(scale)
 
-    def _layer(self, index: int) -> _Layer:
+    def _load_layer(self, index: int) -> _Layer:
         layer = f"model.layers.{index}"
         attention = f"{layer}.self_attn"
         head_norm = None
         if f"{attention}.q_norm.weight" in self._files:
-            query, key = (self._scale(f"{attention}.{name}_norm") for name in "qk")
-            head_norm = torch.stack([query] * self.heads + [key] * self.kv_heads)
+            query_norm = self._load_norm(f"{attention}.q_norm")
+            key_norm = self._load_norm(f"{attention}.k_norm")
+            head_norm = torch.stack([query_norm] * self.heads + [key_norm] * self.kv_heads)
         return _Layer(
-            self._scale(f"{layer}.input_layernorm"),
-            self._linear(*(f"{attention}.{name}_proj" for name in "qkv")),
-            head_norm,
-            self._linear(f"{attention}.o_proj"),
-            self._scale(f"{layer}.post_attention_layernorm"),
-            self._linear(f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj"),
-            self._linear(f"{layer}.mlp.down_proj"),
+            attention_norm=self._load_norm(f"{layer}.input_layernorm"),
+            query_key_value=self._load_linear(f"{attention}.q_proj", f"{attention}.k_proj", f"{attention}.v_proj"),
+            head_norm=head_norm,
+            output=self._load_linear(f"{attention}.o_proj"),
+            mlp_norm=self._load_norm(f"{layer}.post_attention_layernorm"),
+            gate_up=self._load_linear(f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj"),
+            down=self._load_linear(f"{layer}.mlp.down_proj"),
         )
 
-    def _linear(self, *names: str) -> Linear:
-        """One linear layer that fuses the named projections of the same input."""
+    def _load_linear(self, *names: str) -> Linear:
+        """Load the named projections, which all take the same input, as one fused linear layer."""
         weight = torch.cat([self._read(f"{name}.weight") for name in names])
-        bias = torch.cat([self._read(f"{name}.bias") for name in names]) if f"{names[0]}.bias" in self._files else None
+        has_bias = f"{names[0]}.bias" in self._files
+        bias = torch.cat([self._read(f"{name}.bias") for name in names]) if has_bias else None
         return packed_linear(weight, bias, self.dtype, self.device)
 
-    def _scale(self, name: str) -> Tensor:
+    def _load_norm(self, name: str) -> Tensor:
         return self._read(f"{name}.weight").to(self.device, self.dtype)
 
     def _read(self, name: str) -> Tensor:
@@ -128,9 +143,12 @@ class Decoder:
 
 
 def _rotary(config: Any, head_size: int) -> tuple[Tensor, float]:
-    """The rotary embedding's inverse frequencies, and its scaling factor."""
-    if (kind := config.rope_parameters.get("rope_type", "default")) == "default":
-        return 1.0 / config.rope_parameters["rope_theta"] ** (torch.arange(0, head_size, 2).float() / head_size), 1.0
+    """Return the rotary embedding's inverse frequencies, and its scaling factor."""
+    kind = config.rope_parameters.get("rope_type", "default")
+    if kind == "default":
+        exponents = torch.arange(0, head_size, 2).float() / head_size
+        frequencies = 1.0 / config.rope_parameters["rope_theta"] ** exponents
+        return frequencies, 1.0
     from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
     scaled: tuple[Tensor, float] = ROPE_INIT_FUNCTIONS[kind](config)

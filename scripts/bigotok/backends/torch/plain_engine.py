@@ -10,10 +10,13 @@ from torch import Tensor
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.engine import Sequence
+from bigotok.backends.torch.network import logits_agree
 from bigotok.backends.torch.sampler import append_token
 
 
 class PlainEngine:
+    """An engine that runs one fixed batch at a time through `generate`, with our sampler and our stopping rules."""
+
     name = f"transformers {transformers.__version__}"
 
     def __init__(self, network: Any, chat: Chat, rows: int) -> None:
@@ -29,12 +32,11 @@ class PlainEngine:
 
     @torch.inference_mode()
     def step(self) -> list[Sequence]:
+        """Generate the next batch to its end, and return it."""
         if not self._queue:
             return []
         self._network.set_attn_implementation("sdpa" if self._network._supports_sdpa else "eager")
-        length = len(self._queue[0].prompt.ids)
-        batch = [each for each in self._queue if len(each.prompt.ids) == length or self._can_pad][: self._rows]
-        self._queue = deque(each for each in self._queue if each not in batch)
+        batch = self._take_batch()
 
         def choose(ids: Tensor, logits: Tensor) -> Tensor:
             """Sample each next token with our sampler, and return logits that force it."""
@@ -58,16 +60,28 @@ class PlainEngine:
         )
         return batch
 
+    def _take_batch(self) -> list[Sequence]:
+        """Remove from the queue the oldest sequence, and as many as can run beside it."""
+        length = len(self._queue[0].prompt.ids)
+        compatible = [sequence for sequence in self._queue if len(sequence.prompt.ids) == length or self._can_pad]
+        batch = compatible[: self._rows]
+        self._queue = deque(sequence for sequence in self._queue if sequence not in batch)
+        return batch
+
     @cached_property
     def _can_pad(self) -> bool:
         """Whether padding on the left changes no logit. If it does, a batch has prompts of one length."""
         short = (5, 9, 3)
         settings = {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
-        alone, padded = (
-            self._network.generate(**self._padded(prompts), **settings).logits[-1][0].float()
-            for prompts in ([short], [short, short * 3])
-        )
-        return bool((padded - alone).norm() <= (1e-4 if self._network.dtype.itemsize > 2 else 0.05) * alone.norm())
+
+        def logits_of_first(prompts: list[tuple[int, ...]]) -> Tensor:
+            result = self._network.generate(**self._padded(prompts), **settings)
+            logits: Tensor = result.logits[-1][0].float()
+            return logits
+
+        alone = logits_of_first([short])
+        padded = logits_of_first([short, short * 3])
+        return logits_agree(padded, alone, self._network.dtype)
 
     def _padded(self, prompts: abc.Sequence[tuple[int, ...]]) -> dict[str, Tensor]:
         width = max(map(len, prompts))

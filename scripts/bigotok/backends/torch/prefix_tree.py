@@ -14,9 +14,9 @@ class Segment:
     keys: list[Tensor] = field(default_factory=list)
     values: list[Tensor] = field(default_factory=list)
     parent: "Segment | None" = None
-    start: int = 0
-    children: dict[int, "Segment"] = field(default_factory=dict)
-    users: int = 0
+    start: int = 0  # the position of its first token in the prompt
+    children: dict[int, "Segment"] = field(default_factory=dict)  # by their first token
+    users: int = 0  # how many holders keep it from being freed
 
     @property
     def end(self) -> int:
@@ -33,14 +33,19 @@ class Segment:
 
 
 class PrefixTree:
+    """A radix tree of the cached prompts. A prompt is the path from the root to the segment at which it ends."""
+
     def __init__(self) -> None:
         self._root = Segment()
-        self.tokens = 0
+        self.tokens = 0  # in all segments
 
     def match(self, ids: Sequence[int]) -> Segment:
-        """The segment at which the longest known prefix of `ids` ends."""
+        """Return the segment at which the longest cached prefix of `ids` ends, splitting one if need be."""
         segment = self._root
-        while segment.end < len(ids) and (child := segment.children.get(ids[segment.end])):
+        while segment.end < len(ids):
+            child = segment.children.get(ids[segment.end])
+            if child is None:
+                break
             shared = _shared_length(child.ids, ids[segment.end :])
             if shared < len(child.ids):
                 return _split(child, shared)
@@ -48,11 +53,14 @@ class PrefixTree:
         return segment
 
     def extend(self, parent: Segment, ids: tuple[int, ...], keys: list[Tensor], values: list[Tensor]) -> Segment:
-        segment = parent.children[ids[0]] = Segment(ids, keys, values, parent, parent.end)
+        """Add a segment after `parent`, and return it."""
+        segment = Segment(ids, keys, values, parent, start=parent.end)
+        parent.children[ids[0]] = segment
         self.tokens += len(ids)
         return segment
 
     def hold(self, leaf: Segment) -> None:
+        """Keep the segments of the prompt that ends at `leaf`, until they are released."""
         for segment in leaf.path():
             segment.users += 1
 
@@ -73,11 +81,13 @@ def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
 def _split(segment: Segment, at: int) -> Segment:
     """Give the first `at` tokens to a new parent. The halves are copies, so each can be freed alone."""
     assert segment.parent is not None
-    keys, values = ([t[:, :at].clone() for t in tensors] for tensors in (segment.keys, segment.values))
+    keys = [layer[:, :at].clone() for layer in segment.keys]
+    values = [layer[:, :at].clone() for layer in segment.values]
     head = Segment(segment.ids[:at], keys, values, segment.parent, segment.start, users=segment.users)
     head.children[segment.ids[at]] = segment
     segment.parent.children[head.ids[0]] = head
-    segment.keys, segment.values = ([t[:, at:].clone() for t in ts] for ts in (segment.keys, segment.values))
+    segment.keys = [layer[:, at:].clone() for layer in segment.keys]
+    segment.values = [layer[:, at:].clone() for layer in segment.values]
     segment.ids = segment.ids[at:]
     segment.parent = head
     segment.start = head.end

@@ -7,6 +7,9 @@ from torch import Tensor
 from bigotok.backends.engine import Sequence
 from bigotok.files.hashing import seed_from
 
+_MATCH_LENGTHS = (8, 4, 2, 1)  # how many of the latest tokens a draft looks for, longest first
+MAX_REACH = 2048  # a draft searches this many of the last tokens, of both the prompt and the output
+
 
 def append_token(sequence: Sequence, logits: Tensor) -> None:
     """Add the next token to the sequence. Its log-probability is the model's own, before any sampler, as vLLM's is."""
@@ -19,7 +22,7 @@ def append_token(sequence: Sequence, logits: Tensor) -> None:
 def next_token(sequence: Sequence, logits: Tensor) -> int:
     """Sample the next token, in vLLM's order: penalty, temperature, top-k, top-p.
 
-    The random number hashes the seed and position, so batching cannot affect it.
+    The random number is a hash of the seed and the position, so batching cannot affect it.
     """
     request = sequence.request
     scores = logits[None].float()
@@ -38,18 +41,18 @@ def next_token(sequence: Sequence, logits: Tensor) -> int:
     return int(torch.searchsorted(cumulative, cumulative[-1] * uniform))
 
 
-_CONTEXTS = (8, 4, 2, 1)  # how many of the latest tokens are looked for
-MAX_REACH = 2048  # tokens
-
-
 def draft(sequence: Sequence, count: int) -> list[int]:
     """Guess `count` tokens: what followed the latest ones when they last appeared (prompt-lookup decoding)."""
     if not count:
         return []
-    text = "".join(
-        map(chr, [*sequence.prompt.ids[-MAX_REACH:], *sequence.output[-MAX_REACH:]])
-    )  # a string, for its fast search
-    for length in _CONTEXTS:
-        if len(text) > length and (at := text.rfind(text[-length:], 0, -1)) >= 0:
-            return list(map(ord, (text[at + length :][:count] * count)[:count]))
+    recent_ids = [*sequence.prompt.ids[-MAX_REACH:], *sequence.output[-MAX_REACH:]]
+    text = "".join(map(chr, recent_ids))  # a character for each token, since str searches fast
+    for length in _MATCH_LENGTHS:
+        if len(text) <= length:
+            continue
+        start = text.rfind(text[-length:], 0, -1)
+        if start >= 0:
+            following = text[start + length :][:count]
+            guesses = (following * count)[:count]  # repeated, if the text ends before `count` tokens
+            return list(map(ord, guesses))
     return [0] * count

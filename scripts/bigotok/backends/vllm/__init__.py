@@ -11,10 +11,10 @@ def _check(model: BackendKeys) -> None:
 
 
 BACKEND = BackendInfo(
-    f"{__name__}.loader:load",
-    "vllm",
-    "Run `make vllm`, or see docs/clusters.md",
-    _check,
+    loader=f"{__name__}.loader:load",
+    package="vllm",
+    install="Run `make vllm`, or see docs/clusters.md",
+    check=_check,
     separate_environment=True,
     tensor_parallel=True,
     reserves_context=True,

@@ -15,4 +15,5 @@ def load(model: Model, pin: PinnedModel, context: int, location: object) -> Back
 
     folder = model_folder(model, pin, weights=True)
     chat = Chat(folder, model)
-    return LocalBackend(load_engine(folder, model, chat, pin, context), chat, context)
+    engine = load_engine(folder, model, chat, pin, context)
+    return LocalBackend(engine, chat, context)

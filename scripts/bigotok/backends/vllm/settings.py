@@ -10,8 +10,9 @@ from typing import Any
 
 from bigotok.backends.model import Model
 
-# Settings of a layer that keeps a state for each sequence: Mamba's, or linear attention's.
-_OF_A_RECURRENT_LAYER = re.compile(r"mamba|^ssm_|^linear_(?:conv|num|key|value)|^hybrid_override|^state_size$|^conv_")
+# Config keys that show a layer which keeps a state for each sequence, as Mamba and linear attention do.
+# Examples are `mamba_d_state`, `ssm_cfg` and `linear_conv_kernel_dim`.
+_RECURRENT_LAYER_KEY = re.compile(r"mamba|^ssm_|^linear_(?:conv|num|key|value)|^hybrid_override|^state_size$|^conv_")
 _HYBRID_SEQUENCES = 256
 
 
@@ -37,7 +38,7 @@ def set_environment(model: Model) -> None:
 
 
 def fixed_arguments(folder: Path, model: Model, dtype: str, context: int) -> dict[str, Any]:
-    """The engine arguments that a study may not override."""
+    """Return the engine arguments that a study may not override."""
     return {
         "model": str(folder),
         "dtype": dtype,
@@ -51,10 +52,11 @@ def fixed_arguments(folder: Path, model: Model, dtype: str, context: int) -> dic
 
 
 def default_arguments(model: Model, context: int, config_keys: Iterable[str] = ()) -> dict[str, Any]:
-    """The engine arguments for the model's device and architecture, which its `engine_args` override."""
+    """Return the engine arguments for the model's device and architecture, which its `engine_args` override."""
     if model.torch_device != "cpu":
         # vLLM allows 1024 sequences on a large GPU, and does not start unless each one's state fits in the cache.
-        return {"max_num_seqs": _HYBRID_SEQUENCES} if any(map(_OF_A_RECURRENT_LAYER.search, config_keys)) else {}
+        is_hybrid = any(map(_RECURRENT_LAYER_KEY.search, config_keys))
+        return {"max_num_seqs": _HYBRID_SEQUENCES} if is_hybrid else {}
     return {
         "enforce_eager": True,  # compiling needs a C++ compiler, and takes minutes
         # On the CPU, a seeded request that is prefilled in chunks kills the engine.
