@@ -1,3 +1,5 @@
+"""OpenMP's threads on a machine that other programs are using."""
+
 import os
 
 import pytest

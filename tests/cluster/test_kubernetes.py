@@ -17,15 +17,17 @@ KEYS = {
     "AWS_SECRET_ACCESS_KEY": "not-a-secret",
     "AWS_ENDPOINT_URL": "http://127.0.0.1:8333",
 }
-ROOM = {"cpu": "32", "memory": "256Gi", "pods": "10", "ephemeral-storage": "100Gi", "nvidia.com/gpu": "2"}
+NODE_CAPACITY = {"cpu": "32", "memory": "256Gi", "pods": "10", "ephemeral-storage": "100Gi", "nvidia.com/gpu": "2"}
 VOLUME = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
 OBJECTS = [
-    ("Node", "gpu-1", {"status": {"capacity": ROOM, "allocatable": ROOM}}),
+    ("Node", "gpu-1", {"status": {"capacity": NODE_CAPACITY, "allocatable": NODE_CAPACITY}}),
     ("PersistentVolume", "cache", {"spec": VOLUME | {"capacity": {"storage": "1Ti"}, "hostPath": {"path": "/none"}}}),
 ]
 
 
 class Cluster(Sandbox):
+    """A Kubernetes control plane with one declared GPU node, and an S3 store, all in a sandbox."""
+
     def kubectl(self, *arguments, **options):
         return self.run(PROGRAMS / "kubectl", *arguments, **options)
 
@@ -99,8 +101,10 @@ def test_a_study_completes_through_pods_that_share_nothing_with_the_submit_host(
         assert "2 done" in checkout.run("bigotok", "status")
         assert not json.loads(cluster.kubectl("get", "secrets", "-o", "json"))["items"]
 
-    assert list(checkout.summary().n_items) == [3, 3] and (checkout.folder / "results/t/report.html").exists()
-    assert objects.count("run/store/completions/") == 2 and not checkout.store_files()
+    assert list(checkout.summary().n_items) == [3, 3]
+    assert (checkout.folder / "results/t/report.html").exists()
+    assert objects.count("run/store/completions/") == 2
+    assert not checkout.store_files()
     records = (folder / "jobs.jsonl").read_text()
     assert "hf_for_tests" not in records + output
     failed, retried = (json.loads(line)["spec"]["template"]["spec"] for line in records.splitlines())
@@ -108,6 +112,7 @@ def test_a_study_completes_through_pods_that_share_nothing_with_the_submit_host(
     assert container["resources"]["limits"]["nvidia.com/gpu"] == "2"
     assert container["resources"]["limits"]["memory"] != failed["containers"][0]["resources"]["limits"]["memory"]
     assert retried["nodeSelector"] == {"node.kubernetes.io/instance-type": "h100-node"}
-    assert "secretKeyRef" in next(entry for entry in container["env"] if entry["name"] == "HF_TOKEN")["valueFrom"]
+    token = next(entry for entry in container["env"] if entry["name"] == "HF_TOKEN")
+    assert "secretKeyRef" in token["valueFrom"]
     assert {"name": "bigotok-cache", "mountPath": "/cache"} in container["volumeMounts"]
     assert {"name": "shm", "mountPath": "/dev/shm"} in container["volumeMounts"]

@@ -1,3 +1,5 @@
+"""Which GPUs a model gets, and what its job asks of a scheduler."""
+
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,9 +20,11 @@ LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "dtype": "bflo
 
 
 def placed(gpus_here="", config=None, **settings):
+    """Return the placement on SLURM of a model with these settings, where BIGOTOK_GPUS is `gpus_here`."""
     model = Model(**{"id": "org/model", "backend": "vllm"} | settings)
     gpus = read_site({"BIGOTOK_GPUS": gpus_here}).candidates("slurm", model.gpu_type)
-    return place("m", model, model_size(model, config and PinnedModel(revision="r", config=config)), gpus)
+    pin = PinnedModel(revision="r", config=config) if config else None
+    return place("m", model, model_size(model, pin), gpus)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +58,7 @@ def test_what_the_study_leaves_open_follows_from_size_and_memory(gpus_here, sett
     assert str(placed(gpus_here, **settings)) == expected
 
 
-def test_size_from_a_config():
+def test_parameters_and_cache_are_counted_from_the_config():
     size = model_size(Model(id="m", backend="vllm"), PinnedModel(revision="r", config=LLAMA_8B), context=8192)
     assert (round(size.parameters / 1e9, 2), size.cache_gib) == (8.03, 1.0)
 
@@ -71,8 +75,14 @@ def test_weights_are_sized_from_their_files(config, settings, gib):
 def test_a_model_that_cannot_fit_is_refused_with_the_arithmetic():
     with pytest.raises(BigotokError, match=r"\(61.1 GiB of weights .* \+ 1.0 GiB .* = 64.5 GiB, and offers 36.3 GiB"):
         placed(parameters=32.8, gpus=2, parallel="data", gpu_type="a100-40gb")
+
+
+def test_tensor_parallelism_that_would_split_a_head_is_refused():
     with pytest.raises(BigotokError, match="32 attention heads, which 3 GPUs cannot share"):
         placed(config=LLAMA_8B, gpus=3, parallel="tensor")
+
+
+def test_a_gpu_type_that_the_site_lacks_is_refused():
     with pytest.raises(BigotokError, match="BIGOTOK_GPUS lists only a100-40gb"):
         placed("a100", gpu_type="h100")
 
@@ -85,19 +95,19 @@ def test_a_model_that_cannot_fit_is_refused_with_the_arithmetic():
         ({"BIGOTOK_MAX_MINUTES": "2h"}, "whole minutes"),
     ],
 )
-def test_a_sites_faults(environment, message):
+def test_a_wrong_site_variable_is_refused_with_its_cure(environment, message):
     with pytest.raises(BigotokError, match=message):
         read_site(environment).candidates("slurm")
 
 
 def asked(scheduler, attempt=1, calls=100_000, **environment):
+    """Return the resources that a job of this many calls to an 8B model on two H100s asks for."""
     placement = placed("h100=hopper", parameters=8, gpus=2)
-    work = (
-        Workload(calls=calls, max_tokens=8192, parameters=8e9, on_cpu=False, placement=placement)
-        if calls
-        else Workload()
-    )
-    return requests(work, read_site(environment), scheduler, attempt)
+    if calls:
+        workload = Workload(calls=calls, max_tokens=8192, parameters=8e9, on_cpu=False, placement=placement)
+    else:
+        workload = Workload()
+    return requests(workload, read_site(environment), scheduler, attempt)
 
 
 def test_slurm_gets_one_node_and_none_of_the_keys_that_its_plugin_misreads():
@@ -129,7 +139,7 @@ def test_requests_follow_the_work_and_grow_on_retry_up_to_the_sites_limit():
     assert asked("slurm", attempt=3, BIGOTOK_MAX_MINUTES="120")["runtime"] == 120
 
 
-def test_pitfall_23_a_schedulers_devices_are_left_alone(monkeypatch):
+def test_a_job_uses_only_the_devices_that_its_scheduler_gave_it(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
     assert devices.job_devices(2, lease=False, needed=True) == ["2", "3"]
     with pytest.raises(BigotokError, match=r"needs 3 GPU\(s\) and finds 2"):
@@ -163,5 +173,7 @@ def test_a_gated_model_without_a_token_fails_before_anything_is_generated(checko
         checkout.study(models={"m": {"id": "org/gated-8B", "backend": "vllm"}})
         output = checkout.snakemake(fails=True)
         hub.shutdown()
-    assert "org/gated-8B is gated" in output and "HF_TOKEN" in output
-    assert "rule generate" not in output and "Traceback" not in output
+    assert "org/gated-8B is gated" in output
+    assert "HF_TOKEN" in output
+    assert "rule generate" not in output
+    assert "Traceback" not in output

@@ -39,9 +39,8 @@ def requested(output):
 
 def test_a_dry_run_of_the_papers_study_shows_the_time_that_each_model_needs(checkout):
     checkout.environment |= {"BIGOTOK_GPUS": "h100=h100", "BIGOTOK_MAX_MINUTES": "9999", "HF_HUB_OFFLINE": "1"}
-    minutes = {
-        m: int(job["runtime"]) for m, job in requested(checkout.run("snakemake", "-n", "--profile", "slurm")).items()
-    }
+    jobs = requested(checkout.run("snakemake", "-n", "--profile", "slurm"))
+    minutes = {model: int(job["runtime"]) for model, job in jobs.items()}
     assert 120 < minutes["llama-3.1-8b"] < minutes["qwen2.5-14b"] < minutes["qwen2.5-32b"] < 9999
 
 
@@ -52,20 +51,17 @@ def test_a_dry_run_follows_a_sites_profile_in_either_order(checkout, profiles):
         "default-resources: {slurm_partition: big, gpu_model: h200}\n"
         "set-resources: {generate: {gpu: \"2 if wildcards.model == 'large' else 1\"}}\n"
     )
-    checkout.study(
-        models={
-            name: {"id": f"org/m-{size}", "backend": "vllm"} for name, size in [("small", "32B"), ("large", "100B")]
-        }
-    )
-    jobs = requested(checkout.snakemake("-n", *(part for name in profiles for part in ("--profile", name))))
-    shown = {
-        name: [job[key] for key in ("slurm_partition", "gpu_model", "gpu", "cpus_per_task")]
-        for name, job in jobs.items()
-    }
-    assert shown == {"small": ["big", "h200", "1", "4"], "large": ["big", "h200", "2", "8"]}
+    models = {"small": {"id": "org/m-32B", "backend": "vllm"}, "large": {"id": "org/m-100B", "backend": "vllm"}}
+    checkout.study(models=models)
+    first, second = profiles
+    jobs = requested(checkout.snakemake("-n", "--profile", first, "--profile", second))
+    keys = ("slurm_partition", "gpu_model", "gpu", "cpus_per_task")
+    resources = {name: [job[key] for key in keys] for name, job in jobs.items()}
+    assert resources == {"small": ["big", "h200", "1", "4"], "large": ["big", "h200", "2", "8"]}
 
 
 def test_a_model_that_the_sites_allocation_cannot_hold_is_refused(checkout):
     checkout.study(models={"m": {"id": "org/m-32B", "backend": "vllm"}})
     output = checkout.snakemake("-n", "--profile", "slurm", "--set-resources", "generate:gres=gpu:l40s:1", fails=True)
-    assert "does not fit on 1 x l40s" in output and "gives it 1 GPU(s)" in output
+    assert "does not fit on 1 x l40s" in output
+    assert "gives it 1 GPU(s)" in output

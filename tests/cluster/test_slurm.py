@@ -49,10 +49,12 @@ PartitionName=urgent Nodes=ALL PriorityTier=2 MaxTime=INFINITE State=UP
 
 class Slurm(Sandbox):
     def boot(self):
+        """Configure and start the daemons, with copies of /dev/null as the GPUs, and wait until the node is idle."""
         folder = self.folder
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder))
-        gpus = (("a100", "0-1"), ("hopper", "2-3"))
-        (folder / "gres.conf").write_text("".join(f"Name=gpu Type={t} File={folder}/gpu[{n}]\n" for t, n in gpus))
+        (folder / "gres.conf").write_text(
+            f"Name=gpu Type=a100 File={folder}/gpu[0-1]\nName=gpu Type=hopper File={folder}/gpu[2-3]\n"
+        )
         for number in range(4):
             os.mknod(folder / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
         self.run("mungekey", "-c", "-k", folder / "munge.key")
@@ -69,7 +71,7 @@ class Slurm(Sandbox):
         self.run("srun", "--partition=urgent", "--job-name=urgent", "--cpus-per-task=32", "true")
 
     def jobs(self):
-        """Snakemake's, as the controller has them, oldest first."""
+        """Return Snakemake's jobs, oldest first, each as the fields that `scontrol` shows."""
         lines = self.run("scontrol", "--oneliner", "--details", "show", "jobs").splitlines()
         jobs = [dict(re.findall(r"(?<!\S)([\w/:]+)=(\S*)", line)) for line in lines if line.startswith("JobId")]
         return sorted((job for job in jobs if job["JobName"] != "urgent"), key=lambda job: int(job["JobId"]))
@@ -94,6 +96,11 @@ def slurm(checkout):
             yield cluster
 
 
+def devices_and_calls(checkout):
+    """Return the GPUs and the number of calls of each engine that ran."""
+    return [(engine["devices"], engine["calls"]) for engine in checkout.receipts()]
+
+
 def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transformers_writes(slurm, checkout):
     model_folder(Model(id=SMOL), resolve(Model(id=SMOL)), weights=True)
     checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
@@ -113,16 +120,13 @@ def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transfor
     wanted = {"JobState": "COMPLETED", "Partition": "gpu", "NumNodes": "1", "NumTasks": "1", "Restarts": "0"}
     assert [job.items() >= wanted.items() for job in jobs] == [True, True]
     assert sorted(job["TresPerJob"].partition("gpu:")[2] for job in jobs) == ["a100:1", "hopper:2"]
-    assert sorted((engine["devices"], engine["calls"]) for engine in checkout.receipts()) == [
-        ("0", 30),
-        ("2", 16),
-        ("3", 14),
-    ]
+    assert sorted(devices_and_calls(checkout)) == [("0", 30), ("2", 16), ("3", 14)]
     assert len(checkout.stored()) == 60  # had a job run twice, its calls would be stored twice
     for strategy in strategies:
-        ours, theirs = (checkout.cell(f"{name}/arithmetic/{strategy}", "calls") for name in models)
-        assert ours.engine.str.startswith("vllm").all() and list(ours.tokens_in) == list(theirs.tokens_in)
-        equal = (ours.text == theirs.text) & (ours.tokens_out == theirs.tokens_out)
+        of_vllm, of_transformers = (checkout.cell(f"{name}/arithmetic/{strategy}", "calls") for name in models)
+        assert of_vllm.engine.str.startswith("vllm").all()
+        assert list(of_vllm.tokens_in) == list(of_transformers.tokens_in)
+        equal = (of_vllm.text == of_transformers.text) & (of_vllm.tokens_out == of_transformers.tokens_out)
         print(f"{strategy}: {equal.sum()} of {len(equal)} greedy replies are equal")
         assert equal.mean() >= 0.9
 
@@ -133,14 +137,18 @@ def test_a_job_that_vllm_refuses_to_start_is_submitted_once(slurm, checkout, tin
         models={"m": tiny | {"backend": "vllm", "device": "cpu", "engine_args": {"quantization": "none-such"}}}
     )
     output = checkout.snakemake(SUMMARY, *QUICK, fails=True)
-    assert "vLLM refuses" in output[-2000:] and "none-such" in output[-2000:]
+    assert "vLLM refuses" in output[-2000:]
+    assert "none-such" in output[-2000:]
     assert len(slurm.jobs()) == 1
     assert "1 failed: m: vLLM refuses" in checkout.run("bigotok", "status")
 
 
 @pytest.fixture
 def generating(slurm, checkout, tiny):
-    """Writes a study of 300 slow calls. The function waits until that attempt stores one, and returns its job's id."""
+    """Write a study of 300 slow calls, and return a function that waits for an attempt to store one.
+
+    The function takes the attempt's number, and returns the id of its job.
+    """
     checkout.flush_often()
     slow = tiny | {"max_tokens": 40, "batch_size": 1, "gpus": 1, "device": "cpu"}
     checkout.study(models={"m": slow}, benchmarks={"arithmetic": {"limit": 100}}, strategies=["cot_sc3"])
@@ -199,7 +207,8 @@ def test_after_a_dropped_connection_the_same_command_waits_for_the_first_job(slu
         slurm.run("scontrol", "resume", first)
         assert process.wait() == 0, checkout.output()
     assert [job["JobState"] for job in slurm.jobs()] == ["COMPLETED"]
-    assert len(checkout.stored()) == 300 and list(checkout.summary().n_items) == [100]
+    assert len(checkout.stored()) == 300
+    assert list(checkout.summary().n_items) == [100]
 
 
 SITE_PROFILE = """\
@@ -219,9 +228,10 @@ def test_a_sites_profile_wins_and_the_engines_follow_its_allocation(slurm, check
     checkout.snakemake(SUMMARY, *QUICK, "--profile", "site")
     (job,) = slurm.jobs()
     assert (job["Partition"], job["TimeLimit"], job["MinMemoryCPU"]) == ("gpu", "01:17:00", "800M")
-    assert job["TresPerNode"].endswith("gpu:hopper:2") and "TresPerJob" not in job  # --gres, and no --gpus
+    assert job["TresPerNode"].endswith("gpu:hopper:2")
+    assert "TresPerJob" not in job  # --gres, and no --gpus
     assert int(job["NumCPUs"]) * 800 >= 2 * 8400  # the memory of two engines
-    assert [(engine["devices"], engine["calls"]) for engine in checkout.receipts()] == [("2", 3), ("3", 2)]
+    assert devices_and_calls(checkout) == [("2", 3), ("3", 2)]
 
 
 def test_the_engines_follow_an_allocation_that_changed_in_the_queue(slurm, checkout, tiny):
@@ -232,7 +242,7 @@ def test_the_engines_follow_an_allocation_that_changed_in_the_queue(slurm, check
         slurm.run("scontrol", "update", f"JobId={job['JobId']}", "Gres=gpu:hopper:2")
         slurm.run("scontrol", "update", "PartitionName=gpu", "State=UP")
         assert process.wait() == 0, checkout.output()
-    assert [(engine["devices"], engine["calls"]) for engine in checkout.receipts()] == [("2", 3), ("3", 2)]
+    assert devices_and_calls(checkout) == [("2", 3), ("3", 2)]
 
 
 def test_check_site_reports_from_a_job_that_gets_vllm_from_a_module(slurm, checkout, tiny):
@@ -246,7 +256,8 @@ def test_check_site_reports_from_a_job_that_gets_vllm_from_a_module(slurm, check
     output = checkout.snakemake("check_site", *QUICK, "--sdm", "env-modules")
 
     (job,) = slurm.jobs()
-    assert job["TresPerJob"].endswith("gpu:hopper:2") and job["TimeLimit"] <= "00:16:00"
+    assert job["TresPerJob"].endswith("gpu:hopper:2")
+    assert job["TimeLimit"] <= "00:16:00"
     lines = [
         "Driver  none",
         "CUDA_VISIBLE_DEVICES: 2,3",
@@ -255,5 +266,8 @@ def test_check_site_reports_from_a_job_that_gets_vllm_from_a_module(slurm, check
         "Cache   ok",
         "Store   ok",
     ]
-    assert [line for line in lines if line not in output] == [] and "This site can run the study." in output
-    assert not list(checkout.folder.glob("store/**/*")) and not (checkout.folder / "results/t/prepared").exists()
+    for line in lines:
+        assert line in output
+    assert "This site can run the study." in output
+    assert not list(checkout.folder.glob("store/**/*"))
+    assert not (checkout.folder / "results/t/prepared").exists()

@@ -6,22 +6,25 @@ from pathlib import Path
 
 _STATISTICS = Path("/proc/stat")
 _WATCH_SECONDS = 0.3
-_FREE_SHARE = 0.75  # of the cores' time, above which the machine counts as ours
-_FEW_SPINS = "1000"  # where the default is 300,000
+_IDLE_COLUMN = 4  # in a core's line of /proc/stat, which reads: name, user, nice, system, idle, ...
+_FREE_SHARE = 0.75  # if the cores are idle for this share of the time, nothing else is taken to be using them
+_FEW_SPINS = "1000"  # OpenMP's default is 300,000
 
 
 def spin_less_if_busy() -> None:
     """Make torch's threads sleep soon when they have no work, if other programs are using this process's cores.
 
-    A thread that spins takes up the next kernel sooner. On a busy machine it also holds the core that the thread which
-    it waits for needs. OpenMP reads the setting once, so call this before torch is imported.
+    On an idle machine, a thread that spins starts its next kernel sooner. On a busy one, it takes the core from the
+    very thread that it is waiting for. OpenMP reads the setting once, so call this before torch is imported.
     """
-    is_set = {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & set(os.environ)
-    if not is_set and _STATISTICS.exists() and _idle_share() < _FREE_SHARE:
+    if "OMP_WAIT_POLICY" in os.environ or "GOMP_SPINCOUNT" in os.environ:
+        return
+    if _STATISTICS.exists() and _idle_share() < _FREE_SHARE:
         os.environ["GOMP_SPINCOUNT"] = _FEW_SPINS
 
 
 def _idle_share() -> float:
+    """Watch this process's cores for a moment, and return the share of that time for which they were idle."""
     before = _idle_seconds()
     started = time.monotonic()
     time.sleep(_WATCH_SECONDS)
@@ -32,5 +35,5 @@ def _idle_seconds() -> float:
     """The mean time for which each of this process's cores has been idle since the machine started."""
     cores = {f"cpu{number}" for number in os.sched_getaffinity(0)}
     rows = map(str.split, _STATISTICS.read_text().splitlines())
-    ticks = sum(int(row[4]) for row in rows if row[0] in cores)
+    ticks = sum(int(row[_IDLE_COLUMN]) for row in rows if row[0] in cores)
     return ticks / os.sysconf("SC_CLK_TCK") / len(cores)

@@ -22,16 +22,22 @@ _LEASES: list[BaseFileLock] = []  # kept until the process ends
 
 @cache
 def _installed() -> dict[str, Gpu]:
-    """This machine's GPUs, by their index in nvidia-smi."""
+    """Return this machine's GPUs, by their index in nvidia-smi."""
     if not shutil.which("nvidia-smi"):
         return {}
     query = ["nvidia-smi", "--query-gpu=index,name,memory.total", "--format=csv,noheader,nounits"]
-    rows = [line.split(", ") for line in subprocess.run(query, capture_output=True, text=True).stdout.splitlines()]
-    return {row[0]: Gpu(name=row[1], gib=int(row[2]) / 1024) for row in rows if len(row) == 3 and row[2].isdecimal()}
+    listing = subprocess.run(query, capture_output=True, text=True).stdout
+    gpus = {}
+    for line in listing.splitlines():
+        columns = line.split(", ")
+        if len(columns) == 3 and columns[2].isdecimal():
+            index, name, mib = columns
+            gpus[index] = Gpu(name=name, gib=int(mib) / 1024)
+    return gpus
 
 
 def visible_devices() -> list[str]:
-    """The devices in CUDA_VISIBLE_DEVICES, or all if it is unset. A job never uses any beyond them."""
+    """Return the devices in CUDA_VISIBLE_DEVICES, or all if it is unset. A job never uses any beyond them."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
         return list(_installed())
@@ -39,7 +45,7 @@ def visible_devices() -> list[str]:
 
 
 def local_gpu() -> Gpu | None:
-    """The smallest GPU that a job on this machine could get."""
+    """Return the smallest GPU that a job on this machine could get, or None if it has none."""
     gpus = [_installed()[device] for device in visible_devices() if device in _installed()]
     return min(gpus or _installed().values(), key=lambda gpu: gpu.gib, default=None)
 
@@ -54,7 +60,10 @@ def lease_devices(count: int) -> list[str]:
     while True:
         held: dict[str, BaseFileLock] = {}
         for device in visible_devices():
-            if len(held) < count and (lock := try_lock(folder / device.replace("/", "_"))) is not None:
+            if len(held) == count:
+                break
+            lock = try_lock(folder / device.replace("/", "_"))
+            if lock is not None:
                 held[device] = lock
         if len(held) == count:
             _LEASES.extend(held.values())
@@ -68,7 +77,10 @@ def lease_devices(count: int) -> list[str]:
 
 
 def job_devices(count: int, *, lease: bool, needed: bool) -> list[str]:
-    """The job's `count` devices. If they are not `needed`, as for `device: cpu`, there may be none."""
+    """Return the job's `count` devices. With `lease`, wait for devices that no other local job holds.
+
+    Too few devices are an error only if they are `needed`. A model with `device: cpu` then gets none.
+    """
     visible = visible_devices()
     if len(visible) >= count:
         return lease_devices(count) if lease else visible[:count]

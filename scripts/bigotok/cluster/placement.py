@@ -9,13 +9,16 @@ from bigotok.cluster.size import Size
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 
-_USABLE = 0.92  # vLLM's default share of a GPU
+_USABLE_SHARE = 0.92  # of a GPU's memory; vLLM's default
 _WORKSPACE_GIB = 2.5  # on each GPU, for activations and CUDA graphs
-# Data parallelism spares the GPUs their traffic, and is chosen unless one engine would have this many times its cache.
+# Data parallelism needs no traffic between the GPUs, so it is preferred. Tensor parallelism holds the weights only
+# once, and is chosen if that leaves more than this many times the memory for keys and values.
 _TENSOR_GAIN = 2
 
 
 class Placement(Frozen):
+    """The GPUs of one job. With `data` each runs its own copy of the model; with `tensor` they share one copy."""
+
     gpus: int = 0
     gpu: Gpu | None = None
     parallel: Literal["tensor", "data"] = "data"
@@ -28,7 +31,8 @@ class Placement(Frozen):
     def __str__(self) -> str:
         if not self.gpu:
             return "no GPU"
-        return f"{self.gpus} x {self.gpu.name}" + (f", {self.parallel} parallel" if self.gpus > 1 else "")
+        description = f"{self.gpus} x {self.gpu.name}"
+        return f"{description}, {self.parallel} parallel" if self.gpus > 1 else description
 
 
 def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], allocated: int | None = None) -> Placement:
@@ -36,69 +40,94 @@ def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], alloc
 
     `allocated` is a number of GPUs that a profile or the scheduler has fixed, and wins over the study's.
     """
-    if not (model.gpus or model.gpu_type or not model.on_cpu or (allocated and model.device)):
+    wants_gpus = model.gpus or model.gpu_type or not model.on_cpu or (allocated and model.device)
+    if not wants_gpus:
         return Placement()
-    fixed = allocated or model.gpus
-    counts = [fixed] if fixed else [2] if model.parallel else [1, 2]
-    ways: list[Literal["tensor", "data"]]
-    ways = (
-        [model.parallel] if model.parallel else ["data", "tensor"] if model.backend_info.tensor_parallel else ["data"]
-    )
-    options = [Placement(gpus=n, gpu=gpu, parallel=way) for gpu in gpus for n in counts for way in ways]
+    options = _options(model, gpus, allocated)
     if size is None:
         return options[0]
-    if usable := [option for option in options if _fits(model, size, option) and not _splits_a_head(size, option)]:
-        first = usable[0]
-        tensor = first.model_copy(update={"parallel": "tensor"})
-        has_a_choice = first.gpus > 1 and tensor in usable and model.torch_device != "cpu"
-        if has_a_choice and _cache_gib(model, size, tensor) > _TENSOR_GAIN * _cache_gib(model, size, first):
-            return tensor
-        return first
-    by_site = f" The profile or the scheduler gives it {allocated} GPU(s): change that, or correct BIGOTOK_GPUS."
-    raise BigotokError(f"models.{name}: {_refusal(model, size, options)}{by_site if allocated else ''}")
+    usable = [option for option in options if _fits(model, size, option) and not _splits_a_head(size, option)]
+    if not usable:
+        message = f"models.{name}: {_refusal(model, size, options)}"
+        if allocated:
+            message += (
+                f" The profile or the scheduler gives it {allocated} GPU(s): change that, or correct BIGOTOK_GPUS."
+            )
+        raise BigotokError(message)
+
+    first = usable[0]
+    tensor = first.model_copy(update={"parallel": "tensor"})
+    has_a_choice = first.gpus > 1 and tensor in usable and model.torch_device != "cpu"
+    if has_a_choice and _cache_gib(model, size, tensor) > _TENSOR_GAIN * _cache_gib(model, size, first):
+        return tensor
+    return first
+
+
+def _options(model: Model, gpus: Sequence[Gpu], allocated: int | None) -> list[Placement]:
+    """Return every placement that the model's settings allow, in order of preference."""
+    fixed_count = allocated or model.gpus
+    if fixed_count:
+        counts = [fixed_count]
+    elif model.parallel:
+        counts = [2]
+    else:
+        counts = [1, 2]
+
+    modes: list[Literal["tensor", "data"]]
+    if model.parallel:
+        modes = [model.parallel]
+    elif model.backend_info.tensor_parallel:
+        modes = ["data", "tensor"]
+    else:
+        modes = ["data"]
+    return [Placement(gpus=count, gpu=gpu, parallel=mode) for gpu in gpus for count in counts for mode in modes]
 
 
 def _cache_gib(model: Model, size: Size, option: Placement) -> float:
-    """The memory that is left for keys and values, over all of the GPUs."""
-    return option.gpus * (_offered(model, option) - _WORKSPACE_GIB) - option.engines * size.weights_gib
+    """Return the memory that is left for keys and values, over all of the GPUs."""
+    return option.gpus * (_offered_gib(model, option) - _WORKSPACE_GIB) - option.engines * size.weights_gib
 
 
 def _fits(model: Model, size: Size, option: Placement) -> bool:
-    return model.torch_device == "cpu" or _needed(size, option) <= _offered(model, option)
+    return model.torch_device == "cpu" or _needed_gib(size, option) <= _offered_gib(model, option)
 
 
-def _ranks(option: Placement) -> int:
+def _gpus_per_engine(option: Placement) -> int:
     return option.gpus // option.engines
 
 
-def _needed(size: Size, option: Placement) -> float:
-    return (size.weights_gib + size.cache_gib) / _ranks(option) + _WORKSPACE_GIB
+def _needed_gib(size: Size, option: Placement) -> float:
+    """Return the memory that each GPU needs, for the weights and one sequence that fills the context."""
+    return (size.weights_gib + size.cache_gib) / _gpus_per_engine(option) + _WORKSPACE_GIB
 
 
-def _offered(model: Model, option: Placement) -> float:
+def _offered_gib(model: Model, option: Placement) -> float:
+    """Return the memory that vLLM may use on each GPU, plus any that it may offload to the CPU."""
     assert option.gpu is not None
-    share = model.engine_args.get("gpu_memory_utilization", _USABLE)
+    share = model.engine_args.get("gpu_memory_utilization", _USABLE_SHARE)
     offloaded = model.engine_args.get("cpu_offload_gb", 0)
     return option.gpu.gib * float(str(share)) + float(str(offloaded))
 
 
 def _splits_a_head(size: Size, option: Placement) -> bool:
-    return bool(size.heads and size.heads % _ranks(option))
+    return bool(size.heads and size.heads % _gpus_per_engine(option))
 
 
 def _refusal(model: Model, size: Size, options: list[Placement]) -> str:
-    nearest = min(options, key=lambda option: _needed(size, option) - _offered(model, option))
+    """Explain why none of the options is usable, by the one that comes nearest to fitting."""
+    nearest = min(options, key=lambda option: _needed_gib(size, option) - _offered_gib(model, option))
     if _fits(model, size, nearest):
         return (
             f"{model.id} has {size.heads} attention heads, which {nearest.gpus} GPUs cannot share evenly. "
             "Change `gpus`, or set `parallel: data`."
         )
-    shared = f" / {_ranks(nearest)} GPUs" if _ranks(nearest) > 1 else ""
-    return (
+    shared = f" / {_gpus_per_engine(nearest)} GPUs" if _gpus_per_engine(nearest) > 1 else ""
+    message = (
         f"{model.id} does not fit on {nearest}. Each GPU needs ({size.weights_gib:.1f} GiB of weights for "
         f"{size.parameters / 1e9:.1f}B parameters + {size.cache_gib:.1f} GiB of cache for one full context){shared} + "
-        f"{_WORKSPACE_GIB} GiB of workspace = {_needed(size, nearest):.1f} GiB, and offers "
-        f"{_offered(model, nearest):.1f} GiB. Give it more `gpus` with `parallel: tensor`, or a larger `gpu_type`."
-        + " Its weights would be float32, which `dtype: bfloat16` halves."
-        * size.float32
+        f"{_WORKSPACE_GIB} GiB of workspace = {_needed_gib(size, nearest):.1f} GiB, and offers "
+        f"{_offered_gib(model, nearest):.1f} GiB. Give it more `gpus` with `parallel: tensor`, or a larger `gpu_type`."
     )
+    if size.float32:
+        message += " Its weights would be float32, which `dtype: bfloat16` halves."
+    return message

@@ -9,10 +9,10 @@ from bigotok.files.frozen import Frozen
 # One H100 was measured at 17,000 output tokens/s on an 8B model with short outputs and shared prompts.
 # Long outputs and unshared prompts are slower, so a quarter of that is assumed.
 _H100_RATE = 17_000 * 8e9 / 4  # output tokens/s x parameters
-_CPU_RATE = 100 * 135e6  # SmolLM2-135M on two cores
-_PREFILL_SPEEDUP = 10
-TYPICAL_OUTPUT = 400
-_START_MINUTES = 15
+_CPU_RATE = 100 * 135e6  # in the same unit: SmolLM2-135M writes 100 tokens/s on two cores
+_PREFILL_SPEEDUP = 10  # this many input tokens take as long as one output token
+TYPICAL_OUTPUT = 400  # tokens
+_START_MINUTES = 15  # allowed for loading the model
 _CPUS_PER_ENGINE = 4
 _LAST_GROWTH = 3  # attempts beyond it are for preemptions, which need no more time or memory
 UNSTATED_PARAMETERS = 8e9  # of a model whose config and name do not say
@@ -22,14 +22,14 @@ class Workload(Frozen):
     """The size of a generation job, and its placement."""
 
     calls: int = 0
-    items: int = 0  # that make those calls, counted once for each cell
-    later_calls: int = 0  # that follow from the replies to those; an estimate
+    items: int = 0  # the items that make those calls, counted once for each cell
+    later_calls: int = 0  # an estimate of the calls that will follow from the replies
     tokens_in: int = 0
-    tokens_thinking: int = 0  # that the calls are expected to write before their answers
+    tokens_thinking: int = 0  # the tokens that the calls are expected to write before their answers
     max_tokens: int = 0
     context: int = 0  # for the engine
     shards: int = 1
-    prompts_checked: bool = True  # against the context
+    prompts_checked: bool = True  # whether the prompts are known to fit the context
     racing: bool = False  # a race decides which of the calls are made
     on_cpu: bool = True
     parameters: float = 0
@@ -46,7 +46,9 @@ class Workload(Frozen):
         tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, TYPICAL_OUTPUT)
         tokens_out += self.tokens_thinking
         tokens = effort(self.tokens_in, tokens_out) / self.shards
-        return tokens and tokens / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
+        if not tokens:
+            return tokens
+        return tokens / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
 
 
 def effort(tokens_in: float, tokens_out: float) -> float:
@@ -57,35 +59,46 @@ def effort(tokens_in: float, tokens_out: float) -> float:
 def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float:
     """The assumed speed, in units of `effort` per second."""
     gpu = placement.gpu
-    return (_CPU_RATE if on_cpu or not gpu else _H100_RATE * gpu.speed * placement.gpus) / max(1, parameters)
+    rate_times_parameters = _CPU_RATE if on_cpu or not gpu else _H100_RATE * gpu.speed * placement.gpus
+    return rate_times_parameters / max(1, parameters)
 
 
 def requests(workload: Workload, site: Site, scheduler: str, attempt: int) -> dict[str, int | str]:
-    """The job's Snakemake resources. Keys that do not apply are left out: both plugins misread a `gpu` of 0."""
+    """Return the job's Snakemake resources. Each retry doubles the time, and adds half of the first memory.
+
+    Keys that do not apply are left out: the plugins for SLURM and Kubernetes both misread a `gpu` of 0.
+    """
     placement = workload.placement
-    attempt = min(attempt, _LAST_GROWTH)
+    retries = min(attempt, _LAST_GROWTH) - 1
     cpus = _CPUS_PER_ENGINE * max(1, placement.gpus) if workload.calls else 1
-    memory = (1100 * workload.memory_gib + 4000) * workload.processes if workload.on_cpu else 32_000 * placement.gpus
-    asked: dict[str, int | str | None] = {
+    first_minutes = math.ceil(_START_MINUTES + workload.minutes())
+    resources: dict[str, int | str | None] = {
         "cpus": cpus,
-        "mem_mb": math.ceil(memory * (1 + (attempt - 1) / 2)),
-        "runtime": min(site.max_minutes, math.ceil(_START_MINUTES + workload.minutes()) * 2 ** (attempt - 1)),
+        "mem_mb": math.ceil(_memory_mb(workload) * (1 + retries / 2)),
+        "runtime": min(site.max_minutes, first_minutes * 2**retries),
         "disk_mb": 10_000,
         "gpu": placement.gpus or None,
     }
-    name = placement.gpu.gres if placement.gpu else None
+    gpu_name = placement.gpu.gres if placement.gpu else None
     if scheduler == "slurm":
-        asked |= {
+        resources |= {
             "nodes": 1,  # --gpus=2 alone could span two
             "cpus_per_task": cpus,
-            "gpu_model": name,
+            "gpu_model": gpu_name,
             "slurm_partition": site.partition if placement.gpus else site.cpu_partition or site.partition,
             "slurm_account": site.account,
         }
     if scheduler == "kubernetes":
-        asked |= {
+        resources |= {
             "scale": 0,  # sets limits, without which a GPU job is refused
             "gpu_manufacturer": "nvidia" if placement.gpus else None,
-            "machine_type": name,
+            "machine_type": gpu_name,
         }
-    return {key: value for key, value in asked.items() if value is not None}
+    return {key: value for key, value in resources.items() if value is not None}
+
+
+def _memory_mb(workload: Workload) -> float:
+    """Return the main memory for a first attempt. On the CPU, each process holds its engine and a few GB more."""
+    if workload.on_cpu:
+        return (1100 * workload.memory_gib + 4000) * workload.processes
+    return 32_000 * workload.placement.gpus

@@ -25,15 +25,19 @@ def wrap_slurm_commands() -> None:
 
 def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
     """Return once the scheduler has no queued or running job for any of these generation jobs."""
-    list_jobs, cancel = _SCHEDULERS[scheduler]
+    list_jobs, cancel_command = _SCHEDULERS[scheduler]
+
+    def unfinished_jobs() -> list[str]:
+        return [job for job, description in list_jobs().items() if any(name in description for name in names)]
+
     pause = 1.0
     announced = False
-    while running := [job for job, text in list_jobs().items() if any(name in text for name in names)]:
+    while running := unfinished_jobs():
         if not announced:
             log.info(
                 "An earlier run of this study still has jobs queued or running: %s. Waiting for them, and then "
                 "going on from the store. To stop them instead: %s %s",
-                ", ".join(running), cancel, " ".join(running), extra=NOTICE,
+                ", ".join(running), cancel_command, " ".join(running), extra=NOTICE,
             )  # fmt: skip
         time.sleep(pause)
         pause = min(1.5 * pause, MAX_PAUSE)
@@ -41,17 +45,21 @@ def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:
 
 
 def _slurm_jobs() -> dict[str, str]:
-    """Each of the user's unfinished jobs, with its comment, in which the plugin puts the wildcards."""
+    """Return the id of each of the user's unfinished jobs, with its comment, where the plugin puts the wildcards."""
     command = ["squeue", f"--user={os.getuid()}", "--all", "--noheader", "--format=%i %k"]
     try:
         listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError) as error:
         raise _cannot_ask("squeue", getattr(error, "stderr", None) or error) from error
-    return {job: comment for job, _, comment in (line.partition(" ") for line in listing.splitlines())}
+    comments = {}
+    for line in listing.splitlines():
+        job, _, comment = line.partition(" ")
+        comments[job] = comment
+    return comments
 
 
 def _kubernetes_jobs() -> dict[str, str]:
-    """Each of Snakemake's unfinished Jobs, with its command."""
+    """Return the name of each of Snakemake's unfinished Jobs, with its command."""
     from kubernetes import client, config
 
     try:
@@ -72,4 +80,4 @@ def _cannot_ask(whom: str, reason: object) -> BigotokError:
 
 
 _SCHEDULERS = {"slurm": (_slurm_jobs, "scancel"), "kubernetes": (_kubernetes_jobs, "kubectl delete job")}
-QUEUEING = frozenset(_SCHEDULERS)
+QUEUEING = frozenset(_SCHEDULERS)  # the schedulers whose jobs can outlive the run that submitted them

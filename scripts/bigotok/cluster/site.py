@@ -12,6 +12,8 @@ _LARGER_GPUS = ("a100-80gb", "h100")  # tried on SLURM for a model that does not
 
 
 class Site(Frozen):
+    """A cluster's partitions, account, GPUs and time limit, as the BIGOTOK_* variables give them."""
+
     partition: str | None = None
     cpu_partition: str | None = None
     account: str | None = None
@@ -19,47 +21,67 @@ class Site(Frozen):
     max_minutes: int = 24 * 60
 
     def candidates(self, scheduler: str, gpu_type: str | None = None, gres: str | None = None) -> list[Gpu]:
-        """The GPUs that placement may try, in order.
+        """Return the GPUs that placement may try, in order.
 
         `gpu_type` is the study's choice. `gres` is the type that a profile asks SLURM for, and wins over it.
         """
-        if gres and (asked := next((gpu for gpu in self.gpus if gpu.gres == gres), None) or find_gpu(gres)):
-            return [asked]
-        for gpu in self.gpus:
-            if scheduler == "slurm" and not re.fullmatch(r"[\w.]*", gpu.gres or ""):
-                raise BigotokError(
-                    f"BIGOTOK_GPUS: Snakemake's SLURM plugin refuses the GPU name '{gpu.gres}'. Leave the name "
-                    "empty to ask for any GPU, and choose the GPU with BIGOTOK_PARTITION."
-                )
+        if gres:
+            listed_gpu = next((gpu for gpu in self.gpus if gpu.gres == gres), None)
+            if profile_gpu := listed_gpu or find_gpu(gres):
+                return [profile_gpu]
         if not self.gpus:
-            if scheduler == "slurm":
-                return [gpu_named(gpu_type)] if gpu_type else [ANY_GPU, *map(gpu_named, _LARGER_GPUS)]
-            return [gpu_named(gpu_type).model_copy(update={"gres": None}) if gpu_type else ANY_GPU]
+            return _default_candidates(scheduler, gpu_type)
+        if scheduler == "slurm":
+            self._require_names_that_slurm_takes()
         chosen = [gpu for gpu in self.gpus if gpu.name == gpu_type]
         if gpu_type and not chosen and any(gpu.gres for gpu in self.gpus):
             listed = ", ".join(gpu.name for gpu in self.gpus)
             raise BigotokError(f"gpu_type is {gpu_type}, and BIGOTOK_GPUS lists only {listed}. Change one of the two.")
         return chosen or list(self.gpus)
 
+    def _require_names_that_slurm_takes(self) -> None:
+        for gpu in self.gpus:
+            if not re.fullmatch(r"[\w.]*", gpu.gres or ""):
+                raise BigotokError(
+                    f"BIGOTOK_GPUS: Snakemake's SLURM plugin refuses the GPU name '{gpu.gres}'. Leave the name "
+                    "empty to ask for any GPU, and choose the GPU with BIGOTOK_PARTITION."
+                )
+
+
+def _default_candidates(scheduler: str, gpu_type: str | None) -> list[Gpu]:
+    """Return the GPUs to try at a site that lists none."""
+    if scheduler == "slurm":
+        return [gpu_named(gpu_type)] if gpu_type else [ANY_GPU, *map(gpu_named, _LARGER_GPUS)]
+    if gpu_type:  # only SLURM has usual names for GPUs, so elsewhere the job asks for none by name
+        return [gpu_named(gpu_type).model_copy(update={"gres": None})]
+    return [ANY_GPU]
+
 
 def read_site(environment: Mapping[str, str] = os.environ) -> Site:
+    """Read the site from the environment's BIGOTOK_* variables. One that is empty counts as unset."""
     minutes = environment.get("BIGOTOK_MAX_MINUTES") or str(Site().max_minutes)
     if not minutes.isdecimal() or not int(minutes):
         raise BigotokError(f"BIGOTOK_MAX_MINUTES is '{minutes}'. Give the partition's time limit in whole minutes.")
+    gpu_entries = [entry.strip() for entry in environment.get("BIGOTOK_GPUS", "").split(",")]
     return Site(
         partition=environment.get("BIGOTOK_PARTITION") or None,
         cpu_partition=environment.get("BIGOTOK_CPU_PARTITION") or None,
         account=environment.get("BIGOTOK_ACCOUNT") or None,
-        gpus=tuple(map(_listed_gpu, filter(None, map(str.strip, environment.get("BIGOTOK_GPUS", "").split(","))))),
+        gpus=tuple(_listed_gpu(entry) for entry in gpu_entries if entry),
         max_minutes=int(minutes),
     )
 
 
 def _listed_gpu(entry: str) -> Gpu:
-    """One entry of BIGOTOK_GPUS: GPU=NAME, or a GPU that the cluster calls by that name."""
-    given, equals, name = map(str.strip, entry.partition("="))
+    """Read one entry of BIGOTOK_GPUS.
+
+    In `h100=hopper`, the cluster calls an H100 `hopper`. In `h100` alone, it calls it just that.
+    """
+    gpu_type, equals, cluster_name = map(str.strip, entry.partition("="))
     try:
-        gpu = gpu_named(given)
+        gpu = gpu_named(gpu_type)
     except ValueError as error:
         raise BigotokError(f"BIGOTOK_GPUS: {error}. Write GPU=NAME, such as h100=nvidia_h100.") from error
-    return gpu.model_copy(update={"gres": (name if equals else given.partition(":")[0]) or None})
+    if not equals:
+        cluster_name = gpu_type.partition(":")[0]  # without the memory in `mi300x:192`
+    return gpu.model_copy(update={"gres": cluster_name or None})

@@ -14,6 +14,8 @@ DECLARED = (
     *_AMOUNTS, *_GPU_KEYS, "mem_mb_per_cpu", "cpus_per_gpu", "nodes", "slurm_partition", "slurm_account",
     "gpu_manufacturer", "machine_type", "scale",
 )  # fmt: skip
+# SLURM's request for GPUs: `gpu`, `gpu:2`, `gpu:a100` or `gpu:a100:2`.
+_GPU_GRES = re.compile(r"gpu(?::(?!\d+$)(?P<type>[\w.]+))?(?::(?P<number>\d+))?")
 
 
 class GpuRequest(NamedTuple):
@@ -22,30 +24,34 @@ class GpuRequest(NamedTuple):
 
 
 class SiteResources(NamedTuple):
+    """The resources that a site sets, in its Snakemake profile or on the command line."""
+
     defaults: Mapping[str, int | str]  # --default-resources
     overrides: Mapping[str, int | str]  # --set-resources and --set-threads, for the generate rule
 
     def gpus(self) -> GpuRequest:
-        """The number and type of GPUs that the site asks for, as far as it does."""
+        """Return the number and type of GPUs that the site asks for. What it leaves open is None."""
         override = _gpu_request(self.overrides)
         default = _gpu_request(self.defaults)
         return GpuRequest(override.number or default.number, override.gres or default.gres)
 
     def merged(self, ours: Resources) -> Resources:
-        """Our requests with the site's values in force, and without the keys that would contradict those."""
+        """Return our requests with the site's values in force, and without the keys that would contradict those."""
         merged = {**self.defaults, **ours, **self.overrides}
         for name in _AMOUNTS:
-            if name not in self.overrides and isinstance(default := self.defaults.get(name), int):
+            default = self.defaults.get(name)
+            if name not in self.overrides and isinstance(default, int):
                 merged[name] = max(default, int(ours.get(name, 0)))
         self._merge_gpus(merged)
         self._merge_cpus_and_memory(merged)
         return merged
 
     def _merge_gpus(self, merged: Resources) -> None:
-        """sbatch must get either --gres or --gpus."""
+        """Ask for GPUs in only one way, the site's, since sbatch must get either --gres or --gpus."""
         count, gres = self.gpus()
-        given = self.overrides if any(_gpu_request(self.overrides)) else self.defaults
-        if _gres_request(given):
+        overrides_name_gpus = any(_gpu_request(self.overrides))
+        deciding = self.overrides if overrides_name_gpus else self.defaults
+        if _gres_request(deciding):
             unwanted = ["gpu", "gpu_model"]
         else:
             if count:
@@ -53,7 +59,8 @@ class SiteResources(NamedTuple):
             if gres:
                 merged["gpu_model"] = gres
             unwanted = ["gres"] if _gres_request(merged) else []
-            unwanted += [] if merged.get("gpu") else ["gpu", "gpu_model"]
+            if not merged.get("gpu"):
+                unwanted += ["gpu", "gpu_model"]
         for name in unwanted:
             merged.pop(name, None)
 
@@ -61,26 +68,27 @@ class SiteResources(NamedTuple):
         """Where the site gives memory by the CPU, the job asks for as many CPUs as bring the memory that it needs."""
         gpus = _gpu_request(merged).number
         if gpus and "cpus_per_gpu" in merged and "cpus_per_task" not in self.overrides:
-            merged.pop("cpus_per_task", None)  # the plugin would prefer it
+            merged.pop("cpus_per_task", None)  # the plugin would prefer it to cpus_per_gpu
             merged["cpus"] = gpus * int(merged["cpus_per_gpu"])
         if "mem_mb" in self.overrides and "mem_mb_per_cpu" not in self.overrides:
-            merged.pop("mem_mb_per_cpu", None)  # likewise
-        per_cpu = merged.get("mem_mb_per_cpu")
-        if per_cpu and "cpus_per_task" in merged and "cpus_per_task" not in self.overrides:
-            enough = math.ceil(int(merged["mem_mb"]) / int(per_cpu))
-            merged["cpus_per_task"] = max(int(merged["cpus_per_task"]), enough)
+            merged.pop("mem_mb_per_cpu", None)  # the plugin would prefer it to mem_mb
+        mb_per_cpu = merged.get("mem_mb_per_cpu")
+        if mb_per_cpu and "cpus_per_task" in merged and "cpus_per_task" not in self.overrides:
+            cpus_for_memory = math.ceil(int(merged["mem_mb"]) / int(mb_per_cpu))
+            merged["cpus_per_task"] = max(int(merged["cpus_per_task"]), cpus_for_memory)
         merged["cpus"] = merged.get("cpus_per_task", merged["cpus"])
-        if per_cpu:
-            merged["mem_mb"] = int(per_cpu) * int(merged["cpus"])
+        if mb_per_cpu:
+            merged["mem_mb"] = int(mb_per_cpu) * int(merged["cpus"])
 
 
 def _gres_request(resources: Mapping[str, int | str]) -> GpuRequest | None:
-    """What a `gres` of gpu, gpu:2, gpu:a100 or gpu:a100:2 asks for."""
-    found = re.fullmatch(r"gpu(?::(?!\d+$)([\w.]+))?(?::(\d+))?", str(resources.get("gres")))
-    return GpuRequest(int(found[2] or 1), found[1]) if found else None
+    """Return the GPUs that the resources' `gres` asks for, or None if it asks for none."""
+    match = _GPU_GRES.fullmatch(str(resources.get("gres")))
+    return GpuRequest(int(match["number"] or 1), match["type"]) if match else None
 
 
 def _gpu_request(resources: Mapping[str, int | str]) -> GpuRequest:
+    """Return the GPUs that the resources ask for, by `gres` or else by `gpu` and `gpu_model`."""
     count = int(resources.get("gpu", 0))
     model = str(resources.get("gpu_model", ""))
     return _gres_request(resources) or GpuRequest(count or None, model or None)
