@@ -1,4 +1,4 @@
-"""From a store of synthetic completions, in the shape of the paper's study, to the report."""
+"""Time the analysis alone: from a store of synthetic completions, shaped like the paper's study, to the report."""
 
 import json
 import random
@@ -35,21 +35,21 @@ _FILE_ROWS = 2000  # about 20 s of a GPU's work
 
 def main(scale: float = 1.0) -> None:
     """SCALE multiplies the number of items."""
-    with tempfile.TemporaryDirectory() as name:
-        study = _write_study(Path(name), scale)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        study = _write_study(folder, scale)
         with ProcessPoolExecutor(len(study.models)) as processes:
-            stored = sum(processes.map(partial(_fill, study), study.models))
-        seconds, peak_gb, _ = measure([*BIGOTOK, "run", study.file], Path(name))
-        calls = sum(
-            cell["calls"]
-            for cell in json.loads(Path(name, "results/paper/manifest.json").read_text())["cells"].values()
-        )
-        page_mb = Path(name, "results/paper/report.html").stat().st_size / 1e6
+            stored = sum(processes.map(partial(_fill_store, study), study.models))
+        seconds, peak_gb, _ = measure([*BIGOTOK, "run", study.file], folder)
+        manifest = json.loads((folder / "results/paper/manifest.json").read_text())
+        calls = sum(cell["calls"] for cell in manifest["cells"].values())
+        page_mb = (folder / "results/paper/report.html").stat().st_size / 1e6
     print(f"{len(study.cells)} cells, {stored} completions, {calls} calls.")
     print(f"{seconds:.0f} s, {peak_gb:.2f} GB at the peak, and a page of {page_mb:.1f} MB.")
 
 
 def _write_study(folder: Path, scale: float) -> Study:
+    """Write and read the paper's study, with empty folders for its models and generated tasks for its benchmarks."""
     study = yaml.safe_load((WORKFLOW / "config" / "paper.yaml").read_text())
     for name in study["models"]:
         (folder / name).mkdir()
@@ -61,12 +61,13 @@ def _write_study(folder: Path, scale: float) -> Study:
     return read_study(folder / "study.yaml")
 
 
-def _fill(study: Study, model: str) -> int:
+def _fill_store(study: Study, model: str) -> int:
+    """Store a synthetic completion for each of the model's requests, and return how many there are."""
     decoding = study.models[model].decoding()
     grid = Grid(study)
     rng = random.Random(0)
     identity = resolve(decoding).identity(decoding)
-    datasets = {name: b.load(study.seed, grid.exemplars(name)) for name, b in study.benchmarks.items()}
+    datasets = {name: benchmark.load(study.seed, grid.exemplars(name)) for name, benchmark in study.benchmarks.items()}
     cells = [cell for cell in grid.cells.values() if cell.model == model]
     location = StoreLocation(study.store, identity)
     stored = 0
@@ -76,7 +77,10 @@ def _fill(study: Study, model: str) -> int:
             for rollout, request in batch:
                 chars = len(request.messages[-1]["content"])
                 text = _reply(rollout, rng)
-                writer.add(request, Completion(uuid.uuid4().hex, text, "eos", chars // 4, len(text) // 4, chars))
+                completion = Completion(
+                    uuid.uuid4().hex, text, "eos", tokens_in=chars // 4, tokens_out=len(text) // 4, chars_in=chars
+                )
+                writer.add(request, completion)
         stored += len(batch)
     return stored
 
@@ -91,11 +95,15 @@ def _distinct_requests(rollouts: list[Rollout], location: StoreLocation) -> Iter
 
 
 def _reply(rollout: Rollout, rng: random.Random) -> str:
-    """Working of about the paper's length, and an answer that is right somewhat over half of the time."""
-    *chains, last = (exemplar.target for exemplar in rng.choices(rollout.layouts["chains"].exemplars, k=6))
-    working = "\n".join(chain.partition(" The answer")[0] for chain in [*chains, last])
-    right = f"({rollout.item.gold})" if rollout.item.choices else rollout.item.gold
-    return f"{working} The answer{f' is {right}.' if rng.random() < 0.55 else last.partition(' The answer')[2]}"
+    """Make up a reply: working of about the paper's length, and an answer that is right over half of the time."""
+    exemplars = rng.choices(rollout.layouts["chains"].exemplars, k=6)
+    chains = [exemplar.target for exemplar in exemplars]
+    working = "\n".join(chain.partition(" The answer")[0] for chain in chains)
+    if rng.random() < 0.55:
+        gold = f"({rollout.item.gold})" if rollout.item.choices else rollout.item.gold
+        return f"{working} The answer is {gold}."
+    exemplars_answer = chains[-1].partition(" The answer")[2]
+    return f"{working} The answer{exemplars_answer}"
 
 
 if __name__ == "__main__":

@@ -7,15 +7,18 @@ from pathlib import Path
 
 
 def main(requests_file: str, result_file: str) -> None:
+    """Generate for every request in one call, and write the seconds that it took and the output tokens, as JSON."""
     import vllm
 
-    given = json.loads(Path(requests_file).read_text())
-    engine = vllm.LLM(**given["engine"])
-    prompts = [{"prompt_token_ids": request.pop("ids")} for request in given["requests"]]
+    workload = json.loads(Path(requests_file).read_text())
+    engine = vllm.LLM(**workload["engine"])
+    prompts = [{"prompt_token_ids": request.pop("ids")} for request in workload["requests"]]
     started = time.monotonic()
-    results = engine.generate(prompts, [vllm.SamplingParams(**request) for request in given["requests"]])
+    sampling_params = [vllm.SamplingParams(**request) for request in workload["requests"]]
+    results = engine.generate(prompts, sampling_params)
     seconds = time.monotonic() - started
-    Path(result_file).write_text(json.dumps([seconds, sum(len(result.outputs[0].token_ids) for result in results)]))
+    tokens = sum(len(result.outputs[0].token_ids) for result in results)
+    Path(result_file).write_text(json.dumps([seconds, tokens]))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,8 @@ _STOPS = list(PROTOCOLS["standard"].stops("gsm8k", "").strings)
 
 
 class Timing(NamedTuple):
+    """One contestant's time, output and memory on the workload."""
+
     name: str
     seconds: float
     generating: float  # seconds; the rest is start-up and scoring
@@ -36,7 +38,10 @@ class Timing(NamedTuple):
 
 
 class Contest:
-    """Strategies on GSM8K under the standard protocol, in a scratch folder."""
+    """A workload of strategies on GSM8K, under the standard protocol, with a method that times each contestant.
+
+    Run `bigotok` first: the others take their context length, and bare vLLM its requests, from that run's calls.
+    """
 
     def __init__(self, folder: Path, model: Model, gsm8k: dict[str, Any], strategies: Sequence[str]) -> None:
         self._folder = folder
@@ -52,41 +57,41 @@ class Contest:
             with (folder / f"{variant.name}.jsonl").open("w") as prompts:
                 arguments = ["prompts", "s.yaml", "--benchmark", "gsm8k", "--strategy", variant.name]
                 subprocess.run([*BIGOTOK, *arguments], cwd=folder, stdout=prompts, check=True)
-            self._write_task(variant.name, variant.p, variant.settings.get("temperature", 0))
+            self._write_lm_eval_task(variant.name, variant.p, variant.settings.get("temperature", 0))
 
     @cached_property
     def calls(self) -> pd.DataFrame:
-        """Those that bigotok generated."""
+        """The distinct calls that bigotok generated."""
         return pd.read_parquet(self._folder / "results/s/calls/m/gsm8k").drop_duplicates("key")
 
     def bigotok(self) -> Timing:
-        """From an empty store to the report."""
+        """Time bigotok, from an empty store to the report."""
         run = measure([*BIGOTOK, "run", "s.yaml"], self._folder)
         (file,) = self._folder.glob("results/s/jobs/m/*/receipt.0.json")
         (receipt,) = stamped.read(file, Receipts).engines
         return Timing("bigotok", run.seconds, receipt.generate_seconds, receipt.calls, receipt.tokens_out, run.peak_gb)
 
     def lm_eval(self, executable: Path, batch_size: str, *, combined: bool) -> Timing:
-        """One call for all strategies, or one for each."""
+        """Time lm-eval, in one process for all strategies if `combined`, and otherwise in one for each."""
         names = [variant.name for variant in self._variants]
         label = f"lm-eval, {'one call' if combined else 'a call a cell'}, batch {batch_size}"
         output = self._folder / f"lm-eval-{combined}-{batch_size}"
-        command = [executable, *self._lm_eval_model(), "--batch_size", batch_size, "--include_path", "tasks"]
+        command = [executable, *self._lm_eval_model_options(), "--batch_size", batch_size, "--include_path", "tasks"]
         command += ["--apply_chat_template", "--log_samples", "--output_path", output]
+        task_lists = [",".join(names)] if combined else names
         with self._environment():
             runs = [
-                measure([*command, "--tasks", tasks], self._folder, "Running generate_until requests")
-                for tasks in ([",".join(names)] if combined else names)
+                measure([*command, "--tasks", tasks], self._folder, marker="Running generate_until requests")
+                for tasks in task_lists
             ]
-        lines = [line for file in output.glob("*/samples_*.jsonl") for line in file.read_text().split("\n") if line]
-        replies = [reply for line in lines for reply in json.loads(line)["resps"][0]]
+        replies = _logged_replies(output)
         tokens = sum(map(len, self._chat.tokenizer(replies, add_special_tokens=False)["input_ids"]))
         seconds = sum(run.seconds for run in runs)
         starting = sum(run.until_marker or 0 for run in runs)
         return Timing(label, seconds, seconds - starting, len(replies), tokens, max(run.peak_gb for run in runs))
 
     def bare_vllm(self, python: Path) -> Timing:
-        """The requests that bigotok generated, already tokenized, in one call of `LLM.generate`."""
+        """Time one call of `LLM.generate` on the requests that bigotok generated, already tokenized."""
         requests = [
             {
                 "ids": self._chat.encode(json.loads(call["messages"])).ids,
@@ -97,9 +102,8 @@ class Contest:
             }
             for number, call in enumerate(self.calls.sort_values("messages").to_dict("records"))
         ]
-        engine = (
-            settings.default_arguments(self.model, context := self._context(), self.pin.config) | self.model.engine_args
-        )
+        context = self._context()
+        engine = settings.default_arguments(self.model, context, self.pin.config) | self.model.engine_args
         engine |= settings.fixed_arguments(self._weights, self.model, self.pin.dtype_for(self.model), context)
         (self._folder / "bare.json").write_text(json.dumps({"engine": engine, "requests": requests}))
         with self._environment():
@@ -120,13 +124,13 @@ class Contest:
     def _context(self) -> int:
         return int(self.calls.tokens_in.max()) + self.model.max_tokens
 
-    def _lm_eval_model(self) -> list[str]:
+    def _lm_eval_model_options(self) -> list[str]:
         if self.model.backend == "transformers":
             return ["--model", "hf", "--device", "cpu", "--model_args", f"pretrained={self._weights},dtype=float32"]
-        given = {"pretrained": self._weights, "max_model_len": self._context() + 1, **self.model.engine_args}
-        return ["--model", "vllm", "--model_args", ",".join(f"{name}={value}" for name, value in given.items())]
+        arguments = {"pretrained": self._weights, "max_model_len": self._context() + 1, **self.model.engine_args}
+        return ["--model", "vllm", "--model_args", ",".join(f"{name}={value}" for name, value in arguments.items())]
 
-    def _write_task(self, name: str, chains: int, temperature: float) -> None:
+    def _write_lm_eval_task(self, name: str, chains: int, temperature: float) -> None:
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {"do_sample": False}
         task = {
             "task": name,
@@ -141,3 +145,13 @@ class Contest:
             "metric_list": [{"metric": "exact_match"}],
         }
         (self._folder / "tasks" / f"{name}.yaml").write_text(yaml.safe_dump(task, sort_keys=False))
+
+
+def _logged_replies(output: Path) -> list[str]:
+    """Return every reply in the samples that lm-eval logged to this folder."""
+    replies = []
+    for file in output.glob("*/samples_*.jsonl"):
+        for line in file.read_text().split("\n"):
+            if line:
+                replies += json.loads(line)["resps"][0]
+    return replies

@@ -21,8 +21,9 @@ class Measured(NamedTuple):
 
 
 def measure(command: Sequence[object], folder: Path, marker: str | None = None) -> Measured:
+    """Run the command in `folder`, and measure it. If it fails, exit with the end of its output."""
     log = folder / "output.log"
-    peak = 0
+    peak_bytes = 0
     until_marker = None
     started = time.monotonic()
     with log.open("w") as output:
@@ -30,11 +31,12 @@ def measure(command: Sequence[object], folder: Path, marker: str | None = None) 
         while process.returncode is None:
             with suppress(psutil.Error):  # one of them has just ended
                 root = psutil.Process(process.pid)
-                peak = max(peak, sum(p.memory_info().rss for p in [root, *root.children(recursive=True)]))
+                family = [root, *root.children(recursive=True)]
+                peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
             if marker and until_marker is None and marker.encode() in log.read_bytes():
                 until_marker = time.monotonic() - started
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_LOOK_EVERY)
     if process.returncode:
         raise SystemExit(f"{command[0]} failed:\n{log.read_text()[-3000:]}")
-    return Measured(time.monotonic() - started, peak / 1e9, until_marker)
+    return Measured(time.monotonic() - started, peak_bytes / 1e9, until_marker)

@@ -1,4 +1,4 @@
-"""`make benchmark-speed`: another architecture beside Llama, a small study beside bare Snakemake, and more."""
+"""`make benchmark-speed`: four timings, each a command, that compare bigotok with itself or with bare Snakemake."""
 
 import json
 import statistics
@@ -22,20 +22,36 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import model_folder, resolve
 from bigotok.cluster.requests import Workload
 from bigotok.files import stamped
-from bigotok.generation.job import GenerationJob, Receipts, run_job
+from bigotok.generation.job import GenerationJob, Receipt, Receipts, run_job
 from bigotok.study.reader import read_study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 SMOL = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers")
-SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
+SIX_STRATEGIES = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
 
 
-def _study(folder: Path, model: dict[str, Any], benchmarks: dict[str, Any], strategies: list[str]) -> Path:
+def _write_study(folder: Path, model: dict[str, Any], benchmarks: dict[str, Any], strategies: list[str]) -> Path:
     folder.mkdir(exist_ok=True)
-    (folder / "s.yaml").write_text(
-        yaml.safe_dump({"models": {"m": model}, "benchmarks": benchmarks, "strategies": strategies})
-    )
-    return folder / "s.yaml"
+    file = folder / "s.yaml"
+    file.write_text(yaml.safe_dump({"models": {"m": model}, "benchmarks": benchmarks, "strategies": strategies}))
+    return file
+
+
+def _read_receipt(folder: Path) -> Receipt:
+    """Return the receipt of the one engine that the study in this folder ran."""
+    file = next(folder.glob("results/s/jobs/m/*/receipt.0.json"))
+    (receipt,) = stamped.read(file, Receipts).engines
+    return receipt
+
+
+def _link_model(original: Path, copy: Path, config_changes: dict[str, Any]) -> None:
+    """Make `copy` a model with the original's files, and with these changes to its config."""
+    copy.mkdir()
+    for file in original.iterdir():
+        if file.name != "config.json":
+            (copy / file.name).symlink_to(file)
+    config = json.loads((original / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | config_changes))
 
 
 @app.command()
@@ -47,13 +63,12 @@ def architecture(gsm8k: Path | None = None, items: int = 4) -> None:
     seconds = []
     for name, changes in (("Llama", {}), ("Granite", granite)):
         with tempfile.TemporaryDirectory() as scratch:
-            (copy := Path(scratch) / "model").mkdir()
-            for file in (file for file in weights.iterdir() if file.name != "config.json"):
-                (copy / file.name).symlink_to(file)
-            (copy / "config.json").write_text(json.dumps(json.loads((weights / "config.json").read_text()) | changes))
-            study = _study(Path(scratch), {"id": str(copy), "max_tokens": 256}, benchmarks, ["fewshot_cot", "cot_sc10"])
-            seconds.append(measure([*BIGOTOK, "run", study, "results/s/tables/summary.csv"], Path(scratch)).seconds)
-            (receipt,) = stamped.read(next(Path(scratch).glob("results/s/jobs/m/*/receipt.0.json")), Receipts).engines
+            folder = Path(scratch)
+            _link_model(weights, folder / "model", changes)
+            model = {"id": str(folder / "model"), "max_tokens": 256}
+            study = _write_study(folder, model, benchmarks, ["fewshot_cot", "cot_sc10"])
+            seconds.append(measure([*BIGOTOK, "run", study, "results/s/tables/summary.csv"], folder).seconds)
+            receipt = _read_receipt(folder)
             print(f"{name}: {seconds[-1]:.1f} s; {receipt.generate_seconds:.1f} s for {receipt.tokens_out} tokens.")
     print(f"Granite takes {seconds[1] / seconds[0]:.2f} times as long.")
 
@@ -75,23 +90,25 @@ def busy(neighbours: int = 4) -> None:
 
 def _time_small_study(title: str) -> float:
     with tempfile.TemporaryDirectory() as scratch:
-        study = _study(Path(scratch), {"id": SMOL.id, "max_tokens": 256}, {"arithmetic": {"limit": 8}}, ["cot_sc3"])
+        study = _write_study(
+            Path(scratch), {"id": SMOL.id, "max_tokens": 256}, {"arithmetic": {"limit": 8}}, ["cot_sc3"]
+        )
         seconds = measure([*BIGOTOK, "run", study], Path(scratch)).seconds
-        (receipt,) = stamped.read(next(Path(scratch).glob("results/s/jobs/m/*/receipt.0.json")), Receipts).engines
+        receipt = _read_receipt(Path(scratch))
     print(f"{title}: {seconds:.1f} s, of which generation took {receipt.generate_seconds:.1f} s.")
     return seconds
 
 
-class _Instant(BaseHTTPRequestHandler):
+class _InstantEndpoint(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
+        """Answer at once, with a digit that depends on the request's length."""
         size = len(self.rfile.read(int(self.headers["content-length"])))
         choice = {"message": {"content": f"The answer is {size % 9}."}, "finish_reason": "stop"}
-        reply = json.dumps(
-            {"choices": [choice], "usage": {"prompt_tokens": size // 4, "completion_tokens": 6}}
-        ).encode()
+        usage = {"prompt_tokens": size // 4, "completion_tokens": 6}
+        reply = json.dumps({"choices": [choice], "usage": usage}).encode()
         self.send_response(200)
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
@@ -104,7 +121,7 @@ class _Instant(BaseHTTPRequestHandler):
 @app.command()
 def overhead(rounds: int = 3) -> None:
     """Six cells of 50 items against a server that answers at once, beside a Snakemake run of one empty job."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Instant) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), _InstantEndpoint) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         timings = [_time_overhead(f"http://127.0.0.1:{server.server_port}/v1") for _ in range(rounds)]
         server.shutdown()
@@ -114,18 +131,24 @@ def overhead(rounds: int = 3) -> None:
 
 
 def _time_overhead(url: str) -> list[float]:
-    """Seconds for the empty job, to the report, to the verdict, for a rerun and for `recommend`."""
+    """Return the seconds for the empty job, to the report, to the verdict, for a rerun and for `recommend`."""
     with tempfile.TemporaryDirectory() as scratch:
-        (bare := Path(scratch) / "bare").mkdir()
+        bare = Path(scratch) / "bare"
+        bare.mkdir()
         (bare / "Snakefile").write_text('rule empty:\n    output: touch("done")\n    shell: "true"\n')
         empty = measure([sys.executable, "-m", "snakemake", "--cores", "all"], bare).seconds
-        study = _study(Path(scratch) / "ours", {"id": "m", "base_url": url}, {"arithmetic": {"limit": 50}}, SIX)
-        first = measure([*BIGOTOK, "run", study], study.parent, "For accuracy")
-        later = [measure([*BIGOTOK, command, study], study.parent).seconds for command in ("run", "recommend")]
-    return [empty, first.seconds, first.until_marker or first.seconds, *later]
+        study = _write_study(
+            Path(scratch) / "ours", {"id": "m", "base_url": url}, {"arithmetic": {"limit": 50}}, SIX_STRATEGIES
+        )
+        first = measure([*BIGOTOK, "run", study], study.parent, marker="For accuracy")
+        rerun = measure([*BIGOTOK, "run", study], study.parent)
+        advice = measure([*BIGOTOK, "recommend", study], study.parent)
+    return [empty, first.seconds, first.until_marker or first.seconds, rerun.seconds, advice.seconds]
 
 
 class _InstantEngine:
+    """An engine that gives every sequence the same output, and finishes 64 of them in each step."""
+
     name = "instant"
     window = 4096
 
@@ -152,7 +175,7 @@ def feed(items: int = 500) -> None:
     backend = LocalBackend(_InstantEngine(list(range(1000, 1200))), chat, 8192)
     with tempfile.TemporaryDirectory() as scratch:
         task = {"whereabouts": {"limit": items, "people": 8, "moves": 16}}
-        study = read_study(_study(Path(scratch), {"id": SMOL.id}, task, SIX))
+        study = read_study(_write_study(Path(scratch), {"id": SMOL.id}, task, SIX_STRATEGIES))
         datasets = {name: benchmark.load(1, 8) for name, benchmark in study.benchmarks.items()}
         job = GenerationJob(
             store=f"{scratch}/store", model=SMOL, pin=pin, cells=list(study.cells.values()), datasets=datasets

@@ -7,6 +7,7 @@ from tabulate import tabulate
 from bench.simulated import KINDS, as_items, near_the_margin, raced, random_study, simulate, truly_best
 from bigotok import recommend
 from bigotok.analysis.summary_files import PUBLISHED
+from bigotok.race.stopping import Race
 
 STUDIES = 400
 SEEDS = 40
@@ -22,42 +23,61 @@ _GOALS: list[dict[str, float]] = [
 
 
 def wrong_verdicts(items: int, kind: str) -> str:
+    """Return the share of confident verdicts that are wrong, and their number, over random studies with such a goal."""
     rng = np.random.default_rng(items)
     wrong = []
     for _ in range(STUDIES):
         accuracies, costs, goal = random_study(rng, kind)
-        (verdict,) = recommend(as_items(*simulate(rng, accuracies, costs, items)), **goal)  # type: ignore[arg-type]
-        wrong += [verdict.strategy != f"s{truly_best(accuracies, costs, **goal)}"] * verdict.decided
+        table = as_items(*simulate(rng, accuracies, costs, items))
+        (verdict,) = recommend(table, **goal)  # type: ignore[arg-type]
+        if verdict.decided:
+            wrong.append(verdict.strategy != f"s{truly_best(accuracies, costs, **goal)}")
     return f"{np.mean(wrong):.1%} of {len(wrong)}"
 
 
-def named(accuracies: list[float], items: int, strategy: str) -> float:
-    """The share of studies in which this strategy is recommended outright."""
+def share_recommended(accuracies: list[float], items: int, strategy: str) -> float:
+    """Return the share of studies in which this strategy is recommended outright."""
     rng = np.random.default_rng(0)
-    verdicts = [recommend(as_items(*simulate(rng, accuracies, [100, 200], items)))[0] for _ in range(STUDIES)]
+    tables = (as_items(*simulate(rng, accuracies, [100, 200], items)) for _ in range(STUDIES))
+    verdicts = [recommend(table)[0] for table in tables]
     return float(np.mean([verdict.decided and verdict.strategy == strategy for verdict in verdicts]))
 
 
 def races(cells: pd.DataFrame, goal: dict[str, float]) -> tuple[str, str]:
-    """The median saving over seeds and these cells of Table 6, and how often the race picks as the whole grid does."""
+    """Simulate races on these cells of Table 6.
+
+    Returns their median saving in tokens, and how often a race keeps the strategy that the whole grid would pick.
+    """
     rng = np.random.default_rng(0)
+    comparisons = [comparison for _, comparison in cells.groupby(["model", "benchmark"])]
     savings = []
     agreed = []
-    for _, own in list(cells.groupby(["model", "benchmark"])) * SEEDS:
-        correct, costs = simulate(rng, own.accuracy, own.tokens_total, own.n_items.iloc[0])
+    for comparison in comparisons * SEEDS:
+        correct, costs = simulate(rng, comparison.accuracy, comparison.tokens_total, comparison.n_items.iloc[0])
         race = raced(correct, costs, **goal)
-        names = list(own.strategy)
-        spent = np.array([costs[n, : race.standings[str(n)].items].sum() for n in range(len(own))])
-        five, ten = names.index("cot_sc5"), names.index("cot_sc10")  # whose first five chains are SC5's
-        spent[five] = costs[five, race.standings[str(ten)].items : race.standings[str(five)].items].sum()
-        savings.append((costs.sum() - costs[five].sum()) / spent.sum())
+        savings.append(_saving(race, costs, list(comparison.strategy)))
         best = truly_best(100 * correct.mean(1), costs.mean(1), **goal)
         agreed.append(race.winner is None if best is None else str(best) in race.left)
     return f"{np.median(savings):.1f}", f"{np.mean(agreed):.0%}"
 
 
+def _saving(race: Race, costs: np.ndarray, names: list[str]) -> float:
+    """Return the tokens of the whole grid, divided by those of the race."""
+    items_run = [race.standings[str(number)].items for number in range(len(names))]
+    spent = np.array([costs[number, :items].sum() for number, items in enumerate(items_run)])
+    # cot_sc5's chains are cot_sc10's first five, so it costs something only on items that cot_sc10 did not run.
+    sc5 = names.index("cot_sc5")
+    sc10 = names.index("cot_sc10")
+    spent[sc5] = costs[sc5, items_run[sc10] : items_run[sc5]].sum()
+    whole_grid = costs.sum() - costs[sc5].sum()
+    return float(whole_grid / spent.sum())
+
+
 def against_a_baseline(items: int, candidates: int) -> tuple[str, str]:
-    """How often a pick is outside a margin of 3 when all candidates are, and how often an equal one is found."""
+    """Simulate the search for a cheaper strategy that is within 3 points of a baseline.
+
+    Returns how often a candidate is picked when all are outside that margin, and how often an equal one is found.
+    """
     rng = np.random.default_rng(0)
 
     def picks(outside: int, *, with_equal: bool) -> list[str | None]:
@@ -65,20 +85,21 @@ def against_a_baseline(items: int, candidates: int) -> tuple[str, str]:
         return [recommend(table, as_good_as="s0", margin=3)[0].strategy for table in tables]
 
     fooled = np.mean([pick != "model/s0" for pick in picks(candidates, with_equal=False)])
-    found = np.mean([pick == f"model/s{candidates}" for pick in picks(candidates - 1, with_equal=True)])
-    return f"{fooled:.1%}", f"{found:.0%}"
+    equal_found = np.mean([pick == f"model/s{candidates}" for pick in picks(candidates - 1, with_equal=True)])
+    return f"{fooled:.1%}", f"{equal_found:.0%}"
 
 
 def main() -> None:
+    """Print the results of every simulation."""
     searches = [[size, count, *against_a_baseline(size, count)] for size in (100, 1000) for count in (1, 3, 30)]
     print(tabulate(searches, ["Items", "Candidates", "A pick outside the margin", "The equal one is found"]))
     rows = [[items, *(wrong_verdicts(items, kind) for kind in KINDS)] for items in (30, 200, 1000)]
     print(tabulate(rows, ["Wrong confident verdicts, by items", *KINDS]))
-    print(f"85% is named over 88% at 30 items: {named([85, 88], 30, 's0'):.1%}")
-    print(f"80% is named over 70% at 200 items: {named([70, 80], 200, 's1'):.1%}")
-    table = pd.read_csv(PUBLISHED[0])
-    one = table[table.model.str.contains("14B") & (table.benchmark == "mmlu")]
-    results = [[str(goal), *races(table, goal), *races(one, goal)] for goal in _GOALS]
+    print(f"85% is named over 88% at 30 items: {share_recommended([85, 88], 30, 's0'):.1%}")
+    print(f"80% is named over 70% at 200 items: {share_recommended([70, 80], 200, 's1'):.1%}")
+    table6 = pd.read_csv(PUBLISHED[0])
+    qwen_on_mmlu = table6[table6.model.str.contains("14B") & (table6.benchmark == "mmlu")]
+    results = [[str(goal), *races(table6, goal), *races(qwen_on_mmlu, goal)] for goal in _GOALS]
     print(tabulate(results, ["Goal", "Table 6: saving", "agreement", "Qwen 14B on MMLU: saving", "agreement"]))
 
 

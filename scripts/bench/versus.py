@@ -19,8 +19,9 @@ from bigotok.files.paths import WORKFLOW
 from bigotok.study.reader import read_study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-_SIX = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
-_PEAK = """
+_SIX_STRATEGIES = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
+# A program that prints the FLOP/s of one large matrix product, on the device that its argument names.
+_PRINT_PEAK_FLOPS = """
 import sys, time, torch
 device, dtype, size = ("cpu", torch.float32, 2048) if sys.argv[1] == "cpu" else ("cuda", torch.bfloat16, 8192)
 matrix, best = torch.randn(size, size, device=device, dtype=dtype), float("inf")
@@ -37,11 +38,11 @@ def cpu(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_sizes: s
     """LM_EVAL is lm-eval's executable. It runs once for each of BATCH_SIZES, and the best counts."""
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers", max_tokens=256)
     with tempfile.TemporaryDirectory() as folder:
-        workload = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX[3:])
-        ours = workload.bigotok()
-        theirs = [workload.lm_eval(lm_eval.absolute(), size, combined=True) for size in batch_sizes.split(",")]
-        print_results(ours, theirs)
-        _print_floor(workload, ours, Path(sys.executable))
+        contest = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX_STRATEGIES[3:])
+        ours = contest.bigotok()
+        lm_eval_runs = [contest.lm_eval(lm_eval.absolute(), size, combined=True) for size in batch_sizes.split(",")]
+        print_results(ours, lm_eval_runs)
+        _print_floor(contest, ours, Path(sys.executable))
 
 
 @app.command()
@@ -50,11 +51,11 @@ def vllm_cpu(vllm_python: Path, gsm8k: Path | None = None, items: int = 2) -> No
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="vllm", device="cpu", max_tokens=64)
     with tempfile.TemporaryDirectory() as folder:
-        workload = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX)
-        ours = workload.bigotok()
-        bare = workload.bare_vllm(vllm_python.absolute())
+        contest = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX_STRATEGIES)
+        ours = contest.bigotok()
+        bare = contest.bare_vllm(vllm_python.absolute())
     print_results(ours, [bare])
-    print(f"It generates at {_rate(ours) / _rate(bare):.0%} of bare vLLM's output tokens a second.")
+    _print_share_of_bare(ours, bare)
 
 
 @app.command()
@@ -70,30 +71,34 @@ def gpu(
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     entry = Model(id=model, backend="vllm", gpus=1, max_tokens=4096, engine_args=json.loads(engine_args))
     with tempfile.TemporaryDirectory() as folder:
-        workload = Contest(Path(folder), entry, _gsm8k(gsm8k, items), _SIX)
-        ours = workload.bigotok()
-        bare = workload.bare_vllm(vllm_python.absolute())
-        theirs = [workload.lm_eval(lm_eval.absolute(), "auto", combined=combined) for combined in (True, False)]
-        print_results(ours, [*theirs, bare])
-        print(f"It generates at {_rate(ours) / _rate(bare):.0%} of bare vLLM's output tokens a second.")
-        _print_floor(workload, ours, vllm_python.absolute())
-    hours = projected_hours(_rate(ours), _parameters(workload))
+        contest = Contest(Path(folder), entry, _gsm8k(gsm8k, items), _SIX_STRATEGIES)
+        ours = contest.bigotok()
+        bare = contest.bare_vllm(vllm_python.absolute())
+        lm_eval_runs = [contest.lm_eval(lm_eval.absolute(), "auto", combined=combined) for combined in (True, False)]
+        print_results(ours, [*lm_eval_runs, bare])
+        _print_share_of_bare(ours, bare)
+        _print_floor(contest, ours, vllm_python.absolute())
+    hours = projected_hours(_tokens_per_second(ours), _parameters(contest))
     print(f"Projection, with speed in inverse proportion to parameters: {hours:.1f} GPU hours for the paper's study.")
 
 
 def print_results(ours: Timing, others: list[Timing]) -> None:
+    """Print a table of all the timings, and then how many times as fast as each other contestant bigotok is."""
     headings = ["", "Seconds", "Start-up, scoring", "Generation", "Completions", "Output tokens", "Tokens/s", "Peak GB"]
-    rows = [
-        (r.name, r.seconds, r.seconds - r.generating, r.generating, r.completions, r.tokens, _rate(r), r.peak_gb)
-        for r in [ours, *others]
-    ]
+    rows = []
+    for run in [ours, *others]:
+        times = (run.seconds, run.seconds - run.generating, run.generating)
+        rows.append((run.name, *times, run.completions, run.tokens, _tokens_per_second(run), run.peak_gb))
     print(tabulate(rows, headings, floatfmt=".1f"), end="\n\n")
     for other in others:
         print(f"bigotok is {other.seconds / ours.seconds:.1f}x as fast as {other.name}.")
 
 
 def projected_hours(rate: float, parameters: float) -> float:
-    """Generation of the published cells' outputs, less the chains that cells share. Characters / 4 stand for tokens."""
+    """Project the hours to generate the published outputs, from the `rate` in tokens/s of a model of this size.
+
+    cot_sc5 is left out, since it shares cot_sc10's chains. The paper's characters / 4 stand for tokens.
+    """
     cells = read_tables(PUBLISHED[:1]).query("strategy != 'cot_sc5'")
     tokens = (cells.tokens_out * cells.n_items).groupby(cells.model, sort=False).sum()
     models = read_study(WORKFLOW / "config" / "paper.yaml").models.values()
@@ -105,22 +110,27 @@ def _gsm8k(path: Path | None, items: int | None) -> dict[str, object]:
     return {"limit": items, "path": path and str(path.resolve())}
 
 
-def _rate(result: Timing) -> float:
+def _tokens_per_second(result: Timing) -> float:
     return result.tokens / result.generating
 
 
-def _parameters(workload: Contest) -> float:
-    size = model_size(workload.model, workload.pin)
+def _parameters(contest: Contest) -> float:
+    size = model_size(contest.model, contest.pin)
     assert size is not None
     return size.parameters
 
 
-def _print_floor(workload: Contest, ours: Timing, python: Path) -> None:
-    """The arithmetic of the weights alone, at the speed of one large matrix product."""
-    calls = workload.calls
+def _print_share_of_bare(ours: Timing, bare: Timing) -> None:
+    share = _tokens_per_second(ours) / _tokens_per_second(bare)
+    print(f"It generates at {share:.0%} of bare vLLM's output tokens a second.")
+
+
+def _print_floor(contest: Contest, ours: Timing, python: Path) -> None:
+    """Print the least time that generation could take: the weights' arithmetic alone, at the machine's peak speed."""
+    calls = contest.calls
     computed = int((calls.tokens_in - calls.tokens_cached + calls.tokens_out).sum())
-    flops = float(subprocess.check_output([python, "-c", _PEAK, workload.model.torch_device]))
-    floor = 2 * _parameters(workload) * computed / flops
+    flops = float(subprocess.check_output([python, "-c", _PRINT_PEAK_FLOPS, contest.model.torch_device]))
+    floor = 2 * _parameters(contest) * computed / flops
     print(
         f"Floor: {computed} tokens at {flops / 1e9:.0f} GFLOP/s, {floor:.0f} s. Generation took "
         f"{ours.generating / floor:.1f}x that, and the whole run {ours.seconds / floor:.1f}x."
