@@ -1,4 +1,4 @@
-"""The error that users see as one message, without a traceback."""
+"""The errors that users see as one message, without a traceback, and the console that shows them."""
 
 import difflib
 import io
@@ -35,7 +35,7 @@ class LeftOutError(Exception):
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> str:
-    """Say that `name` is not a valid `what`, with the nearest valid name."""
+    """Return a message such as "unknown key 'modle'. Did you mean 'model'?", with the valid names if they are few."""
     names = sorted(valid)
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1, cutoff=0.4)
     guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
@@ -44,7 +44,7 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> str:
 
 
 class _Handler(logging.StreamHandler):  # type: ignore[type-arg]
-    """Writes the log to standard error, and sends its warnings and notices as events too."""
+    """A log handler that writes to standard error, and sends warnings and notices as events too."""
 
     def format(self, record: logging.LogRecord) -> str:
         return f"Warning: {record.getMessage()}" if record.levelno >= logging.WARNING else record.getMessage()
@@ -52,7 +52,8 @@ class _Handler(logging.StreamHandler):  # type: ignore[type-arg]
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
         is_warning = record.levelno >= logging.WARNING
-        if is_warning or vars(record).keys() >= events.NOTICE.keys():
+        is_notice = vars(record).keys() >= events.NOTICE.keys()
+        if is_warning or is_notice:
             events.send(events.Notice(self.format(record), is_warning))
 
 

@@ -1,6 +1,6 @@
-"""What a process of a run tells the command that started it, and `bigotok status` later: a line of JSON for each event.
+"""Events are how a run's processes report to the command that started them, and to `bigotok status` later.
 
-A process appends its events to the file that BIGOTOK_EVENTS names, and its children inherit that.
+A process appends a line of JSON for each event to the file that BIGOTOK_EVENTS names. Its children do the same.
 """
 
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 
 _VARIABLE = "BIGOTOK_EVENTS"
 _VERSION = 1
-NOTICE = {"notice": True}  # as the `extra` of a log message that is no warning, and that the terminal should show
+NOTICE = {"notice": True}  # `log.info(..., extra=NOTICE)` shows a message in the terminal, though it is no warning
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ _KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in (Notice, Failu
 
 
 def file_beside(log: Path) -> Path:
-    """The file of the events of the process that writes this log."""
+    """Return the events file of the process that writes this log."""
     return log.with_suffix(".events")
 
 
@@ -60,19 +60,22 @@ def send_beside(log: Path) -> None:
 
 
 def environment_for(log: Path) -> dict[str, str]:
-    """The environment for a child process that is to send its events beside this log."""
+    """Return the environment for a child process that is to send its events beside this log."""
     return os.environ | {_VARIABLE: str(file_beside(log).absolute())}
 
 
 def send(event: Event) -> None:
-    if name := os.environ.get(_VARIABLE):
-        line = json.dumps({"version": _VERSION, "kind": type(event).__name__, "fields": asdict(event)})
-        with suppress(OSError), Path(name).open("a") as file:  # a full disk must not hide the error that it causes
-            file.write(f"{line}\n")
+    """Append the event to this process's events file. If it has none, do nothing."""
+    file_name = os.environ.get(_VARIABLE)
+    if not file_name:
+        return
+    line = json.dumps({"version": _VERSION, "kind": type(event).__name__, "fields": asdict(event)})
+    with suppress(OSError), Path(file_name).open("a") as file:  # a full disk must not hide the error that it causes
+        file.write(f"{line}\n")
 
 
 def read_beside(log: Path) -> list[Event]:
-    """The events so far of the process that writes this log."""
+    """Return the events sent so far by the process that writes this log."""
     events = []
     with suppress(OSError, ValueError):  # there may be none, and the last line may be half written
         for line in file_beside(log).read_text().splitlines():
@@ -82,5 +85,5 @@ def read_beside(log: Path) -> list[Event]:
 
 
 def failure_beside(log: Path) -> str | None:
-    """The first failure beside this log, which is the cause of any later one."""
+    """Return the message of the first failure beside this log, which is the cause of any later one."""
     return next((event.message for event in read_beside(log) if isinstance(event, Failure)), None)

@@ -8,21 +8,23 @@ _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def canonical(value: object) -> str:
+    """Return the value as JSON with sorted keys and no spaces, so that equal values give equal text."""
     return _ENCODER.encode(value)
 
 
 def digest(value: object) -> str:
-    """SHA-256 of a JSON value."""
+    """Return the SHA-256 of a JSON value, in hexadecimal."""
     return hashlib.sha256(canonical(value).encode()).hexdigest()
 
 
 def seed_from(*parts: object) -> int:
-    """A seed below 2**63, which every back end accepts."""
+    """Return a seed that depends only on these JSON values. It is below 2**63, which every back end accepts."""
     return seed_of_text(canonical(parts))
 
 
 def seed_of_text(text: str) -> int:
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) >> 1
+    first_64_bits = hashlib.sha256(text.encode()).digest()[:8]
+    return int.from_bytes(first_64_bits) >> 1
 
 
 def file_digest(path: Path) -> str:

@@ -10,6 +10,8 @@ def try_lock(file: Path) -> BaseFileLock | None:
     lock = FileLock(file, fallback_to_soft=False, thread_local=False)
     try:
         lock.acquire(blocking=False)
-    except OSError as error:  # on a file system without locks we go on: the store is safe without one
-        return None if isinstance(error, TimeoutError) else lock
+    except TimeoutError:
+        return None
+    except OSError:  # on a file system without locks we go on: the store is safe without one
+        return lock
     return lock

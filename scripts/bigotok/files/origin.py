@@ -15,26 +15,29 @@ from bigotok.files.paths import Paths
 
 
 class Origin(Frozen):
+    """The settings, code and files that a result was made from. If any of them changes, the result is out of date."""
+
     fingerprint: str | None  # of the settings and code that made it; None for a result that is not whole
     files: dict[str, str] = {}  # the SHA-256 of each file that was read, by its path from the results  # noqa: RUF012
 
     @classmethod
     def of(cls, fingerprint: str | None, paths: Paths, files_read: Iterable[Path]) -> Self:
+        """Hash the files as they are now. Their paths are kept relative, so that the results can be moved."""
         root = paths.root.resolve()
-        files = {os.path.relpath(file.resolve(), root): _digest(file) for file in files_read}
+        files = {os.path.relpath(file.resolve(), root): _cached_digest(file) for file in files_read}
         return cls(fingerprint=fingerprint, files=dict(sorted(files.items())))
 
     def files_read(self, paths: Paths) -> list[Path]:
         return [paths.root / name for name in self.files]
 
     def changed_files(self, paths: Paths) -> list[Path]:
-        """The files that were read, and now hold something else or are gone."""
-        files = {paths.root / name: digest for name, digest in self.files.items()}
-        return [file for file, digest in files.items() if not file.is_file() or _digest(file) != digest]
+        """Return the files that were read, and now hold something else or are gone."""
+        digests = {paths.root / name: digest for name, digest in self.files.items()}
+        return [file for file, digest in digests.items() if not file.is_file() or _cached_digest(file) != digest]
 
 
 class Order(Frozen):
-    """What a step is told of one result that it is to bring up to date."""
+    """An instruction to a step, to bring one result up to date with this fingerprint."""
 
     fingerprint: str
     forced: bool = False  # it is to be made again, even if its origin holds
@@ -51,7 +54,7 @@ def origin_holds(file: Path, fingerprint: str, paths: Paths) -> bool:
 
 
 def read_origin(file: Path) -> Origin | None:
-    """The origin in a Parquet or JSON result's stamp; None if the file is missing or damaged."""
+    """Return the origin in a Parquet or JSON result's stamp, or None if the file is missing or damaged."""
     from bigotok.files import parquet  # slow to import, and the steps that only write an origin need none of it
 
     with suppress(OSError, ValueError, LookupError, TypeError):
@@ -63,12 +66,14 @@ def read_origin(file: Path) -> Origin | None:
 def write_listing(listing: Path, paths: Paths, files: Iterable[Path]) -> None:
     """List the cells' files that a job has brought up to date, each with its SHA-256.
 
-    A rule declares this list as its output. Snakemake deletes a job's outputs before it starts, and if it fails.
+    A rule declares this list as its output, and not the files themselves, because Snakemake deletes a job's outputs
+    before it starts, and again if it fails.
     """
     stamped.write(listing, Origin.of(None, paths, files))
 
 
-def _digest(file: Path) -> str:
+def _cached_digest(file: Path) -> str:
+    """Return the file's SHA-256. It is computed again only if the file's inode, size or time of change differs."""
     status = file.stat()
     return _digest_of_version(file.resolve(), status.st_ino, status.st_size, status.st_ctime_ns)
 

@@ -14,12 +14,14 @@ CELL = "{model}/{benchmark}/{strategy}"
 
 
 def folder_name(text: str, otherwise: str) -> str:
-    """The text as a name that matches NAME, with room for a suffix; `otherwise` if nothing is left of it."""
+    """Return the text as a name that matches NAME, with room for a suffix, or `otherwise` if nothing is left of it."""
     return re.sub(r"[^A-Za-z0-9._-]+", "_", text).lstrip("._-")[:90] or otherwise
 
 
 @dataclass(frozen=True)
 class Paths:
+    """Where each file of one study's results lies under `root` (docs/file-formats.md)."""
+
     root: Path
 
     @classmethod
@@ -51,11 +53,11 @@ class Paths:
         return self.root / "judge" / f"{cell}.parquet"
 
     def listing(self, table: str, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
-        """The list of the files in `calls` or `cells` of a model's cells on a benchmark, which one job writes."""
+        """The file that lists a model's `calls` or `cells` files on one benchmark. One job writes them all."""
         return self.root / "parts" / table / model / f"{benchmark}.json"
 
     def course(self, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
-        """How a model's race on a benchmark went."""
+        """The record of how a model's race on a benchmark went."""
         return self.root / "parts" / "races" / model / f"{benchmark}.json"
 
     def table(self, file: str) -> Path:
@@ -70,7 +72,7 @@ class Paths:
 
     @property
     def filtered_listing(self) -> Path:
-        """The list of the files in `filtered`, which one job writes."""
+        """The file that lists the files in `filtered`. One job writes them all."""
         return self.root / "parts" / "filtered.json"
 
     @property
@@ -116,7 +118,7 @@ class Paths:
 
     @property
     def job_index(self) -> Path:
-        """The study's file, and which job last had each cell."""
+        """The record of which file the study was read from, and which job last had each cell."""
         return self.root / "jobs" / "index.json"
 
     @property

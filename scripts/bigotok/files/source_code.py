@@ -9,28 +9,34 @@ from bigotok.files.hashing import digest, file_digest
 from bigotok.files.paths import PACKAGE
 
 # Parsing the files would take ten times as long, at the start of every command.
-_IMPORT = re.compile(r"^ *(?:from bigotok\b([\w.]*) import (\([^)]*\)|[\w, ]+)|import bigotok\b([\w.]*))", re.MULTILINE)
+_IMPORT = re.compile(
+    r"^ *(?:"
+    r"from bigotok\b(?P<module>[\w.]*) import (?P<names>\([^)]*\)|[\w, ]+)"  # the names may be in brackets
+    r"|import bigotok\b(?P<whole_module>[\w.]*)"
+    r")",
+    re.MULTILINE,
+)
 
 
 @cache
 def source_files(patterns: tuple[str, ...], ignored: tuple[str, ...] = ()) -> list[str]:
-    """The files that match the glob patterns, and all that they import, also inside functions.
+    """Return the files that match the glob patterns, and all that they import, also inside functions.
 
     Files that match `ignored` are left out, and their imports are not followed. Paths start at the package.
     """
-    found = {file.relative_to(PACKAGE).as_posix() for pattern in patterns for file in PACKAGE.glob(pattern)}
-    to_read = list(found)
+    files = {file.relative_to(PACKAGE).as_posix() for pattern in patterns for file in PACKAGE.glob(pattern)}
+    to_read = list(files)
     while to_read:
-        for imported in _imports(to_read.pop()) - found:
+        for imported in _imports(to_read.pop()) - files:
             if not any(fnmatchcase(imported, pattern) for pattern in ignored):
-                found.add(imported)
+                files.add(imported)
                 to_read.append(imported)
-    return sorted(found)
+    return sorted(files)
 
 
 @cache
 def source_digest(patterns: tuple[str, ...], ignored: tuple[str, ...] = ()) -> str:
-    """A hash of `source_files`, so that a change to the code makes results out of date."""
+    """Return a hash of `source_files`, so that a change to the code makes results out of date."""
     return digest([_digest(file) for file in source_files(patterns, ignored)])[:16]
 
 
@@ -45,11 +51,13 @@ def _digest(file: str) -> str:
 
 @cache
 def _imports(file: str) -> frozenset[str]:
+    """Return the package's files that this one imports directly."""
     if not file.endswith(".py"):
         return frozenset()
-    modules = _imported_names((PACKAGE / file).read_text("utf-8"))
-    stems = [module.strip(".").replace(".", "/") for module in modules]
-    candidates = {name for stem in stems if stem for name in (f"{stem}.py", f"{stem}/__init__.py")}
+    candidates: set[str] = set()
+    for module in _imported_names((PACKAGE / file).read_text("utf-8")):
+        if stem := module.strip(".").replace(".", "/"):
+            candidates.update((f"{stem}.py", f"{stem}/__init__.py"))
     return frozenset(candidates & _python_files())
 
 

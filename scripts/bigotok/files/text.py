@@ -8,11 +8,15 @@ from pathlib import Path
 from bigotok.errors import BigotokError
 
 MAX_BYTES = 200_000_000  # of a file, and of what a compressed one holds
-FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # for str.translate, to ASCII
+# For `str.translate`: maps the full-width letters, digits and signs of East Asian text to ASCII.
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets and editors write
+_MAX_GARBLED_SHARE = 0.2  # a guessed encoding is rejected if more of the text than this looks garbled
+_DOS_END_OF_FILE = "\x1a"
 
 
 def suffix_of(file: Path) -> str:
+    """Return the suffix that tells the file's format, in lower case: `.csv` for `Data.CSV.gz`."""
     return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
@@ -26,21 +30,25 @@ def check_size(file: Path, size: int | None = None) -> None:
 
 
 def read_bytes(file: Path) -> bytes:
+    """Return the file's content, unpacked if its name ends in `.gz`. Raises an error if that is too large."""
+    open_file = gzip.open if file.suffix.lower() == ".gz" else open
     try:
-        with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as opened:
+        with open_file(file, "rb") as opened:
             content: bytes = opened.read(MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise BigotokError(f"cannot read {file}: {getattr(error, 'strerror', None) or error}.") from error
+        reason = getattr(error, "strerror", None) or error
+        raise BigotokError(f"cannot read {file}: {reason}.") from error
     check_size(file, len(content))
     return content
 
 
 def decode(file: Path, content: bytes, encoding: str | None = None) -> str:
-    """The file's text, in the named encoding or else in one of the usual three."""
+    """Return the content as text, in the named encoding, or else in UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_bytes  # which a generation job's interpreter may lack
 
-    allowed, threshold = ([encoding], math.inf) if encoding else (_ENCODINGS, 0.2)  # a named one is not doubted
-    text = from_bytes(content, cp_isolation=allowed, threshold=threshold, preemptive_behaviour=False).best()
+    candidates = [encoding] if encoding else _ENCODINGS
+    threshold = math.inf if encoding else _MAX_GARBLED_SHARE  # a named encoding is not doubted
+    text = from_bytes(content, cp_isolation=candidates, threshold=threshold, preemptive_behaviour=False).best()
     if text is None or "\0" in str(text):
         raise BigotokError(f"{file} is not {encoding or 'UTF-8'} text. Save it as UTF-8.")
-    return str(text).removesuffix("\x1a")
+    return str(text).removesuffix(_DOS_END_OF_FILE)

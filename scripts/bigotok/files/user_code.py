@@ -12,10 +12,12 @@ from bigotok.files.user_reads import following_reads
 
 
 def run_code(file: str, code: str) -> dict[str, Any]:
-    """The names that the code defines. It can import the file's neighbours."""
+    """Run the code as a module, and return the names that it defines. It can import the files beside `file`."""
     module = types.ModuleType(f"_bigotok_user_{digest(code)[:12]}")
-    module.__file__, sys.modules[module.__name__] = file, module
-    if (folder := str(Path(file).parent)) not in sys.path:
+    module.__file__ = file
+    sys.modules[module.__name__] = module
+    folder = str(Path(file).parent)
+    if folder not in sys.path:
         sys.path.append(folder)
     compiled = compile(code, file, "exec")
     with following_reads():
@@ -24,10 +26,17 @@ def run_code(file: str, code: str) -> dict[str, Any]:
 
 
 def fault_in(file: str, error: BaseException) -> BigotokError:
-    """The error as a message that names the last line of the file that it passed through."""
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+    """Turn an error in a user's code into a message that names the line of their file at which it arose."""
+    line = _failing_line(file, error)
     place = f"{file}, line {line}" if line else file
     if isinstance(error, SystemExit):
         return BigotokError(f"{place}: it calls sys.exit({error.code!r}), which would end the run")
     return BigotokError(f"{place}: {type(error).__name__}: {getattr(error, 'msg', error)}")
+
+
+def _failing_line(file: str, error: BaseException) -> int | None:
+    """Return the last line of the file that the error passed through, if there is one."""
+    if isinstance(error, SyntaxError):
+        return error.lineno
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    return lines[-1] if lines else None

@@ -18,6 +18,8 @@ from bigotok.files.paths import PACKAGE
 
 
 class _Follower:
+    """An audit hook that notes the files which are opened while a user's code runs."""
+
     def __init__(self) -> None:
         self.depth = 0  # of calls into the user's code
         self.read: set[str] = set()
@@ -46,16 +48,20 @@ def following_reads() -> Iterator[None]:
 
 
 def files_read() -> list[Path]:
-    """The data and modules that users' code has read in this process, less what it wrote and what is installed."""
+    """Return the files that users' code has read in this process, except those that it wrote and installed ones."""
     follower = _follower()
     installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"), str(PACKAGE)]
-    not_the_users = [Path(folder).resolve() for folder in (*installed, "/proc", "/sys")]
+    system_folders = [Path(folder).resolve() for folder in (*installed, "/proc", "/sys")]
     files = {_source_of(name) for name in follower.read - follower.written}
-    return [file for file in files if file.is_file() and not any(map(file.resolve().is_relative_to, not_the_users))]
+    return [file for file in files if file.is_file() and not _is_in_any(file.resolve(), system_folders)]
+
+
+def _is_in_any(file: Path, folders: list[Path]) -> bool:
+    return any(file.is_relative_to(folder) for folder in folders)
 
 
 def _source_of(name: str) -> Path:
-    """The file itself, or for a compiled module its source."""
+    """Return the file itself, or for a compiled module its source."""
     with suppress(ValueError):
         return Path(source_from_cache(name))
     return Path(name)

@@ -17,7 +17,7 @@ from pydantic_core import ErrorDetails
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.text import decode
 
-Place = tuple[str | int, ...]
+Place = tuple[str | int, ...]  # the keys and list indexes that lead to a value, such as ("models", 0, "id")
 _Schema = TypeVar("_Schema", bound=BaseModel)
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -31,26 +31,31 @@ class QuotedText(str):
 
 
 def typed(value: Any, *, keep_quoted: bool = True) -> Any:
-    """The value with numbers and booleans parsed, for settings that are passed on without a schema."""
+    """Return the value with numbers and booleans parsed, for settings that are passed on without a schema."""
     if isinstance(value, dict):
         return {key: typed(entry, keep_quoted=keep_quoted) for key, entry in value.items()}
     if isinstance(value, list):
         return [typed(entry, keep_quoted=keep_quoted) for entry in value]
     if not isinstance(value, str):
         return value
-    if not (keep_quoted and isinstance(value, QuotedText)):
-        with suppress(ValueError):
-            return json.loads(value.lower() if value.lower() in ("true", "false") else value)
+    if keep_quoted and isinstance(value, QuotedText):
+        return str(value)
+    is_boolean = value.lower() in ("true", "false")
+    with suppress(ValueError):
+        return json.loads(value.lower() if is_boolean else value)
     return str(value)
 
 
 class Document:
+    """A settings file's `data`, with the line of each value in it, so that an error can say where to look."""
+
     def __init__(self, file: Path, data: Mapping[str, Any] | None = None) -> None:
         """Read the file; or take `data` as its content, and use the file only in messages and for relative paths."""
         self.file = file
         self._lines: dict[Place, int] = {}
         self.overridden: dict[str, str] = {}
-        self.data: dict[str, Any] = self._mapping(self._read() if data is None else _as_node(data), ())
+        root = self._read() if data is None else _as_node(data)
+        self.data: dict[str, Any] = self._mapping(root, ())
         if data is not None:
             self._lines.clear()
 
@@ -79,7 +84,7 @@ class Document:
         return root
 
     def resolve(self, path: str | Path) -> Path:
-        """The absolute path. A relative one starts at this file's folder."""
+        """Return the absolute path. A relative one starts at this file's folder."""
         return (self.file.parent / Path(path).expanduser()).resolve()
 
     def override(self, values: dict[str, Any]) -> None:
@@ -88,24 +93,33 @@ class Document:
         self.overridden |= {key: str(value) for key, value in values.items()}
 
     def error(self, place: Place, message: str) -> BigotokError:
-        known = [self._lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self._lines]
-        source = f"{self.file}, line {known[0]}" if known else str(self.file)
+        """Return an error such as "study.yaml, line 3 (models.id): MESSAGE", for the caller to raise."""
+        source = self._source_of(place)
+        keys = ".".join(part for part in place if isinstance(part, str))
+        return BigotokError(f"{source} ({keys}): {message}" if keys else f"{source}: {message}")
+
+    def _source_of(self, place: Place) -> str:
+        """Say where the value was set. For a key that is missing, that is the line of the nearest key around it."""
         if place and place[0] in self.overridden:
-            source = "--config"
-        path = ".".join(part for part in place if isinstance(part, str))
-        return BigotokError(f"{source}{f' ({path})' if path else ''}: {message}")
+            return "--config"
+        for depth in range(len(place), 0, -1):
+            if place[:depth] in self._lines:
+                return f"{self.file}, line {self._lines[place[:depth]]}"
+        return str(self.file)
 
     def check(self, schema: type[_Schema], place: Place, value: Any, also: tuple[str, ...] = ()) -> _Schema:
         """Validate `value` against `schema`. `also` names further valid keys, which the caller has removed."""
         if not isinstance(value, dict | None):
             raise self.error(place, f"expected `key: value` settings, not {value!r}.")
+        # A valid key with no value takes its default. An unknown one stays, to be reported.
+        settings = {
+            key: entry for key, entry in (value or {}).items() if entry is not None or key not in schema.model_fields
+        }
         try:
-            return schema.model_validate(
-                {k: v for k, v in (value or {}).items() if v is not None or k not in schema.model_fields}
-            )
+            return schema.model_validate(settings)
         except ValidationError as error:
             # A misspelt key is also a missing one, and the misspelling is the news.
-            first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+            first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
             raise self.error(place + first["loc"], _explain(first, [*schema.model_fields, *also])) from None
 
     def _value(self, node: yaml.Node, place: Place) -> Any:
@@ -115,28 +129,34 @@ class Document:
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):
-            return [self._value(child, (*place, i)) for i, child in enumerate(node.value)]
+            return [self._value(child, (*place, index)) for index, child in enumerate(node.value)]
         if node.tag.endswith(":null"):
             return None
-        return QuotedText(node.value) if isinstance(node, yaml.ScalarNode) and node.style else node.value
+        is_quoted = isinstance(node, yaml.ScalarNode) and node.style
+        return QuotedText(node.value) if is_quoted else node.value
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        mapping: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.error(place, "a key must be a plain name.")
             here = (*place, key.value)
-            earlier = self._lines.get((*place, key.value))
+            earlier_line = self._lines.get(here)
             self._lines[here] = key.start_mark.line + 1
-            if key.value in own:
-                raise self.error(here, f"'{key.value}' is already set on line {earlier}. Keep one of the two.")
-            own[key.value] = self._value(value, here)
-        merged = own.pop("<<", [])
-        for base in merged if isinstance(merged, list) else [merged]:
+            if key.value in mapping:
+                raise self.error(here, f"'{key.value}' is already set on line {earlier_line}. Keep one of the two.")
+            mapping[key.value] = self._value(value, here)
+        return self._merged(mapping, place)
+
+    def _merged(self, mapping: dict[str, Any], place: Place) -> dict[str, Any]:
+        """Apply YAML's merge key, as in `<<: *defaults`. The mapping's own keys win, and then an earlier base's."""
+        to_merge = mapping.pop("<<", [])
+        bases = to_merge if isinstance(to_merge, list) else [to_merge]
+        for base in bases:
             if not isinstance(base, dict):
                 raise self.error((*place, "<<"), "only `key: value` settings can be merged.")
-            own = base | own
-        return own
+            mapping = base | mapping
+        return mapping
 
 
 def _as_node(data: Mapping[str, Any]) -> yaml.MappingNode:
@@ -146,11 +166,13 @@ def _as_node(data: Mapping[str, Any]) -> yaml.MappingNode:
 
 
 def _explain(error: ErrorDetails, keys: list[str]) -> str:
+    """Put one of pydantic's errors in plain words. `keys` are the valid ones."""
     match error["type"]:
         case "extra_forbidden":
             return unknown("key", error["loc"][-1], keys)
         case "literal_error":
-            return unknown("value", error["input"], error["ctx"]["expected"].split("'")[1::2])
+            valid_values = error["ctx"]["expected"].split("'")[1::2]  # from text such as "'a', 'b' or 'c'"
+            return unknown("value", error["input"], valid_values)
         case "missing":
             return f"the key '{error['loc'][-1]}' is missing. Add it; see docs/studies.md."
         case "value_error":

@@ -9,6 +9,7 @@ from bigotok.files.tabular.table import IsHeader, Table
 from bigotok.files.text import check_size, decode, read_bytes, suffix_of
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_BINARY_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1")  # of a zip archive, an old Office file and Parquet
 _JSON_FORMATS = (".json", ".jsonl", ".ndjson")
 RECORD_FORMATS = (*_JSON_FORMATS, ".parquet", ".pq")  # which name their fields in every row
 
@@ -37,7 +38,7 @@ def read_table(
     if suffix in (".parquet", ".pq"):
         return read_parquet(file)
     content = read_bytes(file)
-    if suffix in _OTHER_WORKBOOKS or content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1")):
+    if suffix in _OTHER_WORKBOOKS or content.startswith(_BINARY_STARTS):
         raise BigotokError(f"{file} is not text. Save it as .xlsx, .parquet or CSV, with that ending.")
     if suffix == ".xml":
         raise BigotokError(f"{file} is XML, which is not read. Convert it to CSV or JSON Lines.")

@@ -13,7 +13,7 @@ from bigotok.files.tabular.table import MAX_ROWS, IsHeader, Number, Table, colum
 from bigotok.files.text import check_size
 
 _FOR_EVERY_ITEM = ("task_prefix", "instruction", "instructions", "context")  # keys that may stand beside the items
-_Placed = Iterator[tuple[str, Any]]
+_MAX_KEYS_SEARCHED = 100  # of each object, for items that lie deeper
 
 
 def read_json(file: Path, text: str, is_header: IsHeader, split: str | None, path: str | None) -> Table:
@@ -21,67 +21,96 @@ def read_json(file: Path, text: str, is_header: IsHeader, split: str | None, pat
 
     `split` picks one of several lists. `path` has the keys that lead to the records, with dots between.
     """
-    placed = list(json_documents(file, text, numbers_as_text=True))
-    is_one_document = len(placed) == 1
-    if split and is_one_document and isinstance(document := placed[0][1], dict) and _lists_of_records(document):
-        if split not in document:
-            raise BigotokError(f"{file}: {unknown('split', split, _lists_of_records(document))}")
-        placed = [(placed[0][0], document[split])]
+    documents = list(json_documents(file, text, numbers_as_text=True))
+    if split and len(documents) == 1:
+        place, document = documents[0]
+        documents = [(place, _chosen_split(file, document, split))]
     if path:
-        records = [record for place, value in placed for record in _along(place, value, path.split("."), {})]
-    elif is_one_document:
-        records = _records_in(file, placed[0][1])
-    if path or is_one_document:
-        table = from_records(str(file), ((f"{file}, item {number}", each) for number, each in enumerate(records, 1)))
+        keys = path.split(".")
+        records = [record for place, document in documents for record in _records_along(place, document, keys, {})]
+        return _numbered_table(str(file), "item", records)
+
+    if len(documents) == 1:
+        table = _numbered_table(str(file), "item", _records_in(file, documents[0][1]))
     else:
-        table = from_records(str(file), placed)
-    return replace(table, deeper=_path_to_items(placed[0][1], is_header, [], set()) if is_header and not path else None)
+        table = from_records(str(file), documents)
+    _, first_document = documents[0]
+    return replace(table, deeper=_path_to_items(first_document, is_header, [], set()))
 
 
-def _along(place: str, value: Any, keys: Sequence[str], outer: dict[str, Any]) -> Iterator[Any]:
+def _chosen_split(file: Path, document: Any, split: str) -> Any:
+    """Return what the document holds under `split`, or the whole document if it has no lists to choose from."""
+    splits = _keys_of_record_lists(document) if isinstance(document, dict) else []
+    if not splits:
+        return document
+    if split not in document:
+        raise BigotokError(f"{file}: {unknown('split', split, splits)}")
+    return document[split]
+
+
+def _records_along(place: str, value: Any, keys: Sequence[str], outer_fields: dict[str, Any]) -> Iterator[Any]:
     """Yield the records that the keys lead to, each with the plain fields of the objects around it."""
+    entries = value if isinstance(value, list) else [value]
     if not keys:
-        for record in value if isinstance(value, list) else [value]:
-            yield outer | record if isinstance(record, dict) else record
+        yield from _with_fields(outer_fields, entries)
         return
-    for parent in value if isinstance(value, list) else [value]:
-        if not (isinstance(parent, dict) and keys[0] in parent):
-            raise BigotokError(
-                f"{place}: `records`: {unknown('key', keys[0], parent if isinstance(parent, dict) else ())}"
-            )
-        plain = {key: entry for key, entry in parent.items() if not isinstance(entry, list | dict)}
-        yield from _along(place, parent[keys[0]], keys[1:], outer | plain)
+    for parent in entries:
+        fields = parent if isinstance(parent, dict) else {}
+        if keys[0] not in fields:
+            raise BigotokError(f"{place}: `records`: {unknown('key', keys[0], fields)}")
+        yield from _records_along(place, fields[keys[0]], keys[1:], outer_fields | _plain_fields(fields))
 
 
-def _path_to_items(value: Any, is_header: IsHeader, keys: list[str], outer: set[str]) -> str | None:
-    """The path to the first objects inside that have a question and an answer, going by each list's first entry."""
+def _with_fields(shared_fields: dict[str, Any], records: list[Any]) -> list[Any]:
+    return [shared_fields | record if isinstance(record, dict) else record for record in records]
+
+
+def _plain_fields(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if not isinstance(value, list | dict)}
+
+
+def _path_to_items(value: Any, is_header: IsHeader, keys: list[str], outer_names: set[str]) -> str | None:
+    """Return the dotted path to the first inner objects whose keys make a header, going by each list's first entry.
+
+    `keys` led to this value, and `outer_names` are the plain fields of the objects around it.
+    """
     first = value[0] if isinstance(value, list) and value else value
-    if not (is_header and isinstance(first, dict)) or len(keys) > MAX_DEPTH:
+    if not is_header or not isinstance(first, dict) or len(keys) > MAX_DEPTH:
         return None
-    if is_header(outer | set(map(column_name, first))):
+    if is_header(outer_names | set(map(column_name, first))):
         return ".".join(keys) or None
-    plain = {column_name(key) for key, entry in first.items() if not isinstance(entry, list | dict)}
-    paths = (_path_to_items(entry, is_header, [*keys, key], outer | plain) for key, entry in islice(first.items(), 100))
-    return next(filter(None, paths), None)
+    plain_names = outer_names | set(map(column_name, _plain_fields(first)))
+    for key, entry in islice(first.items(), _MAX_KEYS_SEARCHED):
+        if path := _path_to_items(entry, is_header, [*keys, key], plain_names):
+            return path
+    return None
 
 
-def _lists_of_records(document: dict[str, Any]) -> list[str]:
-    """The keys that hold a list of objects; or of lists, if no key holds a column of plain values."""
-    lists = {key: value[0] for key, value in document.items() if value and isinstance(value, list)}
-    has_columns = not all(isinstance(first, dict | list) for first in lists.values())
-    return [key for key, first in lists.items() if isinstance(first, dict) or not has_columns]
+def _keys_of_record_lists(document: dict[str, Any]) -> list[str]:
+    """Return the keys that hold a list of objects. Lists of lists count too, unless a key holds plain values."""
+    first_entries = {key: entries[0] for key, entries in _filled_lists(document).items()}
+    has_columns = not all(isinstance(first, dict | list) for first in first_entries.values())
+    return [key for key, first in first_entries.items() if isinstance(first, dict) or not has_columns]
 
 
-def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _Placed:
-    """The JSON values that follow one another in the text, each with its place."""
-    number = Number if numbers_as_text else None
-    decoder = json.JSONDecoder(object_pairs_hook=_no_duplicates, parse_int=number, parse_float=number)
-    at = 0
+def _filled_lists(document: dict[str, Any]) -> dict[str, list[Any]]:
+    return {key: value for key, value in document.items() if value and isinstance(value, list)}
+
+
+def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> Iterator[tuple[str, Any]]:
+    """Yield the JSON values that follow one another in the text, each as a pair of its place and itself."""
+    parse_number = Number if numbers_as_text else None
+    decoder = json.JSONDecoder(object_pairs_hook=_no_duplicates, parse_int=parse_number, parse_float=parse_number)
+    whitespace = json.decoder.WHITESPACE  # type: ignore[attr-defined]
+    end = 0
     line = 1
-    while (start := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
-        line += text.count("\n", at, start)
+    while True:
+        start = whitespace.match(text, end).end()
+        if start >= len(text):
+            return
+        line += text.count("\n", end, start)
         try:
-            value, at = decoder.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise BigotokError(
                 f"{file}, line {error.lineno}: not valid JSON ({error.msg}). Check its commas, brackets and "
@@ -92,37 +121,45 @@ def json_documents(file: Path, text: str, *, numbers_as_text: bool = False) -> _
         except ValueError as error:
             raise BigotokError(f"{file}, line {line}: {error}.") from error
         yield f"{file}, line {line}", value
-        line += text.count("\n", start, at)
+        line += text.count("\n", start, end)
 
 
 def _no_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        twice = next(key for key, unique in zip(keys, [*record, None], strict=False) if key != unique)
-        raise ValueError(f"the key '{twice}' appears twice in one object. Keep one")
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key '{key}' appears twice in one object. Keep one")
+            seen.add(key)
     return record
 
 
 def _records_in(file: Path, document: Any) -> list[Any]:
+    """Return the records of a file that holds one JSON value, in whichever of the usual shapes it has."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    lists = {key: value for key, value in document.items() if value and isinstance(value, list)}
-    nested = _lists_of_records(document)
-    if len(nested) > 1:
-        likeliest = next((name for name in ("test", "validation", "val", "dev") if name in nested), nested[0])
+
+    splits = _keys_of_record_lists(document)
+    if len(splits) > 1:
+        likeliest = next((name for name in ("test", "validation", "val", "dev") if name in splits), splits[0])
         raise KeyNeededError(
-            f"{file} has several lists of items: {', '.join(nested)}. Name one, as in `split: {likeliest}`.", ["split"]
+            f"{file} has several lists of items: {', '.join(splits)}. Name one, as in `split: {likeliest}`.", ["split"]
         )
-    if nested:
-        shared = {key: document[key] for key in _FOR_EVERY_ITEM if isinstance(document.get(key), str)}
-        return [shared | record if isinstance(record, dict) else record for record in lists[nested[0]]]
-    if len(lists) == len(document) and len({len(column) for column in lists.values()}) == 1:
-        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    if splits:  # {"examples": [{"question": ...}, ...]}
+        shared_fields = {key: document[key] for key in _FOR_EVERY_ITEM if isinstance(document.get(key), str)}
+        return _with_fields(shared_fields, document[splits[0]])
+
+    columns = _filled_lists(document)
+    lengths = {len(column) for column in columns.values()}
+    if len(columns) == len(document) and len(lengths) == 1:  # {"question": [...], "answer": [...]}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
     if document and all(isinstance(value, dict) for value in document.values()):
         first = next(iter(document.values()))
-        if all(key.isdecimal() for key in first):  # as pandas writes a frame
+        if all(key.isdecimal() for key in first):  # {"question": {"0": ...}}, as pandas writes a frame
             return [{name: column.get(index) for name, column in document.items()} for index in first]
-        return [{"id": key, **record} for key, record in document.items()]
+        return [{"id": key, **record} for key, record in document.items()]  # {"id1": {"question": ...}}
     return [document]
 
 
@@ -131,10 +168,12 @@ def read_parquet(file: Path) -> Table:
 
     try:
         with pq.ParquetFile(file) as opened:
-            about = opened.metadata
-            check_size(file, sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
-            _check_rows(str(file), about.num_rows)
-            return _numbered(str(file), (row for batch in opened.iter_batches(4096) for row in batch.to_pylist()))
+            metadata = opened.metadata
+            unpacked_size = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
+            check_size(file, unpacked_size)
+            _check_rows(str(file), metadata.num_rows)
+            records = (record for batch in opened.iter_batches(4096) for record in batch.to_pylist())
+            return _numbered_table(str(file), "row", records)
     except (OSError, ValueError, NotImplementedError) as error:
         raise BigotokError(f"{file} cannot be read as Parquet ({error}). Write it again.") from error
 
@@ -142,6 +181,7 @@ def read_parquet(file: Path) -> Table:
 def load_hub(
     name: str, config: str | None, split: str | None, columns: Sequence[str] | None = None, revision: str | None = None
 ) -> Any:
+    """Return what `datasets.load_dataset` gives, and turn any failure into an error that names the cure."""
     import datasets
 
     datasets.disable_progress_bars()
@@ -150,8 +190,9 @@ def load_hub(
         return data.select_columns(columns) if columns else data
     except Exception as error:  # datasets raises many unrelated types
         part = ", ".join(filter(None, [config, split and f"split {split}"]))
+        described = f"{name} ({part})" if part else name
         raise BigotokError(
-            f"cannot load data set {name}{f' ({part})' if part else ''}: {error}\n"
+            f"cannot load data set {described}: {error}\n"
             "Check its name and the connection to the hub, or set the benchmark's `path` to a local copy."
         ) from error
 
@@ -160,11 +201,19 @@ def read_hub(name: str, config: str | None, split: str | None, revision: str | N
     """Read a split, by default the first of test, validation and train. Class labels become their names."""
     data = load_hub(name, config, split, revision=revision)
     if split is None:
-        split = next(iter([each for each in ("test", "validation", "train") if each in data] or data))
+        usual_splits = [usual for usual in ("test", "validation", "train") if usual in data]
+        split = next(iter(usual_splits or data))
         data = data[split]
-    _check_rows(source := f"{name} ({split})", len(data))
-    labels = {key: dict(enumerate(kind.names)) for key, kind in data.features.items() if hasattr(kind, "names")}
-    return _numbered(source, (row | {key: labels[key].get(row[key]) for key in labels} for row in data.to_list()))
+    source = f"{name} ({split})"
+    _check_rows(source, len(data))
+    class_names = {
+        column: dict(enumerate(feature.names)) for column, feature in data.features.items() if hasattr(feature, "names")
+    }
+
+    def with_class_names(record: dict[str, Any]) -> dict[str, Any]:
+        return record | {column: names.get(record[column]) for column, names in class_names.items()}
+
+    return _numbered_table(source, "row", map(with_class_names, data.to_list()))
 
 
 def _check_rows(source: str, count: int) -> None:
@@ -172,5 +221,6 @@ def _check_rows(source: str, count: int) -> None:
         raise BigotokError(f"{source} has over {MAX_ROWS:,} rows. Keep a sample of them.")
 
 
-def _numbered(source: str, records: Iterable[Any]) -> Table:
-    return from_records(source, ((f"{source}, row {number}", record) for number, record in enumerate(records, 1)))
+def _numbered_table(source: str, unit: str, records: Iterable[Any]) -> Table:
+    """Make a table whose rows' places are such as "SOURCE, row 3". `unit` is "row" or "item"."""
+    return from_records(source, ((f"{source}, {unit} {number}", record) for number, record in enumerate(records, 1)))

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -15,9 +15,10 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1000
 MAX_VALUE_CHARS = 1_000_000
 ABOVE_HEADER = 30  # rows that a title and notes may take
-IsHeader = Callable[[Collection[str]], bool] | None  # None says that there is no header
+# A test of whether a row with these column names is the header. None says that the table has no header.
+IsHeader = Callable[[Collection[str]], bool] | None
 Value = str | list[str]
-Line = tuple[int, list[str]]  # its number, and its cells
+Line = tuple[int, list[str]]  # a line's number in its file or sheet, and its cells
 
 
 class Number(str):
@@ -25,22 +26,25 @@ class Number(str):
 
 
 class Row(NamedTuple):
+    """One row of a table, with its values as text."""
+
     place: str  # the file and the line, for messages
-    values: dict[str, Value]  # an empty one is absent
-    record: Mapping[str, Any] | None = None  # as a format with types of its own has the row
+    values: dict[str, Value]  # by column; an empty value is left out
+    record: Mapping[str, Any] | None = None  # the row with its original types, if it is from JSON or Parquet
 
     def whole(self, columns: Iterable[str]) -> dict[str, Any]:
-        """All of the row as JSON values: untidied if it is a record, and otherwise the text of each column."""
+        """Return the whole row as JSON values: its original record if it has one, or else the text of each column."""
         if self.record is None:
             return {name: self.values.get(name, "") for name in columns}
         return {name: _as_json_value(value) for name, value in self.record.items()}
 
     def entries(self, column: str) -> list[str]:
-        """The value as a list, of one entry if it is text."""
+        """Return the column's value as a list, which has one entry if the value is text."""
         value = self.values.get(column, [])
         return [value] if isinstance(value, str) else value
 
     def text(self, column: str | None) -> str:
+        """Return the column's single value, or "" if it is empty or `column` is None."""
         value = self.values.get(column or "", "")
         if isinstance(value, list) and len(value) > 1:
             raise BigotokError(f"{self.place}: '{column}' is a list, where one value is needed. Keep one.")
@@ -49,15 +53,19 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """A table that was read from any format. `source` names it in messages."""
+
     source: str
     columns: list[str]  # as `column_name` gives them
     rows: list[Row]
-    semicolons: bool = False  # as where the comma marks decimals
+    semicolons: bool = False  # they separate its values, which is usual where a comma marks decimals
     objects: tuple[str, ...] = ()  # keys that hold objects, as JSON; their fields are columns with dotted names
     deeper: str | None = None  # the path to records further inside, which look more like items than these
 
     def require(self, column: str) -> str:
-        if (name := column_name(column)) not in (*self.columns, *self.objects):
+        """Return the column's name in normal form. Raises an error unless the table has it exactly once."""
+        name = column_name(column)
+        if name not in (*self.columns, *self.objects):
             raise BigotokError(f"{self.source}: no column is named '{column}'. It has: {self.listing}.")
         if self.columns.count(name) > 1:
             raise BigotokError(f"{self.source}: the column '{name}' appears twice. Keep one.")
@@ -65,6 +73,7 @@ class Table:
 
     @property
     def listing(self) -> str:
+        """The names of the first columns, for a message."""
         return ", ".join(name[:40] for name in self.columns[:40])
 
 
@@ -81,48 +90,70 @@ def _as_json_value(value: Any) -> Any:
 
 
 def column_name(heading: str) -> str:
-    """The heading in normal form: `Correct Answer:` and `correct-answer` become `correct_answer`."""
+    """Return the heading in normal form: `Correct Answer:` and `correct-answer` become `correct_answer`."""
     return re.sub(r"[\s_-]+", "_", tidy(heading).lower().strip(" :*?\"'"))
 
 
 def tidy(value: str) -> str:
-    """The value without surrounding space, carriage returns, non-breaking spaces and decomposed accents."""
+    """Return the value without surrounding space, carriage returns, non-breaking spaces and decomposed accents."""
     value = value.strip().strip("\ufeff\u200b").replace("\r\n", "\n").replace("\r", "\n")
     return value if value.isascii() else unicodedata.normalize("NFC", value.replace("\xa0", " "))
 
 
+def filled_lines(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if any(line[1]))
+
+
 def header_among(lines: list[Line], is_header: IsHeader) -> int | None:
+    """Return the index of the first line that `is_header` recognises, or None."""
     if is_header is None:
         return None
-    return next((i for i, (_, cells) in enumerate(lines) if is_header([column_name(cell) for cell in cells])), None)
+    for index, (_, cells) in enumerate(lines):
+        if is_header([column_name(cell) for cell in cells]):
+            return index
+    return None
 
 
 def from_lines(source: str, unit: str, lines: Iterable[Line], is_header: IsHeader, delimiter: str = "") -> Table:
-    """Make a table of numbered rows, skipping empty ones and repeated headers. `unit` is "line" or "row"."""
+    """Make a table of numbered lines, skipping empty ones and repeated headers. `unit` is "line" or "row"."""
     tidied = ((number, [cell and tidy(cell) for cell in cells]) for number, cells in lines if any(cells))
-    filled = (line for line in tidied if any(line[1]))
-    if not (top := list(islice(filled, ABOVE_HEADER))):
+    remaining = filled_lines(tidied)
+    top = list(islice(remaining, ABOVE_HEADER))
+    if not top:
         raise no_rows(source)
-    if is_header is None:  # the columns are numbered from 1
-        at = 0
-        top = [(0, [str(number) for number in range(1, max(len(cells) for _, cells in top) + 1)]), *top]
-    elif (found := header_among(top, is_header)) is not None:
-        at = found
-    else:  # then the first row that is as wide as most
-        widths = [sum(map(bool, cells)) for _, cells in top]
-        usual = Counter(widths).most_common(1)[0][0]
-        at = next(i for i, width in enumerate(widths) if width >= usual)
-    header = top[at][1]
-    names = [column_name(cell) for cell in header[: max(i for i, cell in enumerate(header) if cell) + 1]]
+    header, below_header = _split_at_header(top, is_header)
+    last_heading = max(index for index, cell in enumerate(header) if cell)
+    names = [column_name(cell) for cell in header[: last_heading + 1]]
+
     rows: list[Row] = []
-    for number, cells in chain(top[at + 1 :], filled):
+    for number, cells in chain(below_header, remaining):
         place = f"{source}, {unit} {number}"
         if delimiter and any(cells[len(names) :]):
             raise BigotokError(f"{place}: more fields than the header has. Quote any value that holds {delimiter!r}.")
         values: dict[str, Value] = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
-        if (cells != header or is_header is None) and values:
+        repeats_header = is_header is not None and cells == header
+        if values and not repeats_header:
             append_row(rows, Row(place, values))
-    return finished(source, [name for name in names if name], rows, delimiter == ";")
+    return checked_table(source, [name for name in names if name], rows, semicolons=delimiter == ";")
+
+
+def _split_at_header(top: list[Line], is_header: IsHeader) -> tuple[list[str], list[Line]]:
+    """Return the header's cells and the lines below it. With no header, the columns are numbered from 1."""
+    if is_header is None:
+        width = max(len(cells) for _, cells in top)
+        return [str(number) for number in range(1, width + 1)], top
+    header_index = header_among(top, is_header)
+    if header_index is None:
+        header_index = _first_of_usual_width(top)
+    _, header = top[header_index]
+    return header, top[header_index + 1 :]
+
+
+def _first_of_usual_width(lines: list[Line]) -> int:
+    """Return the index of the first line that fills as many cells as most lines do. A title fills fewer."""
+    widths = [sum(map(bool, cells)) for _, cells in lines]
+    usual_width = Counter(widths).most_common(1)[0][0]
+    return next(index for index, width in enumerate(widths) if width >= usual_width)
 
 
 def append_row(rows: list[Row], row: Row) -> None:
@@ -131,9 +162,10 @@ def append_row(rows: list[Row], row: Row) -> None:
     rows.append(row)
 
 
-def finished(
+def checked_table(
     source: str, columns: list[str], rows: list[Row], semicolons: bool = False, objects: tuple[str, ...] = ()
 ) -> Table:
+    """Return the table, unless it has too many columns or no rows."""
     if len(columns) > MAX_COLUMNS:
         raise too_wide(source)
     if not rows:
