@@ -20,8 +20,10 @@ def load(name, path=None, **settings):
 
 
 def copy_of(name, folder):
+    """A copy of the benchmark's original files that can be changed."""
     copy = shutil.copytree(shared(f"data/{name}"), folder / name, copy_function=shutil.copyfile)
-    for directory in (copy, *filter(type(copy).is_dir, copy.iterdir())):
+    subfolders = [entry for entry in copy.iterdir() if entry.is_dir()]
+    for directory in (copy, *subfolders):
         directory.chmod(0o755)
     return copy
 
@@ -33,26 +35,29 @@ def test_the_originals_load_whole_and_match_their_checksums(name, items, subtask
     assert not [warning for warning in dataset.provenance.warnings if "checksum" in warning]
 
 
-def test_pitfall_21_gsm8k_golds_lose_their_commas_and_keep_their_signs():
+def test_gsm8k_golds_lose_their_commas_and_keep_their_signs():
     golds = [int(item.gold) for item in load("gsm8k").items]
     assert sum(gold < 0 for gold in golds) == 2
 
 
-def test_pitfall_19_a_gold_that_matches_no_option_is_flagged():
+def test_a_gold_that_matches_no_option_is_flagged():
     item = bbh.make_item("ruin_names", 0, "Which?\nOptions:\n(A) salt\n(B) pepper & thyme", "salt, pepper & thyme")
     assert item.flag == "gold 'salt, pepper & thyme' matches no option"
+
+
+def test_bbhs_four_faulty_items_are_flagged():
     flagged = {item.id for item in load("bbh").items if item.flag}
     assert flagged == {"ruin_names/99", "ruin_names/144", "movie_recommendation/163", "snarks/88"}
 
 
-def test_pitfall_20_no_option_is_read_as_missing(tmp_path):
+def test_options_such_as_none_and_na_are_not_read_as_missing(tmp_path):
     file = tmp_path / "venus.csv"
     file.write_text("How many moons has Venus?,None,NA,1/2,null,A\n")
     (row,) = sources.read_csv(file, ("question", "A", "B", "C", "D", "answer"))
     assert [row[letter] for letter in "ABCD"] == ["None", "NA", "1/2", "null"]
 
 
-def test_pitfall_21_a_pinned_file_reads_offline_and_one_changed_byte_is_refused(tmp_path, monkeypatch):
+def test_a_pinned_file_reads_offline_and_one_changed_byte_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     file = tmp_path / "two.jsonl"
     file.write_text('{"question": "a"}\n{"question": "b"}\n')
@@ -64,18 +69,29 @@ def test_pitfall_21_a_pinned_file_reads_offline_and_one_changed_byte_is_refused(
         exemplar_wheel.verify(file, pinned)
 
 
-def test_a_wrong_count_is_an_error_and_a_changed_item_a_warning(tmp_path):
-    folder = copy_of("gsm8k", tmp_path)
-    lines = (folder / "test.jsonl").read_text().splitlines()
-    (folder / "test.jsonl").write_text("\n".join(lines[1:]))
+def gsm8k_with_line(tmp_path, number, text):
+    """Load a copy of GSM8K in which this line of the test split holds other text."""
+    file = copy_of("gsm8k", tmp_path) / "test.jsonl"
+    lines = file.read_text().splitlines()
+    lines[number - 1] = text
+    file.write_text("\n".join(lines))
+    return load("gsm8k", file.parent)
+
+
+def test_a_wrong_count_is_an_error(tmp_path):
     with pytest.raises(BigotokError, match=r"test.jsonl holds 1318 items where gsm8k has 1319"):
-        load("gsm8k", folder)
-    (folder / "test.jsonl").write_text("\n".join([json.dumps({"question": "1+1?", "answer": "#### 2"}), *lines[1:]]))
-    (warning,) = load("gsm8k", folder).provenance.warnings
+        gsm8k_with_line(tmp_path, 1, "")
+
+
+def test_a_changed_item_is_a_warning(tmp_path):
+    dataset = gsm8k_with_line(tmp_path, 1, json.dumps({"question": "1+1?", "answer": "#### 2"}))
+    (warning,) = dataset.provenance.warnings
     assert "checksum of the items" in warning
-    (folder / "test.jsonl").write_text("\n".join([*lines[:6], "{broken", *lines[7:]]))
+
+
+def test_a_broken_line_is_named(tmp_path):
     with pytest.raises(BigotokError, match=r"test.jsonl, line 7"):
-        load("gsm8k", folder)
+        gsm8k_with_line(tmp_path, 7, "{broken")
 
 
 def test_a_folder_without_the_files_names_the_one_it_lacks(tmp_path):
@@ -84,18 +100,26 @@ def test_a_folder_without_the_files_names_the_one_it_lacks(tmp_path):
 
 
 def rows_as_on_the_hub(name):
-    """(config, split, rows) in the columns that lm-eval 0.4.13 loads."""
+    """Yield (config, split, rows), in the columns that lm-eval 0.4.13 loads."""
     folder = shared(f"data/{name}")
     if name == "gsm8k":
         for split in ("test", "train"):
             yield "main", split, [json.loads(line) for line in (folder / f"{split}.jsonl").open()]
-    for task in bbh.TASKS if name == "bbh" else ():
-        yield task, "test", json.loads((folder / "tasks" / f"{task}.json").read_text())["examples"]
-    for subject in mmlu.SUBJECTS if name == "mmlu" else ():
-        for split in ("validation", "dev"):
-            with (folder / split[:3] / f"{subject}_{split[:3]}.csv").open(newline="") as file:
-                rows = [{"question": r[0], "choices": r[1:5], "answer": "ABCD".index(r[5])} for r in csv.reader(file)]
-            yield subject, split, [row | {"subject": subject} for row in rows]
+    elif name == "bbh":
+        for task in bbh.TASKS:
+            yield task, "test", json.loads((folder / "tasks" / f"{task}.json").read_text())["examples"]
+    else:
+        for subject in mmlu.SUBJECTS:
+            yield subject, "validation", mmlu_rows(folder / "val" / f"{subject}_val.csv", subject)
+            yield subject, "dev", mmlu_rows(folder / "dev" / f"{subject}_dev.csv", subject)
+
+
+def mmlu_rows(file, subject):
+    with file.open(newline="") as opened:
+        return [
+            {"question": question, "choices": choices, "answer": "ABCD".index(letter), "subject": subject}
+            for question, *choices, letter in csv.reader(opened)
+        ]
 
 
 @pytest.mark.parametrize("name", ["gsm8k", "bbh", "mmlu"])
@@ -107,8 +131,8 @@ def test_datasets_and_the_exemplar_wheel_give_what_the_original_files_give(name,
     for config, split, rows in rows_as_on_the_hub(name):
         pq.write_table(pa.Table.from_pylist(rows), repository / f"{config}-{split}.parquet")
         configs.setdefault(config, []).append({"split": split, "path": f"{config}-{split}.parquet"})
-    gpu = {"configs": [{"config_name": config, "data_files": files} for config, files in configs.items()]}
-    (repository / "README.md").write_text(f"---\n{yaml.safe_dump(gpu)}---\n")
+    card = {"configs": [{"config_name": config, "data_files": files} for config, files in configs.items()]}
+    (repository / "README.md").write_text(f"---\n{yaml.safe_dump(card)}---\n")
     from_hub = BENCHMARKS[name](hub=str(repository)).load(1, 8)
     local = load(name)
     assert (from_hub.items, from_hub.layouts) == (local.items, local.layouts)

@@ -13,6 +13,7 @@ os.environ["XDG_DATA_HOME"] = os.environ["XDG_CACHE_HOME"] = str(Path.cwd())
 
 
 def reply(messages, *_):
+    """Fail on the third sample, and answer any other with 90 of its 100 input tokens read from a cache."""
     if messages[-1].text == "3":
         raise ValueError("rate limit")
     output = ModelOutput.from_content("mockllm/model", "x")
@@ -29,6 +30,8 @@ def graded():
     return score
 
 
-task = Task([Sample(str(n), target="x", id=n) for n in (1, 2, 3)], scorer=graded(), epochs=Epochs(2, sys.argv[1]))
+reducer = sys.argv[1]
+samples = [Sample(str(number), target="x", id=number) for number in (1, 2, 3)]
+task = Task(samples, scorer=graded(), epochs=Epochs(2, reducer))
 (log,) = eval(task, model=get_model("mockllm/model", custom_outputs=reply), fail_on_error=False, display="none")
 Path("accuracy").write_text(str(log.results.scores[0].metrics["accuracy"].value))

@@ -26,12 +26,13 @@ class Benchmark(AnswerRules):
 
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:
-        """The items to score. `exemplars` is the most that any prompt will ask for."""
+        """Return the items to score, and their layouts. `exemplars` is the most that any prompt will ask for."""
 
     def dataset(self, seed: int, exemplars: int) -> Dataset:
-        """What `load` gives, with the study's rules for answers on each item."""
+        """Return what `load` gives, with the study's rules for answers on each item."""
         loaded = self.load(seed, exemplars)
-        if not (rules := self.answer_rules()):
+        rules = self.answer_rules()
+        if not rules:
             return loaded
         if rules.relaxes_numbers and not any(item.kind in ("number", "math") for item in loaded.items):
             raise BigotokError(
@@ -41,29 +42,32 @@ class Benchmark(AnswerRules):
         return loaded.with_items(item.model_copy(update={"rules": rules}) for item in loaded.items)
 
     def reference(self) -> str | None:
-        """The MODEL/STRATEGY whose answers stand in for the golds, if there are none."""
+        """Return the MODEL/STRATEGY whose answers stand in for the golds, if the benchmark has none."""
         return None
 
     def with_variables(self, names: Sequence[str]) -> Self:
-        """The benchmark, with these columns on each item for `messages`. Raises an error if it lacks one."""
-        if others := [name for name in names if name != "question"]:
-            raise BigotokError(f"{self.task} has no column '{others[0]}'. It offers only {{{{ question }}}}.")
+        """Return the benchmark with these columns on each item, for `messages`. Raises an error if it lacks one."""
+        if missing := [name for name in names if name != "question"]:
+            raise BigotokError(f"{self.task} has no column '{missing[0]}'. It offers only {{{{ question }}}}.")
         return self
 
     def rows(self) -> Mapping[str, dict[str, Any]]:
-        """Each item's row in the user's table, by its id. Only a scorer function reads them."""
+        """Return each item's row in the user's table, by the item's id. Only a scorer function reads them."""
         return {}
 
     def expected_items(self) -> int:
-        """About how many items `load` will give. Needs no network."""
+        """Estimate how many items `load` will give, without using the network."""
         return min(self.limit or self.size, self.size)
 
     def local_files(self) -> list[Path]:
-        """Files whose change must reload the benchmark."""
+        """Return the files that the benchmark is read from, so that a change to one loads it again."""
         return []
 
     def missing_exemplars(self, style: Style, k: int) -> str | None:
-        """If it lacks `k` exemplars in this style, the end of a message: how many it has, and the cure."""
+        """Return None if the benchmark has `k` exemplars in this style.
+
+        Otherwise return the end of an error message, which says how many it has and what to do.
+        """
         most = self.max_exemplars.get(style, k)
         return f"{most}. Lower k." if k > most else None
 
@@ -79,49 +83,59 @@ class Published(Benchmark):
 
     @abstractmethod
     def read(self) -> tuple[list[Item], dict[str, Layouts]]:
-        """Every item in file order, and each subtask's layouts."""
+        """Return every item in file order, and each subtask's layouts."""
 
     def local_files(self) -> list[Path]:
+        if not self.path:
+            return []
         patterns = ("*.json*", "*/*.json", "*/*.csv")
-        return sorted(f for pattern in patterns for f in self.path.glob(pattern)) if self.path else []
+        return sorted(file for pattern in patterns for file in self.path.glob(pattern))
 
     def load(self, seed: int, exemplars: int) -> Dataset:
+        """Read the benchmark, and warn of flagged items and of any difference from the original."""
         items, layouts = self.read()
-        found = provenance(str(self.path or self.hub), items, layouts)
-        warnings = [f"{item.id}: {item.flag}" for item in items if item.flag]
-        for what, ours, original in (
-            ("items", found.items_sha256, self.items_sha256),
-            ("exemplars", found.exemplars_sha256, self.exemplars_sha256),
-        ):
-            if ours != original:
-                warnings.append(
-                    f"the checksum of the {what} in {found.source} ({ours[:12]}) differs from the original "
-                    f"{self.task}'s ({original[:12]}), so results may not compare with published ones"
-                )
+        provenance = provenance_of(str(self.path or self.hub), items, layouts)
+        flags = [f"{item.id}: {item.flag}" for item in items if item.flag]
+        warnings = (*flags, *self._checksum_warnings(provenance))
         return Dataset(
             items=tuple(stratified_sample(items, self.limit, seed)),
             layouts=layouts,
-            provenance=found.model_copy(update={"warnings": tuple(warnings)}),
+            provenance=provenance.model_copy(update={"warnings": warnings}),
         )
 
-    def check_count(self, source: object, found: int, expected: int) -> None:
-        if found != expected:
+    def _checksum_warnings(self, provenance: Provenance) -> list[str]:
+        checksums = {
+            "items": (provenance.items_sha256, self.items_sha256),
+            "exemplars": (provenance.exemplars_sha256, self.exemplars_sha256),
+        }
+        return [
+            f"the checksum of the {part} in {provenance.source} ({actual[:12]}) differs from the original "
+            f"{self.task}'s ({original[:12]}), so results may not compare with published ones"
+            for part, (actual, original) in checksums.items()
+            if actual != original
+        ]
+
+    def check_count(self, source: object, count: int, expected: int) -> None:
+        if count != expected:
             raise BigotokError(
-                f"{source} holds {found} items where {self.task} has {expected}. Restore the original "
+                f"{source} holds {count} items where {self.task} has {expected}. Restore the original "
                 "files; to score fewer items, set `limit`."
             )
 
 
-def provenance(source: str, items: Sequence[Item], layouts: Mapping[str, Layouts]) -> Provenance:
-    """The data's source and checksums. They hash content and not files, so hub and local copies agree."""
-    shown = {
-        f"{subtask}/{style}": [layout.system, [(e.question, e.target) for e in layout.exemplars]]
-        for subtask, styles in layouts.items()
-        for style, layout in styles.items()
-    }
+def provenance_of(
+    source: str, items: Sequence[Item], layouts: Mapping[str, Layouts], warnings: Sequence[str] = ()
+) -> Provenance:
+    """Record the data's source and checksums. They hash content and not files, so hub and local copies agree."""
+    prompt_parts = {}
+    for subtask, styles in layouts.items():
+        for style, layout in styles.items():
+            exemplars = [(exemplar.question, exemplar.target) for exemplar in layout.exemplars]
+            prompt_parts[f"{subtask}/{style}"] = [layout.system, exemplars]
     return Provenance(
         source=source,
         n_items=len(items),
         items_sha256=digest([(item.id, item.question, item.gold) for item in items]),
-        exemplars_sha256=digest(shown),
+        exemplars_sha256=digest(prompt_parts),
+        warnings=tuple(warnings),
     )

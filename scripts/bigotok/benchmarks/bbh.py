@@ -22,8 +22,8 @@ TASKS = """
     tracking_shuffled_objects_seven_objects tracking_shuffled_objects_three_objects web_of_lies
     word_sorting
 """.split()  # noqa: SIM905
-_COUNTS = {"causal_judgement": 187, "penguins_in_a_table": 146, "snarks": 178}  # the others have 250
-_PAIRS = {
+_ITEM_COUNTS = dict.fromkeys(TASKS, 250) | {"causal_judgement": 187, "penguins_in_a_table": 146, "snarks": 178}
+_TWO_ANSWER_TASKS = {
     "boolean_expressions": ("true", "false"),
     "causal_judgement": ("yes", "no"),
     "formal_fallacies": ("valid", "invalid"),
@@ -31,7 +31,7 @@ _PAIRS = {
     "sports_understanding": ("yes", "no"),
     "web_of_lies": ("yes", "no"),
 }
-_OPEN: dict[str, Kind] = {
+_OPEN_ANSWER_TASKS: dict[str, Kind] = {
     "dyck_languages": "freeform",
     "multistep_arithmetic_two": "number",
     "object_counting": "number",
@@ -41,8 +41,10 @@ _OPTION = re.compile(r"^\([A-Z]\) ?(.*)$", re.MULTILINE)
 
 
 class BBH(Published):
+    """BBH's 27 tasks as subtasks, each with its three published exemplars."""
+
     task = "bbh"
-    size = sum(_COUNTS.get(name, 250) for name in TASKS)
+    size = sum(_ITEM_COUNTS.values())
     max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": 3, "chains": 3}
     items_sha256 = "1acd0a7eb166c0f3aac7135f67c3f9a5ee7527d4f7c0205fcfdf6c4fc3214759"
     exemplars_sha256 = "bdf4ed691985bd0a4964c4c49253a10c32a904c633db38a6bc410b0573a0c6da"
@@ -52,7 +54,7 @@ class BBH(Published):
 
     def read(self) -> tuple[list[Item], dict[str, Layouts]]:
         items = [item for task in TASKS for item in self._items(task)]
-        if self.path and (file := self.path / "exemplars.json").exists():
+        if file := sources.optional_file(self.path, "exemplars.json"):
             with sources.original_layout(file):
                 entries = sources.read_json(file)
                 return items, {task: _layouts(**entries[task]) for task in TASKS}
@@ -60,14 +62,16 @@ class BBH(Published):
 
     def _items(self, task: str) -> list[Item]:
         if self.path:
-            folder = next((f for name in ("tasks", "bbh") if (f := self.path / name).is_dir()), self.path)
-            source = str(file := folder / f"{task}.json")
+            subfolders = (self.path / "tasks", self.path / "bbh")
+            folder = next((subfolder for subfolder in subfolders if subfolder.is_dir()), self.path)
+            file = folder / f"{task}.json"
+            source = str(file)
             with sources.original_layout(file):
                 rows = list(sources.read_json(file)["examples"])
         else:
             source = f"{self.hub} ({task})"
             rows = sources.read_hub(self.hub, task, "test", ("input", "target"))
-        self.check_count(source, len(rows), _COUNTS.get(task, 250))
+        self.check_count(source, len(rows), _ITEM_COUNTS[task])
         items = []
         for position, row in enumerate(rows):
             with sources.original_layout(f"{source}, item {position + 1}"):
@@ -76,17 +80,17 @@ class BBH(Published):
 
 
 def make_item(task: str, position: int, question: str, target: str) -> Item:
-    """An item with its kind of answer. One whose gold is no option is flagged, and stays in."""
+    """Return an item with its task's kind of answer. One whose gold is no option is flagged, and stays in."""
     kind: Kind
     gold = target
     choices = None
     flag = None
-    if task in _PAIRS:
+    if task in _TWO_ANSWER_TASKS:
         kind = "yesno"
         gold = target.lower()
-        choices = _PAIRS[task]
-    elif task in _OPEN:
-        kind = _OPEN[task]
+        choices = _TWO_ANSWER_TASKS[task]
+    elif task in _OPEN_ANSWER_TASKS:
+        kind = _OPEN_ANSWER_TASKS[task]
     else:
         kind = "choice"
         choices = tuple(_OPTION.findall(question.rpartition("Options:")[2]))
@@ -109,10 +113,13 @@ def make_item(task: str, position: int, question: str, target: str) -> Item:
 
 def _wheel_layouts(task: str) -> Layouts:
     description, answer_only = exemplar_wheel.read_task(f"bbh/fewshot/{task}")
-    return _layouts(description, answer_only, exemplar_wheel.read_task(f"bbh/cot_fewshot/{task}")[1])
+    _, worked = exemplar_wheel.read_task(f"bbh/cot_fewshot/{task}")
+    return _layouts(description, answer_only, worked)
 
 
 def _layouts(description: str, answer_only: list[dict[str, Any]], cot: list[dict[str, Any]]) -> Layouts:
+    """Build a task's three layouts. The parameters are named as the keys in exemplars.json are."""
+
     def layout(cue: str, rows: list[dict[str, Any]]) -> Layout:
         exemplars = tuple(Exemplar(question=row["input"], target=row["target"]) for row in rows)
         return Layout(template="Q: {question}\nA:" + cue, system=description, exemplars=exemplars)

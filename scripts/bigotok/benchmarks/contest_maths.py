@@ -14,6 +14,7 @@ from bigotok.benchmarks.tabled import Tabled
 from bigotok.files.tabular.table import Row
 
 _SYSTEM = r"Solve the problem. Put the final answer in \boxed{}."
+# Each is a question, its working and its answer.
 _EXEMPLARS = (
     (
         "The roots of $x^2 - 9x + 11 = 0$ are $r$ and $s$. Find $r^2 + s^2$.",
@@ -47,14 +48,20 @@ class _ContestMaths(Tabled):
     k: NonNegativeInt = len(_EXEMPLARS)
 
     def fields(self, row: Row) -> dict[str, Any]:
-        name = row.text("unique_id") or row.text("id")
-        return {"id": name, "question": self.text(row, "question"), "gold": self.text(row, "answer"), "kind": "math"}
+        return {
+            "id": row.text("unique_id") or row.text("id"),
+            "question": self.required_text(row, "question"),
+            "gold": self.required_text(row, "answer"),
+            "kind": "math",
+        }
 
     def layouts(self, subtasks: Sequence[str]) -> dict[str, Layouts]:
         return dict.fromkeys(subtasks, worked_layouts(_SYSTEM, _EXEMPLARS))
 
 
 class Math500(_ContestMaths):
+    """500 problems from MATH's test split, with their subjects as subtasks."""
+
     task = "math500"
     size = 500
     pinned = "6e4ed1a2a79af7d8630a6b768ec859cb5af4d3be"
@@ -66,6 +73,8 @@ class Math500(_ContestMaths):
 
 
 class Aime2024(_ContestMaths):
+    """The 30 problems of the American Invitational Mathematics Examination of 2024."""
+
     task = "aime2024"
     size = 30
     split = "train"
@@ -75,6 +84,8 @@ class Aime2024(_ContestMaths):
 
 
 class Aime2025(_ContestMaths):
+    """The 30 problems of the American Invitational Mathematics Examination of 2025."""
+
     task = "aime2025"
     size = 30
     pinned = "563bb8404243c5f09de6ec262f2db674fe5bce9b"

@@ -1,12 +1,12 @@
 """What a loaded benchmark consists of."""
 
+import random
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Any, Literal, NamedTuple, Self
 
 from bigotok.benchmarks.answer_rules import AnswerRules
-from bigotok.benchmarks.draws import draw
 from bigotok.calls.completion import Role
 from bigotok.files.frozen import Frozen
 
@@ -24,6 +24,8 @@ class Turn(NamedTuple):
 
 
 class Item(Frozen):
+    """One question of a benchmark, with what is needed to ask it and to score a reply."""
+
     id: str
     subtask: str
     position: int  # within the subtask, in file order
@@ -44,10 +46,12 @@ class Item(Frozen):
 
     @property
     def options(self) -> int | None:
-        """How many answers there are to choose from, if few."""
+        """How many answers there are to choose one from, or None if the answer is open or a set."""
         if self.kind == "set":
             return None
-        return 2 if self.kind == "yesno" else len(self.choices or ()) or None
+        if self.kind == "yesno":
+            return 2
+        return len(self.choices) if self.choices else None
 
 
 class Exemplar(Frozen):
@@ -56,8 +60,8 @@ class Exemplar(Frozen):
 
 
 @lru_cache(maxsize=16384)
-def _bare(question: str) -> str:
-    """The text without the spacing and option separators in which two copies of a question differ."""
+def _without_spacing(question: str) -> str:
+    """Return the text without the spacing and option separators in which two copies of a question differ."""
     return "".join(question.split()).replace(";", "")
 
 
@@ -77,36 +81,58 @@ class Layout(Frozen):
         return [f"{template.format(question=exemplar.question)} {exemplar.target}\n\n" for exemplar in self.exemplars]
 
     def copies_of(self, question: str) -> Collection[int]:
-        """The indexes of the exemplars that ask this question."""
-        return self._by_question.get(_bare(question), ())
+        """Return the indexes of the exemplars that ask this question."""
+        return self._by_question.get(_without_spacing(question), ())
 
     @cached_property
     def _by_question(self) -> dict[str, list[int]]:
         indexes: dict[str, list[int]] = {}
         for index, exemplar in enumerate(self.exemplars):
-            indexes.setdefault(_bare(exemplar.question), []).append(index)
+            indexes.setdefault(_without_spacing(exemplar.question), []).append(index)
         return indexes
 
     def order(self, position: int, k: int) -> Iterator[int]:
-        """The exemplars' indexes, in order of use for the item at `position`."""
-        pool = len(self.exemplars)
-        if not (self.drawn and 0 < k <= pool):
-            return iter(range(pool))
-        first = draw(pool, k, position)
-        return chain(first, (index for index in range(pool) if index not in first))
+        """Return all the exemplars' indexes, in order of use for the item at `position`."""
+        pool_size = len(self.exemplars)
+        if not (self.drawn and 0 < k <= pool_size):
+            return iter(range(pool_size))
+        drawn = _draw_exemplars(pool_size, k, position)
+        spares = (index for index in range(pool_size) if index not in drawn)
+        return chain(drawn, spares)
 
     def weight(self, positions: Iterable[int], k: int) -> float:
-        """The total length of these items' `k` exemplars each, in units of the mean exemplar's characters."""
-        shown = self.exemplar_template or self.template
-        lengths = [len(shown.format(question=exemplar.question) + exemplar.target) for exemplar in self.exemplars]
+        """Return the total length of the `k` exemplars of each of these items, where the mean exemplar's is 1."""
+        template = self.exemplar_template or self.template
+        lengths = [len(template.format(question=exemplar.question) + exemplar.target) for exemplar in self.exemplars]
         total = sum(lengths[index] for position in positions for index in islice(self.order(position, k), k))
-        return total and total * len(lengths) / sum(lengths)
+        return total * len(lengths) / sum(lengths) if total else 0
 
 
 Layouts = dict[Style, Layout]
 
 
+def _draw_exemplars(pool_size: int, k: int, position: int) -> list[int]:
+    """Return the indexes of an item's `k` exemplars, as the paper drew them for GSM8K.
+
+    One generator serves the whole file. It draws twice for each item, and the second draw is kept. So an item's
+    exemplars depend only on its position, and not on `limit`.
+    """
+    rng, draws = _draws_so_far(pool_size, k)
+    while len(draws) <= position:
+        rng.sample(range(pool_size), k)
+        draws.append(rng.sample(range(pool_size), k))
+    return draws[position]
+
+
+@lru_cache(maxsize=32)
+def _draws_so_far(pool_size: int, k: int) -> tuple[random.Random, list[list[int]]]:
+    """Return the generator for these sizes and the list of its draws, which the caller extends."""
+    return random.Random(1), []
+
+
 class Provenance(Frozen):
+    """Where a benchmark's data came from, with checksums that show whether two runs had the same."""
+
     source: str
     n_items: int  # before `limit`
     items_sha256: str
@@ -115,6 +141,8 @@ class Provenance(Frozen):
 
 
 class Dataset(Frozen):
+    """A loaded benchmark: the items to score, and the layouts of their prompts."""
+
     items: tuple[Item, ...]
     layouts: dict[str, Layouts]  # by subtask
     provenance: Provenance
@@ -127,9 +155,9 @@ class Dataset(Frozen):
         return self.with_items(item for item in self.items if item.id in wanted)
 
     def weight(self, style: Style, k: int) -> float:
-        """The mean length of an item's `k` exemplars, in units of the mean exemplar."""
-        weights = (
-            layouts[style].weight((item.position for item in self.items if item.subtask == subtask), k)
-            for subtask, layouts in self.layouts.items()
-        )
+        """Return the mean length of an item's `k` exemplars together, where the mean exemplar's is 1."""
+        weights = []
+        for subtask, layouts in self.layouts.items():
+            positions = (item.position for item in self.items if item.subtask == subtask)
+            weights.append(layouts[style].weight(positions, k))
         return sum(weights) / len(self.items)

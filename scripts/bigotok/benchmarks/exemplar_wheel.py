@@ -24,15 +24,17 @@ SHA256 = "f7606e07272a960b7d3fc08c2c62afdeaf0e31269ab2e0358c838b8eaf323879"
 
 
 def read_task(name: str) -> tuple[str, list[dict[str, Any]]]:
-    """The description and the exemplars of `lm_eval/tasks/NAME.yaml`."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bigotok"
-    task = yaml.safe_load(_open(folder / WHEEL).read(f"lm_eval/tasks/{name}.yaml"))
+    """Return the description and the exemplars of `lm_eval/tasks/NAME.yaml`."""
+    cache_folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bigotok"
+    wheel = _open(cache_folder / WHEEL)
+    task = yaml.safe_load(wheel.read(f"lm_eval/tasks/{name}.yaml"))
     return task.get("description", ""), task["fewshot_config"]["samples"]
 
 
 def verify(path: Path, sha256: str) -> None:
-    if (found := file_digest(path)) != sha256:
-        raise BigotokError(f"{path} has checksum {found}, not the pinned {sha256}. Delete it to download it again.")
+    actual = file_digest(path)
+    if actual != sha256:
+        raise BigotokError(f"{path} has checksum {actual}, not the pinned {sha256}. Delete it to download it again.")
 
 
 @cache

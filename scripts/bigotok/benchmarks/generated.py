@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import NonNegativeInt
 
-from bigotok.benchmarks.base import Benchmark, provenance
+from bigotok.benchmarks.base import Benchmark, provenance_of
 from bigotok.benchmarks.dataset import Dataset, Item, Kind, Layouts
 from bigotok.benchmarks.layouts import worked_layouts
 from bigotok.errors import BigotokError
@@ -16,10 +16,12 @@ NAMES = (
     "Ada", "Ben", "Cora", "Dan", "Eva", "Finn", "Gina", "Hugo", "Ivy", "Jack", "Kate", "Leo", "Mia", "Noah",
     "Olga", "Paul", "Rosa", "Sam", "Tina", "Victor",
 )  # fmt: skip
-MAX_REPEATS = 1000
+MAX_REPEATS = 1000  # duplicates in a row, after which the task is taken to have no further problems
 
 
 class Problem(NamedTuple):
+    """A generated question with its solution, which can serve as an item or as an exemplar."""
+
     question: str
     working: str  # the chain, without its closing sentence
     answer: str  # as an exemplar gives it
@@ -42,23 +44,26 @@ class Generated(Benchmark):
         return self.limit or self.size
 
     def load(self, seed: int, exemplars: int) -> Dataset:
-        items = [
-            Item(
-                id=f"{self.task}/{position}",
-                subtask=self.task,
-                position=position,
-                question=problem.question,
-                gold=problem.gold,
-                kind=self.kind,
-                choices=problem.choices,
-            )
-            for position, problem in enumerate(self._distinct(seed, "items", self.expected_items()))
-        ]
+        """Generate the items and the exemplars from separate seeds, so that `k` changes no item."""
+        problems = self._distinct_problems(seed, "items", self.expected_items())
+        items = [self._item(position, problem) for position, problem in enumerate(problems)]
         # One spare, for an item that happens to be among the exemplars.
-        layouts = {self.task: self._layouts(self._distinct(seed, "exemplars", exemplars + 1))}
-        return Dataset(items=tuple(items), layouts=layouts, provenance=provenance("generated", items, layouts))
+        worked_problems = self._distinct_problems(seed, "exemplars", exemplars + 1)
+        layouts = {self.task: self._layouts(worked_problems)}
+        return Dataset(items=tuple(items), layouts=layouts, provenance=provenance_of("generated", items, layouts))
 
-    def _distinct(self, seed: int, purpose: str, count: int) -> list[Problem]:
+    def _item(self, position: int, problem: Problem) -> Item:
+        return Item(
+            id=f"{self.task}/{position}",
+            subtask=self.task,
+            position=position,
+            question=problem.question,
+            gold=problem.gold,
+            kind=self.kind,
+            choices=problem.choices,
+        )
+
+    def _distinct_problems(self, seed: int, purpose: str, count: int) -> list[Problem]:
         rng = random.Random(seed_from(seed, self.task, purpose))
         problems: dict[str, Problem] = {}
         repeats = 0

@@ -13,6 +13,7 @@ from bigotok.benchmarks.tabled import CHOICE_SYSTEM, Tabled
 from bigotok.files.tabular.table import Row
 
 _OPTIONS = ("correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorrect_answer_3")
+# Each is a question, its options, its working and its answer.
 _EXEMPLARS = (
     (
         "A particle's kinetic energy is a quarter of its rest energy. How fast is it moving?",
@@ -43,6 +44,8 @@ _EXEMPLARS = (
 
 
 class GPQADiamond(Tabled):
+    """Graduate-level science questions. The table has the right option in its own column, so options are shuffled."""
+
     task = "gpqa_diamond"
     size = 198
     config = "gpqa_diamond"
@@ -55,13 +58,13 @@ class GPQADiamond(Tabled):
     hub: str = "Idavidrein/gpqa"
 
     def fields(self, row: Row) -> dict[str, Any]:
-        texts = [self.text(row, name) for name in _OPTIONS]
-        options = shuffled(texts)
+        right, *wrong = [self.required_text(row, name) for name in _OPTIONS]
+        options = shuffled([right, *wrong])
         return {
             "id": row.text("record_id"),
             "subtask": row.text("high_level_domain"),
-            "question": with_options(self.text(row, "question"), options),
-            "gold": ascii_uppercase[options.index(texts[0])],
+            "question": with_options(self.required_text(row, "question"), options),
+            "gold": ascii_uppercase[options.index(right)],
             "kind": "choice",
             "choices": options,
         }

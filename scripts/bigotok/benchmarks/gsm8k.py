@@ -16,6 +16,8 @@ _COUNTS = {"test": 1319, "train": 7473}
 
 
 class GSM8K(Published):
+    """GSM8K's test split. Exemplars with a bare answer are drawn for each item from the training split."""
+
     task = "gsm8k"
     size = _COUNTS["test"]
     max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": _COUNTS["train"], "chains": 8}
@@ -45,12 +47,15 @@ class GSM8K(Published):
         return items, {"gsm8k": layouts}
 
     def _split(self, split: str) -> tuple[Exemplar, ...]:
+        """Read a split's problems, each with its final number as the target."""
         fields = ("question", "answer")
-        source = self.path / f"{split}.jsonl" if self.path else f"{self.hub} ({split})"
-        if isinstance(source, str):
-            rows = sources.read_hub(self.hub, "main", split, fields)
+        if self.path:
+            file = self.path / f"{split}.jsonl"
+            source = str(file)
+            rows = sources.read_json_lines(file, fields)
         else:
-            rows = sources.read_json_lines(source, fields)
+            source = f"{self.hub} ({split})"
+            rows = sources.read_hub(self.hub, "main", split, fields)
         self.check_count(source, len(rows), _COUNTS[split])
         problems = []
         for number, row in enumerate(rows, 1):
@@ -62,7 +67,8 @@ class GSM8K(Published):
         return tuple(problems)
 
     def _chains(self) -> tuple[Exemplar, ...]:
-        if self.path and (file := self.path / "cot_exemplars.json").exists():
+        if file := sources.optional_file(self.path, "cot_exemplars.json"):
             with sources.original_layout(file):
                 return tuple(Exemplar(**row) for row in sources.read_json(file))
-        return tuple(Exemplar(**row) for row in exemplar_wheel.read_task("gsm8k/gsm8k-cot")[1])
+        _, rows = exemplar_wheel.read_task("gsm8k/gsm8k-cot")
+        return tuple(Exemplar(**row) for row in rows)

@@ -38,6 +38,8 @@ _DIRECT = "Question: {question}\nAnswer:"
 
 
 class MMLU(Published):
+    """MMLU's 57 subjects as subtasks. Exemplars with a bare answer are each subject's five `dev` items."""
+
     task = "mmlu"
     size = sum(SUBJECTS.values())
     max_exemplars: ClassVar[Mapping[Style, int]] = {"direct": _DEV_ITEMS, "chains": 5}
@@ -65,7 +67,9 @@ class MMLU(Published):
 
     def _split(self, subject: str, split: str, count: int) -> list[Item]:
         if self.path:
-            source = str(file := self.path / split[:3] / f"{subject}_{split[:3]}.csv")
+            short_split = split[:3]  # the original files have "val" and "dev"
+            file = self.path / short_split / f"{subject}_{short_split}.csv"
+            source = str(file)
             rows = sources.read_csv(file, ("question", *_LETTERS, "answer"))
             rows = [{**row, "choices": [row[letter] for letter in _LETTERS]} for row in rows]
         else:
@@ -79,7 +83,7 @@ class MMLU(Published):
         return items
 
     def _chains(self) -> dict[str, Layout]:
-        if self.path and (file := self.path / "cot_exemplars.json").exists():
+        if file := sources.optional_file(self.path, "cot_exemplars.json"):
             with sources.original_layout(file):
                 entries = sources.read_json(file)
                 return {subject: _chain_layout(**entries[subject]) for subject in SUBJECTS}
@@ -90,7 +94,8 @@ class MMLU(Published):
 
 
 def _item(subject: str, position: int, row: sources.Record) -> Item:
-    gold = dict(enumerate(_LETTERS)).get(row["answer"], row["answer"])  # the hub numbers the options
+    letter_by_index = dict(enumerate(_LETTERS))
+    gold = letter_by_index.get(row["answer"], row["answer"])  # the hub has an index, and the original files a letter
     if gold not in _LETTERS:
         raise ValueError(f"the answer {gold!r} is not one of A, B, C, D")
     options = "; ".join(f"({letter}) {text}" for letter, text in zip(_LETTERS, row["choices"], strict=True))

@@ -15,10 +15,15 @@ from bigotok.benchmarks.tabled import CHOICE_SYSTEM, Tabled
 from bigotok.errors import BigotokError
 from bigotok.files.tabular.table import Row
 
+# The cue and the closing sentence of a worked item, which the layout adds again.
 _AROUND_WORKING = re.compile(r"^A: Let's think step by step\. *| *The answer is \(?[A-J]\)?\.?$")
+# numpy prints an array without commas, as ['a' 'b'], which Python would read as the one entry 'ab'.
+_QUOTES_WITHOUT_COMMA = re.compile(r"['\"]\s+['\"]")
 
 
 class MMLUPro(Tabled):
+    """Questions with up to ten options, with their categories as subtasks."""
+
     task = "mmlu_pro"
     size = 12032
     pinned = "527feea0afed1de15a8c115abf7be4c912123315"
@@ -34,24 +39,33 @@ class MMLUPro(Tabled):
         return super().missing_exemplars(style, k)
 
     def fields(self, row: Row) -> dict[str, Any]:
-        listed = row.entries("options")
-        gold = self.text(row, "answer")
-        if len(listed) == 1 and not re.search(
-            r"['\"]\s+['\"]", listed[0]
-        ):  # Python would join numpy's entries into one
-            listed = list_literal(listed[0]) or []
-        options = tuple(option for option in listed if option != "N/A")
-        if len(options) < 2 or gold not in list(ascii_uppercase[: len(options)]):
+        """Return the row's item, without the options "N/A" that pad a short list."""
+        entries = row.entries("options")
+        gold = self.required_text(row, "answer")
+        if len(entries) == 1 and not _QUOTES_WITHOUT_COMMA.search(entries[0]):  # CSV has the list as one text
+            entries = list_literal(entries[0]) or []
+        options = tuple(option for option in entries if option != "N/A")
+        letters = list(ascii_uppercase[: len(options)])
+        if len(options) < 2 or gold not in letters:
             raise BigotokError(f"{row.place}: '{gold}' is the letter of none of its options. Restore the original.")
-        about = {"id": row.text("question_id"), "subtask": row.text("category"), "kind": "choice", "choices": options}
-        return about | {"question": with_options(self.text(row, "question"), options), "gold": gold}
+        return {
+            "id": row.text("question_id"),
+            "subtask": row.text("category"),
+            "question": with_options(self.required_text(row, "question"), options),
+            "gold": gold,
+            "kind": "choice",
+            "choices": options,
+        }
 
     def layouts(self, subtasks: Sequence[str]) -> dict[str, Layouts]:
+        """Return each category's layouts, which have no exemplars if a local copy lacks the validation split."""
+        rows = self.table("validation").rows if self._has_validation() else []
         worked = defaultdict(list)
-        for row in self.table("validation").rows if self._has_validation() else ():
+        for row in rows:
             fields = self.fields(row)
             working = _AROUND_WORKING.sub("", row.text("cot_content"))
-            worked[fields["subtask"] or self.task].append((fields["question"], working, f"({fields['gold']})"))
+            category = fields["subtask"] or self.task
+            worked[category].append((fields["question"], working, f"({fields['gold']})"))
         return {subtask: worked_layouts(CHOICE_SYSTEM, worked[subtask]) for subtask in subtasks}
 
     def _has_validation(self) -> bool:

@@ -15,13 +15,15 @@ def stratified_sample(items: Sequence[Item], limit: int | None, seed: int) -> li
     """
     if limit is None or limit >= len(items):
         return list(items)
-    subtasks = defaultdict(list)
+    ids_by_subtask = defaultdict(list)
     for item in items:
-        subtasks[item.subtask].append(item.id)
-    place = {}
-    for subtask, ids in subtasks.items():
+        ids_by_subtask[item.subtask].append(item.id)
+    points = {}  # each item's, in [0, 1)
+    for subtask, ids in ids_by_subtask.items():
         offset = seed_from(seed, "offset", subtask) / 2**63
-        for rank, item_id in enumerate(sorted(ids, key=lambda i: seed_from(seed, i))):
-            place[item_id] = (rank + offset) / len(ids)
-    chosen = set(sorted(place, key=place.__getitem__)[:limit])
+        shuffled_ids = sorted(ids, key=lambda item_id: seed_from(seed, item_id))
+        for rank, item_id in enumerate(shuffled_ids):
+            points[item_id] = (rank + offset) / len(ids)
+    merged_order = sorted(points, key=points.__getitem__)
+    chosen = set(merged_order[:limit])
     return [item for item in items if item.id in chosen]

@@ -14,6 +14,13 @@ from bigotok.files.tabular.records import load_hub
 Record = dict[str, Any]
 
 
+def optional_file(folder: Path | None, name: str) -> Path | None:
+    """Return the file of this name in a local copy, or None if there is no copy or it lacks the file."""
+    if folder and (folder / name).exists():
+        return folder / name
+    return None
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_bytes().decode("utf-8-sig")
@@ -51,7 +58,7 @@ def read_json_lines(path: Path, fields: Sequence[str]) -> list[Record]:
 
 
 def read_csv(path: Path, fields: Sequence[str]) -> list[Record]:
-    """Rows of a CSV file that has no header."""
+    """Return the rows of a CSV file that has no header, with `fields` as their keys."""
     reader = csv.reader(io.StringIO(read_text(path), newline=""))
     records = []
     with original_layout(path):

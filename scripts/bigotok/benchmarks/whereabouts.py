@@ -15,6 +15,8 @@ _ROOMS = ("attic", "bedroom", "cellar", "garage", "garden", "kitchen", "library"
 
 
 class Whereabouts(Generated):
+    """Tracking problems such as "Ada went to the attic. Ada went to the garden. Where is Ada now?"."""
+
     task = "whereabouts"
     kind = "choice"
 
@@ -22,11 +24,14 @@ class Whereabouts(Generated):
     moves: NonNegativeInt = 1  # after everyone's first room
 
     def problem(self, rng: random.Random) -> Problem:
+        """Put each person in a room, make `moves` further moves, and ask where one person is."""
         people = rng.sample(NAMES, self.people)
         visited: dict[str, list[str]] = {person: [] for person in people}
         story = []
-        for person in people + rng.choices(people, k=self.moves):
-            room = rng.choice([room for room in _ROOMS if [room] != visited[person][-1:]])
+        movers = people + rng.choices(people, k=self.moves)
+        for person in movers:
+            current_room = visited[person][-1] if visited[person] else None
+            room = rng.choice([room for room in _ROOMS if room != current_room])
             visited[person].append(room)
             story.append(f"{person} went to the {room}.")
         asked = rng.choice(people)

@@ -22,70 +22,84 @@ from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 from bigotok.scoring import cell, outliers
 from bigotok.scoring.method import UNITS, Measure, Method
 
-_NAMED = 100  # items that are left out
+_MAX_NAMED_ITEMS = 100  # in the note on those that are left out
+_ITEM_FIELDS = ("subtask", "gold", "answer", "correct", "options", "latency", "ballots", "ballots_correct")
+_TOKEN_COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
 
 
-def _fractional(schema: pa.Schema) -> pa.Schema:
-    """The schema with counts and scores as floats, since they may be means over repetitions."""
-    floats = ("tokens_", "chars_", "correct")
-    return pa.schema(
-        [
-            field.with_type(pa.float64())
-            if field.name.startswith(floats) and field.name != "correct_by_repeat"
-            else field
-            for field in schema
-        ]
-    )
+def _with_float_counts(schema: pa.Schema) -> pa.Schema:
+    """Return the schema with counts and scores as floats, since they may be means over repetitions."""
+    fields = []
+    for field in schema:
+        may_be_mean = field.name.startswith(("tokens_", "chars_", "correct")) and field.name != "correct_by_repeat"
+        fields.append(field.with_type(pa.float64()) if may_be_mean else field)
+    return pa.schema(fields)
 
 
 def set_aside_uncounted(imported: ImportedCell) -> None:
     """Move the items that have a call of 0 input tokens out of the results. Such a call failed or hit a cache."""
-    zeros = [result for result in imported.results if any(call.tokens_in == 0 for call in result.calls)]
-    for call in (call for result in zeros for call in result.calls if call.tokens_in == 0):
-        call.tokens_in = call.tokens_out = None
-    if not zeros or len(zeros) == len(imported.results):  # then its text may yet be counted
+    uncounted = [result for result in imported.results if any(call.tokens_in == 0 for call in result.calls)]
+    for call in _calls(imported):
+        if call.tokens_in == 0:
+            call.tokens_in = call.tokens_out = None
+    if not uncounted or len(uncounted) == len(imported.results):  # with no count at all, the text may yet be counted
         return
-    names = [result.id for result in zeros]
-    listing = ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
+    ids = [result.id for result in uncounted]
+    listing = ", ".join(ids[:_MAX_NAMED_ITEMS])
+    if len(ids) > _MAX_NAMED_ITEMS:
+        listing += ", ..."
     imported.notes.append(
-        f"{len(zeros)} of {len(imported.results)} items have 0 tokens, as a failed call or a cache hit has. Their cost "
-        f"is unknown, so they are left out, and strategies are compared on the rest: {listing}"
+        f"{len(uncounted)} of {len(imported.results)} items have 0 tokens, as a failed call or a cache hit has. Their "
+        f"cost is unknown, so they are left out, and strategies are compared on the rest: {listing}"
     )
-    imported.uncounted = [replace(result, correct=None) for result in zeros]
-    left_out = set(names)
+    imported.uncounted = [replace(result, correct=None) for result in uncounted]
+    left_out = set(ids)
     imported.results = [result for result in imported.results if result.id not in left_out]
 
 
 def count_tokens(cells: Sequence[ImportedCell], tokenizer_name: str | None) -> tuple[Measure, list[str]]:
-    """Fill in token counts. Returns the measure that all cells allow, and where each cell's counts come from."""
-    logged = [all(_counted(call) for call in _calls(imported)) for imported in cells]
-    if all(logged):
+    """Fill in the token counts that the logs lack, so that all cells are measured in one unit.
+
+    Returns that measure, and for each cell a phrase that says where its counts come from.
+    """
+    fully_logged = [all(map(_is_counted, _calls(imported))) for imported in cells]
+    if all(fully_logged):
         return "tokenizer", ["as logged"] * len(cells)
-    for imported, whole in zip(cells, logged, strict=True):
-        textless = [r for r in imported.results if any(call.messages is None or call.text is None for call in r.calls)]
-        if textless and not (whole and tokenizer_name):
-            cure = "Add --tokenizer for the other files" if whole else "Give it both counts, or its prompt and reply"
+    for imported, is_logged in zip(cells, fully_logged, strict=True):
+        keeps_its_counts = is_logged and tokenizer_name
+        lacks_text = any(call.messages is None or call.text is None for call in _calls(imported))
+        if lacks_text and not keeps_its_counts:
+            cure = (
+                "Add --tokenizer for the other files" if is_logged else "Give it both counts, or its prompt and reply"
+            )
             raise BigotokError(f"{imported.files[0]}: not every item's tokens can be counted in one unit. {cure}.")
     if not tokenizer_name:
         return "chars4", ["characters / 4 of the logged text, as not all counts were logged"] * len(cells)
+
     tokenizer = load_tokenizer(tokenizer_name)
-    for call in (call for imported in cells for call in _calls(imported) if not _counted(call)):
-        assert call.messages is not None
-        # One message is the whole prompt as the model saw it. Several were put through its chat template.
-        alone = len(tokenizer.encode(call.messages[0]["content"], add_special_tokens=False, verbose=False))
-        call.tokens_in = alone if len(call.messages) == 1 else count_prompt(tokenizer, call.messages)
-        if call.whole:
-            call.tokens_out = len(tokenizer.encode(call.text, add_special_tokens=False, verbose=False))
-    return "tokenizer", [
-        "as logged" if whole else f"the logged text in the tokens of {tokenizer_name}" for whole in logged
-    ]
+    for imported in cells:
+        for call in _calls(imported):
+            if not _is_counted(call):
+                _count_text(call, tokenizer)
+    from_text = f"the logged text in the tokens of {tokenizer_name}"
+    return "tokenizer", ["as logged" if is_logged else from_text for is_logged in fully_logged]
+
+
+def _count_text(call: ImportedCall, tokenizer: Any) -> None:
+    assert call.messages is not None
+    if len(call.messages) > 1:  # several messages were put through the model's chat template
+        call.tokens_in = count_prompt(tokenizer, call.messages)
+    else:  # one is the whole prompt as the model saw it
+        call.tokens_in = len(tokenizer.encode(call.messages[0]["content"], add_special_tokens=False, verbose=False))
+    if call.whole:
+        call.tokens_out = len(tokenizer.encode(call.text, add_special_tokens=False, verbose=False))
 
 
 def _calls(imported: ImportedCell) -> Iterator[ImportedCall]:
     return (call for result in imported.results for call in result.calls)
 
 
-def _counted(call: ImportedCall) -> bool:
+def _is_counted(call: ImportedCall) -> bool:
     return call.tokens_in is not None and call.tokens_out is not None
 
 
@@ -93,61 +107,70 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     """Write the cell's three files, and return its row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
     results = imported.results + imported.uncounted
-    rows = [row for result in results for row in _call_rows(result.id, result.calls, 1 / imported.repetitions)]
-    tables = {
-        "calls": pa.Table.from_pylist(rows, _fractional(call_table.SCHEMA)),
-        "filtered": pa.Table.from_pylist(rows, _fractional(outliers.SCHEMA)),
-    }
-    tables["cell"] = _item_table(results, tables["calls"], labels, method)
-    for kind, table in tables.items():
-        stamp = {"labels": labels, "method": method.model_dump()}
-        parquet.write(getattr(paths, kind)(CELL.format(**labels)), table, table.schema, kind, stamp)
-    scored = tables["cell"].to_pandas().rename(columns={"correct": "correct_imported"})
+    share = 1 / imported.repetitions
+    call_rows = [row for result in results for row in _call_rows(result.id, result.calls, share)]
+    calls = pa.Table.from_pylist(call_rows, _with_float_counts(call_table.SCHEMA))
+    filtered = pa.Table.from_pylist(call_rows, _with_float_counts(outliers.SCHEMA))
+    items = _item_table(results, calls, labels, method)
+
+    cell_id = CELL.format(**labels)
+    stamp = {"labels": labels, "method": method.model_dump()}
+    parquet.write(paths.calls(cell_id), calls, calls.schema, "calls", stamp)
+    parquet.write(paths.filtered(cell_id), filtered, filtered.schema, "filtered", stamp)
+    parquet.write(paths.cell(cell_id), items, items.schema, "cell", stamp)
+
+    scored = items.to_pandas().rename(columns={"correct": "correct_imported"})
     scored = scored[scored.correct_imported.notna()]
-    calls = tables["filtered"].to_pandas()
-    row = summarise_cell(labels | imported.labels, scored, calls[calls.item_id.isin(scored.item_id)], method, price)
-    row.looped = row.loop_tokens_saved = row.marked = math.nan
-    if any(call["finish_reason"] is None for call in rows):
-        row.cut_off = math.nan
-    if all(r.answer is None for r in results) and any(r.correct for r in results):
-        row.unparsed = math.nan
-    row.calls = row.calls / imported.repetitions
-    row.warning = "; ".join(imported.notes) or None
-    return row
+    scored_calls = filtered.to_pandas()
+    scored_calls = scored_calls[scored_calls.item_id.isin(scored.item_id)]
+    summary = summarise_cell(labels | imported.labels, scored, scored_calls, method, price)
+    _blank_unknown_rates(summary, results)
+    summary.calls = summary.calls / imported.repetitions
+    summary.warning = "; ".join(imported.notes) or None
+    return summary
+
+
+def _blank_unknown_rates(summary: SummaryRow, results: Sequence[ImportedItem]) -> None:
+    """Set to NaN what the source does not record, which would otherwise read as a measured value."""
+    summary.looped = summary.loop_tokens_saved = summary.marked = math.nan
+    if any(call.finish_reason is None for result in results for call in result.calls):
+        summary.cut_off = math.nan
+    has_no_answers = all(result.answer is None for result in results)
+    if has_no_answers and any(result.correct for result in results):
+        summary.unparsed = math.nan
 
 
 def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, method: Method) -> pa.Table:
-    owners = np.repeat(np.arange(len(results)), [len(result.calls) for result in results])
-    totals = cell.token_totals(calls, owners, len(results), method.measure)
+    """Return the cell's table, which has a row for each item."""
+    item_of_call = np.repeat(np.arange(len(results)), [len(result.calls) for result in results])
+    totals = cell.token_totals(calls, item_of_call, len(results), method.measure)
+    method_fields = {"protocol": method.protocol, "unit": UNITS[method.measure]}
     rows = []
-    for place, result in enumerate(results):
-        known = {
-            name: getattr(result, name)
-            for name in ("subtask", "gold", "answer", "correct", "options", "latency", "ballots", "ballots_correct")
-        }
-        tokens = {name: column[place] for name, column in totals.items() if not math.isnan(column[place])}
-        about = {"protocol": method.protocol, "unit": UNITS[method.measure], "calls": len(result.calls)}
-        rows.append({"item_id": result.id, **known, **tokens, **about, **labels})
-    return pa.Table.from_pylist(rows, _fractional(cell.SCHEMA))
+    for index, result in enumerate(results):
+        item_fields = {name: getattr(result, name) for name in _ITEM_FIELDS}
+        tokens = {name: column[index] for name, column in totals.items() if not math.isnan(column[index])}
+        rows.append(
+            {"item_id": result.id, **item_fields, **tokens, **method_fields, "calls": len(result.calls), **labels}
+        )
+    return pa.Table.from_pylist(rows, _with_float_counts(cell.SCHEMA))
 
 
-def _call_rows(item: str, made: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:
+def _call_rows(item_id: str, calls: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:
     """Yield an item's rows of the calls table, with counts scaled by `share` where repetitions are averaged."""
-    sent: set[str | None] = set()
-    for number, call in enumerate(made):
+    prompts_sent: set[str | None] = set()
+    for number, call in enumerate(calls):
         messages = None if call.messages is None else json.dumps(call.messages, ensure_ascii=False)
-        counts = {
-            name: getattr(call, name) for name in ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
-        }
+        counts = {name: getattr(call, name) for name in _TOKEN_COUNTS}
         counts["chars_in"] = None if call.messages is None else sum(len(turn["content"]) for turn in call.messages)
         counts["chars_out"] = len(call.text) if call.text is not None and call.whole else None
+        scaled_counts = {name: count * share if count else count for name, count in counts.items()}
         yield {
-            "item_id": item,
+            "item_id": item_id,
             "call": number,
             "text": call.text,
             "messages": messages,
             "finish_reason": call.finish_reason,
-            "repeats_prompt": share == 1 and messages is not None and messages in sent,
-            **{name: count and count * share for name, count in counts.items()},
+            "repeats_prompt": share == 1 and messages is not None and messages in prompts_sent,
+            **scaled_counts,
         }
-        sent.add(messages)
+        prompts_sent.add(messages)

@@ -24,13 +24,15 @@ class ImportedCall:
 
 @dataclass(slots=True)
 class ImportedItem:
+    """One item's result under one strategy: its calls, and its score if the source has one."""
+
     id: str
     calls: list[ImportedCall]
-    correct: float | None = None  # None: to be scored from the reply and `gold`
+    correct: float | None = None  # from 0 to 1; None means that it is to be scored from the reply and `gold`
     subtask: str = "all"
     gold: str | None = None
     answer: str | None = None
-    options: int | None = None
+    options: int | None = None  # how many there are to choose from
     latency: float | None = None  # seconds
     ballots: list[str | None] | None = None  # its sampled answers
     ballots_correct: list[bool] | None = None
@@ -46,9 +48,9 @@ class ImportedCell:
     benchmark: str
     strategy: str
     results: list[ImportedItem]
-    scored_by: str
-    k: int = 0
-    p: int = 1
+    scored_by: str  # in words, for the user
+    k: int = 0  # exemplars
+    p: int = 1  # chains
     repetitions: int = 1  # runs of each item that are averaged, in score and in cost
     notes: list[str] = field(default_factory=list)
     uncounted: list[ImportedItem] = field(default_factory=list)  # left out of `results`, as their tokens are unknown

@@ -11,10 +11,12 @@ from bigotok.errors import BigotokError, unknown
 from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 
 _Record = dict[str, Any]
+# Inspect writes C, I, P and N for correct, incorrect, partial and no answer.
 _VALUES = {"c": 1.0, "i": 0.0, "p": 0.5, "n": 0.0, "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 def read(file: Path, scorer: str | None) -> ImportedCell:
+    """Read a log as one cell, with the scores of the named scorer, or else of its first."""
     try:
         from inspect_ai.log import read_eval_log
     except ImportError as error:
@@ -29,42 +31,70 @@ def read(file: Path, scorer: str | None) -> ImportedCell:
     return _imported_cell(file, log.model_dump(exclude_none=True, warnings=False), scorer)
 
 
-def _imported_cell(file: Path, log: _Record, scorer: str | None) -> ImportedCell:
-    about = log["eval"]
+def _imported_cell(file: Path, log: _Record, named_scorer: str | None) -> ImportedCell:
+    """Make the log's cell. Epochs are repetitions if their mean is taken, and otherwise the chains of a vote."""
+    spec = log["eval"]
     samples = log.get("samples") or []
-    scorers = list(dict.fromkeys(name for sample in samples for name in sample.get("scores") or ()))
-    if scorer and scorer not in scorers:
-        raise BigotokError(f"{file}: --metric: {unknown('scorer', scorer, scorers)}")
-    scorer = scorer or next(iter(scorers), None)
-    by_id = defaultdict(list)
+    scorer = _choose_scorer(file, samples, named_scorer)
+    runs_by_id = defaultdict(list)
     for sample in sorted(samples, key=lambda sample: sample["epoch"]):
-        by_id[str(sample["id"])].append(sample)
-    epochs = max(map(len, by_id.values()), default=0)
-    whole = {
-        name: runs
-        for name, runs in by_id.items()
-        if len(runs) == epochs and all(not run.get("error") and (not scorer or _is_scored(run, scorer)) for run in runs)
-    }
-    if not whole or (epochs > 1 and not scorer):
+        runs_by_id[str(sample["id"])].append(sample)
+    epochs = max(map(len, runs_by_id.values()), default=0)
+    complete = {sample_id: runs for sample_id, runs in runs_by_id.items() if _is_complete(runs, epochs, scorer)}
+    if not complete or (epochs > 1 and not scorer):
         raise BigotokError(
             f"{file} has no finished and scored samples. Log with samples, or run `inspect score` on it."
         )
-    reducer = next(iter(about.get("config", {}).get("epochs_reducer") or ["mean"]))
-    voted = epochs > 1 and reducer != "mean"
-    reduced = _reduced(log, scorer) if voted else {}
-    results = [_result(f"{file}, sample {name}", runs, scorer, reduced.get(name)) for name, runs in whole.items()]
-    solvers = [step["solver"].rpartition("/")[2] for step in log.get("plan", {}).get("steps", ())]
-    strategy = "_".join(name for name in solvers if name not in ("generate", "system_message")) or "generate"
-    benchmark = str(about.get("dataset", {}).get("name") or about["task"]).rpartition("/")[2]
-    imported = ImportedCell(
-        [file], about["model"], benchmark, strategy + f"_{reducer}{epochs}" * voted, results, f"Inspect's {scorer}"
+
+    reducers = spec.get("config", {}).get("epochs_reducer") or ["mean"]
+    is_vote = epochs > 1 and reducers[0] != "mean"
+    reduced_scores = _reduced_scores(log, scorer) if is_vote else {}
+    results = [
+        _result(f"{file}, sample {sample_id}", runs, scorer, reduced_scores.get(sample_id))
+        for sample_id, runs in complete.items()
+    ]
+    vote_suffix = f"_{reducers[0]}{epochs}" if is_vote else ""
+    dataset = str(spec.get("dataset", {}).get("name") or spec["task"])
+    return ImportedCell(
+        files=[file],
+        model=spec["model"],
+        benchmark=dataset.rpartition("/")[2],
+        strategy=_solver_names(log) + vote_suffix,
+        results=results,
+        scored_by=f"Inspect's {scorer}",
+        p=epochs if is_vote else 1,
+        repetitions=1 if is_vote else epochs,
+        notes=_notes(log, left_out=len(runs_by_id) - len(complete)),
     )
-    imported.p, imported.repetitions = (epochs, 1) if voted else (1, epochs)
+
+
+def _choose_scorer(file: Path, samples: list[_Record], named: str | None) -> str | None:
+    scorers = list(dict.fromkeys(name for sample in samples for name in sample.get("scores") or ()))
+    if named and named not in scorers:
+        raise BigotokError(f"{file}: --metric: {unknown('scorer', named, scorers)}")
+    return named or next(iter(scorers), None)
+
+
+def _solver_names(log: _Record) -> str:
+    """Name the strategy after its solvers, such as `chain_of_thought_self_critique`."""
+    solvers = [step["solver"].rpartition("/")[2] for step in log.get("plan", {}).get("steps", ())]
+    return "_".join(name for name in solvers if name not in ("generate", "system_message")) or "generate"
+
+
+def _notes(log: _Record, left_out: int) -> list[str]:
+    notes = []
     if log.get("status") != "success":
-        imported.notes.append(f"the run's status is {log.get('status', 'started')}")
-    if len(whole) < len(by_id):
-        imported.notes.append(f"{len(by_id) - len(whole)} samples failed or are unscored, and are left out")
-    return imported
+        notes.append(f"the run's status is {log.get('status', 'started')}")
+    if left_out:
+        notes.append(f"{left_out} samples failed or are unscored, and are left out")
+    return notes
+
+
+def _is_complete(runs: list[_Record], epochs: int, scorer: str | None) -> bool:
+    """Whether a sample ran without an error in every epoch, and was scored each time if there is a scorer."""
+    if len(runs) != epochs or any(run.get("error") for run in runs):
+        return False
+    return not scorer or all(_is_scored(run, scorer) for run in runs)
 
 
 def _is_scored(sample: _Record, scorer: str) -> bool:
@@ -72,26 +102,36 @@ def _is_scored(sample: _Record, scorer: str) -> bool:
     return not (isinstance(value, float) and math.isnan(value))
 
 
-def _reduced(log: _Record, scorer: str | None) -> dict[str, _Record]:
-    first = [entry for entry in log["reductions"] if entry["scorer"] == scorer][0]  # noqa: RUF015
-    return {str(sample["sample_id"]): sample for sample in first["samples"]}
+def _reduced_scores(log: _Record, scorer: str | None) -> dict[str, _Record]:
+    """Return each sample's score over all its epochs, by the first reducer."""
+    reductions = [reduction for reduction in log["reductions"] if reduction["scorer"] == scorer]
+    return {str(sample["sample_id"]): sample for sample in reductions[0]["samples"]}
 
 
-def _result(place: str, runs: list[_Record], scorer: str | None, reduced: _Record | None) -> ImportedItem:
-    first = runs[0]
-    target = runs[0]["target"]
-    scores = [reduced] if reduced else [run["scores"][scorer] for run in runs] if scorer else []
-    return ImportedItem(
-        id=str(first["id"]),
+def _result(place: str, runs: list[_Record], scorer: str | None, reduced_score: _Record | None) -> ImportedItem:
+    """Make one item of a sample's runs, one for each epoch. Its score is the reduced one, or else their mean."""
+    if reduced_score:
+        scores = [reduced_score]
+    elif scorer:
+        scores = [run["scores"][scorer] for run in runs]
+    else:
+        scores = []
+    first_run = runs[0]
+    target = first_run["target"]
+    gold = target if isinstance(target, str) else " or ".join(target)
+    result = ImportedItem(
+        id=str(first_run["id"]),
         calls=[call for run in runs for call in _calls(run)],
-        correct=sum(_value(place, score["value"]) for score in scores) / len(scores) if scores else None,
-        gold=(target if isinstance(target, str) else " or ".join(target)).strip(),
-        answer=scores[0].get("answer") or None if scores else None,
-        options=len(first.get("choices") or ()) or None,
+        gold=gold.strip(),
+        options=len(first_run.get("choices") or ()) or None,
     )
+    if scores:
+        result.correct = sum(_score_as_number(place, score["value"]) for score in scores) / len(scores)
+        result.answer = scores[0].get("answer") or None
+    return result
 
 
-def _value(place: str, value: Any) -> float:
+def _score_as_number(place: str, value: Any) -> float:
     number = _VALUES.get(value.lower()) if isinstance(value, str) else value
     if not isinstance(number, int | float) or not 0 <= number <= 1:
         raise BigotokError(f"{place}: its score, {value!r}, is not one from 0 to 1. Name another scorer with --metric.")
@@ -99,18 +139,21 @@ def _value(place: str, value: Any) -> float:
 
 
 def _calls(sample: _Record) -> list[ImportedCall]:
-    """The solver's model calls. A grader's are left out, as they are no part of the strategy's cost."""
-    exchanges = [(event["input"], event["output"]) for event in _solving(sample.get("events") or [])]
+    """Return the solver's model calls. A grader's are left out, as they are no part of the strategy's cost."""
+    exchanges = [(event["input"], event["output"]) for event in _solver_model_events(sample.get("events") or [])]
+    if not exchanges:  # a log without events has only the final conversation
+        exchanges = [(sample["messages"][:-1], sample["output"])]
     calls = []
-    for prompt, output in exchanges or [(sample["messages"][:-1], sample["output"])]:
-        choice = (output.get("choices") or [{"message": {"content": ""}}])[0]
+    for prompt, output in exchanges:
+        choice = output["choices"][0] if output.get("choices") else {"message": {"content": ""}}
         messages = [Message(role=turn["role"], content=_content(turn)) for turn in prompt]
         reason = "length" if choice.get("stop_reason") in ("max_tokens", "model_length") else "eos"
         calls.append(ImportedCall(messages, _content(choice["message"]), *_usage(output.get("usage")), reason))
     return calls
 
 
-def _solving(events: list[_Record]) -> Iterator[_Record]:
+def _solver_model_events(events: list[_Record]) -> Iterator[_Record]:
+    """Yield the model calls that succeeded, up to the point where scoring begins."""
     for event in events:
         if event.get("type") in ("scorer", "scorers") and event["event"] in ("span_begin", "step"):
             return
@@ -120,20 +163,26 @@ def _solving(events: list[_Record]) -> Iterator[_Record]:
 
 def _content(message: _Record) -> str:
     content = message["content"]
-    parts = [content] if isinstance(content, str) else [part["text"] for part in content if part.get("type") == "text"]
-    return "".join(parts)
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part.get("type") == "text")
 
 
 def _usage(usage: _Record | None) -> tuple[int | None, int | None, int | None, int | None]:
-    """Input, output, cached and reasoning tokens, normalised so that the first two include the others."""
+    """Return the input, output, cached and reasoning tokens, such that the first two include the other two.
+
+    Some providers count cached or reasoning tokens in the total alone. What the total has beyond the input and the
+    output goes to the input as far as the cache explains it, and the rest goes to the output.
+    """
     if not usage or not usage.get("total_tokens"):
         return None, None, None, None
     tokens_in = usage["input_tokens"]
     tokens_out = usage["output_tokens"]
-    cached = usage.get("input_tokens_cache_read")
-    beside = usage["total_tokens"] - tokens_in - tokens_out
-    cache = (cached or 0) + (usage.get("input_tokens_cache_write") or 0)
-    if cache and beside >= cache and beside != usage.get("reasoning_tokens"):
-        tokens_in = tokens_in + cache
-        beside = beside - cache
-    return tokens_in, tokens_out + max(0, beside), cached, usage.get("reasoning_tokens")
+    cache_read = usage.get("input_tokens_cache_read")
+    reasoning = usage.get("reasoning_tokens")
+    surplus = usage["total_tokens"] - tokens_in - tokens_out
+    cache_total = (cache_read or 0) + (usage.get("input_tokens_cache_write") or 0)
+    if cache_total and surplus >= cache_total and surplus != reasoning:
+        tokens_in += cache_total
+        surplus -= cache_total
+    return tokens_in, tokens_out + max(0, surplus), cache_read, reasoning

@@ -17,7 +17,8 @@ from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 from bigotok.scoring.one_reply import score
 
 log = logging.getLogger(__name__)
-_NAMES = {
+# For each role, the names that its column may have, in order of preference.
+_USUAL_NAMES = {
     "item_id": "item_id id item index doc_id",
     "correct": "correct is_correct score",
     "gold": "gold target expected label",
@@ -33,6 +34,11 @@ _NAMES = {
     **{name: name for name in ("subtask", "answer", "k", "p", "unit", "latency", "ballots")},
 }
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
+# What a table must say, and the sets of roles that can say it.
+_NEEDED_ROLES = {
+    "whether each item was right": (["correct"], ["gold", "reply"]),
+    "what each item cost": (["tokens_in", "tokens_out"], ["prompt", "reply"]),
+}
 _SCORES = {
     **dict.fromkeys(("true", "yes", "y", "correct"), 1.0),
     **dict.fromkeys(("false", "no", "n", "incorrect"), 0.0),
@@ -40,13 +46,13 @@ _SCORES = {
 
 
 def column_mapping(pairs: Sequence[str]) -> dict[str, str]:
-    """The columns that `--column ROLE=NAME` gives each role."""
+    """Return the column that `--column ROLE=NAME` gives each role."""
     mapping = {}
     for pair in pairs:
         role, _, name = pair.partition("=")
         role = "item_id" if role == "id" else role
-        if role not in _NAMES or not name:
-            problem = unknown("role", role, _NAMES) if name else "write it as ROLE=COLUMN, such as correct=score."
+        if role not in _USUAL_NAMES or not name:
+            problem = unknown("role", role, _USUAL_NAMES) if name else "write it as ROLE=COLUMN, such as correct=score."
             raise BigotokError(f"--column {pair}: {problem}")
         mapping[role] = column_name(name)
     return mapping
@@ -59,25 +65,16 @@ def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
         return sum(name in names for name in _columns_by_role(names, mapping).values()) > 1
 
     table = read_table(file, is_header)
-    reader = _Rows(table, mapping)
-    cells: dict[tuple[str, ...], ImportedCell] = {}
-    defaults = {"model": "model", "benchmark": "benchmark", "strategy": file.name.partition(".")[0]}
-    for row in table.rows:
-        model, benchmark, strategy = key = tuple(reader.name(row, role, default) for role, default in defaults.items())
-        if key not in cells:
-            k, p = (int(reader.number(row, name) or neutral) for name, neutral in (("k", 0), ("p", 1)))
-            cells[key] = ImportedCell(
-                [file], model, benchmark, strategy, [], f"the column '{reader.columns.get('correct')}'", k, p
-            )
-        cells[key].results.append(reader.result(row, len(cells[key].results)))
-    for imported in cells.values():
+    reader = _RowReader(table, mapping)
+    cells = _cells(file, table, reader)
+    for imported in cells:
         if chains := max(len(result.ballots or ()) for result in imported.results):
             imported.p = chains
             imported.notes.append(
                 "its curves take the input as billed once for all ballots, and the output as their sum"
             )
-    for imported in cells.values() if "item_id" not in reader.columns else ():
-        imported.notes.append("there is no item_id column, so items are paired by their order")
+        if "item_id" not in reader.columns:
+            imported.notes.append("there is no item_id column, so items are paired by their order")
     if unused := [name for name in table.columns if name not in reader.columns.values()]:
         log.warning(
             "%s: these columns are not used: %s. To give one a role, add such as --column model=%s.",
@@ -85,44 +82,70 @@ def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
             ", ".join(unused[:40]),
             unused[0],
         )
+    return cells
+
+
+def _cells(file: Path, table: Table, reader: "_RowReader") -> list[ImportedCell]:
+    """Group the rows by model, benchmark and strategy. A cell's first row gives its k and p."""
+    default_strategy = file.name.partition(".")[0]
+    scored_by = f"the column '{reader.columns.get('correct')}'"
+    cells: dict[tuple[str, str, str], ImportedCell] = {}
+    for row in table.rows:
+        model = reader.name(row, "model", default="model")
+        benchmark = reader.name(row, "benchmark", default="benchmark")
+        strategy = reader.name(row, "strategy", default=default_strategy)
+        key = (model, benchmark, strategy)
+        if key not in cells:
+            k = int(reader.number(row, "k") or 0)
+            p = int(reader.number(row, "p") or 1)
+            cells[key] = ImportedCell([file], model, benchmark, strategy, results=[], scored_by=scored_by, k=k, p=p)
+        results = cells[key].results
+        results.append(reader.result(row, position=len(results)))
     return list(cells.values())
 
 
 def _columns_by_role(names: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:
-    """Each role's column: the one that is mapped to it, or else the first of its usual names that is free."""
+    """Return each role's column: the one that is mapped to it, or else the first of its usual names that is free."""
     free = set(names) - set(mapping.values())
-    usual = {role: [name for name in aliases.split() if name in free] for role, aliases in _NAMES.items()}
-    return {role: found[0] for role, found in usual.items() if found} | dict(mapping)
+    guessed = {}
+    for role, usual_names in _USUAL_NAMES.items():
+        if candidates := [name for name in usual_names.split() if name in free]:
+            guessed[role] = candidates[0]
+    return guessed | dict(mapping)
 
 
-class _Rows:
+def _check_needed_roles(table: Table, roles: Collection[str]) -> None:
+    for fact, alternatives in _NEEDED_ROLES.items():
+        if not any(set(alternative) <= set(roles) for alternative in alternatives):
+            needed = ", or ".join(" and ".join(alternative) for alternative in alternatives)
+            raise BigotokError(
+                f"{table.source} does not say {fact}. It needs {needed}; it has: {table.listing}. "
+                f"Name a column with such as --column {alternatives[0][0]}=NAME."
+            )
+
+
+class _RowReader:
+    """Reads a row's values by their roles, and checks each."""
+
     def __init__(self, table: Table, mapping: Mapping[str, str]) -> None:
         self.columns = {role: table.require(name) for role, name in _columns_by_role(table.columns, mapping).items()}
-        self._spellings: dict[tuple[str, str], str] = {}
-        for what, ways in (
-            ("whether each item was right", (["correct"], ["gold", "reply"])),
-            ("what each item cost", (["tokens_in", "tokens_out"], ["prompt", "reply"])),
-        ):
-            if not any(set(way) <= set(self.columns) for way in ways):
-                needed = ", or ".join(" and ".join(way) for way in ways)
-                raise BigotokError(
-                    f"{table.source} does not say {what}. It needs {needed}; it has: {table.listing}. "
-                    f"Name a column with such as --column {ways[0][0]}=NAME."
-                )
-        numeric = [self.columns[role] for role in ("correct", "latency", *_COUNTS) if role in self.columns]
-        values = ((row.place, row.text(column)) for row in table.rows for column in numeric)
-        self._mark = decimal_mark(values, table.semicolons, "Write numbers with no thousands separator.")
+        _check_needed_roles(table, self.columns)
+        self._spellings: dict[tuple[str, str], str] = {}  # the first of each name, by its role and its folded form
+        numeric_columns = [self.columns[role] for role in ("correct", "latency", *_COUNTS) if role in self.columns]
+        numbers = ((row.place, row.text(column)) for row in table.rows for column in numeric_columns)
+        self._decimal_mark = decimal_mark(numbers, table.semicolons, "Write numbers with no thousands separator.")
 
     def text(self, row: Row, role: str, default: str) -> str:
-        """The row's value for a role, which must not be empty; `default` if the table has no such column."""
+        """Return the row's value for a role, which must not be empty, or `default` if the table has no such column."""
         if role in self.columns and not row.text(self.columns[role]):
             raise BigotokError(f"{row.place}: '{self.columns[role]}' is empty. Fill it in, or delete the row.")
         return row.text(self.columns.get(role)) or default
 
     def name(self, row: Row, role: str, default: str) -> str:
-        """The row's model, benchmark or strategy. Two spellings of one name could be one thing or two."""
+        """Return the row's model, benchmark or strategy. A second spelling is refused: it could be one thing or two."""
         name = self.text(row, role, default)
-        earlier = self._spellings.setdefault((role, " ".join(name.casefold().split())), name)
+        folded_name = " ".join(name.casefold().split())
+        earlier = self._spellings.setdefault((role, folded_name), name)
         if name != earlier:
             raise BigotokError(
                 f"{row.place}: the {role} '{name}' differs from '{earlier}' only in case or spacing. Spell them alike "
@@ -131,65 +154,77 @@ class _Rows:
         return name
 
     def number(self, row: Row, role: str) -> float | None:
-        if not (text := row.text(self.columns.get(role))):
+        """Return the row's number for a role, or None if it has none. 50% is 0.5."""
+        text = row.text(self.columns.get(role))
+        if not text:
             return None
-        if (value := readings(text).get(self._mark)) is None or value < 0:
+        value = readings(text).get(self._decimal_mark)
+        if value is None or value < 0:
             raise BigotokError(f"{row.place}: {self.columns[role]} is '{text}'. It must be a number of 0 or more.")
-        return float(value) / (100 if "%" in text else 1)
+        return float(value) / 100 if "%" in text else float(value)
 
     def result(self, row: Row, position: int) -> ImportedItem:
-        optional = {
-            role: row.text(self.columns[role]) if role in self.columns else None for role in _NAMES if role != "ballots"
+        """Return the row as an item with one call. Its `position` in its cell is its id, if there is no id column."""
+        texts = {
+            role: row.text(self.columns[role]) for role in _USUAL_NAMES if role in self.columns and role != "ballots"
         }
-        counts = [self.number(row, role) for role in _COUNTS]
-        if optional["unit"] not in (None, "tokenizer tokens"):
-            raise BigotokError(
-                f"{row.place}: its unit is '{optional['unit']}'. Only a tokenizer's counts can be imported."
-            )
-        if any(part is not None and part > (whole or 0) for whole, part in zip(counts, counts[2:], strict=False)):
-            raise BigotokError(
-                f"{row.place}: cached tokens must be part of the input, and reasoning ones of the output."
-            )
-        messages = None if optional["prompt"] is None else [Message(role="user", content=optional["prompt"])]
-        call = ImportedCall(messages, optional["reply"], counts[0], counts[1], counts[2], counts[3])
-        subtask = self.text(row, "subtask", "all")
-        name = self.text(row, "item_id", str(position))
-        whole_name = name if subtask == "all" or name.startswith(f"{subtask}/") else f"{subtask}/{name}"
-        gold = optional["gold"] if "correct" in self.columns else self.text(row, "gold", "")
-        answer = optional["answer"] or None
+        call = self._call(row, texts)
+        subtask = self.text(row, "subtask", default="all")
+        item_id = self.text(row, "item_id", default=str(position))
+        if subtask != "all" and not item_id.startswith(f"{subtask}/"):
+            item_id = f"{subtask}/{item_id}"
+        # The gold may be empty only if the row is scored already.
+        gold = texts.get("gold") if "correct" in self.columns else self.text(row, "gold", default="")
+        answer = texts.get("answer") or None
         latency = self.number(row, "latency")
-        result = ImportedItem(whole_name, [call], self._correct(row), subtask, gold, answer, latency=latency)
-        if answers := self._sampled_answers(row):
+        result = ImportedItem(item_id, [call], self._correct(row), subtask, gold, answer, latency=latency)
+        if sampled_answers := self._sampled_answers(row):
             if not gold:
                 raise BigotokError(f"{row.place}: `ballots` are scored against the item's `gold`. Give that too.")
-            ballots = [_ballot(answer, gold) for answer in answers]
+            ballots = [_ballot(sampled_answer, gold) for sampled_answer in sampled_answers]
             result.ballots = [vote for vote, _ in ballots]
             result.ballots_correct = [is_right for _, is_right in ballots]
         return result
 
+    def _call(self, row: Row, texts: Mapping[str, str]) -> ImportedCall:
+        tokens_in, tokens_out, cached, reasoning = [self.number(row, role) for role in _COUNTS]
+        if texts.get("unit") not in (None, "tokenizer tokens"):
+            raise BigotokError(
+                f"{row.place}: its unit is '{texts['unit']}'. Only a tokenizer's counts can be imported."
+            )
+        if (cached or 0) > (tokens_in or 0) or (reasoning or 0) > (tokens_out or 0):
+            raise BigotokError(
+                f"{row.place}: cached tokens must be part of the input, and reasoning ones of the output."
+            )
+        messages = [Message(role="user", content=texts["prompt"])] if "prompt" in texts else None
+        return ImportedCall(messages, texts.get("reply"), tokens_in, tokens_out, cached, reasoning)
+
     def _sampled_answers(self, row: Row) -> list[str | None]:
-        """The row's `ballots`: a list in a file of records, and otherwise JSON text."""
+        """Return the row's `ballots`, which are a list in a file of records, and otherwise JSON text."""
         column = self.columns.get("ballots", "")
-        given: Any = row.whole([column]).get(column) or []
+        answers: Any = row.whole([column]).get(column) or []
         with suppress(ValueError, TypeError):
-            given = json.loads(given)
-        if not isinstance(given, list) or any(isinstance(answer, list | dict) for answer in given):
+            answers = json.loads(answers)
+        if not isinstance(answers, list) or any(isinstance(answer, list | dict) for answer in answers):
             raise BigotokError(f'{row.place}: \'{column}\' must be a JSON list of answers, such as ["A", "C", null].')
-        return [None if answer in (None, "") else str(answer) for answer in given]
+        return [None if answer in (None, "") else str(answer) for answer in answers]
 
     def _correct(self, row: Row) -> float | None:
         if "correct" not in self.columns:
             return None
-        text = self.text(row, "correct", "")
-        value = _SCORES.get(text.lower())
-        if value is None and (not readings(text) or (value := self.number(row, "correct") or 0.0) > 1):
-            raise BigotokError(f"{row.place}: '{text}' is no score. Write true or false, or a number from 0 to 1.")
-        return value
+        text = self.text(row, "correct", default="")
+        if text.lower() in _SCORES:
+            return _SCORES[text.lower()]
+        if readings(text):
+            value = self.number(row, "correct") or 0.0
+            if value <= 1:
+                return value
+        raise BigotokError(f"{row.place}: '{text}' is no score. Write true or false, or a number from 0 to 1.")
 
 
 @lru_cache(maxsize=4096)
 def _ballot(answer: str | None, gold: str) -> tuple[str | None, bool]:
-    """A sampled answer's form in a vote, and whether it is right."""
+    """Return a sampled answer's form in a vote, and whether it is right."""
     if answer is None:
         return None, False
     scored = score(f"<answer>{answer}</answer>", gold)

@@ -1,8 +1,9 @@
 """Telling which tool wrote a file, and reading it with that tool's importer."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from bigotok.errors import BigotokError
 from bigotok.files.tabular.records import json_documents
@@ -10,27 +11,45 @@ from bigotok.files.text import check_size, decode, read_bytes, suffix_of
 from bigotok.importers import inspect_log, item_table, lm_eval
 from bigotok.importers.imported import ImportedCell
 
-_IN_A_FOLDER = ("samples_*.jsonl", "*.eval", "????-??-??T*.json")
+_LOG_PATTERNS = ("samples_*.jsonl", "*.eval", "????-??-??T*.json")  # lm-eval's, and Inspect's two formats
 
 
 def read_source(
     source: str, only_filter: str | None, metric: str | None, columns: Mapping[str, str]
 ) -> list[ImportedCell]:
-    """The cells in a file or folder. `source` is its path, or NAME=PATH to name the strategy."""
-    name, _, path = ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
-    samples: list[Path] = []
-    others = [cell for file in _files(Path(path)) for cell in _read(file, metric, columns, samples)]
-    cells = lm_eval.read(samples, only_filter, metric) + others
-    for cell in cells if name else ():
-        cell.strategy = name + (str(cell.p) if len({each.p for each in cells}) > 1 else "")
+    """Return the cells in a file or folder. `source` is its path, or NAME=PATH to name the strategy."""
+    if Path(source).exists() or "=" not in source:
+        strategy, path = "", source
+    else:
+        strategy, _, path = source.partition("=")
+
+    lm_eval_files = []  # are read together, since the tasks of a group make one cell
+    other_cells = []
+    for file in _files(Path(path)):
+        match _format_of(file):
+            case "lm-eval":
+                lm_eval_files.append(file)
+            case "inspect":
+                other_cells.append(inspect_log.read(file, metric))
+            case "table":
+                other_cells += item_table.read(file, columns)
+    cells = lm_eval.read(lm_eval_files, only_filter, metric) + other_cells
+
+    if strategy:
+        chains_differ = len({cell.p for cell in cells}) > 1
+        for cell in cells:
+            cell.strategy = f"{strategy}{cell.p}" if chains_differ else strategy
     return cells
 
 
 def _files(path: Path) -> list[Path]:
+    """Return the files to read. An lm-eval results file stands for the samples files of its run."""
     if run := re.fullmatch(r"results_(\d{4}-.*)\.json", path.name):
         files = sorted(path.parent.glob(f"samples_*_{run[1]}.jsonl"))
+    elif path.is_dir():
+        files = sorted(file for pattern in _LOG_PATTERNS for file in path.rglob(pattern))
     else:
-        files = sorted(file for pattern in _IN_A_FOLDER for file in path.rglob(pattern)) if path.is_dir() else [path]
+        files = [path]
     if not files:
         raise BigotokError(
             f"{path}: no lm-eval samples or Inspect logs. Run lm-eval with --log_samples, or name a file."
@@ -38,17 +57,20 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _read(file: Path, metric: str | None, columns: Mapping[str, str], samples: list[Path]) -> Iterator[ImportedCell]:
-    """Yield the file's cells; or add it to `samples`, if it is lm-eval's, whose files are read together."""
+def _format_of(file: Path) -> Literal["lm-eval", "inspect", "table"]:
+    """Tell the file's format from its name, or else from the keys of its first JSON object."""
+    if lm_eval.SAMPLES.fullmatch(file.name):
+        return "lm-eval"
     suffix = suffix_of(file)
-    first = None
-    if suffix in (".json", ".jsonl") and not lm_eval.SAMPLES.fullmatch(file.name):
-        check_size(file)
-        first = next(json_documents(file, decode(file, read_bytes(file))), ("", None))[1]
-    first = first if isinstance(first, dict) else {}
-    if lm_eval.SAMPLES.fullmatch(file.name) or (suffix == ".jsonl" and "resps" in first):
-        samples.append(file)
-    elif file.suffix == ".eval" or (suffix == ".json" and "eval" in first):
-        yield inspect_log.read(file, metric)
-    else:
-        yield from item_table.read(file, columns)
+    if suffix == ".jsonl" and "resps" in _first_keys(file):
+        return "lm-eval"
+    if file.suffix == ".eval" or (suffix == ".json" and "eval" in _first_keys(file)):
+        return "inspect"
+    return "table"
+
+
+def _first_keys(file: Path) -> list[str]:
+    check_size(file)
+    documents = json_documents(file, decode(file, read_bytes(file)))
+    _, first = next(documents, ("", None))
+    return list(first) if isinstance(first, dict) else []

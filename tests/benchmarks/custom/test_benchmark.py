@@ -23,24 +23,28 @@ ROWS = [
 
 
 def as_csv(rows=ROWS, **dialect):
-    csv.writer(out := io.StringIO(), **dialect).writerows(rows)
+    out = io.StringIO()
+    csv.writer(out, **dialect).writerows(rows)
     return out.getvalue()
 
 
-def as_xlsx(rows=ROWS, formats=None, first=None):
+def as_xlsx(rows=ROWS, formats=None, first_sheet_row=None):
+    """A workbook of the rows. `first_sheet_row` goes on a sheet of its own, before theirs."""
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
     for cell, style in (formats or {}).items():
         book.active[cell].number_format = style
-    if first:
-        book.create_sheet("Notes", 0).append(first)
-    book.save(out := io.BytesIO())
+    if first_sheet_row:
+        book.create_sheet("Notes", 0).append(first_sheet_row)
+    out = io.BytesIO()
+    book.save(out)
     return out.getvalue()
 
 
 RECORDS = [{"question": question, "answer": float(answer)} for question, answer in ROWS[1:]]
 LINES = "\n".join(map(json.dumps, RECORDS))
+TYPED_ROWS = [ROWS[0], *(record.values() for record in RECORDS)]
 
 
 @pytest.fixture
@@ -69,9 +73,7 @@ SAVED = {
     "mac.csv": as_csv().replace("\r\n", "\r"),
     "packed.csv.gz": gzip.compress(as_csv().encode()),
     "plain.xlsx": as_xlsx(),
-    "typed.XLSX": as_xlsx(
-        [["Title"], [], *([None, q, a] for q, a in [ROWS[0], *(r.values() for r in RECORDS)])], first=["Read me"]
-    ),
+    "typed.XLSX": as_xlsx([["Title"], [], *([None, *row] for row in TYPED_ROWS)], first_sheet_row=["Read me"]),
     "lines.jsonl": ("\n" + LINES.replace("\n", "\r\n\r\n")).encode("utf-8-sig"),
     "lines.json": LINES.replace('"answer"', '"Answer"', 1),
     "pretty.jsonl": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode("utf-16"),
@@ -105,12 +107,15 @@ def test_a_file_as_people_save_it_gives_what_a_clean_one_does(items, name):
         (["Add them.\n#### 1,200.0", "Halve it.\n#### 3"], "number", ["1200", "3"]),
     ],
 )
-def test_kinds_of_answer(items, answers, kind, expected):
+def test_the_kind_of_answer_is_guessed_and_golds_take_its_normal_form(items, answers, kind, expected):
     assert golds(items, *answers) == [(kind, gold) for gold in expected]
 
 
-def test_none_among_numbers_is_an_answer_and_an_ambiguous_mark_can_be_settled(items):
+def test_none_among_numbers_is_an_answer(items):
     assert golds(items, "1", "None", "2") == [("number", "1"), ("freeform", "None"), ("number", "2")]
+
+
+def test_an_ambiguous_decimal_mark_can_be_settled(items):
     assert golds(items, "1,234", decimal=".") == [("number", "1234")]
 
 
@@ -128,16 +133,21 @@ def test_a_workbooks_formats_are_part_of_its_values(items):
         "question,options,answer\nMoons of Venus?,\"['NA', 'None', '1/2', 'null']\",(B)",
     ],
 )
-def test_options(items, content):
+def test_options_read_alike_from_columns_or_from_one_list(items, content):
     (item,) = items(content)
     assert (item.gold, item.choices) == ("B", ("NA", "None", "1/2", "null"))
     assert item.question == "Moons of Venus?\nOptions:\n(A) NA\n(B) None\n(C) 1/2\n(D) null"
 
 
-def test_columns_are_joined_and_mapped(items):
-    table = "Subject,Body,Team,Category\nHelp,It broke,eu,bug\n"
-    assert items(table)[0].question == "Subject: Help\nBody: It broke"
-    (item,) = items(table, question="Body", answer="team", subtask="Category")
+TICKET = "Subject,Body,Team,Category\nHelp,It broke,eu,bug\n"
+
+
+def test_a_subject_is_shown_before_the_body(items):
+    assert items(TICKET)[0].question == "Subject: Help\nBody: It broke"
+
+
+def test_named_columns_replace_the_guesses(items):
+    (item,) = items(TICKET, question="Body", answer="team", subtask="Category")
     assert (item.question, item.gold, item.subtask) == ("It broke", "eu", "bug")
 
 
@@ -164,7 +174,7 @@ def test_columns_are_joined_and_mapped(items):
         ("t.csv", as_xlsx(), "is not text"),
         ("t.xlsx", "question,answer", "cannot be read as a workbook"),
         ("t.xlsx", as_xlsx([ROWS[0], ["a", "=1+1"]]), "row 2: 'answer' is empty"),
-        ("t.xlsx", as_xlsx(first=ROWS[0]), "several sheets"),
+        ("t.xlsx", as_xlsx(first_sheet_row=ROWS[0]), "several sheets"),
         ("t.jsonl", LINES[:-5], "line 3: not valid JSON"),
         ("t.jsonl", '{"question": "a", "answer": 1, "answer": 2}', "'answer' appears twice"),
         ("t.json", "[" * 100_000, "nested more than 20 deep"),
@@ -185,7 +195,7 @@ def test_the_limit_on_size_holds_for_what_a_file_unpacks_to(items, monkeypatch, 
         items(content, name)
 
 
-def test_a_hub_data_set_with_class_labels(tmp_path):
+def test_a_hub_data_sets_class_numbers_become_their_names(tmp_path):
     import datasets
 
     features = datasets.Features(
@@ -193,23 +203,27 @@ def test_a_hub_data_set_with_class_labels(tmp_path):
     )
     rows = {"text": list("abcd"), "label": [0, 1, 1, 0]}
     datasets.Dataset.from_dict(rows, features).to_parquet(tmp_path / "test.parquet")
-    found = CustomBenchmark(hub=str(tmp_path), exemplars=0).load(1, 0).items
-    assert [item.choices["AB".index(item.gold)] for item in found] == ["sad", "glad", "glad", "sad"]
+    loaded = CustomBenchmark(hub=str(tmp_path), exemplars=0).load(1, 0).items
+    assert [item.choices["AB".index(item.gold)] for item in loaded] == ["sad", "glad", "glad", "sad"]
 
 
 def sums(folder, worked):
-    rows = [[f"{n} + 1?", n + 1, f"One more than {n}." * (n < worked)] for n in range(30)]
+    """Write 30 sums and a duplicate, of which the first `worked` have a rationale, and return the study's entry."""
+    rows = [[f"{n} + 1?", n + 1, f"One more than {n}." if n < worked else ""] for n in range(30)]
     (folder / "sums.csv").write_text(as_csv([["question", "answer", "rationale"], *rows, rows[0]]))
     return {"benchmarks": {"sums": {"path": "sums.csv"}}}
 
 
 def test_exemplars_are_held_out_and_worked_ones_are_used_for_chains(tmp_path):
     pipeline = Pipeline(tmp_path, strategies=["vanilla_fewshot_k8", "fewshot_cot"], **sums(tmp_path, 3))
-    pipeline.generate(backend := Scripted())
+    backend = Scripted()
+    pipeline.generate(backend)
     prompts = [request.messages[-1]["content"] for request in backend.requests]
-    shown = {line for prompt in prompts for line in prompt.splitlines()[:-2] if line.startswith("Q:")}
+    exemplars = {line for prompt in prompts for line in prompt.splitlines()[:-2] if line.startswith("Q:")}
     asked = {prompt.splitlines()[-2] for prompt in prompts}
-    assert (len(shown), len(asked), shown & asked) == (8, 22, set())
+    assert len(exemplars) == 8
+    assert len(asked) == 22
+    assert exemplars.isdisjoint(asked)
     assert "A: Let's think step by step. One more than 2. The answer is 3." in prompts[0]
 
 
@@ -230,7 +244,9 @@ def test_init_writes_a_study_that_reads_back(cli, tmp_path, monkeypatch, name, c
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).write_text(content)
     code, out, error = cli("init", name)
-    assert (code, "The first item" in out) == (0, True), error
+    assert code == 0, error
+    assert "The first item" in out
     (benchmark,) = read_study(tmp_path / "study.yaml").benchmarks.values()
     assert (benchmark.path, benchmark.question) == (tmp_path / name, (question,))
-    assert "study.yaml exists" in cli("init", name)[2]
+    _, _, second_error = cli("init", name)
+    assert "study.yaml exists" in second_error

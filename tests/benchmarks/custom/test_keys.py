@@ -50,17 +50,20 @@ READINGS = {
 
 @pytest.mark.parametrize("name", sorted(file.name for file in SHAPES.iterdir()))
 def test_init_reads_each_shape_or_names_the_one_key_that_makes_it(cli, tmp_path, monkeypatch, name):
-    key, flags, count, shown, golds = READINGS[name]
+    key, flags, count, prompt_part, golds = READINGS[name]
     monkeypatch.chdir(tmp_path)
     Path("check.py").write_text("def score(reply, row):\n    return True\n")
     if key:
         code, _, error = cli("init", SHAPES / name)
-        assert (code, f"`{key}" in error, "justification," in error) == (1, True, False)
+        assert code == 1
+        assert f"`{key}" in error
+        assert "justification," not in error  # it would give the answer away, so it is never suggested
     assert cli("init", SHAPES / name, *flags.split())[0] == 0
     (benchmark,) = read_study(Path("study.yaml")).benchmarks.values()
     items = [example.item for example in benchmark.contents().examples]
     prompt = Task(items[0], benchmark.load(1, 0).layouts["all"]).messages("direct")
-    assert len(items) == count and shown in "\n".join(turn["content"] for turn in prompt)
+    assert len(items) == count
+    assert prompt_part in "\n".join(turn["content"] for turn in prompt)
     assert " ".join(item.gold for item in items).startswith(golds)
 
 
@@ -81,12 +84,14 @@ def dataset(tmp_path, text, name="t.csv", **keys):
 def test_a_set_needs_every_entry_and_no_other(name, keys, right, wrong):
     items = CustomBenchmark(path=SHAPES / name, exemplars=0, kind="set", **keys).load(1, 0).items
     score = ScorerChoice().load(items).score
-    assert (score(items[3], right).value, score(items[3], wrong).value) == (1, 0)
+    assert score(items[3], right).value == 1
+    assert score(items[3], wrong).value == 0
     assert check_golds(name, items, ScorerChoice()) == []
 
 
 def test_rows_with_no_answer_stop_the_reading_or_are_skipped_and_counted(tmp_path):
-    rows = [{"question": f"q{n}", "answers": [{"text": "a", "answer_start": 0}] * (n % 2)} for n in range(1, 5)]
+    answer = {"text": "a", "answer_start": 0}
+    rows = [{"question": f"q{n}", "answers": [answer] if n % 2 else []} for n in range(1, 5)]
     text = "\n".join(map(json.dumps, rows))
     with pytest.raises(BigotokError, match=r"line 2.*`skip_unanswered: true`"):
         dataset(tmp_path, text, "t.jsonl")

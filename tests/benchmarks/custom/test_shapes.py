@@ -14,6 +14,7 @@ from bigotok.study.reader import read_study
 SHAPES = Path(__file__).parents[2] / "fixtures" / "shapes"
 METAL = "Which is a metal?\nOptions:\n(A) iron\n(B) wool\n(C) oak\n(D) clay"
 PLAY = "Who wrote the play Salt Road?"
+# The number of items, the first one's question and golds, and the scorer. Every other file asks about METAL.
 READINGS = {
     "answer_list.jsonl": (6, PLAY, ("Mara Lind", "M. Lind"), "exact"),
     "body_and_question.json": (
@@ -43,9 +44,10 @@ def test_init_reads_each_shape_with_no_key(cli, tmp_path, file):
     study = read_study(tmp_path / "study.yaml")
     ((name, benchmark),) = study.benchmarks.items()
     items = [example.item for example in benchmark.contents().examples]
-    found = len(items), items[0].question, items[0].golds, study.scorers[name].name
-    assert found == READINGS.get(file.name, (6, METAL, ("A",), "exact"))
-    assert file.name in READINGS or "".join(item.gold for item in items) == "ABCDAB"
+    reading = (len(items), items[0].question, items[0].golds, study.scorers[name].name)
+    assert reading == READINGS.get(file.name, (6, METAL, ("A",), "exact"))
+    if file.name not in READINGS:
+        assert "".join(item.gold for item in items) == "ABCDAB"
 
 
 @pytest.fixture
@@ -70,12 +72,14 @@ def test_a_model_that_names_the_right_label_is_always_right_and_is_shown_them_al
     score = ScorerChoice().load(dataset.items).score
     for item, truth in zip(dataset.items, labels * 2, strict=True):
         assert [label for label in labels if score(item, f"The answer is {label}.").value] == [truth]
-    assert set(labels) <= set(prompt(dataset, "A strategy's own system message.")[0]["content"].splitlines())
+    system_message = prompt(dataset, "A strategy's own system message.")[0]["content"]
+    assert set(labels) <= set(system_message.splitlines())
 
 
 def test_a_chat_keeps_its_turns(load):
     turns = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Hello"), ("user", "2 + 2?")]
-    messages = prompt(load([{"input": [{"role": role, "content": text} for role, text in turns], "ideal": "4"}] * 2))
+    row = {"input": [{"role": role, "content": text} for role, text in turns], "ideal": "4"}
+    messages = prompt(load([row, row]))
     assert [(turn["role"], turn["content"][:9]) for turn in messages] == turns
 
 
@@ -119,7 +123,7 @@ def test_a_chat_keeps_its_turns(load):
         ("x,Why?,Yes\n", {"header": False, "question": "2", "answer": "3"}, "Why?", ("yes",)),
     ],
 )
-def test_further_shapes_and_keys(load, rows, keys, question, golds):
+def test_wrapped_listed_and_templated_rows_give_their_question_and_golds(load, rows, keys, question, golds):
     (item,) = load(rows, **keys).items
     assert (item.question, item.golds) == (question, golds)
 
@@ -157,4 +161,5 @@ def test_where_a_guess_is_not_safe_a_key_is_named(load, rows, key):
 def test_init_names_the_flag_of_the_key_that_is_needed_whatever_the_columns_are_called(cli, tmp_path):
     (tmp_path / "t.csv").write_text("question,`odd`,`odder`\nWhy?,a,b\nHow?,c,d\n")
     code, _, error = cli("init", tmp_path / "t.csv", "--out", tmp_path / "study.yaml")
-    assert code == 1 and "Here, use --answer or --scorer; repeat" in error
+    assert code == 1
+    assert "Here, use --answer or --scorer; repeat" in error

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from bigotok.benchmarks.base import Benchmark, provenance
+from bigotok.benchmarks.base import Benchmark, provenance_of
 from bigotok.benchmarks.custom.columns import NoGoldsError, is_header
 from bigotok.benchmarks.custom.headerless import numbered_columns, starts_with_an_item
 from bigotok.benchmarks.custom.rows import Contents, Example, read_contents
@@ -24,11 +24,13 @@ from bigotok.files.tabular.records import read_hub
 from bigotok.files.tabular.table import Table
 from bigotok.files.text import suffix_of
 
-_HELD_OUT = 8
+_HELD_OUT = 8  # rows that become exemplars by default, if the table has three times as many
 _CLOSING = 'If you write more than the answer, end with "The answer is ANSWER."'
 
 
 class CustomBenchmark(Benchmark, ReadSettings):
+    """The user's own task. A few rows are held out as exemplars, and the rest are scored."""
+
     task = "own"
     size = 1000  # a guess, for data on the hub that has not been read
 
@@ -57,7 +59,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
         return self.answer_from
 
     def with_variables(self, names: Sequence[str]) -> Self:
-        """If no column is known to be the question, these are."""
+        """Return the benchmark with these columns on each item. They are the question too, if none can be guessed."""
         benchmark = self.model_copy(update={"variables": tuple(names)})
         if not self.path:  # the hub is not asked before `prepare`
             return benchmark
@@ -75,41 +77,47 @@ class CustomBenchmark(Benchmark, ReadSettings):
         return [self.path] if self.path else []
 
     def expected_items(self) -> int:
-        rows = len(self.contents().examples) if self.path else self.limit or self.size
+        if not self.path:
+            return self.limit or self.size
+        rows = len(self.contents().examples)
         return min(self.limit or rows, rows)
 
     def table(self) -> Table:
         if self.path:
-            recognises = None if self.header is False else partial(is_header, self)
+            header_test = None if self.header is False else partial(is_header, self)
             return read_table(
-                self.path, recognises, encoding=self.encoding, sheet=self.sheet, split=self.split, records=self.records
+                self.path, header_test, encoding=self.encoding, sheet=self.sheet, split=self.split, records=self.records
             )
         return read_hub(str(self.hub), self.config, self.split, self.revision)
 
     def with_layout(self) -> Self:
-        """The benchmark with `header` set, and its columns named, if its file turns out to have no header."""
-        named = [*(self.question or ()), *(self.answer or ())]
+        """Return the benchmark with `header` set and its columns named, if its file turns out to have no header."""
         if not self.path or self.header:
             return self
-        if suffix_of(self.path) in RECORD_FORMATS:  # whose records have no names if they are lists
-            is_named = (self.question or self.template) and self.answer is not None
-            return (
-                self
-                if is_named or not all(map(str.isdecimal, (table := self.table()).columns))
-                else self._guessed(table)
-            )
-        found = self.model_copy(update={"header": False})
-        numbered = self.header is False or (named and all(map(str.isdecimal, named)))
-        if not numbered and (named or self.template or is_header(self, self.table().columns)):
+        columns_are_named = (self.question or self.template) and self.answer is not None
+        if suffix_of(self.path) in RECORD_FORMATS:
+            if columns_are_named:
+                return self
+            table = self.table()
+            records_are_lists = all(map(str.isdecimal, table.columns))
+            return self._with_guessed_columns(table) if records_are_lists else self
+        if not self._lacks_header():
             return self
-        if not (numbered or starts_with_an_item(found.table())):
-            return self
-        if (self.question or self.template) and self.answer is not None:
-            return found
-        return found._guessed(found.table())
+        headerless = self.model_copy(update={"header": False})
+        return headerless if columns_are_named else headerless._with_guessed_columns(headerless.table())
+
+    def _lacks_header(self) -> bool:
+        """Whether the settings say or imply that the file has no header, or else its first row looks like an item."""
+        named_columns = [*(self.question or ()), *(self.answer or ())]
+        if self.header is False or (named_columns and all(map(str.isdecimal, named_columns))):
+            return True
+        if named_columns or self.template or is_header(self, self.table().columns):
+            return False
+        headerless = self.model_copy(update={"header": False})
+        return starts_with_an_item(headerless.table())
 
     def without_golds_if_none(self) -> Self:
-        """The benchmark for a scorer that needs no golds: with `answer: []`, if its file has no column of them."""
+        """Return the benchmark with `answer: []` if its file has no column of golds, for a scorer that needs none."""
         try:
             if self.path and self.answer is None:
                 self.contents()
@@ -117,12 +125,14 @@ class CustomBenchmark(Benchmark, ReadSettings):
             return self.model_copy(update={"answer": ()})
         return self
 
-    def _guessed(self, numbered: Table) -> Self:
+    def _with_guessed_columns(self, numbered: Table) -> Self:
         guessed = numbered_columns(numbered)
         return self.model_copy(update={role: names for role, names in guessed.items() if getattr(self, role) is None})
 
     def contents(self) -> Contents:
-        return _contents(self, self.path and self.path.stat().st_mtime_ns)
+        """Return every row as an example. The file is read again only if it has changed."""
+        modified = self.path.stat().st_mtime_ns if self.path else None
+        return _contents(self, modified)
 
     def rows(self) -> Mapping[str, dict[str, Any]]:
         contents = self.contents()
@@ -130,7 +140,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
         return {example.item.id: row.whole(contents.table.columns) for example, row in pairs}
 
     def question_columns(self) -> dict[str, dict[str, str]]:
-        """By item id, the values of the columns from which its question and options were made."""
+        """Return, by item id, the values of the columns from which the item's question and options were made."""
         contents = self.contents()
         names = [*contents.columns.question, *contents.columns.choices]
         return {
@@ -139,53 +149,77 @@ class CustomBenchmark(Benchmark, ReadSettings):
         }
 
     def missing_exemplars(self, style: Style, k: int) -> str | None:
+        """Check `k` against the rows that are held out. Worked chains need rows with a rationale."""
         if not self.path:  # the hub is not asked before `prepare`
             return None
         if k and self.answer == ():
             return "no answers to show. Use a strategy without exemplars."
-        examples = {example.question: example for example in self.contents().examples}.values()
-        held = min(len(examples), self._held_out_count(len(examples)))
+        examples = _distinct_examples(self.contents())
+        held_out = min(len(examples), self._held_out_count(len(examples)))
         with_rationale = sum(bool(example.rationale) for example in examples)
-        worked = min(held, with_rationale)
-        if style == "chains" and k > worked and not with_rationale:
+        worked = min(held_out, with_rationale)
+        lacks_chains = style == "chains" and k > worked
+        if lacks_chains and not with_rationale:
             return (
                 "no rationale column to show worked answers from. Add one, with a few rows filled in; or use "
                 "zeroshot_cot, with `p: 5` for a vote."
             )
-        if k > held:
-            return f"{held} held out. Lower k, or hold out more with `exemplars: {k}`."
-        return f"{worked} with a rationale. Lower k, or write more." if style == "chains" and k > worked else None
+        if k > held_out:
+            return f"{held_out} held out. Lower k, or hold out more with `exemplars: {k}`."
+        if lacks_chains:
+            return f"{worked} with a rationale. Lower k, or write more."
+        return None
 
     def load(self, seed: int, exemplars: int) -> Dataset:
+        """Hold out the exemplars, with any duplicates of them, and return the other rows as items."""
         contents = self.contents()
-        held = self._held_out(contents, seed)
-        shown = {example.question for example in held}
-        items = [example.item for example in contents.examples if example.question not in shown]
+        held_out = self._held_out(contents, seed)
+        exemplar_questions = {example.question for example in held_out}
+        items = [example.item for example in contents.examples if example.question not in exemplar_questions]
         if not items:
             raise BigotokError(f"{contents.source}: every row is held out as an exemplar. Lower `exemplars`.")
-        layouts = dict.fromkeys((item.subtask for item in items), self._layouts(held, items))
-        found = provenance(contents.source, items, layouts).model_copy(update={"warnings": tuple(contents.warnings)})
-        return Dataset(items=tuple(stratified_sample(items, self.limit, seed)), layouts=layouts, provenance=found)
+        subtasks = [item.subtask for item in items]
+        layouts = dict.fromkeys(subtasks, self._layouts(held_out, items))
+        provenance = provenance_of(contents.source, items, layouts, contents.warnings)
+        return Dataset(items=tuple(stratified_sample(items, self.limit, seed)), layouts=layouts, provenance=provenance)
 
     def _held_out(self, contents: Contents, seed: int) -> list[Example]:
-        """The rows to use as exemplars: those with a rationale first, and alternating among the gold answers."""
-        distinct = {example.question: example for example in contents.examples}.values()
-        groups = {worked: defaultdict[str, list[Example]](list) for worked in (True, False)}
-        for example in sorted(distinct, key=lambda example: seed_from(seed, example.question)):
-            groups[bool(example.rationale)][example.item.gold].append(example)
-        turns = chain.from_iterable(chain(*zip_longest(*groups[worked].values())) for worked in (True, False))
-        return [example for example in turns if example][: self._held_out_count(len(distinct))]
+        """Choose the rows to use as exemplars: those with a rationale first, and alternating among the golds."""
+        shuffled = sorted(_distinct_examples(contents), key=lambda example: seed_from(seed, example.question))
+        worked = [example for example in shuffled if example.rationale]
+        bare = [example for example in shuffled if not example.rationale]
+        candidates = _alternating_golds(worked) + _alternating_golds(bare)
+        return candidates[: self._held_out_count(len(shuffled))]
 
     def _held_out_count(self, questions: int) -> int:
         if self.answer == ():
             return 0
         return min(_HELD_OUT, questions // 3) if self.exemplars is None else self.exemplars
 
-    def _layouts(self, held: Sequence[Example], items: Sequence[Item]) -> Layouts:
-        pair = items[0].choices if items[0].kind == "yesno" else None
-        closing = None if self.answer == () else _CLOSING  # which could break what a scorer function asks for
-        system = " ".join(filter(None, [self.instruction, f"Answer {' or '.join(pair)}." if pair else "", closing]))
-        return worked_layouts(system or None, [(each.question, each.rationale or None, each.answer) for each in held])
+    def _layouts(self, held_out: Sequence[Example], items: Sequence[Item]) -> Layouts:
+        sentences = []
+        if self.instruction:
+            sentences.append(self.instruction)
+        if items[0].kind == "yesno" and items[0].choices:
+            sentences.append(f"Answer {' or '.join(items[0].choices)}.")
+        if self.answer != ():  # with no golds, the closing could break the format that a scorer function asks for
+            sentences.append(_CLOSING)
+        examples = [(example.question, example.rationale or None, example.answer) for example in held_out]
+        return worked_layouts(" ".join(sentences) or None, examples)
+
+
+def _distinct_examples(contents: Contents) -> list[Example]:
+    """Return one example for each question. Of duplicates, the last is kept."""
+    return list({example.question: example for example in contents.examples}.values())
+
+
+def _alternating_golds(examples: Sequence[Example]) -> list[Example]:
+    """Reorder the examples so that each gold answer has a turn before any has another."""
+    by_gold = defaultdict[str, list[Example]](list)
+    for example in examples:
+        by_gold[example.item.gold].append(example)
+    rounds = zip_longest(*by_gold.values())
+    return [example for example in chain.from_iterable(rounds) if example]
 
 
 @lru_cache(maxsize=4)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
@@ -30,23 +31,30 @@ _GUESSES = {
     "subtask": ("subtask",),
     "id": ("id item_id", "question_id ticket_id"),
 }
+_SINGLE_COLUMN_ROLES = ("rationale", "subtask", "id")
+_TEXT_TIER = 2  # of the question's names: those of a text to classify, such as a ticket
+# Columns that are shown before the question, in this order.
 _BEFORE_A_QUESTION = (
     "task_prefix", "instruction", "instructions", "context", "passage", "background", "scenario", "story", "article",
     "document", "paragraph", "table", "premise", "body",
 )  # fmt: skip
 _BEFORE_A_TEXT = ("title", "subject")
 _ALSO_ACCEPTED = ("correct_answers", "aliases", "answer_aliases", "answer.aliases")
+# Names such as choices, answer_options and question.choices.text.
 _LISTS_OF_OPTIONS = re.compile(r"(?:\w+\.)?(?:(?:answer_)?(?:choices|options)|endings|candidates)(?:\.text)?")
-_WRONG_OPTIONS = re.compile(r"(?:distractors?|(?:incorrect|wrong)_?answers?)_?\d?")
-_OPTION_PREFIX = re.compile(r"(?:options?|choices?|answer|ans|opt?|sol|ending|)[_.]?")
+_WRONG_OPTIONS = re.compile(r"(?:distractors?|(?:incorrect|wrong)_?answers?)_?\d?")  # distractor1, wrong_answers
+_OPTION_PREFIX = re.compile(r"(?:options?|choices?|answer|ans|opt?|sol|ending|)[_.]?")  # in option_1, opa, sol1 and a
+_SERIES_MARKS = (list(ascii_lowercase), list(map(str, range(26))), list(map(str, range(1, 27))))
 _ANSWER_FIELDS = {"text", "value", "spans", "number", "aliases", "answer"}  # of an object that wraps an answer
-TEMPLATE_FIELD = re.compile(r"\{\{|\}\}|\{([^\W][\w .-]*)\}")
+TEMPLATE_FIELD = re.compile(r"\{\{|\}\}|\{([^\W][\w .-]*)\}")  # {column}, or a doubled brace that stands for one
 ASSERTIONS = "_expected"  # how the names of promptfoo's columns of assertions begin
 _WITHOUT_GOLDS = "If there is none, set `scorer: {file: check.py}`, whose function can read the other columns."
 SCORED_OPTIONS = "target_scores"  # BIG-bench's object of each option's score
 
 
 class Columns(NamedTuple):
+    """The names of the columns that have each role. They are in the order in which roles are guessed."""
+
     question: tuple[str, ...]
     answer: tuple[str, ...]
     choices: tuple[str, ...]
@@ -55,10 +63,10 @@ class Columns(NamedTuple):
     id: str | None
 
     def unused(self, table: Table) -> list[str]:
-        """The columns that have a value in some row, and no role."""
+        """Return the columns that have a value in some row, and no role."""
         used = {*self.question, *self.choices, *self.answer, self.rationale, self.subtask, self.id}
-        used |= {own_labels(name) for name in self.choices}
-        return [name for name in _filled(table) if not used & {name, *_parents(name)}]
+        used |= {option_labels_column(name) for name in self.choices}
+        return [name for name in _filled_columns(table) if not _is_within(name, used)]
 
 
 class UnknownColumnError(KeyNeededError):
@@ -73,45 +81,61 @@ class UnknownAnswerError(UnknownColumnError, NoGoldsError):
     """A column may hold answers under an unknown name."""
 
 
-def own_labels(choices: str) -> str | None:
-    """The column in which each row would name its options, beside a column such as choices.text."""
+def option_labels_column(choices: str) -> str | None:
+    """Return the column in which each row would label its options: choices.label for choices.text."""
     return f"{choices.removesuffix('.text')}.label" if choices.endswith(".text") else None
 
 
 def is_header(settings: ReadSettings, names: Collection[str]) -> bool:
-    wanted = {"question": _template_columns(settings) or settings.question or None, "answer": settings.answer}
-    return all(
-        {*map(column_name, given)} <= set(names) if given else set(" ".join(_GUESSES[role]).split()) & set(names)
-        for role, given in wanted.items()
-        if given != ()
-    )
+    """Whether a row with these names has columns for the question and the answer, as named or as usual."""
+    question_columns = _template_columns(settings) or settings.question
+    has_question = _has_role(names, "question", question_columns)
+    needs_answer = settings.answer != ()
+    return has_question and (not needs_answer or _has_role(names, "answer", settings.answer))
+
+
+def _has_role(names: Collection[str], role: str, named_columns: Sequence[str] | None = None) -> bool:
+    if named_columns:
+        return set(map(column_name, named_columns)) <= set(names)
+    usual_names = " ".join(_GUESSES[role]).split()
+    return not set(usual_names).isdisjoint(names)
 
 
 def find_columns(table: Table, settings: ReadSettings) -> Columns:
+    """Give each role the columns that the settings name for it, and guess the others from their names."""
     named: dict[str, Any] = vars(settings) | {"question": _template_columns(settings) or settings.question}
-    found = {role: tuple(map(table.require, named[role])) for role in Columns._fields if named[role] is not None}
-    if SCORED_OPTIONS in table.objects and "answer" not in found:
-        found["answer"] = (SCORED_OPTIONS,)
+    by_role = {role: tuple(map(table.require, named[role])) for role in Columns._fields if named[role] is not None}
+    if SCORED_OPTIONS in table.objects and "answer" not in by_role:
+        by_role["answer"] = (SCORED_OPTIONS,)
+
     for role in Columns._fields:
-        taken = {name for names in found.values() for name in names}
-        free = [name for name in [*_filled(table), *table.objects] if not taken & {name, *_parents(name)}]
-        if role not in found:
-            guessed = _options(table, free, found["answer"]) if role == "choices" else _guess(table, role, free)
-            found[role] = tuple(map(table.require, guessed))
-        if not found[role] and (role == "question" or (role == "answer" and settings.answer is None)):
-            raise _not_found(table, role)
-        if role not in ("question", "answer", "choices") and len(found[role]) > 1:
+        if role not in by_role:
+            by_role[role] = tuple(map(table.require, _guess(table, role, by_role)))
+        is_required = role == "question" or (role == "answer" and settings.answer is None)
+        if is_required and not by_role[role]:
+            raise _missing_column_error(table, role)
+        if role in _SINGLE_COLUMN_ROLES and len(by_role[role]) > 1:
             raise BigotokError(f"{table.source}: `{role}` takes one column.")
-    single = (next(iter(found[role]), None) for role in ("rationale", "subtask", "id"))
-    return Columns(found["question"], found["answer"], found["choices"], *single)
+
+    single_columns = [by_role[role][0] if by_role[role] else None for role in _SINGLE_COLUMN_ROLES]
+    return Columns(by_role["question"], by_role["answer"], by_role["choices"], *single_columns)
 
 
-def _not_found(table: Table, role: str) -> KeyNeededError:
+def _guess(table: Table, role: str, by_role: dict[str, tuple[str, ...]]) -> list[str]:
+    """Guess the role's columns among those that no role has yet."""
+    taken = {name for names in by_role.values() for name in names}
+    free = [name for name in [*_filled_columns(table), *table.objects] if not _is_within(name, taken)]
+    if role == "choices":
+        return _guess_options(table, free, by_role["answer"])
+    return _guess_by_name(table, role, free)
+
+
+def _missing_column_error(table: Table, role: str) -> KeyNeededError:
     if table.deeper:
         message = f"{table.source}: its items are nested deeper. Set `records: {table.deeper}` to read them."
         return KeyNeededError(message, keys=["records"])
     if role == "answer" and any(name.startswith(ASSERTIONS) for name in table.columns):
-        return no_golds_in_assertions(table)
+        return assertions_error(table)
     question = f"{table.source}: which column holds the {role}? Name it with `{role}:`, or head it '{role}'."
     listing = f"The columns are: {table.listing}."
     if role == "question":
@@ -119,7 +143,7 @@ def _not_found(table: Table, role: str) -> KeyNeededError:
     return UnknownAnswerError(f"{question} {listing} {_WITHOUT_GOLDS}", keys=[role, "scorer"])
 
 
-def no_golds_in_assertions(table: Table) -> KeyNeededError:
+def assertions_error(table: Table) -> KeyNeededError:
     return NoGoldsError(
         f"{table.source}: `__expected` holds promptfoo's assertions, which are no gold answers. Add a column of "
         "answers; or set `scorer: {file: check.py}`, whose function can read them in `row`.",
@@ -128,63 +152,74 @@ def no_golds_in_assertions(table: Table) -> KeyNeededError:
 
 
 def is_chat(table: Table, name: str) -> bool:
+    """Whether the column holds chat messages, each with a role and content."""
     return {f"{name}.role", f"{name}.content"} <= set(table.columns)
 
 
-def series(names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yield each run of columns such as A, B, C or option_1, option_2, with what their names begin with."""
-    marks = defaultdict[str, dict[str, str]](dict)
+def column_series(names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each run of columns such as a, b, c or option_1, option_2, as a pair of their prefix and their names."""
+    by_prefix = defaultdict[str, dict[str, str]](dict)
     for name in names:
-        if match := re.fullmatch(r"(.*?)(\d\d?|[a-z])", name):
-            marks[match[1]][match[2]] = name
-    for prefix, own in marks.items():
-        for run in (ascii_lowercase, [*map(str, range(26))], [*map(str, range(1, 27))]):
-            if (length := next((i for i, mark in enumerate(run) if mark not in own), len(run))) > 1:
-                yield prefix, [own[mark] for mark in run[:length]]
+        if match := re.fullmatch(r"(?P<prefix>.*?)(?P<mark>\d\d?|[a-z])", name):
+            by_prefix[match["prefix"]][match["mark"]] = name
+    for prefix, name_by_mark in by_prefix.items():
+        for marks in _SERIES_MARKS:
+            run = [name_by_mark[mark] for mark in takewhile(name_by_mark.__contains__, marks)]
+            if len(run) > 1:
+                yield prefix, run
                 break
 
 
 def _template_columns(settings: ReadSettings) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, TEMPLATE_FIELD.findall(settings.template or ""))))
+    fields = [field for field in TEMPLATE_FIELD.findall(settings.template or "") if field]
+    return tuple(dict.fromkeys(fields))
 
 
-def _filled(table: Table) -> list[str]:
+def _filled_columns(table: Table) -> list[str]:
     return [name for name in table.columns if any(name in row.values for row in table.rows)] or table.columns
 
 
-def _parents(name: str) -> list[str]:
-    return [name[:at] for at, sign in enumerate(name) if sign == "."]
+def _is_within(name: str, columns: Collection[str | None]) -> bool:
+    """Whether the name is one of the columns, or a field of one, as answer.text is of answer."""
+    parents = [name[:index] for index, character in enumerate(name) if character == "."]
+    return any(candidate in columns for candidate in (name, *parents))
 
 
-def _guess(table: Table, role: str, free: Sequence[str]) -> list[str]:
-    usable = [name for name in free if name in table.columns or role == "answer" or is_chat(table, name)]
-    if role == "answer":  # an empty one is then reported by its row, unless there is another
-        usable = usable if set(usable) & set(" ".join(_GUESSES[role]).split()) else table.columns
-    for tier, names in enumerate(_GUESSES[role]):
-        if len(found := [name for name in dict.fromkeys(usable) if name in names.split()]) > 1:
+def _guess_by_name(table: Table, role: str, free: Sequence[str]) -> list[str]:
+    """Return the free columns that have the role's usual names, with those that go with them, such as a context."""
+    if role == "answer":
+        # Failing a filled column, an empty one is taken, so that the error can name its first row.
+        usable = list(free) if _has_role(free, role) else table.columns
+    else:
+        usable = [name for name in free if name in table.columns or is_chat(table, name)]
+
+    for tier, usual_names in enumerate(_GUESSES[role]):
+        matches = [name for name in dict.fromkeys(usable) if name in usual_names.split()]
+        if not matches:
+            continue
+        if len(matches) > 1:
             raise UnknownColumnError(
-                f"{table.source}: the {role} could be in {' or '.join(found)}. Name it with `{role}:`.", keys=[role]
+                f"{table.source}: the {role} could be in {' or '.join(matches)}. Name it with `{role}:`.", keys=[role]
             )
-        if found and role == "question":
-            before = _BEFORE_A_QUESTION + (_BEFORE_A_TEXT if tier == 2 else ())
-            return [name for name in before if name in usable and name not in found] + found
-        if found and role == "answer":
-            return [
-                _unwrapped(table, found[0]),
-                *(name for name in _ALSO_ACCEPTED if name in free and name not in found),
-            ]
-        if found:
-            return found
+        (match,) = matches
+        if role == "question":
+            context_names = _BEFORE_A_QUESTION + _BEFORE_A_TEXT if tier == _TEXT_TIER else _BEFORE_A_QUESTION
+            context = [name for name in context_names if name in usable and name != match]
+            return [*context, match]
+        if role == "answer":
+            also_accepted = [name for name in _ALSO_ACCEPTED if name in free and name != match]
+            return [_answer_column(table, match), *also_accepted]
+        return matches
     return []
 
 
-def _unwrapped(table: Table, answer: str) -> str:
-    """The answer's column; for an object that wraps an answer, as SQuAD's and TriviaQA's do, that of its text."""
+def _answer_column(table: Table, answer: str) -> str:
+    """Return the answer's column. For an object that wraps an answer, return the column of its text."""
     fields = {name.removeprefix(f"{answer}.") for name in table.columns if name.startswith(f"{answer}.")}
     if answer in table.columns or not fields & _ANSWER_FIELDS:
         return answer
-    for field, beside in (("text", {"answer_start"}), ("value", {"aliases"})):
-        if field in fields and (fields & beside or len(fields) == 1):
+    for field, companion in (("text", "answer_start"), ("value", "aliases")):  # as in SQuAD, and in TriviaQA
+        if field in fields and (companion in fields or len(fields) == 1):
             return f"{answer}.{field}"
     raise KeyNeededError(
         f"{table.source}: '{answer}' is an object. Name the field that is the answer, as in "
@@ -193,16 +228,17 @@ def _unwrapped(table: Table, answer: str) -> str:
     )
 
 
-def _options(table: Table, free: Sequence[str], answer: tuple[str, ...]) -> list[str]:
-    """The columns of options: one that lists them, a series, or the answer's and those of wrong answers."""
-    free = [name for name in free if name in table.columns]
+def _guess_options(table: Table, free: Sequence[str], answer: tuple[str, ...]) -> list[str]:
+    """Return the columns of options: one that lists them, the answer's with those of wrong answers, or a series."""
     if not answer:
         return []
     if answer == (SCORED_OPTIONS,):
         return [SCORED_OPTIONS]
-    if listed := [name for name in free if _LISTS_OF_OPTIONS.fullmatch(name)]:
-        return listed[:1]
+    free = [name for name in free if name in table.columns]
+    if lists := [name for name in free if _LISTS_OF_OPTIONS.fullmatch(name)]:
+        return lists[:1]
     wrong = [name for name in free if _WRONG_OPTIONS.fullmatch(name)]
-    if len(wrong) > 1 or (wrong and isinstance(table.rows[0].values.get(wrong[0]), list) and len(answer) == 1):
+    is_list_of_wrong = len(wrong) == 1 and isinstance(table.rows[0].values.get(wrong[0]), list)
+    if len(wrong) > 1 or (is_list_of_wrong and len(answer) == 1):
         return [answer[0], *wrong]
-    return next((run for prefix, run in series(free) if _OPTION_PREFIX.fullmatch(prefix)), [])
+    return next((run for prefix, run in column_series(free) if _OPTION_PREFIX.fullmatch(prefix)), [])

@@ -7,12 +7,16 @@ from pydantic import BeforeValidator, Field
 from bigotok.benchmarks.dataset import Kind
 from bigotok.files.frozen import Frozen
 
+# Names of columns. A study may give a single one without a list.
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 AnswerAs = Literal["text", "letter", "index0", "index1", "list"]
 
 
 class ReadSettings(Frozen):
-    """Any column that is not named is guessed, and an empty list stands for none."""
+    """Which columns have which role, and how their values are read.
+
+    A role that is not named is guessed, and an empty list says that no column has it.
+    """
 
     question: Names | None = None  # several are joined, each under its name
     template: str | None = None  # the question, with {column} fields
