@@ -149,7 +149,7 @@ class _Recommender:
         elif goal.target is not None and self._evidence.accuracy[rival] < goal.target:
             why = "it was just short of the target on these items"
         else:
-            why = f"{self._names[self._best]} did better on these items. The chances are for new items"
+            why = f"{self._names[self._best]} did at least as well on these items. The chances are for new items"
         return f"{self._names[rival]} has the higher chance, and is not the best guess, because {why}."
 
     def _listing_row(self, index: int) -> dict[str, str]:

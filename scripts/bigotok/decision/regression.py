@@ -1,4 +1,4 @@
-"""Whether a study's cells are worse than their references, or than fixed limits (docs/deciding.md)."""
+"""Whether a study's cells are worse than their references, or than fixed limits (docs/gate.md)."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -132,3 +132,13 @@ def test_a_tolerance_is_refused_for_answers_that_are_no_numbers(tmp_path):
 def test_a_line_of_commas_is_refused_for_its_columns(tmp_path, commas):
     with pytest.raises(BigotokError, match="line 3, has over 1000 columns"):
         dataset(tmp_path, "question,answer\nWho?,Ada\n" + "," * commas)
+
+
+def test_questions_with_options_need_no_golds_when_a_cell_is_the_reference(tmp_path):
+    (tmp_path / "t.csv").write_text("question,A,B\nWhich is red?,blood,grass\nWhich is cold?,fire,ice\n")
+    benchmarks = {"b": {"path": "t.csv", "answer_from": "m/vanilla_io", "choices": ["A", "B"], "exemplars": 0}}
+    items = read_study(write_study(tmp_path, benchmarks=benchmarks)).benchmarks["b"].dataset(1, 0).items
+    assert [(item.kind, item.choices) for item in items] == [
+        ("choice", ("blood", "grass")),
+        ("choice", ("fire", "ice")),
+    ]

@@ -39,7 +39,7 @@ def read_options(row: Row, columns: Columns) -> tuple[str, ...]:
             f"{row.place}: it needs two or more options, with none empty before the last. In one column, write them "
             'as ["red", "blue"] or as red | blue.'
         )
-    if columns.answer[0] in columns.choices:
+    if columns.answer and columns.answer[0] in columns.choices:
         return shuffled(options)
     return _without_letters(options)
 
