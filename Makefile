@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REQUIREMENTS := envs/base.txt envs/transformers.txt envs/cluster.txt envs/dev.txt
 
-.PHONY: install demo test lint dry-run vllm vllm-cpu gpu-pins test-kubernetes benchmark benchmark-vllm-cpu benchmark-gpu benchmark-analysis benchmark-speed benchmark-verdicts
+.PHONY: install demo test test-quick lint dry-run vllm vllm-cpu gpu-pins test-kubernetes benchmark benchmark-vllm-cpu benchmark-gpu benchmark-analysis benchmark-speed benchmark-verdicts
 
 install: .venv/installed
 
@@ -18,6 +18,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+test-quick: install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m 'not slow and not kubernetes'
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,6 +12,17 @@ os.environ |= {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
 os.environ.pop("BIGOTOK_BUCKET", None)
 
 
+# A test that uses one of these starts Snakemake, a model or a browser.
+SLOW_FIXTURES = {"checkout", "tiny_model", "browser", "installed", "folders"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     return make_model(tmp_path_factory.mktemp("tiny"))

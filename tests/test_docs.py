@@ -47,6 +47,7 @@ def readers_folder(tmp_path, monkeypatch):
                 (tmp_path / name[1]).write_text(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
 def test_commands_print_what_they_show(page, readers_folder, cli):
     for example in blocks(page, "console"):

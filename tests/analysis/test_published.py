@@ -8,6 +8,8 @@ import pytest
 
 from bigotok.analysis.summary_files import PUBLISHED
 
+pytestmark = pytest.mark.slow
+
 NO_TORCH = """
 import sys
 from bigotok.cli import main

@@ -43,6 +43,7 @@ def test_generation_stops_at_the_first_loop_only_under_the_standard_protocol(tin
     assert len(sequence.output) == expected_length
 
 
+@pytest.mark.slow
 def test_no_recorded_reply_that_reaches_the_right_answer_is_cut():
     rows = []
     for name in ("direct", "cot"):

@@ -50,6 +50,7 @@ def test_a_model_that_does_not_think_is_not_passed_off_as_switched(tiny_model):
         Chat(tiny_model, Model(id="m")).encode(QUESTION, 0)
 
 
+@pytest.mark.slow
 def test_a_budget_closes_a_trace_that_would_otherwise_fill_the_reply(tmp_path):
     model = Model(id=str(make_model(tmp_path, template=TEMPLATE + "<think>")))
     backend = load_backend(model, resolve(model), 200)

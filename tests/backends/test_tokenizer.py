@@ -77,6 +77,7 @@ def test_a_prompt_is_the_same_on_any_day(tmp_path, monkeypatch):
     assert chat.decode(chat.encode(QUESTION).ids).startswith("26 July 2024, 26 Jul 2024. What")
 
 
+@pytest.mark.slow
 def test_the_tests_of_tokenizers_and_thinking_pass_under_the_gpu_pins():
     pins = ROOT / ".venv-gpu-pins"
     need((pins / "installed").exists(), "needs the GPU jobs' transformers: run `make gpu-pins`")

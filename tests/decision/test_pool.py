@@ -20,6 +20,7 @@ def test_pass_at_p_is_the_share_of_subsets_with_a_right_chain():
         assert estimates == pytest.approx(shares)
 
 
+@pytest.mark.slow
 def test_imported_ballots_give_the_published_pass_at_p(cli, tmp_path):
     assert cli("import", shared("recorded/renze/ten_samples.csv"), "--out", tmp_path)[0] == 0
     curve = (
@@ -41,6 +42,7 @@ def simulated_curves(rng, items):
     return np.vstack([subsampled(answers, is_right), pass_at(is_right)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [30, 200])
 def test_the_curves_intervals_cover_the_truth(items):
     rng = np.random.default_rng(0)

@@ -75,6 +75,7 @@ def chance_to_pass(items, margin, gain):
     return chance
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("items", [20, 50, 200])
 @pytest.mark.parametrize("margin", [0.1, 2, 5, 10, 20])
 @pytest.mark.parametrize("gain", [0, 0.01, 0.05])

@@ -23,6 +23,7 @@ def picks(studies, items, outside, *, with_equal):
     return strategies
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("items", "candidates", "studies"), [(100, 3, 100), (1000, 3, 100), (100, 300, 20), (1000, 40, 50)]
 )
@@ -30,6 +31,7 @@ def test_a_candidate_just_outside_the_margin_is_seldom_picked(items, candidates,
     assert np.mean([pick != "model/s0" for pick in picks(studies, items, candidates, with_equal=False)]) <= 0.1
 
 
+@pytest.mark.slow
 def test_a_sole_equal_candidate_that_differs_on_a_tenth_of_1000_items_is_mostly_found():
     correct, _ = near_the_margin(np.random.default_rng(0), 100_000, 0, 3, with_equal=True)
     assert np.mean(correct[0] != correct[1]) == pytest.approx(0.1, abs=0.005)
@@ -188,6 +190,7 @@ def test_on_nine_real_models_a_cascade_saves_a_third_of_gpt_4s_money(nine_models
     assert verdict.saving >= 0.3
 
 
+@pytest.mark.slow
 def test_on_nine_real_models_the_picks_of_one_half_hold_on_the_other(nine_models):
     rng = np.random.default_rng(0)
     losses = []

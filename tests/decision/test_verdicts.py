@@ -35,6 +35,7 @@ def assert_agrees_with_its_reasons(verdict):
         assert f"About {verdict.more_items:,} more items" in text
 
 
+@pytest.mark.slow
 def test_confident_verdicts_are_seldom_wrong_and_every_verdict_agrees_with_its_reasons():
     rng = np.random.default_rng(0)
     wrong = []
@@ -48,6 +49,7 @@ def test_confident_verdicts_are_seldom_wrong_and_every_verdict_agrees_with_its_r
     assert np.mean(wrong) <= 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("accuracies", "items", "named", "low", "high"), [([85, 88], 30, "s0", 0, 0.05), ([70, 80], 200, "s1", 0.85, 1)]
 )

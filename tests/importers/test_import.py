@@ -89,6 +89,7 @@ def test_two_runs_under_one_models_name_stay_apart_and_a_short_one_is_noted(impo
     assert "holds 3 of the run's 100 items" in out
 
 
+@pytest.mark.slow
 def test_the_recorded_inspect_logs_keep_their_token_counts_and_are_priced(imported):
     summary, out = imported(shared("recorded/inspect"), report=True)
     assert list(summary.n_items) == [10, 3, 1]
@@ -100,6 +101,7 @@ def test_the_recorded_inspect_logs_keep_their_token_counts_and_are_priced(import
     assert "Tokens: as logged" in out
 
 
+@pytest.mark.slow
 def test_the_recorded_codex_replies_give_the_whole_analysis(imported, tmp_path):
     files = [shared(f"recorded/bbh-codex/{name}.jsonl.gz") for name in ("direct", "cot")]
     summary, out = imported(*files, "--model", "codex", "--benchmark", "bbh", report=True)
@@ -112,6 +114,7 @@ def test_the_recorded_codex_replies_give_the_whole_analysis(imported, tmp_path):
     assert "Tokens: characters / 4" in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reducer", "expected"), [("mean", [2, 75, 100, 2, 1]), ("max", [2, 100, 200, 4, 2])])
 def test_the_current_inspects_epochs_and_cache_are_charged_but_not_its_grader_or_a_failed_sample(
     imported, tmp_path, reducer, expected
@@ -134,6 +137,7 @@ def test_lm_eval_samples_with_no_filter_or_a_null_reply_are_read(imported, folde
     assert note in out
 
 
+@pytest.mark.slow
 def test_a_run_whose_thinking_was_cut_from_the_log_is_not_priced(imported):
     summary, out = imported(LM_EVAL_SHAPES / "lm_eval_thinking_stripped", report=True)
     assert list(summary.tokens_out.isna()) == [False, True]
@@ -149,6 +153,7 @@ b;1;0,5;20;9
 """
 
 
+@pytest.mark.slow
 def test_a_plain_table_is_summarised_under_names_that_cannot_leave_the_folder(imported, tmp_path):
     (tmp_path / "t.csv").write_text(TABLE)
     summary, _ = imported(tmp_path / "t.csv", report=True)

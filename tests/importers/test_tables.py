@@ -27,6 +27,7 @@ def run_import(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_rows_with_no_tokens_are_unknown_and_the_rest_are_compared(run_import, tmp_path):
     summary, output = run_import(TABLES / "zero_tokens.csv")
     rows = pd.read_csv(TABLES / "zero_tokens.csv")
@@ -40,6 +41,7 @@ def test_rows_with_no_tokens_are_unknown_and_the_rest_are_compared(run_import, t
     assert verdict_from_frame.strategy != "long"
 
 
+@pytest.mark.slow
 def test_a_model_name_column_is_the_model(run_import):
     summary, _ = run_import(TABLES / "model_name_column.csv")
     assert list(summary.model) == ["small", "large"]
@@ -58,6 +60,7 @@ def test_a_misspelt_role_gets_a_suggestion(run_import):
     assert "Did you mean 'correct'" in output
 
 
+@pytest.mark.slow
 def test_columns_are_mapped_and_those_not_used_are_named(run_import):
     roles = ["model=LLM", "correct=ok", "tokens_in=in", "tokens_out=out"]
     summary, output = run_import(ODD_COLUMNS, *(f"--column={role}" for role in roles))
@@ -65,6 +68,7 @@ def test_columns_are_mapped_and_those_not_used_are_named(run_import):
     assert "not used: note." in output
 
 
+@pytest.mark.slow
 def test_names_in_any_script_stay_apart(run_import):
     names = [("数学", "直接"), ("数学", "шаги"), ("हिंदी", "C++"), ("हिंदी", "C##")]
     rows = "".join(f"{benchmark},{strategy},{n},1,9,1\n" for benchmark, strategy in names for n in range(2))
@@ -80,6 +84,7 @@ def test_two_spellings_of_a_strategy_are_refused(run_import):
     assert "line 3: the strategy 'DIRECT' differs from 'direct'" in output
 
 
+@pytest.mark.slow
 def test_unscored_replies_in_another_format_are_noticed_and_read_by_a_pattern(run_import, tmp_path):
     rows = [
         {"prompt": "(A) x (B) y", "reply": f'Go("{gold}") and none of these others', "gold": f"({gold})"}
@@ -92,6 +97,7 @@ def test_unscored_replies_in_another_format_are_noticed_and_read_by_a_pattern(ru
     assert list(summary.accuracy) == [100]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "failed"), [("nine_models", 63), ("ten_samples", 26)])
 def test_real_results_import_with_their_failed_calls_named(run_import, name, failed):
     file = shared(f"recorded/renze/{name}.csv")

@@ -7,6 +7,7 @@ from bench.simulated import raced, random_study, simulate, truly_best
 from bigotok.race.boundaries import ERROR
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["budget", "target", "worth", "any", "all level"])
 def test_the_strategy_that_is_best_on_all_items_is_seldom_dropped(kind):
     rng = np.random.default_rng(0)
@@ -48,6 +49,7 @@ def test_a_race_against_a_baseline_finds_its_cheaper_equal_for_half_of_the_grids
     assert np.mean([within_margin(race) == ["1"] for race in races]) >= (0.95 if correlation else 0.75)
 
 
+@pytest.mark.slow
 def test_a_race_seldom_shows_a_candidate_that_is_just_outside_the_margin():
     races = [against_the_first([80] + [74.9] * 4, [10, 1, 2, 3, 4], seed)[0] for seed in range(60)]
     assert np.mean([bool(within_margin(race)) for race in races]) <= ERROR

@@ -145,6 +145,7 @@ def test_two_strategies_replies_stand_side_by_side_as_text(browser, results):
         assert (page.evaluate("window.ran"), page.locator("#sides img, #sides script").count()) == (None, 0)
 
 
+@pytest.mark.slow
 def test_the_manuals_notebook_example(results):
     code = (ROOT / "docs" / "notebook.md").read_text().partition("```python\n")[2].partition("```")[0]
     exec(code.replace("results/demo", str(results.root)), names := {})
@@ -154,6 +155,7 @@ def test_the_manuals_notebook_example(results):
     assert "Use cot_sc3" in loaded._repr_html_() and loaded.figure()._repr_png_()[0].startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_every_table_compiles_in_two_columns_with_no_overfull_box(results, cli, tmp_path):
     need(shutil.which("pdflatex"), "needs pdflatex, with booktabs")
     cli("analyze", *PUBLISHED, "--out", tmp_path / "paper")

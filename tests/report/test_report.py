@@ -28,6 +28,7 @@ def analyze(cli, folder, frame):
     return out, (folder / "out" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_one_model_without_a_strategy_gives_what_it_can_and_says_what_it_left_out(cli, tmp_path):
     table = pd.read_csv(PUBLISHED[0]).query("model == 'Qwen 2.5 14B Instruct' and strategy != 'cot_sc10'")
     out, page = analyze(cli, tmp_path, table)
@@ -37,6 +38,7 @@ def test_one_model_without_a_strategy_gives_what_it_can_and_says_what_it_left_ou
     assert len(pd.read_csv(tmp_path / "out" / "tables" / "table2.csv")) == 10
 
 
+@pytest.mark.slow
 def test_a_single_cell_at_0_percent_with_awkward_names_gives_a_clean_page(cli, tmp_path):
     cell = {"model": "<b>$x^$</b>", "benchmark": "a_b & c", "strategy": "../mine", "tokens_total": 10, "accuracy": 0}
     _, page = analyze(cli, tmp_path, pd.DataFrame([cell]))
@@ -52,6 +54,7 @@ def test_analyze_does_not_overwrite_a_run(cli, tmp_path):
     assert "would be overwritten" in error
 
 
+@pytest.mark.slow
 def test_analyze_removes_or_replaces_only_what_it_wrote(cli, tmp_path):
     (tmp_path / "figures").mkdir()
     for name in ("manifest.json", "figures/figure1_overview.pdf"):
@@ -108,6 +111,7 @@ def labels_of(figure):
     return texts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cells", ["k >= 0", "benchmark == 'bbh'", "model.str.contains('14B') and benchmark == 'gsm8k'"]
 )

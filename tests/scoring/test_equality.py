@@ -63,6 +63,7 @@ def different_numbers(draw):
     return draw(st.permutations(pair))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scorer", ["exact", "math", "f1", "json"])
 @settings(max_examples=250, derandomize=True, deadline=None)
 @given(different_numbers(), st.sampled_from(NOTATIONS), st.sampled_from(NOTATIONS), st.booleans())

@@ -12,6 +12,8 @@ from support import shop
 from support.checkout import wait_for
 from support.endpoint import Server, response
 
+pytestmark = pytest.mark.slow
+
 PROD = {"prod": {"messages": [{"role": "user", "content": "A {{ tier }} customer writes: {{ text }}"}]}}
 
 

@@ -4,7 +4,11 @@ import inspect
 import json
 import subprocess
 
+import pytest
+
 from support.checkout import BIN
+
+pytestmark = pytest.mark.slow
 
 SNAKEFILE = """\
 import atexit, json

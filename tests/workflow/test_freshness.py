@@ -115,6 +115,7 @@ def raced(raced_once, tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_after_a_race_alone_recommend_and_status_speak_of_the_race(raced, cli):
     for arguments in ([], ["study.yaml"], ["results/t/race"], ["--target", "50"]):
         code, output, warnings = cli("recommend", *arguments)
@@ -122,7 +123,7 @@ def test_after_a_race_alone_recommend_and_status_speak_of_the_race(raced, cli):
         assert "reaches 50%" in output
         assert "Use zeroshot_cot: " in output
         assert "(at least 90% sure)" in output
-    assert "only the strategies that ran to its last look" in cli("recommend", "--budget", "100")[2]
+    assert "The race was for another goal" in cli("recommend", "--budget", "100")[1]
     status = cli("status")[1]
     assert "The race of t: 2 done." in status
     assert status.count("20/60") == 2

@@ -204,7 +204,7 @@ def test_after_kill_9_the_same_command_generates_only_what_is_missing(checkout, 
 
 
 def test_sigterm_flushes_what_is_finished(checkout, tiny):
-    checkout.edit("generation/progress.py", "_LOG_EVERY = 0.5, 30", "_LOG_EVERY = 0.5, 1")
+    checkout.edit("generation/progress.py", "_LOG_EVERY = 30", "_LOG_EVERY = 1")
     checkout.study(models={"m": tiny | {"batch_size": 1}}, benchmarks={"arithmetic": {"limit": 2000}})
     with checkout.started(SUMMARY) as process:
         wait_for(lambda: re.search(r"\([1-9]\d* tokens/s", checkout.output()), "some progress")

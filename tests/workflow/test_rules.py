@@ -7,6 +7,8 @@ import pytest
 from support.checkout import Checkout
 from support.endpoint import Server
 
+pytestmark = pytest.mark.slow
+
 # A file that only this rule writes.
 WRITES = {
     "collect": "calls/m/arithmetic/cot_sc2.parquet",

@@ -12,6 +12,8 @@ from support import shop
 from support.endpoint import Server, response
 from support.needs import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def thinker(body):
     """A model that uses its whole budget, and is the more often right and sure the larger that is."""

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Self
 
 log = logging.getLogger(__name__)
-_WRITE_SECONDS, _LOG_EVERY = 0.5, 30  # the file is written twice a second, and every 30th write is logged too
+_WRITE_SECONDS = 0.5
+_LOG_EVERY = 30  # writes of the file
 
 
 @dataclass

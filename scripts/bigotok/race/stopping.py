@@ -1,4 +1,4 @@
-"""A race's state, and what each look does to it (docs/deciding.md).
+"""A race's state, and what each look does to it (docs/race.md).
 
 It needs neither pandas nor scipy, since it runs inside a generation job.
 """

@@ -144,6 +144,7 @@ def random_plans(rng):
     return plans
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "cap_calls"), [(0, 40), (1, 55), (2, 200)])
 def test_processes_that_start_and_die_at_random_keep_the_cap_and_pay_twice_only_for_calls_in_flight(
     tmp_path, seed, cap_calls

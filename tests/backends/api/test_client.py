@@ -38,6 +38,7 @@ def calls_and_scores(pipeline, strategies):
     return calls, scores
 
 
+@pytest.mark.slow
 def test_faults_on_three_calls_in_ten_change_no_row(tmp_path):
     strategies = ["vanilla_io", "cot_sc3", "self_refine"]
     results = []
@@ -204,6 +205,7 @@ def test_the_cap_stops_cleanly_holds_across_runs_and_resumes(tmp_path):
     assert count_stored(pipeline) == len(server.bodies) == 30
 
 
+@pytest.mark.slow
 def test_transformers_serve_gives_replies_and_counts_for_a_real_model(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -21,6 +21,8 @@ from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
 from support.tiny import TEMPLATE, make_model
 
+pytestmark = pytest.mark.slow
+
 
 def request(text, max_tokens=24, stops=None, **settings):
     return Request({}, ({"role": "user", "content": text},), max_tokens, stops or Stops(), **settings)

@@ -37,6 +37,7 @@ def in_vllms_python(*arguments):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.slow
 def test_one_engine_stops_samples_caches_and_counts_as_specified(tmp_path):
     folder = make_reciter(tmp_path / "model", SCRIPTS)
     file = tmp_path / "driver.json"
@@ -88,6 +89,7 @@ def test_one_engine_stops_samples_caches_and_counts_as_specified(tmp_path):
     assert "needs 1 'cuda' device" in missing_gpu
 
 
+@pytest.mark.slow
 def test_a_replys_confidence_is_the_same_on_vllm_and_on_transformers(tmp_path):
     texts = ["What is 17 + 25?", "Name three rivers.", "Why is the sky blue?"]
     batch = {text: {"text": text, "max_tokens": 24, "logprobs": True} for text in texts}
@@ -153,6 +155,7 @@ def test_a_killed_job_in_two_shards_resumes_without_repeating_a_stored_call(chec
     assert len(used) == 120
 
 
+@pytest.mark.slow
 def test_the_benchmarks_bare_vllm_counts_what_it_generates(tmp_path, monkeypatch):
     folder = make_reciter(tmp_path / "model", SCRIPTS)
     model = Model(id="m", **ON_CPU)
