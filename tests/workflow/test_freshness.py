@@ -123,7 +123,8 @@ def test_after_a_race_alone_recommend_and_status_speak_of_the_race(raced, cli):
         assert "reaches 50%" in output
         assert "Use zeroshot_cot: " in output
         assert "(at least 90% sure)" in output
-    assert "The race was for another goal" in cli("recommend", "--budget", "100")[1]
+    for_another_goal = cli("recommend", "--budget", "100")[1]  # both strategies ran to the race's last look
+    assert "within 100 tokens" in for_another_goal and "The race took" not in for_another_goal
     status = cli("status")[1]
     assert "The race of t: 2 done." in status
     assert status.count("20/60") == 2

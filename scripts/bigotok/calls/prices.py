@@ -63,6 +63,7 @@ def bare_name(name: str) -> str:
 
 
 def read_prices(file: Path) -> Prices:
+    """Read a price list, such as data/prices.yaml."""
     document = Document(file)
     listed = document.check(_PriceFile, (), document.data)
     models = {name: document.check(Price, ("models", name), entry) for name, entry in listed.models.items()}
