@@ -73,7 +73,8 @@ def test_the_manuals_commands_lead_from_a_csv_and_an_endpoint_to_a_recommendatio
     assert summary.cost_usd.notna().all()
     assert set(summary.n_items) == {26}
     assert len(server.bodies) == 26 * (5 + 5 + 1 + 9)  # the pilot's calls and shared ones were made once
-    *deciding, against_baseline, _, _, against_thresholds = commands("docs/deciding.md")
+    deciding = commands("docs/deciding.md") + commands("docs/race.md")
+    against_baseline, _, _, against_thresholds = commands("docs/gate.md")
     assert "The data cannot tell any strategy from guessing" in "".join(map(shell, deciding))
     shutil.copytree(tmp_path / "results/tickets", tmp_path / "baseline")
     shell(against_baseline)
