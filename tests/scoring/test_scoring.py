@@ -125,6 +125,7 @@ OPTIONS = "Which?\nOptions:\n(A) red fox\n(B) red fox cub\n(C) owl (small)"
         ("object_counting", "direct", "2 and 3 make 5", "2"),
         ("object_counting", "chains", "I count twenty one.", "21"),
         ("object_counting", "chains", "I count twenty-one.", "-"),
+        ("object_counting", "chains", "I count two three times.", "5"),
         ("dyck_languages", "direct", "It is ) ]", ""),
         ("dyck_languages", "chains", "It is ) ].", ") ]"),
         ("word_sorting", "chains", "pear, fig. Sorted: fig, pear, yam", "fig pear"),

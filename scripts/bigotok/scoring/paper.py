@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 
 from bigotok.benchmarks.dataset import Item, Style
 from bigotok.scoring.base import Score
-from bigotok.scoring.extract.numerals import in_words
+from bigotok.scoring.extract.number_words import RUN_OF_WORDS, value_of_words
 
 INVALID = "[invalid]"
 _ASCII_PUNCTUATION = bytes(code for code in range(128) if unicodedata.category(chr(code)).startswith("P"))
@@ -133,7 +133,7 @@ def _flexible_matches(item: Item, reply: str) -> list[str]:
     if item.subtask == "word_sorting":
         return [_sorted_words(item, reply)]
     if item.kind == "number":
-        return re.findall(r"[-0-9]+", reply) or [numeral.value for numeral in in_words(reply)]
+        return re.findall(r"[-0-9]+", reply) or [str(value_of_words(run)) for run in RUN_OF_WORDS.findall(reply)]
     if item.kind == "choice":
         return _option_matches(item, reply)
     if item.choices:

@@ -6,26 +6,12 @@ from decimal import Context
 from fractions import Fraction
 from typing import NamedTuple
 
+from bigotok.scoring.extract.number_words import GOES_ON_AS_FRACTION, SCALES, SPELLED, WORD, value_of_words
 from bigotok.scoring.extract.reply import text_before
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORD_VALUES = dict(zip(_SMALL.split(), range(20), strict=True))
-_WORD_VALUES |= zip(_TENS.split(), range(20, 100, 10), strict=True)
-_SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}  # after an amount of money
-_ALL_SCALES = _SCALES | _SHORT_SCALES
-_WORD = "|".join(_WORD_VALUES)
-_SCALE = "|".join(_SCALES)
-# A number in words: "twenty-one", "a thousand", "minus one hundred and five".
-_SPELLED = re.compile(
-    rf"\b(?P<minus>(?:minus|negative) )?(?:{_WORD}|an? (?={_SCALE}))"
-    rf"(?:(?:[ -]?|(?:(?<=hundred)|(?<=thousand)) and )(?:{_WORD}|{_SCALE})){{0,20}}\b",
-    re.IGNORECASE,
-)
+_ALL_SCALES = SCALES | _SHORT_SCALES
+_SCALE = "|".join(SCALES)
 # A number in digits. Its parts, in order:
 # - a minus sign that is no hyphen or subtraction, and a currency;
 # - no letter, subscript or exponent mark before it, as in x2, x_2 and x^2;
@@ -63,14 +49,17 @@ _ARABIC_MARKS = str.maketrans("٫٬", ".,")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 # A root, a function, pi or the imaginary unit.
 _SYMBOL = r"(?:\\(?:sqrt|pi|ln|log|sin|cos|tan)(?![a-z])|[π√]|sqrt\b|pi\b|i\b(?![. ']\w))"
-# After a number, these make it part of a larger value: a symbol (3√2, 1 + π) or a power (2^5, but not 90^\circ).
+# After a number, these make it part of a larger value: a symbol (3√2, 1 + π), a power (2^5, but not 90^\circ),
+# or the rest of a fraction in words.
 _EXPRESSION_AFTER = re.compile(
     rf"(?! i\b) ?(?:[-+×*/÷] ?[\d.]* ?)?{_SYMBOL}|\^(?! ?\{{?(?:\\circ|\\?o\b|°|st|nd|rd|th|\\prime))|[²³]"
     r"|(?:[eE]| ?[x×*] ?10\^\{?)[-+]?\d"
+    rf"|{GOES_ON_AS_FRACTION}"
 )
-# And these do so before it: a root or function (√5), a symbol with an operator (π/4), or an open \frac.
+# And these do so before it: a root or function (√5), a symbol with an operator (π/4), an open \frac, or "three point".
 _EXPRESSION_BEFORE = re.compile(
     rf"(?:(?:\\sqrt(?:\[\d\])?|√|\bsqrt|\\(?:ln|log|sin|cos|tan))[ {{(]*|{_SYMBOL}(?:[{{(]?\d+[}})]?)? ?[-+/] ?"
+    rf"|(?i:\b(?:{WORD}) point )"
     r"|\\[dt]?frac\{(?:(?:[^{}]|\{[^{}]*\})*\}\{)?(?:[^{}]|\{[^{}]*\})*)$"
 )
 
@@ -158,27 +147,7 @@ def _magnitude(match: re.Match[str]) -> Fraction:
 
 def in_words(text: str) -> list[Numeral]:
     """Find the whole numbers that are spelled out in English, in order."""
-    numerals = []
-    for match in _SPELLED.finditer(text):
-        value = _value_of_words(re.findall(r"[a-z]+", match[0].lower()))
-        if match["minus"]:
-            value = -value
-        numerals.append(Numeral(str(value), *match.span()))
-    return numerals
-
-
-def _value_of_words(words: list[str]) -> int:
-    total = 0
-    group = 0  # the value of the words since the last scale of a thousand or more
-    for word in words:
-        if word == "hundred":
-            group = (group or 1) * 100
-        elif word in _SCALES:
-            total += (group or 1) * _SCALES[word]
-            group = 0
-        else:
-            group += _WORD_VALUES.get(word, 0)
-    return total + group
+    return [Numeral(str(value_of_words(match[0])), *match.span()) for match in SPELLED.finditer(text)]
 
 
 def canonical_decimal(value: Fraction) -> str:
