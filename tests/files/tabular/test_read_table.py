@@ -113,6 +113,17 @@ def test_the_fields_of_objects_become_columns_with_dotted_names(read):
     assert table.rows[0].entries("choices.text") == ["Ada", "Ben"]
 
 
+def test_a_file_of_one_item_is_not_taken_for_the_list_of_its_options(read):
+    record = {"question": "Who?", "choices": [{"text": "Ada"}, {"text": "Ben"}]}
+    (row,) = read("t.jsonl", json.dumps(record)).rows
+    assert row.values["question"] == "Who?"
+    assert row.entries("choices.text") == ["Ada", "Ben"]
+
+
+def test_a_key_beside_the_list_of_items_may_have_the_name_of_a_column(read):
+    assert values(read("t.json", json.dumps({"question": "About Ada", "data": RECORDS}))) == RECORDS
+
+
 def test_a_list_is_refused_where_one_value_is_needed(read):
     (row,) = read("t.jsonl", '{"question": ["Who?", "When?"], "answer": "Ada"}').rows
     with pytest.raises(BigotokError, match="'question' is a list"):

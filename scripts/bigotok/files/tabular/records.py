@@ -30,12 +30,22 @@ def read_json(file: Path, text: str, is_header: IsHeader, split: str | None, pat
         records = [record for place, document in documents for record in _records_along(place, document, keys, {})]
         return _numbered_table(str(file), "item", records)
 
-    if len(documents) == 1:
-        table = _numbered_table(str(file), "item", _records_in(file, documents[0][1]))
+    _, first_document = documents[0]
+    if len(documents) == 1 and not _is_one_record(first_document, is_header):
+        table = _numbered_table(str(file), "item", _records_in(file, first_document))
     else:
         table = from_records(str(file), documents)
-    _, first_document = documents[0]
     return replace(table, deeper=_path_to_items(first_document, is_header, [], set()))
+
+
+def _is_one_record(document: Any, is_header: IsHeader) -> bool:
+    """Whether the lists of objects in the document are fields of one item, such as its options, and not the items."""
+    if not is_header or not isinstance(document, dict) or not is_header(set(map(column_name, document))):
+        return False
+    inner_records = [document[key][0] for key in _keys_of_record_lists(document)]
+    if not inner_records or not all(isinstance(record, dict) for record in inner_records):
+        return False
+    return not any(is_header(set(map(column_name, record))) for record in inner_records)
 
 
 def _chosen_split(file: Path, document: Any, split: str) -> Any:
