@@ -75,6 +75,16 @@ def test_with_too_few_items_the_baseline_is_kept_and_the_items_that_are_asked_fo
     assert recommend(cells(50 + verdict.more_items + 10, **LADDER), as_good_as="big/s")[0].decided
 
 
+@pytest.mark.parametrize(
+    ("candidate", "outcome"), [(wrong_on(1), "settle it."), (wrong_on(1, 2), "rule it out, if that loss is real.")]
+)
+def test_more_items_are_not_promised_to_show_a_candidate_that_measured_outside_the_margin(candidate, outcome):
+    (verdict,) = recommend(cells(30, big=LADDER["big"], small=(0.001, candidate)), as_good_as="big/s")
+    assert any(
+        reason.endswith(f"About {verdict.more_items:,} more items would {outcome}") for reason in verdict.reasons
+    )
+
+
 def test_best_is_the_most_accurate_cell_and_the_cheaper_of_two_equals():
     (verdict,) = recommend(cells(**LADDER), as_good_as="best")
     assert (verdict.figures.baseline, verdict.strategy, verdict.decided) == ("mid/s", "mid/s", False)

@@ -242,7 +242,9 @@ class _Writer:
         else:
             sentences.append(f"{measured}, and may be as low as {_rounded_down(rival.lowest_difference):+z.1f}.")
         if more := self._more_items(rival):
-            sentences.append(f"About {more:,} more items would settle it.")
+            is_outside_margin = rival.difference < -self._goal.margin
+            outcome = "rule it out, if that loss is real" if is_outside_margin else "settle it"
+            sentences.append(f"About {more:,} more items would {outcome}.")
         yield " ".join(sentences)
 
     def _cautions(self) -> Iterator[str]:
