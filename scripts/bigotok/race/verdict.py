@@ -114,6 +114,11 @@ def finished_races(paths: Paths, comparisons: Sequence[Evidence]) -> list[Finish
     return sorted(races, key=lambda race: models.index(race.finalists.model))
 
 
+def race_behind(evidence: Evidence, races: Sequence[FinishedRace]) -> FinishedRace | None:
+    """Return the race whose finalists this comparison holds, if there is one."""
+    return next((race for race in races if race.finalists is evidence), None)
+
+
 def answer(
     goal: Goal, comparisons: Sequence[Evidence], races: Sequence[FinishedRace]
 ) -> tuple[Goal, list[tuple[Evidence, Recommendation]]]:

@@ -15,7 +15,7 @@ from bigotok.decision.frontier import describe_rule_changes, statuses
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import accuracy_bounds, beats_chance
 from bigotok.decision.recommendation import MAY_BE_GUESSING, recommend_for
-from bigotok.race.verdict import FinishedRace, hedged_for_races
+from bigotok.race.verdict import FinishedRace, hedged_for_races, race_behind
 from bigotok.report.scales import Json, Scales
 
 _ADDRESS_SUFFIXES = {USD: "_usd", TFLOPS: "_tflops"}  # the page's address keeps an amount for each unit
@@ -37,7 +37,7 @@ def panel(
     `is_widest` says that `--as-good-as` would be answered from this comparison.
     """
     evidence = comparison.evidence
-    race = next((race for race in races if race.finalists is evidence), None)
+    race = race_behind(evidence, races)
     if race:
         goal = race.goal
         verdict = race.verdict()

@@ -22,7 +22,7 @@ from bigotok.decision.goal import BEST, Goal
 from bigotok.decision.recommendation import recommend_for
 from bigotok.decision.replacement import Replacement, replacement_for
 from bigotok.decision.verdict import Recommendation, percent
-from bigotok.race.verdict import FinishedRace, hedged_for_races
+from bigotok.race.verdict import FinishedRace, hedged_for_races, race_behind
 
 MAX_BASELINES = 60  # the most accurate cells; for others the page points to `bigotok recommend`
 MAX_BASELINES_WITH_CASCADES = 4  # since each search replays hundreds
@@ -47,7 +47,7 @@ class Scales:
         self._evidence = evidence
         self._goal = Goal(rule)
         self._races = races
-        self._race = next((race for race in races if race.finalists is evidence), None)
+        self._race = race_behind(evidence, races)
 
     def by_goal(self) -> dict[str, Json]:
         """Return the scales of the goals that have no baseline. That of accuracy has no value, and so one verdict."""
