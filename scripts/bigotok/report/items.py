@@ -26,7 +26,7 @@ _BYTES_PER_TOKEN = 1.6  # once packed, on the high side
 _BYTES_PER_RESULT = 150
 _CORRECTIONS = 4  # how often the guess of how many items fit is corrected, at most
 _OUTCOME_COLUMNS = ["item_id", "gold", "answer", "correct", "calls_cut_off"]
-_CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots", "refused"]
+_CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots"]
 _CALL_COLUMNS = ["item_id", "messages", "repeats_prompt", "text", "finish_reason", "votes", "repeat"]
 
 
