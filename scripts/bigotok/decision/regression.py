@@ -32,7 +32,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class CheckedCell:
-    """A cell's results, with what the gate must know of how they came labels."""
+    """A cell's results, with what the gate must know of how they came about."""
 
     outcomes: Outcomes
     refused: np.ndarray  # for each item, whether the server refused one of its calls
