@@ -11,6 +11,7 @@ from typing import NamedTuple
 import psutil
 
 BIGOTOK = (sys.executable, "-m", "bigotok")
+SIX_STRATEGIES = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
 _LOOK_EVERY = 0.5  # seconds; listing processes takes time from those that are measured
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import typer
 import yaml
 
-from bench.measure import BIGOTOK, measure
+from bench.measure import BIGOTOK, SIX_STRATEGIES, measure
 from bigotok.backends.chat import Chat
 from bigotok.backends.engine import Sequence
 from bigotok.backends.local import LocalBackend
@@ -27,7 +27,6 @@ from bigotok.study.reader import read_study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 SMOL = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers")
-SIX_STRATEGIES = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
 
 
 def _write_study(folder: Path, model: dict[str, Any], benchmarks: dict[str, Any], strategies: list[str]) -> Path:

@@ -12,6 +12,7 @@ import typer
 from tabulate import tabulate
 
 from bench.contestants import Contest, Timing
+from bench.measure import SIX_STRATEGIES
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
 from bigotok.backends.model import Model
 from bigotok.cluster.size import model_size
@@ -19,7 +20,6 @@ from bigotok.files.paths import WORKFLOW
 from bigotok.study.reader import read_study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-_SIX_STRATEGIES = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot", "cot_sc5", "cot_sc10"]
 # A program that prints the FLOP/s of one large matrix product, on the device that its argument names.
 _PRINT_PEAK_FLOPS = """
 import sys, time, torch
@@ -38,7 +38,7 @@ def cpu(lm_eval: Path, gsm8k: Path | None = None, items: int = 4, batch_sizes: s
     """LM_EVAL is lm-eval's executable. It runs once for each of BATCH_SIZES, and the best counts."""
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="transformers", max_tokens=256)
     with tempfile.TemporaryDirectory() as folder:
-        contest = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX_STRATEGIES[3:])
+        contest = Contest(Path(folder), model, _gsm8k(gsm8k, items), SIX_STRATEGIES[3:])
         ours = contest.bigotok()
         lm_eval_runs = [contest.lm_eval(lm_eval.absolute(), size, combined=True) for size in batch_sizes.split(",")]
         print_results(ours, lm_eval_runs)
@@ -51,7 +51,7 @@ def vllm_cpu(vllm_python: Path, gsm8k: Path | None = None, items: int = 2) -> No
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     model = Model(id="HuggingFaceTB/SmolLM2-135M-Instruct", backend="vllm", device="cpu", max_tokens=64)
     with tempfile.TemporaryDirectory() as folder:
-        contest = Contest(Path(folder), model, _gsm8k(gsm8k, items), _SIX_STRATEGIES)
+        contest = Contest(Path(folder), model, _gsm8k(gsm8k, items), SIX_STRATEGIES)
         ours = contest.bigotok()
         bare = contest.bare_vllm(vllm_python.absolute())
     print_results(ours, [bare])
@@ -71,7 +71,7 @@ def gpu(
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
     entry = Model(id=model, backend="vllm", gpus=1, max_tokens=4096, engine_args=json.loads(engine_args))
     with tempfile.TemporaryDirectory() as folder:
-        contest = Contest(Path(folder), entry, _gsm8k(gsm8k, items), _SIX_STRATEGIES)
+        contest = Contest(Path(folder), entry, _gsm8k(gsm8k, items), SIX_STRATEGIES)
         ours = contest.bigotok()
         bare = contest.bare_vllm(vllm_python.absolute())
         lm_eval_runs = [contest.lm_eval(lm_eval.absolute(), "auto", combined=combined) for combined in (True, False)]

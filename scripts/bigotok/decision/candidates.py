@@ -12,15 +12,14 @@ import numpy as np
 from scipy import special
 
 from bigotok.decision.cascades import Cascade, Replay, possible_cascades, replay_cell
-from bigotok.decision.evidence import LATENCY_QUANTILE, Evidence
+from bigotok.decision.evidence import ACCURACY_DECIMALS, LATENCY_QUANTILE, Evidence
 from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
-from bigotok.decision.mean_bounds import lower_bounds
+from bigotok.decision.intervals import POWER
+from bigotok.decision.mean_bounds import WORST_DIFFERENCE, lower_bounds
 from bigotok.decision.verdict import MIN_ITEMS
 
 ERROR = 0.1  # the highest probability that any candidate's bound is wrong
-_POWER = 0.8  # the probability with which the further items that are asked for would settle a candidate
 _ROUNDING = 1e-9
-WORST_DIFFERENCE = -100.0  # points, on one item
 
 
 class Candidate(NamedTuple):
@@ -69,7 +68,7 @@ class Search(NamedTuple):
             return None
         # A gap of zero would take for ever, so it is taken as at least a tenth of its standard error.
         gap = max(abs(candidate.difference + margin), candidate.standard_error / 10, 0.01)
-        z = special.ndtri(1 - ERROR / len(self.candidates)) + special.ndtri(_POWER)
+        z = special.ndtri(1 - ERROR / len(self.candidates)) + special.ndtri(POWER)
         sampling_error = z * candidate.standard_error * math.sqrt(candidate.items)
         items_for_sampling_error = (sampling_error / gap) ** 2 + 100 / gap
         # Even if no item changes, the bound allows for losses that are too rare to have been seen.
@@ -97,7 +96,7 @@ def _baseline_index(evidence: Evidence, goal: Goal) -> int:
     if goal.as_good_as != BEST:
         return evidence.cell_names.index(named_baseline(goal, evidence.cell_names))
     costs = evidence.costs(goal.rule)
-    return min(range(len(costs)), key=lambda index: (-round(evidence.accuracy[index], 9), costs[index]))
+    return min(range(len(costs)), key=lambda index: (-round(evidence.accuracy[index], ACCURACY_DECIMALS), costs[index]))
 
 
 def _search_outcomes(evidence: Evidence, baseline: int, goal: Goal) -> Search:

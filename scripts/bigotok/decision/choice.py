@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bigotok.decision.evidence import ACCURACY, LATENCY_QUANTILE, Evidence
+from bigotok.decision.evidence import ACCURACY, ACCURACY_DECIMALS, COST_DECIMALS, LATENCY_QUANTILE, Evidence
 from bigotok.decision.frontier import DOMINATED, ON_FRONTIER, statuses
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import beats_chance
 
 NONE = -1  # in place of a strategy's index, where none meets the goal
 CHANCE_MARGIN = 5.0  # points by which a strategy that is not known to beat guessing must do so in a draw
-ACCURACY_DECIMALS = 9  # to which values are rounded, so that equal ones tie
-COST_DECIMALS = 12
 _OBSERVED = 0  # the index of the observed means, which come before the draws
 _ROUNDING = 1e-12
 _STEPS = (1, 1.5, 2, 3, 5, 7)  # the round numbers within one power of ten

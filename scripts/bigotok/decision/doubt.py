@@ -9,12 +9,11 @@ import numpy as np
 from bigotok.decision.choice import NONE, Choice
 from bigotok.decision.evidence import ACCURACY, Evidence
 from bigotok.decision.goal import Goal
-from bigotok.decision.intervals import items_to_tell, more_items
+from bigotok.decision.intervals import DIFFERING_ITEMS, items_to_tell, more_items
 from bigotok.decision.verdict import MIN_ITEMS, percent
 
 _NOTABLE = 0.025  # the probability from which a risk is named
 _WORTH_FINDING = 5.0  # points; the gap to look for between strategies that are level so far
-_DIFFERING_ITEMS = 8  # a sign test needs this many items on which two strategies differ, with room to spare
 
 
 class Remedy(NamedTuple):
@@ -125,7 +124,7 @@ class Doubt:
 
         # The two are level so far, so there is no measured gap to confirm.
         variance = float(np.var(self._accuracy[:, best] - self._accuracy[:, rival]))
-        least = max(self._items * 1.5, _DIFFERING_ITEMS * 100 / _WORTH_FINDING)
+        least = max(self._items * 1.5, DIFFERING_ITEMS * 100 / _WORTH_FINDING)
         return Remedy(
             items_to_tell(_WORTH_FINDING, variance, self._items, least),
             f"show a gap of {_WORTH_FINDING:g} points between {best_name} and {rival_name}, which are level so far",

@@ -18,6 +18,8 @@ from bigotok.analysis.summary import ALL_MODELS
 DRAWS = 2000  # from the posterior
 PSEUDO_ITEMS = 2.0  # each strategy is given this many more right items and as many wrong, as by Agresti and Coull
 LATENCY_QUANTILE = 0.95
+ACCURACY_DECIMALS = 9  # to which values are rounded, so that equal ones tie
+COST_DECIMALS = 12
 ACCURACY = 0  # its index among the quantities; the cost under each rule follows
 _WEIGHTS_AT_ONCE = 4_000_000  # items times draws, which bounds the memory
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.decision.evidence import Evidence
+from bigotok.decision.evidence import ACCURACY_DECIMALS, COST_DECIMALS, Evidence
 from bigotok.decision.intervals import beats_chance, price_columns
 
 ON_FRONTIER = "frontier"
@@ -24,7 +24,7 @@ def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
     Dominated: another is at least as good in cost and accuracy, and better in one.
     Extended-dominated: sending some items to a cheaper strategy and the rest to a more expensive one would beat it.
     """
-    points = list(zip(costs.round(12), accuracy.round(9), strict=True))
+    points = list(zip(costs.round(COST_DECIMALS), accuracy.round(ACCURACY_DECIMALS), strict=True))
     undominated = _undominated(points)
     status_by_point = dict.fromkeys(undominated, EXTENDED)
     status_by_point |= dict.fromkeys(_upper_hull(undominated), ON_FRONTIER)
@@ -101,7 +101,7 @@ def _ranking_and_frontier(evidence: Evidence, rule: str) -> dict[str, str]:
     accuracy = evidence.accuracy
     names = np.array(evidence.names)
     cost_per_point = np.divide(costs, accuracy, out=np.full(len(costs), np.inf), where=accuracy > 0)
-    ranking = names[np.argsort(cost_per_point.round(12), kind="stable")]
+    ranking = names[np.argsort(cost_per_point.round(COST_DECIMALS), kind="stable")]
     on_frontier = np.array(statuses(costs, accuracy)) == ON_FRONTIER
     frontier_names = names[on_frontier][np.argsort(accuracy[on_frontier], kind="stable")]
     return {"ranking": ", ".join(ranking), "frontier": ", ".join(frontier_names)}

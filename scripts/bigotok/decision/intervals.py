@@ -14,7 +14,9 @@ from bigotok.analysis.token_cost import sign
 from bigotok.decision.evidence import ACCURACY, Evidence
 
 ALPHA = 0.05
-_POWER = 0.8  # the probability with which the further items that are asked for would show a real gap
+POWER = 0.8  # the probability with which the further items that are asked for would show a real gap
+# A sign test needs this many items on which two strategies differ, even if all favour one, with two to spare.
+DIFFERING_ITEMS = math.ceil(math.log2(2 / ALPHA)) + 2
 _Z = float(special.ndtri(1 - ALPHA / 2))
 
 
@@ -166,9 +168,7 @@ def more_items(difference: Difference) -> int | None:
     """Return how many more items would show a gain in accuracy with 80% power, if the observed gain is the true one."""
     if not sign(difference.gain) or math.isinf(difference.items) or math.isnan(difference.gain_error):
         return None
-    # The sign test needs this many items that differ, even if all of them favour one strategy.
-    differing_items = math.ceil(math.log2(2 / ALPHA)) + 2
-    least = differing_items * 100 / abs(difference.gain)
+    least = DIFFERING_ITEMS * 100 / abs(difference.gain)
     return items_to_tell(difference.gain, difference.covariance[1, 1], difference.items, least)
 
 
@@ -177,7 +177,7 @@ def items_to_tell(gap: float, variance: float, items: float, least: float = 0) -
 
     `variance` is that of the gap's estimate from `items` items. At least `least` items are asked for in all.
     """
-    z = special.ndtri(1 - ALPHA / 2) + special.ndtri(_POWER)
+    z = special.ndtri(1 - ALPHA / 2) + special.ndtri(POWER)
     needed = z**2 * variance * items / gap**2
     more = max(1, math.ceil(max(needed, least) - items))
     return int(float(f"{more:.2g}"))

@@ -13,6 +13,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+WORST_DIFFERENCE = -100.0  # points of accuracy between two cells, on one item
 _BISECTIONS = 50
 _SMALLEST_SHIFT = 1e-12  # that the bisection tries, as a share of the largest
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from bigotok.analysis.outcomes import Outcomes
 from bigotok.decision.goal import BEST, Goal
-from bigotok.decision.mean_bounds import lower_bounds
+from bigotok.decision.mean_bounds import WORST_DIFFERENCE, lower_bounds
 from bigotok.race.boundaries import look_sizes, shared_boundary
 from bigotok.race.goal_tests import Objection, is_surely_positive
 
-_WORST_DIFFERENCE = -100.0  # points, on one item
 _HOPELESS = 0.025  # the level at which a candidate is taken to be outside the margin
 _OUTCLASSED = 0.01  # the level at which a cell is taken not to be the most accurate
 _COST_Z = 2.5  # standard errors by which a difference in cost counts as sure
@@ -51,14 +50,14 @@ class MarginTests:
         bounds = dict.fromkeys(names, 100.0)
         for baseline in self.baselines:
             others = [name for name in names if name != baseline]
-            against_baseline = lower_bounds(self._differences(others, baseline), _WORST_DIFFERENCE, alpha)
+            against_baseline = lower_bounds(self._differences(others, baseline), WORST_DIFFERENCE, alpha)
             for name, bound in zip(others, against_baseline, strict=True):
                 bounds[name] = min(bounds[name], float(bound))
         return bounds
 
     def pick(self, bounds: Mapping[str, float]) -> str | None:
         """Return the cheapest cell that `bounds` show to be within the margin. A sole baseline is within it too."""
-        eligible = [name for name in self._results if bounds.get(name, _WORST_DIFFERENCE) >= -self._goal.margin]
+        eligible = [name for name in self._results if bounds.get(name, WORST_DIFFERENCE) >= -self._goal.margin]
         if self._named_baseline:
             baseline_costs = self._costs[self._named_baseline]
             cheaper = [name for name in eligible if is_surely_positive(baseline_costs - self._costs[name], _COST_Z)]
@@ -86,7 +85,7 @@ class MarginTests:
         """Return an upper bound on each cell's difference from the leader, in points."""
         names = list(self._results)
         losses = [-differences for differences in self._differences(names, self._leader)]
-        least_losses = lower_bounds(losses, _WORST_DIFFERENCE, alpha)
+        least_losses = lower_bounds(losses, WORST_DIFFERENCE, alpha)
         return dict(zip(names, -least_losses, strict=True))
 
     def _differences(self, names: Sequence[str], baseline: str) -> list[np.ndarray]:

@@ -6,12 +6,11 @@ from decimal import Context
 from fractions import Fraction
 from typing import NamedTuple
 
-from bigotok.scoring.extract.number_words import GOES_ON_AS_FRACTION, SCALES, SPELLED, WORD, value_of_words
+from bigotok.scoring.extract.number_words import GOES_ON_AS_FRACTION, SCALE_WORD, SCALES, SPELLED, WORD, value_of_words
 from bigotok.scoring.extract.reply import text_before
 
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}  # after an amount of money
 _ALL_SCALES = SCALES | _SHORT_SCALES
-_SCALE = "|".join(SCALES)
 # A number in digits. Its parts, in order:
 # - a minus sign that is no hyphen or subtraction, and a currency;
 # - no letter, subscript or exponent mark before it, as in x2, x_2 and x^2;
@@ -29,7 +28,7 @@ _DIGITS = re.compile(
                        | (?<![.\w])\.\d{{1,100}})
              (?:(?:e|\ ?[x×*]\ ?10\^\{{?)(?P<power>[-+]?\d{{1,3}})\}}?)? )
          (?!\d|\.\d{{101}}|(?:st|nd|rd|th)\b)
-         (?:\ (?P<scale>{_SCALE})\b | (?(currency)(?P<short_scale>k|mn?|bn?)\b) )?""",
+         (?:\ (?P<scale>{SCALE_WORD})\b | (?(currency)(?P<short_scale>k|mn?|bn?)\b) )?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 # \frac{1}{2} or \frac12, with the digit of any whole part before it.
