@@ -119,6 +119,8 @@ class Completion(NamedTuple):
     billed_usd: float | None = None  # as the server reports it
     parameters: str | None = None  # that an endpoint was sent, as JSON: without the seed, and with secrets masked
     confidence: float | None = None  # the mean log-probability of the tokens that the model chose, if asked for
+    served_model: str | None = None  # the `model` that an endpoint says answered
+    system_fingerprint: str | None = None  # an endpoint's mark of its configuration, which may change often
 
 
 def plausible_count(value: Any) -> int | None:

@@ -40,6 +40,8 @@ COMPLETION_FIELDS = [
     ("billed_usd", pa.float64()),
     ("parameters", pa.string()),
     ("confidence", pa.float64()),
+    ("served_model", pa.string()),
+    ("system_fingerprint", pa.string()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 

@@ -144,3 +144,17 @@ def test_a_routers_hosts_and_bill_reach_the_summary_and_the_terminal(checkout):
     assert "went to 2 hosts" in output
     assert "allow_fallbacks: false" in output
     assert "billed 2.00 times" in output
+
+
+@pytest.mark.parametrize("strategy", ["vanilla_io", "self_refine"])  # looked up at once, and replayed
+@pytest.mark.parametrize(
+    ("sent", "stored"),
+    [
+        ({"model": "m-2026-01-31", "system_fingerprint": "fp_1"}, ("m-2026-01-31", "fp_1")),
+        ({"model": "", "system_fingerprint": 7}, (None, None)),
+        ({}, (None, None)),
+    ],
+)
+def test_the_model_that_answered_and_its_fingerprint_reach_the_table_of_calls(tmp_path, strategy, sent, stored):
+    call, *_ = one_call(tmp_path, lambda body: steady(body) | sent, strategy)
+    assert (call["served_model"], call["system_fingerprint"]) == stored

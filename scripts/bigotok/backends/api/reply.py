@@ -76,9 +76,12 @@ class ReplyReader:
             completion = self.refusal(f"filtered: the finish reason is {reason}")._replace(**counts)
         else:
             completion = self._completion(request, text, tool_calls, counts, cut_off=ending == "length")
-        host = response.get("provider")
         completion = completion._replace(
-            host=host if isinstance(host, str) else None, billed_usd=read_bill(usage), confidence=confidence
+            host=_name(response.get("provider")),
+            served_model=_name(response.get("model")),
+            system_fingerprint=_name(response.get("system_fingerprint")),
+            billed_usd=read_bill(usage),
+            confidence=confidence,
         )
         return Response(completion, reason, ending)
 
@@ -201,6 +204,11 @@ def _confidence(choice: dict[str, Any]) -> float | None:
         values = logprobs.get("token_logprobs") or []
     finite = [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
     return fmean(finite) if finite else None
+
+
+def _name(value: Any) -> str | None:
+    """Return a name that a response gives, or None if it is empty or no text."""
+    return _well_formed(value) if value and isinstance(value, str) else None
 
 
 def _trace(text: str) -> str:
