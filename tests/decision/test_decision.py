@@ -191,9 +191,9 @@ def test_the_known_chance_levels_are_those_of_the_data(name):
 
 @pytest.fixture
 def priced(tmp_path):
-    rows = ["model,benchmark,strategy,n_items,tokens_in,tokens_out,accuracy"]
-    rows += ["GPT-4o,b,vanilla_io,2000,100,50,80", "GPT-4o-mini,b,vanilla_io,2000,100,50,60"]
-    rows += ["GPT-4o-mini,b,zeroshot_cot,2000,100,300,75", "local,b,vanilla_io,2000,10,5,99"]
+    rows = ["model,benchmark,strategy,n_items,tokens_in,tokens_out,accuracy,price_input,price_output"]
+    rows += ["GPT-4o,b,vanilla_io,2000,100,50,80,2.5,10", "GPT-4o-mini,b,vanilla_io,2000,100,50,60,0.15,0.6"]
+    rows += ["GPT-4o-mini,b,zeroshot_cot,2000,100,300,75,0.15,0.6", "local,b,vanilla_io,2000,10,5,99,,"]
     (tmp_path / "t.csv").write_text("\n".join(rows))
     return tmp_path / "t.csv"
 

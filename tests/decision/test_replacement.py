@@ -167,8 +167,8 @@ def test_cascades_need_answers():
 
 @pytest.fixture
 def summary_table(tmp_path):
-    rows = ["model,benchmark,strategy,n_items,tokens_in,tokens_out,accuracy"]
-    rows += ["GPT-4o,b,vanilla_io,5000,100,50,80", "GPT-4o-mini,b,vanilla_io,5000,100,50,80"]
+    rows = ["model,benchmark,strategy,n_items,tokens_in,tokens_out,accuracy,price_input,price_output"]
+    rows += ["GPT-4o,b,vanilla_io,5000,100,50,80,2.5,10", "GPT-4o-mini,b,vanilla_io,5000,100,50,80,0.15,0.6"]
     (tmp_path / "t.csv").write_text("\n".join(rows))
     return tmp_path / "t.csv"
 

@@ -10,6 +10,7 @@ import pytest
 
 from bigotok.cli import import_results
 from bigotok.files.atomic import write_atomically
+from bigotok.files.paths import DEFAULT_PRICES
 from support.needs import shared
 
 LM_EVAL = Path(__file__).parents[1] / "fixtures" / "lm-eval"
@@ -91,7 +92,7 @@ def test_two_runs_under_one_models_name_stay_apart_and_a_short_one_is_noted(impo
 
 @pytest.mark.slow
 def test_the_recorded_inspect_logs_keep_their_token_counts_and_are_priced(imported):
-    summary, out = imported(shared("recorded/inspect"), report=True)
+    summary, out = imported(shared("recorded/inspect"), "--prices", DEFAULT_PRICES, report=True)
     assert list(summary.n_items) == [10, 3, 1]
     assert list(summary.tokens_total * summary.n_items) == pytest.approx([640, 198, 156])
     assert summary.accuracy.iloc[2] == 0
@@ -142,6 +143,11 @@ def test_a_run_whose_thinking_was_cut_from_the_log_is_not_priced(imported):
     summary, out = imported(LM_EVAL_SHAPES / "lm_eval_thinking_stripped", report=True)
     assert list(summary.tokens_out.isna()) == [False, True]
     assert "think_end_token" in out
+
+
+def test_an_import_has_no_price_unless_a_list_is_named(imported):
+    summary, _ = imported(shared("recorded/inspect"))
+    assert summary.cost_usd.isna().all()
 
 
 TABLE = """\

@@ -35,7 +35,7 @@ def read_summary(paths: Paths) -> Summary:
 
 
 def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataFrame:
-    """Join summary tables into one frame. A model whose rows state no price gets that of `prices`."""
+    """Join summary tables into one frame. A model whose rows state no price gets that of its id in `prices`."""
     rows: dict[str, SummaryRow] = {}
     method: dict[str, str] = {}
     for file in files:
@@ -45,7 +45,7 @@ def read_tables(files: Sequence[Path], prices: Prices | None = None) -> pd.DataF
             rows[row.id] = row
             _merge_method(method, place, row)
             if prices and not row.price:
-                row.price = prices.find(row.model, row.model_id)
+                row.price = prices.find(row.model_id or row.model)
     return frame_of(rows.values()).assign(**method)
 
 

@@ -97,7 +97,7 @@ class Model(Decoding, settings.ConnectionSettings):
     active_parameters: PositiveFloat | None = None  # billions, for one token; fewer than all in a mixture of experts
     batch_size: PositiveInt = 64  # transformers: sequences in flight
     cache_gb: PositiveFloat = 4.0  # memory for keys and values, with transformers or with vLLM on the CPU
-    price: Price | None = None  # reading the study fills this in from the price list
+    price: Price | None = None  # reading the study replaces the name of a listed price with that price
 
     @model_validator(mode="before")
     @classmethod

@@ -47,14 +47,10 @@ class Prices:
     date: datetime.date
     models: dict[str, Price]
 
-    def find(self, *names: object) -> Price | None:
-        """Return the price of the first name that is listed, ignoring case, punctuation and publisher."""
-        by_bare_name = {bare_name(name): price for name, price in self.models.items()}
-        for name in names:
-            price = by_bare_name.get(bare_name(str(name)))
-            if price is not None:
-                return price
-        return None
+    def find(self, name: str) -> Price | None:
+        """Return the price that is listed under the name, ignoring case, punctuation and publisher."""
+        by_bare_name = {bare_name(listed): price for listed, price in self.models.items()}
+        return by_bare_name.get(bare_name(name))
 
 
 def bare_name(name: str) -> str:

@@ -10,7 +10,6 @@ from bigotok.analysis.summary_files import read_tables
 from bigotok.calls.prices import read_prices
 from bigotok.cli.out_folder import Prices, claim_folder, write_report
 from bigotok.files.csv_writer import write_csv
-from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.report.formats import plain_text
 from bigotok.report.manifest import describe_tables, write_manifest
 
@@ -21,8 +20,7 @@ def command(
     prices: Prices = None,
 ) -> None:
     """Write a results folder from the tables, and print its headline."""
-    prices = prices or DEFAULT_PRICES
-    summary = read_tables(tables, read_prices(prices))
+    summary = read_tables(tables, read_prices(prices) if prices else None)
     paths = claim_folder(out, tables, unless_it_holds="calls")
     write_csv(paths.summary, summary)
     write_manifest(paths, describe_tables(out.resolve().name, tables))

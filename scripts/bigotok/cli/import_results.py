@@ -14,7 +14,6 @@ from bigotok.calls.prices import read_prices
 from bigotok.cli.out_folder import Prices, claim_folder, write_report
 from bigotok.errors import BigotokError
 from bigotok.files.csv_writer import write_csv
-from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.importers.cells import count_tokens, set_aside_uncounted, write_cell
 from bigotok.importers.imported import ImportedCell
 from bigotok.importers.item_table import column_mapping
@@ -45,8 +44,7 @@ def command(
     """Write a results folder from the sources, and print how each cell was scored and counted."""
     rules = _answer_rules(answer_pattern=answer_pattern, tolerance=tolerance, unit=unit or ())
     columns = column_mapping(column or ())
-    prices = prices or DEFAULT_PRICES
-    price_list = read_prices(prices)
+    price_list = read_prices(prices) if prices else None
     cells = [cell for source in sources for cell in read_source(source, filter, metric, columns)]
     _check_and_score(cells, rules)
     measure, token_sources = count_tokens(cells, tokenizer)
@@ -56,7 +54,7 @@ def command(
     rows = []
     descriptions = []
     for cell, labels, token_source in zip(cells, cell_labels(cells, model, benchmark), token_sources, strict=True):
-        price = price_list.find(labels["model"], labels["model_id"])
+        price = price_list.find(labels["model_id"]) if price_list else None
         row = write_cell(paths, labels, cell, measure, price)
         description = f"{row.id}: {len(cell.results)} items. Scores: {cell.scored_by}. Tokens: {token_source}."
         print(description)

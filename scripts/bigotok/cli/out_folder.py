@@ -14,14 +14,14 @@ from bigotok import __version__
 from bigotok.analysis.summary_files import read_summary
 from bigotok.errors import BigotokError
 from bigotok.files.atomic import write_atomically
-from bigotok.files.paths import Paths
+from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.report import names
 from bigotok.report.decision_tables import write_decision
 from bigotok.report.page import write_page
 from bigotok.report.parts import INDEX, ReportTable
 from bigotok.report.tables import write_tables
 
-Prices = Annotated[Path | None, typer.Option(help="A price list in place of the shipped one.")]
+Prices = Annotated[Path | None, typer.Option(help="A price list, which prices each model whose id it has.")]
 
 
 def claim_folder(out: Path, inputs: Sequence[Path], unless_it_holds: str) -> Paths:
@@ -64,13 +64,14 @@ def _foreign_files(paths: Paths) -> list[Path]:
     return [file for file in files if file.exists()]
 
 
-def write_report(paths: Paths, prices: Path, *, has_cells: bool) -> dict[str, ReportTable]:
+def write_report(paths: Paths, prices: Path | None, *, has_cells: bool) -> dict[str, ReportTable]:
     """Write every table, the figures and the page, from the folder's summary and manifest. Returns the tables."""
     # The figures take as long as all the rest, and get a core of their own.
     draw_command = [sys.executable, "-m", "bigotok.workflow", "report.draw", str(paths.root.absolute())]
     with subprocess.Popen(draw_command) as drawing:
         summary = read_summary(paths)
-        tables = write_tables(paths, summary, names.RESULTS + names.VALIDATION, prices, switches=False)
+        price_list = prices or DEFAULT_PRICES
+        tables = write_tables(paths, summary, names.RESULTS + names.VALIDATION, price_list, switches=False)
         tables += write_decision(paths, summary, has_cells=has_cells)
     if drawing.returncode:
         raise BigotokError("the figures could not be drawn; the reason is above.")

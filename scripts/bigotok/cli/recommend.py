@@ -13,7 +13,6 @@ from bigotok.analysis.cautions import accuracy_cautions
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.summary import ALL_MODELS, Summary
 from bigotok.analysis.summary_files import read_tables
-from bigotok.calls.prices import read_prices
 from bigotok.cli.goal import AsGoodAs, AsJson, Budget, Margin, PerMonth, Rule, Target, Worth, as_flag
 from bigotok.decision.comparison import make_comparisons, priced_cells
 from bigotok.decision.evidence import Evidence
@@ -21,7 +20,7 @@ from bigotok.decision.frontier import describe_rule_changes
 from bigotok.decision.goal import Goal, GoalError, read_goal
 from bigotok.decision.verdict import Recommendation
 from bigotok.errors import BigotokError, unknown
-from bigotok.files.paths import DEFAULT_PRICES, Paths
+from bigotok.files.paths import Paths
 from bigotok.race.verdict import answer, finished_races
 from bigotok.workflow.last_run import named_or_last_study
 from bigotok.workflow.staleness import staleness
@@ -58,7 +57,7 @@ def command(
 ) -> None:
     """Print a verdict for each comparison in the results, as text or as JSON Lines."""
     file, paths = _find_summary(results)
-    summary = Summary(_read_cells(file, has_folder=bool(paths), model=model, benchmark=benchmark))
+    summary = Summary(_read_cells(file, model=model, benchmark=benchmark))
     comparisons = [comparison.evidence for comparison in make_comparisons(summary, paths)]
     goal = read_goal(
         budget=budget,
@@ -104,9 +103,9 @@ def _describe_verdicts(
     return summary.worded("\n\n".join(filter(None, paragraphs)))
 
 
-def _read_cells(file: Path, *, has_folder: bool, model: str | None, benchmark: str | None) -> pd.DataFrame:
-    """The summary's rows, of one model or benchmark if that is named. A bare table gets the shipped prices."""
-    cells = read_tables([file], None if has_folder else read_prices(DEFAULT_PRICES))
+def _read_cells(file: Path, *, model: str | None, benchmark: str | None) -> pd.DataFrame:
+    """The summary's rows, of one model or benchmark if that is named."""
+    cells = read_tables([file])
     for column, name in (("model", model), ("benchmark", benchmark)):
         if not name:
             continue

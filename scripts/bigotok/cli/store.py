@@ -8,9 +8,8 @@ import typer
 from tabulate import tabulate
 
 from bigotok.backends.api.spending import cost_of
-from bigotok.calls.prices import Price, read_prices
+from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError, unknown
-from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.store import StoreLocation, inventory, upkeep
 from bigotok.store.location import Section, is_uri
 from bigotok.study.reader import read_study
@@ -141,10 +140,10 @@ def _row(location: StoreLocation, study: Study | None) -> list[object]:
 
 
 def _price(identity: dict[str, Any], study: Study | None) -> Price | None:
-    """Return the price that the study gives the model, or else the shipped list's."""
+    """Return the price that the study gives the model, if any."""
     model_id = identity.get("id")
     if study:
         for model in study.all_models.values():
             if model.id == model_id and model.price:
                 return model.price
-    return read_prices(DEFAULT_PRICES).find(model_id)
+    return None

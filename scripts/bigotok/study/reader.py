@@ -143,7 +143,7 @@ class _Reader:
         return self._existing_path(("tables", index), shipped if name.startswith(_SHIPPED) else name, "file")
 
     def _price(self, model_place: Place, model_id: Any, stated: Any) -> Price | None:
-        """The model's price: as its entry states or names it, or else from the price list."""
+        """The model's price: as its entry states or names it, or else that of its id in a list that the study names."""
         place = (*model_place, "price")
         if not isinstance(stated, str | None):
             return self._document.check(Price, place, stated)
@@ -154,7 +154,9 @@ class _Reader:
             raise self._document.error(
                 place, f"{problem} Or write US$ per million tokens: {{input: 0.15, output: 0.6}}."
             )
-        return self._prices.find(stated) if stated else self._prices.find(model_place[-1], model_id)
+        if stated:
+            return self._prices.find(stated)
+        return self._prices.find(str(model_id)) if self._top.prices else None
 
     def _store(self) -> str:
         bucket = os.environ.get("BIGOTOK_BUCKET")

@@ -10,7 +10,7 @@ from bigotok.calls.prices import Price, read_prices
 from bigotok.files import stamped
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.origin import Origin, read_origin
-from bigotok.files.paths import Paths
+from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.race.stopping import Course, entrant_name
 from bigotok.report.manifest import write_manifest
 
@@ -47,7 +47,8 @@ def import_tables(price_list: Path, *tables: Path, paths: Paths, manifest: dict[
     """Write the summary and the manifest of a study that names summary tables, and has no cells."""
     from bigotok.analysis.summary_files import read_tables  # which a run need not import
 
-    write_csv(paths.summary, read_tables(tables, read_prices(price_list)))
+    named_prices = None if price_list == DEFAULT_PRICES else read_prices(price_list)
+    write_csv(paths.summary, read_tables(tables, named_prices))
     write_manifest(paths, manifest | Origin(fingerprint=fingerprint).model_dump())
 
 
