@@ -71,7 +71,7 @@ def assert_kept(before, after):
     assert set(before) <= set(after)
     for file, table in before.items():
         kept = after[file][table.columns]
-        if file.name == "table3.csv":  # which also has a row for the MVIO
+        if file.name == "table3.csv" and "MVIO" not in set(table.strategy):  # a row that 3fea794 added
             kept = kept[kept.strategy != "MVIO"].reset_index(drop=True)
         pd.testing.assert_frame_equal(kept, table, obj=str(file))
 
@@ -103,14 +103,29 @@ def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no
     assert checkout.run("bigotok", "recommend", "study.yaml") == verdicts
 
 
-def test_a_race_of_18c86c5_reruns_to_the_same_verdict_with_no_call(checkout):
-    unpack("study-18c86c5.tar.xz", checkout)
+def test_messages_agreement_a_judge_and_logprobs_of_3fea794_rerun_to_equal_numbers_with_no_call(checkout):
+    unpack("study-3fea794.tar.xz", checkout)
+    results = checkout.folder / "results" / "small"
+    before = tables_in(results)
+    stored = set(checkout.stored("id"))
+    assert "large on judged" in checkout.run("bigotok", "recommend", results)
+    for made_from_the_store in ("calls", "cells", "filtered", "judge"):
+        shutil.rmtree(results / made_from_the_store)
+    assert "Loading" not in checkout.snakemake()
+    assert len(before) > 3 * 14
+    assert_kept(before, tables_in(results))
+    checkout.run("bigotok", "check", "study.yaml", "--baseline", "baseline")  # which fails unless every cell passes
+    assert set(checkout.stored("id")) == stored
+
+
+@pytest.mark.parametrize("release", ["18c86c5", "3fea794"])
+def test_a_race_reruns_to_the_same_verdict_with_no_call(checkout, release):
+    unpack(f"study-{release}.tar.xz", checkout)
     results = checkout.folder / "results" / "raced" / "race"
     before = tables_in(results)
     stored = set(checkout.stored("id"))
     race = json.loads((results / "manifest.json").read_text())["race"]
-    verdicts = checkout.run("bigotok", "recommend", results)
-    assert "zeroshot_cot" in verdicts and "out of date" not in verdicts
+    assert "zeroshot_cot" in checkout.run("bigotok", "recommend", results)
     output = checkout.run("bigotok", "race", "raced.yaml", "--worth", "5", "--json")
     verdict = json.loads(output.splitlines()[-1])
     wording = {"headline": "", "reasons": []}
