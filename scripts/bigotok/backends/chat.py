@@ -139,9 +139,9 @@ class Chat:
         if output[-1] in self.eos_ids:
             return "eos"
         # A stop of n bytes spans at most n tokens. Decoding all the output at every step is quadratic.
-        longest_stop = max((len(stop.encode()) for stop in stops.strings), default=0)
+        longest_stop = max((len(stop.encode()) for stop in stops.deciding_strings), default=0)
         recent_text = self.decode(output[-1 - longest_stop :])
-        if any(stop in recent_text for stop in stops.strings):
+        if any(stop in recent_text for stop in stops.deciding_strings):
             whole_text = self.decode(output)
             if stops.find(whole_text, sequence.prompt.opens_thinking) is not None:
                 return "stop"

@@ -103,7 +103,7 @@ class Completion(NamedTuple):
     """A model's reply. Counts are in the tokenizer's tokens; an unknown one is None, never 0."""
 
     id: str
-    text: str  # without the stop string; for a refused call, the server's reason
+    text: str  # as received, so an endpoint's may run past a stop string; for a refused call, the server's reason
     finish_reason: FinishReason
     tokens_in: int | None
     tokens_out: int | None  # all that was generated, with the end-of-turn or stop tokens

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pydantic_core import to_json
 
 from bigotok.calls.completion import Completion, Message
+from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
 from bigotok.files.parquet import BATCH_ROWS
 from bigotok.generation.one_round import Round, only_round
@@ -108,11 +109,13 @@ def _table_of_rounds(
     columns: dict[str, Any] = dict(zip(stored.column_names, stored.columns, strict=True))
     columns |= _item_columns(rollouts, calls_per_item, [asked.shown_own_answer for asked in rounds])
     repeat_of_call, chain_of_call = np.divmod(columns["call"], chains[item_of_call])
+    texts = _texts_up_to_stop(stored, cell.stops)
     columns |= {
+        "text": texts,
         "votes": np.ones(len(seeds), bool),
         "repeat": repeat_of_call,
         "elapsed": stored["latency"],
-        "chars_out": pc.utf8_length(stored["text"]).cast(pa.int64()),
+        "chars_out": pc.utf8_length(texts).cast(pa.int64()),
         "messages": pa.array([_as_json(asked.messages) for asked in rounds], pa.string()).take(item_of_call),
         "repeats_prompt": chain_of_call > 0,
         "max_tokens": np.full(len(seeds), cell.decoding.max_tokens),
@@ -123,6 +126,14 @@ def _table_of_rounds(
         "weight": _weights(cell, stored["confidence"]),
     }
     return pa.Table.from_pydict({name: columns[name] for name in SCHEMA.names}, SCHEMA)
+
+
+def _texts_up_to_stop(stored: pa.Table, stops: Stops) -> pa.Array:
+    """The replies, without what an endpoint wrote past a stop string."""
+    is_stopped = pc.equal(stored["finish_reason"], "stop").combine_chunks()
+    stopped = stored.filter(is_stopped)
+    texts = map(stops.cut, stopped["text"].to_pylist(), stopped["opens_thinking"].to_pylist())
+    return pc.replace_with_mask(stored["text"], is_stopped, pa.array(texts, pa.string()))
 
 
 def replayed(rollouts: Iterable[Rollout], store: Reader) -> Iterator[pa.Table]:

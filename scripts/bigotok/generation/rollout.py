@@ -125,10 +125,11 @@ class _Recorder:
         self.requests += requests
         start = max(self.elapsed.values(), default=0.0)  # these calls are timed from the end of all that have returned
         try:
-            completions = dict(enumerate(await self._source(requests), first_number))
+            received = await self._source(requests)
         except Exception as error:
             self.source_error = error
             raise
+        completions = dict(enumerate(map(_up_to_stop, requests, received), first_number))
         self.completions |= completions
         if any(completion.finish_reason == "refused" for completion in completions.values()):
             raise _RefusedError
@@ -141,6 +142,13 @@ class _Recorder:
             await asyncio.sleep(0)  # so that calls which are made together start together, also when they are stored
             self.elapsed |= ends
         return [_as_reply(completion, call) for call, completion in completions.items()]
+
+
+def _up_to_stop(request: Request, completion: Completion) -> Completion:
+    """Return the completion without what an endpoint wrote past a stop string, which only the store keeps."""
+    if completion.finish_reason != "stop":
+        return completion
+    return completion._replace(text=request.stops.cut(completion.text, completion.opens_thinking))
 
 
 def _as_reply(completion: Completion, call: int) -> Reply:

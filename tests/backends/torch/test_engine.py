@@ -19,7 +19,8 @@ from bigotok.backends.torch.sampler import next_token
 from bigotok.calls.completion import Request
 from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
-from support.tiny import TEMPLATE, make_model
+from bigotok.study.protocols import PROTOCOLS
+from support.tiny import TEMPLATE, make_model, make_reciter
 
 pytestmark = pytest.mark.slow
 
@@ -219,6 +220,19 @@ def test_a_stop_string_is_cut_from_the_text_and_charged(tiny_model):
     (cut,) = complete(tiny_model, request("abc", 40, Stops(strings=(stop,))))
     assert (cut.text, cut.finish_reason) == (whole.text.partition(stop)[0], "stop")
     assert len(cut.text) < cut.tokens_out < whole.tokens_out
+
+
+def test_a_restated_question_does_not_end_a_reply_and_an_invented_one_does(tmp_path):
+    restating = ["[restate]", "Given: 10 and 3.", "\nQuestion: their sum?", "\nAnswer: 13", "\nQ: again", " and again"]
+    inventing = ["[invent]", "Ann ends the day with 13 pens.", "\nQ: And Bob?", "\nA:", " 7"]
+    folder = make_reciter(tmp_path, [restating, inventing])
+    stops = PROTOCOLS["standard"].stops("gsm8k", "zeroshot_cot")
+    requests = [request(text, stops=stops) for text in ("[restate]", "[invent]")]
+    replies = complete(folder, *requests, chat_template="plain")
+    assert [(reply.text, reply.finish_reason, reply.tokens_out) for reply in replies] == [
+        ("Given: 10 and 3.\nQuestion: their sum?\nAnswer: 13", "stop", 4),
+        ("Ann ends the day with 13 pens.", "stop", 3),
+    ]
 
 
 def test_thinking_tokens_are_counted_apart(tmp_path):

@@ -27,6 +27,8 @@ SCRIPTS = [
     ["[hi]", "Hello", " there."],
     ["[stop]", "It is 9.", "\nQ: and more", " and more."],
     ["[think]", "<think>", "So", "\nQ: why?", "</think>", "\nQ: 4 + 5?", " 9", "\nQ: next", " one"],
+    ["[restate]", "Given: 10 and 3.", "\nQuestion: their sum?", "\nAnswer: 13", "\nQ: again", " and again"],
+    ["[invent]", "Ann ends the day with 13 pens.", "\nQ: And Bob?", "\nA:", " 7"],
     ["[loop]", "So: ", "and ", "on ", "and "],
 ]
 
@@ -51,6 +53,8 @@ def test_one_engine_stops_samples_caches_and_counts_as_specified(tmp_path):
         "capped": {"text": "[hi]", "max_tokens": 1},
         "stop": {"text": "[stop]"},
         "think": {"text": "[think]"},
+        "restate": {"text": "[restate]"},
+        "invent": {"text": "[invent]"},
         "too long": {"text": "0" * 2000},
     }
     second_batch = {"cached": {"text": prefix + "[stop]"}, "same seed": first_batch["sampled"]}
@@ -70,6 +74,8 @@ def test_one_engine_stops_samples_caches_and_counts_as_specified(tmp_path):
     # A stop counts neither inside thinking nor before the answer has begun.
     assert outcome(first["think"]) == ("<think>So\nQ: why?</think>\nQ: 4 + 5? 9", "stop", 2, 7)
     assert first["think"]["tokens_reasoning"] == 4
+    assert outcome(first["restate"]) == ("Given: 10 and 3.\nQuestion: their sum?\nAnswer: 13", "stop", 2, 4)
+    assert outcome(first["invent"]) == ("Ann ends the day with 13 pens.", "stop", 2, 3)
     assert outcome(first["loop"]) == ("So: " + "and on " * 35 + "and ", "loop", 2, 72)  # as transformers cuts it
     assert "2001 tokens plus max_tokens 100 does not fit a context of 2048" in first["too long"]
     assert list(first).index("hi") < list(first).index("sampled")  # each is returned when it ends

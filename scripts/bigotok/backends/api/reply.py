@@ -129,9 +129,8 @@ class ReplyReader:
         finish: FinishReason = "length" if cut_off else "eos"
         if tool_calls:
             text = f"{text}\n\n{tool_calls}" if text.strip() else tool_calls
-        elif (stop_at := request.stops.find(text, opens_thinking)) is not None:
-            text = text[:stop_at]
-            finish = "stop"
+        elif request.stops.find(text, opens_thinking) is not None:
+            finish = "stop"  # the text is stored whole, and cut when it is read
         chars_in = sum(len(message["content"]) for message in request.messages)
         return Completion(
             uuid.uuid4().hex,

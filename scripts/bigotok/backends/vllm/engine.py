@@ -85,7 +85,11 @@ class VllmEngine:
         """Return vLLM's `SamplingParams` for the sequence's next stretch of output."""
         request = sequence.request
         written = len(sequence.output)
-        stretch = max(_FIRST_STRETCH, written) if request.stops.loops else request.max_tokens
+        stops = request.stops
+        stretch = max(_FIRST_STRETCH, written) if stops.loops else request.max_tokens
+        # Each string at which vLLM stops in vain costs another request, and only a question needs a second look.
+        text = self._chat.decode(sequence.output) if written else ""
+        has_met_stop = any(stop in text for stop in stops.strings)
         seed = request.seed
         if written and seed is not None:
             seed = seed_from(seed, written)  # a resumed sequence must not draw its first random numbers again
@@ -96,7 +100,7 @@ class VllmEngine:
             repetition_penalty=request.repetition_penalty,
             seed=seed,
             max_tokens=min(stretch, request.max_tokens - written),
-            stop=list(request.stops.strings),
+            stop=list(stops.deciding_strings if has_met_stop else stops.strings),
             stop_token_ids=sorted(self._chat.eos_ids),
             logprobs=0 if request.logprobs else None,  # 0 asks for the chosen token's, and for no alternatives
             output_kind=RequestOutputKind.FINAL_ONLY,

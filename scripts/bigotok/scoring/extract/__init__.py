@@ -13,10 +13,10 @@ from functools import lru_cache
 from typing import get_args
 
 from bigotok.benchmarks.dataset import Item, Kind
+from bigotok.calls.cues import dots_mark_thousands
 from bigotok.errors import unknown
 from bigotok.files.hashing import canonical
 from bigotok.scoring.extract.choice import ChoiceReader
-from bigotok.scoring.extract.cues import dots_mark_thousands
 from bigotok.scoring.extract.expression import BOX_JOINT, ExpressionReader, normal_form
 from bigotok.scoring.extract.freeform import FreeformReader
 from bigotok.scoring.extract.label import LabelReader

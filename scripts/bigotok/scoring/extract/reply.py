@@ -13,8 +13,9 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
+from bigotok.calls.cues import CUE, before_first_cue
+from bigotok.calls.next_question import is_next_question
 from bigotok.files.text import FULL_WIDTH
-from bigotok.scoring.extract.cues import CUE, before_first_cue
 from bigotok.scoring.extract.markers import final_text
 
 
@@ -48,7 +49,7 @@ class AnswerReader(Hashable, Protocol):
 _PLAIN_SIGNS = FULL_WIDTH | str.maketrans(
     {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
 )
-_NEXT_QUESTION = re.compile(r"\n(?:\*\*)?(?:Q|Question|User|Human):")
+_NEXT_TURN = re.compile(r"\n(?:\*\*)?(?:(?P<question>Q|Question)|User|Human):")
 # Words that take back the answer before them, as in "30... no wait, 29".
 _RETRACTION = re.compile(
     r"\b(?:no,? wait|(?:wait|actually),? no|correction:|I meant?|scratch that)(?!\w)", re.IGNORECASE
@@ -100,11 +101,21 @@ def visible(text: str) -> str:
     reply = plain_signs(final_text(text))
     if ":" not in reply:
         return reply
-    for question in _NEXT_QUESTION.finditer(reply):
-        before = reply[: question.start()].rstrip()
-        if not before.endswith(":"):  # after "You asked:" the question is only restated
+    for turn in _NEXT_TURN.finditer(reply):
+        before = reply[: turn.start()].rstrip()
+        if before.endswith(":"):  # after "You asked:" the question is only restated
+            continue
+        onwards = reply[turn.start() :]
+        if not turn["question"] or is_next_question(before, onwards) or _is_left_unanswered(onwards):
             return before
     return reply
+
+
+def _is_left_unanswered(question: str) -> bool:
+    """Whether a reply ends with this question, or in the middle of it."""
+    question = question.strip()
+    has_more = "\n" in question or question.partition("?")[2] or CUE.search(question)
+    return not has_more
 
 
 def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
