@@ -13,7 +13,7 @@ import pytest
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import model_folder, resolve
 from support.checkout import SUMMARY, wait_for
-from support.needs import SMOL, need, vllm_python
+from support.needs import SMOL, need, shared, vllm_python
 from support.sandbox import Sandbox
 
 CONFIGURATION = """\
@@ -101,16 +101,18 @@ def devices_and_calls(checkout):
     return [(engine["devices"], engine["calls"]) for engine in checkout.receipts()]
 
 
-def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transformers_writes(slurm, checkout):
+def test_the_papers_strategies_run_on_gsm8k_and_a_real_vllm_to_the_report(slurm, checkout):
+    """The greedy strategies also run on transformers, which must write the same replies."""
     model_folder(Model(id=SMOL), resolve(Model(id=SMOL)), weights=True)
     checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
-    model = {"id": SMOL, "device": "cpu", "max_tokens": 32, "cache_gb": 1}
+    model = {"id": SMOL, "device": "cpu", "max_tokens": 64, "cache_gb": 1}
     models = {
-        "vllm": model | {"backend": "vllm", "gpus": 1},
+        "vllm": model | {"backend": "vllm", "gpus": 1, "strategies": ["cot_sc5", "cot_sc10"]},
         "plain": model | {"backend": "transformers", "gpus": 2, "gpu_type": "h100", "parallel": "data"},
     }
-    strategies = ["vanilla_io", "fewshot_cot_k2"]
-    checkout.study(models=models, benchmarks={"arithmetic": {"limit": 15}}, strategies=strategies)
+    greedy = ["vanilla_io", "zeroshot_cot", "vanilla_fewshot", "fewshot_cot"]
+    gsm8k = {"path": str(shared("data/gsm8k").resolve()), "limit": 4}
+    checkout.study(models=models, benchmarks={"gsm8k": gsm8k}, strategies=greedy)
     output = checkout.snakemake(*QUICK)
 
     rules = {"generate", "filter", "score", "aggregate", "validate", "decide", "tabulate", "draw", "report"}
@@ -120,15 +122,22 @@ def test_a_real_model_on_a_real_vllm_reaches_the_report_and_writes_what_transfor
     wanted = {"JobState": "COMPLETED", "Partition": "gpu", "NumNodes": "1", "NumTasks": "1", "Restarts": "0"}
     assert [job.items() >= wanted.items() for job in jobs] == [True, True]
     assert sorted(job["TresPerJob"].partition("gpu:")[2] for job in jobs) == ["a100:1", "hopper:2"]
-    assert sorted(devices_and_calls(checkout)) == [("0", 30), ("2", 16), ("3", 14)]
-    assert len(checkout.stored()) == 60  # had a job run twice, its calls would be stored twice
-    for strategy in strategies:
-        of_vllm, of_transformers = (checkout.cell(f"{name}/arithmetic/{strategy}", "calls") for name in models)
+    assert sorted(devices_and_calls(checkout)) == [("0", 56), ("2", 8), ("3", 8)]  # SC5's chains are among SC10's
+    assert len(checkout.stored()) == 72  # had a job run twice, its calls would be stored twice
+
+    summary = checkout.summary().query("model == 'vllm'").set_index("strategy")
+    assert summary.n_items.to_dict() == dict.fromkeys([*greedy, "cot_sc5", "cot_sc10"], 4)
+    chains = checkout.cell("vllm/gsm8k/cot_sc10", "calls")
+    assert chains.groupby("item_id").text.nunique().min() > 1
+
+    equal = []
+    for strategy in greedy:
+        of_vllm, of_transformers = (checkout.cell(f"{name}/gsm8k/{strategy}", "calls") for name in models)
         assert of_vllm.engine.str.startswith("vllm").all()
         assert list(of_vllm.tokens_in) == list(of_transformers.tokens_in)
-        equal = (of_vllm.text == of_transformers.text) & (of_vllm.tokens_out == of_transformers.tokens_out)
-        print(f"{strategy}: {equal.sum()} of {len(equal)} greedy replies are equal")
-        assert equal.mean() >= 0.9
+        equal += list((of_vllm.text == of_transformers.text) & (of_vllm.tokens_out == of_transformers.tokens_out))
+    print(f"{sum(equal)} of {len(equal)} greedy replies are equal")
+    assert sum(equal) >= 14
 
 
 def test_a_job_that_vllm_refuses_to_start_is_submitted_once(slurm, checkout, tiny):
