@@ -7,7 +7,7 @@ COPY envs/vllm.txt envs/cluster.txt /tmp/
 # The SLURM plugin stays out: it needs a later numpy than vLLM allows.
 RUN grep -v slurm /tmp/cluster.txt >/tmp/plugins.txt \
     && sed -i /^llguidance/d /tmp/vllm.txt \
-    && pip install --no-cache-dir -r /tmp/vllm.txt -r /tmp/plugins.txt snakemake==9.27.2
+    && pip install --no-cache-dir -r /tmp/vllm.txt -r /tmp/plugins.txt snakemake==9.27.2 chardet==7.8.0
 # GKE mounts the driver and nvidia-smi under /usr/local/nvidia.
 ENV PATH=$PATH:/usr/local/nvidia/bin LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib
 # /cache is the persistent volume, so weights and compiled graphs outlive a pod.

@@ -5,7 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - charset-normalizer==3.5.3
+      - chardet==7.8.0
       - datasets==5.2.0
       - filelock==4.7.0
       - huggingface-hub==2.8.0

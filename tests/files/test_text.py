@@ -16,6 +16,29 @@ def test_the_usual_encodings_need_no_name(encoding):
     assert decode(FILE, FRENCH.encode(encoding)) == FRENCH
 
 
+@pytest.mark.parametrize("sign", "€₹√−£×…’")
+@pytest.mark.parametrize("rows", [1, 30])
+def test_utf8_with_a_few_signs_is_not_taken_for_windows_1252(sign, rows):
+    text = "question,answer\n" + "".join(f"What is {sign}{n} and {sign}2?,{sign}{n + 2}.50\n" for n in range(rows))
+    assert decode(FILE, text.encode()) == text
+
+
+@pytest.mark.parametrize("text", ["", "1,2", "q,a\n\x1b[31mred\x1b[0m,1\n"])
+def test_ascii_is_read_however_little_it_looks_like_prose(text):
+    assert decode(FILE, text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "gbk", "cp949"])
+def test_east_asian_encodings_are_refused(encoding):
+    with pytest.raises(BigotokError, match="not UTF-8 text"):
+        decode(FILE, "question,answer\n日本の首都はどこですか,東京\n".encode(encoding))
+
+
+def test_an_encoding_that_does_not_exist_is_named():
+    with pytest.raises(BigotokError, match="no encoding is named 'klingon'"):
+        decode(FILE, b"a,b", "klingon")
+
+
 def test_another_encoding_is_refused_unless_it_is_named():
     content = RUSSIAN.encode("cp1251")
     with pytest.raises(BigotokError, match=r"t\.csv is not UTF-8 text"):

@@ -1,7 +1,6 @@
 """Reading a file as text, within a limit on its size."""
 
 import gzip
-import math
 import zlib
 from pathlib import Path
 
@@ -10,8 +9,10 @@ from bigotok.errors import BigotokError
 MAX_BYTES = 200_000_000  # of a file, and of what a compressed one holds
 # For `str.translate`: maps the full-width letters, digits and signs of East Asian text to ASCII.
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets and editors write
-_MAX_GARBLED_SHARE = 0.2  # a guessed encoding is rejected if more of the text than this looks garbled
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]  # what spreadsheets and editors write
+# Nearly any bytes can pass for Windows-1252. Real text in it gets about 0.04 or more, and Cyrillic or Chinese far less.
+_MIN_CONFIDENCE = 0.02
+_BYTE_ORDER_MARK = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
 
 
@@ -44,11 +45,24 @@ def read_bytes(file: Path) -> bytes:
 
 def decode(file: Path, content: bytes, encoding: str | None = None) -> str:
     """Return the content as text, in the named encoding, or else in UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes  # which a generation job's interpreter may lack
+    try:
+        text = content.decode(encoding or _encoding_of(content))
+    except LookupError as error:
+        raise BigotokError(f"{file}: no encoding is named '{encoding}'. Name one such as cp1251.") from error
+    except UnicodeError as error:
+        raise _not_text(file, encoding) from error
+    if "\0" in text:
+        raise _not_text(file, encoding)
+    return text.removeprefix(_BYTE_ORDER_MARK).removesuffix(_DOS_END_OF_FILE)
 
-    candidates = [encoding] if encoding else _ENCODINGS
-    threshold = math.inf if encoding else _MAX_GARBLED_SHARE  # a named encoding is not doubted
-    text = from_bytes(content, cp_isolation=candidates, threshold=threshold, preemptive_behaviour=False).best()
-    if text is None or "\0" in str(text):
-        raise BigotokError(f"{file} is not {encoding or 'UTF-8'} text. Save it as UTF-8.")
-    return str(text).removesuffix(_DOS_END_OF_FILE)
+
+def _encoding_of(content: bytes) -> str:
+    """Return the encoding that chardet finds, if it is sure enough, and otherwise UTF-8."""
+    import chardet  # which a generation job's interpreter may lack
+
+    guess = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)
+    return guess["encoding"] if guess["encoding"] and guess["confidence"] >= _MIN_CONFIDENCE else "utf-8"
+
+
+def _not_text(file: Path, encoding: str | None) -> BigotokError:
+    return BigotokError(f"{file} is not {encoding or 'UTF-8'} text. Save it as UTF-8.")

@@ -188,3 +188,10 @@ def test_a_table_with_too_many_rows_is_refused_at_the_first_row_over(read, monke
     monkeypatch.setattr("bigotok.files.tabular.table.MAX_ROWS", 2)
     with pytest.raises(BigotokError, match="line 4: a table may have 2 rows"):
         read("t.csv", "question\na\nb\nc")
+
+
+@pytest.mark.parametrize("text", ["", "\n \n", "\ufeff"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "txt", "json", "jsonl", "csv.gz", "jsonl.gz", "xlsx", "parquet"])
+def test_an_empty_file_of_any_kind_is_named(read, suffix, text):
+    with pytest.raises(BigotokError, match=rf"t\.{suffix}"):
+        read(f"t.{suffix}", text)

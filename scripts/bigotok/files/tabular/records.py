@@ -9,7 +9,7 @@ from typing import Any
 
 from bigotok.errors import BigotokError, KeyNeededError, unknown
 from bigotok.files.tabular.nested import MAX_DEPTH, from_records, too_deep
-from bigotok.files.tabular.table import MAX_ROWS, IsHeader, Number, Table, column_name
+from bigotok.files.tabular.table import MAX_ROWS, IsHeader, Number, Table, column_name, no_rows
 from bigotok.files.text import check_size
 
 _FOR_EVERY_ITEM = ("task_prefix", "instruction", "instructions", "context")  # keys that may stand beside the items
@@ -22,6 +22,8 @@ def read_json(file: Path, text: str, is_header: IsHeader, split: str | None, pat
     `split` picks one of several lists. `path` has the keys that lead to the records, with dots between.
     """
     documents = list(json_documents(file, text, numbers_as_text=True))
+    if not documents:
+        raise no_rows(str(file))
     if split and len(documents) == 1:
         place, document = documents[0]
         documents = [(place, _chosen_split(file, document, split))]

@@ -178,4 +178,4 @@ def too_wide(place: str) -> BigotokError:
 
 
 def no_rows(source: str) -> BigotokError:
-    return BigotokError(f"{source} has no rows. It needs a header that names its columns, and rows below it.")
+    return BigotokError(f"{source} has no rows. It needs one for each item, under the names of its columns.")
