@@ -94,6 +94,12 @@ class SummaryRow:
     active_parameters: Amount = nan
     flops: Annotated[float, 1e30] = nan
     max_k: Amount = nan
+    clusters: Amount = nan
+    failed: Percent = nan
+    unknown: Percent = nan
+    default_cap: Amount = nan
+    served_models: str | None = None
+    judge_fault: str | None = None
 
     @property
     def id(self) -> str:

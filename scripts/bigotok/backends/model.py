@@ -78,6 +78,12 @@ class Decoding(Frozen):
         return replaced
 
     @property
+    def default_cap(self) -> int | None:
+        """The cap on a reply's tokens if the study did not choose one. Only a model that was read from it can tell."""
+        is_chosen = "max_tokens" in self.model_fields_set or "max_tokens" in self.overrides()
+        return None if is_chosen else self.max_tokens
+
+    @property
     def folder(self) -> Path | None:
         """A local model's folder, or None. Assumes that reading the study has made its path absolute."""
         return Path(self.id) if Path(self.id).is_absolute() and not self.backend_info.remote else None

@@ -39,6 +39,7 @@ class Item(Frozen):
     rules: AnswerRules | None = None
     variables: dict[str, str] | None = None  # the columns that a strategy's `messages` name
     row: dict[str, Any] | None = None  # of the user's table, for a scorer function
+    group: str | None = None  # items of one group, such as the questions on one passage, are not independent
 
     @property
     def golds(self) -> tuple[str, ...]:

@@ -9,8 +9,8 @@ from bigotok.backends.model import Decoding
 from bigotok.benchmarks.dataset import NO_REFERENCE, Dataset, Item, Layout, Layouts
 from bigotok.calls.stops import Stops
 from bigotok.scoring import judge
-from bigotok.scoring.base import winner
 from bigotok.scoring.replies import voting_replies, with_opened_traces
+from bigotok.scoring.vote import winners
 from bigotok.strategies.base import Generate, Reply, Strategy
 from bigotok.strategies.custom import Source
 from bigotok.strategies.task import Task, follow_up
@@ -58,7 +58,7 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
                 continue
             for repeat, (replies, weights) in enumerate(repeats):
                 scores = [scorer_without_grades.score(item, reply) for reply in replies]
-                chosen = winner([score.vote for score in scores], weights)
+                (chosen,) = winners([[score.vote for score in scores]], [weights])
                 if math.isnan(scores[chosen].value):
                     name = f"{cell_id}/{item_id} ({repeat})" if repeat else f"{cell_id}/{item_id}"
                     questions[name] = judge.quoted(item, replies[chosen])

@@ -26,7 +26,7 @@ _BYTES_PER_TOKEN = 1.6  # once packed, on the high side
 _BYTES_PER_RESULT = 150
 _CORRECTIONS = 4  # how often the guess of how many items fit is corrected, at most
 _OUTCOME_COLUMNS = ["item_id", "gold", "answer", "correct", "calls_cut_off"]
-_CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots"]
+_CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots", "ballots_repeat"]
 _CALL_COLUMNS = ["item_id", "messages", "repeats_prompt", "text", "finish_reason", "votes", "repeat"]
 
 
@@ -127,7 +127,8 @@ def _result(scored: Row, calls: Sequence[Row], item: Item | None, texts: dict[st
     """Return one cell's answer to one item, with its calls."""
     answer = _with_its_option(scored["answer"], item)
     golds = [scored["gold"], *(scored.get("also_gold") or ())]
-    ballots = [_with_its_option(ballot, item) for ballot in scored.get("ballots") or ()]
+    all_ballots = zip_longest(scored.get("ballots") or (), scored.get("ballots_repeat") or ())
+    ballots = [_with_its_option(ballot, item) for ballot, repeat in all_ballots if not repeat]
     is_vote = len(ballots) > 1
     answers_of_calls = iter(ballots if is_vote else [answer])
     call_entries = []

@@ -1,9 +1,10 @@
-"""The interface of a scorer, and majority voting over its scores."""
+"""The interface of a scorer."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bigotok.benchmarks.dataset import Item
+from bigotok.scoring.vote import winners
 
 
 class Score(NamedTuple):
@@ -24,27 +25,10 @@ class Scorer(NamedTuple):
     partial_credit: bool = False  # its values can lie between 0 and 1
 
 
-def winner(votes: Sequence[str | None], weights: Sequence[float] | None = None) -> int:
-    """Return the index of the first reply whose answer has the most votes, or the most weight.
-
-    This is self-consistency's majority vote (Wang et al., 2023). A tie goes to the answer that came first, and if no
-    reply votes, the first reply wins.
-    """
-    totals: dict[str, float] = {}
-    for vote, weight in zip(votes, weights or [1] * len(votes), strict=True):
-        if vote is not None:
-            totals[vote] = totals.get(vote, 0) + weight
-    if not totals:
-        return 0
-    winning_vote = max(totals, key=totals.__getitem__)
-    return votes.index(winning_vote)
-
-
-def majority(scores: Sequence[Score], weights: Sequence[float] | None = None) -> Score:
+def majority(scores: Sequence[Score], weights: Sequence[float] = ()) -> Score:
     """Return the score of the reply that wins the vote."""
-    if len(scores) == 1:
-        return scores[0]
-    return scores[winner([score.vote for score in scores], weights)]
+    (winner,) = winners([[score.vote for score in scores]], [weights])
+    return scores[winner]
 
 
 def remembering(scorer: Scorer) -> Scorer:

@@ -1,6 +1,6 @@
 """Scoring a cell's calls into a row for each item. Replies are read one by one, and all else is done on columns."""
 
-import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -9,18 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bigotok.benchmarks.clusters import clusters
 from bigotok.benchmarks.dataset import NO_REFERENCE, Item, Style
 from bigotok.files import parquet
-from bigotok.scoring.base import NO_ANSWER, Score, Scorer, majority
+from bigotok.scoring.base import Scorer
 from bigotok.scoring.extract.markers import final_text
+from bigotok.scoring.item_scores import score_columns
 from bigotok.scoring.method import UNITS, Measure, Method, Scoring, measured_tokens
 from bigotok.scoring.paper import PaperScorer
-from bigotok.scoring.replies import Voters, voting_replies, whole_replies, with_opened_traces
+from bigotok.scoring.replies import voting_replies, whole_replies, with_opened_traces
 
 _COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out")
 CALL_COLUMNS = [
     "item_id", "call", "votes", "text", "finish_reason", "opens_thinking", "shown_own_answer", "completion_id",
-    "repeat", "repeats", "elapsed", "weight", *_COUNTS,
+    "repeat", "repeats", "elapsed", "weight", "max_tokens", *_COUNTS,
 ]  # fmt: skip
 _CELL_NAME = ("model", "benchmark", "strategy")
 # A row for each item. A *ballot* is one reply's vote, such as that of one chain in self-consistency.
@@ -41,6 +43,10 @@ SCHEMA = pa.schema(
         ("ballots", pa.list_(pa.string())),
         ("ballots_correct", pa.list_(pa.bool_())),
         ("ballots_weight", pa.list_(pa.float64())),
+        ("ballots_repeat", pa.list_(pa.int32())),
+        ("correct_low", pa.float64()),
+        ("correct_high", pa.float64()),
+        ("cluster", pa.string()),
         ("completion_ids", pa.list_(pa.string())),
         *((name, pa.string()) for name in (*_CELL_NAME, "protocol", "unit")),
     ]
@@ -75,15 +81,24 @@ def scorers_for(scorer: Scorer, task: str, style: Style, items: Sequence[Item]) 
 
 
 def score_cell(
-    items: Sequence[Item], batches: Iterable[pa.Table], scorers: Mapping[str, Scorer], method: Method
+    items: Sequence[Item],
+    batches: Iterable[pa.Table],
+    scorers: Mapping[str, Scorer],
+    method: Method,
+    default_cap: int | None = None,
 ) -> pa.Table:
     """Score a cell's calls into a table with a row for each item that has any.
 
-    An item's score and counts are means over its repeats, and its ballots are those of the first repeat. If the server
-    refused one of its calls, it has no score. `batches` is iterated more than once.
+    An item's score and counts are means over its repeats. If the server refused one of its calls, it has no score.
+    `default_cap` is the model's `max_tokens`, if the study did not choose it. `batches` is iterated more than once.
     """
     items_by_id = {item.id: item for item in items}
-    return pa.concat_tables(_score_batch(items_by_id, calls, scorers, method) for calls in with_opened_traces(batches))
+    scored = pa.concat_tables(
+        _score_batch(items_by_id, calls, scorers, method, default_cap) for calls in with_opened_traces(batches)
+    )
+    cluster_of = clusters(items)
+    names = pa.array([cluster_of[item_id] for item_id in scored["item_id"].to_pylist()], pa.string())
+    return scored.set_column(scored.schema.get_field_index("cluster"), "cluster", names)
 
 
 def write_cell(file: Path, scored: pa.Table, stamp: Mapping[str, Any]) -> None:
@@ -103,7 +118,11 @@ def token_totals(calls: pa.Table, item_of_call: np.ndarray, item_count: int, mea
 
 
 def _score_batch(
-    items_by_id: Mapping[str, Item], calls: pa.Table, scorers: Mapping[str, Scorer], method: Method
+    items_by_id: Mapping[str, Item],
+    calls: pa.Table,
+    scorers: Mapping[str, Scorer],
+    method: Method,
+    default_cap: int | None,
 ) -> pa.Table:
     voters_by_id = voting_replies(calls)
     items = [items_by_id[item_id] for item_id in voters_by_id]
@@ -111,16 +130,27 @@ def _score_batch(
     schema = _schema_with_partial_credit() if fractional else SCHEMA
 
     columns = _item_columns(items) | _call_columns(calls, items, method.measure)
-    columns |= dict.fromkeys(_CELL_NAME, [None] * len(items))  # `write_cell` fills these in
+    columns |= dict.fromkeys([*_CELL_NAME, "cluster"], [None] * len(items))  # which are filled in later
     columns["protocol"] = [method.protocol] * len(items)
     columns["unit"] = [UNITS[method.measure]] * len(items)
-    score_columns = _score_columns(items, list(voters_by_id.values()), scorers, method, fractional)
+    capped = _capped_calls(calls, default_cap)
+    scores = score_columns(items, list(voters_by_id.values()), scorers, method.scoring, capped, fractional=fractional)
     for row, refusal in enumerate(columns["refused"]):
         if refusal or items[row].flag == NO_REFERENCE:
-            for column in score_columns.values():
+            for column in scores.values():
                 column[row] = None
-    columns |= score_columns
+    columns |= scores
     return pa.table([pa.array(columns[field.name], field.type) for field in schema], schema=schema)
+
+
+def _capped_calls(calls: pa.Table, default_cap: int | None) -> Counter[tuple[str, int]]:
+    """Count the calls that were cut off at the default cap, by item and repeat."""
+    if default_cap is None:
+        return Counter()
+    capped = calls.filter(
+        pc.and_(pc.equal(calls["finish_reason"], "length"), pc.equal(calls["max_tokens"], default_cap))
+    )
+    return Counter(zip(capped["item_id"].to_pylist(), capped["repeat"].to_pylist(), strict=True))
 
 
 def _item_columns(items: Sequence[Item]) -> dict[str, Any]:
@@ -180,54 +210,3 @@ def _flag(item: Item, shown_own_answer: bool) -> str | None:
     if not shown_own_answer:
         return item.flag or None
     return "; ".join(filter(None, [item.flag, "the item is among its exemplars"]))
-
-
-def _score_columns(
-    items: Sequence[Item],
-    voters: Sequence[list[Voters]],
-    scorers: Mapping[str, Scorer],
-    method: Method,
-    fractional: bool,
-) -> dict[str, list[Any]]:
-    """Return each item's score under every scoring, and its answer and ballots under the method's scoring.
-
-    `voters`, and the lists that are made of it, are indexed by item and then by repeat.
-    """
-    as_stored = _credit if fractional else _is_right
-    ballots_by_scorer = {
-        scorer: [_score_ballots(scorer, item, repeats) for item, repeats in zip(items, voters, strict=True)]
-        for scorer in set(scorers.values())
-    }
-    columns: dict[str, list[Any]] = {"ballots_weight": [repeats[0].weights or None for repeats in voters]}
-    for scoring, scorer in scorers.items():
-        ballots = ballots_by_scorer[scorer]
-        winners = list(map(_winner_of_each_repeat, ballots, voters))
-        values = [[winner.value for winner in repeats] for repeats in winners]
-        columns[f"correct_{scoring}"] = [as_stored(sum(repeats) / len(repeats)) for repeats in values]
-        if scoring == method.scoring:
-            columns["correct"] = columns[f"correct_{scoring}"]
-            columns["correct_by_repeat"] = [list(map(_credit, repeats)) for repeats in values]
-            columns["answer"] = [repeats[0].answer for repeats in winners]
-            first_ballots = [repeats[0] for repeats in ballots]
-            columns["ballots"] = [[score.vote for score in scores] for scores in first_ballots]
-            columns["ballots_correct"] = [[as_stored(score.value) for score in scores] for scores in first_ballots]
-    return columns
-
-
-def _score_ballots(scorer: Scorer, item: Item, repeats: list[Voters]) -> list[list[Score]]:
-    """Score each reply that votes on the item, in each of its repeats."""
-    if item.flag == NO_REFERENCE:
-        return [[NO_ANSWER] * len(voters.replies) for voters in repeats]
-    return [[scorer.score(item, reply) for reply in voters.replies] for voters in repeats]
-
-
-def _winner_of_each_repeat(ballots: list[list[Score]], repeats: list[Voters]) -> list[Score]:
-    return [majority(scores, voters.weights) for scores, voters in zip(ballots, repeats, strict=True)]
-
-
-def _credit(value: float) -> float | None:
-    return None if math.isnan(value) else value
-
-
-def _is_right(value: float) -> bool:
-    return value == 1

@@ -1,0 +1,1 @@
+"""Verdicts in words. Nothing here decides anything."""
