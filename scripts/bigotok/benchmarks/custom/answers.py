@@ -8,7 +8,8 @@ from contextlib import suppress
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from bigotok.benchmarks.custom.options import LETTER, MAX_LETTERS, WrittenAnswer, folded
+from bigotok.benchmarks.custom.labels import labels_in
+from bigotok.benchmarks.custom.options import LETTER, MAX_LETTERS, WrittenAnswer, label_form
 from bigotok.benchmarks.dataset import Kind
 from bigotok.errors import BigotokError
 from bigotok.files.tabular.numbers import canonical_number, decimal_mark, readings
@@ -62,10 +63,10 @@ def parse_golds(
         return _yes_or_no_answers(written)
     if kind == "choice" and _are_letters(texts):
         return [_letter_answer(text, question) for text, question in zip(texts, questions, strict=True)]
-    labels = labels_in(texts)
+    labels = labels_in(written)
     indexes = {label: index for index, label in enumerate(labels)}
     options = tuple(labels.values())
-    return [offered_answer(options, indexes[folded(text)], by_name=kind == "label") for text in texts]
+    return [offered_answer(options, indexes[label_form(text)], by_name=kind == "label") for text in texts]
 
 
 def _check_json(written: Sequence[WrittenAnswer]) -> None:
@@ -108,7 +109,7 @@ def guess_kind(texts: Sequence[str], questions: Sequence[str], *, named_as_label
         return "math"
     if 2 * number_count > len(texts):
         return "number"
-    if all(folded(text) in _TRUTH for text in texts):
+    if all(label_form(text) in _TRUTH for text in texts):
         return "yesno"
     if _are_letters(texts):  # they are labels, such as grades, if they recur and no question has lettered options
         recur = 2 <= len(set(texts)) <= len(texts) // 2
@@ -118,7 +119,7 @@ def guess_kind(texts: Sequence[str], questions: Sequence[str], *, named_as_label
 
 def _are_labels(texts: Sequence[str], named_as_labels: bool) -> bool:
     """Whether the answers recur enough to be classes. Any repeat will do in a column with a name such as `label`."""
-    counts = Counter(map(folded, texts))
+    counts = Counter(map(label_form, texts))
     if not 2 <= len(counts) <= MAX_LABELS:
         return False
     used_once = sum(count == 1 for count in counts.values())
@@ -157,7 +158,7 @@ def _number_answer(text: str, mark: str) -> Answer:
 
 def _yes_or_no_answers(written: Sequence[WrittenAnswer]) -> list[Answer]:
     """Parse answers that take two values: yes and no, true and false, 1 and 0, or any two words."""
-    texts = [folded(text) for _, text in written]
+    texts = [label_form(text) for _, text in written]
     if all(text in _TRUTH for text in texts):
         yes, no = ("true", "false") if set(texts) <= {"true", "false"} else ("yes", "no")
         return [Answer("yesno", yes if _TRUTH[text] else no, (yes, no)) for text in texts]
@@ -169,11 +170,3 @@ def _yes_or_no_answers(written: Sequence[WrittenAnswer]) -> list[Answer]:
         place, text = written[texts.index(rarest)]
         raise BigotokError(f"{place}: '{text}' does not make two different answers. Correct it, or set `kind: choice`.")
     return [Answer("yesno", text, tuple(sorted(labels))) for text in texts]
-
-
-def labels_in(texts: Sequence[str]) -> dict[str, str]:
-    """Map each distinct answer's folded form to its commonest spelling, in alphabetical order."""
-    spellings: dict[str, str] = {}
-    for text, _ in Counter(texts).most_common():
-        spellings.setdefault(folded(text), text)
-    return dict(sorted(spellings.items()))

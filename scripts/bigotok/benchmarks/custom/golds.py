@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from itertools import islice
 from string import ascii_uppercase
 
-from bigotok.benchmarks.custom.answers import MAX_LABELS, Answer, guess_kind, labels_in, offered_answer, parse_golds
+from bigotok.benchmarks.custom.answers import MAX_LABELS, Answer, guess_kind, offered_answer, parse_golds
 from bigotok.benchmarks.custom.columns import LABEL_NAMES, SCORED_OPTIONS, Columns
+from bigotok.benchmarks.custom.labels import labels_in
 from bigotok.benchmarks.custom.options import (
     WrittenAnswer,
     folded,
     indexes_by_row_labels,
+    label_form,
     list_literal,
     option_indexes,
     option_scores,
@@ -68,8 +70,8 @@ def _label_answers(written: Sequence[WrittenAnswer], labels: tuple[str, ...], se
 
 
 def _all_are_among(written: Sequence[WrittenAnswer], labels: Sequence[str]) -> bool:
-    folded_labels = set(map(folded, labels))
-    return all(folded(text) in folded_labels for _, text in written)
+    label_forms = set(map(label_form, labels))
+    return all(label_form(text) in label_forms for _, text in written)
 
 
 def _check_one_option_each(rows: Sequence[Row], texts_by_row: Sequence[list[str]]) -> None:
@@ -129,10 +131,10 @@ def _read_sets(table: Table, columns: Columns, settings: ReadSettings) -> list[A
     written = [(row.place, entry) for row, entries in zip(table.rows, entries_by_row, strict=True) for entry in entries]
 
     if not options_by_row[0]:
-        labels = tuple(labels_in([entry for _, entry in written]).values())
-        if len(labels) > min(MAX_LABELS, len(written) / 2):  # listing them would give the answers away
+        label_count = len({label_form(entry) for _, entry in written})
+        if label_count > min(MAX_LABELS, len(written) / 2):  # listing them would give the answers away
             return [Answer("set", open_set(entries) or NONE) for entries in entries_by_row]
-        options_by_row = [labels] * len(table.rows)
+        options_by_row = [tuple(labels_in(written).values())] * len(table.rows)
 
     way: str | None = None if settings.answer_as == "list" else settings.answer_as
     if not way and not columns.choices and _all_are_among(written, options_by_row[0]):

@@ -16,12 +16,18 @@ from bigotok.files.tabular.table import Row
 WrittenAnswer = tuple[str, str]  # its row's place, for messages, and its text as the table has it
 LETTER = re.compile(r"\(?([A-Za-z])[).]?")  # A, a, (A), A) or A.
 MAX_LETTERS = len(ascii_uppercase)
+_QUOTES = "\"'`“”‘’"
 _NO_OPTION = -1  # the index of an answer that names none
 
 
 def folded(text: str) -> str:
     """Return the text in a form that ignores case and spacing."""
     return " ".join(text.casefold().split())
+
+
+def label_form(text: str) -> str:
+    """Return a label in a form that ignores case, spacing, quotes around it, and a stray stop or comma after it."""
+    return folded(text).lstrip(_QUOTES + " ").rstrip(_QUOTES + " .,;:。") or folded(text)
 
 
 def read_options(row: Row, columns: Columns) -> tuple[str, ...]:
@@ -149,8 +155,8 @@ def _by_number(text: str, first: int) -> int:
 
 
 def _by_text(text: str, options: tuple[str, ...]) -> int:
-    """Look for the text as it is, then apart from case and spacing, and then as a number, so that 0.50 finds 0.5."""
-    for normal_form in (str, folded, _number_or_text):
+    """Look for the text as it is, then in looser forms, and last as a number, so that 0.50 finds 0.5."""
+    for normal_form in (str, folded, label_form, _number_or_text):
         wanted = normal_form(text)
         forms = [normal_form(option) for option in options]
         if wanted in forms:
