@@ -69,16 +69,46 @@ def test_messages_that_cannot_be_sent_are_refused_when_the_study_is_read(folder,
         read_study(write_study(folder, benchmarks=BENCHMARKS, strategies=[{"prod": {"messages": messages}}]))
 
 
-def test_a_prompts_variable_and_a_files_name_stay_as_they_are_with_a_warning(folder):
-    strategy = {"prompt": r"For {tier}, in \boxed{x}: {question}", "system": "prod.txt"}
-    system, user = requests_sent(folder, strategy)[0].messages
-    assert system["content"].endswith("prod.txt")
-    assert user["content"].startswith("For {tier}")
-    variable_warning, file_name_warning = read_study(folder / "study.yaml").warnings
-    assert ": {tier} is sent as it stands" in variable_warning
-    assert "`messages`" in variable_warning
-    assert "the name 'prod.txt' is sent" in file_name_warning
-    assert "`messages`" in file_name_warning
+@pytest.mark.parametrize(
+    ("strategy", "message"),
+    [
+        ({"prompt": "For {tier}: {question}"}, r"prod.prompt\): {tier} would be sent as it stands.*`messages`"),
+        ({"prompt": "For {{ tier }}: {question}"}, "{{ tier }} would be sent as it stands.*`messages`"),
+        ({"prompt": "Sort {{question}}"}, "{{question}} would be sent"),
+        ({"prompt": "{question}", "system": "For {{ user.tier }}."}, r"prod.system\): {{ user.tier }} would be sent"),
+        ({"prompt": "{question}", "system": "For {question}"}, "{question} would be sent"),
+        ({"prompt": "{question}", "system": "prompts/prod.txt"}, "the name 'prompts/prod.txt' would be sent"),
+        ({"prompt": "{question}", "system": "t.csv"}, "the name 't.csv' would be sent"),
+        ({"messages": [{"role": "system", "content": "file://a.md"}, TURNS[1]]}, "the name 'file://a.md' would be"),
+        ({"messages": [{"role": "user", "content": "{{ tier }} {{ label }}"}]}, "'label', which holds the answer"),
+    ],
+)
+def test_a_prompt_that_would_not_ask_what_was_meant_is_refused(folder, strategy, message):
+    with pytest.raises(BigotokError, match=message):
+        read_study(write_study(folder, benchmarks=BENCHMARKS, strategies=[{"prod": strategy}]))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"instruction": "sort.txt"}, "the name 'sort.txt' would be sent"),
+        ({"instruction": "The tier is {{ tier }}."}, "{{ tier }} would be sent as it stands"),
+        ({"template": "{ticket_text} from {{ tier }}"}, "Write {tier} for that column"),
+        ({"template": "{ticket_text} {label}", "answer": "label"}, "'label', which holds the answer"),
+        ({"question": ["ticket_text", "label"], "answer": "label"}, "'label', which holds the answer"),
+        ({"question": ["ticket_text", "tier"], "rationale": "tier"}, "'tier', which is taken for the worked answer"),
+    ],
+)
+def test_a_benchmark_that_would_not_ask_what_was_meant_is_refused(folder, keys, message):
+    with pytest.raises(BigotokError, match=message):
+        read_study(write_study(folder, benchmarks={"b": BENCHMARKS["b"] | keys}))
+
+
+def test_latex_json_and_a_long_system_message_are_sent_as_they_stand(folder):
+    prompt = r'Put it in \boxed{x} or {"a": {"b": 1}}: '
+    system, user = requests_sent(folder, {"prompt": prompt + "{question}", "system": "Be brief. " * 900})[0].messages
+    assert system["content"] == "Be brief. " * 900
+    assert user["content"].startswith(prompt)
 
 
 SCHEMA = {"type": "object", "properties": {"z": {"type": ["integer", "null"]}, "key": {"enum": ["007"]}}}

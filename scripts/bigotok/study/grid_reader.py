@@ -10,7 +10,7 @@ from bigotok.errors import BigotokError, unknown
 from bigotok.files.yaml_document import Document, Place
 from bigotok.strategies.template import fields_of
 from bigotok.study.cell import Cell
-from bigotok.study.own_strategies import literal_text_warnings
+from bigotok.study.literal_text import refuse_double_braces, refuse_file_name
 from bigotok.study.protocols import Protocol
 from bigotok.study.sweeps import Defaults, Listed, read_variants
 from bigotok.study.variant import Variant
@@ -115,17 +115,22 @@ class GridReader:
 
     def _fit_benchmark(self, name: str) -> None:
         """Give the benchmark what its strategies need of it, and raise an error if it cannot."""
+        self._check_instruction(name)
         self._resolve_reference(name)
         variables: dict[str, None] = {}
-        for _, (place, variant) in self._listed_on(name):
-            if variant.source:
-                warnings = literal_text_warnings(self._document, (*place, variant.strategy), variant.source)
-                self.warnings |= dict.fromkeys(warnings)
+        for _, (_, variant) in self._listed_on(name):
             variables |= dict.fromkeys(fields_of(variant.messages or ()))
         if variables:
             self._add_variables(name, list(variables))
         for _, (place, variant) in self._listed_on(name):
             self._require_exemplars(name, place, variant)
+
+    def _check_instruction(self, name: str) -> None:
+        benchmark = self.benchmarks[name]
+        if isinstance(benchmark, CustomBenchmark) and benchmark.instruction:
+            place = ("benchmarks", name, "instruction")
+            refuse_double_braces(self._document, place, benchmark.instruction)
+            refuse_file_name(self._document, place, benchmark.instruction)
 
     def _add_variables(self, name: str, variables: list[str]) -> None:
         """Have the benchmark keep the columns that its strategies' `messages` name."""

@@ -1,9 +1,7 @@
 """Reading where a strategy of the user's own comes from: its `prompt`, its `messages` or its `file`."""
 
 import json
-import re
 import tokenize
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -17,14 +15,10 @@ from bigotok.files.text import decode, read_bytes
 from bigotok.files.yaml_document import Document, Place
 from bigotok.strategies.custom import Source
 from bigotok.strategies.template import fields_of
+from bigotok.study.literal_text import refuse_file_name, refuse_unknown_fields
 
 SOURCE_KEYS = ("prompt", "messages", "file")
 MAX_FILE_CHARS = 30_000
-_VARIABLE = re.compile(
-    r"\{\{\s*[^\W\d]\w*\s*\}\}"  # {{ name }}
-    r"|(?<![\w{}^])\{[^\W\d]\w*\}"  # {name}, but not LaTeX's \boxed{x} or x^{n}
-)
-_FILE_NAME = re.compile(r"\S+\.(?:txt|md|prompt|jinja2?|j2|ya?ml|json)")  # such as prompts/system.txt
 _EXAMPLE = '[{role: system, content: "..."}, {role: user, content: "{{ column }}"}]'
 
 
@@ -42,6 +36,9 @@ def take_source(document: Document, place: Place, settings: dict[str, Any]) -> S
     sampled = "p" in settings or "temperature" in settings
     if "messages" in settings:
         messages = _messages(document, (*place, "messages"), settings.pop("messages"))
+        for turn in messages:
+            if turn.role in ("system", "developer"):
+                refuse_file_name(document, (*place, "messages"), turn.content)
         return Source(messages=messages, sampled=sampled)
     if "file" in settings:
         return _python_file(document, (*place, "file"), str(settings.pop("file")))
@@ -51,21 +48,11 @@ def take_source(document: Document, place: Place, settings: dict[str, Any]) -> S
         raise document.error(
             (*place, "prompt"), "write {question} where the question goes. For a file or other columns, use `messages`."
         )
+    refuse_unknown_fields(document, (*place, "prompt"), prompt.prompt, filled=("{question}", "{exemplars}"))
+    if prompt.system:
+        refuse_unknown_fields(document, (*place, "system"), prompt.system)
+        refuse_file_name(document, (*place, "system"), prompt.system)
     return Source(**prompt.model_dump(), sampled=sampled)
-
-
-def literal_text_warnings(document: Document, place: Place, source: Source) -> Iterator[str]:
-    """Yield a warning for each part of a `prompt` that looks like a variable or a file, and is sent as it stands."""
-    if source.prompt is None:
-        return
-    texts = {"prompt": re.sub(r"\{question\}|\{exemplars\}", "", source.prompt), "system": source.system or ""}
-    for key, text in texts.items():
-        if variables := list(dict.fromkeys(_VARIABLE.findall(text))):
-            problem = f"{', '.join(variables)} is sent as it stands. To fill in a column, use `messages`"
-            yield str(document.error((*place, key), f"{problem} (docs/strategies.md)."))
-    if _FILE_NAME.fullmatch(texts["system"]):
-        problem = f"the name '{source.system}' is sent, and not that file's text. To send a file, use `messages`"
-        yield str(document.error((*place, "system"), f"{problem} (docs/strategies.md)."))
 
 
 def _python_file(document: Document, place: Place, name: str) -> Source:

@@ -33,7 +33,7 @@ READINGS = {
         "anger\ngratitude\njoy\nsadness",
         "anger joy sadness gratitude, joy",
     ),
-    "multi_label_numbers.tsv": ("kind: set", "--kind set", 12, "0\n1\n2\n3", "0 1 2 1, 3"),
+    "multi_label_numbers.tsv": ("kind: set", "--kind set --labels 0,1,2,3", 12, "0\n1\n2\n3", "0 1 2 1, 3"),
     "no_gold_constraints.jsonl": ("scorer: {file", "--scorer check.py", 6, "Describe a lake", ""),
     "promptfoo_expected.csv": ("__expected` holds promptfoo's assertions", "--scorer check.py", 6, "Greet me", ""),
     "select_all_that_apply.jsonl": ("kind: set", "--kind set", 6, "(A) 2\n(B) 3", "A, C B A, B"),
@@ -76,7 +76,7 @@ def dataset(tmp_path, text, name="t.csv", **keys):
     ("name", "keys", "right", "wrong"),
     [
         ("multi_label_names.csv", {}, "The answer is joy and gratitude.", "The answer is joy."),
-        ("multi_label_numbers.tsv", {}, "The answer is 3,1.", "The answer is 1.3."),
+        ("multi_label_numbers.tsv", {"labels": list("0123")}, "The answer is 3,1.", "The answer is 1.3."),
         ("multi_label_numbers.tsv", {"labels": list("wxyz")}, "x, z", "x, y, z"),
         ("select_all_that_apply.jsonl", {}, "The answer is (C) 12 and (D) 14.", "The answer is C."),
     ],
@@ -142,3 +142,8 @@ def test_questions_with_options_need_no_golds_when_a_cell_is_the_reference(tmp_p
         ("choice", ("blood", "grass")),
         ("choice", ("fire", "ice")),
     ]
+
+
+def test_sets_of_class_numbers_need_their_labels():
+    with pytest.raises(BigotokError, match=r"class numbers.*`labels"):
+        CustomBenchmark(path=SHAPES / "multi_label_numbers.tsv", kind="set").load(1, 0)

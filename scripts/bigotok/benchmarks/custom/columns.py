@@ -66,7 +66,7 @@ class Columns(NamedTuple):
         """Return the columns that have a value in some row, and no role."""
         used = {*self.question, *self.choices, *self.answer, self.rationale, self.subtask, self.id}
         used |= {option_labels_column(name) for name in self.choices}
-        return [name for name in _filled_columns(table) if not _is_within(name, used)]
+        return [name for name in _filled_columns(table) if not is_within(name, used)]
 
 
 class UnknownColumnError(KeyNeededError):
@@ -124,7 +124,7 @@ def find_columns(table: Table, settings: ReadSettings) -> Columns:
 def _guess(table: Table, role: str, by_role: dict[str, tuple[str, ...]]) -> list[str]:
     """Guess the role's columns among those that no role has yet."""
     taken = {name for names in by_role.values() for name in names}
-    free = [name for name in [*_filled_columns(table), *table.objects] if not _is_within(name, taken)]
+    free = [name for name in [*_filled_columns(table), *table.objects] if not is_within(name, taken)]
     if role == "choices":
         return _guess_options(table, free, by_role["answer"])
     return _guess_by_name(table, role, free)
@@ -179,7 +179,7 @@ def _filled_columns(table: Table) -> list[str]:
     return [name for name in table.columns if any(name in row.values for row in table.rows)] or table.columns
 
 
-def _is_within(name: str, columns: Collection[str | None]) -> bool:
+def is_within(name: str, columns: Collection[str | None]) -> bool:
     """Whether the name is one of the columns, or a field of one, as answer.text is of answer."""
     parents = [name[:index] for index, character in enumerate(name) if character == "."]
     return any(candidate in columns for candidate in (name, *parents))

@@ -49,6 +49,19 @@ def check_guesses(table: Table, columns: Columns, settings: ReadSettings, questi
         _check_class_numbers(table, columns.answer[0], answers)
 
 
+def check_set_labels(table: Table, columns: Columns, settings: ReadSettings, labels: Sequence[str]) -> None:
+    """Refuse sets of labels such as 0, 1 and 2, if nothing tells the model what they stand for."""
+    are_explained = settings.labels or settings.instruction or settings.template or settings.variables
+    if settings.kind != "set" or columns.choices or are_explained:
+        return
+    if labels and all(map(str.isdecimal, labels)):
+        raise KeyNeededError(
+            f"{table.source}: its labels are class numbers, whose meaning the model is not told. Name them in order "
+            "with `labels: [first, second, ...]`; or list the numbers there, if they are the answers.",
+            keys=["labels"],
+        )
+
+
 def _check_class_numbers(table: Table, column: str, answers: Sequence[str]) -> None:
     """Refuse labels such as 0, 1 and 2, if nothing tells the model what they stand for."""
     is_label_column = column in LABEL_NAMES or (column.isdecimal() and len(table.columns) > 2)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from bigotok.benchmarks.custom.answers import Answer
 from bigotok.benchmarks.custom.columns import TEMPLATE_FIELD, Columns, find_columns, is_chat
-from bigotok.benchmarks.custom.doubts import check_guesses
+from bigotok.benchmarks.custom.doubts import check_guesses, check_set_labels
 from bigotok.benchmarks.custom.golds import empty_value_error, read_answers, read_rationale
 from bigotok.benchmarks.custom.options import with_options
+from bigotok.benchmarks.custom.prompt_checks import check_prompt_columns
 from bigotok.benchmarks.custom.settings import ReadSettings
 from bigotok.benchmarks.dataset import Item, Turn
 from bigotok.errors import BigotokError
@@ -45,6 +46,7 @@ class Contents(NamedTuple):
 def read_contents(table: Table, settings: ReadSettings) -> Contents:
     """Find the table's columns, check those guesses, and make an example of each row."""
     columns = find_columns(table, settings)
+    check_prompt_columns(table, columns, settings)
     rows_in_all = len(table.rows)
     if settings.skip_unanswered and columns.answer:
         table = _without_unanswered(table, columns)
@@ -55,6 +57,7 @@ def read_contents(table: Table, settings: ReadSettings) -> Contents:
     questions = [question for _, question in conversations]
     check_guesses(table, columns, settings, _with_histories(questions, histories))
     answers = read_answers(table, columns, settings, questions)
+    check_set_labels(table, columns, settings, answers[0][0].choices or ())
     examples = _examples(table, columns, settings, histories, questions, answers)
 
     warnings = _warnings(table, columns, settings, examples)
@@ -129,13 +132,7 @@ def _without_unanswered(table: Table, columns: Columns) -> Table:
 
 def _warnings(table: Table, columns: Columns, settings: ReadSettings, examples: Sequence[Example]) -> list[str]:
     warnings = _non_number_warnings(table, settings, examples)
-    labels = examples[0].item.choices
-    is_set_of_labels = settings.kind == "set" and not columns.choices
-    if is_set_of_labels and labels and all(map(str.isdecimal, labels)):
-        warnings.append("its labels are class numbers, whose meaning the model is not told. Name them with `labels`")
     variables = list(map(column_name, settings.variables))
-    if leaked := [name for name in columns.answer if name in variables]:
-        warnings.append(f"a strategy's `messages` show the model the column of answers, '{leaked[0]}'")
     if unused := [name for name in columns.unused(table) if name not in variables]:
         warnings.append(f"the model is not shown these columns: {', '.join(unused[:20])}")
     return warnings
