@@ -14,6 +14,7 @@ from bigotok.race.settings import RaceSettings, as_option
 from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
+from bigotok.study.study import Study
 
 PRICE_CODE = ("calls/prices.py",)
 SCORING_CODE = ("scoring/*", "race/*")
@@ -49,8 +50,9 @@ class ResultSettings:
         models = [self._study.models[cell.model] for cell in cells]
         prices = [entry.price.model_dump() for entry in models if entry.price]
         sizes = [entry.model_dump(include={"parameters", "active_parameters"}) for entry in models]
+        caps = [entry.default_cap for entry in models]
         cell_settings = [self.calls(cell.id) for cell in cells]
-        return as_option(self._race.goal), self._study.method.model_dump(), prices, sizes, cell_settings
+        return as_option(self._race.goal), self._study.method.model_dump(), prices, sizes, caps, cell_settings
 
     def calls(self, cell_id: str) -> object:
         cell = self._grid.cells[cell_id]
@@ -66,6 +68,7 @@ class ResultSettings:
         cell = self._grid.cells[cell_id]
         model = study.models[cell.model]
         settings: list[object] = [study.method.model_dump(), cell.labels(), model.parameters, model.active_parameters]
+        settings.append(model.default_cap)
         if judge := study.scorers[cell.benchmark].judge:
             settings.append(study.judges[judge].decoding().model_dump(mode="json", exclude={"id"}))
             settings.append(self.model(judge))
@@ -110,6 +113,11 @@ def study_fingerprint(grid: Grid) -> str:
         if model.active_parameters or (model.parameters and model.backend_info.remote)
     ]
     return short_hash(cells, data, scorers, judges, prices, models, tables, study.method.model_dump(), *sizes)
+
+
+def default_caps(study: Study) -> dict[str, int | None]:
+    """Return each model's cap if the study did not choose it. A manifest has these beside the study's fingerprint."""
+    return {name: model.default_cap for name, model in study.models.items()}
 
 
 def short_hash(*parts: object) -> str:

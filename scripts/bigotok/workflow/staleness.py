@@ -12,7 +12,7 @@ from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 from bigotok.workflow.freshness import Freshness
 from bigotok.workflow.last_run import read_last_run
-from bigotok.workflow.result_settings import study_fingerprint
+from bigotok.workflow.result_settings import default_caps, study_fingerprint
 
 _SLACK_SECONDS = 2  # by which the times of files that were copied together can differ
 
@@ -70,6 +70,8 @@ def _study_has_changed(grid: Grid, manifest: dict[str, Any]) -> bool:
     if "study_fingerprint" not in manifest:  # the first release wrote none
         return _inputs_are_newer(grid.study, grid.paths.manifest)
     if manifest["study_fingerprint"] != study_fingerprint(grid):
+        return True
+    if "default_caps" in manifest and manifest["default_caps"] != default_caps(grid.study):
         return True
     # A result that was deleted says nothing. One that was made again does, and so does a file that a scorer read.
     origin = read_origin(grid.paths.manifest)

@@ -13,7 +13,7 @@ from bigotok.files.origin import Order
 from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
 from bigotok.workflow.freshness import Kind, Result
-from bigotok.workflow.result_settings import study_fingerprint
+from bigotok.workflow.result_settings import default_caps, study_fingerprint
 from bigotok.workflow.run import Run
 
 
@@ -125,6 +125,7 @@ class StepSettings:
         pending = self._run.pending
         manifest = describe(self._study, pending.summary.cells)
         manifest["study_fingerprint"] = study_fingerprint(pending.grid)
+        manifest["default_caps"] = default_caps(self._study)
         return {"paths": self._paths, "manifest": manifest, "fingerprint": self._fingerprint(pending.summary)}
 
     def _grading(self, model: str) -> dict[str, object] | None:
@@ -141,6 +142,7 @@ class StepSettings:
     def _scoring(self, model: str, benchmark: str) -> dict[str, object]:
         return {
             "model": self._study.models[model],
+            "default_cap": self._study.models[model].default_cap,
             "task": self._study.benchmarks[benchmark].task,
             "scorer": self._study.scorers[benchmark],
             "method": self._study.method,

@@ -39,6 +39,7 @@ from bigotok.workflow.prepared import with_golds
 from bigotok.workflow.receipts import require_success
 
 log = logging.getLogger(__name__)
+_LABEL_COLUMNS = ["dropped", "host", "served_model", "billed_usd", "tokens_in", "chars_in"]
 _REPLY_COLUMNS = ["item_id", "votes", "text", "finish_reason", "opens_thinking"]
 
 
@@ -46,6 +47,7 @@ class Scoring(Frozen):
     """How a model's replies to a benchmark are scored."""
 
     model: Model
+    default_cap: int | None  # the model's `max_tokens`, if the study did not choose it
     task: str
     scorer: ScorerChoice
     method: Method
@@ -114,7 +116,7 @@ class ScoreWriter:
 
         uncached = scorers_for(scorer, scoring.task, cell.variant.definition.style, items)
         scorers = {name: self._cached_scorer(uncached[name]) for name in uncached}
-        scored = score_cell(items, calls, scorers, scoring.method)
+        scored = score_cell(items, calls, scorers, scoring.method, scoring.default_cap)
 
         labels = self._labels(cell, scored, scorers[scoring.method.scoring].name)
         stamp["labels"] = labels | self._scorer_labels(cell, scored, scorer, scorers)
@@ -148,10 +150,9 @@ class ScoreWriter:
         style = cell.variant.definition.style
         k = cell.variant.k
         dataset, lengths = self._lengths(frozenset(scored["item_id"].to_pylist()))
-        calls, _ = parquet.read(self._paths.calls(cell.id), ["dropped", "host", "billed_usd", "tokens_in", "chars_in"])
+        calls, _ = parquet.read(self._paths.calls(cell.id), _LABEL_COLUMNS)
         dropped_lists = calls["dropped"].drop_null().unique().to_pylist()
         dropped = {name for names in dropped_lists for name in names.split(",")}
-        hosts = calls["host"].drop_null().unique().to_pylist()
         labels = {
             **cell.labels(),
             # k stands as it is for a strategy whose style does not say which exemplars it shows.
@@ -160,7 +161,9 @@ class ScoreWriter:
             "active_parameters": active_parameters(self._scoring.model, self._pin),
             "scorer": scorer_name,
             "dropped": ", ".join(sorted(dropped)) or None,
-            "hosts": ", ".join(sorted(hosts)) or None,
+            "hosts": _distinct_names(calls["host"]),
+            "served_models": _distinct_names(calls["served_model"]),
+            "default_cap": self._scoring.default_cap,
         }
         billed = pc.sum(calls["billed_usd"], skip_nulls=False).as_py()
         if billed is not None:
@@ -238,6 +241,10 @@ class ScoreWriter:
 
         totals = _judges_totals(judge_cell.model, table)
         return _Grades(judge.from_grades(grades), totals, complete=len(finished) == len(rollouts))
+
+
+def _distinct_names(column: pa.ChunkedArray) -> str | None:
+    return ", ".join(sorted(column.drop_null().unique().to_pylist())) or None
 
 
 def _first_votes(calls: pa.Table, item_ids: pa.Array) -> pa.Table:
