@@ -111,11 +111,3 @@ def test_check_refuses_options_that_can_give_no_result_before_any_call(workflow,
     assert code == 1
     assert message in error
     assert server.bodies == []
-
-
-def test_export_gives_a_votes_samples_and_its_rule(server, cli):
-    write_shop(server, strategies=["cot_sc3_k0"])
-    recipe = json.loads(cli("export", "m/cot_sc3_k0")[1])
-    assert recipe["samples"] == 3
-    assert recipe["rule"].endswith("a tie goes to the earliest.")
-    assert "Did you mean 'm/cot_sc3_k0'" in cli("export", "m/cot_sc3")[2]

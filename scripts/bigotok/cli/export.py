@@ -15,6 +15,7 @@ from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 from bigotok.workflow.last_run import latest_run, named_or_last_study
 from bigotok.workflow.launch import find_study
+from bigotok.workflow.measured import require_measured
 
 _FILL = "Replace each {{ field }} in `messages` with its value, and send them with `parameters`."
 _VOTE = (
@@ -82,6 +83,7 @@ class _Exporter:
             raise BigotokError(f"{self._study.file}: {unknown('MODEL/STRATEGY', name, self._cells)}")
         cell = self._cells[name]
         recipe = recipe_for(cell, self._study.models[cell.model], self._dataset, self._columns, self._study.store)
+        require_measured(self._study, cell, self._dataset)
         is_weighted = recipe.pop("weighted")
         if chains:
             return recipe | {"samples": chains, "rule": f"{_FILL} Send that {chains} times."}
