@@ -61,7 +61,7 @@ def commands(page):
 def test_the_manuals_commands_lead_from_a_csv_and_an_endpoint_to_a_recommendation(shell, tmp_path):
     with Server() as server:
         init, *rest = commands("docs/own-task.md")
-        shell(re.sub(r"https?://\S+", server.url, init))
+        shell(re.sub(r"https?://\S+", server.url, init) + " --api-key-env OPENAI_API_KEY")
         (tmp_path / "debate.py").write_text(blocks("docs/strategies.md", "python")[0] + "import pandas")
         more_strategies = blocks("docs/strategies.md", "yaml")[0].removeprefix("strategies:\n")
         study = tmp_path / "study.yaml"

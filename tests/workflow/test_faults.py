@@ -271,4 +271,4 @@ def test_a_terminal_shows_a_failure_once(checkout):
         code, output = run_in_a_terminal(checkout)
     assert code == 1
     assert b"localrule" not in output
-    assert output.count(b"Check the key in OPENAI_API_KEY") == 1
+    assert output.count(b"It was sent no key") == 1

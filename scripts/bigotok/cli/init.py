@@ -12,6 +12,7 @@ import jinja2
 import typer
 from pydantic import ValidationError
 
+from bigotok.backends.api.keys import usual_variable
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
 from bigotok.benchmarks.custom.columns import UnknownColumnError
 from bigotok.benchmarks.custom.headerless import numbered_columns
@@ -52,6 +53,7 @@ def command(
     out: Annotated[Path, typer.Option(help="The study to write.")] = Path("study.yaml"),
     model: Annotated[str | None, typer.Option(help="A model on the hub, or the endpoint's name for one.")] = None,
     base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible endpoint.")] = None,
+    api_key_env: Annotated[str | None, typer.Option(help="The environment variable with the endpoint's key.")] = None,
     question: Annotated[
         list[str] | None, typer.Option(help="A column that the model is shown. May be repeated.")
     ] = None,
@@ -96,6 +98,8 @@ def command(
         raise BigotokError(f"{out} exists. Delete it, or name another file with --out.")
     if base_url and not model:
         raise BigotokError("--base-url needs --model: the name by which the server knows the model.")
+    if api_key_env and not base_url:
+        raise BigotokError("--api-key-env needs --base-url: the address to which the key is sent.")
     if not data.is_file():
         raise BigotokError(f"there is no file {data}.")
 
@@ -104,13 +108,16 @@ def command(
     dataset = benchmark.load(1, 0)
     doubts = [] if scorer else check_golds(str(data), dataset.items[:_CHECKED_ITEMS], ScorerChoice())
     fields = _data_fields(data, out, scorer, benchmark, dataset) | _model_fields(model, base_url)
-    _write_study(out, _render_study(columns=contents.columns, **fields))
+    key_variable = api_key_env or usual_variable(base_url or "")
+    _write_study(out, _render_study(columns=contents.columns, key_variable=key_variable, **fields))
 
     held_out = len(contents.examples) - len(dataset.items)
     print(f"Wrote {out}: {len(dataset.items)} items to score, and {held_out} held out.")
     _print_columns(contents.columns.question, contents.columns.answer, are_guessed=columns_are_guessed)
     print("".join(f"Note: {warning}.\n" for warning in [*contents.warnings, *doubts]))
     _print_first_item(dataset.items[0])
+    if base_url and not key_variable:
+        print("This address is sent no key. If it needs one, name its variable as `api_key_env` in the study.")
     _print_next_steps(out, is_local=not base_url)
 
 

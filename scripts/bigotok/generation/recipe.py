@@ -41,7 +41,7 @@ def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, sto
     stored = _stored_completion(rollouts, Reader(StoreLocation(store, identity))) if identity else None
     recipe: dict[str, Any] = {"name": cell.name, "base_url": model.base_url}
     if identity:
-        recipe["api_key_env"] = model.key_variable
+        recipe["api_key_env"] = model.key_variable(str(model.base_url))
         recipe |= model.model_dump(include={"api_version", "headers"}, exclude_defaults=True)
     parameters = {"model": model.id, **_parameters(model, request, stored)}
     return recipe | {

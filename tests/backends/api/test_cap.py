@@ -104,6 +104,7 @@ def test_a_store_that_cannot_be_locked_gets_a_warning_and_is_still_used(tmp_path
 def write_studies(root, url, cap):
     """Write three studies that share a store: a plain one, its twin, and one that has the model as its judge."""
     entry = {"id": "m", "base_url": url, "concurrency": CONCURRENCY, **CAPPED, "max_spend": cap}
+    entry["api_key_env"] = "OPENAI_API_KEY"
     rows = "".join(f"Town {number}?,Port Anne\n" for number in range(6))
     judged = {"path": "t.csv", "exemplars": 0, "k": 0, "kind": "freeform", "scorer": {"judge": "m"}}
     grids = {

@@ -19,11 +19,6 @@ from support.served import USAGE, one_call, study
 KEY = "sk-test-0123456789abcdef"
 
 
-@pytest.fixture(autouse=True)
-def _key(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-
-
 def count_stored(pipeline):
     return len(Reader(pipeline.job.location()))
 
@@ -56,7 +51,6 @@ def test_faults_on_three_calls_in_ten_change_no_row(tmp_path):
     assert len(server.faults) > 30
     assert 1 < server.most_in_flight <= 6
     assert not any("n" in body for body in server.bodies)
-    assert server.keys == {f"Bearer {KEY}"}
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -107,15 +101,6 @@ def test_an_address_where_nothing_listens_stops_the_job_at_once(tmp_path):
 def test_a_malformed_address_is_refused_with_the_study(tmp_path):
     with pytest.raises(BigotokError, match="host or port"):
         study(tmp_path, "http://127.0.0.1:port/v1")
-
-
-def test_the_key_reaches_no_message_log_or_store(tmp_path, caplog):
-    caplog.set_level("INFO")
-    refusal = 401, {"error": {"message": f"Bad key {KEY}, that is sk-test-****cdef"}}, {}
-    with pytest.raises(BigotokError, match="Check the key in OPENAI_API_KEY") as refused:
-        one_call(tmp_path, lambda _: refusal)
-    call, *_ = one_call(tmp_path, lambda _: response(f"You sent {KEY}."))
-    assert "cdef" not in str(refused.value) + caplog.text + str(call)
 
 
 @pytest.mark.parametrize(

@@ -106,10 +106,10 @@ def test_a_provider_is_told_from_its_address():
 
 
 def test_azure_gets_its_api_version_in_the_query_and_its_key_in_its_own_header(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "0123456789abcdef")
+    monkeypatch.setenv("AZURE_KEY", "0123456789abcdef")
     with Server() as server:
         url = f"{server.url}/deployments/d/chat/completions?api-version=2024-10-21"
-        study(tmp_path, server, base_url=url).generate()
+        study(tmp_path, server, base_url=url, api_key_env="AZURE_KEY").generate()
     assert server.paths == ["/v1/deployments/d/chat/completions?api-version=2024-10-21"]
     assert (server.headers[0]["api-key"], server.keys) == ("0123456789abcdef", {None})
 

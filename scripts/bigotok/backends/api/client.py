@@ -3,24 +3,20 @@
 import asyncio
 import logging
 import random
-import re
 import time
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any
 
 import openai
 
 from bigotok.backends.api.account import Account
+from bigotok.backends.api.connection import Connection, ErrorResponseError
 from bigotok.backends.api.parameters import Body, Parameters, without_trial
 from bigotok.backends.api.reply import BadReplyError, ReplyReader, Response, UnknownEndingError
-from bigotok.backends.api.server_error import OK, Meaning, ServerError, holds_error
+from bigotok.backends.api.server_error import Meaning, ServerError
 from bigotok.backends.api.spending import Spending, output_bound
 from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion, Request
-from bigotok.calls.secrets import known_secrets, revealed
 from bigotok.errors import BigotokError, CallFailedError
 from bigotok.store import StoreLocation
 
@@ -32,21 +28,7 @@ MAX_RETRY_AFTER = 900.0  # a longer Retry-After stops the job, which can be resu
 _FAILURES_IN_A_ROW = 3  # for each concurrent slot; after that many the server is taken to be down
 _UNKNOWN_ENDINGS = 2  # a call that gets this many unknown finish reasons is not paid for again
 _THIRD_ATTEMPT = 2  # attempts count from 0
-_SHORTEST_SECRET = 8  # characters; a shorter key is a dummy, and masking it would garble replies
-_CURES = {
-    401: "Check the key in {key}",
-    403: "Check the key in {key}, and that it may use this model",
-    404: "Check the model's `id`, and `base_url`, which mostly ends in /v1",
-}
 _REFUSALS = {Meaning.TOO_LONG: "too long", Meaning.FILTERED: "filtered"}
-
-
-class _ErrorResponseError(Exception):
-    """The server answered with an error, under any status."""
-
-    def __init__(self, error: ServerError, retry_after: float = 0.0) -> None:
-        self.error = error
-        self.retry_after = retry_after  # seconds
 
 
 def load(model: Model, pin: PinnedModel, context: int, location: StoreLocation) -> Backend:
@@ -60,17 +42,7 @@ class Endpoint:
         self._model = model
         self._account = account
         self.window = 2 * model.concurrency
-        key = model.api_key(str(model.base_url))
-        self._client = openai.AsyncOpenAI(
-            base_url=model.base_url,
-            api_key=key or "none",
-            timeout=model.timeout,
-            max_retries=0,
-            default_query={"api-version": model.api_version} if model.api_version else None,
-        )
-        azure_headers = {"api-key": key, "Authorization": openai.Omit()} if model.api_version else {}
-        self._headers = azure_headers | revealed(model.headers)
-        self._secrets = [secret for secret in (key or "", *known_secrets()) if len(secret) >= _SHORTEST_SECRET]
+        self._connection = Connection(model)
         self._slots = asyncio.Semaphore(model.concurrency)
         paid_before = [] if model.max_spend is None else account.paid_calls()
         self._spending = Spending(model, paid_before)
@@ -113,7 +85,7 @@ class Endpoint:
                 await asyncio.sleep(pause)
             try:
                 return await self._send_adapting(request, is_last_attempt=attempt == self._model.retries)
-            except _ErrorResponseError as rejection:
+            except ErrorResponseError as rejection:
                 self._require_transient(rejection)
                 problem = str(rejection.error)
             except openai.APIConnectionError as error:
@@ -124,7 +96,7 @@ class Endpoint:
             except BadReplyError as error:
                 if isinstance(error, UnknownEndingError):
                     unknown_endings += 1
-                problem = self._redacted(str(error))
+                problem = self._connection.masked_error(str(error))
             if attempt == self._model.retries or unknown_endings == _UNKNOWN_ENDINGS:
                 raise CallFailedError(f"{self._model.base_url} failed {attempt + 1} times, lastly with {problem}.")
             if attempt == _THIRD_ATTEMPT:
@@ -153,7 +125,7 @@ class Endpoint:
                 body = without_trial(body)
             try:
                 completion = await self._send(request, body, is_last_attempt=is_last_attempt)
-            except _ErrorResponseError as rejection:
+            except ErrorResponseError as rejection:
                 if rejection.error.meaning is not Meaning.BAD_REQUEST:
                     raise
                 if not self._parameters.learn(request, body, rejection.error.text):
@@ -190,27 +162,18 @@ class Endpoint:
         Any other is raised.
         """
         sent = {"model": self._model.id, "messages": request.messages, **body.fields}
-        retry_after = 0.0
         try:
-            text = await self._client.post(
-                "/chat/completions", body=sent, cast_to=str, options={"headers": self._headers}
-            )
-        except openai.APIStatusError as failure:
-            error = ServerError.read(failure.status_code, self._redacted(failure.response.text or failure.message))
-            retry_after = _retry_after(failure.response.headers)
-        else:
-            text = self._redacted(text)
-            if not holds_error(text):
-                return self._reader.read(request, text)
-            error = ServerError.read(OK, text)
-        if error.meaning in _REFUSALS:
+            return self._reader.read(request, await self._connection.post(sent))
+        except ErrorResponseError as rejection:
+            error = rejection.error
+            if error.meaning is Meaning.CUT_OFF:
+                return Response(self._reader.withheld(request, output_bound(body.fields)), error.message, "length")
+            if error.meaning not in _REFUSALS:
+                raise
             refusal = self._reader.refusal(f"{_REFUSALS[error.meaning]}: {error.message[:300]}")
             return Response(refusal, error.message, "filtered")
-        if error.meaning is Meaning.CUT_OFF:
-            return Response(self._reader.withheld(request, output_bound(body.fields)), error.message, "length")
-        raise _ErrorResponseError(error, retry_after)
 
-    def _require_transient(self, rejection: _ErrorResponseError) -> None:
+    def _require_transient(self, rejection: ErrorResponseError) -> None:
         """Raise an error unless the call is worth sending again. If it is, pause all calls for its Retry-After."""
         error = rejection.error
         url = self._model.base_url
@@ -222,27 +185,21 @@ class Endpoint:
             cure = "To change or leave out a parameter, see `extra_body` in docs/providers.md"
             raise CallFailedError(f"{url} refused a call ({error}). {cure}.")
         if error.meaning is Meaning.DENIED:
-            cure = _CURES.get(error.status, "Check `base_url`").format(key=self._model.key_variable)
-            raise BigotokError(f"{url} refused a call ({error}). {cure}.")
+            raise BigotokError(f"{url} refused a call ({error}). {self._cure_of_denial(error)}.")
         if rejection.retry_after > MAX_RETRY_AFTER:
             raise BigotokError(f"{url} asks for a wait of {rejection.retry_after / 60:.0f} minutes. Run again then.")
         self._paused_until = max(self._paused_until, time.monotonic() + rejection.retry_after)
 
-    def _redacted(self, text: str) -> str:
-        """Return the text with secrets masked, also where a server quotes only their ends, as in `sk-te****cdef`."""
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-            starred_secret = rf"{re.escape(secret[:3])}[\w-]*\*{{3,}}[\w-]*"
-            text = re.sub(starred_secret, "[key]", text)
-        return text
-
-
-def _retry_after(headers: Any) -> float:
-    """Return the Retry-After header in seconds, whether it is a number or a date. 0 if there is none."""
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after-ms"]) / 1000
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after"])
-    with suppress(KeyError, ValueError):
-        return float(parsedate_to_datetime(headers["retry-after"]).timestamp()) - time.time()
-    return 0.0
+    def _cure_of_denial(self, error: ServerError) -> str:
+        if error.status == 404:
+            return "Check the model's `id`, and `base_url`, which mostly ends in /v1"
+        if error.status not in (401, 403):
+            return "Check `base_url`"
+        variable = self._model.key_variable(str(self._model.base_url))
+        if not variable:
+            return (
+                "It was sent no key, since it is not the HTTPS address of a known provider. Name the variable that "
+                "holds its key in the model's entry, as in `api_key_env: MY_API_KEY`"
+            )
+        permission = ", and that it may use this model" if error.status == 403 else ""
+        return f"Check the key in {variable}{permission}"

@@ -1,13 +1,14 @@
 """An endpoint's settings in a study. No error message here repeats a value that could be an API key."""
 
-import os
 import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
 
+from bigotok.backends.api.keys import read_key, usual_variable
 from bigotok.backends.api.providers import PROVIDERS
+from bigotok.calls.secrets import credentials_in
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.frozen import Frozen
 
@@ -54,15 +55,18 @@ class ConnectionSettings(Frozen):
     max_spend: NonNegativeFloat | None = None  # US$
     tokenizer: str | None = None  # counts what the server does not report
 
-    @property
-    def key_variable(self) -> str:
-        return self.api_key_env or "OPENAI_API_KEY"
+    def key_variable(self, url: str) -> str | None:
+        """Return the environment variable whose key is sent to the address, or None if it gets no key."""
+        return self.api_key_env or usual_variable(url)
 
     def api_key(self, url: str) -> str | None:
-        """Return the API key from the environment, or None if none is set and the server may not need one."""
-        key = os.environ.get(self.key_variable, "").strip()
-        if not key and (self.api_key_env or self.api_version or urlsplit(url).hostname == "api.openai.com"):
-            raise BigotokError(f"{url} needs a key, and {self.key_variable} is not set. Export it, and run again.")
-        if not (key.isascii() and key.isprintable()):
-            raise BigotokError(f"{self.key_variable} holds a line break or a character that no key has. Set it again.")
-        return key or None
+        """Return the key for the address. One must be set if there is a variable for it, unless `headers` has it."""
+        variable = self.key_variable(url)
+        key = read_key(variable) if variable else None
+        may_be_in_headers = not self.api_key_env and any(credentials_in(self.headers))
+        if variable and not key and not may_be_in_headers:
+            raise BigotokError(
+                f"{url} needs a key, and {variable} is not set. Export it, or name another variable as the model's "
+                "`api_key_env`, and run again."
+            )
+        return key
