@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from bigotok.analysis.summary import Summary, SummaryRow, frame_of
+from bigotok.analysis.terms import Terms
 from bigotok.report.findings import cautions, findings
 from bigotok.report.parts import ReportTable
 
@@ -17,7 +18,7 @@ COLUMNS = {
 
 def sentences(verdicts=(), **rows_by_table):
     frames = {name: pd.DataFrame(rows_by_table.get(name), columns=columns) for name, columns in COLUMNS.items()}
-    return findings({name: ReportTable(name, "", "", frame) for name, frame in frames.items()}, verdicts)
+    return findings({name: ReportTable(name, "", "", frame) for name, frame in frames.items()}, verdicts, Terms())
 
 
 def verdict(strategy, **fields):

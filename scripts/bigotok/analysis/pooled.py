@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from bigotok.analysis.summary import Summary, paired
+from bigotok.analysis.terms import ACCURACY, Terms
 from bigotok.analysis.token_cost import Cost, average_tc, marginal_tc, sign
 from bigotok.calls.prices import Prices
 from bigotok.errors import LeftOutError
@@ -19,16 +20,16 @@ _PAPER_STEPS = (("vanilla_io", "fewshot_cot"), ("fewshot_cot", "cot_sc10"))
 _PAPER_SPLIT = 3  # Table 11 compares k = 0-3 with k = 3-8
 
 
-def pooled_average(cells: pd.DataFrame) -> dict[str, Any]:
-    ratio_of_means = average_tc(cells.tokens_total.mean(), cells.accuracy.mean())
+def pooled_average(cells: pd.DataFrame, terms: Terms) -> dict[str, Any]:
+    ratio_of_means = average_tc(cells.tokens_total.mean(), cells.accuracy.mean(), terms)
     return _both_estimators(ratio_of_means, cells.tokens_total, cells.accuracy)
 
 
-def pooled_marginal(lower: pd.DataFrame, higher: pd.DataFrame) -> dict[str, Any]:
+def pooled_marginal(lower: pd.DataFrame, higher: pd.DataFrame, terms: Terms = ACCURACY) -> dict[str, Any]:
     """Pool the marginal TC from one strategy to another, whose cells must match row for row."""
     tokens = higher.tokens_total - lower.tokens_total
     accuracy = higher.accuracy - lower.accuracy
-    return _both_estimators(marginal_tc(tokens.mean(), accuracy.mean()), tokens, accuracy)
+    return _both_estimators(marginal_tc(tokens.mean(), accuracy.mean(), terms), tokens, accuracy)
 
 
 def _both_estimators(ratio_of_means: Cost, tokens: pd.Series, accuracy: pd.Series) -> dict[str, Any]:
@@ -58,10 +59,12 @@ def headline(summary: Summary) -> pd.DataFrame:
     rows = []
     for name in summary.main.strategy.unique():
         with suppress(LeftOutError):
-            rows.append({"figure": "average TC", "strategy": name, **pooled_average(*paired(summary.main, name))})
+            (cells,) = paired(summary.main, name)
+            rows.append({"figure": "average TC", "strategy": name, **pooled_average(cells, summary.terms)})
     for step in _PAPER_STEPS:
         try:
-            result = pooled_marginal(*paired(summary.main, *step))
+            lower, higher = paired(summary.main, *step)
+            result = pooled_marginal(lower, higher, summary.terms)
         except LeftOutError as reason:
             result = {
                 "ratio_of_means": math.nan,
@@ -80,7 +83,8 @@ def exemplar_ranges(summary: Summary) -> pd.DataFrame:
         strategy_at = dict(sorted(zip(cells.k, cells.strategy, strict=True)))
         for low, high in _ranges_of_k(list(strategy_at)):
             with suppress(LeftOutError):
-                result = pooled_marginal(*paired(cells, strategy_at[low], strategy_at[high]))
+                lower, higher = paired(cells, strategy_at[low], strategy_at[high])
+                result = pooled_marginal(lower, higher, summary.terms)
                 rows.append({"benchmark": benchmark, "strategy": series, "k_range": f"{low}-{high}", **result})
     if not rows:
         raise LeftOutError("no strategy was swept over k")
@@ -94,7 +98,7 @@ def _ranges_of_k(ks: list[int]) -> list[tuple[int, int]]:
     return [(low, high) for low, high in ranges if low < high]
 
 
-def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
+def switch_effects(sensitivity: pd.DataFrame | None, terms: Terms) -> pd.DataFrame:
     """How each strategy's result moves when one part of the method is switched."""
     if sensitivity is None:
         raise LeftOutError("it needs completions that bigotok generated")
@@ -104,7 +108,7 @@ def switch_effects(sensitivity: pd.DataFrame | None) -> pd.DataFrame:
         accuracy_as_run = means.accuracy["as run"]
         tokens_as_run = means.tokens_total["as run"]
         for switch, group in cells.groupby("switch", sort=False):
-            pooled = pooled_average(group)
+            pooled = pooled_average(group, terms)
             rows.append(
                 {
                     "strategy": name,

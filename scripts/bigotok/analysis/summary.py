@@ -10,6 +10,7 @@ from typing import Annotated
 import pandas as pd
 
 from bigotok.analysis.agreement import as_agreement
+from bigotok.analysis.terms import Terms, terms_for
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.big_o.variables import variables_of
 from bigotok.calls.prices import Price
@@ -217,13 +218,25 @@ class Summary:
         ]
         return " ".join([method, *notes])
 
-    def worded(self, text: str) -> str:
-        """The text, which speaks of agreement in place of accuracy if no cell was scored against golds."""
-        return as_agreement(text) if self._is_agreement else text
-
     @cached_property
-    def _is_agreement(self) -> bool:
+    def is_agreement(self) -> bool:
+        """Whether every cell was scored against another cell's answers, and none against golds."""
         return bool(self.frame.answer_from.notna().all())
+
+    @property
+    def terms(self) -> Terms:
+        return terms_for(self.is_agreement)
+
+    @property
+    def worded(self) -> "_Rewording":
+        return _Rewording(*self.terms)
+
+
+class _Rewording(Terms):
+    """Terms that also reword a finished sentence, when they are called with it."""
+
+    def __call__(self, text: str) -> str:
+        return text if self == Terms() else as_agreement(text)
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

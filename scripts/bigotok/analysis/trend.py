@@ -38,5 +38,5 @@ def trends(summary: Summary) -> pd.DataFrame:
         if trend := fit_trend(cells):
             rows.append((model, benchmark, *trend))
     if not rows:
-        raise LeftOutError("a trend needs three strategies whose tokens and accuracy differ")
+        raise LeftOutError(f"a trend needs three strategies whose tokens and {summary.terms.accuracy} differ")
     return pd.DataFrame(rows, columns=[*PAIR, *Trend._fields])

@@ -20,12 +20,12 @@ def command(
     prices: Prices = None,
 ) -> None:
     """Write a results folder from the tables, and print its headline."""
-    summary = read_tables(tables, read_prices(prices) if prices else None)
+    summary = Summary(read_tables(tables, read_prices(prices) if prices else None))
     paths = claim_folder(out, tables, unless_it_holds="calls")
-    write_csv(paths.summary, summary)
+    write_csv(paths.summary, summary.frame)
     write_manifest(paths, describe_tables(out.resolve().name, tables))
     report_tables = write_report(paths, prices, has_cells=False)
-    print(f"{plain_text(report_tables['headline'].frame)}\n\n{Summary(summary).caption}")
+    print(f"{plain_text(report_tables['headline'].frame, summary.terms)}\n\n{summary.caption}")
     print("Summary tables have no items to pair, so intervals and tests are unpaired.")
     for table in report_tables.values():
         if table.left_out:

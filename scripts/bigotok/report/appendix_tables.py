@@ -9,6 +9,7 @@ import pandas as pd
 import sympy
 
 from bigotok.analysis.summary import PAIR, Summary
+from bigotok.analysis.terms import Terms
 from bigotok.big_o.complexity import evaluate
 from bigotok.big_o.declared import complexity_of, points_in_pairs
 from bigotok.errors import LeftOutError
@@ -76,7 +77,7 @@ def reply_lengths(summary: Summary) -> pd.DataFrame:
                         "exemplar_reply": few_shot["exemplar_tokens"],
                         "zero_shot_accuracy": zero_shot["accuracy"],
                         "few_shot_accuracy": few_shot["accuracy"],
-                        "here": _effect_of_exemplars(zero_shot, few_shot),
+                        "here": _effect_of_exemplars(zero_shot, few_shot, summary.terms),
                         "in_the_paper": in_the_paper,
                     }
                 )
@@ -85,12 +86,12 @@ def reply_lengths(summary: Summary) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _effect_of_exemplars(zero_shot: Mapping[Hashable, Any], few_shot: Mapping[Hashable, Any]) -> str:
+def _effect_of_exemplars(zero_shot: Mapping[Hashable, Any], few_shot: Mapping[Hashable, Any], terms: Terms) -> str:
     """Describe the few-shot cell against the zero-shot one, as in "shorter; more accurate"."""
     length = "shorter" if few_shot["tokens_out"] < zero_shot["tokens_out"] else "no shorter"
     gain = few_shot["accuracy"] - zero_shot["accuracy"]
     if gain > 0:
-        return f"{length}; more accurate"
+        return f"{length}; {terms.more_accurate}"
     if gain < 0:
-        return f"{length}; less accurate"
-    return f"{length}; as accurate"
+        return f"{length}; {terms.less_accurate}"
+    return f"{length}; {terms.as_accurate}"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bigotok.analysis.summary import PAIR
+from bigotok.analysis.terms import Terms
 from bigotok.files import stamped
 from bigotok.files.paths import Paths
 from bigotok.report import names
@@ -59,7 +60,7 @@ class Exhibits(NamedTuple):
     of_the_paper: list[Exhibit]
 
 
-def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], *, is_published: bool) -> Exhibits:
+def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], terms: Terms, *, is_published: bool) -> Exhibits:
     """Gather the exhibits from the tables and the figures' files.
 
     If `is_published`, the results are the paper's own, and its exhibits say how they differ from what it prints.
@@ -68,7 +69,7 @@ def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], *, is_publish
 
     def exhibit(name: str) -> Exhibit:
         if name in tables:
-            return _table_exhibit(tables[name])
+            return _table_exhibit(tables[name], terms)
         if name in names.NOT_RESULTS:
             return Exhibit(name, *names.NOT_RESULTS[name])
         return _figure_exhibit(paths, name, [caption for caption in captions if caption.name.startswith(name)])
@@ -96,12 +97,12 @@ def _figure_exhibit(paths: Paths, name: str, captions: Sequence[Caption]) -> Exh
     return Exhibit(name, title, left_out=reason)
 
 
-def _table_exhibit(table: ReportTable) -> Exhibit:
+def _table_exhibit(table: ReportTable, terms: Terms) -> Exhibit:
     exhibit = Exhibit(table.name, table.title, table.left_out, table.note, is_table=True)
     if table.left_out:
         return exhibit
     frame = table.frame.dropna(axis="columns", how="all").reset_index(drop=True)
-    headings, rows, numeric = displayed(frame)
+    headings, rows, numeric = displayed(frame, terms)
     naming_columns = list(takewhile(lambda column: column in _NAMING_COLUMNS, frame.columns))
     naming = len(naming_columns) or 1
     for row in rows:

@@ -25,7 +25,7 @@ from bigotok.report.scatter import scatter
 from bigotok.report.titles import benchmark_title, strategy_title
 from bigotok.strategies import STRATEGIES
 
-_BARS = "Bars are one standard error. Lines are fits of accuracy = a ln(ln(tokens)) + b, with R² below each panel."
+_BARS = "Bars are one standard error. Lines are fits of {accuracy} = a ln(ln(tokens)) + b, with R² below each panel."
 MAX_MARKS = 8  # with more strategies than this, each sweep shares one mark
 STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # keeps the PDF's text as text, which publishers ask for
@@ -71,17 +71,16 @@ def _remove_earlier_figures(folder: Path) -> None:
 
 def _write_figure(drawing: Drawing, summary: Summary, folder: Path) -> Caption:
     """Draw one figure and write its files. Returns its entry in the index, which says why if it is left out."""
-    text = summary.worded(drawing.caption)
     try:
         users_file = next(folder.glob(f"{drawing.name}.p[nd][gf]"), None)
         if users_file:
             raise LeftOutError(f"it would replace {users_file.name}, which bigotok did not write")
         figure = drawing.draw()
     except LeftOutError as reason:
-        return Caption(name=drawing.name, text=text.partition(".")[0], left_out=str(reason))
+        return Caption(name=drawing.name, text=drawing.caption.partition(".")[0], left_out=str(reason))
     for extension, content in render(figure).items():
         write_atomically(folder / f"{drawing.name}.{extension}", content)
-    return Caption(name=drawing.name, text=text)
+    return Caption(name=drawing.name, text=drawing.caption)
 
 
 def render(figure: Figure) -> dict[str, bytes]:
@@ -100,23 +99,25 @@ def render(figure: Figure) -> dict[str, bytes]:
 def drawings(summary: Summary, paths: Paths | None) -> Iterator[Drawing]:
     """Yield each figure. `paths` has the cells' files, if there are any."""
     caption = summary.caption
+    terms = summary.terms
+    bars = terms.fill(_BARS)
     swept = " The sweep over k is in Figure 3." if len(summary.main) < len(summary.cells) else ""
     yield Drawing(
         "figure1_accuracy_vs_tokens",
-        f"Figure 1: accuracy against tokens. {_BARS}{swept} {caption}",
+        f"Figure 1: {terms.accuracy} against tokens. {bars}{swept} {caption}",
         lambda: _by_benchmark(summary, summary.main),
     )
     yield from _derivations(summary)
     yield Drawing(
-        "figure3_exemplars", f"Figure 3: the sweep over exemplars. {_BARS} {caption}", lambda: _exemplar_sweep(summary)
+        "figure3_exemplars", f"Figure 3: the sweep over exemplars. {bars} {caption}", lambda: _exemplar_sweep(summary)
     )
     yield Drawing(
         "figure4_model_size",
-        f"Figure 4: one family of models at several sizes. {_BARS} {caption}",
+        f"Figure 4: one family of models at several sizes. {bars} {caption}",
         lambda: _by_benchmark(summary, _one_family(summary.main)),
     )
     for name, rule, unit in (("scaling_tokens", "total", "tokens"), ("scaling_flops", "flops", "FLOPs")):
-        text = f"Accuracy against {unit} along each sweep. Bands are 95% intervals. {caption}"
+        text = f"{terms.accuracy.capitalize()} against {unit} along each sweep. Bands are 95% intervals. {caption}"
         yield Drawing(name, text, partial(sweeps_figure, summary, rule))
     yield Drawing(
         "scaling_curves",
@@ -173,7 +174,7 @@ def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
     if with_tokens.empty:
         raise LeftOutError("no cell has a token count")
     models = list(summary.cells.model.unique())
-    return scatter(with_tokens, models, summary.method["unit"], summary.worded("Accuracy (%)"))
+    return scatter(with_tokens, models, summary.method["unit"], summary.terms.heading)
 
 
 def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:

@@ -9,18 +9,19 @@ import pandas as pd
 
 from bigotok.analysis.cautions import accuracy_cautions, judge_totals
 from bigotok.analysis.summary import ALL_MODELS, Summary
+from bigotok.analysis.terms import Terms
 from bigotok.report.parts import ReportTable
 
 _FEW_ITEMS = 100
 
 
-def findings(tables: Mapping[str, ReportTable], verdicts: Sequence[Mapping[str, Any]]) -> list[str]:
+def findings(tables: Mapping[str, ReportTable], verdicts: Sequence[Mapping[str, Any]], terms: Terms) -> list[str]:
     """Return the sentences on the study as a whole. `verdicts` are those with which the page's panels open."""
     return [
-        *_token_cost_sentences(tables["headline"].frame),
-        *_leader_sentences(verdicts),
+        *_token_cost_sentences(tables["headline"].frame, terms),
+        *_leader_sentences(verdicts, terms),
         *_validation_sentences(tables["validation_by_strategy"].frame, tables["validation"].frame.worst_error.max()),
-        *_published_sentences(tables["published"].frame),
+        *_published_sentences(tables["published"].frame, terms),
     ]
 
 
@@ -47,15 +48,15 @@ def cautions(summary: Summary) -> list[str]:
     return sentences
 
 
-def _token_cost_sentences(headline: pd.DataFrame) -> Iterator[str]:
+def _token_cost_sentences(headline: pd.DataFrame, terms: Terms) -> Iterator[str]:
     average = headline[headline.figure == "average TC"].dropna(subset="ratio_of_means").sort_values("ratio_of_means")
     if len(average) > 1:
         cheap = average.iloc[0]
         costly = average.iloc[-1]
         yield (
-            f"A point of accuracy costs least with {cheap.strategy}, {cheap.ratio_of_means:.1f} tokens, and most with "
-            f"{costly.strategy}, {costly.ratio_of_means:.1f} (average Token Cost as a ratio of means; as a mean of "
-            f"ratios, {_number(cheap.mean_of_ratios)} and {_number(costly.mean_of_ratios)})."
+            f"A point of {terms.accuracy} costs least with {cheap.strategy}, {cheap.ratio_of_means:.1f} tokens, "
+            f"and most with {costly.strategy}, {costly.ratio_of_means:.1f} (average Token Cost as a ratio of means; "
+            f"as a mean of ratios, {_number(cheap.mean_of_ratios)} and {_number(costly.mean_of_ratios)})."
         )
     for step in headline[(headline.figure == "marginal TC") & (headline.cells > 0)].to_dict("records"):
         if math.isnan(step["ratio_of_means"]):
@@ -67,14 +68,14 @@ def _token_cost_sentences(headline: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _leader_sentences(verdicts: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _leader_sentences(verdicts: Sequence[Mapping[str, Any]], terms: Terms) -> Iterator[str]:
     picks = [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]
     if len(picks) > 1 and not any(verdict["is_raced"] for verdict in verdicts):
         leaders = Counter(verdict["strategy"] for verdict in picks).most_common()
         counts = ", ".join(f"{name} in {count}" for name, count in leaders)
         undecided = sum(not verdict["decided"] for verdict in picks)
         doubt = f" In {undecided} of them the data cannot tell for sure." if undecided else ""
-        yield f"The most accurate strategy, over {len(picks)} model-benchmark pairs: {counts}.{doubt}"
+        yield f"The {terms.most_accurate} strategy, over {len(picks)} model-benchmark pairs: {counts}.{doubt}"
 
 
 def _validation_sentences(verdicts: pd.DataFrame, worst_error: float) -> Iterator[str]:
@@ -89,10 +90,10 @@ def _validation_sentences(verdicts: pd.DataFrame, worst_error: float) -> Iterato
     yield sentence
 
 
-def _published_sentences(compared: pd.DataFrame) -> Iterator[str]:
+def _published_sentences(compared: pd.DataFrame, terms: Terms) -> Iterator[str]:
     if not compared.empty:
         close = (compared.z.abs() <= 2).sum()
-        yield f"{close} of {len(compared)} cells are within two standard errors of the published accuracy."
+        yield f"{close} of {len(compared)} cells are within two standard errors of the published {terms.accuracy}."
 
 
 def _number(value: float) -> str:

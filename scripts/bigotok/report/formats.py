@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +9,16 @@ import pandas as pd
 from tabulate import tabulate
 
 from bigotok.analysis.summary import Summary
+from bigotok.analysis.terms import ACCURACY, Terms
 from bigotok.files.atomic import write_atomically
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
 from bigotok.report.latex import latex
+from bigotok.report.names import DECISION
 from bigotok.report.parts import ReportTable, write_table_part
 
 _HEADINGS = {
-    "accuracy": "Accuracy (%)",
+    "accuracy": "{Accuracy} (%)",
     "accuracy_min": "Worst seed",
     "accuracy_max": "Best seed",
     "latency_p50": "Median time (s)",
@@ -61,9 +62,6 @@ _HEADINGS = {
     "unparsed": "Unparsed (%)",
     "worst_error": "Worst error (%)",
 }
-# Columns of words, which speak of agreement in place of accuracy if there were no golds.
-_PROSE = {"note", "case", "average_tc_note", "here", "in_the_paper"}
-Wording = Callable[[str], str]  # such as `Summary.worded`
 _TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
@@ -77,30 +75,26 @@ def write_table(paths: Paths, table: ReportTable, summary: Summary) -> ReportTab
     frame = frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     write_csv(paths.table(f"{table.name}.csv"), frame)
 
-    left_out = table.left_out and summary.worded(table.left_out)
-    table = replace(table, title=summary.worded(table.title), note=summary.worded(table.note), left_out=left_out)
-    headings, rows, numeric = displayed(table.frame, summary.worded)
+    if table.name in DECISION:
+        table = replace(table, title=summary.worded(table.title), note=summary.worded(table.note))
+    headings, rows, numeric = displayed(table.frame, summary.terms)
     write_atomically(paths.table(f"{table.name}.md"), markdown(table, headings, rows, numeric))
     write_atomically(paths.table(f"{table.name}.tex"), latex(table, headings, rows, numeric))
     write_table_part(paths.table_part(table.name), table)
     return table
 
 
-def displayed(frame: pd.DataFrame, worded: Wording = str) -> tuple[list[str], list[list[str]], list[bool]]:
+def displayed(frame: pd.DataFrame, terms: Terms = ACCURACY) -> tuple[list[str], list[list[str]], list[bool]]:
     """Return a table as readers see it: its headings, its rows as text, and which columns hold numbers.
 
     A column that is wholly empty is left out.
     """
     frame = frame.dropna(axis="columns", how="all")
     names = [str(name) for name in frame.columns]
-    headings = [worded(_heading(name)) for name in names]
+    headings = [_heading(name, terms) for name in names]
     rows = []
     for values in frame.itertuples(index=False):
-        row = []
-        for name, value in zip(names, values, strict=True):
-            text = _text(name, value)
-            row.append(worded(text) if name in _PROSE else text)
-        rows.append(row)
+        rows.append([_text(name, value) for name, value in zip(names, values, strict=True)])
     numeric = [pd.api.types.is_numeric_dtype(frame[name]) or _is_of_a_model(name) for name in names]
     return headings, rows, numeric
 
@@ -110,8 +104,8 @@ def _is_of_a_model(column: str) -> bool:
     return " " in column
 
 
-def plain_text(frame: pd.DataFrame, worded: Wording = str) -> str:
-    return _tabulate(*displayed(frame, worded), "simple")
+def plain_text(frame: pd.DataFrame, terms: Terms = ACCURACY) -> str:
+    return _tabulate(*displayed(frame, terms), "simple")
 
 
 def markdown(table: ReportTable, headings: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
@@ -132,16 +126,17 @@ def _tabulate(headings: list[str], rows: list[list[str]], numeric: list[bool], s
     return str(tabulate(rows, headings, style, colalign=align, disable_numparse=True))
 
 
-def _heading(column: str) -> str:
+def _heading(column: str, terms: Terms) -> str:
     if _is_of_a_model(column):
         return column
     if column.endswith(("_low", "_high")):
         return column.rpartition("_")[2].capitalize()
     if column in _HEADINGS:
-        return _HEADINGS[column]
+        return terms.fill(_HEADINGS[column])
     if len(column) == 1:  # a variable, such as k
         return column
-    return column.replace("_", " ").capitalize()
+    words = [terms.accuracy if word == "accuracy" else word for word in column.split("_")]
+    return " ".join(words).capitalize()
 
 
 def _text(column: str, value: Any) -> str:

@@ -3,7 +3,6 @@
 import json
 
 import jinja2
-from markupsafe import Markup
 
 from bigotok.analysis.summary import Summary
 from bigotok.files.atomic import write_atomically
@@ -20,22 +19,22 @@ def write_page(paths: Paths, summary: Summary) -> None:
     tables = {name: read_table_part(paths.table_part(name)) for name in names.ALL}
     manifest = json.loads(paths.manifest.read_text())
     data = json.loads(paths.panels.read_bytes())
-    exhibits = read_exhibits(paths, tables, is_published=summary.is_published)
+    exhibits = read_exhibits(paths, tables, summary.terms, is_published=summary.is_published)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bigotok.report"),
         autoescape=jinja2.select_autoescape(),
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters["worded"] = lambda text: Markup(summary.worded(text))
     page = environment.get_template("report.html").render(
         manifest=manifest,
         manifest_text=json.dumps(manifest, indent=2),
+        terms=summary.terms,
         method=summary.method,
         is_published=summary.is_published,
         panels=data["panels"],
         items=data["items"],
-        findings=findings(tables, [panel["verdict"] for panel in data["panels"]]),
+        findings=findings(tables, [panel["verdict"] for panel in data["panels"]], summary.terms),
         cautions=[*missing_cells(summary, manifest), *cautions(summary)],
         exhibits=exhibits,
     )

@@ -64,7 +64,7 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
         if not lone_cells.empty:
             _draw_lone_cells(axes, lone_cells, styles)
             legend["Other cells"] = _LONE_CELL
-        frame_axes(axes, benchmark_title(str(benchmark)), cost_label, summary.worded("Accuracy (%)"))
+        frame_axes(axes, benchmark_title(str(benchmark)), cost_label, summary.terms.heading)
     legend["Frontier"] = _FRONTIER
     add_legend(figure, legend)
     return figure
@@ -85,7 +85,7 @@ def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
                 points = line.points[list(columns)].rename(columns=columns)
                 _draw_line(axes, points, styles.of(line) | {"linestyle": dashes, "markevery": [0, -1]})
         label = f"Tokens per item ({summary.method['unit']})"
-        frame_axes(axes, benchmark_title(benchmark), label, summary.worded("Accuracy (%)"))
+        frame_axes(axes, benchmark_title(benchmark), label, summary.terms.heading)
     kinds = {"Vote of p": {"color": GREY, "linestyle": "-"}, "pass@p": {"color": GREY, "linestyle": ":"}}
     add_legend(figure, styles.legend_entries() | kinds)
     return figure

@@ -54,8 +54,9 @@ class TableInputs:
         return validation.validate_strategies(self.summary.cells, self.items)
 
 
-def _results(cells: pd.DataFrame) -> pd.DataFrame:
+def _results(inputs: TableInputs) -> pd.DataFrame:
     """Return the columns of Table 6: the paper's, and then any further ones that have something to show."""
+    cells = token_cost.with_average_tc(inputs.summary.main, inputs.summary.terms)
     columns = ["n_items", "tokens_in", "tokens_out", "tokens_total", "accuracy", "stderr", "average_tc"]
     optional = []
     if (cells.tokens_reasoning > 0).any():
@@ -112,22 +113,22 @@ def _validation_by_strategy(inputs: TableInputs) -> pd.DataFrame:
 
 
 def _marginal_token_costs(inputs: TableInputs) -> pd.DataFrame:
-    frame = token_cost.marginal_pairs(inputs.summary.cells)
+    frame = token_cost.marginal_pairs(inputs.summary.cells, inputs.summary.terms)
     if frame.empty:
         raise LeftOutError("it needs two strategies on one model and benchmark")
     return frame
 
 
-# Each table's title, its note, and the function that computes it or raises a `LeftOutError`.
+# Each table's title and note, for `Terms.fill`, and the function that computes it or raises a `LeftOutError`.
 _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "by_model": (
         "Strategies by model",
-        "Accuracy in percent, with its standard error, and the mean tokens of an item.",
+        "{Accuracy} in percent, with its standard error, and the mean tokens of an item.",
         _by_model,
     ),
     "headline": (
         "Headline Token Cost (Section 4)",
-        f"Tokens per percentage point of accuracy, pooled over models and benchmarks. {_ESTIMATORS}",
+        f"Tokens per percentage point of {{accuracy}}, pooled over models and benchmarks. {_ESTIMATORS}",
         lambda inputs: pooled.headline(inputs.summary),
     ),
     "table1": (
@@ -153,14 +154,14 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "table5": (
         "Table 5: outputs that the four-SD filter marks",
         "Calls whose output is empty or over four SD from the mean length. They leave the token means only when "
-        "the filter is four_sd, and never leave the accuracy.",
+        "the filter is four_sd, and never leave the {accuracy}.",
         _exclusions,
     ),
     "table6": (
-        "Table 6: tokens, accuracy and average Token Cost",
-        "Tokens are means per item. Average TC is tokens per percentage point of accuracy. Where looping outputs "
+        "Table 6: tokens, {accuracy} and average Token Cost",
+        "Tokens are means per item. Average TC is tokens per percentage point of {accuracy}. Where looping outputs "
         "were stopped, tokens saved is what they would have added per item by running to the cap.",
-        lambda inputs: _results(inputs.summary.main),
+        _results,
     ),
     "table7": (
         "Table 7: cost at commercial prices",
@@ -176,13 +177,13 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "table12": ("Table 12: the sweep over exemplars", "Tokens are input plus output, per item.", _exemplar_sweep),
     "marginal_tc": (
         "Marginal Token Cost of every pair",
-        "Extra tokens per extra point of accuracy, from the cheaper strategy to the more expensive. Where that "
+        "Extra tokens per extra point of {accuracy}, from the cheaper strategy to the more expensive. Where that "
         "would be negative, zero or undefined, the case is named instead (the paper's Appendix B).",
         _marginal_token_costs,
     ),
     "trend": (
         "Trend lines",
-        "Least squares fits of accuracy = a ln(ln(tokens)) + b.",
+        "Least squares fits of {accuracy} = a ln(ln(tokens)) + b.",
         lambda inputs: trend.trends(inputs.summary),
     ),
     "mvio": (
@@ -192,7 +193,7 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         lambda inputs: appendix_tables.mvio_multiples(inputs.summary),
     ),
     "reply_lengths": (
-        "Appendix C.2: reply length and accuracy, with exemplars and without",
+        "Appendix C.2: reply length and {accuracy}, with exemplars and without",
         "Mean tokens of a reply, and of an exemplar's chain or answer. The last two columns describe the few-shot "
         "strategy. The paper found few-shot CoT less accurate only on MMLU, whose exemplars' chains are the shortest.",
         lambda inputs: appendix_tables.reply_lengths(inputs.summary),
@@ -218,11 +219,11 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         "What the scoring, token measure and filter each contribute",
         "The same completions with one part of the method switched, as means over models and benchmarks. The last "
         f"two columns are average TC. {_ESTIMATORS}",
-        lambda inputs: pooled.switch_effects(inputs.sensitivity),
+        lambda inputs: pooled.switch_effects(inputs.sensitivity, inputs.summary.terms),
     ),
     "published": (
         "This run against the published figures",
-        "z is the difference in accuracy over its standard error, taking the two runs as independent. Tokens are "
+        "z is the difference in {accuracy} over its standard error, taking the two runs as independent. Tokens are "
         "compared only when this run counts characters / 4, as the paper did.",
         lambda inputs: published.against_published(inputs.summary),
     ),
@@ -256,7 +257,9 @@ def make_table(name: str, inputs: TableInputs) -> ReportTable:
     For a run of the paper's study, some tables also get the figures that its published tables give.
     """
     title, note, compute = _TABLES[name]
-    note = f"{note} {inputs.summary.caption}"
+    terms = inputs.summary.terms
+    title = terms.fill(title)
+    note = f"{terms.fill(note)} {inputs.summary.caption}"
     try:
         frame = compute(inputs)
     except LeftOutError as reason:

@@ -58,7 +58,7 @@ function verdictFor(goal) {
     const flags = `--as-good-as ${goal.baseline} --margin ${goal.text} --rule ${goal.rule}${goal.cascades ? " --cascades" : ""}`;
     return {
       ...refusal(`This page does not hold that answer. Run: bigotok recommend ${flags}`),
-      reasons: ["It holds this goal across models where they have prices, under the first cost rule. It has cascades for the most accurate baselines, if their answers are known."],
+      reasons: ["It holds this goal across models where they have prices, under the first cost rule. It has cascades for the highest-scoring baselines, if their answers are known."],
     };
   }
   if (scale.raced && (kind === "accuracy" || scale.raced.value === value)) return scale.raced;
