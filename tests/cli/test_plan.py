@@ -5,7 +5,11 @@ import pytest
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.cli.plan import format_plan
+from bigotok.errors import BigotokError
 from bigotok.generation.estimate.models import estimate_models
+from bigotok.study.reader import read_study
+from support.endpoint import Server, response
+from support.in_process import run_steps, write_shop
 from support.scripted import Pipeline, Scripted, completion
 
 
@@ -62,3 +66,66 @@ def test_a_model_that_is_out_of_reach_gets_rough_gpu_hours(tmp_path, caplog, mon
     assert "characters / 4" in caplog.text
     assert re.search(r"200 +~[\d,]+ +~50,000", text)
     assert "GPU hours, at an assumed speed" in text
+
+
+@pytest.fixture
+def judge():
+    """A judge's server, which fails on the tickets in its `failing`."""
+
+    def grade(body):
+        prompt = "".join(message["content"] for message in body["messages"])
+        if any(f"Ticket {number}:" in prompt for number in judge.failing):
+            return 500, {"error": {"message": "oops"}}, {}
+        return response("GRADE: correct", usage={"prompt_tokens": len(prompt) // 4, "completion_tokens": 5})
+
+    with Server(grade) as judge:
+        judge.failing = ()
+        yield judge
+
+
+def write_judged(server, judge, check_golds=False, **benchmark):
+    entry = {"id": "j", "base_url": judge.url, "retries": 0, "price": {"input": 1000, "output": 1000}}
+    scorer = {"judge": entry, "check_golds": check_golds}
+    return write_shop(server, benchmark={"scorer": scorer, **benchmark}, strategies=["answer_only"])
+
+
+def planned_judging(file):
+    """The judge's estimates, and the plan's text."""
+    estimates = list(estimate_models(read_study(file)))
+    return list(estimates[-1].cells.values()), format_plan(estimates)
+
+
+def test_a_plan_counts_the_judges_calls_and_money_before_a_run(server, judge):
+    (grades, trial), text = planned_judging(write_judged(server, judge, check_golds=True))
+    run_steps()
+    assert (grades.calls, grades.calls + trial.calls) == (12, len(judge.bodies))
+    dollars = [float(figure) for figure in re.findall(r"(?m)~(\d+\.\d+)$", text)]
+    assert len(dollars) == 4
+    assert dollars[-1] == pytest.approx(sum(dollars[:-1]), abs=0.02)
+    assert "All 1 cells and judging" in text
+
+
+def test_a_plan_counts_the_judging_that_is_left(server, judge):
+    file = write_judged(server, judge)
+    judge.failing = range(6)
+    with pytest.raises(BigotokError, match="call that failed"):
+        run_steps()
+    (grades,), text = planned_judging(file)
+    assert (grades.stored, grades.calls, grades.tokens_out) == (6, 6, 30)
+    assert "generate nothing" not in text
+    judge.failing = ()
+    judge.bodies.clear()
+    run_steps()
+    sent = sum(len(message["content"]) for body in judge.bodies for message in body["messages"])
+    assert grades.tokens_in == pytest.approx(sent / 4, rel=0.02)
+    assert "a run would generate nothing" in planned_judging(file)[1]
+
+
+@pytest.mark.parametrize("keys", [{}, {"answer_from": "m/answer_only"}])
+def test_a_pilot_shows_what_the_rest_of_the_judging_costs(server, judge, keys):
+    write_judged(server, judge, limit=4, **keys)
+    run_steps()
+    (grades,), _ = planned_judging(write_judged(server, judge, **keys))
+    judge.bodies.clear()
+    run_steps()
+    assert (grades.calls, grades.tokens_out) == (len(judge.bodies), 5 * len(judge.bodies))

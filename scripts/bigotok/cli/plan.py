@@ -53,7 +53,9 @@ def format_plan(models: Sequence[ModelEstimate]) -> str:
         for name, cell in model.cells.items():
             rows.append([name, *_totals([(cell, model)])])
             all_cells.append((cell, model))
-    rows.append([f"All {len(all_cells)} cells", *_totals(all_cells)])
+    n_cells = sum(not model.is_judge for _, model in all_cells)
+    judging = " and judging" if n_cells < len(all_cells) else ""
+    rows.append([f"All {n_cells} cells{judging}", *_totals(all_cells)])
     table = tabulate(rows, _HEADINGS, disable_numparse=True, colalign=["left", *["right"] * 6])
     if not any(cell.calls for cell, _ in all_cells):
         return f"{table}\n\nThe store holds every call: a run would generate nothing."

@@ -15,7 +15,7 @@ from bigotok.scoring.method import CHARS_PER_TOKEN
 from bigotok.store import Reader
 
 TYPICAL_OUTPUT = 250  # tokens, with no pilot to go by: near the mean of the paper's cells
-_FILLER = "the and " * TYPICAL_OUTPUT  # four characters a token
+FILLER = "the and " * (TYPICAL_OUTPUT // 2)  # four characters a token
 MAX_SAMPLE_ITEMS = 500
 MAX_CALLS = 10_000
 _Sample = list[Completion]  # a finished item's replies
@@ -39,8 +39,12 @@ class CellEstimate:
 class Estimator:
     """Estimates a model's cells in turn. A call that two cells share counts for the first."""
 
-    def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int] | None) -> None:
-        """`count` gives a prompt's tokens. Without it they are estimated from characters."""
+    def __init__(self, store: Reader, count: Callable[[Sequence[Message]], int] | None, filler: str = FILLER) -> None:
+        """`count` gives a prompt's tokens, which are otherwise estimated from characters.
+
+        `filler` stands for a reply where no finished item gives a sample.
+        """
+        self._filler = filler
         self._store = store
         self._count = count
         self._placeholders: dict[str, Completion] = {}  # by key, for the missing calls that have been counted
@@ -95,7 +99,7 @@ class Estimator:
 
     def _add_call(self, request: Request, sample_reply: Completion | None, estimate: CellEstimate) -> None:
         """Count a missing call, and keep a placeholder for its reply."""
-        reply = _placeholder(request, sample_reply)
+        reply = _placeholder(request, sample_reply, self._filler)
         self._placeholders[request.key] = reply
         tokens_in = self._count(request.messages) if self._count else _tokens_from_characters(request, sample_reply)
         estimate.calls += 1
@@ -133,7 +137,7 @@ def _tokens_from_characters(request: Request, sample_reply: Completion | None) -
     return round(rate * sum(len(message["content"]) for message in request.messages))
 
 
-def _placeholder(request: Request, sample_reply: Completion | None) -> Completion:
+def _placeholder(request: Request, sample_reply: Completion | None, filler: str) -> Completion:
     """A reply that stands for a missing one: the sample's, within the request's cap, or else typical filler."""
     if sample_reply:
         fits = _length(sample_reply) <= request.max_tokens
@@ -142,7 +146,7 @@ def _placeholder(request: Request, sample_reply: Completion | None) -> Completio
     trace = expected_trace(request.thinking, request.effort, request.max_tokens - length)
     return Completion(
         id="",
-        text=_FILLER[: CHARS_PER_TOKEN * length],
+        text=filler[-CHARS_PER_TOKEN * length :],
         finish_reason="eos",
         tokens_in=0,
         tokens_out=length + trace,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from bigotok.backends.api.account import Account
 from bigotok.backends.chat import Chat
@@ -25,9 +25,12 @@ from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.paths import Paths
 from bigotok.generation.estimate.cells import CellEstimate, Estimator
+from bigotok.generation.estimate.judges import GRADED_FILLER, Judging, StoredCell, judging_of
 from bigotok.generation.job import Receipts
+from bigotok.generation.judging import judge_cell
 from bigotok.generation.rollout import make_rollouts
 from bigotok.store import Reader, StoreLocation
+from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 
@@ -47,6 +50,16 @@ class ModelEstimate:
     placement: Placement
     seconds: float  # of generation, on that placement
     timed: bool  # its speed was measured by this study's earlier jobs
+    is_judge: bool  # its `cells` are then its grades and its trial
+
+
+class _OpenModel(NamedTuple):
+    """What is needed to look a model's calls up, and to count their prompts."""
+
+    pin: PinnedModel
+    identity: dict[str, Any]
+    store: Reader
+    counter: _Count | None
 
 
 class Prepared(Protocol):
@@ -58,7 +71,7 @@ class Prepared(Protocol):
 
 
 def estimate_models(study: Study, prepared: Prepared | None = None) -> Iterator[ModelEstimate]:
-    """Yield each model's estimate. Downloads tokenizers and data but no weights, and writes no results."""
+    """Yield each model's estimate, and then each judge's. Downloads tokenizers and data, and writes no results."""
     grid = Grid(study)
 
     @cache
@@ -66,29 +79,59 @@ def estimate_models(study: Study, prepared: Prepared | None = None) -> Iterator[
         ready = prepared.dataset(name) if prepared else None
         return ready or study.benchmarks[name].dataset(study.seed, grid.exemplars(name))
 
+    def open_model(name: str) -> _OpenModel:
+        return _open_model(grid, name, prepared.pin(name) if prepared else None)
+
+    stored_cells = {}
     for name in study.models:
-        yield _estimate_model(grid, name, prepared.pin(name) if prepared else None, dataset)
+        model = open_model(name)
+        estimator = Estimator(model.store, model.counter)
+        cells = {}
+        for cell in grid.cells.values():
+            if cell.model == name:
+                rollouts = make_rollouts([cell], {cell.benchmark: dataset(cell.benchmark)}, model.identity)
+                stored_cells[cell.id] = StoredCell(rollouts, model.store)
+                cells[cell.id] = estimator.cell(rollouts)
+        yield _with_time(grid, name, model, cells)
+
+    for benchmark, scorer in study.scorers.items():
+        if scorer.judge:
+            judge = open_model(scorer.judge)
+            cell = judge_cell(scorer.judge, study.judges[scorer.judge].decoding(), benchmark)
+            judging = judging_of(study, benchmark, dataset(benchmark), stored_cells)
+            yield _with_time(grid, scorer.judge, judge, _estimate_judging(judge, cell, judging))
 
 
-def _estimate_model(
-    grid: Grid, name: str, prepared_pin: PinnedModel | None, dataset: Callable[[str], Dataset]
-) -> ModelEstimate:
-    model = grid.study.models[name]
+def _open_model(grid: Grid, name: str, prepared_pin: PinnedModel | None) -> _OpenModel:
+    model = grid.study.all_models[name]
     pin, count = _pin_and_counter(model, prepared_pin, grid.revision_file(name))
     identity = pin.identity(model.decoding())
     location = StoreLocation(grid.study.store, identity)
     if model.backend_info.remote:
         Account(model, location).warn_if_moved()
+    return _OpenModel(pin, identity, Reader(location), count)
 
-    estimator = Estimator(Reader(location), count)
-    cells = {}
-    for cell in grid.cells.values():
-        if cell.model == name:
-            rollouts = make_rollouts([cell], {cell.benchmark: dataset(cell.benchmark)}, identity)
-            cells[cell.id] = estimator.cell(rollouts)
 
+def _estimate_judging(judge: _OpenModel, cell: Cell, judging: Judging) -> dict[str, CellEstimate]:
+    """Return the estimates of a judge's grades, and of its trial if it has something to grade, by their rows' names."""
+    estimator = Estimator(judge.store, judge.counter, GRADED_FILLER)
+
+    def estimate(dataset: Dataset) -> CellEstimate:
+        return estimator.cell(make_rollouts([cell], {cell.benchmark: dataset}, judge.identity))
+
+    grades = estimate(judging.replies)
+    grades.guessed_prompts |= judging.has_stand_ins
+    estimates = {f"{cell.model} (grades)": grades}
+    if grades.calls and judging.trial.items:
+        estimates[f"{cell.model} (trial)"] = estimate(judging.trial)
+    return estimates
+
+
+def _with_time(grid: Grid, name: str, opened: _OpenModel, cells: dict[str, CellEstimate]) -> ModelEstimate:
+    """Place the model, and add the time that its cells will take."""
+    model = grid.study.all_models[name]
     context = max(estimate.longest for estimate in cells.values()) + model.max_tokens
-    size = model_size(model, pin, context)
+    size = model_size(model, opened.pin, context)
     gpu = local_gpu()
     gpus = [gpu] if gpu else read_site().candidates("slurm", model.gpu_type)
     placement = place(name, model, size, gpus)
@@ -103,7 +146,9 @@ def _estimate_model(
     else:
         parameters = size.parameters if size else UNSTATED_PARAMETERS
         seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, model.on_cpu)
-    return ModelEstimate(name, cells, count is not None, model.price, placement, seconds, rate is not None)
+    counted = opened.counter is not None
+    is_judge = name in grid.study.judges
+    return ModelEstimate(name, cells, counted, model.price, placement, seconds, rate is not None, is_judge)
 
 
 def _pin_and_counter(
