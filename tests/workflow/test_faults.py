@@ -167,14 +167,13 @@ def test_after_any_edit_the_results_are_those_of_a_fresh_folder_and_the_old_verd
         assert "m on b" in checkout.run("bigotok", "recommend")
 
 
-def test_a_store_is_found_from_any_folder_also_one_that_was_left_in_the_working_folder(checkout):
+def test_the_store_beside_a_study_is_found_from_any_folder(checkout):
     project = checkout.folder / "p"
     project.mkdir()
     other = checkout.folder / "other"
     other.mkdir()
     with Server() as server:
         checkout.study(models=endpoint(server), store=None)
-        checkout.snakemake(SUMMARY)  # as the first release did from here for p/study.yaml
         shutil.move(checkout.folder / "study.yaml", project)
         checkout.run("bigotok", "run", "p/study.yaml", SUMMARY)
         subprocess.run(

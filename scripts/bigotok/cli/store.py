@@ -8,10 +8,13 @@ import typer
 from tabulate import tabulate
 
 from bigotok.backends.api.spending import cost_of
+from bigotok.backends.model_files import PinnedModel, resolve
 from bigotok.calls.prices import Price
 from bigotok.errors import BigotokError, unknown
+from bigotok.files import stamped
 from bigotok.store import StoreLocation, inventory, upkeep
-from bigotok.store.location import Section, is_uri
+from bigotok.store.location import Section, folder_name, is_uri
+from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
 from bigotok.workflow.last_run import latest_run
@@ -43,13 +46,15 @@ def list_models(
 def merge(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="The store to copy from. It is left as it is.")],
     target: Annotated[str | None, typer.Argument(metavar="[TARGET]", help=_STORE_HELP)] = None,
-    into: Annotated[str | None, typer.Option("--into", "--store", help="The same as TARGET.")] = None,
+    store: Store = None,
 ) -> None:
-    """Copy what one store has into another, with any secrets masked."""
+    """Add the calls that one store has to another, with any secrets masked. No answer is replaced."""
     origin, _ = _find_store(source)
-    address, _ = _find_store(target or into, may_be_new=True)
-    copied, damaged = upkeep.merge(origin, address)
+    address, _ = _find_store(target or store, may_be_new=True)
+    copied, kept, damaged = upkeep.merge(origin, address)
     print(f"Copied {copied:,} completions from {origin} to {address}.")
+    if kept:
+        print(f"Both stores had answered {kept:,} other calls, and {address} keeps its own answers to them.")
     if damaged:
         raise BigotokError(
             f"these files are damaged, and were not copied: {', '.join(damaged)}. Restore them, and merge again."
@@ -82,14 +87,40 @@ def delete(
 
 
 def _locations_of(model: str, address: str, study: Study | None) -> list[StoreLocation]:
-    """Return the store's entries for a model, which is named by its id, its entry, or its name in the study."""
-    ids = {location: inventory.identity_of(location).get("id") for location in inventory.locations(address)}
-    wanted = study.all_models[model].id if study and model in study.all_models else model
-    locations = [location for location, model_id in ids.items() if wanted in (model_id, location.name)]
-    if not locations:
-        stored_ids = {model_id for model_id in ids.values() if model_id}
+    """Return the store's entries for a model, which is named by its name in the study, its entry, or its id."""
+    identities = {location: inventory.identity_of(location) for location in inventory.locations(address)}
+    entry = _entry_of(model, study) if study and model in study.all_models else model
+    if named := [location for location in identities if location.name == entry]:
+        return named
+    if entry != model:
+        raise BigotokError(
+            f"{address} has no calls of {model} at its address and with its settings. To delete others, name an entry "
+            "from `bigotok store list`."
+        )
+
+    with_id = {location: identity for location, identity in identities.items() if identity.get("id") == model}
+    if not with_id:
+        stored_ids = {identity["id"] for identity in identities.values() if identity}
         raise BigotokError(f"{address}: {unknown('model', model, stored_ids)}")
-    return locations
+    if len(set(map(inventory.address_in, with_id.values()))) > 1:
+        entries = ", ".join(f"{location.name} ({_where(identity)})" for location, identity in with_id.items())
+        raise BigotokError(f"{address} has {model} at several addresses. Name one of its entries: {entries}.")
+    return list(with_id)
+
+
+def _entry_of(name: str, study: Study) -> str:
+    """Return the name of the entry in which a run of the study keeps this model's calls."""
+    decoding = study.all_models[name].decoding()
+    revision_file = Grid(study).revision_file(name)
+    pin = stamped.read(revision_file, PinnedModel) if revision_file and revision_file.exists() else resolve(decoding)
+    return folder_name(pin.identity(decoding))
+
+
+def _where(identity: dict[str, Any]) -> str | None:
+    """Return a model's endpoint, or else its back end and dtype."""
+    if not identity:
+        return None
+    return inventory.address_in(identity) or f"{identity['backend']}, {identity.get('dtype')}"
 
 
 def _find_store(named: str | None, *, may_be_new: bool = False) -> tuple[str, Study | None]:
@@ -123,9 +154,6 @@ def _row(location: StoreLocation, study: Study | None) -> list[object]:
     paid, damaged = inventory.paid_calls([location])
     for file in damaged:
         log.warning("%s is damaged, and its calls are not counted. Restore it from a backup, or delete it.", file)
-    where = identity.get("deployment") or identity.get("base_url")
-    if identity and not where:
-        where = f"{identity['backend']}, {identity.get('dtype')}"
     counts = [
         inventory.count_keys(location, ["completions"]),
         inventory.count_keys(location, ["refusals"]),
@@ -136,14 +164,13 @@ def _row(location: StoreLocation, study: Study | None) -> list[object]:
     cost = sum(cost_of(completion, price) for completion in paid)
     decimals = 2 if cost >= 0.1 else 4
     dollars = f"{cost:,.{decimals}f}" if price or cost else ""
-    return [location.name, identity.get("id"), where, *counts, dollars]
+    return [location.name, identity.get("id"), _where(identity), *counts, dollars]
 
 
 def _price(identity: dict[str, Any], study: Study | None) -> Price | None:
-    """Return the price that the study gives the model, if any."""
-    model_id = identity.get("id")
-    if study:
-        for model in study.all_models.values():
-            if model.id == model_id and model.price:
-                return model.price
+    """Return the price that the study gives the model at this address, if any."""
+    for model in study.all_models.values() if study else ():
+        is_at_address = inventory.address_in(identity) in (model.base_url, model.deployment or model.base_url)
+        if model.id == identity.get("id") and is_at_address and model.price:
+            return model.price
     return None

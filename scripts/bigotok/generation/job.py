@@ -124,6 +124,7 @@ def run_job(
     members = job.members().values()
     with ExitStack() as held:
         for member in members:
+            member.location().require_writable()
             held.enter_context(in_use(member.location()))
         held.enter_context(turn_to_call(job.store, [member.model for member in members]))
         return _fill_store(job, workload, part, parts, load, progress_file)

@@ -67,6 +67,11 @@ def identity_of(location: StoreLocation) -> dict[str, Any]:
     return {}
 
 
+def address_in(identity: dict[str, Any]) -> str | None:
+    """Return the name or the URL of the endpoint in a model's identity. A local model has none."""
+    return identity.get("deployment") or identity.get("base_url")
+
+
 def count_keys(location: StoreLocation, sections: Iterable[Section]) -> int:
     """Count the distinct requests that the model has in these sections."""
     keys: set[str] = set()

@@ -61,7 +61,7 @@ def read_journal(file: Path) -> list[Row] | None:
 
 
 def _with_plausible_counts(row: Row) -> Row:
-    """Earlier releases kept any count that a server sent, even one that Parquet cannot hold."""
+    """Migrate a row of an earlier release, which kept any count that a server sent, even one too large to store."""
     return row | {name: plausible_count(value) for name, value in row.items() if name.startswith("tokens_")}
 
 

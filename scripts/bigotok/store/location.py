@@ -1,13 +1,15 @@
 """One model's folder in the store, on a file system or in an object store."""
 
+import errno
 import os
 import re
 import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import pyarrow as pa
 from pyarrow import fs
@@ -89,6 +91,28 @@ def local_stand_in(store: str) -> Path:
     return Path(tempfile.gettempdir()) / f"bigotok-rescued-{os.getuid()}-{digest(store)[:8]}"
 
 
+def make_stand_in(store: str) -> Path:
+    """Create the store's `local_stand_in`, which only this user may read, since it will hold prompts and replies."""
+    folder = local_stand_in(store)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)  # which fails if another user made it
+    return folder
+
+
+def write_cure(error: OSError) -> str:
+    """Return what to do about an error from writing to a store."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "Free some space"
+    return "Make the store writable"
+
+
+def unwritable(store: Path | str, error: OSError) -> BigotokError:
+    return BigotokError(
+        f"cannot write to the store {store} ({error.strerror or error}). {write_cure(error)}, and run this again. "
+        f"Or copy it with `bigotok store merge {store} NEW`, and set the study's `store` to NEW."
+    )
+
+
 def is_damage(error: Exception) -> bool:
     """Whether an error from reading a file says that it is damaged, and not only out of reach."""
     return not (getattr(error, "errno", None) or str(error).startswith("AWS Error"))
@@ -150,6 +174,26 @@ class StoreLocation:
             with self._fs.open_output_stream(file) as stream:
                 stream.write(content)
         return file
+
+    def require_writable(self) -> None:
+        """Raise an error unless a file can be added to each of the model's sections. It leaves nothing behind."""
+        try:
+            for section in get_args(Section):
+                self.beside(section)._try_writing()
+        except OSError as error:
+            raise unwritable(self.store, error) from error
+
+    def _try_writing(self) -> None:
+        name = f".{new_stem()}.tmp"
+        if self.folder:
+            nearest = next(folder for folder in (self.folder, *self.folder.parents) if folder.exists())
+            write_atomically(nearest / name, b"test")
+            (nearest / name).unlink()
+            return
+        file = f"{self._folder.rpartition('/')[0]}/{name}"  # beside the models' folders, so that it makes none
+        self._fs.open_output_stream(file).close()
+        with suppress(OSError):  # a job needs no right to delete
+            self._fs.delete_file(file)
 
     def unreachable(self, error: Exception) -> BigotokError:
         return BigotokError(f"cannot use the store {self.store}: {error}. Check the study's `store`.")

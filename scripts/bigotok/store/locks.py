@@ -1,6 +1,6 @@
 """The store's locks. A job marks the location that it uses, and only one process at a time calls an endpoint's model.
 
-An object store cannot be locked, so its locks are on this machine, and hold only there.
+An object store cannot be locked, nor can some file systems. Their locks are on this machine, and hold only there.
 """
 
 import logging
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bigotok.files.events import NOTICE
 from bigotok.files.locks import try_lock
-from bigotok.store.location import StoreLocation, folder_name, is_uri, local_stand_in, new_stem
+from bigotok.store.location import StoreLocation, folder_name, is_uri, make_stand_in, new_stem
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.2
@@ -33,9 +33,8 @@ def in_use(location: StoreLocation) -> Iterator[None]:
 
 def is_in_use(location: StoreLocation) -> bool:
     """Whether a live job has marked the location with `in_use`."""
-    marks = list(_locks_folder(location.store).glob(f"{location.name}.*.job"))
-    journal_locks = list(location.local_folder.glob("*.lock"))  # all that a job of an earlier release holds
-    return any(try_lock(file) is None for file in marks + journal_locks)
+    marks = _locks_folder(location.store).glob(f"{location.name}.*.job")
+    return any(try_lock(file) is None for file in marks)
 
 
 @contextmanager
@@ -44,6 +43,12 @@ def sole_caller(store: str, model_id: str, address: str) -> Iterator[None]:
     name = folder_name({"id": model_id, "address": address})
     file = _locks_folder(store) / f"{name}.lock"
     lock = try_lock(file)
+    if lock is not None and not lock.is_locked:
+        log.warning(
+            "%s cannot be locked. Run jobs on %s from one machine only, or each will spend its cap.", file, model_id
+        )
+        file = make_stand_in(store) / "locks" / file.name
+        lock = try_lock(file)
     if lock is None:
         log.info(
             "Waiting: another job is calling %s at %s for the store %s. Jobs take turns, so that no call is paid "
@@ -56,10 +61,6 @@ def sole_caller(store: str, model_id: str, address: str) -> Iterator[None]:
     while lock is None:
         time.sleep(_POLL_SECONDS)
         lock = try_lock(file)
-    if not lock.is_locked:
-        log.warning(
-            "%s cannot be locked. Run only one job at a time on %s, or each will spend its cap.", file, model_id
-        )
     try:
         yield
     finally:
@@ -67,5 +68,5 @@ def sole_caller(store: str, model_id: str, address: str) -> Iterator[None]:
 
 
 def _locks_folder(store: str) -> Path:
-    root = local_stand_in(store) if is_uri(store) else Path(store)
+    root = make_stand_in(store) if is_uri(store) else Path(store)
     return root / "locks"

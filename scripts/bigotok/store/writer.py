@@ -15,7 +15,15 @@ from bigotok.calls.completion import Completion, Request
 from bigotok.errors import BigotokError
 from bigotok.files.parquet import Row
 from bigotok.store.journal import Journal, recover_journals
-from bigotok.store.location import COMPLETION_FIELDS, StoreLocation, as_parquet, local_stand_in
+from bigotok.store.location import (
+    COMPLETION_FIELDS,
+    StoreLocation,
+    as_parquet,
+    local_stand_in,
+    make_stand_in,
+    unwritable,
+    write_cure,
+)
 
 log = logging.getLogger(__name__)
 FLUSH_SECONDS = 20.0
@@ -55,11 +63,13 @@ class Writer:
         with self._mutex, suppress(OSError):  # a full disk is for the flush to deal with
             self._held.append(row)
             if not self._open_journal:
+                if not self._location.folder:
+                    make_stand_in(self._location.store)
                 self._open_journal = Journal(self._location.local_folder)
                 self._journals.append(self._open_journal)
             self._open_journal.append(row)
         if self._failure:
-            raise self._location.unreachable(self._failure)
+            raise unwritable(self._location.store, self._failure)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         """Flush what is left. If the store cannot take it, try this machine's temporary folder, and then wait."""
@@ -69,18 +79,25 @@ class Writer:
         while failure := self._flush(self._location):
             count = len(self._held)
             problem = f"cannot write to the store {self._location.store} ({failure.strerror or failure})"
-            rescue = _rescue_location(self._location)
-            rescue_failure = self._flush(rescue)
-            if not rescue_failure:
+            cure = write_cure(failure)
+            if self._rescue():
                 raise BigotokError(
-                    f"{problem}. The last {count} completions are safe in {rescue.store} on "
-                    f"{socket.gethostname()}. Free some space and run again: a job on that machine takes "
-                    "them in, or copy that folder's contents into the store."
+                    f"{problem}. The last {count} completions are safe in {local_stand_in(self._location.store)} on "
+                    f"{socket.gethostname()}. {cure} and run again: a job on that machine takes them in. From "
+                    "another, add that folder with `bigotok store merge`."
                 )
             if time.monotonic() > deadline:
-                raise BigotokError(f"{problem}. The last {count} completions are lost. Free some space.")
-            log.warning("%s. Holding %d completions in memory: free some space now.", problem, count)
+                raise BigotokError(f"{problem}. The last {count} completions are lost. {cure}.")
+            log.warning("%s. Holding %d completions in memory. %s now.", problem, count, cure)
             time.sleep(self._interval)
+
+    def _rescue(self) -> bool:
+        """Write the held rows to this machine's temporary folder, and return whether that worked."""
+        try:
+            make_stand_in(self._location.store)
+        except OSError:
+            return False
+        return self._flush(_rescue_location(self._location)) is None
 
     def _flush_regularly(self) -> None:
         failed_last_time = False
@@ -122,7 +139,7 @@ def recover_rescued(location: StoreLocation) -> None:
     try:
         recover_journals(location)
     except OSError as error:
-        raise location.unreachable(error) from error
+        raise unwritable(location.store, error) from error
     for file in map(Path, _rescue_location(location).files()):
         try:
             if file.stat().st_uid != os.getuid():  # anyone can write to the temporary folder
@@ -131,6 +148,6 @@ def recover_rescued(location: StoreLocation) -> None:
         except FileNotFoundError:  # another worker took it
             continue
         except OSError as error:
-            raise location.unreachable(error) from error
+            raise unwritable(location.store, error) from error
         file.unlink(missing_ok=True)
         log.info("Took the rescued completions of %s into the store.", file)

@@ -1,6 +1,7 @@
 """What happens on the submit host before the first job: locking, waiting for earlier jobs, and early checks."""
 
 from functools import cache
+from pathlib import Path
 
 from filelock import BaseFileLock
 
@@ -10,7 +11,7 @@ from bigotok.files import events
 from bigotok.files.locks import try_lock
 from bigotok.files.paths import Paths
 from bigotok.race.settings import RaceSettings
-from bigotok.study.default_store import adopt_working_store
+from bigotok.store import inventory
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 from bigotok.workflow.adapter import Snakemake, guard_kubernetes_plugin
@@ -42,8 +43,7 @@ def start_run(
         _lock(paths)
         _wait_for_earlier_jobs(study, paths, jobs.scheduler)
     if snakemake.executes and study.store_is_default:
-        ids = ("local" if model.folder else model.id for model in study.all_models.values())
-        adopt_working_store(study.file, study.name, ids)
+        _require_store_of_results(study, paths)
     freshness = Freshness(Grid(study, paths), race)
     pending = PendingWork(freshness, options, _targets(snakemake))
     jobs.check({model for model, _ in pending.jobs})
@@ -81,6 +81,20 @@ def start_site_check(snakemake: Snakemake, study: Study, jobs: JobResources) -> 
         store=study.store,
         shares_cache=jobs.scheduler != "kubernetes",
     )
+
+
+def _require_store_of_results(study: Study, paths: Paths) -> None:
+    """Raise an error if the study has results, and only the working folder's store can hold their calls.
+
+    That is so once its file has moved away from its store. A run would pay for every call again.
+    """
+    has_results = any(paths.root.glob("calls/*"))
+    working_store = Path("store").resolve()
+    if has_results and not inventory.locations(study.store) and inventory.locations(str(working_store)):
+        raise BigotokError(
+            f"{paths.root} has results, but the store beside {study.file}, {study.store}, has no calls. To use those "
+            f"in the working folder, add `store: {working_store}` to the study. To start anew, add `store: store`."
+        )
 
 
 def _targets(snakemake: Snakemake) -> Targets:

@@ -98,6 +98,7 @@ def _prepare_to_generate(
     )
     if not workload.calls:
         return
+    job.location().require_writable()
     if job.model.backend_info.remote:
         Account(job.model, job.location()).warn_if_moved()
         _warn_of_overrides(job.model, job.cells)

@@ -7,6 +7,7 @@ from bigotok.backends.model import Decoding
 from bigotok.backends.model_files import PinnedModel, resolve
 from bigotok.files import stamped
 from bigotok.files.origin import Origin
+from bigotok.store.location import unwritable
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +19,9 @@ def prepare_model(output: Path, *, model: Decoding, revision_file: Path | None, 
     else:
         pin = resolve(model)
         if revision_file:
-            stamped.write(revision_file, pin)
+            try:
+                stamped.write(revision_file, pin)
+            except OSError as error:
+                raise unwritable(revision_file.parents[3], error) from error
     log.info("%s is at revision %s.", model.id, pin.revision)
     stamped.write(output, pin, Origin(fingerprint=fingerprint))
