@@ -6,7 +6,7 @@ from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest
 from bigotok.files.paths import Paths
-from bigotok.store.location import is_uri
+from bigotok.store.location import is_uri, unwritable
 from bigotok.study.cell import Cell
 from bigotok.study.study import Study
 
@@ -31,8 +31,12 @@ class Grid:
         self.cells = {name: self._in_epoch(cell) for name, cell in study.cells.items()}
 
     def save_epochs(self) -> None:
-        if self.epochs != self._saved_epochs():
+        if self.epochs == self._saved_epochs():
+            return
+        try:
             stamped.write(self._state / "epochs.json", _Epochs(families=self.epochs))
+        except OSError as error:
+            raise unwritable(self.study.store, error) from error
 
     def revision_file(self, name: str) -> Path | None:
         """The file that keeps a hub model at the revision that the study first used. None for other models."""
