@@ -11,7 +11,8 @@ from bigotok.calls.stops import Stops
 from bigotok.files.hashing import canonical
 
 Role = Literal["system", "developer", "user", "assistant"]
-FinishReason = Literal["eos", "stop", "loop", "length", "refused"]
+# `lost` is a reply that never arrived whole. It is kept only among what was spent.
+FinishReason = Literal["eos", "stop", "loop", "length", "refused", "lost"]
 CUT_OFF = ("length", "loop")  # the finish reasons of a reply that did not end by itself
 _MOST_TOKENS = 10**8  # in one call; ten times the longest context on offer
 _PLACEHOLDER_SAMPLE = -1  # a sample number that no request has

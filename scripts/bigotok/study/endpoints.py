@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from bigotok.backends.api.parameters import Parameters
-from bigotok.backends.api.providers import candidates
+from bigotok.backends.api.providers import provider_of
 from bigotok.backends.model import Model
 from bigotok.calls.completion import Request
 from bigotok.errors import BigotokError
@@ -38,7 +38,7 @@ def _with_cap(model: Model, capped: Sequence[Model]) -> Model:
 
 
 def check_sweeps(document: Document, models: Mapping[str, Model], cells: Sequence[Cell]) -> None:
-    """Raise an error if an endpoint would get the same requests for cells that are meant to differ."""
+    """Raise an error if an endpoint would ignore a cell's settings, or get the same requests for two cells."""
     for name, model in models.items():
         if not model.backend_info.remote:
             continue
@@ -55,31 +55,31 @@ def check_sweeps(document: Document, models: Mapping[str, Model], cells: Sequenc
 
 
 def _check_fields(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:
-    """Raise an error if `extra_body` would undo the study, or the provider would ignore a strategy's `effort`."""
+    """Raise an error if `extra_body` would undo the study."""
     for field, reason in _RESERVED_FIELDS.items():
         if model.extra_body.get(field):
             raise document.error((*place, "extra_body", field), f"{reason}. Remove it.")
     if model.extra_body.get("seed") is not None and any(cell.repeats > 1 for cell in cells):
         problem = "every one of the study's `repeats` would be sent this seed. Remove one of the two."
         raise document.error((*place, "extra_body", "seed"), problem)
-    takes_effort = candidates(model.provider, str(model.base_url))[0].takes_effort
-    with_effort = [cell.variant.name for cell in cells if cell.variant.effort]
-    if with_effort and not takes_effort:
-        raise document.error(
-            place,
-            f"this provider's OpenAI-compatible endpoint ignores `effort`, which {with_effort[0]} sets. "
-            "Vary `think` instead.",
-        )
 
 
 def _check_sweep(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:
-    """Raise an error if two of the cells would send the same fields. They differ only in temperature and thinking."""
-    if len(cells) < 2:
-        return
-    sent = [(cell.variant, _fields_sent(model, cell)) for cell in cells]
+    """Raise an error unless the provider can honour each cell and tell any two apart.
+
+    The cells differ only in temperature and thinking.
+    """
+    sent = [(cell.variant, _fields_sent(document, place, model, cell)) for cell in cells]
+    provider = provider_of(model.provider, str(model.base_url))
     for (first, first_fields), (second, second_fields) in combinations(sent, 2):
         swept = [name for name, value in _sampling(first).items() if value != _sampling(second)[name]]
-        if not swept or first_fields is None or first_fields != second_fields:
+        if swept == ["temperature"] and provider.thinking_fixes_temperature and first.think != 0:
+            raise document.error(
+                place,
+                f"this provider ignores `temperature` while the model thinks, so {first.name} and {second.name} "
+                "would not differ. Give them `think: off`, or remove one.",
+            )
+        if not swept or first_fields != second_fields:
             continue
         same = f"{first.name} and {second.name} would send the same requests"
         if "temperature" in swept:
@@ -95,11 +95,23 @@ def _sampling(variant: Variant) -> dict[str, Any]:
     return {"temperature": variant.settings.get("temperature", 0.0), "think": variant.think, "effort": variant.effort}
 
 
-def _fields_sent(model: Model, cell: Cell) -> dict[str, Any] | None:
-    """The fields of the cell's requests. None if the server has no way to think as asked, which the job will say."""
+def _fields_sent(document: Document, place: Place, model: Model, cell: Cell) -> dict[str, Any]:
+    """Return the fields of the cell's requests. Raises an error if the provider is known not to honour them."""
     temperature, think, effort = _sampling(cell.variant).values()
-    request = Request({}, (), model.max_tokens, cell.stops, temperature, thinking=think, effort=effort)
+    request = Request(
+        model={},
+        messages=(),
+        max_tokens=model.max_tokens,
+        stops=cell.stops,
+        temperature=temperature or model.temperature or 0.0,
+        top_k=model.top_k,
+        repetition_penalty=model.repetition_penalty,
+        thinking=think,
+        effort=effort,
+        output_format=cell.variant.output_format,
+        logprobs=cell.variant.definition.weighs_votes,
+    )
     try:
         return Parameters(model).body(request).fields
-    except BigotokError:
-        return None
+    except BigotokError as error:
+        raise document.error(place, f"for {cell.variant.name}, {error}") from error

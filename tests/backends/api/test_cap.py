@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+import socket
 import subprocess
 import time
 from collections import Counter
@@ -55,6 +56,36 @@ def test_unusable_replies_count_in_later_runs(tmp_path):
         spend_the_cap(tmp_path, server)
         spend_the_cap(tmp_path, server)
     assert len(server.bodies) == 10
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (200, '{"choices": [{"mess', {"content-length": 999}),  # the connection closes early
+        '{"choices": [{"mess',
+    ],
+)
+def test_a_reply_that_breaks_off_counts_at_its_limit_also_in_later_runs(tmp_path, reply):
+    with Server(lambda _: reply) as server:
+        spend_the_cap(tmp_path, server)
+        spend_the_cap(tmp_path, server)
+    assert len(server.bodies) == 10
+
+
+def test_a_call_that_times_out_counts_at_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("support.endpoint.FAULTS", ("timeout",))
+    with Server(faulty=1) as server:
+        spend_the_cap(tmp_path, server, timeout=0.3)
+    assert len(server.bodies) <= 10
+
+
+def test_a_call_that_found_no_server_costs_nothing(tmp_path):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        pipeline = study(tmp_path, f"http://127.0.0.1:{silent.getsockname()[1]}/v1", **CAPPED)
+        with pytest.raises(BigotokError, match="cannot connect"):
+            pipeline.generate()
+    assert inventory.paid_calls([pipeline.job.location()]).completions == []
 
 
 def test_a_bill_above_the_price_counts(tmp_path):

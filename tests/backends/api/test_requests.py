@@ -4,9 +4,9 @@ import pytest
 
 from bigotok.errors import BigotokError
 from bigotok.study.reader import read_study
-from support.endpoint import Server, response, steady
+from support.endpoint import Server, steady
 from support.scripted import Pipeline
-from support.served import USAGE, one_call, study
+from support.served import one_call, study
 
 NOWHERE = "http://127.0.0.1:9/v1"
 SAMPLERS_OFF = {"top_k": -1, "min_p": 0, "repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
@@ -89,19 +89,6 @@ def test_a_server_that_refuses_the_fields_that_switch_samplers_off_is_asked_with
         pipeline.generate()
     assert len(server.bodies) == 6
     assert {call["dropped"] for call in pipeline.calls("vanilla_io")} == {None}
-
-
-def test_a_claude_that_refuses_a_budget_thinks_adaptively_and_effort_is_not_advised(tmp_path):
-    def adaptive_only(body):
-        if body["thinking"]["type"] == "enabled":
-            return 400, {"error": {"message": '"thinking.type.enabled" is not supported for this model.'}}, {}
-        return response("7", usage=USAGE)
-
-    *_, server = one_call(tmp_path, adaptive_only, "vanilla_io_think", provider="anthropic")
-    assert server.bodies[0]["thinking"] == {"type": "adaptive"}
-    with pytest.raises(BigotokError, match="`think: on` in place of a budget") as stopped:
-        one_call(tmp_path, adaptive_only, "vanilla_io_think512", provider="anthropic")
-    assert "effort" not in str(stopped.value)
 
 
 def test_a_deployment_keeps_its_calls_and_its_results_when_the_server_moves(checkout):

@@ -60,7 +60,7 @@ class Account:
         return completions
 
     def keep_unusable(self, request: Request, completion: Completion) -> None:
-        """Record a reply that was billed and is no completion, so that it counts against the cap in later runs."""
+        """Record a call that may have been billed and gave no completion, so that later runs count it."""
         counts = inventory.counts_of(as_row(request, completion))
         content = as_parquet([counts])
         try:

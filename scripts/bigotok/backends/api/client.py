@@ -4,19 +4,21 @@ import asyncio
 import logging
 import random
 import time
+from dataclasses import replace
 
 import openai
 
 from bigotok.backends.api.account import Account
-from bigotok.backends.api.connection import Connection, ErrorResponseError
-from bigotok.backends.api.parameters import Body, Parameters, without_trial
-from bigotok.backends.api.reply import BadReplyError, ReplyReader, Response, UnknownEndingError
+from bigotok.backends.api.connection import Connection, ErrorResponseError, may_have_arrived
+from bigotok.backends.api.parameters import Body, Parameters
+from bigotok.backends.api.reply import BadReplyError, EmptyReplyError, ReplyReader, Response, UnknownEndingError
 from bigotok.backends.api.server_error import Meaning, ServerError
 from bigotok.backends.api.spending import Spending, output_bound
 from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.calls.completion import Completion, Request
+from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError, CallFailedError
 from bigotok.store import StoreLocation
 
@@ -80,11 +82,13 @@ class Endpoint:
         """Send the request until it succeeds, with exponential back-off and jitter between the attempts."""
         attempt = 0
         unknown_endings = 0
+        sends_stops = True
         while True:
             while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
+            keep_empty = self._model.keep_empty and attempt == self._model.retries
             try:
-                return await self._send_adapting(request, is_last_attempt=attempt == self._model.retries)
+                return await self._send_adapting(request, sends_stops=sends_stops, keep_empty=keep_empty)
             except ErrorResponseError as rejection:
                 self._require_transient(rejection)
                 problem = str(rejection.error)
@@ -92,10 +96,16 @@ class Endpoint:
                 if attempt == _THIRD_ATTEMPT:
                     self._require_a_server(error)
                 timed_out = isinstance(error, openai.APITimeoutError)
-                problem = f"no reply within `timeout`, {self._model.timeout:g} s" if timed_out else "no connection"
+                problem = (
+                    f"no reply within `timeout`, {self._model.timeout:g} s"
+                    if timed_out
+                    else "no connection, or one that broke"
+                )
             except BadReplyError as error:
                 if isinstance(error, UnknownEndingError):
                     unknown_endings += 1
+                if isinstance(error, EmptyReplyError):
+                    sends_stops = False  # the whole reply will show whether it begins with a stop string
                 problem = self._connection.masked_error(str(error))
             if attempt == self._model.retries or unknown_endings == _UNKNOWN_ENDINGS:
                 raise CallFailedError(f"{self._model.base_url} failed {attempt + 1} times, lastly with {problem}.")
@@ -113,43 +123,46 @@ class Endpoint:
                 "the server is running."
             ) from None
 
-    async def _send_adapting(self, request: Request, *, is_last_attempt: bool) -> Completion:
-        """Send the request. If the server refuses a parameter, adapt the request and send it again.
-
-        An error may name no parameter. The body's `on_trial` fields are then left out, and for good if that helps.
-        """
-        is_probing = False
+    async def _send_adapting(self, request: Request, *, sends_stops: bool, keep_empty: bool) -> Completion:
+        """Send the request. While the server refuses a parameter, adapt the request and send it again."""
+        as_sent = request if sends_stops else replace(request, stops=Stops())
+        body = self._parameters.body(as_sent)
         while True:
-            body = self._parameters.body(request)
-            if is_probing:
-                body = without_trial(body)
             try:
-                completion = await self._send(request, body, is_last_attempt=is_last_attempt)
+                completion = await self._send(request, body, keep_empty=keep_empty)
             except ErrorResponseError as rejection:
                 if rejection.error.meaning is not Meaning.BAD_REQUEST:
                     raise
-                if not self._parameters.learn(request, body, rejection.error.text):
-                    if not body.on_trial:
-                        raise
-                    is_probing = True
+                adapted = self._parameters.adapted(as_sent, body, rejection.error.text)
+                if not adapted:
+                    raise
+                body = adapted
             else:
-                if is_probing:
-                    self._parameters.drop_neutral()
+                if completion.finish_reason != "refused":
+                    self._parameters.confirm(request, body)
                 return completion
 
-    async def _send(self, request: Request, body: Body, *, is_last_attempt: bool) -> Completion:
-        """Send the body once, within the spending cap. A reply that cannot be used is still recorded as paid for."""
+    async def _send(self, request: Request, body: Body, *, keep_empty: bool) -> Completion:
+        """Send the body once, within the spending cap. A reply that is lost or cannot be used still counts as paid."""
+        parameters = self._parameters.recorded(body)
         async with self._spending.reserved(request, body.fields):
             started = time.monotonic()
-            response = await self._response(request, body)
+            try:
+                response = await self._response(request, body)
+            except (openai.APIConnectionError, BadReplyError) as error:
+                if may_have_arrived(error):
+                    lost = self._reader.lost(request)._replace(parameters=parameters)
+                    self._spending.add(lost)
+                    self._account.keep_unusable(request, lost)
+                raise
             completion = response.completion._replace(
                 latency=time.monotonic() - started,
-                dropped=",".join(body.dropped) or None,
-                parameters=self._parameters.recorded(body),
+                dropped=self._parameters.dropped(body, response.completion),
+                parameters=parameters,
             )
             self._spending.add(completion)
             try:
-                self._reader.check(request, response, keep_empty=is_last_attempt and self._model.keep_empty)
+                self._reader.check(request, response, keep_empty=keep_empty)
             except (BadReplyError, BigotokError):
                 self._account.keep_unusable(request, completion)
                 raise
@@ -163,7 +176,7 @@ class Endpoint:
         """
         sent = {"model": self._model.id, "messages": request.messages, **body.fields}
         try:
-            return self._reader.read(request, await self._connection.post(sent))
+            return self._reader.read(request, await self._connection.post(sent), body.fields.get("stop"))
         except ErrorResponseError as rejection:
             error = rejection.error
             if error.meaning is Meaning.CUT_OFF:

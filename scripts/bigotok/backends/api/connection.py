@@ -88,8 +88,8 @@ class Connection:
                 request.headers.pop(name, None)
 
 
-def may_have_arrived(error: openai.APIConnectionError) -> bool:
-    """Whether the server may have got the request, and so may bill it."""
+def may_have_arrived(error: Exception) -> bool:
+    """Whether the server may have got the request that ended in this error, and so may bill it."""
     return type(error.__cause__).__name__ not in _NEVER_SENT
 
 

@@ -1,6 +1,7 @@
-"""How each provider is asked to think. docs/providers.md says what each fact was checked against."""
+"""How each provider differs from the others. docs/providers.md says what each fact was checked against."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -17,7 +18,11 @@ class Provider(NamedTuple):
     thinking: Mapping[str, Fields]  # for `on`, `off` and `budget`, where it has a way to say them
     always: Fields | None = None  # sent with every request
     neutral: Fields | None = None  # switch off the samplers for which the server has defaults of its own
-    takes_effort: bool = True
+    penalty_name: str = "repetition_penalty"
+    ignores: tuple[str, ...] = ()  # fields that it takes without an error, and that have no effect
+    max_temperature: float = math.inf  # to which it lowers a higher one without an error
+    thinking_fixes_temperature: bool = False  # it ignores `temperature` while the model thinks
+    may_cut_prompts: bool = False  # it drops a part of a long prompt without an error
 
 
 def _by_effort(on: str = "medium", **other_modes: Fields) -> dict[str, Fields]:
@@ -53,12 +58,18 @@ PROVIDERS = {
     ),
     "anthropic": Provider(
         r"^api\.anthropic\.com",
-        {
-            "on": {"thinking": {"type": "adaptive"}},
-            "off": _DISABLED,
-            "budget": {"thinking": {"type": "enabled", "budget_tokens": "BUDGET"}},
-        },
-        takes_effort=False,
+        # Its OpenAI-compatible endpoint refuses adaptive thinking, which is its way to say `on`.
+        {"off": _DISABLED, "budget": {"thinking": {"type": "enabled", "budget_tokens": "BUDGET"}}},
+        ignores=(
+            "reasoning_effort",
+            "response_format",
+            "logprobs",
+            "logit_bias",
+            "repetition_penalty",
+            "presence_penalty",
+            "frequency_penalty",
+        ),
+        max_temperature=1,
     ),
     "openrouter": Provider(
         r"openrouter\.ai",
@@ -69,11 +80,28 @@ PROVIDERS = {
         },
         always={"plugins": [{"id": "context-compression", "enabled": False}]},  # which would cut long prompts
     ),
-    "deepseek": Provider(r"^api\.deepseek\.com", {"on": _ENABLED, "off": _DISABLED}),
+    "deepseek": Provider(
+        r"^api\.deepseek\.com",
+        {"on": _ENABLED, "off": _DISABLED},
+        ignores=("max_completion_tokens",),
+        thinking_fixes_temperature=True,
+    ),
     "groq": Provider(r"^api\.groq\.com", _by_effort("default")),
-    "ollama": Provider(r":11434$|ollama\.com", _by_effort()),
-    "llama.cpp": Provider(_NO_ADDRESS, _by_template("thinking_budget_tokens"), neutral={"top_k": 0, "min_p": 0.0}),
+    "ollama": Provider(
+        r":11434$|ollama\.com",
+        _by_effort(),
+        ignores=("max_completion_tokens", "top_k", "repetition_penalty", "logit_bias", "tool_choice", "options"),
+        may_cut_prompts=True,
+    ),
+    "llama.cpp": Provider(
+        _NO_ADDRESS,
+        _by_template("thinking_budget_tokens"),
+        neutral={"top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0},  # a GGUF file can carry a penalty of its own
+        penalty_name="repeat_penalty",
+    ),
 }
+# A server that is not named and whose address shows nothing is often vLLM, llama.cpp or Ollama.
+_UNKNOWN = Provider(_NO_ADDRESS, {}, neutral=_VLLM_NEUTRAL | {"repeat_penalty": 1.0}, may_cut_prompts=True)
 
 
 def candidates(named: str | None, url: str) -> list[Provider]:
@@ -82,7 +110,13 @@ def candidates(named: str | None, url: str) -> list[Provider]:
         return [PROVIDERS[named]]
     host_and_port = urlsplit(url).netloc
     matching = [provider for provider in PROVIDERS.values() if re.search(provider.address, host_and_port)]
-    return matching or [provider._replace(always=None) for provider in PROVIDERS.values()]
+    return matching[:1] or list(PROVIDERS.values())
+
+
+def provider_of(named: str | None, url: str) -> Provider:
+    """Return the provider that is named or that the URL shows, or else what is assumed of an unknown server."""
+    first, *others = candidates(named, url)
+    return _UNKNOWN if others else first
 
 
 def thinking_mode(think: int) -> str:

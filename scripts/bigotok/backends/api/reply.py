@@ -9,8 +9,10 @@ from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from bigotok.backends.api.cut_prompts import require_whole_prompt
 from bigotok.backends.api.parameters import no_logprobs
-from bigotok.backends.api.usage import UNKNOWN_COUNTS, read_bill, read_counts
+from bigotok.backends.api.providers import provider_of
+from bigotok.backends.api.usage import UNKNOWN_COUNTS, read_bill, read_counts, read_prompt_length
 from bigotok.backends.model import Model
 from bigotok.calls import thinking
 from bigotok.calls.completion import Completion, FinishReason, Request
@@ -27,11 +29,16 @@ _ENDINGS = {
     **dict.fromkeys(("content_filter", "refusal", "safety", "prohibited_content"), "filtered"),
     **dict.fromkeys(("error", "abort", "aborted", "insufficient_system_resource"), "error"),
 }
+_MOST_STOP_TOKENS = 16  # a reply that is only a stop string is no longer
 _MOST_CHARS_PER_TOKEN = 8  # gives a low estimate of the tokens in a trace that the server did not count
 
 
 class BadReplyError(Exception):
     """The server's answer is not a usable completion, and the call should be retried."""
+
+
+class EmptyReplyError(BadReplyError):
+    """The reply has no text, and nothing shows that the model meant that."""
 
 
 class UnknownEndingError(BadReplyError):
@@ -44,6 +51,7 @@ class Response(NamedTuple):
     completion: Completion  # with what was billed, also where it is not usable
     reason: str  # the finish reason in the server's words
     ending: str | None  # stop, length, filtered or error; None if the reason is not known
+    tokens_read: int | None = None  # of the prompt, by the server's count
 
 
 class ReplyReader:
@@ -54,9 +62,10 @@ class ReplyReader:
         self._engine = engine
         self._endings = _ENDINGS | {reason.lower(): ending for reason, ending in model.finish_reasons.items()}
         self._tokenizer = load_tokenizer(model.tokenizer) if model.tokenizer else None
+        self._may_cut_prompts = provider_of(model.provider, str(model.base_url)).may_cut_prompts
         self._warn_once = cache(log.warning)
 
-    def read(self, request: Request, body: str) -> Response:
+    def read(self, request: Request, body: str, stops_sent: object) -> Response:
         """Parse the JSON body of a successful response. Raises `BadReplyError` if it is no chat completion."""
         try:
             response = json.loads(body)
@@ -65,6 +74,7 @@ class ReplyReader:
             ending = self._endings.get(reason.lower().partition(":")[0])
             usage = response.get("usage") or {}
             counts = read_counts(usage)
+            tokens_read = read_prompt_length(usage)
             message = {} if ending == "filtered" else choice["message"]
             text = _text(message, cut_off=ending == "length")
             tool_calls = _tool_calls(message)
@@ -76,6 +86,9 @@ class ReplyReader:
             completion = self.refusal(f"filtered: the finish reason is {reason}")._replace(**counts)
         else:
             completion = self._completion(request, text, tool_calls, counts, cut_off=ending == "length")
+        is_empty = completion.finish_reason == "eos" and not completion.text.strip()
+        if is_empty and stops_sent and 0 < (counts["tokens_out"] or 0) <= _MOST_STOP_TOKENS:
+            completion = completion._replace(finish_reason="stop")  # it began with a stop string, which is not returned
         completion = completion._replace(
             host=_name(response.get("provider")),
             served_model=_name(response.get("model")),
@@ -83,7 +96,7 @@ class ReplyReader:
             billed_usd=read_bill(usage),
             confidence=confidence,
         )
-        return Response(completion, reason, ending)
+        return Response(completion, reason, ending, tokens_read)
 
     def refusal(self, reason: str) -> Completion:
         """Return the completion that records a call which the server will never answer."""
@@ -94,9 +107,13 @@ class ReplyReader:
         counts = {**UNKNOWN_COUNTS, "tokens_out": limit, "tokens_reasoning": limit}
         return self._completion(request, "", "", counts, cut_off=True)
 
+    def lost(self, request: Request) -> Completion:
+        """Return the record of a call whose reply never arrived whole, so that its counts are unknown."""
+        return Completion(uuid.uuid4().hex, "", "lost", None, None, _prompt_chars(request), engine=self._engine)
+
     def check(self, request: Request, response: Response, *, keep_empty: bool) -> None:
-        """Raise an error if the reply did not finish, is empty, or overran its thinking budget."""
-        completion, reason, ending = response
+        """Raise an error if the reply did not finish, is empty, answers a cut prompt, or overran its budget."""
+        completion, reason, ending, tokens_read = response
         if ending == "error":
             raise BadReplyError(f"the finish reason '{reason}'")
         if ending is None:
@@ -106,8 +123,10 @@ class ReplyReader:
             )
         if ending == "filtered":
             return
+        if self._may_cut_prompts:
+            require_whole_prompt(request, tokens_read)
         if completion.finish_reason == "eos" and not (completion.text.strip() or keep_empty):
-            raise BadReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
+            raise EmptyReplyError("an empty reply (if the model means it, set `keep_empty: true`)")
         has_answer = bool(thinking.after_thinking(completion.text, completion.opens_thinking))
         if request.logprobs and has_answer and completion.confidence is None:
             raise no_logprobs(self._model, "It was sent `logprobs: true`, and its reply has none.")
@@ -131,12 +150,11 @@ class ReplyReader:
             text = f"{text}\n\n{tool_calls}" if text.strip() else tool_calls
         elif request.stops.find(text, opens_thinking) is not None:
             finish = "stop"  # the text is stored whole, and cut when it is read
-        chars_in = sum(len(message["content"]) for message in request.messages)
         return Completion(
             uuid.uuid4().hex,
             text,
             finish,
-            chars_in=chars_in,
+            chars_in=_prompt_chars(request),
             opens_thinking=opens_thinking,
             engine=self._engine,
             **counts,
@@ -185,6 +203,10 @@ class ReplyReader:
     def _count_tokens(self, text: str) -> int:
         assert self._tokenizer is not None
         return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+def _prompt_chars(request: Request) -> int:
+    return sum(len(message["content"]) for message in request.messages)
 
 
 def _least_reasoning_tokens(completion: Completion) -> int:

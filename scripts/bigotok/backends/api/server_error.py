@@ -24,7 +24,9 @@ _MEANING_OF_CODE = {
         ("context_length_exceeded", "context_window_exceeded", "exceed_context_size_error", "string_above_max_length"),
         Meaning.TOO_LONG,
     ),
-    **dict.fromkeys(("content_filter", "content_policy_violation", "invalid_prompt"), Meaning.FILTERED),
+    **dict.fromkeys(
+        ("content_filter", "content_policy_violation", "invalid_prompt", "cyber_policy", "bio_policy"), Meaning.FILTERED
+    ),
     **dict.fromkeys(
         ("insufficient_quota", "billing_hard_limit_reached", "billing_not_active", "billing_error"), Meaning.NO_CREDIT
     ),
@@ -40,6 +42,9 @@ _MEANING_OF_WORDS = {
     r"content.(?:filter|policy|management|exists risk)|(?:prompt|input|content) (?:was|is) flagged": Meaning.FILTERED,
 }
 _OUTAGE = re.compile(r"(?i)temporar|unavailable")
+# A validation error, as vLLM's, quotes the request: `'input': {...}`, up to the `'loc'` of the next error. The quoted
+# parameters and prompt say nothing of what is wrong.
+_QUOTED_REQUEST = re.compile(r"""["']input\\?["']: ?[{\[].*?(?=["']loc\\?["']|$)""")
 _BAD_REQUEST_STATUSES = (400, 413, 422)
 _TRANSIENT_STATUSES = (408, 409, 425, 429)
 OK = 200
@@ -52,7 +57,7 @@ class ServerError(NamedTuple):
     codes: frozenset[str]  # its `code` and `type`
     message: str
     flags_input: bool  # a router's moderation names the part of the prompt that it objects to
-    text: str  # all of the response, on one line
+    text: str  # all of the response but a request that it quotes, on one line
 
     @classmethod
     def read(cls, status: int, text: str) -> "ServerError":
@@ -62,13 +67,13 @@ class ServerError(NamedTuple):
         code = str(fields.get("code"))
         if status == OK and re.fullmatch(r"[45]\d\d", code):
             status = int(code)
-        one_line = " ".join(text.split())
+        one_line = _own_words(text)
         # A router quotes its host's error under `raw`.
         words = " ".join(str(part) for part in (fields.get("message"), metadata.get("raw")) if part)
         return cls(
             status=status,
             codes=frozenset({code, str(fields.get("type")), str(metadata.get("error_type"))}),
-            message=" ".join(words.split()) or one_line,
+            message=_own_words(words) or one_line,
             flags_input="flagged_input" in metadata or "reasons" in metadata,
             text=one_line,
         )
@@ -102,6 +107,11 @@ class ServerError(NamedTuple):
             if re.search(pattern, self.message, re.IGNORECASE):
                 return meaning
         return None
+
+
+def _own_words(text: str) -> str:
+    """Return the text on one line, without any request that it quotes."""
+    return _QUOTED_REQUEST.sub("", " ".join(text.split()))
 
 
 def holds_error(text: str) -> bool:

@@ -38,10 +38,23 @@ def _cost_at_price(completion: Completion, price: Price) -> float:
     if tokens_in is None:
         tokens_in = math.ceil((completion.chars_in or 0) / _BYTES_PER_TOKEN)
     tokens_out = completion.tokens_out
+    if completion.finish_reason == "lost":  # it may have been billed up to its limit
+        limit = output_bound(json.loads(completion.parameters or "{}"))
+        return _dearest_cost(price, tokens_in, limit or 0)
     if tokens_out is None:
         tokens_out = math.ceil(len(completion.text.encode()) / _BYTES_PER_TOKEN)
     parts = [getattr(completion, name) or 0 for name in PRICED_PARTS]
     return float(price.cost(tokens_in, tokens_out, *parts))
+
+
+def _dearest_cost(price: Price, tokens_in: float, tokens_out: float) -> float:
+    """Reasoning and cache writes have their own prices, so the dearest case has either none or all of each."""
+    costs = [
+        price.cost(tokens_in, tokens_out, reasoning=reasoning, cache_write=cache_write)
+        for reasoning in (0, tokens_out)
+        for cache_write in (0, tokens_in)
+    ]
+    return float(max(costs))
 
 
 class Spending:
@@ -113,11 +126,4 @@ class Spending:
         texts = [message["content"] for message in request.messages]
         texts += [json.dumps(body[name]) for name in ("tools", "response_format") if name in body]
         tokens_in = sum(len(text.encode()) for text in texts) / _BYTES_PER_TOKEN + _TEMPLATE_TOKENS
-        tokens_out = max(bound, self._longest_reply)
-        # Reasoning and cache writes have their own prices, so the dearest case has either none or all of each.
-        costs = [
-            price.cost(tokens_in, tokens_out, reasoning=reasoning, cache_write=cache_write)
-            for reasoning in (0, tokens_out)
-            for cache_write in (0, tokens_in)
-        ]
-        return self._markup * float(max(costs))
+        return self._markup * _dearest_cost(price, tokens_in, max(bound, self._longest_reply))

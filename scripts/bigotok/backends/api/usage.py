@@ -37,6 +37,15 @@ def read_counts(usage: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def read_prompt_length(usage: Mapping[str, Any]) -> int | None:
+    """Return the most tokens that the server may have read. A gateway may count its cache's outside `prompt_tokens`."""
+    prompt = plausible_count(usage.get("prompt_tokens"))
+    if not prompt:
+        return None
+    cache_counts = (usage.get(name) for name in ("cache_read_input_tokens", "cache_creation_input_tokens"))
+    return prompt + sum(plausible_count(count) or 0 for count in cache_counts)
+
+
 def read_bill(usage: Mapping[str, Any]) -> float | None:
     """Return the US$ that a router reports for the call, or None if it reports no plausible amount."""
     cost = usage.get("cost")
