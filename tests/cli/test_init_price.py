@@ -20,8 +20,8 @@ def test_init_writes_todays_price_with_its_date(tmp_path, cli):
     assert f"Anthropic's price on {datetime.datetime.now(datetime.UTC).date()}" in text
 
 
-@pytest.mark.parametrize(("model", "is_priced"), [("gpt-6-luna", True), ("my-own", False)])
-def test_at_an_unknown_address_init_writes_the_makers_price_as_such_or_none(tmp_path, cli, model, is_priced):
+@pytest.mark.parametrize(("model", "is_listed"), [("gpt-6-luna", True), ("my-own", False)])
+def test_at_an_unknown_address_init_only_suggests_the_makers_price(tmp_path, cli, model, is_listed):
     price, text = price_and_study(tmp_path, cli, model, "http://127.0.0.1:9/v1")
-    assert (price is not None) == is_priced
-    assert ("Your server may charge otherwise" in text) == is_priced
+    assert price is None
+    assert ("only if your server charges the same" in text) == is_listed

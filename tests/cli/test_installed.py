@@ -65,7 +65,8 @@ def test_the_manuals_commands_lead_from_a_csv_and_an_endpoint_to_a_recommendatio
         (tmp_path / "debate.py").write_text(blocks("docs/strategies.md", "python")[0] + "import pandas")
         more_strategies = blocks("docs/strategies.md", "yaml")[0].removeprefix("strategies:\n")
         study = tmp_path / "study.yaml"
-        study.write_text(study.read_text() + more_strategies, encoding="utf-16")
+        priced = study.read_text().replace("# price:", "price:")  # the maker's, which init only suggests here
+        study.write_text(priced + more_strategies, encoding="utf-16")
         output = "".join(shell(command) for command in rest)
     assert "Report: results/tickets/report.html" in output
     summary = pd.read_csv(tmp_path / "results/tickets/tables/summary.csv").set_index("strategy")

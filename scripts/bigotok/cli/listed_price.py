@@ -22,6 +22,7 @@ class ListedPrice(NamedTuple):
 
     entry: str  # as a study writes it
     source: str  # whose price it is and when, with its limits
+    is_for_address: bool  # otherwise it is the maker's, and the server may charge anything
 
 
 def listed_price(model: str, base_url: str) -> ListedPrice | None:
@@ -35,10 +36,10 @@ def listed_price(model: str, base_url: str) -> ListedPrice | None:
     if not {"input", "output"} <= set(rates):
         return None
     if not at_address:
-        caveats.append("Your server may charge otherwise.")
+        caveats.append("Use it only if your server charges the same.")
     entry = ", ".join(f"{name}: {rate.normalize():f}" for name, rate in rates.items())
     source = f"{listing.provider.name}'s price on {now.date()}, from genai-prices {genai_prices.__version__}."
-    return ListedPrice("{" + entry + "}", " ".join([source, *caveats]))
+    return ListedPrice("{" + entry + "}", " ".join([source, *caveats]), is_for_address=bool(at_address))
 
 
 def _highest_rates(listing: PriceCalculation, now: datetime.datetime) -> tuple[dict[str, Decimal], list[str]]:
