@@ -2,7 +2,8 @@
 
 import pytest
 
-from bigotok.analysis.summary import Summary, SummaryRow, frame_of
+from bigotok.analysis.summary import Summary, SummaryRow, frame_of, rows_of
+from bigotok.analysis.summary_files import read_tables
 from bigotok.errors import LeftOutError
 from bigotok.report.scaling import curves_figure, sweeps_figure
 from bigotok.report.titles import strategy_title
@@ -79,9 +80,12 @@ def test_curves_need_more_than_a_summary():
     [
         ("zeroshot_cot16_t0.6_think256", "Zero-shot CoT, vote of 16, T = 0.6, think 256"),
         ("zeroshot_cot_think0", "Zero-shot CoT, no thinking"),
+        ("zeroshot_cot_think_effort_low", "Zero-shot CoT, thinking, low effort"),
         ("cot_sc5", "CoT-SC5"),
         ("my_prompt", "my_prompt"),
     ],
 )
-def test_a_strategy_is_titled_as_a_paper_would_name_it(name, title):
-    assert strategy_title(name) == title
+def test_a_strategy_is_titled_as_a_paper_would_name_it(name, title, tmp_path):
+    (tmp_path / "t.csv").write_text(f"model,benchmark,strategy,k,tokens_total,accuracy\nm,b,{name},0,100,50\n")
+    (cell,) = rows_of(read_tables([tmp_path / "t.csv"]))
+    assert strategy_title(cell) == title

@@ -1,162 +1,22 @@
 """The summary: a row for each cell, whether it comes from a run, an import or a published table."""
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from math import nan
-from typing import Annotated
+from typing import Any
 
 import pandas as pd
 
 from bigotok.analysis.agreement import as_agreement
+from bigotok.analysis.summary_row import COLUMNS
+from bigotok.analysis.summary_row import SummaryRow as SummaryRow
 from bigotok.analysis.terms import Terms, terms_for
 from bigotok.analysis.token_cost import with_average_tc
-from bigotok.big_o.variables import variables_of
-from bigotok.calls.prices import Price
 from bigotok.errors import LeftOutError
-from bigotok.strategies import STRATEGIES
 
 PAIR = ["model", "benchmark"]
 ALL_MODELS = "all models"  # in place of a model's name, where models are compared with one another
 METHOD = ["protocol", "scoring", "unit", "filter"]
-# The types of the numeric columns. Each carries the largest value that a table may give it.
-Amount = Annotated[float, 1e12]
-Percent = Annotated[float, 100.0]
-Whole = Annotated[int, 1e12]
-_NUMERIC_SETTING = r"(\w+)=(-?[\d.]+(?:e-?\d+)?)"  # k=3, think=-1 or temperature=1e-05
-
-
-@dataclass
-class SummaryRow:
-    """The columns of summary.csv (docs/file-formats.md). The first twelve are those of the paper's Table 6."""
-
-    model: str
-    benchmark: str
-    strategy: str
-    k: Whole = 0
-    p: Whole = 1
-    n_items: Amount = nan
-    tokens_in: Amount = nan
-    tokens_out: Amount = nan
-    tokens_total: Amount = nan
-    accuracy: Percent = nan
-    stderr: Percent = nan
-    average_tc: float = nan
-    average_tc_note: str | None = None
-    chance: Percent = nan
-    calls: Amount = nan
-    tokens_in_once: Amount = nan
-    tokens_reasoning: Amount = nan
-    cost_usd: Amount = nan
-    unparsed: Percent = nan
-    cut_off: Percent = nan
-    looped: Percent = nan
-    loop_tokens_saved: Amount = nan
-    marked: Percent = nan
-    protocol: str | None = None
-    scoring: str | None = None
-    unit: str | None = None
-    filter: str | None = None
-    stderr_method: str | None = None
-    base: str = ""
-    settings: str | None = None
-    formula: str | None = None
-    k_by_length: Amount = nan
-    model_id: str | None = None
-    price_input: Amount = nan
-    price_output: Amount = nan
-    price_cached_input: Amount = nan
-    price_reasoning: Amount = nan
-    warning: str | None = None
-    scorer: str | None = None
-    left_out: Amount = nan
-    left_out_why: str | None = None
-    cut_off_thinking: Percent = nan
-    dropped: str | None = None
-    repeats: Whole = 1
-    accuracy_min: Percent = nan
-    accuracy_max: Percent = nan
-    latency_p50: Amount = nan
-    latency_p95: Amount = nan
-    mvio: Amount = nan
-    mvio_method: str | None = None
-    exemplar_tokens: Amount = nan
-    judge_calls: Amount = nan
-    judge_tokens: Amount = nan
-    judge_cost_usd: Amount = nan
-    price_cache_write: Amount = nan
-    hosts: str | None = None
-    billed_usd: Amount = nan
-    judge_trial: str | None = None
-    near_misses: Percent = nan
-    near_miss_note: str | None = None
-    answer_from: str | None = None
-    active_parameters: Amount = nan
-    flops: Annotated[float, 1e30] = nan
-    max_k: Amount = nan
-    clusters: Amount = nan
-    failed: Percent = nan
-    unknown: Percent = nan
-    default_cap: Amount = nan
-    served_models: str | None = None
-    judge_fault: str | None = None
-
-    @property
-    def id(self) -> str:
-        return f"{self.model}/{self.benchmark}/{self.strategy}"
-
-    @property
-    def price(self) -> Price | None:
-        parts = {name: getattr(self, f"price_{name}") for name in Price.model_fields}
-        stated = {name: value for name, value in parts.items() if pd.notna(value)}
-        return Price(**stated) if {"input", "output"} <= set(stated) else None
-
-    @price.setter
-    def price(self, price: Price | None) -> None:
-        if not price:
-            return
-        for name, value in price.model_dump(exclude_none=True).items():
-            setattr(self, f"price_{name}", value)
-
-    @property
-    def setting_values(self) -> dict[str, float]:
-        """The numbers in `settings`, by name."""
-        return {name: float(value) for name, value in re.findall(_NUMERIC_SETTING, self.settings or "")}
-
-    @property
-    def point(self) -> dict[str, float]:
-        """The values of the variables in the strategy's formula."""
-        values = self.setting_values | {"k": self.k, "p": self.p}
-        return {name: values[name] for name in variables_of(self.formula or "", values)}
-
-    @property
-    def series(self) -> str:
-        """The strategy's name without its k: `cot_sc5_k2` is in the series `cot_sc5`."""
-        return re.sub(r"_k\d+", "", self.strategy)
-
-    @property
-    def pool(self) -> str:
-        """The strategy's name without its p, which is equal for votes over the same chains: `cot_sc_k2`."""
-        p_after_base = rf"(?<=^{re.escape(self.base)}){self.p}(?!\d)"
-        return re.sub(p_after_base, "", self.strategy)
-
-    @property
-    def kind(self) -> str:
-        """The strategy's name without the values of its variables. Cells of one kind have one formula."""
-        name = re.sub(r"_k\d+", "", self.pool)
-        built_in = STRATEGIES.get(self.base)
-        if built_in and built_in.is_single_call and "p" in self.setting_values:
-            name = name.replace(self.base, f"{self.base}_vote", 1)
-        for variable, value in self.point.items():
-            suffix = rf"_{variable}{value:g}(?![\d.])"  # such as _rounds4 or _think512
-            replacement = "_budget" if variable == "think" else ""
-            name = re.sub(suffix, replacement, name)
-        return name
-
-
-COLUMNS = [field.name for field in fields(SummaryRow)]
-MAXIMA = {field.name: limit for field in fields(SummaryRow) for limit in getattr(field.type, "__metadata__", ())}
 
 
 def rows_of(cells: pd.DataFrame) -> list[SummaryRow]:
@@ -186,9 +46,9 @@ class Summary:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The frame, with a column too for each row's `series`, `pool`, `kind`, `point` and `setting_values`."""
+        """The frame, with further columns for what each row derives from its settings."""
         rows = rows_of(self.frame)
-        derived = ("series", "pool", "kind", "point", "setting_values")
+        derived = ("series", "pool", "kind", "point", "setting_values", "chosen")
         return self.frame.assign(**{name: [getattr(row, name) for row in rows] for name in derived})
 
     @cached_property
@@ -232,7 +92,10 @@ class Summary:
         return _Rewording(*self.terms)
 
 
-class _Rewording(Terms):
+_Terms: Any = Terms  # mypy takes no tuple for a callable
+
+
+class _Rewording(_Terms):
     """Terms that also reword a finished sentence, when they are called with it."""
 
     def __call__(self, text: str) -> str:

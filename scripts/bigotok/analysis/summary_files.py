@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from bigotok.analysis import chance
-from bigotok.analysis.summary import COLUMNS, MAXIMA, METHOD, Summary, SummaryRow, frame_of
+from bigotok.analysis.summary import METHOD, Summary, frame_of
+from bigotok.analysis.summary_row import COLUMNS, MAXIMA, SummaryRow
 from bigotok.calls.prices import Prices
 from bigotok.calls.thinking import THINK_ON
 from bigotok.errors import BigotokError
@@ -19,7 +20,7 @@ from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
 from bigotok.strategies import STRATEGIES
 from bigotok.strategies.base import Strategy
-from bigotok.study.variant import split_name
+from bigotok.study.variant import read_settings, split_name
 
 PUBLISHED = (PACKAGE / "data" / "table6.csv", PACKAGE / "data" / "table12.csv")
 _NAMES = ("model", "benchmark", "strategy")
@@ -95,15 +96,15 @@ def _rows(file: Path) -> Iterator[tuple[str, SummaryRow]]:
 def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
     """Read one row. What it leaves out is filled in from its strategy's name and its benchmark, where they tell."""
     values = _stated_values(place, texts, mark)
-    base, named_settings = split_name(values["strategy"])
+    base, named_settings = _base_and_settings(values)
     strategy = STRATEGIES.get(base)
-    if strategy and strategy.is_single_call and ("p" in named_settings or "temperature" in named_settings):
+    if strategy and strategy.is_single_call and "p" in named_settings:
         strategy = strategy.sampled
-        values.setdefault("p", int(named_settings.get("p", 1)))
-    for setting, neutral in (("k", 0), ("p", 1)):
+    for setting, neutral in (("k", "0"), ("p", "1")):
         if strategy and setting in strategy.settings and setting not in values | named_settings:
             raise BigotokError(f"{place}: {values['strategy']} needs its '{setting}'. Add that column.")
-        values.setdefault(setting, int(named_settings.get(setting, neutral)))
+        if setting not in values:
+            values[setting] = int(_number(place, setting, named_settings.get(setting, neutral), MAXIMA[setting], "."))
 
     benchmark = values["benchmark"].lower()
     values.setdefault("base", base)
@@ -124,6 +125,18 @@ def _row(place: str, texts: dict[str, str], mark: str) -> SummaryRow:
     if row.formula and row.formula != declared_formula:
         _check_formula(place, row.formula, tuple(row.point))
     return row
+
+
+def _base_and_settings(values: dict[str, Any]) -> tuple[str, dict[str, str]]:
+    """Return a row's strategy and settings. They are read from its name only if the row does not state them."""
+    name = values["strategy"]
+    base = values.get("base", "")
+    if "settings" in values and base not in ("", "imported"):
+        return base, read_settings(values["settings"])
+    base, settings = split_name(name, [*STRATEGIES, base])
+    if base in STRATEGIES and STRATEGIES[base].is_single_call and "temperature" in settings:
+        settings.setdefault("p", "1")  # a single call that is given a temperature is a vote of one
+    return base, settings
 
 
 def _stated_values(place: str, texts: dict[str, str], mark: str) -> dict[str, Any]:

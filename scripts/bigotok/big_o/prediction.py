@@ -20,9 +20,9 @@ def comparable(cells: pd.DataFrame) -> pd.DataFrame:
     are a kind of their own, and count only if they sweep something else.
     """
     cells = cells[cells.formula.notna() & (cells.tokens_total > 0)]
-    k_is_a_setting = cells.setting_values.map(lambda values: "k" in values).astype(bool)
-    k_is_in_the_name = cells.strategy != cells.series
-    has_no_exemplars = (k_is_a_setting | k_is_in_the_name) & (cells.k == 0)
+    settings = [values | chosen for values, chosen in zip(cells.setting_values, cells.chosen, strict=True)]
+    takes_exemplars = np.array(["k" in names for names in settings], dtype=bool)
+    has_no_exemplars = (cells.k == 0) & takes_exemplars
     kinds = cells.kind.mask(has_no_exemplars, cells.kind + "_k0")
     cells = cells.assign(kind=kinds, has_no_exemplars=has_no_exemplars)
 

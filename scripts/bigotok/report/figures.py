@@ -11,7 +11,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bigotok.analysis.summary import Summary
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.big_o.complexity import complexity
 from bigotok.big_o.declared import complexity_of
 from bigotok.errors import LeftOutError
@@ -180,9 +180,9 @@ def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
 def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:
     """Draw a panel for each benchmark, with a mark for each strategy, or for each sweep if the strategies are many."""
     if cells.strategy.nunique() <= MAX_MARKS:
-        marks = cells.strategy.map(strategy_title)
+        marks = [strategy_title(cell) for cell in rows_of(cells)]
     else:
-        marks = cells.apply(_kind_title, axis="columns")
+        marks = [_kind_title(cell) for _, cell in cells.iterrows()]
     return _plot(summary, cells.assign(panel=cells.benchmark.map(benchmark_title), mark=marks))
 
 
@@ -190,7 +190,7 @@ def _exemplar_sweep(summary: Summary) -> Figure:
     cells = summary.sweep.sort_values("k", kind="stable")
     if cells.empty:
         raise LeftOutError("no strategy was swept over k")
-    panels = cells.benchmark.map(benchmark_title) + ", " + cells.series.map(strategy_title)
+    panels = [f"{benchmark_title(cell.benchmark)}, {strategy_title(cell, without='k')}" for cell in rows_of(cells)]
     return _plot(summary, cells.assign(panel=panels, mark="k = " + cells.k.astype(str)))
 
 

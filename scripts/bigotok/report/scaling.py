@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.costs import summary_costs
 from bigotok.analysis.outcomes import read_outcomes
-from bigotok.analysis.summary import PAIR, Summary, SummaryRow
+from bigotok.analysis.summary import PAIR, Summary, SummaryRow, rows_of
 from bigotok.decision.frontier import ON_FRONTIER, statuses
 from bigotok.decision.intervals import wilson_bounds
 from bigotok.decision.pool import Pool, largest_votes, pool_curve
@@ -101,7 +101,7 @@ def _curves(summary: Summary, paths: Paths) -> dict[str, list[_Line]]:
                 continue
             pool = Pool.of(cell.strategy, read_outcomes(paths, cell.id))
             if pool:
-                line = _Line(cell.model, strategy_title(cell.strategy, without=["p"]), pool_curve(pool, ["total"]))
+                line = _Line(cell.model, strategy_title(cell, without="p"), pool_curve(pool, ["total"]))
                 curves.setdefault(str(benchmark), []).append(line)
     return curves
 
@@ -141,9 +141,8 @@ def _sweeps(cells: pd.DataFrame) -> Iterator[_Line]:
 
 
 def _sweep_title(sweep: pd.DataFrame, variable: str) -> str:
-    name = sweep.pool.iloc[0] if variable == "p" else sweep.strategy.iloc[0]
     what_varies = _VARIES.get(variable, f"by {variable}")
-    return f"{strategy_title(name, without=[variable])}, {what_varies}"
+    return f"{strategy_title(rows_of(sweep)[0], without=variable)}, {what_varies}"
 
 
 class _Styles:

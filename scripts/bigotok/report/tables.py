@@ -73,7 +73,7 @@ def _by_model(inputs: TableInputs) -> pd.DataFrame:
     """Return a row for each benchmark and strategy, with two columns for each model."""
     rows: dict[tuple[str, str], dict[str, object]] = {}
     for cell in rows_of(inputs.summary.frame):
-        titles = {"benchmark": benchmark_title(cell.benchmark), "strategy": strategy_title(cell.strategy)}
+        titles = {"benchmark": benchmark_title(cell.benchmark), "strategy": strategy_title(cell)}
         row = rows.setdefault((cell.benchmark, cell.strategy), dict(titles))
         error = "" if math.isnan(cell.stderr) else f" ({cell.stderr:.1f})"
         row[f"{cell.model} %"] = f"{cell.accuracy:.1f}{error}"

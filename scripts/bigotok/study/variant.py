@@ -75,13 +75,22 @@ class Variant(Frozen):
 
 def join_name(strategy: str, chosen: Mapping[str, float]) -> str:
     """A variant's name from the settings that the study chose: cot_sc with p = 5 and k = 2 is `cot_sc5_k2`."""
-    name = f"{strategy}{chosen.get('p', '')}"
-    for key, value in chosen.items():
-        if key == "think" and value == THINK_ON:
-            name += "_think"
-        elif key != "p":
-            name += f"_{_SHORT_KEYS.get(key, key)}{value:g}"
-    return name
+    parts = [setting_in_name(key, f"{value:g}") for key, value in chosen.items() if key != "p"]
+    return f"{strategy}{chosen.get('p', '')}{''.join(parts)}"
+
+
+def setting_in_name(key: str, value: str) -> str:
+    """A setting as it is appended to a name, such as `_k2`, `_t0.7` or `_effort_low`."""
+    if key == "think" and value == str(THINK_ON):
+        return "_think"
+    if key == "effort" and value in EFFORTS:
+        return f"_effort_{value}"
+    return f"_{_SHORT_KEYS.get(key, key)}{value}"
+
+
+def read_settings(text: str) -> dict[str, str]:
+    """Return the values in a summary's `settings`, such as `k=8 p=5`, by name."""
+    return dict(re.findall(r"(\w+)=(\S+)", text))
 
 
 def split_name(name: str, strategies: Collection[str] = STRATEGIES) -> tuple[str, dict[str, str]]:
