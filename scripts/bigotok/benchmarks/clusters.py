@@ -9,7 +9,7 @@ def clusters(items: Sequence[Item]) -> dict[str, str]:
     """Return each item's cluster, by the item's id. Items with the same prompt or the same group are in one."""
     traits: dict[str, list[Hashable]] = {}
     for item in items:
-        prompt = item.subtask, item.history, item.question, item.choices, tuple((item.variables or {}).items())
+        prompt = item.history, item.question, item.choices, tuple((item.variables or {}).items())
         traits[item.id] = [prompt] if item.group is None else [prompt, item.group]
     return joined_by(traits)
 

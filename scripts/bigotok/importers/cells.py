@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from bigotok.analysis.aggregate import summarise_cell
 from bigotok.analysis.summary import SummaryRow
+from bigotok.benchmarks.clusters import joined_by
 from bigotok.calls.prices import Price
 from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.errors import BigotokError
@@ -112,6 +113,7 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     calls = pa.Table.from_pylist(call_rows, _with_float_counts(call_table.SCHEMA))
     filtered = pa.Table.from_pylist(call_rows, _with_float_counts(outliers.SCHEMA))
     items = _item_table(results, calls, labels, method)
+    _note_few_clusters(imported, items)
 
     cell_id = CELL.format(**labels)
     stamp = {"labels": labels, "method": method.model_dump()}
@@ -130,6 +132,27 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     return summary
 
 
+def _clusters(results: Sequence[ImportedItem]) -> dict[str, str]:
+    """Return each item's cluster, by its id. Items with the same first prompt or the same group are in one."""
+    traits: dict[str, list[Hashable]] = {}
+    for result in results:
+        traits[result.id] = [result.group] if result.group else []
+        messages = (result.calls[0].messages if result.calls else None) or []
+        if any(turn["content"] for turn in messages):
+            traits[result.id].append(tuple((turn["role"], turn["content"]) for turn in messages))
+    return joined_by(traits)
+
+
+def _note_few_clusters(imported: ImportedCell, items: pa.Table) -> None:
+    """Say so if most items are copies, since a table's `prompt` or `group` may mean something else."""
+    count = len(items["cluster"].unique())
+    if 2 * count <= len(items):
+        imported.notes.append(
+            f"its {len(items)} items count as {count}, since those with the same prompt, `cluster` or `group` are not "
+            "independent. If such a column of a table means something else, rename it"
+        )
+
+
 def _blank_unknown_rates(summary: SummaryRow, results: Sequence[ImportedItem]) -> None:
     """Set to NaN what the source does not record, which would otherwise read as a measured value."""
     summary.looped = summary.loop_tokens_saved = summary.marked = math.nan
@@ -145,9 +168,11 @@ def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, m
     item_of_call = np.repeat(np.arange(len(results)), [len(result.calls) for result in results])
     totals = cell.token_totals(calls, item_of_call, len(results), method.measure)
     method_fields = {"protocol": method.protocol, "unit": UNITS[method.measure]}
+    cluster_of = _clusters(results)
     rows = []
     for index, result in enumerate(results):
         item_fields = {name: getattr(result, name) for name in _ITEM_FIELDS}
+        item_fields["cluster"] = cluster_of[result.id]
         tokens = {name: column[index] for name, column in totals.items() if not math.isnan(column[index])}
         rows.append(
             {"item_id": result.id, **item_fields, **tokens, **method_fields, "calls": len(result.calls), **labels}

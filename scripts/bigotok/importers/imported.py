@@ -36,6 +36,7 @@ class ImportedItem:
     latency: float | None = None  # seconds
     ballots: list[str | None] | None = None  # its sampled answers
     ballots_correct: list[bool] | None = None
+    group: str | None = None  # items of one group are not independent
     item: Item | None = None  # as it was scored, if its source did not score it
 
 

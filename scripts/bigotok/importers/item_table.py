@@ -31,6 +31,7 @@ _USUAL_NAMES = {
     "model": "model model_name model_id",
     "benchmark": "benchmark benchmark_name dataset",
     "strategy": "strategy strategy_name",
+    "cluster": "cluster group",
     **{name: name for name in ("subtask", "answer", "k", "p", "unit", "latency", "ballots")},
 }
 _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
@@ -178,6 +179,7 @@ class _RowReader:
         answer = texts.get("answer") or None
         latency = self.number(row, "latency")
         result = ImportedItem(item_id, [call], self._correct(row), subtask, gold, answer, latency=latency)
+        result.group = texts.get("cluster") or None
         if sampled_answers := self._sampled_answers(row):
             if not gold:
                 raise BigotokError(f"{row.place}: `ballots` are scored against the item's `gold`. Give that too.")

@@ -85,6 +85,8 @@ def _examples(
     whole_questions = _with_histories(questions, histories)
     ids = _ids(table.rows, columns, whole_questions)
 
+    groups = _groups(table, settings.group)
+
     next_position = Counter[str]()  # by subtask
     examples = []
     for index, row in enumerate(table.rows):
@@ -101,10 +103,26 @@ def _examples(
             choices=answer.choices,
             history=(*histories[index], *task_description),
             variables={name: _variable(row, table.require(name)) for name in settings.variables} or None,
+            group=groups[index],
         )
         next_position[subtask] += 1
         examples.append(Example(item, whole_questions[index], _as_exemplar(answer), read_rationale(row, columns)))
     return examples
+
+
+def _groups(table: Table, name: str | None) -> Sequence[str | None]:
+    """Return each row's value in the column that `group` names. The column keeps any other role that it has."""
+    if name is None:
+        return [None] * len(table.rows)
+    column = table.require(name)
+    groups = ["\n".join(row.entries(column)) for row in table.rows]
+    for row, group in zip(table.rows, groups, strict=True):
+        if not group:  # it could stand for no group, or for the one above, as in a spreadsheet's merged cells
+            raise BigotokError(
+                f"{row.place}: '{column}' is empty, and `group` names it. Fill it in; for an item that stands alone, "
+                "with a value of its own."
+            )
+    return groups
 
 
 def _with_histories(questions: Sequence[str], histories: Sequence[tuple[Turn, ...]]) -> list[str]:

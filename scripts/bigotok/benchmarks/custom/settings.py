@@ -25,6 +25,7 @@ class ReadSettings(Frozen):
     rationale: Names | None = None
     subtask: Names | None = None
     id: Names | None = None
+    group: str | None = None  # a column whose value is the same for items that are not independent
     header: bool | None = None  # false numbers the columns from 1
     kind: Kind | None = None
     labels: tuple[str, ...] | None = Field(default=None, min_length=2)
