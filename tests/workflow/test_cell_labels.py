@@ -1,5 +1,6 @@
 """What scoring records of a cell, so that a verdict can check its premises."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,28 @@ def test_a_cap_is_the_default_only_if_the_study_neither_sets_nor_inherits_one(tm
         "strategies: [answer_only]\n"
     )
     assert read_study(file).models["m"].default_cap == cap
+
+
+def test_the_key_that_a_note_on_near_misses_names_ends_the_note_with_no_call(server):
+    Path("sums.csv").write_text("question,answer\n" + "".join(f"Shop {n}?,{n}\n" for n in range(101, 113)))
+
+    def in_millions(body):
+        number = re.findall(r"Shop (\d+)", body["messages"][-1]["content"])[-1]
+        return response(f"The answer is {number} million.")
+
+    with Server(in_millions) as inflating:
+        write_shop(inflating, benchmark={"path": "sums.csv"})
+        assert "`check_near_misses: false`" in scores_and_labels(run_steps())[1]["near_miss_note"]
+        write_shop(inflating, benchmark={"path": "sums.csv", "check_near_misses": False})
+        scores, labels = scores_and_labels(run_steps())
+    assert "near_miss_note" not in labels
+    assert scores["correct"].to_pylist() == [False] * 12
+    assert len(inflating.bodies) == 2 * 12
+
+
+def test_a_group_makes_clusters_and_generates_nothing(server):
+    write_shop(server)
+    assert len(scores_and_labels(run_steps())[0]["cluster"].unique()) == 12
+    write_shop(server, benchmark={"group": "tier"})
+    assert len(scores_and_labels(run_steps())[0]["cluster"].unique()) == 2
+    assert len(server.bodies) == 2 * 12

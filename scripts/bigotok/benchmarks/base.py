@@ -23,6 +23,7 @@ class Benchmark(AnswerRules):
 
     k: NonNegativeInt
     limit: PositiveInt | None = None
+    check_near_misses: bool = True  # false once the user has found that the replies which look right are wrong
 
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:

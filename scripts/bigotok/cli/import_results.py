@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
@@ -18,7 +18,7 @@ from bigotok.importers.cells import count_tokens, set_aside_uncounted, write_cel
 from bigotok.importers.imported import ImportedCell
 from bigotok.importers.item_table import column_mapping
 from bigotok.importers.names import cell_labels
-from bigotok.importers.scoring import score_unscored
+from bigotok.importers.scoring import note_near_misses, score_unscored
 from bigotok.importers.sources import read_source
 from bigotok.report.manifest import describe_tables, write_manifest
 
@@ -40,6 +40,9 @@ def command(
     answer_pattern: Annotated[str | None, typer.Option(help="Finds the answer in replies that have no score.")] = None,
     tolerance: Annotated[str | None, typer.Option(help="By which such a reply's number may miss, as in 1%.")] = None,
     unit: Annotated[str | None, typer.Option(help="Of the golds, such as million.")] = None,
+    check_near_misses: Annotated[
+        Literal["true", "false"], typer.Option(help="false, if such replies that look right are truly wrong.")
+    ] = "true",
 ) -> None:
     """Write a results folder from the sources, and print how each cell was scored and counted."""
     rules = _answer_rules(answer_pattern=answer_pattern, tolerance=tolerance, unit=unit or ())
@@ -47,6 +50,9 @@ def command(
     price_list = read_prices(prices) if prices else None
     cells = [cell for source in sources for cell in read_source(source, filter, metric, columns)]
     _check_and_score(cells, rules)
+    if check_near_misses == "true":
+        for cell in cells:
+            note_near_misses(cell)
     measure, token_sources = count_tokens(cells, tokenizer)
     files = list(dict.fromkeys(file for cell in cells for file in cell.files))
     paths = claim_folder(out, files, unless_it_holds="prepared")

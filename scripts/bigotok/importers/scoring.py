@@ -22,6 +22,9 @@ def score_unscored(imported: ImportedCell, rules: AnswerRules | None = None) -> 
     for results in unscored_by_subtask.values():
         _score_subtask(imported, results, rules)
 
+
+def note_near_misses(imported: ImportedCell) -> None:
+    """Look for right answers among the replies that `score_unscored` marked wrong."""
     sampled = near_misses.sample([result for result in imported.results if result.item])
     replies = [(result.item, result.calls[-1].text or "") for result in sampled if result.item]
     imported.labels |= near_misses.find(replies, Scorer("default", _score_by_kind)).labels()

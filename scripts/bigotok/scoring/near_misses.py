@@ -7,7 +7,7 @@ replies right, and more than luck would.
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,17 +15,18 @@ from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring.base import Scorer
 from bigotok.scoring.extract.markers import final_text
-from bigotok.scoring.extract.numerals import canonical_decimal
 from bigotok.scoring.extract.reply import NEGATION, last_sentence, text_before
-from bigotok.scoring.quantities import PERCENT, UNIT_SCALES, Quantity, quantity_in
+from bigotok.scoring.near_numbers import near_number
+from bigotok.scoring.quantities import quantity_in
 
 SCORERS = ("exact", "math")  # those whose wrong replies are looked at
 MAX_EXAMINED = 200  # items of a cell
 _MANY_REPLIES = 3  # a fault is named if it explains at least this many, and this share of those examined
-_MANY_SHARE = 0.1
-_SIGNIFICANCE = 0.001  # the probability below which a pattern's successes are not put down to guessing
+_MANY_SHARE = 0.05
+_SIGNIFICANCE = 0.001  # the probability up to which a key's successes are not put down to luck
 _OPEN_GUESS_CHANCE = 0.1  # of guessing an answer that is not one of a few options
 _TOLERANCES = ("0.1%", "1%", "5%")
+_WAY_ON = "If they are truly wrong, set `check_near_misses: false`."
 _ENDING_CHARS = 300  # characters of a reply in which its answer is looked for
 _VALUE_PATTERNS = {"choice": "[A-Z]", "number": r"-?[\d,.]*\d"}
 
@@ -39,6 +40,7 @@ class _Fault(NamedTuple):
     misses: Replies  # the wrong replies that it explains
     symptom: str  # completes the sentence "These replies ..."
     cure: str
+    may_be_luck: bool = False
 
 
 class NearMisses(NamedTuple):
@@ -68,12 +70,11 @@ def find(replies: Replies, scorer: Scorer, remembered: Scorer | None = None) -> 
     score = (remembered or scorer).score
     wrong = [(item, reply) for item, reply in replies if score(item, reply).value < 1]
     many = max(_MANY_REPLIES, _MANY_SHARE * len(replies))
-    faults = [_scale_fault(wrong), *_format_faults(replies, wrong, scorer, many), _wordiness_fault(wrong)]
-    fault = max(faults, key=lambda fault: len(fault.misses))
+    faults = [_scale_fault(wrong), *_format_faults(replies, wrong, scorer, many), _wordiness_fault(replies, wrong)]
+    noted = [fault for fault in faults if len(fault.misses) >= many and not fault.may_be_luck]
+    fault = max(noted or faults, key=lambda fault: len(fault.misses))
     share = 100 * len(fault.misses) / len(replies)
-    if len(fault.misses) < many:
-        return NearMisses(share, None)
-    return NearMisses(share, _note(fault, len(wrong), len(replies)))
+    return NearMisses(share, _note(fault, len(wrong), len(replies)) if noted else None)
 
 
 def _note(fault: _Fault, wrong_count: int, examined_count: int) -> str:
@@ -83,13 +84,14 @@ def _note(fault: _Fault, wrong_count: int, examined_count: int) -> str:
         example = f"...{example[-77:]}"
     return (
         f"{len(fault.misses)} of the {wrong_count} wrong replies among {examined_count} {fault.symptom}. One is "
-        f"“{example}”, where the gold is “{item.gold}”. {fault.cure}"
+        f"“{example}”, where the gold is “{item.gold}”. {fault.cure} {_WAY_ON}"
     )
 
 
 def _scale_fault(wrong: Replies) -> _Fault:
     """Find the numbers that a `unit` or a `tolerance` would make right."""
     misses = []
+    chances = []
     units: list[str] = []
     worst_error = Fraction(0)
     for item, reply in wrong:
@@ -97,15 +99,18 @@ def _scale_fault(wrong: Replies) -> _Fault:
         if gold is None or gold.value == 0:
             continue
         answer = quantity_in(reply)
-        agreement = _same_but_for_scale_or_rounding(answer, gold) if answer else None
-        if agreement is None:
+        near = near_number(answer, gold) if answer else None
+        if near is None:
             continue
-        unit, error = agreement
+        chances.append(near.chance)
+        if not near.agrees:
+            continue
         misses.append((item, reply))
-        worst_error = max(worst_error, error)
-        if unit and unit not in units:
-            units.append(unit)
-    return _Fault(misses, "equal the gold but for scale or rounding", _scale_cure(units, worst_error))
+        worst_error = max(worst_error, near.error)
+        if near.unit and near.unit not in units:
+            units.append(near.unit)
+    symptom = "equal the gold but for scale or rounding"
+    return _Fault(misses, symptom, _scale_cure(units, worst_error), _may_be_luck(len(misses), chances))
 
 
 def _scale_cure(units: list[str], worst_error: Fraction) -> str:
@@ -118,36 +123,6 @@ def _scale_cure(units: list[str], worst_error: Fraction) -> str:
         tolerance = next(percent for percent in _TOLERANCES if worst_error <= Fraction(percent.removesuffix("%")) / 100)
         keys.append(f"`tolerance: {tolerance}`")
     return f"If they are right, set {' and '.join(keys)}."
-
-
-def _same_but_for_scale_or_rounding(answer: Quantity, gold: Quantity) -> tuple[str | None, Fraction] | None:
-    """Return the gold's unit in which the two agree, if they need one, and their relative difference; or else None."""
-    scales: dict[str | None, Fraction] = {None: PERCENT if answer.scale == PERCENT else Fraction(1)}
-    if gold.scale == 1:
-        scales.update(UNIT_SCALES.items())
-    for unit, scale in scales.items():
-        answer_in_unit = answer.value / scale
-        error = abs(answer_in_unit - gold.value) / abs(gold.value)
-        needs_no_key = unit is None and error == 0
-        if error > Fraction(5, 100) or needs_no_key:
-            continue
-        gold_in_answers_scale = gold.value * scale / answer.scale
-        if _rounds_to(gold_in_answers_scale, answer.written) or _rounds_to(answer_in_unit, gold.value):
-            return unit, error
-    return None
-
-
-def _rounds_to(exact: Fraction, rounded: Fraction) -> bool:
-    """Whether `rounded` is `exact` to the figures that it shows: 1500 is to the nearest 100, but 1510 to the unit."""
-    whole, _, decimals = canonical_decimal(rounded).partition(".")
-    final_zeros = len(whole) - len(whole.rstrip("0"))
-    if decimals:
-        step = Fraction(1, 10 ** len(decimals))
-    elif final_zeros > 1:
-        step = Fraction(10**final_zeros)
-    else:
-        step = Fraction(1)
-    return abs(exact - rounded) <= step / 2
 
 
 def _format_faults(replies: Replies, wrong: Replies, scorer: Scorer, many: float) -> Iterator[_Fault]:
@@ -163,14 +138,21 @@ def _format_faults(replies: Replies, wrong: Replies, scorer: Scorer, many: float
             return
         rules = AnswerRules(answer_pattern=pattern)
         matched = [(item, reply) for item, reply in replies if rules.find(final_text(reply))]
-        right = [
-            (item, reply) for item, reply in matched if scorer.score(_with_pattern(item, pattern), reply).value == 1
-        ]
-        if len(right) - right_without_pattern >= many and _beats_guessing(len(right), matched):
-            misses = [(item, reply) for item, reply in right if item.id in wrong_ids]
+        right_count = 0
+        misses = []
+        chances = []  # a reply that goes through all the options holds the gold too, and a pattern may hit on it
+        for item, reply in matched:
+            rescored = scorer.score(_with_pattern(item, pattern), reply)
+            right_count += rescored.value == 1
+            if rescored.value == 1 and item.id in wrong_ids:
+                misses.append((item, reply))
+            if rescored.vote != scorer.score(item, reply).vote:
+                chances.append(1 / item.options if item.options else _OPEN_GUESS_CHANCE)
+        if right_count - right_without_pattern >= many:
             yaml_quoted = pattern.replace("'", "''")
             cure = f"If that is their answer, set `answer_pattern: '{yaml_quoted}'`."
-            yield _Fault(misses, "hold the gold in a format that is not read", cure)
+            symptom = "hold the gold in a format that is not read"
+            yield _Fault(misses, symptom, cure, _may_be_luck(len(misses), chances))
 
 
 def _patterns_around_gold(item: Item, reply: str) -> set[str]:
@@ -198,29 +180,42 @@ def _with_pattern(item: Item, pattern: str) -> Item:
     return item.model_copy(update={"rules": rules})
 
 
-def _beats_guessing(right_count: int, replies: Replies) -> bool:
-    """Whether so many of the replies are right that luck is no explanation, by a one-sided exact binomial test.
-
-    A reply that goes through all the options holds the gold too, and a pattern then picks it out by chance.
-    """
-    chances = [1 / item.options if item.options else _OPEN_GUESS_CHANCE for item, _ in replies]
-    chance = max(chances, default=1)
-    trials = len(replies)
-    counts = range(right_count, trials + 1)
+def _may_be_luck(hits: int, chances: Sequence[float]) -> bool:
+    """Whether tries with these chances could well give so many hits, by a one-sided binomial test at their mean."""
+    trials = len(chances)
+    if not trials:
+        return True
+    chance = sum(chances) / trials
+    counts = range(hits, trials + 1)
     p_value = sum(math.comb(trials, count) * chance**count * (1 - chance) ** (trials - count) for count in counts)
-    return p_value < _SIGNIFICANCE
+    return round(p_value, 9) > _SIGNIFICANCE
 
 
-def _wordiness_fault(wrong: Replies) -> _Fault:
-    misses = [(item, reply) for item, reply in wrong if item.kind == "freeform" and _concludes_with_gold(item, reply)]
+def _wordiness_fault(replies: Replies, wrong: Replies) -> _Fault:
+    all_golds = {item.gold.casefold() for item, _ in replies if item.kind == "freeform"}
+    misses = [
+        (item, reply)
+        for item, reply in wrong
+        if item.kind == "freeform" and _concludes_with_gold(item, reply, all_golds)
+    ]
     cure = "If they are right, set `scorer: f1`, a judge, or an `answer_pattern`."
     return _Fault(misses, "hold the gold among other words", cure)
 
 
-def _concludes_with_gold(item: Item, reply: str) -> bool:
-    """Whether the reply's last sentence holds a gold that is not in the question, and denies nothing."""
+def _concludes_with_gold(item: Item, reply: str, all_golds: Iterable[str]) -> bool:
+    """Whether the reply's last sentence holds a gold that is not in the question, and no denial or rival answer."""
     sentence = last_sentence(final_text(reply)[-_ENDING_CHARS:])
+    folded = sentence.casefold()
     question = item.question.casefold()
-    golds = [gold for gold in item.golds if re.search(r"\w", gold) and gold.casefold() not in question]
-    holds_gold = any(re.search(rf"(?<!\w){re.escape(gold)}(?!\w)", sentence, re.IGNORECASE) for gold in golds)
-    return holds_gold and not re.search(NEGATION, sentence)
+    golds = [gold.casefold() for gold in item.golds]
+    holds_gold = any(_holds_words(folded, gold) for gold in golds if gold not in question)
+    if not holds_gold or re.search(NEGATION, sentence):
+        return False
+    expected_text = "\n".join([question, *golds])
+    has_rival = any(_holds_words(folded, gold) for gold in all_golds if gold not in expected_text)
+    hedges = _holds_words(folded, "or") and not any(_holds_words(gold, "or") for gold in golds)
+    return not (has_rival or hedges)
+
+
+def _holds_words(text: str, words: str) -> bool:
+    return words in text and bool(re.search(r"\w", words) and re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text))

@@ -145,6 +145,7 @@ class StepSettings:
             "default_cap": self._study.models[model].default_cap,
             "task": self._study.benchmarks[benchmark].task,
             "scorer": self._study.scorers[benchmark],
+            "check_near_misses": self._study.benchmarks[benchmark].check_near_misses,
             "method": self._study.method,
             "judge_cell": self._run.pending.judge_cell(benchmark),
             "reference": self._study.reference_of(benchmark),

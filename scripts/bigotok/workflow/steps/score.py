@@ -50,6 +50,7 @@ class Scoring(Frozen):
     default_cap: int | None  # the model's `max_tokens`, if the study did not choose it
     task: str
     scorer: ScorerChoice
+    check_near_misses: bool
     method: Method
     judge_cell: Cell | None
     reference: Cell | None  # whose answers stand in for the golds
@@ -186,7 +187,7 @@ class ScoreWriter:
 
     def _near_miss_labels(self, cell: Cell, scored: pa.Table, scorer: Scorer, cached_scorer: Scorer) -> Row:
         """Look for right answers that were scored wrong, in the first voting reply of a sample of the items."""
-        if scorer.name not in near_misses.SCORERS:
+        if scorer.name not in near_misses.SCORERS or not self._scoring.check_near_misses:
             return {}
         items_by_id = {item.id: item for item in self._dataset.items}
         answered_ids = scored.filter(scored["refused"].is_null())["item_id"].to_pylist()
