@@ -79,4 +79,4 @@ def test_a_listing_has_each_files_digest(paths, source):
     write_listing(paths.filtered_listing, paths, [source])
     listing = stamped.read(paths.filtered_listing, Origin)
     assert listing.files == {"source.txt": file_digest(source)}
-    assert listing.files_read(paths) == [source]
+    assert [paths.root / name for name in listing.files] == [source]

@@ -14,7 +14,7 @@ def run(tmp_path, monkeypatch):
     """Runs code as the file check.py, and then forgets its folder and what it read, as a new process would."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(user_reads._follower(), "read", set())
+    monkeypatch.setattr(user_reads._follower(), "read", {})
     return lambda code: run_code(str(tmp_path / "check.py"), code)
 
 

@@ -17,6 +17,7 @@ import pandas as pd
 from pydantic import validate_call
 
 from bigotok.cluster.site_resources import SiteResources
+from bigotok.files import user_reads
 from bigotok.workflow import startup
 from bigotok.workflow.run import Run
 from bigotok.workflow.step_settings import StepSettings
@@ -67,7 +68,7 @@ def make_run(**settings):
 
 @contextmanager
 def like_a_process():
-    """Undo what a run leaves to the end of its process: its lock, signal handlers and environment."""
+    """Undo what a run leaves to the end of its process: its lock, signal handlers, environment and files read."""
     handlers = {ending: signal.getsignal(ending) for ending in (signal.SIGTERM, signal.SIGHUP)}
     take_lock = startup._lock.__wrapped__  # without the cache, which would hold the lock for good
     locks = {}
@@ -77,7 +78,11 @@ def like_a_process():
             locks[paths] = take_lock(paths)
 
     try:
-        with mock.patch.dict(os.environ), mock.patch.object(startup, "_lock", lock):
+        with (
+            mock.patch.dict(os.environ),
+            mock.patch.object(startup, "_lock", lock),
+            mock.patch.object(user_reads._follower(), "read", {}),
+        ):
             yield
     finally:
         for held in locks.values():

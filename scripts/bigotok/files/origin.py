@@ -12,6 +12,9 @@ from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import file_digest
 from bigotok.files.paths import Paths
+from bigotok.files.user_reads import Version, version_of, was_edited_since_read
+
+_LOST = "edited since it was read"  # in place of the SHA-256 of content that is gone
 
 
 class Origin(Frozen):
@@ -22,13 +25,14 @@ class Origin(Frozen):
 
     @classmethod
     def of(cls, fingerprint: str | None, paths: Paths, files_read: Iterable[Path]) -> Self:
-        """Hash the files as they are now. Their paths are kept relative, so that the results can be moved."""
+        """Hash the files that were read. Their paths are kept relative, so that the results can be moved."""
         root = paths.root.resolve()
-        files = {os.path.relpath(file.resolve(), root): _cached_digest(file) for file in files_read}
+        files = {os.path.relpath(file.resolve(), root): _digest_as_read(file) for file in files_read}
         return cls(fingerprint=fingerprint, files=dict(sorted(files.items())))
 
-    def files_read(self, paths: Paths) -> list[Path]:
-        return [paths.root / name for name in self.files]
+    def edited_files(self, paths: Paths) -> list[Path]:
+        """Return the files that were read, and now hold something else."""
+        return [file for file in self.changed_files(paths) if file.exists()]
 
     def changed_files(self, paths: Paths) -> list[Path]:
         """Return the files that were read, and now hold something else or are gone."""
@@ -72,12 +76,16 @@ def write_listing(listing: Path, paths: Paths, files: Iterable[Path]) -> None:
     stamped.write(listing, Origin.of(None, paths, files))
 
 
+def _digest_as_read(file: Path) -> str:
+    digest = _cached_digest(file)
+    return _LOST if was_edited_since_read(file) else digest
+
+
 def _cached_digest(file: Path) -> str:
-    """Return the file's SHA-256. It is computed again only if the file's inode, size or time of change differs."""
-    status = file.stat()
-    return _digest_of_version(file.resolve(), status.st_ino, status.st_size, status.st_ctime_ns)
+    """Return the file's SHA-256. It is computed again only if the file may have changed."""
+    return _digest_of_version(file.resolve(), version_of(file))
 
 
 @cache
-def _digest_of_version(file: Path, *version: int) -> str:
+def _digest_of_version(file: Path, version: Version | None) -> str:
     return file_digest(file)

@@ -192,8 +192,7 @@ class Freshness:
         origin = read_origin(self.file(calls))
         if origin is None or origin.fingerprint != self.fingerprint(calls):
             return False
-        was_rewritten = any(file.exists() for file in origin.changed_files(self.grid.paths))
-        return not was_rewritten and self.replays_alike(cell.id)
+        return not origin.edited_files(self.grid.paths) and self.replays_alike(cell.id)
 
     def is_prepared(self, cell: Cell) -> bool:
         """Whether the cell's model and benchmark are both prepared and up to date."""

@@ -15,6 +15,7 @@ from bigotok.study.grid import Grid
 from bigotok.workflow.freshness import Freshness, Kind, Result
 from bigotok.workflow.last_run import LastRun, read_last_run
 from bigotok.workflow.options import Options
+from bigotok.workflow.result_settings import study_fingerprint
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ class PendingWork:
             freshness = _with_next_epochs(freshness, to_redo)
         self.freshness = freshness
         self.grid = freshness.grid
+        self.study_fingerprint = study_fingerprint(self.grid)  # of the files as they are at the start of the run
         wanted = _with_references(self.grid, wanted)
 
         stored = {cell.id for cell in self.grid.cells.values() if freshness.is_stored(cell)}

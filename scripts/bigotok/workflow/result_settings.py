@@ -14,7 +14,6 @@ from bigotok.race.settings import RaceSettings, as_option
 from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
-from bigotok.study.study import Study
 
 PRICE_CODE = ("calls/prices.py",)
 SCORING_CODE = ("scoring/*", "race/*")
@@ -88,10 +87,7 @@ def race_entrants(grid: Grid, race: RaceSettings, model: str, benchmark: str) ->
 
 
 def study_fingerprint(grid: Grid) -> str:
-    """Hash all that the user has given which can change a number. The package's own code is left out.
-
-    Results of earlier releases are compared with it, so its formula must stay as it is.
-    """
+    """Hash all that the user has given which can change a number. The package's own code is left out."""
     study = grid.study
     no_defaults: dict[str, Any] = {"mode": "json", "exclude_defaults": True}
     cells = [cell.model_dump(exclude=_CELL_FIELDS_WITH_PATHS, **no_defaults) for cell in grid.cells.values()]
@@ -101,23 +97,11 @@ def study_fingerprint(grid: Grid) -> str:
         data.append((settings, [file_digest(file) for file in benchmark.local_files()]))
     scorers = [scorer.model_dump(exclude={"file"}, **no_defaults) for scorer in study.scorers.values()]
     judges = [judge.decoding().model_dump(exclude={"id"}, **no_defaults) for judge in study.judges.values()]
-    prices = {}
-    for name, price in study.model_prices.items():
-        left_out = {"cache_write"} if price.cache_write is None else None
-        prices[name] = price.model_dump(exclude=left_out)
+    prices = {name: price.model_dump() for name, price in study.model_prices.items()}
     models = [_model_hash(model) for model in study.all_models.values()]
     tables = [file_digest(table) for table in study.tables]
-    sizes = [
-        (model.parameters, model.active_parameters)
-        for model in study.models.values()
-        if model.active_parameters or (model.parameters and model.backend_info.remote)
-    ]
-    return short_hash(cells, data, scorers, judges, prices, models, tables, study.method.model_dump(), *sizes)
-
-
-def default_caps(study: Study) -> dict[str, int | None]:
-    """Return each model's cap if the study did not choose it. A manifest has these beside the study's fingerprint."""
-    return {name: model.default_cap for name, model in study.models.items()}
+    sizes = [(model.parameters, model.active_parameters, model.default_cap) for model in study.models.values()]
+    return short_hash(cells, data, scorers, judges, prices, models, tables, sizes, study.method.model_dump())
 
 
 def short_hash(*parts: object) -> str:

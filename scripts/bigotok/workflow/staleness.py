@@ -12,9 +12,7 @@ from bigotok.study.grid import Grid
 from bigotok.study.study import Study
 from bigotok.workflow.freshness import Freshness
 from bigotok.workflow.last_run import read_last_run
-from bigotok.workflow.result_settings import default_caps, study_fingerprint
-
-_SLACK_SECONDS = 2  # by which the times of files that were copied together can differ
+from bigotok.workflow.result_settings import study_fingerprint
 
 
 class Staleness(NamedTuple):
@@ -57,34 +55,23 @@ def _compare_with_manifest(study: Study, file: Path, paths: Paths, cure: str) ->
         manifest = json.loads(paths.manifest.read_text())
     except (OSError, ValueError):
         return Staleness(f"{paths.root} may be out of date, as its manifest cannot be read. {cure}")
+    code_has_changed = manifest.get("source") != package_digest()
     if _study_has_changed(Grid(study, paths), manifest):
-        return Staleness(f"{paths.root} is out of date: {file}, its data or its strategies have changed. {cure}")
-    # A manifest of an earlier release has no `files`, and its code is not compared.
-    if "files" in manifest and manifest["source"] != package_digest():
+        causes = "its data, its strategies or bigotok" if code_has_changed else "its data or its strategies"
+        return Staleness(f"{paths.root} is out of date: {file}, {causes} have changed. {cure}")
+    if code_has_changed:
         message = f"{paths.root} may be out of date: bigotok's code has changed since it was made. {cure}"
         return Staleness(message, study_changed=False)
     return None
 
 
 def _study_has_changed(grid: Grid, manifest: dict[str, Any]) -> bool:
-    if "study_fingerprint" not in manifest:  # the first release wrote none
-        return _inputs_are_newer(grid.study, grid.paths.manifest)
-    if manifest["study_fingerprint"] != study_fingerprint(grid):
-        return True
-    if "default_caps" in manifest and manifest["default_caps"] != default_caps(grid.study):
+    if manifest.get("study_fingerprint") != study_fingerprint(grid):
         return True
     # A result that was deleted says nothing. One that was made again does, and so does a file that a scorer read.
     origin = read_origin(grid.paths.manifest)
-    if origin and any(file.exists() for file in origin.changed_files(grid.paths)):
+    if origin and origin.edited_files(grid.paths):
         return True
     freshness = Freshness(grid)
     cells = [grid.cells[cell_id] for cell_id in manifest.get("cells", ())]
     return not all(freshness.replays_alike(cell.id) for cell in cells if freshness.is_prepared(cell))
-
-
-def _inputs_are_newer(study: Study, manifest_file: Path) -> bool:
-    inputs = [study.file]
-    for benchmark in study.benchmarks.values():
-        inputs += benchmark.local_files()
-    last_edit = max(file.stat().st_mtime for file in inputs)
-    return last_edit > manifest_file.stat().st_mtime + _SLACK_SECONDS

@@ -13,7 +13,6 @@ from bigotok.files.origin import Order
 from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
 from bigotok.workflow.freshness import Kind, Result
-from bigotok.workflow.result_settings import default_caps, study_fingerprint
 from bigotok.workflow.run import Run
 
 
@@ -124,8 +123,7 @@ class StepSettings:
     def _summary(self) -> dict[str, object]:
         pending = self._run.pending
         manifest = describe(self._study, pending.summary.cells)
-        manifest["study_fingerprint"] = study_fingerprint(pending.grid)
-        manifest["default_caps"] = default_caps(self._study)
+        manifest["study_fingerprint"] = pending.study_fingerprint
         return {"paths": self._paths, "manifest": manifest, "fingerprint": self._fingerprint(pending.summary)}
 
     def _grading(self, model: str) -> dict[str, object] | None:

@@ -1,12 +1,13 @@
 """Writing summary.csv and the manifest, from the cells' files or from other summary tables."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from bigotok.analysis.aggregate import summarise
 from bigotok.calls.prices import Price, read_prices
+from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.origin import Origin, read_origin
@@ -25,6 +26,7 @@ def aggregate(
     `prices` are by model.
     """
     cells = manifest["cells"]
+    origin = _origin_of_summary(fingerprint, paths, cells)
     if racing:
         cells = [cell for cell in cells if _is_finalist(paths, cell)]
     files = [(paths.cell(cell), paths.filtered(cell)) for cell in cells]
@@ -34,7 +36,6 @@ def aggregate(
     write_csv(paths.summary, summary)
     write_csv(paths.sensitivity, sensitivity)
 
-    origin = Origin.of(fingerprint, paths, _files_behind(paths, manifest["cells"]))
     manifest = manifest | {"cells": {cell: {} for cell in cells}}
     if racing:
         from bigotok.race.verdict import describe_races  # slow to import, and few runs need it
@@ -58,10 +59,21 @@ def _is_finalist(paths: Paths, cell_id: str) -> bool:
     return entrant_name(race.goal, model, strategy) in race.finalists
 
 
-def _files_behind(paths: Paths, cells: Iterable[str]) -> Iterable[Path]:
-    """The cells' marks and scores, and what was read for those scores, such as a file of the user's scorer."""
-    for cell in cells:
-        yield paths.filtered(cell)
-        yield paths.cell(cell)
-        if origin := read_origin(paths.cell(cell)):
-            yield from origin.files_read(paths)
+def _origin_of_summary(fingerprint: str, paths: Paths, cells: Collection[str]) -> Origin:
+    """Return the cells' marks and scores, with the files behind those scores as they were when they were read.
+
+    Raises an error if one of the user's has been edited since, such as the golds or a file that a scorer reads.
+    """
+    scores = [paths.cell(cell) for cell in cells]
+    marks = [paths.filtered(cell) for cell in cells]
+    benchmarks = {paths.benchmark(cell.split("/")[1]) for cell in cells}
+    files = dict(Origin.of(fingerprint, paths, [*marks, *scores]).files)
+    for origin in filter(None, map(read_origin, [*benchmarks, *scores])):
+        for file in map(Path.resolve, origin.edited_files(paths)):
+            if not file.is_relative_to(paths.root.resolve()):
+                raise BigotokError(
+                    f"{file} was edited during the run, so its scores are out of date. Run again: every call that "
+                    "was made is in the store."
+                )
+        files |= origin.files
+    return Origin(fingerprint=fingerprint, files=dict(sorted(files.items())))

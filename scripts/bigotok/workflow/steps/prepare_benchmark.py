@@ -28,6 +28,7 @@ def prepare_benchmark(
 ) -> None:
     """Write the benchmark, and the record of its check. A judge is not asked."""
     benchmark = BENCHMARKS[task](**settings)
+    origin = Origin.of(fingerprint, paths, benchmark.local_files())  # first, so that any later edit is seen
     dataset = benchmark.dataset(seed, exemplars)
     rows = benchmark.rows() if scorer.file else None  # a user's scorer may read any column
     if rows:
@@ -36,6 +37,6 @@ def prepare_benchmark(
     for warning in (*dataset.provenance.warnings, *doubts):
         log.warning("%s: %s.", name, warning)
     log.info("%s: %d items, from %s.", name, len(dataset.items), dataset.provenance.source)
-    stamped.write(paths.benchmark(name), dataset, Origin(fingerprint=fingerprint))
+    stamped.write(paths.benchmark(name), dataset, origin)
     check_origin = Origin.of(check_fingerprint, paths, files_read())
     stamped.write(paths.gold_check(name), GoldCheck(warnings=doubts), check_origin)
