@@ -147,3 +147,11 @@ def test_questions_with_options_need_no_golds_when_a_cell_is_the_reference(tmp_p
 def test_sets_of_class_numbers_need_their_labels():
     with pytest.raises(BigotokError, match=r"class numbers.*`labels"):
         CustomBenchmark(path=SHAPES / "multi_label_numbers.tsv", kind="set").load(1, 0)
+
+
+@pytest.mark.parametrize("slip", ["n/a", "NaN", "about 3"])
+def test_a_rare_word_among_numbers_stops_the_reading_unless_it_is_meant(tmp_path, slip):
+    text = "question,answer\n" + "".join(f"q{n},{answer}\n" for n, answer in enumerate([*range(10, 19), slip]))
+    with pytest.raises(BigotokError, match=rf"line 11: the answer '{slip}' is not a number.*`kind: math`"):
+        dataset(tmp_path, text)
+    assert dataset(tmp_path, text, kind="math").items[-1].gold == slip

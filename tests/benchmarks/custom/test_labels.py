@@ -21,7 +21,7 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("keys", [{}, {"kind": "label"}, {"kind": "set"}, {"labels": ["billing", "bug"]}])
-@pytest.mark.parametrize("typed", ["billing.", "Billing", "BILLING ;", "'billing'", "“billing”,"])
+@pytest.mark.parametrize("typed", ["billing.", "Billing", "BILLING ;", "'billing'", "“billing”,", "ｂｉｌｌｉｎｇ"])
 def test_stray_punctuation_or_case_makes_no_label_of_its_own(read, typed, keys):
     assert read([typed, *CLEAN], **keys) == read(["billing", *CLEAN], **keys)
 

@@ -12,6 +12,7 @@ from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.hashing import seed_from
 from bigotok.files.tabular.numbers import readings
 from bigotok.files.tabular.table import Row
+from bigotok.files.text import FULL_WIDTH
 
 WrittenAnswer = tuple[str, str]  # its row's place, for messages, and its text as the table has it
 LETTER = re.compile(r"\(?([A-Za-z])[).]?")  # A, a, (A), A) or A.
@@ -26,8 +27,9 @@ def folded(text: str) -> str:
 
 
 def label_form(text: str) -> str:
-    """Return a label in a form that ignores case, spacing, quotes around it, and a stray stop or comma after it."""
-    return folded(text).lstrip(_QUOTES + " ").rstrip(_QUOTES + " .,;:。") or folded(text)
+    """Return a label in a form that ignores case, width, spacing, quotes around it, and a stop or comma after it."""
+    plain = folded(text.translate(FULL_WIDTH))
+    return plain.lstrip(_QUOTES + " ").rstrip(_QUOTES + " .,;:。") or plain
 
 
 def read_options(row: Row, columns: Columns) -> tuple[str, ...]:

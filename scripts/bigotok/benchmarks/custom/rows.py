@@ -16,12 +16,13 @@ from bigotok.benchmarks.custom.options import with_options
 from bigotok.benchmarks.custom.prompt_checks import check_prompt_columns
 from bigotok.benchmarks.custom.settings import ReadSettings
 from bigotok.benchmarks.dataset import Item, Turn
-from bigotok.errors import BigotokError
+from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.hashing import digest
 from bigotok.files.tabular.table import Row, Table, column_name
 
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 _TOTALS = re.compile(r"(?i)(?:grand |sub)?totals?:?|sum|average")
+_MAX_SHARE_OF_SLIPS = 0.2  # if more of the answers than this are no numbers, the task is taken to mix kinds
 
 
 class Example(NamedTuple):
@@ -157,7 +158,7 @@ def _warnings(table: Table, columns: Columns, settings: ReadSettings, examples: 
 
 
 def _non_number_warnings(table: Table, settings: ReadSettings, examples: Sequence[Example]) -> list[str]:
-    """Warn of free text among numbers. Under `kind: number` it is an error."""
+    """Warn of free text among numbers. It is an error under `kind: number`, and if it is rare enough to be a slip."""
     text_indexes = [index for index, example in enumerate(examples) if example.item.kind == "freeform"]
     if not text_indexes:
         return []
@@ -167,6 +168,12 @@ def _non_number_warnings(table: Table, settings: ReadSettings, examples: Sequenc
         raise BigotokError(f"{place}: the answer '{gold}' is not a number. Correct it, or remove `kind`.")
     if len(text_indexes) == len(examples):
         return []
+    if len(text_indexes) <= _MAX_SHARE_OF_SLIPS * len(examples):
+        raise KeyNeededError(
+            f"{place}: the answer '{gold}' is not a number, as nearly all others are. Correct it; or, if it is right, "
+            "set `kind: math`, which takes both numbers and words.",
+            keys=["kind"],
+        )
     return [f"{len(text_indexes)} answers are not numbers, and are compared as text: '{gold}' is one"]
 
 
