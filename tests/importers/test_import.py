@@ -196,3 +196,9 @@ def test_lm_evals_log_of_an_api_says_that_it_lacks_any_reasoning(imported, tmp_p
     summary, out = imported(folder)
     assert note in out
     assert summary.tokens_out.isna().any() == bool(asked)
+
+
+def test_an_empty_results_file_of_lm_eval_is_named(imported, tmp_path):
+    folder = shutil.copytree(LM_EVAL, tmp_path / "copy")
+    next(folder.glob("results_*.json")).write_text("")
+    assert ".json is empty" in imported(folder)[1]

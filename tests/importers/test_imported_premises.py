@@ -36,6 +36,7 @@ def test_an_import_says_when_most_of_its_items_are_copies(imported):
 
 def test_near_misses_are_noted_unless_the_user_has_found_them_wrong(imported):
     golds = range(101, 113)
-    columns = {"gold": golds, "reply": [f"{gold} million" for gold in golds], "tokens_in": 10, "tokens_out": 5}
+    replies = [f"{gold} million" for gold in golds]
+    columns = {"id": range(12), "gold": golds, "reply": replies, "tokens_in": 10, "tokens_out": 5}
     assert "`unit: million`" in imported(columns)[2].near_miss_note
     assert pd.isna(imported(columns, "--check-near-misses", "false")[2].near_miss_note)

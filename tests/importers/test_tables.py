@@ -87,8 +87,8 @@ def test_two_spellings_of_a_strategy_are_refused(run_import):
 @pytest.mark.slow
 def test_unscored_replies_in_another_format_are_noticed_and_read_by_a_pattern(run_import, tmp_path):
     rows = [
-        {"prompt": "(A) x (B) y", "reply": f'Go("{gold}") and none of these others', "gold": f"({gold})"}
-        for gold in "ABCD" * 5
+        {"id": n, "prompt": "(A) x (B) y", "reply": f'Go("{gold}") and none of these others', "gold": f"({gold})"}
+        for n, gold in enumerate("ABCD" * 5)
     ]
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
     _, output = run_import(tmp_path / "t.jsonl")
@@ -105,3 +105,9 @@ def test_real_results_import_with_their_failed_calls_named(run_import, name, fai
     rows = pd.read_csv(file)
     assert summary.n_items.sum() == len(rows) - failed
     assert all(item in output for item in rows[rows.tokens_in == 0].item_id)
+
+
+def test_rows_are_never_paired_by_their_order(run_import):
+    summary, output = run_import("strategy,correct,tokens_in,tokens_out\na,1,9,1\na,0,9,1\nb,0,9,2\n")
+    assert summary is None
+    assert "--column item_id=NAME" in output

@@ -39,6 +39,7 @@ _COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
 _NEEDED_ROLES = {
     "whether each item was right": (["correct"], ["gold", "reply"]),
     "what each item cost": (["tokens_in", "tokens_out"], ["prompt", "reply"]),
+    "which item each row is of": (["item_id"],),
 }
 _SCORES = {
     **dict.fromkeys(("true", "yes", "y", "correct"), 1.0),
@@ -74,8 +75,6 @@ def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
             imported.notes.append(
                 "its curves take the input as billed once for all ballots, and the output as their sum"
             )
-        if "item_id" not in reader.columns:
-            imported.notes.append("there is no item_id column, so items are paired by their order")
     if unused := [name for name in table.columns if name not in reader.columns.values()]:
         log.warning(
             "%s: these columns are not used: %s. To give one a role, add such as --column model=%s.",
@@ -100,8 +99,7 @@ def _cells(file: Path, table: Table, reader: "_RowReader") -> list[ImportedCell]
             k = int(reader.number(row, "k") or 0)
             p = int(reader.number(row, "p") or 1)
             cells[key] = ImportedCell([file], model, benchmark, strategy, results=[], scored_by=scored_by, k=k, p=p)
-        results = cells[key].results
-        results.append(reader.result(row, position=len(results)))
+        cells[key].results.append(reader.result(row))
     return list(cells.values())
 
 
@@ -164,14 +162,14 @@ class _RowReader:
             raise BigotokError(f"{row.place}: {self.columns[role]} is '{text}'. It must be a number of 0 or more.")
         return float(value) / 100 if "%" in text else float(value)
 
-    def result(self, row: Row, position: int) -> ImportedItem:
-        """Return the row as an item with one call. Its `position` in its cell is its id, if there is no id column."""
+    def result(self, row: Row) -> ImportedItem:
+        """Return the row as an item with one call."""
         texts = {
             role: row.text(self.columns[role]) for role in _USUAL_NAMES if role in self.columns and role != "ballots"
         }
         call = self._call(row, texts)
         subtask = self.text(row, "subtask", default="all")
-        item_id = self.text(row, "item_id", default=str(position))
+        item_id = self.text(row, "item_id", default="")
         if subtask != "all" and not item_id.startswith(f"{subtask}/"):
             item_id = f"{subtask}/{item_id}"
         # The gold may be empty only if the row is scored already.

@@ -59,8 +59,9 @@ def _read_results_file(file: Path) -> _Record:
     """Return the run's settings and totals, or an empty record if its results file is missing."""
     if not file.exists():
         return {}
-    _, run = next(_documents(file), ("", {}))
-    return run
+    for _, run in _documents(file):
+        return run
+    raise BigotokError(f"{file} is empty. Restore it, or delete it to import the samples without the run's settings.")
 
 
 def _task_cells(
