@@ -62,6 +62,15 @@ def _check_fields(document: Document, place: Place, model: Model, cells: Sequenc
     if model.extra_body.get("seed") is not None and any(cell.repeats > 1 for cell in cells):
         problem = "every one of the study's `repeats` would be sent this seed. Remove one of the two."
         raise document.error((*place, "extra_body", "seed"), problem)
+    votes = [cell.variant.name for cell in cells if cell.variant.p > 1]
+    fixes_the_reply = {
+        "seed": model.extra_body.get("seed") is not None,
+        "temperature": model.extra_body.get("temperature") == 0,
+    }
+    for field, is_fixed in fixes_the_reply.items():
+        if votes and is_fixed:
+            problem = f"every chain of {votes[0]} would be sent this, and get the same reply. Remove it."
+            raise document.error((*place, "extra_body", field), problem)
 
 
 def _check_sweep(document: Document, place: Place, model: Model, cells: Sequence[Cell]) -> None:

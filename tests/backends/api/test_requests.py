@@ -25,6 +25,8 @@ SAMPLERS_OFF = {"top_k": -1, "min_p": 0, "repetition_penalty": 1, "presence_pena
         ({"think": [64, 128]}, {"thinking_args": {"budget": {"limit": 64}}}, "the same requests.*`think`"),
         ({"effort": ["low", "high"]}, {"provider": "anthropic"}, "ignores `effort`"),
         ({}, {"extra_body": {"messages": ["hi"]}}, "replace every prompt"),
+        ({}, {"extra_body": {"seed": 7}}, r"extra_body.seed.*every chain of cot_sc2"),
+        ({}, {"extra_body": {"temperature": 0}}, r"extra_body.temperature.*every chain of cot_sc2"),
     ],
 )
 def test_a_sweep_that_would_send_the_same_requests_is_refused(tmp_path, sweep, model, message):
@@ -41,9 +43,9 @@ def test_a_fixed_seed_is_refused_with_repeats(tmp_path):
 def test_a_field_that_overrides_a_setting_is_recorded_as_sent(tmp_path):
     fields = {"temperature": 0.6, "max_tokens": 77, "seed": 5}
     with Server() as server:
-        pipeline = study(tmp_path, server.url, ["vanilla_io", "cot_sc2", "self_refine"], extra_body=fields)
+        pipeline = study(tmp_path, server.url, ["vanilla_io", "cot_sc1", "self_refine"], extra_body=fields)
         pipeline.generate()
-    recorded = [call for name in ("vanilla_io", "cot_sc2", "self_refine") for call in pipeline.calls(name)]
+    recorded = [call for name in ("vanilla_io", "cot_sc1", "self_refine") for call in pipeline.calls(name)]
     assert all(fields.items() <= call.items() for call in recorded + server.bodies)
     assert all("temperature=0.6" in cell.labels()["settings"] for cell in pipeline.study.cells.values())
 
