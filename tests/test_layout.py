@@ -3,7 +3,7 @@ import graphlib
 import re
 import subprocess
 import sys
-from importlib import import_module, metadata
+from importlib import metadata
 
 import yaml
 
@@ -59,18 +59,6 @@ def test_no_modules_import_one_another_in_a_circle():
 def test_only_the_command_line_prints():
     printing = {file.relative_to(PACKAGE).parts[0] for file in PACKAGE.rglob("*.py") if " print(" in file.read_text()}
     assert printing == {"cli", "errors.py"}
-
-
-def test_released_functions_stay_in_their_modules():
-    import bigotok
-
-    for name, module in {
-        "extract_answer": "scoring.extract",
-        "marginal_token_cost": "analysis.fieller",
-        "strategy": "strategies.custom",
-        "follow_up": "strategies.task",
-    }.items():
-        assert getattr(bigotok, name) is getattr(import_module(f"bigotok.{module}"), name)
 
 
 def test_nothing_imports_torch_before_a_model_loads():

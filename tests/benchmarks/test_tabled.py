@@ -80,5 +80,5 @@ def test_the_hub_is_asked_for_the_pinned_revision(monkeypatch):
 
 def test_a_users_own_data_may_have_the_name_of_a_built_in_benchmark(tmp_path):
     (tmp_path / "t.csv").write_text("problem,answer\n1 + 1?,2\n")
-    study = read_study(write_study(tmp_path, benchmarks={"math500": {"path": "t.csv", "question": "problem"}}))
+    study = read_study(write_study(tmp_path, benchmarks={"math500": {"path": "t.csv", "task": "own"}}))
     assert isinstance(study.benchmarks["math500"], CustomBenchmark)

@@ -38,8 +38,6 @@ def command(
     if pilot:
         paths = Paths.of(study.name).pilot
         run.run_workflow(file, paths, [str(paths.summary), *arguments], pilot=str(pilot))
-    else:
-        study.warn()  # which a pilot's run does itself
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     estimates = list(estimate_models(study, Freshness(Grid(study))))
     print(format_plan(estimates))

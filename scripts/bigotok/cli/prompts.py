@@ -19,7 +19,6 @@ def command(
 ) -> None:
     """Replay the strategy against an empty store, and print the first request that each item lacks."""
     study = read_study(study_file)
-    study.warn()
     if benchmark not in study.benchmarks:
         raise BigotokError(f"{study_file}: {unknown('benchmark', benchmark, study.benchmarks)}")
     cells = {cell.variant.name: cell for cell in study.cells.values() if cell.benchmark == benchmark}

@@ -29,7 +29,6 @@ class GridReader:
         self._models = models
         self._check_files = check_files
         self.benchmarks = dict(benchmarks)  # with what the strategies need of them
-        self.warnings: dict[str, None] = {}  # each once, in order
         self._listed: dict[tuple[str, str], list[Listed]] = {}  # by model and benchmark
         for benchmark in benchmarks:
             for model in models:

@@ -105,7 +105,6 @@ class _Reader:
             scorers=scorers,
             judges=judges,
             overrides=self._document.overridden,
-            warnings=tuple(grid.warnings),
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
         )
 
@@ -224,7 +223,8 @@ class _Reader:
         if isinstance(entry, dict):
             entry = _without_strategies(entry)
             scorer = entry.pop("scorer", None)
-            default_task = CustomBenchmark.task if _is_custom(name, entry) else name
+            is_custom = name not in BENCHMARKS and ("path" in entry or "hub" in entry)
+            default_task = CustomBenchmark.task if is_custom else name
             task = str(entry.pop("task", default_task))
         if task not in BENCHMARKS:
             problem = unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
@@ -269,14 +269,3 @@ def _parsed_model_settings(entry: dict[str, Any]) -> dict[str, Any]:
 def _without_strategies(entry: Any) -> Any:
     """A model's or benchmark's entry without its own `strategies`, which `GridReader` reads."""
     return {key: value for key, value in entry.items() if key != "strategies"} if isinstance(entry, dict) else entry
-
-
-def _is_custom(name: str, entry: dict[str, Any]) -> bool:
-    """Whether a benchmark with no `task` is the user's own."""
-    if "path" not in entry and "hub" not in entry:
-        return False
-    if name not in BENCHMARKS:
-        return True
-    # Under the name of a built-in table, it takes a key that only the user's own can have, such as `question`.
-    custom_keys = set(CustomBenchmark.model_fields) - set(Tabled.model_fields)
-    return issubclass(BENCHMARKS[name], Tabled) and any(key in entry for key in custom_keys)

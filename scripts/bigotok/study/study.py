@@ -1,6 +1,5 @@
 """A study as its file describes it, checked."""
 
-import logging
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,7 +13,6 @@ from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Method
 from bigotok.study.cell import Cell
 
-log = logging.getLogger(__name__)
 Packing = Literal["model", "benchmark", "cell"]
 
 
@@ -36,7 +34,6 @@ class Study:
     scorers: dict[str, ScorerChoice]  # by benchmark
     judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
     overrides: dict[str, str]  # the keys that --config gave
-    warnings: tuple[str, ...] = ()  # on settings that may not do what their author meant
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
 
     @property
@@ -51,10 +48,6 @@ class Study:
     def priced_cells(self) -> list[str]:
         """The cells whose model has a price, as MODEL/STRATEGY."""
         return [cell.name for cell in self.cells.values() if self.models[cell.model].price]
-
-    def warn(self) -> None:
-        for warning in self.warnings:
-            log.warning("%s", warning)
 
     def reference_of(self, benchmark: str) -> Cell | None:
         """The cell whose answers stand in for the benchmark's golds, if it has `answer_from`."""

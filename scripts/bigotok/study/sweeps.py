@@ -21,7 +21,6 @@ from bigotok.study.own_strategies import SOURCE_KEYS, take_source
 from bigotok.study.variant import Variant, join_name, split_name
 
 MAX_VARIANTS = 1000
-_RESERVED_NAMES = STRATEGIES.keys() - {"confidence_sc"}  # a study may have its own strategy of that name
 _OUTPUT_FORMAT: dict[str, tuple[Any, str]] = {  # each key's type, and an example
     "response_format": (dict, "{type: json_object}"),
     "tools": (list, "[{type: function, function: {name: NAME, parameters: SCHEMA}}]"),
@@ -98,7 +97,7 @@ class _Entry:
         self._source: custom.Source | None = None
         self._output_format = self._take_output_format()
         if any(key in sweep for key in SOURCE_KEYS):
-            if not re.fullmatch(NAME, name) or split_name(name)[0] in _RESERVED_NAMES:
+            if not re.fullmatch(NAME, name) or split_name(name)[0] in STRATEGIES:
                 raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
             self._source = take_source(document, place, self._sweep)
             return

@@ -38,7 +38,7 @@ class Run:
             self.study, self.paths, self.race = self._options.applied_to(study)
             self.environment = Environment(snakemake.deployment)
             if snakemake.is_main_process:
-                self._warn_of_study()
+                self._warn_of_cells_outside_the_race()
         if not snakemake.is_module:
             config.clear()  # it can hold secrets, and `snakemake --report` would show it
         if snakemake.is_main_process:
@@ -89,8 +89,7 @@ class Run:
         failures = failures_since(self.paths, self._started)
         return "".join(f"\nStopped: {message}\nLog: {log}\n\n" for message, log in failures.items())
 
-    def _warn_of_study(self) -> None:
-        self.study.warn()
+    def _warn_of_cells_outside_the_race(self) -> None:
         if not self.race:
             return
         left_out = set(self._options.selected(self.study)) - set(self.race.entrants)
