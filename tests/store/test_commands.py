@@ -10,10 +10,11 @@ import pytest
 from bigotok.calls.completion import Request
 from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError
+from bigotok.files.locks import try_lock
 from bigotok.store import Reader, StoreLocation, Writer, inventory, recover_rescued
 from bigotok.store.journal import Journal
 from bigotok.store.location import local_stand_in
-from bigotok.store.locks import in_use
+from bigotok.store.locks import in_use, sole_caller
 from bigotok.store.writer import as_row
 from support import shop
 from support.endpoint import Server
@@ -228,3 +229,10 @@ def test_completions_in_the_temporary_folder_are_for_their_owner_only(location, 
     with pytest.raises(BigotokError, match=r"are safe in .* Make the store writable"), Writer(location) as writer:
         writer.add(request(9), completion())
     assert stat.S_IMODE(local_stand_in(location.store).stat().st_mode) == 0o700
+
+
+def test_a_store_without_locks_is_locked_on_this_machine(location):
+    (Path(location.store) / "locks").touch()  # so that no lock can be made there
+    with sole_caller(location.store, "m", "address"):
+        (file,) = local_stand_in(location.store).glob("locks/*")
+        assert try_lock(file) is None

@@ -48,7 +48,7 @@ class Account:
         locations = [
             location
             for location, identity in self._locations_with_same_id()
-            if not identity or _address_in(identity) in addresses
+            if not identity or inventory.address_in(identity) in addresses
         ]
         completions, damaged = inventory.paid_calls(locations)
         if damaged:
@@ -72,7 +72,7 @@ class Account:
         """Suggest `deployment` if the store has no calls to the model at this address, but has some at another."""
         if self._model.deployment or self._location.files():
             return
-        addresses = {_address_in(identity) for _, identity in self._locations_with_same_id()} - {None}
+        addresses = {inventory.address_in(identity) for _, identity in self._locations_with_same_id()} - {None}
         if addresses and self._model.base_url not in addresses:
             log.warning(
                 "the store has %s at %s, and none of those calls is reused for %s. If this is one server that moves, "
@@ -93,7 +93,3 @@ class Account:
                 identity = inventory.identity_of(location)
                 if identity.get("id", self._model.id) == self._model.id:
                     yield location, identity
-
-
-def _address_in(identity: dict[str, Any]) -> str | None:
-    return identity.get("deployment") or identity.get("base_url")
