@@ -67,10 +67,22 @@ def tables_in(results, corrected=()):
     return tables
 
 
+def with_first_repeats_ballots(cell):
+    """A cell's table as the releases up to 3fea794 wrote it, with the ballots of its first repeat alone."""
+    if "ballots_repeat" not in cell or cell.ballots_repeat.isna().all():
+        return cell
+    counts = [list(repeats).count(0) for repeats in cell.ballots_repeat]
+    first = {
+        column: [ballots[:count] for ballots, count in zip(cell[column], counts, strict=True)]
+        for column in ("ballots", "ballots_correct")
+    }
+    return cell.assign(**first)
+
+
 def assert_kept(before, after):
     assert set(before) <= set(after)
     for file, table in before.items():
-        kept = after[file][table.columns]
+        kept = with_first_repeats_ballots(after[file])[table.columns]
         if file.name == "table3.csv" and "MVIO" not in set(table.strategy):  # a row that 3fea794 added
             kept = kept[kept.strategy != "MVIO"].reset_index(drop=True)
         pd.testing.assert_frame_equal(kept, table, obj=str(file))
