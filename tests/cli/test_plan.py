@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -70,13 +71,17 @@ def test_a_model_that_is_out_of_reach_gets_rough_gpu_hours(tmp_path, caplog, mon
 
 @pytest.fixture
 def judge():
-    """A judge's server, which fails on the tickets in its `failing`."""
+    """A judge's server, which fails on the replies to the tickets in its `failing`."""
 
     def grade(body):
         prompt = "".join(message["content"] for message in body["messages"])
-        if any(f"Ticket {number}:" in prompt for number in judge.failing):
+        quoted = json.loads(body["messages"][1]["content"])
+        is_a_models_reply = quoted["reply"].startswith("The answer is")
+        if is_a_models_reply and any(f"Ticket {number}:" in prompt for number in judge.failing):
             return 500, {"error": {"message": "oops"}}, {}
-        return response("GRADE: correct", usage={"prompt_tokens": len(prompt) // 4, "completion_tokens": 5})
+        is_right = any(gold.split()[-1] in quoted["reply"] for gold in quoted["reference_answers"])
+        grade = "GRADE: correct" if is_right else "GRADE: incorrect"
+        return response(grade, usage={"prompt_tokens": len(prompt) // 4, "completion_tokens": 5})
 
     with Server(grade) as judge:
         judge.failing = ()
@@ -110,7 +115,8 @@ def test_a_plan_counts_the_judging_that_is_left(server, judge):
     judge.failing = range(6)
     with pytest.raises(BigotokError, match="call that failed"):
         run_steps()
-    (grades,), text = planned_judging(file)
+    (grades, trial), text = planned_judging(file)
+    assert trial.calls == 0
     assert (grades.stored, grades.calls, grades.tokens_out) == (6, 6, 30)
     assert "generate nothing" not in text
     judge.failing = ()
@@ -125,7 +131,8 @@ def test_a_plan_counts_the_judging_that_is_left(server, judge):
 def test_a_pilot_shows_what_the_rest_of_the_judging_costs(server, judge, keys):
     write_judged(server, judge, limit=4, **keys)
     run_steps()
-    (grades,), _ = planned_judging(write_judged(server, judge, **keys))
+    (grades, trial), _ = planned_judging(write_judged(server, judge, **keys))
     judge.bodies.clear()
     run_steps()
-    assert (grades.calls, grades.tokens_out) == (len(judge.bodies), 5 * len(judge.bodies))
+    assert grades.calls + trial.calls == len(judge.bodies)
+    assert grades.tokens_out == 5 * grades.calls

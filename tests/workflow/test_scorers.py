@@ -2,12 +2,10 @@
 
 import json
 import re
-import shutil
 
 import pandas as pd
 import pytest
 
-from bigotok import load
 from support.endpoint import Server, response
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5}
@@ -75,20 +73,12 @@ def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
         assert checkout.planned() == {}
 
 
-def test_a_judge_that_passes_everything_is_reported_once_tried_and_its_reasons_are_kept(checkout):
+def test_a_judge_that_passes_everything_grades_nothing(checkout):
     with Server(answers) as server, Server(lambda _: response("It looks fine.\nGRADE: correct", usage=USAGE)) as judge:
         write_task(checkout, server, {"judge": {"id": "j", "base_url": judge.url}})
-        output = checkout.run("bigotok", "run")
-        assert all("Port Orr" not in body["messages"][1]["content"] for body in judge.bodies[:8])
-        judge_calls = len(judge.bodies)
-        shutil.rmtree(checkout.folder / "results")
-        second_output = checkout.run("bigotok", "run")
-    verdict = "passed 4 of 4 right replies, and 4 of 4 wrong ones. Its scores cannot be trusted"
-    assert judge_calls == len(judge.bodies) == 18
-    assert output.count(verdict) == 2
-    assert second_output.count(verdict) == 1
-    assert verdict in (checkout.folder / "results/t/report.html").read_text()
-    assert set(load(checkout.folder / "results/t").items.judgement) == {"It looks fine.\nGRADE: correct"}
+        checkout.snakemake("results/t/cells/m/b/answer_only.parquet")
+    assert len(judge.bodies) == 8
+    assert checkout.cell("m/b/answer_only").correct.isna().all()
 
 
 def test_a_run_names_the_key_for_right_replies_in_another_unit_and_that_key_costs_no_call(checkout):

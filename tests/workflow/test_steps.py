@@ -103,7 +103,7 @@ def test_a_judges_grades_are_the_scores_and_its_calls_are_kept_by_item(server):
         return response("No.\nGRADE: incorrect", usage={"prompt_tokens": 10, "completion_tokens": 5})
 
     with Server(fail_everything) as judge:
-        scorer = {"judge": {"id": "j", "base_url": judge.url}}
+        scorer = {"judge": {"id": "j", "base_url": judge.url}, "check_golds": False}
         write_shop(server, benchmark={"scorer": scorer}, strategies=["answer_only"])
         run = run_steps()
     assert summary_of(run)[["accuracy", "judge_calls"]].to_numpy().tolist() == [[0, 1]]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bigotok.backends.api.account import turn_to_call
 from bigotok.backends.base import Backend
@@ -24,6 +24,9 @@ from bigotok.generation.runner import OptionalRound, Runner, generate
 from bigotok.store import Reader, StoreLocation, Writer, recover_rescued
 from bigotok.store.locks import in_use
 from bigotok.study.cell import Cell, uncovered
+
+if TYPE_CHECKING:
+    from bigotok.generation.judge_trial import Trial
 
 log = logging.getLogger(__name__)
 _Load = Callable[[Model, PinnedModel, int, StoreLocation], Backend]
@@ -58,15 +61,20 @@ class GenerationJob(Frozen):
             return []
         return make_rollouts(self.cells, {self.cells[0].benchmark: self.trial}, self.identity())
 
+    def has_failed_trial(self, store: Reader) -> bool:
+        """Whether this is the job of a judge that is to grade nothing."""
+        return self.trial is not None and self._stored_trial(store).is_failed
+
     def rounds(self, stores: Mapping[str, Reader], part: int, parts: int) -> Iterator[list[Rollout]]:
         """Yield what is to be generated, each list once the one before is in the store. An ordinary job has one."""
         (store,) = stores.values()
         share = self._share(part, parts)
         pending = unfinished(share, store)
         log.info("%d of %d items are in the store.", len(share) - len(pending), len(share))
-        if pending and self.trial and part == 0:
-            yield from self._trial_round(store)
-        yield pending
+        if pending and self.trial:
+            yield from self._trial_rounds(store)
+        if not self.has_failed_trial(store):
+            yield pending
 
     def _share(self, part: int, parts: int) -> list[Rollout]:
         """The rollouts that fall to one part, when each benchmark's items are dealt out in turn."""
@@ -76,16 +84,23 @@ class GenerationJob(Frozen):
                 part_of_item[benchmark, item.id] = position % parts
         return [rollout for rollout in self.rollouts() if part_of_item[rollout.cell.benchmark, rollout.item.id] == part]
 
-    def _trial_round(self, store: Reader) -> Iterator[list[Rollout]]:
-        """Yield the judge's trial unless it has been tried, and then say how it did."""
+    def _trial_rounds(self, store: Reader) -> Iterator[list[Rollout]]:
+        """Yield the judge's trial unless it has been tried, and then say how it did.
+
+        A few of its calls may fail. If too many do to tell how it did, they are asked for again, and must not fail.
+        """
+        if not self._stored_trial(store).is_complete:
+            yield OptionalRound(self.trial_rollouts())
+        if not self._stored_trial(store).is_complete:
+            yield unfinished(self.trial_rollouts(), store)
+        result = self._stored_trial(store)
+        level = logging.WARNING if result.fault else logging.INFO
+        log.log(level, "%s: %s", self.cells[0].benchmark, result.fault or result.describe(), extra=NOTICE)
+
+    def _stored_trial(self, store: Reader) -> "Trial":
         from bigotok.generation.judge_trial import stored_trial  # slow to import, and few jobs need it
 
-        rollouts = self.trial_rollouts()
-        if len(unfinished(rollouts, store)) > len(rollouts) / 2:
-            yield OptionalRound(rollouts)
-        if result := stored_trial(rollouts, store):
-            level = logging.INFO if result.is_passed else logging.WARNING
-            log.log(level, "%s: %s", self.cells[0].benchmark, result.describe(), extra=NOTICE)
+        return stored_trial(self.trial_rollouts(), store)
 
 
 class Receipt(Frozen):

@@ -67,5 +67,8 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
 
 def judge_dataset(dataset: Dataset, items: Sequence[Item], rubric: str | None) -> Dataset:
     """The benchmark that the judge is run on: the items of `to_grade`, under its system message."""
-    layouts: Layouts = {"zeroshot_cot": Layout(template="{question}", system=judge.system_message(rubric))}
-    return Dataset(items=tuple(items), layouts={"all": layouts}, provenance=dataset.provenance)
+    return Dataset(items=tuple(items), layouts={"all": judge_layouts(rubric)}, provenance=dataset.provenance)
+
+
+def judge_layouts(rubric: str | None) -> Layouts:
+    return {"zeroshot_cot": Layout(template="{question}", system=judge.system_message(rubric))}

@@ -151,6 +151,8 @@ def _missing(job: GenerationJob) -> Iterator[tuple[Rollout, Request]]:
     if not job.cells:
         return
     store = Reader(job.location())
+    if job.has_failed_trial(store):
+        return
     missing = _missing_from(store, job.rollouts())
     if first := next(missing, None):  # a judge is tried only if it has something to grade
         yield first

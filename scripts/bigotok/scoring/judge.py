@@ -149,3 +149,13 @@ def from_grades(grades: Mapping[str, float]) -> Scorer:
         return exact.ungraded(item, text)._replace(value=grade)
 
     return Scorer("judge", score, partial_credit=True)
+
+
+def grading_nothing() -> Scorer:
+    """Make the scorer of a judge that has failed its trial. It gives no reply a score, not even an empty one."""
+    without_grades = from_grades({}).score
+
+    def score(item: Item, reply: str) -> Score:
+        return without_grades(item, reply)._replace(value=math.nan)
+
+    return Scorer("judge", score, partial_credit=True)

@@ -63,8 +63,11 @@ def judging_of(study: Study, benchmark: str, dataset: Dataset, cells: Mapping[st
 
     scorer = study.scorers[benchmark]
     replies = judging.judge_dataset(dataset, stored + stand_ins, scorer.rubric)
-    trial_items = judge_trial.trial_items(with_golds) if scorer.check_golds else []
-    return Judging(replies, replies.with_items(trial_items), has_stand_ins=bool(stand_ins))
+    # Where the reference cell has yet to answer, the item's id stands in for its gold.
+    awaiting_gold = [item.model_copy(update={"gold": item.id}) for item in dataset.items if item.id not in has_gold]
+    tried = dataset.with_items([*with_golds, *awaiting_gold])
+    trial = judge_trial.trial_dataset(tried, scorer.rubric, check_golds=scorer.check_golds)
+    return Judging(replies, trial, has_stand_ins=bool(stand_ins))
 
 
 def _stand_ins(rollouts: Sequence[Rollout], ready: Sequence[Rollout], questions: Sequence[Item]) -> list[Item]:

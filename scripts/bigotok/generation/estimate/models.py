@@ -27,6 +27,7 @@ from bigotok.files.paths import Paths
 from bigotok.generation.estimate.cells import CellEstimate, Estimator
 from bigotok.generation.estimate.judges import GRADED_FILLER, Judging, StoredCell, judging_of
 from bigotok.generation.job import Receipts
+from bigotok.generation.judge_trial import stored_trial
 from bigotok.generation.judging import judge_cell
 from bigotok.generation.rollout import make_rollouts
 from bigotok.store import Reader, StoreLocation
@@ -116,14 +117,14 @@ def _estimate_judging(judge: _OpenModel, cell: Cell, judging: Judging) -> dict[s
     """Return the estimates of a judge's grades, and of its trial if it has something to grade, by their rows' names."""
     estimator = Estimator(judge.store, judge.counter, GRADED_FILLER)
 
-    def estimate(dataset: Dataset) -> CellEstimate:
-        return estimator.cell(make_rollouts([cell], {cell.benchmark: dataset}, judge.identity))
-
-    grades = estimate(judging.replies)
+    trial_rollouts = make_rollouts([cell], {cell.benchmark: judging.trial}, judge.identity)
+    if stored_trial(trial_rollouts, judge.store).is_failed:
+        return {f"{cell.model} (failed its trial)": estimator.cell([])}
+    grades = estimator.cell(make_rollouts([cell], {cell.benchmark: judging.replies}, judge.identity))
     grades.guessed_prompts |= judging.has_stand_ins
     estimates = {f"{cell.model} (grades)": grades}
-    if grades.calls and judging.trial.items:
-        estimates[f"{cell.model} (trial)"] = estimate(judging.trial)
+    if grades.calls:
+        estimates[f"{cell.model} (trial)"] = estimator.cell(trial_rollouts)
     return estimates
 
 

@@ -155,7 +155,7 @@ def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Or
 
 
 def _as_judges_job(job: GenerationJob, paths: Paths, grading: Grading) -> GenerationJob:
-    """The job with the replies to grade as its items, and with those of the judge's trial if it has one."""
+    """The job with the replies to grade as its items, and with those of the judge's trial."""
     from bigotok.generation import judge_trial, judging  # slow to import, and few jobs need it
     from bigotok.scoring.cell import CALL_COLUMNS
 
@@ -166,8 +166,7 @@ def _as_judges_job(job: GenerationJob, paths: Paths, grading: Grading) -> Genera
         calls = parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS)
         items += judging.to_grade(cell_id, dataset.items, calls)
     to_grade = judging.judge_dataset(dataset, items, grading.rubric)
-    trial_items = judge_trial.trial_items(dataset.items) if grading.check_golds else []
-    trial = to_grade.with_items(trial_items) if trial_items else None
+    trial = judge_trial.trial_dataset(dataset, grading.rubric, check_golds=grading.check_golds)
     return job.model_copy(update={"datasets": {benchmark: to_grade}, "trial": trial})
 
 

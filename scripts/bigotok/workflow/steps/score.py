@@ -78,7 +78,7 @@ class _Grades(NamedTuple):
 
     scorer: Scorer  # which looks a reply's grade up
     totals: Row  # of the judge's calls
-    complete: bool  # the store had all of those calls
+    complete: bool  # no call is left to make
 
 
 class ScoreWriter:
@@ -176,7 +176,7 @@ class ScoreWriter:
         scoring = self._scoring
         labels: Row = {}
         if scoring.judge_cell:
-            labels |= self._trial_labels(scoring.judge_cell)
+            labels |= {"judge_trial": self._trial.describe(), "judge_fault": self._trial.fault}
         elif scoring.method.scoring == "standard" or self._dataset.items[0].rules:
             labels |= self._near_miss_labels(cell, scored, scorer, cached_scorers["standard"])
         if scoring.reference:
@@ -199,16 +199,15 @@ class ScoreWriter:
             replies += zip(items, whole_replies(first_votes), strict=True)
         return near_misses.find(replies, scorer, cached_scorer).labels()
 
-    def _trial_labels(self, judge_cell: Cell) -> Row:
-        """Say how the judge did in its trial, on replies that are known to be right or wrong."""
-        if not self._scoring.scorer.check_golds:
-            return {}
+    @cached_property
+    def _trial(self) -> judge_trial.Trial:
+        """How the judge did on replies that are known to be right or wrong."""
+        judge_cell = self._scoring.judge_cell
+        assert judge_cell is not None
+        choice = self._scoring.scorer
         identity, store = self._judges_store
-        items = judge_trial.trial_items(self._dataset.items)
-        dataset = judging.judge_dataset(self._dataset, items, self._scoring.scorer.rubric)
-        rollouts = make_rollouts([judge_cell], {judge_cell.benchmark: dataset}, identity)
-        trial = judge_trial.stored_trial(rollouts, store)
-        return {"judge_trial": trial.describe()} if trial else {}
+        dataset = judge_trial.trial_dataset(self._dataset, choice.rubric, check_golds=choice.check_golds)
+        return judge_trial.stored_trial(make_rollouts([judge_cell], {judge_cell.benchmark: dataset}, identity), store)
 
     def _measure_lengths(self, item_ids: frozenset[str]) -> tuple[Dataset, BareLengths]:
         """The benchmark with only these items, of which a race has fewer than all, and the lengths of its text."""
@@ -241,7 +240,8 @@ class ScoreWriter:
         parquet.write(self._paths.judge_calls(cell.id), table, call_table.SCHEMA, "calls", stamp)
 
         totals = _judges_totals(judge_cell.model, table)
-        return _Grades(judge.from_grades(grades), totals, complete=len(finished) == len(rollouts))
+        scorer = judge.grading_nothing() if self._trial.fault else judge.from_grades(grades)
+        return _Grades(scorer, totals, complete=self._trial.is_failed or len(finished) == len(rollouts))
 
 
 def _distinct_names(column: pa.ChunkedArray) -> str | None:
