@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike
 from scipy import special
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.outcomes import Outcomes
+from bigotok.analysis.items import Bounded, Rows
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.decision.goal import Goal
 from bigotok.race.stopping import Race
 
 KINDS = ("budget", "target", "worth", "any")  # the kinds of goal; `any` is none
+PAPERS_CAP = 16384  # tokens of one reply
 
 
 def simulate(
@@ -89,17 +92,21 @@ def truly_best(
     return int(merit.argmax()) if merit.max() > -np.inf else None
 
 
-def raced(correct: np.ndarray, costs: np.ndarray, **goal: Any) -> Race:
+def raced(correct: np.ndarray, costs: np.ndarray, cap: float = PAPERS_CAP, **goal: Any) -> Race:
     """Run a race on these results to its end. Its strategies are named by their numbers."""
-    strategies, items = correct.shape
-    names = [str(number) for number in range(strategies)]
-    race = Race(Goal("total", **goal), items, 0, names)
+    table = {
+        str(number): as_rows(str(number), *results, cap)
+        for number, results in enumerate(zip(correct, costs, strict=True))
+    }
+    race = Race(Goal("total", **goal), correct.shape[1], 0, list(table))
     while size := race.next_look:
-        race.look({name: as_outcomes(correct[int(name), :size], costs[int(name), :size]) for name in race.left})
+        race.look({name: table[name].take(np.arange(size)) for name in race.left})
     return race
 
 
-def as_outcomes(correct: np.ndarray, tokens: np.ndarray) -> Outcomes:
-    """Return one strategy's results as `Outcomes`, on items of one subtask. Only their total tokens are known."""
-    costs = dict.fromkeys(RULES, np.full(len(tokens), np.nan)) | {"total": tokens}
-    return Outcomes(np.arange(len(correct)), np.zeros(len(correct)), correct, costs)
+def as_rows(strategy: str, correct: np.ndarray, tokens: np.ndarray, cap: float = PAPERS_CAP) -> Rows:
+    """Return one strategy's rows of the item table. Only their total tokens are known, which can grow by `cap`."""
+    costs = dict.fromkeys(RULES, Bounded.exactly(np.full(len(tokens), np.nan)))
+    costs["total"] = Bounded.exactly(tokens, 0, tokens.max() + cap)
+    scored = pa.table({"item_id": [f"{item:06}" for item in range(len(correct))], "correct": correct})
+    return Rows.of(SummaryRow("model", "benchmark", strategy), scored, costs)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bigotok.analysis.fieller import marginal_token_cost
     from bigotok.cli.from_python import run
-    from bigotok.decision.from_items import recommend
+    from bigotok.importers.frame import recommend
     from bigotok.scoring.extract import extract_answer
     from bigotok.scoring.one_reply import score
     from bigotok.strategies.custom import strategy
@@ -21,7 +21,7 @@ _MODULE_OF = {
     "extract_answer": "scoring.extract",
     "marginal_token_cost": "analysis.fieller",
     "load": "workflow.results",
-    "recommend": "decision.from_items",
+    "recommend": "importers.frame",
     "run": "cli.from_python",
     "score": "scoring.one_reply",
     "strategy": "strategies.custom",

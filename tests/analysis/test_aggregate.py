@@ -5,7 +5,9 @@ import pyarrow as pa
 import pytest
 
 from bigotok.analysis.aggregate import summarise_cell
+from bigotok.analysis.items import Rows
 from bigotok.analysis.pooled import pooled_marginal
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.analysis.token_cost import average_tc, marginal_tc
 from bigotok.scoring import outliers
 from bigotok.study.protocols import PROTOCOLS
@@ -14,8 +16,9 @@ STANDARD = PROTOCOLS["standard"].method
 PAPER = PROTOCOLS["paper"].method
 
 
-def summary_of(*arguments):
-    return vars(summarise_cell({"model": "m", "benchmark": "b", "strategy": "s"}, *arguments))
+def summary_of(scored, marked, method):
+    scored, marked = map(pa.Table.from_pandas, (scored, marked))
+    return vars(summarise_cell(Rows.of(SummaryRow("m", "b", "s"), scored), scored, marked, method))
 
 
 def calls(lengths):
@@ -45,7 +48,7 @@ def items(correct, subtasks="s"):
     scorings = {f"correct_{name}": correct for name in ("standard", "paper_flexible")}
     return pd.DataFrame(
         {"subtask": subtasks, "gold": "x", "options": 4, "answer": ["x" if c else None for c in correct], **scorings}
-    ).assign(calls_cut_off_thinking=0, latency=math.nan)
+    ).assign(item_id=range(len(correct)), correct=correct, calls_cut_off_thinking=0, latency=math.nan)
 
 
 def test_the_filter_marks_single_chains_and_leaves_the_accuracy_alone():

@@ -8,7 +8,7 @@ from scipy import special
 
 from bigotok import marginal_token_cost
 from bigotok.analysis.fieller import covariance_of_means, strata_of
-from bigotok.decision.evidence import bayesian_bootstrap
+from bigotok.decision.posterior import bayesian_bootstrap
 from support.needs import shared
 
 RUNS = 3000

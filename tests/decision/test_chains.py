@@ -4,16 +4,18 @@ import itertools
 import random
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
+from bigotok.analysis.calls import usage_in
 from bigotok.analysis.cost_rules import call_costs
-from bigotok.analysis.costs import usage_of
+from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.calls.prices import Price
-from bigotok.decision.comparison import make_comparisons
-from bigotok.decision.pool import subsampled
+from bigotok.decision.comparison import read_comparisons
+from bigotok.decision.pool import at_equal_cost, pool_curve, pools_in, subsampled
 from bigotok.scoring.base import Score, majority
 from bigotok.strategies.adaptive_sc import lead_is_real
 from support.results import gold_of, write_results
@@ -22,8 +24,8 @@ from support.scripted import Pipeline, Scripted
 
 def test_cached_and_reasoning_tokens_are_parts_of_the_totals():
     call = {"tokens_in": 1000, "tokens_cached": 800, "tokens_out": 50, "tokens_reasoning": 30, "repeats_prompt": False}
-    price = Price(input=2, cached_input=0.5, output=8)
-    costs = call_costs(usage_of(pd.DataFrame([call]), "tokenizer", price))
+    cell = SummaryRow("m", "b", "s", price_input=2, price_cached_input=0.5, price_output=8)
+    costs = call_costs(usage_in(pa.Table.from_pylist([call | {"finish_reason": "eos"}]), "tokenizer", cell))
     assert list(costs["total"]) == [1050]
     assert list(costs["money"]) == pytest.approx([0.0012])
 
@@ -37,7 +39,7 @@ def test_subsampling_agrees_with_every_order_of_the_chains():
     # Four items of five chains. The right answer is 0, and -1 is no answer.
     answers = np.array([[0, 1, 1, -1, 0], [2, 2, 2, 1, 0], [-1, -1, -1, -1, 0], [1, 2, 3, 4, 0]])
     copies = np.tile(answers, (200, 1))
-    estimates = subsampled(copies, copies == 0).reshape(5, 200, 4).mean(axis=1)
+    estimates = subsampled(copies + 1, copies == 0).reshape(5, 200, 4).mean(axis=1)
     for item, chains in enumerate(answers):
         ballots = [Score(answer == 0, "", None if answer < 0 else str(answer)) for answer in chains]
         exact = [np.mean([majority(order).value for order in itertools.permutations(ballots, p)]) for p in range(1, 6)]
@@ -95,27 +97,29 @@ def run(tmp_path_factory):
     rng = random.Random(0)
     pipeline.generate(Scripted(lambda request: gold(request) if rng.random() < 0.6 else str(rng.randint(100, 102))))
     paths = write_results(pipeline, folder / "results")
-    (comparison,) = make_comparisons(read_summary(paths), paths)
+    (comparison,) = read_comparisons(rows_of(read_summary(paths).frame), paths)
     return comparison
 
 
 def test_each_cost_rule_charges_a_vote_of_ten_in_its_own_way(run):
-    costs = {rule: run.evidence.costs(rule)[2] for rule in run.evidence.rules}
+    costs = {rule: run.means[rule][2] for rule in run.rules}
     assert costs == pytest.approx({"total": 120, "prompt_once": 30, "output": 20, "money": 300e-6})
-    assert run.cells.iloc[2][["tokens_in_once", "cost_usd"]].tolist() == pytest.approx([10, 300e-6])
+    assert [run.cells[2].tokens_in_once, run.cells[2].cost_usd] == pytest.approx([10, 300e-6])
 
 
 def test_the_pool_gives_every_smaller_p(run):
-    curve = run.pool_curves().set_index("p")
+    (pool,) = pools_in(run.table)
+    curve = pool_curve(pool, run.rules).set_index("p")
     assert set(curve.pool) == {"cot_sc10"}
     assert list(curve.cost_prompt_once) == pytest.approx([10 + 2 * p for p in range(1, 11)])
     assert curve.cost_total[3] == 36
-    assert curve.accuracy[3] == pytest.approx(run.evidence.accuracy[1], abs=6)
+    assert curve.accuracy[3] == pytest.approx(run.accuracy[1], abs=6)
     assert curve.accuracy[1] == pytest.approx(60, abs=3)
     assert curve.accuracy[9] > 85
 
 
 def test_any_strategy_is_set_against_a_vote_of_equal_cost(run):
-    rows = run.equal_costs().query("rule == 'total'").set_index("strategy")
-    assert list(rows.equal_p) == pytest.approx([1, run.cells.calls.iloc[3]])
+    (pool,) = pools_in(run.table)
+    rows = at_equal_cost(pool, run.table, ["total"]).set_index("strategy")
+    assert list(rows.equal_p) == pytest.approx([1, run.cells[3].calls])
     assert rows.extra_accuracy_low["fewshot_cot"] < 0 < rows.extra_accuracy_high["fewshot_cot"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bigotok.decision.intervals import score_bounds
+from bigotok.analysis.bounds import score_bounds
 from bigotok.decision.pool import pass_at, subsampled
 from support.needs import shared
 
@@ -38,7 +38,7 @@ def test_imported_ballots_give_the_published_pass_at_p(cli, tmp_path):
 def simulated_curves(rng, items):
     """Each item's chance of being right by the vote and by any chain, at each p. Items differ in difficulty."""
     is_right = rng.random((items, CHAINS)) < rng.beta(0.8, 0.6, (items, 1))
-    answers = np.where(is_right, 0, rng.integers(1, 4, is_right.shape))
+    answers = np.where(is_right, 1, rng.integers(2, 5, is_right.shape))
     return np.vstack([subsampled(answers, is_right), pass_at(is_right)])
 
 

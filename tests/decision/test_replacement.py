@@ -60,7 +60,7 @@ TWO_WEAK = {"big": (0.01, wrong_on(0)), "x": (0.001, wrong_on(0, 1)), "y": (0.00
 def test_the_cheapest_that_is_shown_is_picked_across_models_in_money():
     (verdict,) = recommend(cells(**LADDER), as_good_as="big/s", per_month=100_000)
     assert (verdict.model, verdict.rule, verdict.strategy, verdict.decided) == ("all models", "money", "mid/s", True)
-    assert (verdict.saving, verdict._asdict()["saving_per_month"]) == pytest.approx((0.7, 700))
+    assert (verdict.saving, verdict.as_json()["saving_per_month"]) == pytest.approx((0.7, 700))
     assert verdict.headline == (
         "Use mid/s: 90.0% right for $3.00 per 1000 items. It costs 70% less than big/s, and is at most 0.8 points "
         "worse (90% sure)."
@@ -87,7 +87,7 @@ def test_more_items_are_not_promised_to_show_a_candidate_that_measured_outside_t
 
 def test_best_is_the_most_accurate_cell_and_the_cheaper_of_two_equals():
     (verdict,) = recommend(cells(**LADDER), as_good_as="best")
-    assert (verdict.figures.baseline, verdict.strategy, verdict.decided) == ("mid/s", "mid/s", False)
+    assert (verdict.as_json()["baseline"], verdict.strategy, verdict.decided) == ("mid/s", "mid/s", False)
     assert recommend(cells(**LADDER), as_good_as="best", margin=30)[0].strategy == "small/s"
 
 
@@ -106,7 +106,9 @@ def test_a_cascade_goes_on_to_the_baseline_when_two_cheap_cells_disagree():
     assert not recommend(table, as_good_as="big/s")[0].decided
     (verdict,) = recommend(table, as_good_as="big/s", cascades=True)
     assert verdict.strategy == "x/s + y/s, else big/s"
-    assert (verdict.figures.escalation, verdict.saving, verdict.figures.latency_p95) == pytest.approx((0.3, 0.4, 2))
+    assert (verdict.as_json()["escalation"], verdict.saving, verdict.as_json()["latency_p95"]) == pytest.approx(
+        (0.3, 0.4, 2)
+    )
 
 
 def test_a_cascade_can_be_replayed_on_other_items():
@@ -126,7 +128,7 @@ def test_two_missing_answers_are_no_agreement():
         big=(0.01, wrong_on()), x=(0.001, wrong_on(1, 2, saying=None)), y=(0.001, wrong_on(1, 3, saying=None))
     )
     (verdict,) = recommend(table, as_good_as="big/s", cascades=True)
-    assert (verdict.figures.escalation, verdict.figures.accuracy) == pytest.approx((0.3, 100))
+    assert (verdict.as_json()["escalation"], verdict.as_json()["accuracy"]) == pytest.approx((0.3, 100))
 
 
 def test_a_few_chains_of_a_vote_are_a_cascade_and_cost_their_share_of_it():
@@ -136,7 +138,7 @@ def test_a_few_chains_of_a_vote_are_a_cascade_and_cost_their_share_of_it():
     table["ballots_correct"] = [[ballot == "a" for ballot in item] for item in ballots]
     (verdict,) = recommend(table, as_good_as="big/s", cascades=True)
     assert verdict.strategy == "2 x small/s, else big/s"
-    assert verdict.figures.cost == pytest.approx(0.002 + 0.2 * 0.01)
+    assert verdict.as_json()["cost"] == pytest.approx(0.002 + 0.2 * 0.01)
 
 
 @pytest.mark.parametrize("name", ["a/s + b/s, else c/s", "3 x a/sc5, else c/s"])

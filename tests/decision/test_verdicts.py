@@ -8,12 +8,13 @@ import pytest
 
 from bench.simulated import as_items, random_study, simulate, truly_best
 from bigotok import recommend
-from bigotok.analysis.summary import Summary
+from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import PUBLISHED, read_tables
-from bigotok.decision.comparison import make_comparisons
+from bigotok.decision.best import best_for
+from bigotok.decision.comparison import read_comparisons
 from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import pairwise_tests
-from bigotok.decision.recommendation import recommend_for
+from bigotok.wording.recommendation import Recommendation
 
 
 def assert_agrees_with_its_reasons(verdict):
@@ -75,19 +76,19 @@ def test_a_doubt_about_the_budget_is_named_and_the_accurate_strategy_stays_the_b
 
 @pytest.fixture(scope="module")
 def table_6():
-    """The evidence of each model and benchmark in the paper's Table 6."""
-    return [comparison.evidence for comparison in make_comparisons(Summary(read_tables(PUBLISHED[:1])), None)]
+    """The comparison of each model and benchmark in the paper's Table 6."""
+    return [each for each in read_comparisons(rows_of(read_tables(PUBLISHED[:1])), None) if each.rules]
 
 
 def test_a_pick_is_never_called_no_gain(table_6):
-    for evidence in table_6:
-        assert "no measurable gain" not in str(recommend_for(evidence, Goal("total")))
+    for comparison in table_6:
+        assert "no measurable gain" not in str(Recommendation.of(best_for(comparison, Goal())))
 
 
 def test_the_verdict_and_the_table_of_pairs_ask_for_the_same_further_items(table_6):
-    for evidence in table_6:
-        verdict = recommend_for(evidence, Goal("total"))
-        pairs = pairwise_tests(evidence)
+    for comparison in table_6:
+        verdict = Recommendation.of(best_for(comparison, Goal()))
+        pairs = pairwise_tests(comparison)
         leaders = verdict.remaining[:2]
         leading_pair = pairs[pairs["from"].isin(leaders) & pairs["to"].isin(leaders)]
         if not leading_pair.empty:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench.simulated import raced, random_study, simulate, truly_best
-from bigotok.race.boundaries import ERROR
+from bigotok.decision.pair import ERROR
 
 
 @pytest.mark.slow
@@ -32,7 +32,7 @@ def test_equal_results_are_never_told_apart_and_cost_drops_a_strategy_at_once():
 def against_the_first(accuracies, costs, seed, correlation=0.8, **goal):
     """A race of 1000 items against strategy 0, and the share of the grid's cost that it took."""
     correct, item_costs = simulate(np.random.default_rng(seed), accuracies, costs, 1000, correlation)
-    race = raced(correct, item_costs, **{"as_good_as": "0", "margin": 5} | goal)
+    race = raced(correct, item_costs, cap=20, **{"as_good_as": "0", "margin": 5} | goal)
     spent = sum(item_costs[int(name), : standing.items].sum() for name, standing in race.standings.items())
     return race, spent / item_costs.sum()
 

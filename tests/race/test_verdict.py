@@ -1,22 +1,23 @@
 """A race's `decided`, `confidence` and headline, for each way in which it can end."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from bench.simulated import as_outcomes, raced
-from bigotok.decision.evidence import gather
-from bigotok.race.verdict import race_verdict
+from bench.simulated import as_rows, raced
+from bigotok.decision.comparison import Comparison
+from bigotok.race.stopping import Course
+from bigotok.race.verdict import FinishedRace
+from bigotok.wording.recommendation import Recommendation
 
 
 def verdict_of_race(accuracies, items, **goal):
     """Race strategies 0, 1, ..., which cost 100, 200, ... tokens, and whose right answers are evenly spread."""
     correct = np.array([np.arange(items) * 37 % 100 < accuracy for accuracy in accuracies], float)
     costs = np.outer(100 * np.arange(1, len(accuracies) + 1), np.ones(items))
-    race = raced(correct, costs, **goal)
-    outcomes = [as_outcomes(correct[int(name), : race.seen], costs[int(name), : race.seen]) for name in race.finalists]
-    finalists = gather("m", pd.DataFrame({"strategy": race.finalists, "benchmark": "b", "chance": 0}), outcomes)
-    return race_verdict(race, finalists)
+    race = raced(correct, costs, cap=100, **goal)
+    table = [as_rows(name, correct[int(name), : race.seen], costs[int(name), : race.seen]) for name in race.finalists]
+    finalists = Comparison("model", [rows.cell for rows in table], table)
+    return Recommendation.of(FinishedRace(Course(race=race, tokens_spent=1, tokens_of_grid=1), finalists).verdict())
 
 
 @pytest.mark.parametrize(

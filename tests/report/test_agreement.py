@@ -6,7 +6,8 @@ import re
 import pandas as pd
 import pytest
 
-from bigotok.analysis.summary import Summary, SummaryRow, frame_of
+from bigotok.analysis.summary import Summary, frame_of
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.calls.prices import read_prices
 from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.report import names

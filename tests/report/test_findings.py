@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from bigotok.analysis.summary import Summary, SummaryRow, frame_of
+from bigotok.analysis.summary import Summary, frame_of
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.analysis.terms import Terms
 from bigotok.report.findings import cautions, findings
 from bigotok.report.parts import ReportTable

@@ -9,12 +9,14 @@ from string import ascii_lowercase
 import numpy as np
 import pytest
 
+from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
-from bigotok.decision.comparison import make_comparisons
+from bigotok.decision.comparison import read_comparisons
 from bigotok.decision.goal import Goal
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import answer, finished_races
 from bigotok.report.items import packed_items
+from bigotok.wording.recommendation import Recommendation
 from support import shop
 from support.browser import accessibility_faults, launched, opened, retype
 from support.checkout import BIN
@@ -71,25 +73,25 @@ def browser():
         yield browser
 
 
-def random_values(kind, evidence, rule):
+def random_values(kind, comparison, rule):
     rng = np.random.default_rng(0)
     if kind in ("target", "margin"):
         return rng.uniform(*{"target": (40, 100), "margin": (0, 40)}[kind], VALUES).tolist()
-    costs = evidence.costs(rule)
+    costs = comparison.means[rule]
     lowest = costs.min() / (1.2 if kind == "budget" else 300)
     return np.exp(rng.uniform(np.log(lowest), np.log(1.2 * costs.max()), VALUES)).tolist()
 
 
 def check_picks(browser, paths, model, rule, kind, query="", **fields):
-    comparisons = [comparison.evidence for comparison in make_comparisons(read_summary(paths), paths)]
+    comparisons = read_comparisons(rows_of(read_summary(paths).frame), paths)
     races = finished_races(paths, comparisons)
-    (evidence,) = (evidence for evidence in comparisons if evidence.model == model)
-    values = random_values(kind, evidence, rule)
+    (comparison,) = (comparison for comparison in comparisons if comparison.model == model)
+    values = random_values(kind, comparison, rule)
     shown_per_value = 1000 if rule == "money" and kind in ("budget", "worth") else 1
     with opened(browser, paths.report, f"on={model}+on+b&rule={rule}&goal={kind}&{query}") as page:
         picks = page.evaluate(TYPE_EACH, [repr(shown_per_value * value) for value in values])
     goals = [Goal(rule, **{kind: value}, **fields) for value in values]
-    assert picks == [answer(goal, [evidence], races)[1][0][1].strategy for goal in goals]
+    assert picks == [Recommendation.of(*answer(goal, [comparison], races)).strategy for goal in goals]
     return picks
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from bigotok.analysis.summary import Summary, SummaryRow, frame_of, rows_of
+from bigotok.analysis.summary import Summary, frame_of, rows_of
 from bigotok.analysis.summary_files import read_tables
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.errors import LeftOutError
 from bigotok.report.scaling import curves_figure, sweeps_figure
 from bigotok.report.titles import strategy_title

@@ -5,7 +5,8 @@ from collections import namedtuple
 
 import pandas as pd
 
-from bigotok.analysis.summary import Summary, SummaryRow, frame_of
+from bigotok.analysis.summary import Summary, frame_of
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.big_o.validation import validate_strategies
 
 # `tokens` takes questions, replies (item, call) and the variables, and returns input, output and calls.

@@ -1,62 +1,34 @@
 """Aggregating each cell's scored items and calls into its row of the summary."""
 
-import logging
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from bigotok.analysis.cautions import RETRY
-from bigotok.analysis.chance import chance
+from bigotok.analysis.bounds import standard_error
+from bigotok.analysis.calls import usage_in
 from bigotok.analysis.cost_rules import call_costs
 from bigotok.analysis.cost_rules.base import Usage
-from bigotok.analysis.costs import usage_of
-from bigotok.analysis.summary import SummaryRow, frame_of
+from bigotok.analysis.items import Rows, without_untaken
+from bigotok.analysis.summary import frame_of
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.analysis.token_cost import with_average_tc
-from bigotok.benchmarks.dataset import NO_REFERENCE
 from bigotok.calls.prices import PRICED_PARTS, Price
-from bigotok.errors import BigotokError
 from bigotok.files import parquet
-from bigotok.files.paths import CELL
-from bigotok.scoring import outliers
 from bigotok.scoring.method import UNITS, Filter, Measure, Method, Scoring
 
 _SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
-_ITEM_COLUMNS = [
-    "item_id",
-    "subtask",
-    "gold",
-    "options",
-    "answer",
-    "latency",
-    "calls_cut_off_thinking",
-    "correct_by_repeat",
-    *(f"correct_{name}" for name in _SWITCHES["scoring"]),
-]
-_CALL_COLUMNS = [name for name in outliers.SCHEMA.names if name != "call"]
-
-_Unscored = Mapping[tuple[str, str], Mapping[str, str]]  # by model and benchmark, why each item lacks a score
-
-_NO_GRADE = "the judge gave no grade"
-_CURES = {
-    _NO_GRADE: "See its replies under judge/, and raise its max_tokens or choose another",
-    NO_REFERENCE: "See that cell's replies under calls/, and check the benchmark's `kind` and `labels`",
-}
-log = logging.getLogger(__name__)
-
-
-class _StoredCell(NamedTuple):
-    """What a cell's two files hold, without the items that are left out."""
-
-    stamp: Mapping[str, Any]
-    items: pd.DataFrame
-    calls: pd.DataFrame
-    n_all_items: int  # with those that are left out
-    left_out: Mapping[str, str]  # by item id, the reason
+_SCORE_COLUMNS = [
+    "item_id", "subtask", "cluster", "gold", "options", "correct", "correct_low", "correct_high", "refused", "flag",
+]  # fmt: skip
+_REPLY_COLUMNS = ["answer", "latency", "calls_cut_off_thinking", "correct_by_repeat"]
+_ITEM_COLUMNS = ["item_id", *_REPLY_COLUMNS, *(f"correct_{name}" for name in _SWITCHES["scoring"])]
 
 
 def summarise(
@@ -65,97 +37,54 @@ def summarise(
     """Return the summary, and the sensitivity table: each cell with its scoring, measure or filter switched.
 
     `files` has each cell's file of scored items and its file of filtered calls. `prices` are by model. A column that
-    an older file lacks is unknown. An item that has no score in one of a model's cells on a benchmark is left out of
-    them all, so that they are compared on the same items. A cell in which most items have none is left out itself.
+    an older file lacks is unknown.
     """
-    unscored, unusable = _find_unscored(cell_file for cell_file, _ in files)
-    if len(unusable) == len(files):
-        first_message = next(iter(unusable.values()))
-        raise BigotokError(f"no cell has a score for most of its items. {first_message}")
-    for message in unusable.values():
-        log.warning(message)
-
-    rows = []
+    prices = prices or {}
+    scores = _read_scores([cell_file for cell_file, _ in files], prices)
+    summary_rows = []
     sensitivity_rows: list[dict[str, Any]] = []
-    for cell_file, filtered_file in files:
-        if cell_file in unusable:
-            continue
-        cell = _read_cell(cell_file, filtered_file, unscored)
-        method = Method(**cell.stamp["method"])
-        rows.append(_summary_row(cell, method, prices or {}))
-        sensitivity_rows += _sensitivity_rows(cell, method)
-    return frame_of(rows), with_average_tc(pd.DataFrame(sensitivity_rows))
+    for rows, (cell_file, filtered_file) in zip(scores, files, strict=True):
+        all_items, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
+        method = Method(**stamp["method"])
+        items, calls = (of_items(table, rows.ids) for table in (all_items, parquet.read(filtered_file)[0]))
+        row = summarise_cell(rows, items, calls, method)
+        if judge := stamp.get("judge"):
+            _add_judge(row, judge, len(all_items), prices.get(judge["model"]))
+        summary_rows.append(row)
+        sensitivity_rows += _sensitivity_rows(row, items, calls, method)
+    return frame_of(summary_rows), with_average_tc(pd.DataFrame(sensitivity_rows))
 
 
-def _read_cell(cell_file: Path, filtered_file: Path, unscored: _Unscored) -> _StoredCell:
-    item_table, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
-    items = item_table.to_pandas().reindex(columns=_ITEM_COLUMNS)
-    call_table, _ = parquet.read(filtered_file, _CALL_COLUMNS)
-    calls = call_table.to_pandas().reindex(columns=_CALL_COLUMNS)
-
-    left_out = unscored[stamp["labels"]["model"], stamp["labels"]["benchmark"]]
-    if left_out:
-        items = items[~items.item_id.isin(list(left_out))]
-        calls = calls[~calls.item_id.isin(list(left_out))]
-    if items.empty:
-        raise BigotokError(f"{cell_file}: no item has a score in all of this model's cells: {_listed(left_out)}.")
-    return _StoredCell(stamp, items, calls, len(item_table), left_out)
-
-
-def _summary_row(cell: _StoredCell, method: Method, prices: Mapping[str, Price]) -> SummaryRow:
-    labels = cell.stamp["labels"]
-    row = summarise_cell(labels, cell.items, cell.calls, method, prices.get(labels["model"]))
-    row.left_out = len(cell.left_out)
-    row.left_out_why = _listed(cell.left_out) or None
-    if judge := cell.stamp.get("judge"):
-        _add_judge(row, judge, cell.n_all_items, prices.get(judge["model"]))
-    return row
-
-
-def _sensitivity_rows(cell: _StoredCell, method: Method) -> Iterator[dict[str, Any]]:
-    """Yield the cell's tokens and accuracy as it was run, and then with each part of the method switched."""
-    names = {key: cell.stamp["labels"][key] for key in ("model", "benchmark", "strategy")}
-    usage = usage_of(cell.calls, method.measure)
-    for switch, switched_method in _switched_methods(method):
-        correct = cell.items[f"correct_{switched_method.scoring}"].astype(float)
-        tokens = sum(mean_tokens(usage, cell.calls.excluded, len(cell.items), switched_method))
-        result = {"switch": switch, "tokens_total": tokens, "accuracy": 100 * correct.mean()}
-        yield names | result | _method_columns(switched_method)
-
-
-def _find_unscored(cell_files: Iterable[Path]) -> tuple[_Unscored, dict[Path, str]]:
-    """Return the items that lack a score, and a message for each cell that is unusable because most of its items do."""
-    unscored = defaultdict[tuple[str, str], dict[str, str]](dict)
-    unusable = {}
+def _read_scores(cell_files: Sequence[Path], prices: Mapping[str, Price]) -> list[Rows]:
+    """Return each cell's rows of the item table, with no costs, and without the items that every cell failed."""
+    table = []
     for file in cell_files:
-        table, stamp = parquet.read(file, ["item_id", "correct", "refused", "flag"])
-        labels = stamp["labels"]
-        lacking = table.filter(table["correct"].is_null()).to_pylist()
-        reasons = {item["item_id"]: _why_unscored(item) for item in lacking}
-        if 2 * len(reasons) > len(table):
-            unusable[file] = _unusable_message(CELL.format(**labels), reasons)
-        else:
-            unscored[labels["model"], labels["benchmark"]] |= reasons
-    return unscored, unusable
+        scored, stamp = parquet.read(file, _SCORE_COLUMNS)
+        cell = replace(SummaryRow.of(stamp["labels"]), left_out=0)
+        cell.price = prices.get(cell.model)
+        table.append(Rows.of(cell, scored))
+    kept: dict[str, Rows] = {}
+    for benchmark in {rows.cell.benchmark for rows in table}:
+        rivals = [rows for rows in table if rows.cell.benchmark == benchmark]
+        kept |= {rows.cell.id: rows for rows in without_untaken(rivals)}
+    return [kept[rows.cell.id] for rows in table]
 
 
-def _unusable_message(cell_id: str, reasons: Mapping[str, str]) -> str:
-    cure = next((cure for reason, cure in _CURES.items() if reason in reasons.values()), RETRY)
-    return f"{cell_id} is left out, as {len(reasons)} of its items have no score: {_listed(reasons, 1)}. {cure}."
+def of_items(table: pa.Table, item_ids: np.ndarray) -> pa.Table:
+    """Return the table's rows that belong to these items."""
+    return table.filter(pc.is_in(table["item_id"], pa.array(item_ids, table.schema.field("item_id").type)))
 
 
-def _why_unscored(item: Mapping[str, Any]) -> str:
-    if item.get("refused"):
-        return f"refused as {item['refused']}"
-    return NO_REFERENCE if NO_REFERENCE in (item["flag"] or "") else _NO_GRADE
-
-
-def _listed(reasons: Mapping[str, str], most: int = 5) -> str:
-    """The first few items, each with the reason why it has no score."""
-    parts = [f"item {item}, {reason.rstrip('.')}" for item, reason in list(reasons.items())[:most]]
-    if len(reasons) > most:
-        parts.append("...")
-    return "; ".join(parts)
+def _sensitivity_rows(row: SummaryRow, items: pa.Table, calls: pa.Table, method: Method) -> Iterator[dict[str, Any]]:
+    """Yield the cell's tokens and accuracy as it was run, and then with each part of the method switched."""
+    names = {"model": row.model, "benchmark": row.benchmark, "strategy": row.strategy}
+    usage = usage_in(calls, method.measure, row)
+    is_marked = np.asarray(calls["excluded"].is_valid())
+    for switch, switched in _switched_methods(method):
+        scores = np.nan_to_num(parquet.floats(items, f"correct_{switched.scoring}"))
+        accuracy = row.accuracy if switched.scoring == method.scoring else 100 * scores.mean()
+        tokens = sum(mean_tokens(usage, is_marked, len(items), switched))
+        yield names | {"switch": switch, "tokens_total": tokens, "accuracy": accuracy} | _method_columns(switched)
 
 
 def _add_judge(row: SummaryRow, judge: Mapping[str, Any], n_items: int, price: Price | None) -> None:
@@ -168,36 +97,38 @@ def _add_judge(row: SummaryRow, judge: Mapping[str, Any], n_items: int, price: P
     row.judge_cost_usd = price.cost(tokens_in, tokens_out, *priced_parts) / n_items if price else math.nan
 
 
-def summarise_cell(
-    labels: Mapping[str, Any], items: pd.DataFrame, calls: pd.DataFrame, method: Method, price: Price | None = None
-) -> SummaryRow:
+def summarise_cell(rows: Rows, item_table: pa.Table, call_table: pa.Table, method: Method) -> SummaryRow:
     """Return one cell's row of the summary. The filter applies to the three token means, and to no other column."""
-    n_items = len(items)
-    correct = items[f"correct_{method.scoring}"].astype(float)
-    stderr, stderr_method = _stderr(correct, items.subtask, method)
-    usage = usage_of(calls, method.measure, price)._replace(active_parameters=labels.get("active_parameters"))
+    n_items = len(rows)
+    items = item_table.to_pandas().reindex(columns=_REPLY_COLUMNS)
+    calls = call_table.to_pandas().reindex(columns=["finish_reason", "excluded", "masked", "max_tokens", "tokens_out"])
+    usage = usage_in(call_table, method.measure, rows.cell)
     weights = usage.weights
-    tokens_in, tokens_out = mean_tokens(usage, calls.excluded, n_items, method)
+    tokens_in, tokens_out = mean_tokens(usage, calls.excluded.notna().to_numpy(), n_items, method)
     costs = {rule: shares.sum() for rule, shares in call_costs(usage).items()}
-    row = SummaryRow(
-        **{"chance": chance(items), **labels, **_method_columns(method)},
+    stderr, stderr_method = _stderr(rows, method)
+    row = replace(
+        rows.cell,
+        **_method_columns(method),
         n_items=n_items,
+        clusters=rows.cluster_count,
         tokens_in=tokens_in,
         tokens_out=tokens_out,
         tokens_total=tokens_in + tokens_out,
-        accuracy=100 * correct.mean(),
+        accuracy=rows.accuracy,
         stderr=stderr,
         stderr_method=stderr_method,
+        failed=100 * rows.failures.astype(bool).mean(),
+        unknown=100 * rows.score.is_unknown.mean(),
         calls=weights.sum() / n_items,
         tokens_in_once=(costs["prompt_once"] - costs["output"]) / n_items,
         tokens_reasoning=(usage.counts["tokens_reasoning"] * weights).sum() / n_items,
         cost_usd=costs["money"] / n_items,
         flops=costs["flops"] / n_items,
     )
-    row.price = price
     _add_faulty_replies(row, items, calls, weights)
-    if items.latency.notna().all():
-        row.latency_p50, row.latency_p95 = items.latency.quantile([0.5, 0.95])
+    if items.latency.count() >= n_items - np.count_nonzero(rows.failures):
+        row.latency_p50, row.latency_p95 = items.latency.astype(float).quantile([0.5, 0.95])
     repeats = round(1 / weights[0])
     if repeats > 1:
         _add_repeats(row, items, repeats)
@@ -209,7 +140,7 @@ def summarise_cell(
 
 def _add_faulty_replies(row: SummaryRow, items: pd.DataFrame, calls: pd.DataFrame, weights: np.ndarray) -> None:
     """Fill in how many replies were unreadable, cut off, stopped in a loop or marked by the filter."""
-    row.unparsed = 100 * items.answer.isna().mean()
+    row.unparsed = max(0.0, 100 * items.answer.isna().mean() - row.failed)
     row.cut_off = 100 * (calls.finish_reason == "length").mean()
     row.cut_off_thinking = 100 * items.calls_cut_off_thinking.astype(float).sum(skipna=False) / len(calls)
     row.marked = 100 * calls.excluded.notna().mean()
@@ -222,15 +153,16 @@ def _add_faulty_replies(row: SummaryRow, items: pd.DataFrame, calls: pd.DataFram
 
 def _add_repeats(row: SummaryRow, items: pd.DataFrame, repeats: int) -> None:
     """Fill in the accuracies of the worst repeat and the best."""
-    accuracies = 100 * pd.DataFrame(list(items.correct_by_repeat)).mean()
+    scores = pd.DataFrame(list(items.correct_by_repeat.dropna()), dtype=float)  # a failed item has none
+    accuracies = 100 * scores.sum() / len(items)
     row.repeats = repeats
     row.accuracy_min = accuracies.min()
     row.accuracy_max = accuracies.max()
 
 
-def mean_tokens(usage: Usage, excluded: pd.Series, n_items: int, method: Method) -> tuple[float, float]:
+def mean_tokens(usage: Usage, is_marked: np.ndarray, n_items: int, method: Method) -> tuple[float, float]:
     """Mean input and output tokens per item: the mean of the calls that the filter keeps, times the calls per item."""
-    kept = excluded.isna().to_numpy() | (method.filter != "four_sd")
+    kept = ~is_marked | (method.filter != "four_sd")
     if not kept.any():
         return math.nan, math.nan
     usage = usage._replace(measure=method.measure)
@@ -240,19 +172,17 @@ def mean_tokens(usage: Usage, excluded: pd.Series, n_items: int, method: Method)
     return float(tokens_in), float(tokens_out)
 
 
-def _stderr(correct: pd.Series, subtasks: pd.Series, method: Method) -> tuple[float, str]:
-    """Return the standard error of the accuracy, and the name of the method that gave it."""
+def _stderr(rows: Rows, method: Method) -> tuple[float, str]:
+    """Return the standard error of the accuracy in points, and the name of the method that gave it."""
+    scores = pd.Series(rows.score.value)
     if method.protocol == "paper":
-        pooled = pooled_stderr(correct, subtasks)
+        pooled = pooled_stderr(scores, pd.Series(rows.subtasks))
         if not math.isnan(pooled):
             return pooled, "pooled within subtasks"
-    is_right_or_wrong = correct.isin((0, 1)).all()
-    return sample_stderr(correct), "binomial" if is_right_or_wrong else "sample"
-
-
-def sample_stderr(correct: pd.Series) -> float:
-    """The standard error of the accuracy, in percentage points. NaN for one item."""
-    return 100 * math.sqrt(correct.astype(float).var() / len(correct))
+    error = 100 * standard_error(rows.by_cluster(rows.score.value))
+    if rows.cluster_count < len(rows):
+        return error, "clustered"
+    return error, "binomial" if scores.isin((0, 1)).all() else "sample"
 
 
 def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
@@ -267,7 +197,7 @@ def pooled_stderr(correct: pd.Series, subtasks: pd.Series) -> float:
     return 100 * math.sqrt(sum_of_squares / (degrees_of_freedom * n))
 
 
-def _method_columns(method: Method) -> dict[str, str]:
+def _method_columns(method: Method) -> dict[str, Any]:
     return {
         "protocol": method.protocol,
         "scoring": method.scoring,

@@ -1,84 +1,99 @@
 """The answers that a cell's voting replies gave on each item, as arrays."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-COLUMNS = ["ballots", "ballots_correct"]
-WEIGHTS = "ballots_weight"  # a further column, which only a weighted vote fills
-NO_ANSWER = 0
+from bigotok.scoring.vote import ABSTAINS, leaders, number_of
+
+BALLOT_COLUMNS = ["ballots", "ballots_correct", "ballots_weight", "ballots_repeat"]
+
+
+class Votes(NamedTuple):
+    """The answer and the score of each voting reply, in arrays of (item, repeat, chain)."""
+
+    answers: np.ndarray  # the number that stands for each in a vote; `ABSTAINS` pads an item that has fewer chains
+    correct: np.ndarray  # from 0 to 1; NaN if the reply has no score
+    weights: np.ndarray | None  # None if all count alike
+
+    def winners(self) -> "Votes":
+        """Return each vote's winning reply, as its only chain."""
+        *_, chains = self.answers.shape
+        weights = None if self.weights is None else self.weights.reshape(-1, chains)
+        places = leaders(self.answers.reshape(-1, chains), weights)[:, -1].reshape(len(self.answers), -1, 1)
+        return Votes(np.take_along_axis(self.answers, places, 2), np.take_along_axis(self.correct, places, 2), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """The answer and the score of each of a cell's voting replies, in arrays of (item, chain).
+    """A cell's ballots as its file has them. They are unpacked only if a cascade or a curve over p needs them."""
 
-    An item with fewer chains than the others is padded with `NO_ANSWER`.
-    """
+    table: pa.Table  # with the first two of `BALLOT_COLUMNS`, and any of the others
 
-    answers: np.ndarray  # a number for each answer, which is equal for equal answers of any two cells
-    correct: np.ndarray  # each reply's score from 0 to 1; NaN if it has none
-    weights: np.ndarray | None  # of the votes; None if all count alike
-    chains: np.ndarray  # how many each item has
+    @staticmethod
+    def of(scored: pa.Table, correct: np.ndarray) -> "Ballots | None":
+        """Return the items' ballots. Imported results may have only each item's answer, or not even that."""
+        filled = [name for name in scored.column_names if scored[name].null_count < len(scored)]
+        if "ballots" in filled and "ballots_correct" in filled:
+            return Ballots(scored.select([name for name in BALLOT_COLUMNS if name in filled]))
+        if "answer" not in filled:
+            return None
+        folded = [" ".join((answer or "").casefold().split()) or None for answer in scored["answer"].to_pylist()]
+        answers = pa.array([[answer] for answer in folded], pa.list_(pa.string()))
+        return Ballots(pa.table({"ballots": answers, "ballots_correct": correct[:, None].tolist()}))
 
-    @classmethod
-    def of(cls, table: pa.Table) -> Self:
-        """The ballots in a table that has `COLUMNS`."""
-        chains = np.asarray(pc.list_value_length(table["ballots"]).fill_null(0))
-        most_chains = max(1, chains.max(initial=0))
-        is_filled = np.arange(most_chains) < chains[:, None]
+    def take(self, places: np.ndarray) -> "Ballots":
+        return Ballots(self.table.take(np.arange(len(self.table))[places]))
 
-        texts = pc.list_flatten(table["ballots"]).combine_chunks().cast(pa.string()).dictionary_encode()
-        hashes = [hash(text) or 1 for text in texts.dictionary.to_pylist()]  # never NO_ANSWER, which is 0
-        numbers = np.array([*hashes, NO_ANSWER])  # a null takes the last
-        answers = np.full(is_filled.shape, NO_ANSWER)
-        answers[is_filled] = numbers[np.asarray(texts.indices.fill_null(-1))]
-
-        correct = np.zeros(is_filled.shape)
-        correct[is_filled] = np.asarray(pc.list_flatten(table["ballots_correct"]).cast(pa.float64()))
-
-        weights = None
-        if WEIGHTS in table.column_names and len(table) and not table[WEIGHTS].null_count:
-            weights = np.zeros(is_filled.shape)
-            weights[is_filled] = np.asarray(pc.list_flatten(table[WEIGHTS]))
-        return cls(answers, correct, weights, chains)
+    @cached_property
+    def chains(self) -> np.ndarray:
+        """How many chains each item has in a repeat, on average."""
+        return np.asarray(self._counts / self.votes.answers.shape[1])
 
     @property
-    def is_a_pool(self) -> bool:
-        """Whether every item has the same number of chains, and more than one."""
-        return bool(len(self.chains) and self.chains.min() == self.chains.max() > 1)
+    def fewest_chains(self) -> float:
+        """The fewest chains of any item that has some. One that the cell failed has none."""
+        return float(self.chains[self.chains > 0].min())
 
     @cached_property
-    def winning_answers(self) -> np.ndarray:
-        return np.take_along_axis(self.answers, self._winners, axis=1)[:, 0]
+    def votes(self) -> Votes:
+        """The ballots as arrays."""
+        items = np.arange(len(self.table)).repeat(self._counts)
+        has_repeats = "ballots_repeat" in self.table.column_names
+        repeats = self._numbers("ballots_repeat").astype(int) if has_repeats else np.zeros_like(items)
+        repeat_count = repeats.max(initial=0) + 1
+        runs = items * repeat_count + repeats  # which rise, so that a run's first ballot is found by bisection
+        chains = np.arange(len(runs)) - np.searchsorted(runs, runs)
+
+        def as_array(values: np.ndarray, padding: float) -> np.ndarray:
+            array = np.full((len(self.table), repeat_count, chains.max(initial=0) + 1), padding, values.dtype)
+            array[items, repeats, chains] = values
+            return array
+
+        texts = pc.list_flatten(self.table["ballots"]).combine_chunks().cast(pa.string()).dictionary_encode()
+        numbers = np.array([*map(number_of, texts.dictionary.to_pylist()), ABSTAINS])  # a null takes the last
+        is_weighted = "ballots_weight" in self.table.column_names
+        return Votes(
+            answers=as_array(numbers[np.asarray(texts.indices.fill_null(-1))], ABSTAINS),
+            correct=as_array(self._numbers("ballots_correct"), 0),
+            weights=as_array(self._numbers("ballots_weight"), 0) if is_weighted else None,
+        )
 
     @cached_property
-    def winning_scores(self) -> np.ndarray:
-        return np.take_along_axis(self.correct, self._winners, axis=1)[:, 0]
+    def winners(self) -> Votes:
+        return self.votes.winners()
 
-    @cached_property
-    def _winners(self) -> np.ndarray:
-        """Each item's first chain with the answer that has the most votes, as a column."""
-        weights = 1 if self.weights is None else self.weights
-        votes_by_chain = []
-        for chain_answers in self.answers.T:
-            agrees = self.answers == chain_answers[:, None]
-            votes_by_chain.append((agrees * weights).sum(axis=1))
-        votes = np.where(self.answers == NO_ANSWER, -1, np.stack(votes_by_chain, axis=1))
-        return np.asarray(votes.argmax(axis=1)[:, None])
+    @property
+    def _counts(self) -> np.ndarray:
+        return np.asarray(pc.list_value_length(self.table["ballots"]).fill_null(0))
 
-
-def sole_ballots(answers: Sequence[str | None], scores: Sequence[float | None]) -> pa.Table:
-    """A table of ballots for results that have only each item's answer. Case and spacing are ignored."""
-    folded = [" ".join((answer or "").casefold().split()) or None for answer in answers]
-    return pa.table(
-        {
-            "ballots": pa.array([[answer] for answer in folded], pa.list_(pa.string())),
-            "ballots_correct": pa.array([[score] for score in scores], pa.list_(pa.float64())),
-        }
-    )
+    def _numbers(self, column: str) -> np.ndarray:
+        """Return a number for each ballot. Those of an item whose list is missing are 0."""
+        has_list = np.asarray(self.table[column].is_valid()).repeat(self._counts)
+        numbers = np.zeros(len(has_list))
+        numbers[has_list] = np.asarray(pc.list_flatten(self.table[column]).cast(pa.float64()))
+        return numbers

@@ -54,22 +54,26 @@ class Difference:
     items: float  # infinite when unknown
     degrees_of_freedom: float
     level: float = 0.95
+    unseen_change: float = 100.0  # points: how far an item is taken to change, if it is of a kind that was not seen
 
     @classmethod
     def paired(cls, costs: np.ndarray, points: np.ndarray, strata: np.ndarray, level: float = 0.95) -> Self:
         """Return the difference from each item's change in cost and in points. `strata` are those of `strata_of`."""
         covariance, degrees_of_freedom = covariance_of_means(np.stack([costs, points]), strata)
-        return cls(float(costs.mean()), float(points.mean()), covariance, len(costs), degrees_of_freedom, level)
+        # The more items have changed, the less room there is for changes far larger than any of theirs.
+        unseen_change = max(float(np.abs(points).max()), 100 / (1 + np.count_nonzero(points)))
+        means = float(costs.mean()), float(points.mean())
+        return cls(*means, covariance, len(costs), degrees_of_freedom, level, min(100.0, unseen_change))
 
     @property
     def gain_error(self) -> float:
         """The gain's standard error.
 
-        When hardly any item changes, the sample's variance is near zero and the true one is not. The floor
-        makes the interval at least as wide as Wilson's for no changes in this many items.
+        When hardly any item changes, the sample's variance is near zero and the true one is not. For right and
+        wrong answers, the floor makes the interval as wide as Wilson's for no changes in this many items.
         """
         sample_error = math.sqrt(max(self.covariance[1, 1], 0))
-        floor = 100 * self._quantile / self.items
+        floor = self.unseen_change * self._quantile / self.items
         return float(np.maximum(sample_error, floor))
 
     @property

@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.agreement import as_agreement
-from bigotok.analysis.summary_row import COLUMNS
-from bigotok.analysis.summary_row import SummaryRow as SummaryRow
+from bigotok.analysis.summary_row import COLUMNS, SummaryRow
 from bigotok.analysis.terms import Terms, terms_for
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.errors import LeftOutError
@@ -86,20 +83,6 @@ class Summary:
     @property
     def terms(self) -> Terms:
         return terms_for(self.is_agreement)
-
-    @property
-    def worded(self) -> "_Rewording":
-        return _Rewording(*self.terms)
-
-
-_Terms: Any = Terms  # mypy takes no tuple for a callable
-
-
-class _Rewording(_Terms):
-    """Terms that also reword a finished sentence, when they are called with it."""
-
-    def __call__(self, text: str) -> str:
-        return text if self == Terms() else as_agreement(text)
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

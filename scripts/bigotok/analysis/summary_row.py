@@ -1,9 +1,10 @@
 """One cell's row of the summary. A GPU job may build one, so this module does not import pandas."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from math import isnan, nan
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from bigotok.big_o.variables import variables_of
 from bigotok.calls.prices import Price
@@ -91,6 +92,11 @@ class SummaryRow:
     default_cap: Amount = nan
     served_models: str | None = None
     judge_fault: str | None = None
+
+    @classmethod
+    def of(cls, labels: Mapping[str, Any]) -> Self:
+        """Make the row that has these values, such as those of a cell's stamp. None stands for one that is unknown."""
+        return cls(**{name: value for name, value in labels.items() if value is not None and name in COLUMNS})
 
     @property
     def id(self) -> str:

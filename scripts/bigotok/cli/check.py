@@ -1,22 +1,23 @@
 """`bigotok check`: a gate for CI."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
-from bigotok.analysis.agreement import as_agreement
-from bigotok.analysis.outcomes import read_outcomes
+from bigotok.analysis.calls import read_rows
+from bigotok.analysis.items import Rows
 from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
-from bigotok.calls.prices import Price
+from bigotok.analysis.summary_row import SummaryRow
+from bigotok.analysis.terms import terms_for
 from bigotok.cli import run
-from bigotok.decision.regression import CheckedCell, Limits, Reference, overall, run_checks
+from bigotok.decision.cascades import Cascade
+from bigotok.decision.gate import BASELINE, Limits, Subject, as_earlier, overall, run_checks
 from bigotok.errors import BigotokError, unknown
-from bigotok.files import parquet, stamped
+from bigotok.files import stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.generation.job import Receipts
@@ -24,9 +25,12 @@ from bigotok.report.check_summary import format_checks
 from bigotok.scoring.method import UNITS
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
+from bigotok.workflow.rescoring import against_earlier_answers
 
 CONTEXT_SETTINGS = run.CONTEXT_SETTINGS
 EXIT_CODES = {"passed": 0, "worse": 3, "cannot tell": 4}  # 1 is an error, and 2 a wrong command line
+_CELLS_HELP = "Only cells that match MODEL/BENCHMARK/STRATEGY; or the cascade that `recommend` names so."
+_LEVEL_HELP = "How often a loss over the margin may pass, or an unchanged study be called worse."
 _AGAINST_HELP = "Compare each cell with this MODEL/STRATEGY on its benchmark: the baseline's, or else the study's."
 
 
@@ -37,10 +41,12 @@ def command(
     min_accuracy: Annotated[float | None, typer.Option(min=0, max=100, help="In percent.")] = None,
     max_tokens: Annotated[float | None, typer.Option(min=0, help="For an item, on average.")] = None,
     max_cost: Annotated[float | None, typer.Option(min=0, help="US$ for an item, on average.")] = None,
-    cells: Annotated[str, typer.Option(help="Only cells that match MODEL/BENCHMARK/STRATEGY.")] = "*",
-    margin: Annotated[float, typer.Option(min=0, help="Points of accuracy that a pass may hide.")] = 5,
-    cost_margin: Annotated[float, typer.Option(min=0, help="Percent by which tokens and money may rise.")] = 10,
-    level: Annotated[float, typer.Option(min=1e-6, max=0.5, help="How often an unchanged study may fail.")] = 0.05,
+    cells: Annotated[str, typer.Option(help=_CELLS_HELP)] = "*",
+    margin: Annotated[float, typer.Option(min=0, help="Points of accuracy that a pass may hide.")] = Limits.margin,
+    cost_margin: Annotated[
+        float, typer.Option(min=0, help="Percent by which tokens and money may rise.")
+    ] = Limits.cost_margin,
+    level: Annotated[float, typer.Option(min=1e-6, max=0.5, help=_LEVEL_HELP)] = Limits.level,
     markdown: Annotated[Path | None, typer.Option(help="Also write the summary to this file.")] = None,
     against: Annotated[str | None, typer.Option(metavar="MODEL/STRATEGY", help=_AGAINST_HELP)] = None,
     fresh: Annotated[
@@ -53,42 +59,76 @@ def command(
     paths = Paths.of(study.name)
     bounds = {"accuracy": min_accuracy, "tokens": max_tokens, "US$": max_cost}
     thresholds = {name: bound for name, bound in bounds.items() if bound is not None}
-    limits = Limits(level, margin, cost_margin, thresholds)
-    checked = study.matching(cells, "--cells")
-    _require_usable_options(study, checked, limits, baseline, against)
+    limits = Limits(thresholds, level, margin, cost_margin)
+    cascade = Cascade.parse(cells)
+    if cascade:
+        against = against or cascade.baseline
+    checked = _cells_of(cascade, study) if cascade else {cell: [cell] for cell in study.matching(cells, "--cells")}
+    _require_usable_options(study, set().union(*checked.values()), limits, baseline, against)
 
-    baseline_prices = _baseline_prices(Paths(baseline), study) if baseline else {}
+    earlier = _baseline_cells(Paths(baseline), study) if baseline else {}
     # `counterparts` has the cell with which each checked cell is compared.
     if against:
-        candidates = baseline_prices or study.cells
-        counterparts = _counterparts(checked, against, candidates, in_study=not baseline)
-        checked = list(counterparts)
+        counterparts = _counterparts(checked, against, earlier or study.cells, in_study=not baseline)
+        checked = {name: checked[name] for name in counterparts}
     else:
-        counterparts = {cell: cell for cell in baseline_prices if _matches(cell, cells)}
+        counterparts = {cell: cell for cell in earlier if _matches(cell, cells)}
     if baseline and not counterparts:
         raise BigotokError(f"{baseline} has no cell that matches {cells}. Change --cells, or use --against.")
 
-    needed = checked if baseline else list(dict.fromkeys([*checked, *counterparts.values()]))
-    new_calls = _run_cells(study, needed, arguments, fresh=fresh)
-    runs = {cell: _read_run(paths, cell, _price_of(study, cell)) for cell in needed}
-    references = {}
-    for cell, other in counterparts.items():
-        other_run = _read_run(Paths(baseline), other, baseline_prices[other]) if baseline else runs[other]
-        references[cell] = Reference(other if against else "baseline", other_run)
+    needed = set().union(*checked.values(), () if baseline else counterparts.values())
+    new_calls = _run_cells(study, [cell for cell in study.cells if cell in needed], arguments, fresh=fresh)
+    now = {cell.id: read_rows(paths, cell) for cell in rows_of(read_summary(paths).frame) if cell.id in needed}
+    subjects = []
+    for name in dict.fromkeys([*counterparts, *checked]):
+        other = counterparts.get(name)
+        reference = now[other] if other and not baseline else None
+        parts = [now[cell] for cell in checked.get(name, ())]
+        if other and baseline:
+            reference = as_earlier(read_rows(Paths(baseline), earlier[other]))
+            parts = [against_earlier_answers(study, rows, reference) for rows in parts]
+        subjects.append(
+            Subject(name, _as_one(parts, cascade), reference, other if against and other else BASELINE, parts)
+        )
 
-    checks = run_checks({cell: runs[cell] for cell in checked}, references, limits)
-    uncompared = [cell for cell in checked if baseline and cell not in references]
-    text = format_checks(study.name, checks, limits, uncompared, new_calls)
-    if all(study.reference_of(study.cells[cell].benchmark) for cell in checked):
-        text = as_agreement(text)
+    checks = run_checks(subjects, limits)
+    uncompared = [name for name in checked if baseline and name not in counterparts]
+    terms = terms_for(all(rows.cell.answer_from for rows in now.values()))
+    text = format_checks(study.name, checks, limits, uncompared, new_calls, terms)
     if markdown:
         write_atomically(markdown, text)
     print(text, end="")
     raise typer.Exit(EXIT_CODES[overall(checks)])
 
 
+def _cells_of(cascade: Cascade, study: Study) -> dict[str, list[str]]:
+    """Return the ids of the cascade's cells on each benchmark that has them all, by the name of that check."""
+    names = [*cascade.first, cascade.baseline]
+    by_benchmark = {name: [cell.replace("/", f"/{name}/") for cell in names] for name in study.benchmarks}
+    complete = {name: ids for name, ids in by_benchmark.items() if set(ids) <= set(study.cells)}
+    if not complete:
+        known = {cell.name for cell in study.cells.values()}
+        missing = next((name for name in names if name not in known), cascade.name)
+        raise BigotokError(f"--cells names a cascade, and {study.file} has an {unknown('cell', missing, known)}")
+    return {f"{cascade.name} on {name}": ids for name, ids in complete.items()}
+
+
+def _as_one(parts: Sequence[Rows], cascade: Cascade | None) -> Rows | None:
+    """Return the rows of the cascade of these cells, or else those of the one cell, if the study still has it."""
+    if not cascade:
+        return next(iter(parts), None)
+    cells = {f"{rows.cell.model}/{rows.cell.strategy}": rows for rows in parts}
+    for name in cascade.first:
+        ballots = cells[name].ballots
+        if not ballots or ballots.fewest_chains < (cascade.chains or 1):
+            raise BigotokError(
+                f"--cells {cascade.name}: {name} has too few answers for that. Copy the name from `recommend`."
+            )
+    return cascade.replay(cells, ["total", "money"])[0]
+
+
 def _require_usable_options(
-    study: Study, cells: Sequence[str], limits: Limits, baseline: Path | None, against: str | None
+    study: Study, cells: Collection[str], limits: Limits, baseline: Path | None, against: str | None
 ) -> None:
     """Raise an error if the options cannot give a result."""
     if not (baseline or against or limits.thresholds):
@@ -97,26 +137,24 @@ def _require_usable_options(
         raise BigotokError(f"--min-accuracy {limits.thresholds['accuracy']:g}: give a percentage, such as 80.")
     if baseline and baseline.resolve() == Paths.of(study.name).root.resolve():
         raise BigotokError(f"--baseline {baseline} is where this run writes. Copy it elsewhere, and name the copy.")
-    unpriced = [cell for cell in cells if not _price_of(study, cell)]
+    unpriced = [cell for cell in cells if not study.models[study.cells[cell].model].price]
     if "US$" in limits.thresholds and unpriced:
-        raise BigotokError(f"--max-cost: {unpriced[0]} has no `price`. Set one on its model (docs/deciding.md).")
-
-
-def _price_of(study: Study, cell: str) -> Price | None:
-    return study.models[study.cells[cell].model].price
+        raise BigotokError(f"--max-cost: {min(unpriced)} has no `price`. Set one on its model (docs/deciding.md).")
 
 
 def _matches(cell: str, patterns: str) -> bool:
     return any(fnmatchcase(cell, pattern.strip()) for pattern in patterns.split(","))
 
 
-def _counterparts(cells: Sequence[str], against: str, candidates: Collection[str], *, in_study: bool) -> dict[str, str]:
+def _counterparts(
+    checked: Mapping[str, list[str]], against: str, candidates: Collection[str], *, in_study: bool
+) -> dict[str, str]:
     """Return the candidate that `--against` names for each cell. A cell of the study is not compared with itself."""
     model, _, strategy = against.partition("/")
     names_a_whole_cell = "/" in strategy
     counterparts = {}
-    for cell in cells:
-        benchmark = cell.split("/")[1]
+    for cell, parts in checked.items():
+        benchmark = parts[0].split("/")[1]
         other = against if names_a_whole_cell else f"{model}/{benchmark}/{strategy}"
         if other not in candidates:
             place = "study" if in_study else "baseline"
@@ -146,8 +184,8 @@ def _run_cells(study: Study, cells: Sequence[str], arguments: Sequence[str], *, 
     return sum(engine.calls for file in new_receipts for engine in stamped.read(file, Receipts).engines)
 
 
-def _baseline_prices(paths: Paths, study: Study) -> dict[str, Price | None]:
-    """The baseline's cells, each with the price that it ran at."""
+def _baseline_cells(paths: Paths, study: Study) -> dict[str, SummaryRow]:
+    """Return the baseline's rows of the summary, which have the prices that they ran at, by cell."""
     if not (paths.summary.exists() and (paths.root / "cells").is_dir()):
         raise BigotokError(f"{paths.root} is no results folder with tables/summary.csv and cells/. Copy a whole one.")
     summary = read_summary(paths)
@@ -156,17 +194,4 @@ def _baseline_prices(paths: Paths, study: Study) -> dict[str, Price | None]:
         raise BigotokError(
             f"{paths.root} counts {summary.method['unit']}, and the study {unit}. Set its `measure` alike."
         )
-    return {row.id: row.price for row in rows_of(summary.frame)}
-
-
-def _read_run(paths: Paths, cell: str, price: Price | None) -> CheckedCell:
-    """Read one cell's outcomes from a results folder, with its refusals and the ids of its calls."""
-    table, stamp = parquet.read(paths.cell(cell), ["item_id", "refused", "completion_ids"])
-    items = table.sort_by("item_id").to_pylist()
-    call_ids = [item["completion_ids"] for item in items]
-    return CheckedCell(
-        read_outcomes(paths, cell, price),
-        refused=np.array([bool(item.get("refused")) for item in items]),
-        call_ids=call_ids if all(call_ids) else None,
-        model=stamp["labels"].get("model_id"),
-    )
+    return {row.id: row for row in rows_of(summary.frame)}

@@ -9,19 +9,18 @@ from typing import Annotated
 import pandas as pd
 import typer
 
-from bigotok.analysis.cautions import accuracy_cautions
-from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.summary import ALL_MODELS, Summary
+from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
 from bigotok.analysis.summary_files import read_tables
 from bigotok.cli.goal import AsGoodAs, AsJson, Budget, Margin, PerMonth, Rule, Target, Worth, as_flag
-from bigotok.decision.comparison import make_comparisons, priced_cells
-from bigotok.decision.evidence import Evidence
-from bigotok.decision.frontier import describe_rule_changes
+from bigotok.decision.comparison import Comparison, read_comparisons
 from bigotok.decision.goal import Goal, GoalError, read_goal
-from bigotok.decision.verdict import Recommendation
+from bigotok.decision.recommend import priced_cells
+from bigotok.decision.verdict import Verdict
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import answer, finished_races
+from bigotok.wording.goal import describe_goal, describe_rule_changes
+from bigotok.wording.recommendation import Recommendation
 from bigotok.workflow.last_run import named_or_last_study
 from bigotok.workflow.staleness import staleness
 
@@ -57,8 +56,9 @@ def command(
 ) -> None:
     """Print a verdict for each comparison in the results, as text or as JSON Lines."""
     file, paths = _find_summary(results)
-    summary = Summary(_read_cells(file, model=model, benchmark=benchmark))
-    comparisons = [comparison.evidence for comparison in make_comparisons(summary, paths)]
+    cells = _only(read_tables([file]), "benchmark", benchmark, file)
+    summary = Summary(_only(cells, "model", model, file))
+    comparisons = [each for each in read_comparisons(rows_of(cells), paths) if model in (None, each.model)]
     goal = read_goal(
         budget=budget,
         target=target,
@@ -72,60 +72,52 @@ def command(
         priced_cells=priced_cells(comparisons),
         spell=as_flag,
     )
-    if not any(goal.rule in evidence.rules for evidence in comparisons):
-        raise BigotokError(f"{file}: the costs under the rule '{goal.rule}' are not known. {RULES[goal.rule].cure}.")
     try:
-        races = finished_races(paths, comparisons) if paths else []
-        goal, verdicts = answer(goal, comparisons, races)
+        verdicts = answer(goal, comparisons, finished_races(paths, comparisons))
     except GoalError as error:
         raise BigotokError(f"{file}: {error}") from error
 
     if as_json:
-        print("\n".join(json.dumps(verdict._asdict()) for _, verdict in verdicts))
+        print("\n".join(json.dumps(Recommendation.of(verdict).as_json()) for verdict in verdicts))
     else:
-        print(_describe_verdicts(goal, summary, comparisons, verdicts))
+        print(_describe_verdicts(verdicts[0].goal if verdicts[0].raced else goal, summary, comparisons, verdicts))
 
 
 def _describe_verdicts(
-    goal: Goal, summary: Summary, comparisons: Sequence[Evidence], verdicts: Sequence[tuple[Evidence, Recommendation]]
+    goal: Goal, summary: Summary, comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]
 ) -> str:
-    """Return the goal, a paragraph for each verdict, and any cautions."""
-    paragraphs = [f"{goal}\n{summary.caption}"]
-    for evidence, verdict in verdicts:
-        reasons = list(verdict.reasons)
-        rule_changes = None if goal.as_good_as else describe_rule_changes(evidence)
-        if rule_changes:
-            reasons.append(rule_changes)
-        paragraphs.append(str(verdict.revised(reasons=reasons)))
-    paragraphs.append("\n".join(accuracy_cautions(summary.frame)))
-    answered = [evidence for evidence, _ in verdicts]
-    paragraphs += _notes_on_other_models(goal, summary, comparisons, answered)
-    return summary.worded("\n\n".join(filter(None, paragraphs)))
+    """Return the goal, and a paragraph for each verdict."""
+    by_subject = {(each.model, each.benchmark): each for each in comparisons if goal.rule in each.rules}
+    paragraphs = [f"{describe_goal(goal, summary.terms)}\n{summary.caption}"]
+    for verdict in verdicts:
+        worded = Recommendation.of(verdict)
+        comparison = by_subject.get((verdict.model, verdict.benchmark))
+        if comparison and not (goal.as_good_as or verdict.is_blocked):
+            worded.reasons += filter(None, [describe_rule_changes(comparison)])
+        paragraphs.append(str(worded))
+    if not goal.ignores_cost:
+        paragraphs += _notes_on_other_models(goal, summary, comparisons, verdicts)
+    return "\n\n".join(paragraphs)
 
 
-def _read_cells(file: Path, *, model: str | None, benchmark: str | None) -> pd.DataFrame:
-    """The summary's rows, of one model or benchmark if that is named."""
-    cells = read_tables([file])
-    for column, name in (("model", model), ("benchmark", benchmark)):
-        if not name:
-            continue
-        if name not in set(cells[column]):
-            raise BigotokError(f"{file}: {unknown(column, name, set(cells[column]))}")
-        cells = cells[cells[column] == name]
-    return cells
+def _only(cells: pd.DataFrame, column: str, name: str | None, file: Path) -> pd.DataFrame:
+    """Return the summary's rows of one model or benchmark, if one is named."""
+    if name and name not in set(cells[column]):
+        raise BigotokError(f"{file}: {unknown(column, name, set(cells[column]))}")
+    return cells[cells[column] == name] if name else cells
 
 
 def _notes_on_other_models(
-    goal: Goal, summary: Summary, comparisons: Sequence[Evidence], answered: Sequence[Evidence]
+    goal: Goal, summary: Summary, comparisons: Sequence[Comparison], verdicts: Sequence[Verdict]
 ) -> Iterator[str]:
     """Yield paragraphs on the models that the verdicts leave out, or do not set against one another."""
-    costed = {(evidence.model, evidence.benchmark) for evidence in comparisons if goal.rule in evidence.rules}
+    costed = {(comparison.model, comparison.benchmark) for comparison in comparisons if goal.rule in comparison.rules}
     pairs = dict.fromkeys(zip(summary.frame.model, summary.frame.benchmark, strict=True))
     if left_out := [pair for pair in pairs if pair not in costed]:
         yield f"Left out, as their costs under this rule are not known: {', '.join(map('/'.join, left_out))}."
-    if summary.frame.model.nunique() < 2 or any(evidence.model == ALL_MODELS for evidence in answered):
+    if summary.frame.model.nunique() < 2 or any(verdict.model == ALL_MODELS for verdict in verdicts):
         return
-    if any(evidence.model == ALL_MODELS and "money" in evidence.rules for evidence in comparisons):
+    if any(comparison.model == ALL_MODELS and "money" in comparison.rules for comparison in comparisons):
         yield (
             "Each verdict above is among one model's strategies. For one answer across models, use --rule money, or "
             "ask for the cheapest that is as good as what you run: --as-good-as MODEL/STRATEGY, or --as-good-as best."

@@ -1,34 +1,26 @@
 """Cascades: ask something cheap twice or more, and go on to the baseline only when the answers disagree.
 
 Agreement stands in for confidence, so no router is trained (Yue et al., 2024). A cascade is replayed from the cells'
-stored answers, and makes no call.
+stored answers into rows of the item table, and makes no call.
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from bigotok.analysis.ballots import NO_ANSWER, Ballots
-from bigotok.analysis.outcomes import Outcomes, on_shared_items
+from bigotok.analysis.ballots import Ballots
+from bigotok.analysis.items import Bounded, Rows, on_shared_items
+from bigotok.scoring.vote import ABSTAINS
 
 CHAIN_COUNTS = (2, 3, 5)
 MAX_PAIRED_CELLS = 40  # every pair is tried among this many of the cheapest cells
 # A cascade's name, such as "a/io + b/io, else c/cot" or "3 x a/cot_sc5, else c/cot".
 _NAME = re.compile(r"(?:(?P<chains>\d+) x )?(?P<first>.+), else (?P<baseline>.+)")
-
-
-class Replay(NamedTuple):
-    """What a cell or a cascade does on each item that it shares with the baseline."""
-
-    baseline: Outcomes  # on those items
-    correct: np.ndarray
-    costs: np.ndarray
-    latency: np.ndarray | None
-    escalated: np.ndarray | None = None  # whether a cascade went on to the baseline
 
 
 @dataclass(frozen=True)
@@ -66,46 +58,43 @@ class Cascade:
             asking = f"Ask {self.first[0]} and {self.first[1]}."
         return f"{asking} If their answers are the same, take that answer; otherwise ask {self.baseline}."
 
-    def replay(self, cells: Mapping[str, Outcomes], rule: str) -> Replay:
-        """Work out what the cascade would do on each item, from the stored outcomes of its cells.
+    def replay(self, cells: Mapping[str, Rows], rules: Iterable[str]) -> tuple[Rows, float]:
+        """Return the cascade's rows, with their costs under these rules, and the share of items on which it goes on.
 
-        Costs are under the cost rule `rule`. The calls of the first stage are taken to run side by side.
+        The calls of the first stage are taken to run side by side. An item is unknown if one of them leaves it so.
         """
         baseline, *first = on_shared_items([cells[name] for name in (self.baseline, *self.first)])
-        ballots = [cell.ballots for cell in first if cell.ballots]
-        if self.chains:
-            answers = ballots[0].answers[:, : self.chains]
-            scores = ballots[0].correct[:, 0]
-            first_costs = first[0].costs_of_chains(rule, self.chains)
-        else:
-            answers = np.stack([cell.winning_answers for cell in ballots], axis=1)
-            scores = ballots[0].winning_scores
-            first_costs = first[0].costs[rule] + first[1].costs[rule]
-        answers_differ = (answers != answers[:, :1]).any(axis=1)
-        escalated = answers_differ | (answers[:, 0] == NO_ANSWER)
+        goes_on, scores = self._first_stage([rows.ballots for rows in first if rows.ballots])
+        escalation = goes_on.mean(axis=1)
+        is_unknown = np.any([rows.score.is_unknown for rows in first], axis=0)
+        is_unknown |= (np.isnan(scores) & ~goes_on).any(axis=1)
+        answered = np.where(goes_on, 0, np.nan_to_num(scores)).mean(axis=1)
+        score = baseline.score.map(lambda values: answered + escalation * values)
+        score = score._replace(low=np.where(is_unknown, 0, score.low), high=np.where(is_unknown, 1, score.high))
 
-        latency = None
-        first_seconds = [cell.latency for cell in first if cell.latency is not None]
-        if baseline.latency is not None and len(first_seconds) == len(first):
-            latency = np.max(first_seconds, axis=0) + np.where(escalated, baseline.latency, 0)
-        return Replay(
-            baseline=baseline,
-            correct=np.where(escalated, baseline.correct, scores),
-            costs=first_costs + np.where(escalated, baseline.costs[rule], 0),
-            latency=latency,
-            escalated=escalated,
-        )
+        costs = {}
+        for rule in rules:
+            stages = [rows.costs_of_chains(rule, self.chains) if self.chains else rows.costs[rule] for rows in first]
+            costs[rule] = reduce(Bounded.plus, stages, baseline.costs[rule].map(lambda values: escalation * values))
+        latency = np.max([rows.latency for rows in first], axis=0) + escalation * baseline.latency
+        no_calls = np.full(len(baseline), None)
+        rows = replace(baseline, score=score, costs=costs, latency=latency, calls=no_calls, ballots=None)
+        return rows, float(escalation.mean())
 
-
-def replay_cell(cell: Outcomes, baseline: Outcomes, rule: str) -> Replay:
-    cell, baseline = on_shared_items([cell, baseline])
-    return Replay(baseline, cell.correct, cell.costs[rule], cell.latency)
+    def _first_stage(self, ballots: list[Ballots]) -> tuple[np.ndarray, np.ndarray]:
+        """Return whether the first stage fails to agree, and its first answer's score, each by (item, repeat)."""
+        votes = [ballots[0].votes] if self.chains else [cell.winners for cell in ballots]
+        repeats = np.arange(max(vote.answers.shape[1] for vote in votes))  # a greedy cell has one for all
+        answers = np.concatenate([vote.answers.take(repeats, axis=1, mode="wrap") for vote in votes], axis=2)
+        answers = answers[..., : self.chains]
+        goes_on = (answers != answers[..., :1]).any(axis=2) | (answers[..., 0] == ABSTAINS)
+        return goes_on, votes[0].correct[..., 0].take(repeats, axis=1, mode="wrap")
 
 
-def possible_cascades(cells: Mapping[str, Outcomes], baseline: str, rule: str) -> Iterator[Cascade]:
+def possible_cascades(cells: Mapping[str, Rows], baseline: str, rule: str) -> Iterator[Cascade]:
     """Yield the cascades whose first stage costs less than the baseline. No score has a say in which those are."""
-    ballots = {name: cell.ballots for name, cell in cells.items() if cell.ballots}
-    costs = {name: cell.costs[rule].mean() for name, cell in cells.items()}
+    ballots = {name: rows.ballots for name, rows in cells.items() if rows.ballots}
+    costs = {name: rows.cost(rule) for name, rows in cells.items()}
     cheapest_first = sorted(ballots, key=costs.__getitem__)
 
     pairable = [name for name in cheapest_first if name != baseline][:MAX_PAIRED_CELLS]
@@ -117,8 +106,8 @@ def possible_cascades(cells: Mapping[str, Outcomes], baseline: str, rule: str) -
     for count in CHAIN_COUNTS:
         pools_used: list[Ballots] = []
         for name in cheapest_first:
-            has_too_few_chains = ballots[name].chains.min() < count
-            if has_too_few_chains or cells[name].costs_of_chains(rule, count).mean() >= costs[baseline]:
+            has_too_few_chains = ballots[name].fewest_chains < count
+            if has_too_few_chains or cells[name].costs_of_chains(rule, count).value.mean() >= costs[baseline]:
                 continue
             if not any(_share_chains(ballots[name], earlier, count) for earlier in pools_used):
                 pools_used.append(ballots[name])
@@ -127,4 +116,4 @@ def possible_cascades(cells: Mapping[str, Outcomes], baseline: str, rule: str) -
 
 def _share_chains(one: Ballots, other: Ballots, count: int) -> bool:
     """Return whether two cells' first `count` chains are the same, as those of a vote of 5 and a vote of 10 are."""
-    return np.array_equal(one.answers[:, :count], other.answers[:, :count])
+    return np.array_equal(one.votes.answers[..., :count], other.votes.answers[..., :count])

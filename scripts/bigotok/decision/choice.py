@@ -1,4 +1,4 @@
-"""Which strategy meets a goal, and the probability that each truly does."""
+"""Which cell meets a goal that has no baseline, and the probability that each truly does."""
 
 import math
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bigotok.decision.evidence import ACCURACY, ACCURACY_DECIMALS, COST_DECIMALS, LATENCY_QUANTILE, Evidence
+from bigotok.decision.comparison import ACCURACY, ACCURACY_DECIMALS, COST_DECIMALS, LATENCY_QUANTILE, Comparison
 from bigotok.decision.frontier import DOMINATED, ON_FRONTIER, statuses
 from bigotok.decision.goal import Goal
-from bigotok.decision.intervals import beats_chance
+from bigotok.decision.posterior import DRAWS
 
-NONE = -1  # in place of a strategy's index, where none meets the goal
-CHANCE_MARGIN = 5.0  # points by which a strategy that is not known to beat guessing must do so in a draw
+NONE = -1  # in place of a cell's index, where none meets the goal
+CHANCE_MARGIN = 5.0  # points by which a cell that is not known to beat guessing must do so in a draw
 _OBSERVED = 0  # the index of the observed means, which come before the draws
 _ROUNDING = 1e-12
 _STEPS = (1, 1.5, 2, 3, 5, 7)  # the round numbers within one power of ten
@@ -20,28 +20,30 @@ _STEPS = (1, 1.5, 2, 3, 5, 7)  # the round numbers within one power of ten
 
 @dataclass(frozen=True)
 class Choice:
-    """The best strategy for a goal, on the items that were run and in each draw from the posterior."""
+    """The best cell for a goal, on the items that were run and in each draw from the posterior."""
 
     best: int  # the index of the best on the items that were run, or NONE
-    shares: np.ndarray  # of the draws in which each strategy is best, and lastly of those in which none is
+    shares: np.ndarray  # of the draws in which each cell is best, and lastly of those in which none is
     picks: np.ndarray  # the best in each draw
-    in_time: np.ndarray  # (draw, strategy): whether it keeps to the limit on latency
-
-    @property
-    def confidence(self) -> float:
-        """The probability that the best on the items that were run is truly the best."""
-        return float(self.shares[self.best])
+    in_time: np.ndarray  # (draw, cell): whether it keeps to the limit on latency
 
 
-def choose(evidence: Evidence, goal: Goal) -> Choice:
-    """Find the best strategy on the observed means and in each draw. Ties go to the cheaper or the more accurate."""
-    accuracy = _observed_and_drawn(evidence, ACCURACY).round(ACCURACY_DECIMALS)
-    costs = _observed_and_drawn(evidence, evidence.quantity(goal.rule)).round(COST_DECIMALS)
-    in_time = _in_time(evidence, goal)
+def choose(comparison: Comparison, goal: Goal, against: int | None = None) -> Choice:
+    """Find the best cell on the observed means and in each draw. Ties go to the cheaper or the more accurate.
 
-    # A strategy that is not known to beat guessing is never the pick, but it may still be the best in a draw.
-    above_chance = beats_chance(evidence)
-    allowed = above_chance[:, None] | (accuracy > np.nan_to_num(evidence.chance) + CHANCE_MARGIN)
+    What is unknown is taken as it stands, or else as least favourable to the answer `against`, which may be NONE.
+    """
+    views = [comparison if against is None else comparison.at_best] * len(comparison.cells)
+    if against is not None and against != NONE:
+        views[against] = comparison.at_worst
+    accuracy = _observed_and_drawn(views, ACCURACY).round(ACCURACY_DECIMALS)
+    costs = _observed_and_drawn(views, goal.rule).round(COST_DECIMALS)
+    costs[np.isnan(costs)] = np.finfo(float).max  # which only a goal that ignores cost meets
+    in_time = _in_time(comparison, goal)
+
+    # A cell that is not known to beat guessing is never the pick, but it may still be the best in a draw.
+    above_chance = np.array([view.beats_guessing[cell] for cell, view in enumerate(views)])
+    allowed = above_chance[:, None] | (accuracy > np.nan_to_num(comparison.chance) + CHANCE_MARGIN)
     allowed[:, _OBSERVED] = above_chance
     allowed &= in_time.T
 
@@ -61,43 +63,44 @@ def choose(evidence: Evidence, goal: Goal) -> Choice:
     has_top_merit = merit == merit.max(axis=0)
     leaders = np.where(has_top_merit, tie_break, -np.inf).argmax(axis=0)
     picks = np.where(allowed.any(axis=0), leaders, NONE)
-    slots = len(evidence.names) + 1  # of which NONE takes the last
-    shares = np.bincount(picks[1:] % slots, minlength=slots) / len(evidence.draws)
+    slots = len(views) + 1  # of which NONE takes the last
+    shares = np.bincount(picks[1:] % slots, minlength=slots) / DRAWS
     return Choice(int(picks[_OBSERVED]), shares, picks[1:], in_time[1:])
 
 
-def _observed_and_drawn(evidence: Evidence, quantity: int) -> np.ndarray:
-    """Return one quantity by (strategy, draw), with the observed means before the draws.
+def _observed_and_drawn(views: list[Comparison], quantity: str) -> np.ndarray:
+    """Return one quantity by (cell, draw), with the observed means before the draws. Each cell has its own view."""
+    values = np.empty((len(views), 1 + DRAWS))
+    for cell, view in enumerate(views):
+        values[cell, _OBSERVED] = view.means[quantity][cell]
+        values[cell, 1:] = view.draws[quantity][:, cell]
+    return values
 
-    The draws are the last axis because numpy is far faster along a long last axis.
-    """
-    return np.ascontiguousarray(np.vstack([evidence.means[quantity], evidence.draws[:, quantity]]).T)
 
-
-def _in_time(evidence: Evidence, goal: Goal) -> np.ndarray:
-    """Return whether each strategy keeps to the goal's latency, by (draw, strategy), with the observed row first."""
-    in_time = np.ones((1 + len(evidence.draws), len(evidence.names)), bool)
+def _in_time(comparison: Comparison, goal: Goal) -> np.ndarray:
+    """Return whether each cell keeps to the goal's latency, by (draw, cell), with the observed row first."""
+    in_time = np.ones((1 + DRAWS, len(comparison.cells)), bool)
     if goal.max_latency is None:
         return in_time
     rng = np.random.default_rng(2)
-    for index, seconds in enumerate(evidence.latency or ()):
+    for index, seconds in enumerate(comparison.latency):
         in_time[_OBSERVED, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
         late_items = int((seconds > goal.max_latency).sum())
         if late_items:
             # Under the Bayesian bootstrap, the share of late items has a beta distribution.
-            shares_late = rng.beta(late_items, len(seconds) - late_items + 1e-9, len(evidence.draws))
+            shares_late = rng.beta(late_items, len(seconds) - late_items + 1e-9, DRAWS)
             in_time[1:, index] = shares_late <= 1 - LATENCY_QUANTILE
     return in_time
 
 
-def turning_points(evidence: Evidence, rule: str, kind: str) -> list[float]:
+def turning_points(comparison: Comparison, rule: str, kind: str) -> list[float]:
     """Return the values of a goal at which `choose` picks another strategy, in rising order.
 
     `kind` is "budget", "target" or "worth". Each value is the lowest that has the new pick.
     """
-    eligible = beats_chance(evidence)
-    costs = evidence.costs(rule).round(COST_DECIMALS)[eligible]
-    accuracy = evidence.accuracy.round(ACCURACY_DECIMALS)[eligible]
+    eligible = comparison.beats_guessing
+    costs = comparison.means[rule].round(COST_DECIMALS)[eligible]
+    accuracy = comparison.accuracy.round(ACCURACY_DECIMALS)[eligible]
     status = np.array(statuses(costs, accuracy), str)
     if kind == "budget":
         points = costs[status != DOMINATED]
@@ -110,21 +113,22 @@ def turning_points(evidence: Evidence, rule: str, kind: str) -> list[float]:
     return sorted(set(points.tolist()))
 
 
-def acceptability(evidence: Evidence, rule: str) -> pd.DataFrame:
+def acceptability(comparison: Comparison, rule: str) -> pd.DataFrame:
     """Tabulate the acceptability curves: how likely each strategy is the best value, by what a point is worth."""
     rows = []
-    if evidence.costs(rule).max() > 0 and not np.isnan(evidence.draws).any():
-        for worth in usual_worths(evidence, rule):
-            shares = choose(evidence, Goal(rule, worth=worth)).shares[:NONE]
-            for name, share in zip(evidence.names, shares, strict=True):
+    is_blocked = any(caution.blocks for caution in comparison.cautions)
+    if comparison.means[rule].max() > 0 and comparison.has_probabilities and not is_blocked:
+        for worth in usual_worths(comparison, rule):
+            shares = choose(comparison, Goal(rule, worth=worth)).shares[:NONE]
+            for name, share in zip(comparison.names, shares, strict=True):
                 if share:
                     rows.append((rule, worth, name, share))
     return pd.DataFrame(rows, columns=["rule", "worth", "strategy", "probability_best"])
 
 
-def usual_worths(evidence: Evidence, rule: str) -> list[float]:
+def usual_worths(comparison: Comparison, rule: str) -> list[float]:
     """Return round values for a point's worth, from where only cost counts to where only accuracy does."""
-    highest_cost = float(evidence.costs(rule).max()) or 1.0
+    highest_cost = float(comparison.means[rule].max()) or 1.0
     return round_numbers(highest_cost / 2000, highest_cost * 10)
 
 

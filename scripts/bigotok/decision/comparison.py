@@ -1,202 +1,277 @@
-"""A study's comparisons: each model's strategies on a benchmark, and the models against one another."""
+"""A comparison: the cells that compete on one benchmark, with their means and how uncertain those are together."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
+from bigotok.analysis.bounds import Z, is_above_chance, score_bounds, standard_error, wilson_bounds
+from bigotok.analysis.calls import read_rows
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.costs import summary_costs
-from bigotok.analysis.outcomes import Outcomes, read_outcomes, scored_in_all
-from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
-from bigotok.decision.evidence import Evidence, gather
-from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
-from bigotok.decision.intervals import wilson_bounds
-from bigotok.decision.pool import Pool, against_the_plain_vote, at_equal_cost, largest_votes, pool_curve
-from bigotok.decision.recommendation import recommend_for
-from bigotok.decision.replacement import replacement_for
-from bigotok.decision.verdict import Recommendation
-from bigotok.files import parquet
+from bigotok.analysis.fieller import Difference, strata_of
+from bigotok.analysis.items import ItemTable, Rows, on_shared_items, without_untaken
+from bigotok.analysis.summary import ALL_MODELS
+from bigotok.analysis.summary_row import SummaryRow
+from bigotok.decision.goal import Goal
+from bigotok.decision.posterior import DRAWS, bayesian_bootstrap, normal_draws, with_pseudo_items
+from bigotok.decision.premises import Caution, cautions_on
+from bigotok.decision.verdict import Standing, Verdict
 from bigotok.files.paths import Paths
 
-MAX_FIELDS = 100  # JSON fields of one cell in the table; those that most golds have are kept
+ACCURACY = "accuracy"  # a quantity, as the cost under each rule is
+ACCURACY_DECIMALS = 9  # to which values are rounded, so that equal ones tie
+COST_DECIMALS = 12
+LATENCY_QUANTILE = 0.95
+_ACROSS_MODELS = [name for name, rule in RULES.items() if rule.compares_models]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
-    """One set of competing cells. Each public method gives its rows of one table, which may be none."""
+    """One model's cells on a benchmark, or those of several models. Arrays have an entry for each cell.
 
-    cells: pd.DataFrame  # the summary's rows, in the order of the evidence's names
-    evidence: Evidence
-    paths: Paths | None
+    The cells are paired, on the items that all of them have. A summary table has no items, so its accuracies are taken
+    as independent and normal, and its costs as exact.
+    """
+
+    model: str  # or ALL_MODELS
+    cells: Sequence[SummaryRow]
+    table: ItemTable  # empty for a summary table
+    rules_in_one_unit: Sequence[str] = tuple(RULES)  # models count tokens differently
+    whole: "Comparison | None" = None  # which this is part of, if it leaves out cells whose costs are not known
 
     @property
-    def across_models(self) -> bool:
-        return self.evidence.model == ALL_MODELS
-
-    @property
-    def _outcomes(self) -> dict[str, Outcomes]:
-        """One model's outcomes by strategy. The tables of items have no rows across models."""
-        if self.across_models or not self.evidence.outcomes:
-            return {}
-        return dict(zip(self.evidence.names, self.evidence.outcomes, strict=True))
+    def benchmark(self) -> str:
+        return self.cells[0].benchmark
 
     @cached_property
-    def _pools(self) -> list[Pool]:
-        if not (self._outcomes and self.paths):
-            return []
-        pools = []
-        for cell in largest_votes(self.cells):
-            # An imported pool keeps the items on which only another strategy's call failed.
-            if cell.base == "imported":
-                outcomes = read_outcomes(self.paths, cell.id, cell.price)
-            else:
-                outcomes = self._outcomes[cell.strategy]
-            if pool := Pool.of(cell.strategy, outcomes):
-                pools.append(pool)
-        return pools
+    def cell_names(self) -> list[str]:
+        return [f"{cell.model}/{cell.strategy}" for cell in self.cells]
 
-    def pool_curves(self) -> pd.DataFrame:
-        """Tabulate the vote of p chains and pass@p, at every p that each pool of chains allows."""
-        return _stacked([pool_curve(pool, self.evidence.distinct_rules) for pool in self._pools])
+    @cached_property
+    def names(self) -> list[str]:
+        """The cells' names, with the model only if there are several."""
+        return self.cell_names if self.model == ALL_MODELS else [cell.strategy for cell in self.cells]
 
-    def equal_costs(self) -> pd.DataFrame:
-        """Tabulate each strategy beside a vote of as many chains as its cost would buy."""
-        cells = self.cells.set_index("strategy")
+    @cached_property
+    def chance(self) -> float:
+        """What guessing scores, in percent; NaN if that is not known."""
+        return float(np.fmax.reduce([cell.chance for cell in self.cells]))
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        cautions = cautions_on(self.cells, self.table)
+        if self.whole:
+            left_out = ", ".join(name for name in self.whole.cell_names if name not in self.cell_names)
+            cautions.append(Caution("costs", f"These are left out, as their costs are not known: {left_out}."))
+        return cautions
+
+    @cached_property
+    def paired(self) -> list[Rows]:
+        """The cells' rows of the items that they share. Empty unless those are of two clusters or more."""
+        shared = on_shared_items(self.table) if self.table else []
+        return shared if shared and shared[0].cluster_count > 1 else []
+
+    @cached_property
+    def means(self) -> dict[str, np.ndarray]:
+        """The accuracies in percent, and the costs under each rule; NaN where unknown."""
+        if table := self.paired or self.table:
+            costs = {rule: np.array([rows.cost(rule) for rows in table]) for rule in RULES}
+            return {ACCURACY: np.array([rows.accuracy for rows in table]), **costs}
+        costs = {name: np.array(list(map(rule.of_summary, self.cells))) for name, rule in RULES.items()}
+        return {ACCURACY: np.array([cell.accuracy for cell in self.cells]), **costs}
+
+    @property
+    def accuracy(self) -> np.ndarray:
+        return self.means[ACCURACY]
+
+    @cached_property
+    def rules(self) -> list[str]:
+        """The rules under which these cells can compete: every cost is known, and all are in one unit."""
+        return [rule for rule in self.rules_in_one_unit if not np.isnan(self.means[rule]).any()]
+
+    @property
+    def distinct_rules(self) -> list[str]:
+        """The rules that tables show. Within one model, FLOPs are only its tokens in another unit."""
+        distinct = [rule for rule in self.rules if rule != "flops" or self.model == ALL_MODELS]
+        return distinct or self.rules
+
+    @property
+    def first_rule(self) -> str:
+        """The rule that a reader sees first: money, where it is known."""
+        return "money" if "money" in self.rules or not self.rules else self.rules[0]
+
+    @cached_property
+    def clusters(self) -> np.ndarray:
+        """How many independent items each accuracy rests on; NaN if that is not known."""
+        if table := self.paired or self.table:
+            return np.array([rows.cluster_count for rows in table], float)
+        return np.array([np.fmin(cell.clusters, cell.n_items) for cell in self.cells], float)
+
+    @cached_property
+    def standard_errors(self) -> np.ndarray:
+        """Those of the accuracies, each on its own: as the summary states it, or else the binomial one."""
+        if self.table:
+            return np.array([100 * standard_error(rows.by_cluster(rows.score.value)) for rows in self.table])
+        stated = np.array([cell.stderr for cell in self.cells])
+        degrees_of_freedom = np.where(self.clusters > 1, self.clusters - 1, np.nan)
+        return np.where(np.isnan(stated), np.sqrt(self.accuracy * (100 - self.accuracy) / degrees_of_freedom), stated)
+
+    @cached_property
+    def accuracy_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each accuracy's 95% interval: Wilson's, or a normal one if the number of items is unknown."""
+        if self.paired:
+            return score_bounds(self._by_cluster[ACCURACY] / 100)
+        low, high = wilson_bounds(self.accuracy, self.clusters)
+        has_count = ~np.isnan(self.clusters)
+        half_width = Z * self.standard_errors
+        low = np.where(has_count, low, self.accuracy - half_width)
+        return low.clip(0), np.where(has_count, high, self.accuracy + half_width)
+
+    @cached_property
+    def beats_guessing(self) -> np.ndarray:
+        """Whether each accuracy's whole interval is above guessing. With no interval, the accuracy is compared."""
+        low, _ = self.accuracy_bounds
+        return is_above_chance(np.where(np.isnan(low), self.accuracy, low), self.chance)
+
+    @cached_property
+    def draws(self) -> dict[str, np.ndarray]:
+        """Draws of each quantity's true means from their posterior, by (draw, cell)."""
+        if self.paired:
+            values = self._by_cluster
+            all_draws = bayesian_bootstrap(np.vstack(list(values.values())), self._strata)
+            draws = dict(zip(values, np.hsplit(all_draws, len(values)), strict=True))
+        else:
+            draws = {quantity: np.tile(means, (DRAWS, 1)) for quantity, means in self.means.items()}
+            draws[ACCURACY] = normal_draws(self.accuracy, self.standard_errors)
+        return draws | {ACCURACY: with_pseudo_items(draws[ACCURACY], self.clusters)}
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether draws can be made, which takes items, or a standard error for every cell."""
+        return bool(self.paired) or not np.isnan(self.standard_errors).any()
+
+    @cached_property
+    def latency(self) -> list[np.ndarray]:
+        """Each cell's seconds for the items that were timed. Empty unless every cell has some."""
+        timed = [rows.latency[~np.isnan(rows.latency)] for rows in self.paired or self.table]
+        return timed if all(map(len, timed)) else []
+
+    @cached_property
+    def at_worst(self) -> "Comparison":
+        """The comparison with all that is unknown taken against each cell."""
+        has_unknowns = any(rows.has_unknowns for rows in self.table)
+        return replace(self, table=[rows.at_worst() for rows in self.table]) if has_unknowns else self
+
+    @cached_property
+    def at_best(self) -> "Comparison":
+        """The comparison with all that is unknown taken in each cell's favour."""
+        return self if self.at_worst is self else replace(self, table=[rows.at_best() for rows in self.table])
+
+    def standing(self, cell: int, rule: str) -> Standing:
+        low, high = self.accuracy_bounds
+        return Standing(
+            self.names[cell],
+            accuracy=float(self.accuracy[cell]),
+            cost=float(self.means[rule][cell]) if rule in self.rules_in_one_unit else math.nan,
+            low=float(low[cell]),
+            high=float(high[cell]),
+            beats_guessing=bool(self.beats_guessing[cell]),
+            latency_p95=self._latency_p95[cell] if self.latency else math.nan,
+        )
+
+    def void_verdict(self, goal: Goal) -> Verdict:
+        """Return the verdict that decides nothing, from which any other starts."""
+        return Verdict(
+            self.model,
+            self.benchmark,
+            goal,
+            is_agreement=bool(self.cells[0].answer_from),
+            chance=self.chance,
+            clusters=float(self.clusters.min()),
+            cautions=self.cautions,
+            is_paired=bool(self.paired),
+        )
+
+    def difference(self, rule: str, low: int | None, high: int) -> Difference:
+        """Return the change in cost and accuracy from cell `low` to cell `high`. None stands for zero of both."""
+        signs = np.zeros(len(self.cells))
+        signs[high] = 1
+        if low is not None:
+            signs[low] = -1
+        involved = np.flatnonzero(signs)
+        values = self._by_cluster if self.paired else self.means
+        costs, points = (signs[involved] @ values[quantity][involved] for quantity in (rule, ACCURACY))
+        if self.paired:
+            return Difference.paired(costs, points, self._strata)
+        covariance = np.diag([0, (self.standard_errors[involved] ** 2).sum()])
+        items = np.nan_to_num(self.clusters[involved].min(), nan=math.inf)
+        degrees_of_freedom = max(1.0, np.fmin.reduce(self.clusters, initial=math.inf) - 1)
+        return Difference(float(costs), float(points), covariance, float(items), degrees_of_freedom)
+
+    def costed(self) -> list["Comparison"]:
+        """Return the parts of this comparison that can compete in cost. Across models, each unit may have its own."""
+        rules_by_places = defaultdict(list)
+        for rule in self.rules_in_one_unit if self.model == ALL_MODELS else (self.rules or ["total"]):
+            rules_by_places[tuple(np.flatnonzero(~np.isnan(self.means[rule])).tolist())].append(rule)
         parts = []
-        for pool in self._pools:
-            is_rival = (cells.base != "cot_sc") & (cells.pool != cells.pool[pool.name])
-            rivals = {name: self._outcomes[name] for name in cells[is_rival].index}
-            paired = {name: outcomes for name, outcomes in rivals.items() if outcomes.has_items_of(pool.outcomes)}
-            if paired:
-                parts.append(at_equal_cost(pool, paired, self.evidence.distinct_rules))
-        return _stacked(parts)
+        for places, rules in rules_by_places.items():
+            cells = [self.cells[place] for place in places]
+            table = [self.table[place] for place in places if self.table]
+            if len(cells) == len(self.cells):
+                parts.append(self)
+            elif self.model != ALL_MODELS and cells:
+                parts.append(replace(self, cells=cells, table=table, whole=self))
+            elif len({cell.model for cell in cells}) > 1:
+                parts.append(Comparison(self.model, cells, table, rules, whole=self))
+        return parts
 
-    def weighted_votes(self) -> pd.DataFrame:
-        """Tabulate each vote that is weighted by confidence beside the plain vote of the same chains."""
-        is_weighted = (self.cells.base == "confidence_sc") & (self.cells.scorer != "judge")
-        names = [name for name in self.cells[is_weighted].strategy if name in self._outcomes]
-        rows = [against_the_plain_vote(name, self._outcomes[name]) for name in names]
-        return pd.DataFrame([row for row in rows if row])
+    @cached_property
+    def _by_cluster(self) -> dict[str, np.ndarray]:
+        """Each quantity by (cell, cluster)."""
+        by_cluster = self.paired[0].by_cluster
+        values = {ACCURACY: np.stack([by_cluster(100 * rows.score.value) for rows in self.paired])}
+        for rule in RULES:
+            values[rule] = np.stack([by_cluster(rows.costs[rule].value) for rows in self.paired])
+        return values
 
-    def fields(self) -> pd.DataFrame:
-        """Tabulate the accuracy of each JSON field, for the cells that the `json` scorer scores."""
-        parts = []
-        for cell in rows_of(self.cells[self.cells.scorer == "json"]):
-            if self.paths and self._outcomes:
-                part = _field_accuracies(self.paths, cell.id, self._outcomes[cell.strategy].items)
-                part.insert(0, "strategy", cell.strategy)
-                parts.append(part)
-        return _stacked(parts)
+    @cached_property
+    def _latency_p95(self) -> list[float]:
+        return [float(np.quantile(seconds, LATENCY_QUANTILE)) for seconds in self.latency]
 
-    def subtasks(self) -> pd.DataFrame:
-        """Tabulate each strategy's accuracy and tokens by subtask, if the benchmark has several."""
-        if all(len(set(outcomes.subtasks)) < 2 for outcomes in self._outcomes.values()):
-            return pd.DataFrame()
-        parts = []
-        for name, outcomes in self._outcomes.items():
-            items = pd.DataFrame({"accuracy": 100 * outcomes.correct, "tokens_total": outcomes.costs["total"]})
-            by_subtask = items.groupby(pd.Series(outcomes.subtasks, name="subtask"))
-            means = by_subtask.mean().assign(strategy=name, n_items=by_subtask.size())
-            parts.append(means.reset_index())
-        columns = ["subtask", "strategy", "n_items", "tokens_total", "accuracy"]
-        return pd.concat(parts).sort_values("subtask", kind="stable")[columns]
+    @cached_property
+    def _strata(self) -> np.ndarray:
+        return strata_of(self.paired[0].cluster_subtasks)
 
 
-def _field_accuracies(paths: Paths, cell_id: str, items: Collection[str]) -> pd.DataFrame:
-    """Return a row for each field of the golds. A field's accuracy is over the items whose gold has that field."""
-    from bigotok.scoring.json import field_results  # slow to import, and few benchmarks need it
-
-    results = []
-    for row in parquet.rows_of_items(paths.cell(cell_id), ["gold", "also_gold", "answer"], items):
-        golds = [row["gold"], *(row.get("also_gold") or ())]
-        for path, is_right in field_results(golds, row["answer"]).items():
-            dotted_path = path.strip("/").replace("/", ".")
-            results.append((dotted_path, is_right))
-    by_field = pd.DataFrame(results, columns=["field", "is_right"]).groupby("field", sort=False).is_right
-    table = pd.DataFrame({"n_items": by_field.size(), "accuracy": 100 * by_field.mean()})
-    table = table.sort_values("n_items", ascending=False, kind="stable").head(MAX_FIELDS)
-    low, high = wilson_bounds(np.asarray(table.accuracy, float), np.asarray(table.n_items))
-    return table.assign(accuracy_low=low, accuracy_high=high).reset_index()
+def read_comparisons(cells: Sequence[SummaryRow], paths: Paths | None) -> list[Comparison]:
+    """Return the comparisons among a summary's cells. `paths` has the cells' files, if there are any."""
+    return comparisons_of(cells, [read_rows(paths, cell) for cell in cells] if paths else [])
 
 
-def make_comparisons(summary: Summary, paths: Paths | None) -> Iterator[Comparison]:
-    """Yield each comparison in which some cost is known. `paths` has the cells' files, if there are any."""
-    for _, cells in summary.cells.groupby("benchmark", sort=False):
-        cells = cells.reset_index(drop=True)
-        outcomes = [read_outcomes(paths, row.id, row.price) for row in rows_of(cells)] if paths else []
-        groups = [(ALL_MODELS, cells.loc[list(rows)], rules) for rows, rules in _across_models(cells).items()]
-        groups += [(str(model), members, []) for model, members in cells.groupby("model", sort=False)]
-        for model, members, rules in groups:
-            aligned = scored_in_all([outcomes[index] for index in members.index]) if outcomes else None
-            evidence = gather(model, members, aligned, rules)
-            if evidence.rules:
-                yield Comparison(members, evidence, paths)
+def comparisons_of(cells: Sequence[SummaryRow], table: Sequence[Rows]) -> list[Comparison]:
+    """Return each benchmark's comparisons: across its models, and then within each. `table` has any cells' rows.
+
+    Cells whose costs are not known are set apart, and can still be the most accurate.
+    """
+    comparisons = []
+    for benchmark in dict.fromkeys(cell.benchmark for cell in cells):
+        rows = without_untaken([each for each in table if each.cell.benchmark == benchmark]) if table else []
+        members = [each.cell for each in rows] or [cell for cell in cells if cell.benchmark == benchmark]
+        models = list(dict.fromkeys(cell.model for cell in members))
+        wholes = [Comparison(ALL_MODELS, members, rows, _ACROSS_MODELS)] if len(models) > 1 else []
+        for model in models:
+            own_cells = [cell for cell in members if cell.model == model]
+            wholes.append(Comparison(model, own_cells, [each for each in rows if each.cell.model == model]))
+        for whole in wholes:
+            comparisons += whole.costed() or [whole]
+    return comparisons
 
 
-def _across_models(cells: pd.DataFrame) -> dict[tuple[int, ...], list[str]]:
-    """Map each set of rows in which several models can compete to the cost rules under which they can."""
-    costs = summary_costs(cells)
-    rules_by_rows: dict[tuple[int, ...], list[str]] = {}
-    for name, rule in RULES.items():
-        with_cost = cells[costs[name].notna()]
-        if rule.compares_models and with_cost.model.nunique() > 1:
-            rules_by_rows.setdefault(tuple(with_cost.index), []).append(name)
-    return rules_by_rows
-
-
-def priced_cells(comparisons: Sequence[Evidence]) -> list[str]:
-    """Return the cells whose cost in money is known, as MODEL/STRATEGY."""
-    priced = [evidence for evidence in comparisons if "money" in evidence.rules]
-    return [name for evidence in priced for name in evidence.cell_names]
-
-
-def widest_comparisons(comparisons: Sequence[Evidence]) -> list[Evidence]:
-    """Return the comparisons, without any of a single model that is part of one across models."""
-    across_models = [evidence for evidence in comparisons if evidence.model == ALL_MODELS]
-    covered = {(evidence.benchmark, name) for evidence in across_models for name in evidence.cell_names}
-    return [
-        evidence
-        for evidence in comparisons
-        if evidence.model == ALL_MODELS or (evidence.benchmark, evidence.cell_names[0]) not in covered
-    ]
-
-
-def verdicts_for(goal: Goal, comparisons: Sequence[Evidence]) -> list[tuple[Evidence, Recommendation]]:
-    """Return each comparison that can answer the goal, with its verdict."""
-    if goal.as_good_as:
-        answering = _comparisons_with_baseline(goal, comparisons)
-    else:
-        answering = [evidence for evidence in comparisons if goal.rule in evidence.rules]
-    if goal.max_latency is not None:
-        _require_latency(answering)
-    verdict_for = replacement_for if goal.as_good_as else recommend_for
-    return [(evidence, verdict_for(evidence, goal)) for evidence in answering]
-
-
-def _comparisons_with_baseline(goal: Goal, comparisons: Sequence[Evidence]) -> list[Evidence]:
-    """Return, for each benchmark, the comparison across models, or else that of the baseline's model."""
-    usable = widest_comparisons([evidence for evidence in comparisons if goal.rule in evidence.rules])
-    if goal.as_good_as == BEST:
-        return usable
-    cell_names = [name for evidence in comparisons for name in evidence.cell_names]
-    baseline = named_baseline(goal, cell_names)
-    with_baseline = [evidence for evidence in usable if baseline in evidence.cell_names]
-    if not with_baseline:
-        raise GoalError(f"the cost of {baseline} under the rule '{goal.rule}' is not known. {RULES[goal.rule].cure}.")
-    return with_baseline
-
-
-def _require_latency(comparisons: Sequence[Evidence]) -> None:
-    for evidence in comparisons:
-        if not evidence.latency:
-            raise GoalError(
-                f"the latency of {evidence.model} on {evidence.benchmark} is not known. Only an endpoint's calls are "
-                "timed. Name such a model, or leave out the limit on `latency`."
-            )
-
-
-def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(frames) if frames else pd.DataFrame()
+def widest_comparisons(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Return the comparisons that have costs, without any whose cells are all in a larger one."""
+    costed = [comparison for comparison in comparisons if comparison.rules]
+    cell_ids = [{cell.id for cell in comparison.cells} for comparison in costed]
+    return [comparison for comparison, ids in zip(costed, cell_ids, strict=True) if not any(map(ids.__lt__, cell_ids))]

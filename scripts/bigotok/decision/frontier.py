@@ -3,19 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from bigotok.analysis.cost_rules import RULES
-from bigotok.decision.evidence import ACCURACY_DECIMALS, COST_DECIMALS, Evidence
-from bigotok.decision.intervals import beats_chance, price_columns
+from bigotok.decision.comparison import ACCURACY_DECIMALS, COST_DECIMALS, Comparison
+from bigotok.decision.intervals import price_columns
 
 ON_FRONTIER = "frontier"
 DOMINATED = "dominated"
 EXTENDED = "extended-dominated"
 _Point = tuple[float, float]  # a cost and an accuracy
-_CHANGES = {
-    "ranking": "another ranking by cost per point",
-    "frontier": "another frontier",
-    "ranking and frontier": "another ranking and another frontier",
-}
 
 
 def statuses(costs: np.ndarray, accuracy: np.ndarray) -> list[str]:
@@ -56,37 +50,37 @@ def _step_price(lower: _Point, higher: _Point) -> float:
     return extra_cost / extra_accuracy
 
 
-def frontier(evidence: Evidence, rule: str) -> pd.DataFrame:
+def frontier(comparison: Comparison, rule: str) -> pd.DataFrame:
     """Tabulate the strategies by cost, with their status. Marginal TC is from the previous one on the frontier."""
-    costs = evidence.costs(rule)
-    above_chance = beats_chance(evidence)
-    status = statuses(costs, evidence.accuracy)
+    costs = comparison.means[rule]
+    above_chance = comparison.beats_guessing
+    status = statuses(costs, comparison.accuracy)
     rows = []
     previous = None
     for index in np.argsort(costs, kind="stable"):
         row = {
             "rule": rule,
-            "strategy": evidence.names[index],
+            "strategy": comparison.names[index],
             "cost": costs[index],
-            "accuracy": evidence.accuracy[index],
+            "accuracy": comparison.accuracy[index],
             "status": status[index],
             "above_chance": bool(above_chance[index]),
         }
         if status[index] == ON_FRONTIER and (previous is None or costs[index] > costs[previous]):
             if previous is not None:
-                row["from"] = evidence.names[previous]
-                row |= price_columns(evidence.difference(rule, previous, index))
+                row["from"] = comparison.names[previous]
+                row |= price_columns(comparison.difference(rule, previous, index))
             previous = index
         rows.append(row)
     step_columns = ["from", "marginal_tc", "marginal_tc_low", "marginal_tc_high", "note"]
     return pd.DataFrame(rows, columns=["rule", "strategy", "cost", "accuracy", "status", "above_chance", *step_columns])
 
 
-def rankings(evidence: Evidence) -> pd.DataFrame:
+def rankings(comparison: Comparison) -> pd.DataFrame:
     """Tabulate each cost rule's ranking and frontier, and say which of the two differ from the first rule's."""
     rows: list[dict[str, str]] = []
-    for rule in evidence.distinct_rules:
-        orders = _ranking_and_frontier(evidence, rule)
+    for rule in comparison.distinct_rules:
+        orders = _ranking_and_frontier(comparison, rule)
         changes = ""
         if rows:
             changed = [column for column in orders if orders[column] != rows[0][column]]
@@ -95,28 +89,13 @@ def rankings(evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _ranking_and_frontier(evidence: Evidence, rule: str) -> dict[str, str]:
+def _ranking_and_frontier(comparison: Comparison, rule: str) -> dict[str, str]:
     """List all strategies by their cost per point, and those on the frontier by their accuracy."""
-    costs = evidence.costs(rule)
-    accuracy = evidence.accuracy
-    names = np.array(evidence.names)
+    costs = comparison.means[rule]
+    accuracy = comparison.accuracy
+    names = np.array(comparison.names)
     cost_per_point = np.divide(costs, accuracy, out=np.full(len(costs), np.inf), where=accuracy > 0)
     ranking = names[np.argsort(cost_per_point.round(COST_DECIMALS), kind="stable")]
     on_frontier = np.array(statuses(costs, accuracy)) == ON_FRONTIER
     frontier_names = names[on_frontier][np.argsort(accuracy[on_frontier], kind="stable")]
     return {"ranking": ", ".join(ranking), "frontier": ", ".join(frontier_names)}
-
-
-def describe_rule_changes(evidence: Evidence) -> str | None:
-    """Say how the ranking and the frontier depend on the cost rule. Returns None if there is only one rule."""
-    first, *others = rankings(evidence).to_dict("records")
-    if not others:
-        return None
-    sentences = [
-        f"The rule “{RULES[row['rule']].title}” gives {_CHANGES[row['changes']]}."
-        for row in others
-        if row["changes"] != "nothing"
-    ]
-    if not sentences:
-        return "The ranking by cost per point and the frontier are the same under every cost rule."
-    return " ".join([f"The cost rule matters: other rules disagree with “{RULES[first['rule']].title}”.", *sentences])

@@ -27,7 +27,7 @@ class GoalError(BigotokError, ValueError):
 class Goal:
     """What the user wants: a budget, a target, a worth or a baseline. With none of them, it is accuracy at any cost."""
 
-    rule: str
+    rule: str = "total"
     budget: float | None = None  # the most accurate that costs no more than this for an item, on average
     target: float | None = None  # the cheapest that reaches this accuracy, in percent
     worth: float | None = None  # the best value, if a point of accuracy is worth this cost for each item
@@ -37,36 +37,13 @@ class Goal:
     cascades: bool = False  # they count among the candidates for `as_good_as`
     per_month: float | None = None  # items, for which the saving is given
 
-    def amount(self, cost: float) -> str:
-        """Write a cost with the rule's unit, as in "759 tokens"."""
-        return RULES[self.rule].amount(cost)
-
-    def each(self, cost: float) -> str:
-        """Write the cost of one item, as in "759 tokens an item"."""
-        return RULES[self.rule].each(cost)
+    @property
+    def ignores_cost(self) -> bool:
+        return self.budget is None and self.target is None and self.worth is None and not self.as_good_as
 
     def may_be_baseline(self, cell_name: str) -> bool:
         """Return whether `as_good_as` can mean this MODEL/STRATEGY. It may leave the model out."""
         return self.as_good_as in (BEST, cell_name) or cell_name.endswith(f"/{self.as_good_as}")
-
-    def __str__(self) -> str:
-        limit = ""
-        if self.max_latency is not None:
-            limit = f", of those that answer 95% of items in {self.max_latency:g} s"
-        return f"Goal: {self._wanted()}{limit}. Cost rule: {RULES[self.rule].title}."
-
-    def _wanted(self) -> str:
-        if self.as_good_as:
-            baseline = "the most accurate" if self.as_good_as == BEST else self.as_good_as
-            candidate = "cell or cascade" if self.cascades else "cell"
-            return f"the cheapest {candidate} that is within {self.margin:g} points of {baseline}"
-        if self.budget is not None:
-            return f"the most accurate strategy within {self.each(self.budget)}"
-        if self.target is not None:
-            return f"the cheapest strategy that reaches {self.target:g}%"
-        if self.worth is not None:
-            return f"the best value when a point of accuracy is worth {self.each(self.worth)}"
-        return "the most accurate strategy, whatever it costs"
 
 
 def read_goal(

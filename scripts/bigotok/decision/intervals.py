@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,110 +10,64 @@ from scipy import special
 
 from bigotok.analysis.fieller import Difference
 from bigotok.analysis.token_cost import sign
-from bigotok.decision.evidence import ACCURACY, Evidence
+from bigotok.decision.comparison import ACCURACY_DECIMALS, Comparison
+from bigotok.decision.pair import Pair
 
 ALPHA = 0.05
 POWER = 0.8  # the probability with which the further items that are asked for would show a real gap
 # A sign test needs this many items on which two strategies differ, even if all favour one, with two to spare.
 DIFFERING_ITEMS = math.ceil(math.log2(2 / ALPHA)) + 2
-_Z = float(special.ndtri(1 - ALPHA / 2))
 
 
-@lru_cache(maxsize=8)
-def accuracy_bounds(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Return each accuracy's lower and upper bound: Wilson's, or normal ones if the number of items is unknown."""
-    if evidence.correct is not None:
-        return score_bounds(evidence.correct)
-    accuracy = evidence.accuracy
-    wilson_low, wilson_high = wilson_bounds(accuracy, evidence.items)
-    half_width = _Z * np.sqrt(evidence.covariance[ACCURACY, :, ACCURACY].diagonal())
-    has_count = ~np.isnan(evidence.items)
-    low = np.where(has_count, wilson_low, accuracy - half_width)
-    high = np.where(has_count, wilson_high, accuracy + half_width)
-    return low.clip(0), high
-
-
-def wilson_bounds(accuracy: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return Wilson's (1927) interval in percent. Unlike the normal one, it holds for few items and near 0 and 100%."""
-    share = accuracy / 100
-    added_items = _Z**2  # of which half are right
-    centre = (items * share + added_items / 2) / (items + added_items)
-    half_width = np.sqrt(added_items * (items * share * (1 - share) + added_items / 4)) / (items + added_items)
-    return 100 * (centre - half_width), 100 * (centre + half_width).clip(max=1)
-
-
-def score_bounds(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return Wilson's bounds, in percent, on the mean of each row of scores from 0 to 1.
-
-    Partial credit varies less than right and wrong do, so an item with partial credit counts as more than one.
-    """
-    share = scores.mean(axis=1)
-    items = scores.shape[1]
-    added_items = _Z**2
-    binomial_variance = share * (1 - share)
-    variance = (items * scores.var(axis=1) + added_items * binomial_variance) / (items + added_items)
-    item_weight = np.divide(binomial_variance, variance, out=np.ones(len(share)), where=variance > 0)
-    low, high = wilson_bounds(100 * share, items * item_weight)
-    return low.clip(0), high
-
-
-@lru_cache(maxsize=8)
-def beats_chance(evidence: Evidence) -> np.ndarray:
-    """Return whether each accuracy's whole interval is above guessing. With no interval, the accuracy is compared."""
-    low, _ = accuracy_bounds(evidence)
-    lowest_accuracy = np.where(np.isnan(low), evidence.accuracy, low)
-    return np.asarray(lowest_accuracy > np.nan_to_num(evidence.chance) + 1e-9)
-
-
-def strategy_intervals(evidence: Evidence) -> pd.DataFrame:
+def strategy_intervals(comparison: Comparison) -> pd.DataFrame:
     """Tabulate each strategy's accuracy with Wilson's interval, and its average Token Cost with Fieller's."""
-    low, high = accuracy_bounds(evidence)
-    rule = evidence.rules[0]
-    ratios = [evidence.difference(rule, None, strategy).ratio for strategy in range(len(low))]
+    low, high = comparison.accuracy_bounds
+    rule = comparison.rules[0]
+    ratios = [comparison.difference(rule, None, strategy).ratio for strategy in range(len(low))]
     bounds = np.array([ratio.interval if ratio.bounded else (math.nan, math.nan) for ratio in ratios])
     return pd.DataFrame(
         {
             "rule": rule,
-            "strategy": evidence.names,
-            "accuracy": evidence.accuracy,
+            "strategy": comparison.names,
+            "accuracy": comparison.accuracy,
             "accuracy_low": low,
             "accuracy_high": high,
-            "chance": evidence.chance,
+            "chance": comparison.chance,
             "average_tc": [ratio.estimate for ratio in ratios],
             "average_tc_low": bounds[:, 0],
             "average_tc_high": bounds[:, 1],
-            "note": np.where(beats_chance(evidence), "", "not measurably above chance"),
+            "note": np.where(comparison.beats_guessing, "", "not measurably above chance"),
         }
     ).replace("", None)
 
 
-def pairwise_tests(evidence: Evidence) -> pd.DataFrame:
+def pairwise_tests(comparison: Comparison) -> pd.DataFrame:
     """Test every pair, from the cheaper to the more expensive, with Holm's correction over the pairs."""
-    rule = evidence.rules[0]
-    cheapest_first = np.argsort(evidence.costs(rule), kind="stable")
+    rule = comparison.rules[0]
+    cheapest_first = np.argsort(comparison.means[rule], kind="stable")
     pairs = list(itertools.combinations(cheapest_first, 2))
     if not pairs:
         return pd.DataFrame()
-    differences = [evidence.difference(rule, *pair) for pair in pairs]
-    p_values = np.array(
-        [_p_value(evidence, *pair, difference) for pair, difference in zip(pairs, differences, strict=True)]
-    )
+    differences = [comparison.difference(rule, *pair) for pair in pairs]
+    tests = [_test(comparison, *pair, difference) for pair, difference in zip(pairs, differences, strict=True)]
+    p_values = np.array([p_value for _, p_value in tests])
     adjusted = np.full(len(p_values), math.nan)
     is_tested = ~np.isnan(p_values)
     if is_tested.any():
         adjusted[is_tested] = _holm_adjusted(p_values[is_tested])
 
     rows = []
-    for (low, high), difference, p_value, p_holm in zip(pairs, differences, p_values, adjusted, strict=True):
+    for (low, high), difference, (test, p_value), p_holm in zip(pairs, differences, tests, adjusted, strict=True):
         rows.append(
             {
                 "rule": rule,
-                "from": evidence.names[low],
-                "to": evidence.names[high],
+                "from": comparison.names[low],
+                "to": comparison.names[high],
                 "extra_cost": difference.cost,
                 **gain_columns(difference),
                 "quadrant": quadrant(difference),
                 **price_columns(difference),
+                "test": test,
                 "p_value": p_value,
                 "p_holm": p_holm,
                 "more_items": more_items(difference) if p_value >= ALPHA else None,
@@ -183,18 +136,22 @@ def items_to_tell(gap: float, variance: float, items: float, least: float = 0) -
     return int(float(f"{more:.2g}"))
 
 
-def _p_value(evidence: Evidence, low: int, high: int, difference: Difference) -> float:
-    """Test a difference in accuracy: by McNemar's test for paired right-or-wrong results, and otherwise by a t test."""
-    if evidence.correct is not None:
-        changes = evidence.correct[high] - evidence.correct[low]
-        gained = int((changes == 1).sum())
-        lost = int((changes == -1).sum())
-        if gained + lost == np.count_nonzero(changes):  # no item changed by partial credit
-            return _mcnemar_p_value(gained, lost)
+def _test(comparison: Comparison, low: int, high: int, difference: Difference) -> tuple[str, float]:
+    """Return the name of the test of a difference in accuracy, and its p.
+
+    It is McNemar's where each cluster is won, lost or level. Partial credit, repeats and summary tables get a t test.
+    """
+    if comparison.paired:
+        changes = Pair(comparison.paired[high], comparison.paired[low]).gains.round(ACCURACY_DECIMALS)
+        gained = int((changes == 100).sum())
+        lost = int((changes == -100).sum())
+        if gained + lost == np.count_nonzero(changes):
+            return "McNemar", _mcnemar_p_value(gained, lost)
+    name = "paired t" if comparison.paired else "unpaired t"
     if difference.gain_error == 0:
-        return 0.0 if sign(difference.gain) else 1.0
+        return name, 0.0 if sign(difference.gain) else 1.0
     t = -abs(difference.gain) / difference.gain_error
-    return 2 * float(special.stdtr(min(difference.degrees_of_freedom, 1e9), t))
+    return name, 2 * float(special.stdtr(min(difference.degrees_of_freedom, 1e9), t))
 
 
 def _mcnemar_p_value(gained: int, lost: int) -> float:

@@ -1,94 +1,130 @@
-"""A verdict: the one source of its words for the terminal, `--json`, the page and Python."""
+"""A verdict, as plain data. `wording/` puts it into words for the terminal, `--json`, the page and Python."""
 
-import html
-import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import inf, nan
+from typing import Literal, NamedTuple
 
-from tabulate import tabulate
+from bigotok.analysis.fieller import Difference
+from bigotok.decision.cascades import Cascade
+from bigotok.decision.goal import Goal
+from bigotok.decision.premises import Caution
 
-from bigotok.decision.evidence import Evidence
-
-MIN_ITEMS = 20  # below which nothing is decided
-
-
-def percent(share: float) -> str:
-    """Write a probability as a percentage, rounded down, and never as a certainty."""
-    if share > 0.99:
-        return "over 99%"
-    if share < 0.01:
-        return "under 1%"
-    return f"{math.floor(100 * share + 1e-9)}%"
-
-
-class Listing(NamedTuple):
-    """A small table below a verdict, such as its rivals. Each row begins with a name."""
-
-    headings: list[str]
-    rows: list[list[str]]
-
-    @classmethod
-    def of(cls, rows: Sequence[dict[str, str]]) -> Self:
-        """Make the table of these rows, which map headings to text. A column that is empty is left out."""
-        all_headings = dict.fromkeys(heading for row in rows for heading in row)
-        headings = [heading for heading in all_headings if any(row.get(heading) for row in rows)]
-        return cls(headings, [[row.get(heading, "") for heading in headings] for row in rows])
-
-    def worded(self, evidence: Evidence) -> "Listing":
-        """Return the table in the evidence's word for a score. The names that begin the rows stay as they are."""
-        headings = [evidence.worded(heading) for heading in self.headings]
-        rows = [[name, *map(evidence.worded, texts)] for name, *texts in self.rows]
-        return Listing(headings, rows)
+Outcome = Literal[
+    "use",  # the pick is shown to be the answer
+    "best guess",  # the data cannot tell
+    "these items",  # a race shows the pick to be the answer on the study's items, but not on new ones
+    "none",  # surely nothing meets the goal
+    "maybe none",  # nothing met it on these items
+    "guessing",  # nothing is shown to beat guessing
+    "keep",  # nothing cheaper is shown to be as good as the baseline
+    "void",  # a premise fails, so the numbers mean nothing
+]
 
 
-class _Fields(NamedTuple):
+class Standing(NamedTuple):
+    """A cell's or a cascade's figures. Accuracies are in percent, a cost is for an item, and NaN is unknown."""
+
+    name: str
+    accuracy: float
+    cost: float
+    low: float = nan  # of the accuracy's 95% interval
+    high: float = nan
+    beats_guessing: bool = True
+    chance_best: float = nan
+    latency_p95: float = nan  # seconds
+    # The rest is against a baseline, on the items that the two share.
+    clusters: float = nan
+    baseline_cost: float = nan
+    difference: float = 0.0  # in points
+    standard_error: float = 0.0  # of that difference
+    smallest_margin: float = inf  # within which it is shown to be as good, with allowance for the search
+    hopeful_margin: float = inf  # the same, if all that is unknown fell its way
+    cascade: Cascade | None = None
+    escalation: float = nan  # the share of items on which a cascade goes on to the baseline
+
+    @property
+    def saving(self) -> float:
+        """The share of the baseline's cost that it saves."""
+        return 1 - self.cost / self.baseline_cost if self.baseline_cost else 0.0
+
+
+class Step(NamedTuple):
+    """What moving from a cheaper cell to a more expensive one buys."""
+
+    cheaper: str
+    costlier: str
+    difference: Difference
+    chance_of_gain: float
+
+
+class Remedy(NamedTuple):
+    """About how many more items would settle a question on a cell, and on its `rival` if the question has two."""
+
+    items: int
+    question: Literal["ranking", "tie", "goal", "margin"]
+    cell: str
+    rival: str | None = None
+
+
+class Risks(NamedTuple):
+    """How a best guess may be wrong. Its regret is in cost for a target or a worth, and otherwise in points."""
+
+    misses_goal: float  # a probability, as are the next two
+    too_slow: float
+    none_meets_goal: float
+    expected_regret: float
+    high_regret: float  # the 95th percentile
+
+
+class Dropped(NamedTuple):
+    """An entrant that a race dropped, as it stood then, with any rival that beat it on the same items."""
+
+    standing: Standing
+    items: int
+    reason: str
+    rival: Standing | None
+
+
+class Raced(NamedTuple):
+    """What a race took, and what the whole grid would, by cost rule."""
+
+    items_seen: int
+    items: int
+    spent: Mapping[str, float]
+    of_grid: Mapping[str, float]
+    drops: Sequence[Dropped]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer to a goal for one comparison."""
+
     model: str
     benchmark: str
-    rule: str
-    strategy: str | None  # the pick or the best guess, if any strategy meets the goal
-    confidence: float | None  # the probability that it is the best; None when that cannot be estimated
-    decided: bool
-    headline: str
-    reasons: list[str]
-    remaining: tuple[str, ...] = ()  # the strategies that may be the best
-    more_items: int | None = None  # that would about settle an undecided verdict
-
-
-class Recommendation(_Fields):
-    """A verdict. As a tuple it has the fields that `--json` prints; its listings are for readers."""
-
-    listings: Sequence[Listing] = ()
-
-    def revised(self, **fields: Any) -> Self:
-        """Return a copy with other values in these fields. Unlike `_replace`, it keeps `listings` and the like."""
-        verdict = self._replace(**fields)
-        vars(verdict).update(vars(self))
-        return verdict
-
-    def finish(self, evidence: Evidence, *listings: Listing) -> Self:
-        """Return the verdict with these listings. If there were no golds, it speaks of agreement and not accuracy."""
-        headline = evidence.worded(self.headline)
-        reasons = [evidence.worded(reason) for reason in self.reasons]
-        verdict = self.revised(headline=headline, reasons=reasons)
-        verdict.listings = [listing.worded(evidence) for listing in listings if listing.rows]
-        return verdict
+    goal: Goal
+    is_agreement: bool  # scores were taken against another cell's answers
+    chance: float  # what guessing scores
+    clusters: float  # the fewest that any cell has
+    cautions: Sequence[Caution]
+    outcome: Outcome = "void"
+    pick: Standing | None = None  # or the best guess, or the baseline if that is kept
+    confidence: float | None = None  # that the pick is the answer; None if that cannot be told
+    rivals: Sequence[Standing] = ()  # the others that may be the answer, the likeliest first
+    standings: Sequence[Standing] = ()  # of all cells; against a baseline, of the cheaper candidates
+    nearest: Standing | None = None  # to meeting the goal, if nothing does
+    steps: Sequence[Step] = ()  # to and from the pick
+    risks: Risks | None = None
+    remedy: Remedy | None = None
+    baseline: Standing | None = None
+    considered: int = 0  # cells and cascades that were set against the baseline
+    is_paired: bool = True
+    raced: Raced | None = None
 
     @property
-    def subject(self) -> str:
-        return f"{self.model} on {self.benchmark}"
+    def is_blocked(self) -> bool:
+        return any(caution.blocks for caution in self.cautions)
 
     @property
-    def line(self) -> str:
-        return f"{self.subject}: {self.headline}"
-
-    def __str__(self) -> str:
-        details = list(self.reasons)
-        for headings, rows in self.listings:
-            details += ["", *tabulate(rows, headings, disable_numparse=True).splitlines()]
-        indented = [f"  {line}".rstrip() for line in details]
-        return "\n".join([self.line, *indented])
-
-    def _repr_html_(self) -> str:
-        reasons = "".join(f"<li>{html.escape(reason)}</li>" for reason in self.reasons)
-        tables = "".join(tabulate(rows, headings, "html", disable_numparse=True) for headings, rows in self.listings)
-        return f"<p><b>{html.escape(self.line)}</b></p><ul>{reasons}</ul>{tables}"
+    def decided(self) -> bool:
+        return self.outcome == "use" and not self.is_blocked

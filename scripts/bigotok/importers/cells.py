@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bigotok.analysis.aggregate import summarise_cell
-from bigotok.analysis.summary import SummaryRow
+from bigotok.analysis.aggregate import of_items, summarise_cell
+from bigotok.analysis.items import Rows
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.clusters import joined_by
 from bigotok.calls.prices import Price
 from bigotok.calls.tokenizer import count_prompt, load_tokenizer
@@ -51,7 +52,7 @@ def set_aside_uncounted(imported: ImportedCell) -> None:
         listing += ", ..."
     imported.notes.append(
         f"{len(uncounted)} of {len(imported.results)} items have 0 tokens, as a failed call or a cache hit has. Their "
-        f"cost is unknown, so they are left out, and strategies are compared on the rest: {listing}"
+        f"cost is unknown, so the summary leaves them out, and a verdict must hold whichever way they go: {listing}"
     )
     imported.uncounted = [replace(result, correct=None) for result in uncounted]
     left_out = set(ids)
@@ -121,11 +122,12 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     parquet.write(paths.filtered(cell_id), filtered, filtered.schema, "filtered", stamp)
     parquet.write(paths.cell(cell_id), items, items.schema, "cell", stamp)
 
-    scored = items.to_pandas().rename(columns={"correct": "correct_imported"})
-    scored = scored[scored.correct_imported.notna()]
-    scored_calls = filtered.to_pandas()
-    scored_calls = scored_calls[scored_calls.item_id.isin(scored.item_id)]
-    summary = summarise_cell(labels | imported.labels, scored, scored_calls, method, price)
+    cell_row = SummaryRow.of(labels | imported.labels)
+    cell_row.price = price
+    scored = items.filter(items["correct"].is_valid())
+    rows = Rows.of(cell_row, scored)
+    summary = summarise_cell(rows, scored, of_items(filtered, rows.ids), method)
+    summary.unknown = 100 * (1 - len(scored) / len(items))
     _blank_unknown_rates(summary, results)
     summary.calls = summary.calls / imported.repetitions
     summary.warning = "; ".join(imported.notes) or None

@@ -9,7 +9,8 @@ from functools import cache
 
 import numpy as np
 
-ERROR = 0.1  # the highest probability that a race's conclusion is wrong
+from bigotok.decision.pair import ERROR
+
 FIRST_LOOK = 20  # items
 GROWTH = 1.3  # of the items, from one look to the next
 _PATHS = 20_000  # simulated races for one boundary

@@ -13,9 +13,11 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from bigotok.analysis import outcomes
+from bigotok.analysis.calls import CALL_COLUMNS, rows_from, usage_in
+from bigotok.analysis.chance import chance
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.outcomes import Outcomes
+from bigotok.analysis.items import ITEM_COLUMNS, Rows, without_untaken
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.dataset import Item
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.cluster.size import active_parameters
@@ -40,20 +42,14 @@ class RaceJob(GenerationJob):
     """A generation job that looks at its results between rounds, and goes on only with the entrants that are left."""
 
     settings: RaceSettings
-    chance: dict[str, float]  # what guessing scores, by benchmark
     guests: Sequence[GenerationJob] = ()  # the other endpoints of a race across models, without their datasets
 
     @classmethod
     def of(cls, jobs: Sequence[GenerationJob], settings: RaceSettings) -> Self:
-        """Join jobs that have the same datasets into one race. This runs on the submit host, which has pandas."""
-        from bigotok.analysis.chance import chance_on
-
+        """Join jobs that have the same datasets into one race."""
         host, *others = jobs
-        chance = {}
-        for name, dataset in host.datasets.items():
-            chance[name] = chance_on(dataset.items) if settings.scorers[name].check_golds else 0.0
         guests = [job.model_copy(update={"datasets": {}}) for job in others]
-        return cls(**dict(host), settings=settings, chance=chance, guests=guests)
+        return cls(**dict(host), settings=settings, guests=guests)
 
     def members(self) -> dict[str, GenerationJob]:
         """Return the job of each model in the race, by the model's name."""
@@ -147,7 +143,7 @@ class _RaceRunner:
         goal = job.settings.goal
         cells = [cell for member in self._members.values() for cell in member.cells if cell.benchmark == benchmark]
         self._cells = {entrant_name(goal, cell.model, cell.variant.name): cell for cell in cells}
-        self.race = Race(goal, len(self._dataset.items), job.chance[benchmark], list(self._cells))
+        self.race = Race(goal, len(self._dataset.items), self._chance(), list(self._cells))
         self._scored: dict[str, list[pa.Table]] = {name: [] for name in self._cells}
         self._calls: dict[str, list[pa.Table]] = {name: [] for name in self._cells}  # only their counts
         self._tokens = _Bill()
@@ -181,10 +177,11 @@ class _RaceRunner:
             style = self._cells[name].variant.definition.style
             scorers = scorers_for(self._scorer, settings.tasks[self._benchmark], style, self._dataset.items)
             scorers = {scoring: remembered(scorer) for scoring, scorer in scorers.items()}
-            scored = score_cell(items, batches, scorers, settings.method)
-            self._scored[name].append(scored.select(outcomes.ITEM_COLUMNS))
+            default_cap = settings.default_caps.get(self._cells[name].model)
+            scored = score_cell(items, batches, scorers, settings.method, default_cap)
+            self._scored[name].append(scored.select(ITEM_COLUMNS))
             self._charge(name, pa.concat_tables(batches))
-        self.race.look(self._outcomes())
+        self.race.look(self._table())
 
     def progress_message(self) -> str:
         """Return a line on the look that has just been taken."""
@@ -220,29 +217,42 @@ class _RaceRunner:
 
     def _charge(self, name: str, calls: pa.Table) -> None:
         """Keep the calls' counts, and add their tokens and money to the race's."""
-        self._calls[name].append(calls.select(outcomes.CALL_COLUMNS))
-        price = self._members[self._cells[name].model].model.price
-        usage = outcomes.usage_in(calls, self._settings.method.measure, price)
+        self._calls[name].append(calls.select(CALL_COLUMNS))
+        usage = usage_in(calls, self._settings.method.measure, self._summary_row(name))
         keys = calls["key"].to_pylist()
         self._tokens.add(name, keys, np.nan_to_num(RULES["total"].of_calls(usage)))
         self._money.add(name, keys, RULES["money"].of_calls(usage))
 
-    def _outcomes_of(self, name: str) -> Outcomes:
-        job = self._members[self._cells[name].model]
-        scored = pa.concat_tables(self._scored[name])
-        calls = pa.concat_tables(self._calls[name])
-        size = active_parameters(job.model, job.pin)
-        return Outcomes.of(scored, calls, self._settings.method.measure, job.model.price, size)
+    def _chance(self) -> float:
+        """Return what guessing scores on all of the benchmark's items."""
+        if not self._settings.scorers[self._benchmark].check_golds:
+            return 0.0
+        items = self._dataset.items
+        options = np.array([item.options for item in items], float)
+        return chance([item.gold for item in items], options, [item.subtask for item in items])
 
-    def _outcomes(self) -> dict[str, Outcomes]:
-        """Return the outcomes so far of the entrants that are left, on the items that all of them have a score for."""
-        with_unscored = list(map(self._outcomes_of, self.race.left))
-        by_entrant = dict(zip(self.race.left, outcomes.scored_in_all(with_unscored), strict=True))
+    def _summary_row(self, name: str) -> SummaryRow:
+        """Return what the entrant's costs and scores depend on, beyond its calls."""
+        cell = self._cells[name]
+        job = self._members[cell.model]
+        row = SummaryRow(cell.model, cell.benchmark, cell.variant.name)
+        row.price = job.model.price
+        row.active_parameters = active_parameters(job.model, job.pin) or math.nan
+        row.default_cap = self._settings.default_caps.get(cell.model) or math.nan
+        row.chance = math.nan if self._settings.scorers[self._benchmark].check_golds else 0.0
+        return row
+
+    def _table(self) -> dict[str, Rows]:
+        """Return the item table so far, of the entrants that are left."""
         rule = self.race.goal.rule
-        for name, scored in by_entrant.items():
-            if len(scored.items) < min(2, self.race.next_look):
-                raise BigotokError(f"nearly no item of {self._benchmark} gets a score. `bigotok run` says why.")
-            if np.isnan(scored.costs[rule]).any():
+        table = []
+        for name in self.race.left:
+            scored, calls = pa.concat_tables(self._scored[name]), pa.concat_tables(self._calls[name])
+            rows = rows_from(self._summary_row(name), scored, calls, self._settings.method.measure)
+            if math.isnan(rows.cost(rule)):
                 cure = RULES["total" if rule == "money" else rule].cure  # a race checks its prices before it starts
-                raise BigotokError(f"{self._cells[name].id}: its costs are not known. {cure}.")
-        return by_entrant
+                raise BigotokError(f"{rows.cell.id}: its costs are not known. {cure}.")
+            table.append(rows)
+        if all(rows.failures.astype(bool).all() for rows in table):
+            raise BigotokError(f"no item of {self._benchmark} gets a score. `bigotok run` says why.")
+        return dict(zip(self.race.left, without_untaken(table), strict=True))

@@ -23,6 +23,7 @@ class RaceSettings(Frozen):
     method: Method
     tasks: dict[str, str]  # by benchmark
     scorers: dict[str, ScorerChoice]  # likewise
+    default_caps: dict[str, int | None] = {}  # by model: its `max_tokens`, unless the study chose that  # noqa: RUF012
     without_golds: list[str] = []  # the benchmarks on which the baseline's answers stand in for them  # noqa: RUF012
 
 
@@ -78,6 +79,7 @@ def for_racing(study: Study, goal: Goal, selected: list[str]) -> tuple[Study, Ra
         method=study.method,
         tasks={name: benchmark.task for name, benchmark in study.benchmarks.items()},
         scorers=study.scorers,
+        default_caps={name: model.default_cap for name, model in study.models.items()},
         without_golds=[name for name in study.benchmarks if study.reference_of(name)],
     )
     return replace(study, models=models, packing="model"), settings

@@ -6,17 +6,19 @@ It needs neither pandas nor scipy, since it runs inside a generation job.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import NamedTuple
 
-from bigotok.analysis.outcomes import Outcomes
+from bigotok.analysis.items import Rows
 from bigotok.decision.goal import Goal
 from bigotok.files.frozen import Frozen
-from bigotok.race.boundaries import boundary, look_sizes
-from bigotok.race.goal_tests import GoalTests, Objection
-from bigotok.race.margin_tests import MarginTests
+from bigotok.race.boundaries import boundary, look_sizes, shared_boundary
+from bigotok.race.objections import Challenge, Contest, Objection
+
+_ITEMS_FOR_ONE_POINT = 350  # this many items must all come out the same to rule out the loss of one point
 
 
-class Standing(NamedTuple):
+class Tally(NamedTuple):
     """An entrant's accuracy in percent and its mean cost, over the items that it has run on."""
 
     items: int
@@ -29,7 +31,7 @@ class Drop(NamedTuple):
 
     reason: str
     rival: str | None  # the strategy that beat it, on the same items
-    rival_standing: Standing | None
+    rival_tally: Tally | None
     holds_on_new_items: bool  # the drop is also sure for items beyond the study's own
 
 
@@ -48,7 +50,7 @@ class Race:
     left: list[str]  # the entrants that are still running
     seen: int = 0  # how many items the latest look had
     finalists: list[str] = field(default_factory=list)  # those that ran to the latest look
-    standings: dict[str, Standing] = field(default_factory=dict)  # each entrant's, at its last look
+    standings: dict[str, Tally] = field(default_factory=dict)  # each entrant's, at its last look
     drops: dict[str, Drop] = field(default_factory=dict)
     has_winner: bool = False  # the race was won before the last item
     lowest_differences: dict[str, float] = field(default_factory=dict)  # from the baseline, if the goal has one
@@ -65,51 +67,63 @@ class Race:
         """The one strategy that is left, if the race ended before the last item."""
         return self.left[0] if self.has_winner else None
 
-    def look(self, results: Mapping[str, Outcomes]) -> None:
-        """Drop what can be dropped, given each remaining entrant's outcomes on the same items."""
+    def look(self, table: Mapping[str, Rows]) -> None:
+        """Drop what can be dropped, given each remaining entrant's rows of the same items."""
         self.seen = self.next_look
         self.finalists = self.left
-        for name, outcomes in results.items():
-            accuracy = 100 * float(outcomes.correct.mean())
-            self.standings[name] = Standing(self.seen, accuracy, float(outcomes.costs[self.goal.rule].mean()))
+        for name, rows in table.items():
+            self.standings[name] = Tally(self.seen, rows.accuracy, rows.cost(self.goal.rule))
         if self.goal.as_good_as:
-            self._look_for_a_replacement(results)
+            self._look_for_a_replacement(table)
         elif self.seen < self.items:  # after the last item nothing more can be saved, and the usual verdict takes over
-            self._look_for_the_best(results)
+            self._look_for_the_best(table)
 
-    def _look_for_the_best(self, results: Mapping[str, Outcomes]) -> None:
+    def _look_for_the_best(self, table: Mapping[str, Rows]) -> None:
         """Drop the entrants that the whole study surely would not pick, and note if that holds on new items too."""
         has_limit = self.goal.budget is not None or self.goal.target is not None
         # The best entrant is tested against each rival, and against any budget or target.
         tests = len(self.left) if has_limit else max(1, len(self.left) - 1)
         z = boundary(self.items, tests) * math.sqrt(1 - self.seen / self.items)
-        on_these_items = GoalTests(self.goal, self.chance, results, z)
-        on_new_items = GoalTests(self.goal, self.chance, results, boundary(self.items, 1, finite=False))
-        for name in self.left:
-            if objection := on_these_items.objection(name):
-                self._drop(name, objection, holds_on_new_items=on_new_items.objection(name) is not None)
+        on_these_items = Contest(self.goal, self.chance, table, _level(z))
+        on_new_items = on_these_items._replace(alpha=_level(boundary(self.items, 1, finite=False)))
+        objections = on_these_items.objections()
+        lasting = on_new_items.objections() if objections else {}
+        for name, objection in objections.items():
+            self._drop(name, objection, holds_on_new_items=name in lasting)
         self.has_winner = len(self.left) == 1 and on_new_items.qualifies(self.left[0])
 
-    def _look_for_a_replacement(self, results: Mapping[str, Outcomes]) -> None:
-        """Tighten each entrant's bound against the baseline, and drop those that can no longer become the pick."""
-        tests = MarginTests(self.goal, self.items, results)
-        for name, bound in tests.lowest_differences().items():
-            self.lowest_differences[name] = max(bound, self.lowest_differences.get(name, bound))
+    def _look_for_a_replacement(self, table: Mapping[str, Rows]) -> None:
+        """Tighten each entrant's bound against the baseline, and drop those that can no longer become the pick.
+
+        No bound is taken at the first looks. Those could hardly show anything, and would use up some of the error.
+        """
+        challenge = Challenge(self.goal, table)
+        fewest_items = min(_ITEMS_FOR_ONE_POINT / max(self.goal.margin, 0.01), self.items / 8)
+        if self.seen >= fewest_items:
+            tested_sizes = tuple(size for size in look_sizes(self.items) if size >= fewest_items)
+            alpha = _level(shared_boundary(tested_sizes, max(1, len(challenge.candidates))))
+            for name in challenge.candidates:
+                bound = challenge.lowest_difference(name, alpha)
+                self.lowest_differences[name] = max(bound, self.lowest_differences.get(name, bound))
         if self.seen == self.items:
             return
-        pick = tests.pick(self.lowest_differences)
-        objections = tests.objections(pick)
+        pick = challenge.pick(self.lowest_differences)
+        objections = challenge.objections(pick)
         self.has_winner = set(self.left) - set(objections) == {pick}
         for name, objection in objections.items():
-            if name not in tests.baselines:  # a baseline runs on, so that the others can be compared with it
+            if name not in challenge.baselines:  # a baseline runs on, so that the others can be compared with it
                 self._drop(name, objection, holds_on_new_items=True)
         if pick and self.has_winner:
             self.left = [pick]
 
     def _drop(self, name: str, objection: Objection, *, holds_on_new_items: bool) -> None:
-        rival_standing = self.standings.get(objection.rival or "")
-        self.drops[name] = Drop(objection.reason, objection.rival, rival_standing, holds_on_new_items)
+        rival_tally = self.standings.get(objection.rival or "")
+        self.drops[name] = Drop(objection.reason, objection.rival, rival_tally, holds_on_new_items)
         self.left = [other for other in self.left if other != name]
+
+
+def _level(z: float) -> float:
+    return NormalDist().cdf(-z)
 
 
 class Course(Frozen):

@@ -1,33 +1,30 @@
-"""A finished race's verdict, why each entrant was dropped, and what its results can say of other goals."""
+"""A finished race's verdict, and what its results can say of other goals."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.summary import ALL_MODELS
-from bigotok.analysis.summary_files import read_summary
-from bigotok.decision.candidates import search_for
-from bigotok.decision.comparison import make_comparisons, verdicts_for
-from bigotok.decision.evidence import Evidence
+from bigotok.analysis.summary_row import SummaryRow
+from bigotok.decision.best import best_for
+from bigotok.decision.comparison import Comparison
 from bigotok.decision.goal import BEST, Goal
-from bigotok.decision.recommendation import recommend_for, standing
-from bigotok.decision.replacement import replacement_for
-from bigotok.decision.verdict import Listing, Recommendation, percent
-from bigotok.files import stamped
-from bigotok.files.paths import Paths
-from bigotok.race.boundaries import ERROR
-from bigotok.race.stopping import Course, Race, Standing
-
-_SURE = f"at least {percent(1 - ERROR)} sure"
+from bigotok.decision.pair import ERROR
+from bigotok.decision.premises import Caution, cautions_on
+from bigotok.decision.recommend import verdicts_for
+from bigotok.decision.replacement import search, within_margin
+from bigotok.decision.verdict import Dropped, Raced, Standing, Verdict
+from bigotok.files import parquet, stamped
+from bigotok.files.paths import CELL, Paths
+from bigotok.race.stopping import Course, Race
 
 
 class FinishedRace(NamedTuple):
-    """A race's course, with the evidence from which its verdict is written."""
+    """A race's course, with the comparison of the entrants that ran to its last look."""
 
     course: Course
-    finalists: Evidence  # of the entrants that ran to the last look
+    finalists: Comparison
+    dropped_cells: Sequence[SummaryRow] = ()  # the other entrants, whose premises must hold too
 
     @property
     def goal(self) -> Goal:
@@ -38,194 +35,120 @@ class FinishedRace(NamedTuple):
         baseline = self.goal.as_good_as
         if baseline and goal.as_good_as not in (None, BEST) and goal.may_be_baseline(baseline):
             goal = replace(goal, as_good_as=baseline)  # the user may have left its model out
-        is_the_same = replace(goal, per_month=self.goal.per_month) == self.goal
-        return is_the_same or goal == Goal("total")
+        return replace(goal, per_month=self.goal.per_month) == self.goal or goal == Goal()
 
-    def verdict(self, per_month: float | None = None) -> Recommendation:
-        """Return the verdict, with the race's saving as its first reason, and a table of the drops."""
-        race = self.course.race
-        if self.goal.as_good_as:
-            verdict = self._replacement(replace(self.goal, per_month=per_month or self.goal.per_month))
+    def verdict(self, per_month: float | None = None) -> Verdict:
+        """Return the race's verdict, with what it took and whom it dropped."""
+        goal = replace(self.goal, per_month=per_month or self.goal.per_month)
+        all_cells = [*self.finalists.cells, *self.dropped_cells]
+        failed_premises = [caution for caution in cautions_on(all_cells, self.finalists.table) if caution.blocks]
+        if failed_premises:
+            verdict = self.finalists.void_verdict(goal)
+            verdict = replace(verdict, cautions=list(dict.fromkeys([*failed_premises, *verdict.cautions])))
         else:
-            verdict = race_verdict(race, self.finalists)
-        drops = Listing.of([_drop_row(race, name) for name in race.drops])
-        verdict = verdict.revised(reasons=[self._saving_sentence(), *verdict.reasons])
-        return verdict.finish(self.finalists, *verdict.listings, drops)
+            verdict = self._replacement(goal) if goal.as_good_as else self._best()
+        return replace(verdict, raced=self._raced())
 
-    def as_json(self) -> dict[str, Any]:
-        """Return the verdict's fields, with `dropped`, `items`, and what the race and the whole grid cost."""
-        course = self.course
-        race = course.race
-        dropped = [
-            {"strategy": name, **race.standings[name]._asdict(), "reason": drop.reason, "rival": drop.rival}
-            for name, drop in race.drops.items()
-        ]
-        fields = self.verdict()._asdict() | {
-            "dropped": dropped,
-            "items": race.seen,
-            "tokens_spent": round(course.tokens_spent),
-            "tokens_of_grid": round(course.tokens_of_grid),
-        }
-        if self.goal.as_good_as:
-            fields |= {"usd_spent": course.usd_spent, "usd_of_grid": course.usd_of_grid}
-        return fields
-
-    def _replacement(self, goal: Goal) -> Recommendation:
+    def _replacement(self, goal: Goal) -> Verdict:
         """Return the usual verdict against the baseline, but with the race's own bounds, which allow for its looks."""
         race = self.course.race
-        searched = search_for(self.finalists, goal)
+        searched = search(self.finalists, goal)
         candidates = []
-        for candidate in searched.candidates:
-            bound = race.lowest_differences.get(candidate.name, candidate.lowest_difference)
-            candidates.append(candidate._replace(lowest_difference=bound))
-        searched = searched._replace(candidates=candidates, considered=len(race.standings) - 1)
-        return replacement_for(self.finalists, goal, searched)
+        for candidate in searched.standings:
+            if candidate.smallest_margin < 100:  # it is surely cheaper, and beats guessing
+                margin = -race.lowest_differences.get(candidate.name, -100)
+                allowance = margin - candidate.smallest_margin
+                candidate = candidate._replace(
+                    smallest_margin=margin, hopeful_margin=candidate.hopeful_margin + allowance
+                )
+            candidates.append(candidate)
+        return within_margin(replace(searched, standings=candidates, considered=len(race.standings) - 1), goal)
 
-    def _saving_sentence(self) -> str:
+    def _best(self) -> Verdict:
+        """Return the verdict of a race that has no baseline. It is decided only if every drop holds on new items.
+
+        If the items ran out before there was a winner, it is the usual verdict among the finalists.
+        """
+        race = self.course.race
+        usual = best_for(self.finalists, race.goal)
+        close_drops = [_standing(race, name) for name, drop in race.drops.items() if not drop.holds_on_new_items]
+        verdict = replace(self.finalists.void_verdict(race.goal), rivals=close_drops)
+        if not race.left and race.seen < race.items:
+            return replace(verdict, outcome="maybe none" if close_drops else "none")
+        if race.winner is None and not (usual.decided and close_drops):
+            return usual
+        pick = _standing(race, race.winner) if race.winner else usual.pick
+        if close_drops:
+            return replace(verdict, outcome="these items", pick=pick)
+        return replace(verdict, outcome="use", pick=pick, confidence=1 - ERROR)
+
+    def _raced(self) -> Raced:
         course = self.course
-        if self.goal.rule == "money" and course.usd_spent and course.usd_of_grid:
-            total = RULES["money"].total
-            spent = course.usd_spent
-            grid = course.usd_of_grid
-        else:
-            total = RULES["total"].total
-            spent = course.tokens_spent
-            grid = course.tokens_of_grid
-        return (
-            f"The race took {total(spent)}, and ended after {course.race.seen} of the {course.race.items} items. The "
-            f"whole grid would take about {total(grid)}, which is {grid / (spent or 1):.1f} times as much."
-        )
+        race = course.race
+        drops = []
+        for name, (reason, rival, tally, _) in race.drops.items():
+            rival_standing = Standing(rival, tally.accuracy, tally.cost) if rival and tally else None
+            drops.append(Dropped(_standing(race, name), race.standings[name].items, reason, rival_standing))
+        spent = {"total": course.tokens_spent}
+        of_grid = {"total": course.tokens_of_grid}
+        if course.usd_spent is not None and course.usd_of_grid is not None:
+            spent["money"] = course.usd_spent
+            of_grid["money"] = course.usd_of_grid
+        return Raced(race.seen, race.items, spent, of_grid, drops)
 
 
-def finished_races(paths: Paths, comparisons: Sequence[Evidence]) -> list[FinishedRace]:
+def _standing(race: Race, name: str) -> Standing:
+    return Standing(name, race.standings[name].accuracy, race.standings[name].cost)
+
+
+def finished_races(paths: Paths | None, comparisons: Sequence[Comparison]) -> list[FinishedRace]:
     """Read the races behind the comparisons of a results folder, model by model. An ordinary run has none."""
     races = []
-    for evidence in comparisons:
-        model = evidence.cell_names[0].partition("/")[0]
-        file = paths.course(model, evidence.benchmark)
-        if not file.exists():
+    for comparison in comparisons:
+        model = comparison.cells[0].model
+        if not (paths and paths.course(model, comparison.benchmark).exists()):
             continue
-        course = stamped.read(file, Course)
+        course = stamped.read(paths.course(model, comparison.benchmark), Course)
         goal = course.race.goal
-        names = evidence.cell_names if goal.as_good_as else evidence.names
-        if set(names) == set(course.race.finalists) and goal.rule in evidence.rules:
-            races.append(FinishedRace(course, evidence))
+        names = comparison.cell_names if goal.as_good_as else comparison.names
+        if set(names) == set(course.race.finalists) and goal.rule in comparison.rules:
+            dropped = [name if goal.as_good_as else f"{model}/{name}" for name in _not_finalists(course.race)]
+            races.append(FinishedRace(course, comparison, _labelled(paths, dropped, comparison.benchmark)))
     models = list(dict.fromkeys(race.finalists.model for race in races))
     return sorted(races, key=lambda race: models.index(race.finalists.model))
 
 
-def race_behind(evidence: Evidence, races: Sequence[FinishedRace]) -> FinishedRace | None:
+def _labelled(paths: Paths, cell_names: Sequence[str], benchmark: str) -> list[SummaryRow]:
+    """Return what scoring has recorded of these cells, which are not in the summary."""
+    names = (name.partition("/") for name in cell_names)
+    files = [paths.cell(CELL.format(model=model, benchmark=benchmark, strategy=name)) for model, _, name in names]
+    return [SummaryRow.of(parquet.read_stamp(file)["labels"]) for file in files if file.exists()]
+
+
+def race_behind(comparison: Comparison, races: Sequence[FinishedRace]) -> FinishedRace | None:
     """Return the race whose finalists this comparison holds, if there is one."""
-    return next((race for race in races if race.finalists is evidence), None)
+    return next((race for race in races if race.finalists is comparison), None)
 
 
-def answer(
-    goal: Goal, comparisons: Sequence[Evidence], races: Sequence[FinishedRace]
-) -> tuple[Goal, list[tuple[Evidence, Recommendation]]]:
-    """Answer a goal with the races' own verdicts if they were run for it, and otherwise with new ones.
-
-    Returns the goal that is answered, which is the races' if the user stated none, and each comparison's verdict.
-    """
-    answering = [race for race in races if race.was_run_for(goal)]
-    if answering:
-        return answering[0].goal, [(race.finalists, race.verdict(goal.per_month)) for race in answering]
-    verdicts = verdicts_for(goal, comparisons)
-    return goal, [(evidence, hedged_for_races(verdict, evidence, goal, races)) for evidence, verdict in verdicts]
+def answer(goal: Goal, comparisons: Sequence[Comparison], races: Sequence[FinishedRace]) -> list[Verdict]:
+    """Answer a goal with the races' own verdicts if they were run for it or it is none, and otherwise with new ones."""
+    raced = [race.verdict(goal.per_month) for race in races if race.was_run_for(goal)]
+    return raced or [among_finalists(verdict, races) for verdict in verdicts_for(goal, comparisons)]
 
 
-def hedged_for_races(
-    verdict: Recommendation, evidence: Evidence, goal: Goal, races: Sequence[FinishedRace]
-) -> Recommendation:
-    """Turn a verdict into an undecided one if a race, run for another goal, dropped some of its rivals.
-
-    Otherwise the very same verdict is returned.
-    """
-    related = [race for race in races if _competes_in(race, evidence)]
-    dropped = [name for race in related for name in _not_finalists(race.course.race)]
+def among_finalists(verdict: Verdict, races: Sequence[FinishedRace]) -> Verdict:
+    """Block a verdict if a race, run for another goal, dropped some of the cells that it should have compared."""
+    dropped = []
+    for race in races:
+        models = {race.finalists.model, verdict.model}
+        if race.finalists.benchmark == verdict.benchmark and (len(models) == 1 or ALL_MODELS in models):
+            model = "" if len(models) == 1 or race.goal.as_good_as else f"{race.finalists.model}/"
+            dropped += [model + name for name in _not_finalists(race.course.race)]
     if not dropped:
         return verdict
-    if verdict.strategy is None:
-        headline = "None of the race's finalists meets this goal."
-    elif goal.as_good_as:
-        headline = f"Among the race's finalists, the answer is {verdict.strategy}."
-    else:
-        headline = (
-            f"Among the race's finalists, the best is {verdict.strategy}: {standing(evidence, goal, verdict.strategy)}."
-        )
-    headline += " The data cannot tell whether one that it dropped is better for this goal."
-    reasons = [f"The race was for another goal, and dropped {', '.join(dropped)}. To compare them all, run the study."]
-    unsure = verdict.revised(headline=headline, reasons=reasons, decided=False, confidence=None, more_items=None)
-    return unsure.finish(evidence)
-
-
-def _competes_in(race: FinishedRace, evidence: Evidence) -> bool:
-    """Return whether the race's entrants belong in this comparison."""
-    models = {race.finalists.model, evidence.model}
-    return race.finalists.benchmark == evidence.benchmark and (len(models) == 1 or ALL_MODELS in models)
+    text = f"The race was for another goal, and dropped {', '.join(dropped)}. To compare them all, run the study."
+    return replace(verdict, cautions=[Caution("race", text, blocks=True), *verdict.cautions])
 
 
 def _not_finalists(race: Race) -> list[str]:
     return [name for name in race.standings if name not in race.finalists]
-
-
-def describe_races(paths: Paths) -> dict[str, Any]:
-    """Return the manifest's entry for a folder's races."""
-    comparisons = [comparison.evidence for comparison in make_comparisons(read_summary(paths), paths)]
-    races = finished_races(paths, comparisons)
-    return {"goal": races[0].finalists.worded(str(races[0].goal)), "outcomes": [race.as_json() for race in races]}
-
-
-def race_verdict(race: Race, finalists: Evidence) -> Recommendation:
-    """Return the verdict of a race that has no baseline. It is decided only if every drop also holds on new items.
-
-    If the items ran out before there was a winner, it is the usual verdict among the finalists.
-    """
-    usual = recommend_for(finalists, race.goal)
-    close_drops = [name for name, drop in race.drops.items() if not drop.holds_on_new_items]
-    verdict = partial(Recommendation, model=usual.model, benchmark=usual.benchmark, rule=usual.rule)
-    if not race.left and race.seen < race.items:
-        doubt = " on these items; on new ones the data cannot tell" if close_drops else ""
-        return verdict(
-            strategy=None,
-            confidence=None,
-            decided=False,
-            headline=f"No strategy meets the goal{doubt}.",
-            reasons=[],
-            remaining=tuple(close_drops),
-        )
-    usual_is_too_sure = usual.decided and close_drops
-    if race.winner is None and not usual_is_too_sure:
-        return usual
-
-    name = race.winner or str(usual.strategy)
-    pick = f"{name}: {_standing(race, race.standings[name])} ({_SURE})"
-    if not close_drops:
-        return verdict(
-            strategy=name, confidence=1 - ERROR, decided=True, headline=f"Use {pick}.", reasons=[], remaining=(name,)
-        )
-    return verdict(
-        strategy=name,
-        confidence=None,
-        decided=False,
-        headline=f"The whole study would pick {pick}.",
-        reasons=[f"On new items, the data cannot tell it for sure from {', '.join(close_drops)}."],
-        remaining=(name, *close_drops),
-    )
-
-
-def _drop_row(race: Race, name: str) -> dict[str, str]:
-    drop = race.drops[name]
-    dropped = race.standings[name]
-    rule = RULES[race.goal.rule]
-    return {
-        "Dropped": name,
-        "After items": str(dropped.items),
-        "Why": drop.reason,
-        "Accuracy (%)": f"{dropped.accuracy:.1f}",
-        rule.heading: rule.number(dropped.cost),
-        "On the same items": f"{drop.rival}: {_standing(race, drop.rival_standing)}" if drop.rival_standing else "",
-    }
-
-
-def _standing(race: Race, measured: Standing) -> str:
-    return f"{measured.accuracy:.1f}% right for {race.goal.each(measured.cost)}"

@@ -1,42 +1,42 @@
 """The result of `bigotok check`, as Markdown."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tabulate import tabulate
 
-from bigotok.decision.regression import Check, Limits, overall
+from bigotok.analysis.terms import Terms
+from bigotok.decision.gate import ACCURACY, THRESHOLD, Check, Limits, overall
+from bigotok.decision.premises import Caution
 
 _HEADINGS = ["Cell", "Measure", "Now", "Against", "Bounds of the difference", "Items", "Result"]
 _ORDER = ("worse", "cannot tell", "passed")
 
 
 def format_checks(
-    study: str, checks: Sequence[Check], limits: Limits, uncompared: Sequence[str], new_calls: int
+    study: str, checks: Sequence[Check], limits: Limits, uncompared: Sequence[str], new_calls: int, terms: Terms
 ) -> str:
-    """Write the checks as Markdown: a table with those that did not pass first, their remarks, and closing notes.
+    """Write the checks as Markdown: a table with those that did not pass first, their cautions, and closing notes.
 
     `uncompared` are the cells that the baseline lacks.
     """
     worst_first = sorted(checks, key=lambda check: _ORDER.index(check.result))
-    table = tabulate(map(_row, worst_first), _HEADINGS, "pipe", disable_numparse=True)
-    paragraphs = [f"### bigotok check of `{study}`: {overall(checks)}", table]
-    if remarks := _remark_list(worst_first):
-        paragraphs.append(remarks)
+    table = tabulate([_row(check, terms) for check in worst_first], _HEADINGS, "pipe", disable_numparse=True)
+    blocking = next((caution for check in worst_first for caution in check.cautions if caution.blocks), None)
+    paragraphs = [f"### bigotok check of `{study}`: {overall(checks)}"]
+    paragraphs += filter(None, [blocking and blocking.text, table, _caution_list(worst_first, blocking)])
     paragraphs.append(_note_on_new_calls(new_calls))
     paragraphs.append(_note_on_limits(checks, limits, uncompared))
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _remark_list(checks: Sequence[Check]) -> str:
-    """List each different remark once, after the cells that it is about."""
-    cells_by_remark: dict[str, list[str]] = {}
+def _caution_list(checks: Sequence[Check], shown: Caution | None) -> str:
+    """List each caution once, after the cells that it is about. One of them may be `shown` already."""
+    cells_by_caution: dict[Caution, dict[str, None]] = {}
     for check in checks:
-        if check.remarks:
-            cells = cells_by_remark.setdefault(" ".join(check.remarks), [])
-            if check.cell not in cells:
-                cells.append(check.cell)
-    return "\n".join(f"- {_listed(cells)}: {remark}" for remark, cells in cells_by_remark.items())
+        for caution in check.cautions:
+            cells_by_caution.setdefault(caution, {})[check.cell] = None
+    return "\n".join(f"- {_listed(cells)}: {each.text}" for each, cells in cells_by_caution.items() if each != shown)
 
 
 def _note_on_new_calls(new_calls: int) -> str:
@@ -50,7 +50,7 @@ def _note_on_new_calls(new_calls: int) -> str:
 
 def _note_on_limits(checks: Sequence[Check], limits: Limits, uncompared: Sequence[str]) -> str:
     note = f"An unchanged study is called worse at most {100 * limits.level:g}% of the time."
-    if any(check.against != "threshold" for check in checks):
+    if any(check.against != THRESHOLD for check in checks):
         note += f" A pass rules out losing over {limits.margin:g} points, or costing {limits.cost_margin:g}% more."
     if overall(checks) == "cannot tell":
         note += " Where the bounds are too wide to tell, use more items or a wider margin."
@@ -59,11 +59,11 @@ def _note_on_limits(checks: Sequence[Check], limits: Limits, uncompared: Sequenc
     return note
 
 
-def _listed(cells: Sequence[str]) -> str:
+def _listed(cells: Iterable[str]) -> str:
     return ", ".join(f"`{cell}`" for cell in cells)
 
 
-def _row(check: Check) -> list[object]:
+def _row(check: Check, terms: Terms) -> list[object]:
     digits = ".3g" if check.measure == "US$" else ".1f"
     figures = [
         f"{check.value:{digits}}",
@@ -73,4 +73,5 @@ def _row(check: Check) -> list[object]:
     if math.isnan(check.value):
         figures = ["", "", ""]
     result = check.result if check.result == "passed" else f"**{check.result}**"
-    return [f"`{check.cell}`", check.measure, *figures, check.items, result]
+    measure = terms.accuracy if check.measure == ACCURACY else check.measure
+    return [f"`{check.cell}`", measure, *figures, check.items, result]

@@ -4,18 +4,19 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bigotok.analysis.cautions import accuracy_cautions, judge_totals
+import pandas as pd
+
 from bigotok.analysis.summary import PAIR, Summary, rows_of
-from bigotok.decision.comparison import widest_comparisons
-from bigotok.decision.evidence import Evidence
+from bigotok.analysis.summary_files import read_summary
+from bigotok.decision.comparison import Comparison, read_comparisons, widest_comparisons
 from bigotok.decision.goal import BEST, DEFAULT_MARGIN, Goal
-from bigotok.decision.recommendation import recommend_for
-from bigotok.decision.replacement import replacement_for
-from bigotok.decision.verdict import Recommendation
+from bigotok.decision.recommend import verdict_for
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
-from bigotok.race.verdict import FinishedRace
+from bigotok.race.verdict import FinishedRace, finished_races
 from bigotok.report.formats import plain_text
+from bigotok.wording.goal import describe_goal
+from bigotok.wording.recommendation import Recommendation
 
 MAX_ROWS = 40  # of the table
 MAX_EXPLAINED = 2  # verdicts that are given with their reasons
@@ -30,31 +31,59 @@ _COLUMNS = [
     "tokens_total",
     "average_tc",
 ]
-_FAULT_COLUMNS = ["unparsed", "cut_off"]  # shown only if some cell's is above zero
+_FAULT_COLUMNS = ["failed", "unknown", "unparsed", "cut_off"]  # shown only if some cell's is above zero
 
 
 def write_closing(
-    paths: Paths, summary: Summary, comparisons: Sequence[Evidence], races: Sequence[FinishedRace]
+    paths: Paths, summary: Summary, comparisons: Sequence[Comparison], races: Sequence[FinishedRace]
 ) -> None:
     """Write the text that the terminal shows when the run ends. After a race, its verdicts replace the table."""
     manifest = json.loads(paths.manifest.read_text())
     if races:
-        parts = [manifest["race"]["goal"], *(str(race.verdict()) for race in races)]
+        verdicts = [Recommendation.of(race.verdict()) for race in races]
+        parts = [manifest["race"]["goal"], *(verdict.text(with_cautions=False) for verdict in verdicts)]
     else:
-        parts = [_table(paths, summary), *_advice(paths, comparisons)]
-    notes = [*missing_cells(summary, manifest), *accuracy_cautions(summary.frame), *judge_totals(summary.frame)]
+        verdicts, advice = _advice(paths, summary, comparisons)
+        parts = [_table(paths, summary), *advice]
+    cautions = dict.fromkeys(text for verdict in verdicts for text in verdict.further_cautions)
+    notes = [*missing_cells(manifest), *cautions, *judge_totals(summary.frame)]
     parts += ["\n".join([*notes, summary.caption]), f"Table:  {paths.summary}\nReport: {paths.report}"]
-    write_atomically(paths.closing, summary.worded("\n\n".join(parts)))
+    write_atomically(paths.closing, "\n\n".join(parts))
 
 
-def missing_cells(summary: Summary, manifest: dict[str, Any]) -> Iterator[str]:
-    """Yield a sentence on the cells that did not run, and one on those that ran but are not in the summary."""
+def describe_races(paths: Paths) -> dict[str, Any]:
+    """Return the manifest's entry for a folder's races."""
+    summary = read_summary(paths)
+    races = finished_races(paths, read_comparisons(rows_of(summary.frame), paths))
+    outcomes = [Recommendation.of(race.verdict()).as_json() for race in races]
+    return {"goal": describe_goal(races[0].goal, summary.terms), "outcomes": outcomes}
+
+
+def missing_cells(manifest: dict[str, Any]) -> Iterator[str]:
     if missing := manifest.get("missing_cells"):
         yield f"Partial: {len(missing)} of the study's cells are missing; the manifest lists them."
-    summarised = {row.id for row in rows_of(summary.frame)}
-    unusable = [cell for cell in manifest.get("cells", ()) if cell not in summarised]
-    if unusable:
-        yield f"Left out, as most of their items have no score: {', '.join(unusable)}. The manifest has any refusals."
+
+
+def judge_totals(cells: pd.DataFrame) -> list[str]:
+    """Return sentences on what the judges took, and on how each did in its trial."""
+    judged = cells[cells.judge_calls.notna()]
+    if judged.empty:
+        return []
+    items = (judged.n_items + judged.left_out).astype(float)
+    calls = (judged.judge_calls * items).sum(skipna=False)
+    tokens = (judged.judge_tokens * items).sum(skipna=False)
+    usd = (judged.judge_cost_usd * items).sum(skipna=False)
+
+    parts = [f"{calls:,.0f} calls"]
+    if pd.notna(tokens):
+        parts.append(f"{tokens:,.0f} tokens")
+    if pd.notna(usd):
+        parts.append(f"${usd:.4g}")
+    trials = judged[judged.judge_trial.notna() & judged.judge_fault.isna()].drop_duplicates("benchmark")
+    return [
+        f"Judging took {', '.join(parts)}, none of which is charged to a strategy.",
+        *(f"{row.benchmark}: {row.judge_trial}" for row in trials.itertuples()),
+    ]
 
 
 def _table(paths: Paths, summary: Summary) -> str:
@@ -65,32 +94,37 @@ def _table(paths: Paths, summary: Summary) -> str:
     columns += [name for name in _FAULT_COLUMNS if (cells[name] > 0).any()]
     if (cells.latency_p95 >= _NOTABLE_SECONDS).any():
         columns += ["latency_p50", "latency_p95"]
-    return plain_text(cells.assign(cost_per_1000=1000 * cells.cost_usd)[columns], summary.worded)
+    return plain_text(cells.assign(cost_per_1000=1000 * cells.cost_usd)[columns], summary.terms)
 
 
-def _advice(paths: Paths, comparisons: Sequence[Evidence]) -> list[str]:
-    """Return paragraphs on the most accurate cell of each comparison, and on the cheapest that is nearly as good."""
-    if not comparisons:
-        return ["No token counts are known, so nothing is recommended. `measure: chars4` counts characters instead."]
-    most_accurate = [recommend_for(evidence, Goal(evidence.first_rule)) for evidence in comparisons]
-    paragraphs = [_paragraph("The most accurate, at any cost:", most_accurate)]
+def _advice(
+    paths: Paths, summary: Summary, comparisons: Sequence[Comparison]
+) -> tuple[list[Recommendation], list[str]]:
+    """Return the verdicts on the most accurate cells, and paragraphs on those and on the cheapest that are as good."""
+    by_whole = {comparison.whole or comparison: comparison for comparison in reversed(comparisons)}
+    most_accurate = [
+        Recommendation.of(verdict_for(comparison, Goal(comparison.first_rule)))
+        for comparison in reversed(by_whole.values())
+    ]
+    paragraphs = [_paragraph(f"The {summary.terms.most_accurate}, at any cost:", most_accurate)]
     nearly_as_good = [
-        replacement_for(evidence, Goal(evidence.first_rule, as_good_as=BEST))
-        for evidence in widest_comparisons(comparisons)
-        if len(evidence.names) > 1
+        Recommendation.of(verdict_for(comparison, Goal(comparison.first_rule, as_good_as=BEST)))
+        for comparison in widest_comparisons(comparisons)
+        if len(comparison.names) > 1 and not any(caution.blocks for caution in comparison.cautions)
     ]
     if nearly_as_good:
         heading = f"The cheapest that is within {DEFAULT_MARGIN:g} points of it (--as-good-as best):"
         paragraphs.append(_paragraph(heading, nearly_as_good, with_listings=False))
-    return [*paragraphs, f"For another goal, see `bigotok recommend {paths.root} --help`."]
+    if any(comparison.rules for comparison in comparisons):
+        paragraphs.append(f"For another goal, see `bigotok recommend {paths.root} --help`.")
+    else:
+        paragraphs.append("No token counts are known, so costs are not compared. `measure: chars4` counts characters.")
+    return most_accurate + nearly_as_good, paragraphs
 
 
 def _paragraph(heading: str, verdicts: Sequence[Recommendation], *, with_listings: bool = True) -> str:
     """Write the verdicts below a heading: in full if they are few, and otherwise a line each."""
     if len(verdicts) > MAX_EXPLAINED:
-        body = "\n".join(verdict.line for verdict in verdicts)
-    elif with_listings:
-        body = "\n\n".join(str(verdict) for verdict in verdicts)
-    else:
-        body = "\n".join("\n  ".join([verdict.line, *verdict.reasons]) for verdict in verdicts)
-    return f"{heading}\n{body}"
+        return "\n".join([heading, *(verdict.line for verdict in verdicts)])
+    texts = [verdict.text(with_cautions=False, with_listings=with_listings) for verdict in verdicts]
+    return f"{heading}\n" + "\n\n".join(texts)

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
 
-from bigotok.analysis.summary import Summary
-from bigotok.decision import choice, frontier, intervals
-from bigotok.decision.comparison import Comparison, make_comparisons, widest_comparisons
+from bigotok.analysis.items import ItemTable
+from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
+from bigotok.decision import choice, frontier, intervals, pool
+from bigotok.decision.comparison import Comparison, read_comparisons, widest_comparisons
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import finished_races
+from bigotok.report.breakdowns import fields, subtasks
 from bigotok.report.closing import write_closing
 from bigotok.report.formats import write_table
 from bigotok.report.items import packed_items
@@ -29,25 +32,50 @@ class _Definition(NamedTuple):
     title: str
     note: str
     why_empty: str  # the reason that is given if no comparison has any rows
-    compute: _Compute  # gives one comparison's rows
+    compute: _Compute | None = None  # gives one comparison's rows; None if they need the cells' files too
 
 
 def _under_each_rule(compute: Callable[..., pd.DataFrame]) -> _Compute:
-    """Turn a function of the evidence and one cost rule into one that stacks its rows for all rules."""
+    """Turn a function of a comparison and one cost rule into one that stacks its rows for all rules."""
 
     def compute_for_all_rules(comparison: Comparison) -> pd.DataFrame:
-        evidence = comparison.evidence
-        return pd.concat([compute(evidence, rule) for rule in evidence.distinct_rules])
+        return pd.concat([compute(comparison, rule) for rule in comparison.distinct_rules])
 
     return compute_for_all_rules
 
 
+def _own_items(comparison: Comparison) -> ItemTable:
+    """Return one model's item table. The tables that are made of items have no rows across models."""
+    return [] if comparison.model == ALL_MODELS else comparison.table
+
+
+@lru_cache(maxsize=1)  # for the two tables that are made of them
+def _pools(comparison: Comparison) -> list[pool.Pool]:
+    return list(pool.pools_in(_own_items(comparison)))
+
+
+def _pool_curves(comparison: Comparison) -> pd.DataFrame:
+    return _stacked([pool.pool_curve(each, comparison.distinct_rules) for each in _pools(comparison)])
+
+
+def _equal_costs(comparison: Comparison) -> pd.DataFrame:
+    return _stacked(
+        [pool.at_equal_cost(each, comparison.table, comparison.distinct_rules) for each in _pools(comparison)]
+    )
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    frames = [frame for frame in frames if not frame.empty]
+    return pd.concat(frames) if frames else pd.DataFrame()
+
+
 _TABLES = {
     "intervals": _Definition(
-        "Accuracy and average Token Cost, with intervals",
-        f"95% intervals: Wilson's for accuracy, Fieller's for average TC. Chance is what guessing scores. {_CHARGED}",
+        "{Accuracy} and average Token Cost, with intervals",
+        f"95% intervals: Wilson's for {{accuracy}}, Fieller's for average TC. Chance is what guessing scores. "
+        f"{_CHARGED}",
         "no cell has a token count",
-        lambda comparison: intervals.strategy_intervals(comparison.evidence),
+        intervals.strategy_intervals,
     ),
     "comparisons": _Definition(
         "Every pair, with intervals and tests",
@@ -56,11 +84,11 @@ _TABLES = {
         "More items: to take p below 0.05 four times in five, if the observed gain is the true one. "
         f"{_CHARGED}",
         "it needs two strategies on one model and benchmark",
-        lambda comparison: intervals.pairwise_tests(comparison.evidence),
+        intervals.pairwise_tests,
     ),
     "frontier": _Definition(
         "The frontier, under each cost rule",
-        "Dominated: another strategy is no more expensive and no less accurate. Extended-dominated: a mix of two "
+        "Dominated: another strategy is no more expensive and does no worse. Extended-dominated: a mix of two "
         "others beats it. Marginal TC is from the previous strategy on the frontier, with its 95% interval. "
         f"{_CHARGED}",
         "no cell has a token count",
@@ -68,15 +96,15 @@ _TABLES = {
     ),
     "cost_rules": _Definition(
         "What the cost rule changes",
-        "The ranking is by cost per point of accuracy, cheapest first. Changes are from the first rule.",
+        "The ranking is by cost per point of {accuracy}, cheapest first. Changes are from the first rule.",
         "no cell has a token count",
-        lambda comparison: frontier.rankings(comparison.evidence),
+        frontier.rankings,
     ),
     "acceptability": _Definition(
         "The probability that each strategy is the best value",
-        "Worth is the most that one would pay, for each item, for a point of accuracy. Strategies that are never best "
-        "are not listed.",
-        "no strategy is known to be measurably above chance",
+        "Worth is the most that one would pay, for each item, for a point of {accuracy}. Strategies that are never "
+        "best are not listed.",
+        "no strategy is measurably above chance, or a caution blocks the verdict",
         _under_each_rule(choice.acceptability),
     ),
     "pool": _Definition(
@@ -85,32 +113,31 @@ _TABLES = {
         "ties even the last p can differ from the cell that was run. Pass@p is the chance that any of p chains is "
         f"right. Intervals are 95%. Marginal TC is the vote's, from one chain fewer. {_CHARGED}",
         _NEEDS_POOL,
-        Comparison.pool_curves,
+        _pool_curves,
     ),
     "equal_cost": _Definition(
         "Each strategy against self-consistency at equal cost",
         f"Extra points are the strategy's over a vote of p chains that cost as much, with a 95% interval. {_CHARGED}",
         f"{_NEEDS_POOL} and another strategy",
-        Comparison.equal_costs,
+        _equal_costs,
     ),
     "confidence": _Definition(
         "The weighted vote against the plain vote of the same chains",
         "Both votes cost the same. Gained and lost are the items on which weighting made the vote better and worse. "
-        "The interval is 95%, and paired. Of several repeats, the first counts.",
+        "The interval is 95%, and paired.",
         "it needs a run with confidence_sc",
-        Comparison.weighted_votes,
+        lambda comparison: pool.against_the_plain_vote(_own_items(comparison)),
     ),
     "subtasks": _Definition(
         "Results by subtask",
         "Tokens are means per item, with no filter.",
         "it needs a run on a benchmark with subtasks",
-        Comparison.subtasks,
+        lambda comparison: subtasks(_own_items(comparison)),
     ),
     "fields": _Definition(
-        "Accuracy of each JSON field",
+        "{Accuracy} of each JSON field",
         "A field counts on the items whose gold has it. The intervals are 95%. Of several repeats, the first counts.",
         "it needs a run on a benchmark with the `json` scorer",
-        Comparison.fields,
     ),
 }
 _WITH_METHOD_COLUMN = ("intervals", "comparisons", "frontier", "acceptability")  # "paired" or "unpaired"
@@ -121,48 +148,52 @@ def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[R
 
     `has_cells` says that the folder has per-item results, and not only a summary.
     """
-    comparisons = list(make_comparisons(summary, paths if has_cells else None))
-    all_evidence = [comparison.evidence for comparison in comparisons]
-    races = finished_races(paths, all_evidence)
-    write_closing(paths, summary, all_evidence, races)
+    all_comparisons = read_comparisons(rows_of(summary.frame), paths if has_cells else None)
+    races = finished_races(paths, all_comparisons)
+    write_closing(paths, summary, all_comparisons, races)
 
-    parts = [_parts_of(comparison) for comparison in comparisons]
-    widest = widest_comparisons(all_evidence)
+    comparisons = [comparison for comparison in all_comparisons if comparison.rules]
+    parts = [_parts_of(comparison, paths) for comparison in comparisons]
+    widest = widest_comparisons(comparisons)
     panels = []
     for comparison, tables in zip(comparisons, parts, strict=True):
-        content = panel(comparison, tables, races, is_widest=comparison.evidence in widest)
+        content = panel(comparison, tables, races, is_widest=comparison in widest)
         panels.append({"title": content["title"], "verdict": content["verdict"], "packed": packed(content)})
+    without_panel = [each for each in all_comparisons if not each.rules and each.model != ALL_MODELS]
+    cautions = [caution.text for comparison in without_panel for caution in comparison.cautions]
     items = {}
     if has_cells:
         room = MAX_ITEM_BYTES // summary.frame.benchmark.nunique()
         items = {name: packed_items(paths, cells, room) for name, cells in summary.frame.groupby("benchmark")}
-    write_atomically(paths.panels, json.dumps({"panels": panels, "items": items}))
+    write_atomically(paths.panels, json.dumps({"panels": panels, "items": items, "cautions": cautions}))
 
-    return [write_table(paths, _joined_table(name, parts, summary.caption), summary) for name in _TABLES]
+    return [write_table(paths, _joined_table(name, parts, summary), summary) for name in _TABLES]
 
 
-def _parts_of(comparison: Comparison) -> dict[str, pd.DataFrame]:
+def _parts_of(comparison: Comparison, paths: Paths) -> dict[str, pd.DataFrame]:
     """Return one comparison's rows of each table in which it has any, by the table's name."""
-    evidence = comparison.evidence
+    method = "paired" if comparison.paired else "unpaired"
     parts = {}
     for name, definition in _TABLES.items():
-        frame = definition.compute(comparison)
+        frame = definition.compute(comparison) if definition.compute else fields(_own_items(comparison), paths)
         if frame.empty:
             continue
-        frame.insert(0, "model", evidence.model)
-        frame.insert(1, "benchmark", evidence.benchmark)
-        parts[name] = frame.assign(method=evidence.method) if name in _WITH_METHOD_COLUMN else frame
+        frame.insert(0, "model", comparison.model)
+        frame.insert(1, "benchmark", comparison.benchmark)
+        parts[name] = frame.assign(method=method) if name in _WITH_METHOD_COLUMN else frame
     return parts
 
 
-def _joined_table(name: str, parts: list[dict[str, pd.DataFrame]], caption: str) -> ReportTable:
+def _joined_table(name: str, parts: list[dict[str, pd.DataFrame]], summary: Summary) -> ReportTable:
     """Join all comparisons' rows of one table."""
     definition = _TABLES[name]
+    title = summary.terms.fill(definition.title)
+    note = summary.terms.fill(definition.note)
     frames = [of_comparison[name] for of_comparison in parts if name in of_comparison]
     if not frames:
-        return ReportTable(name, definition.title, definition.note, pd.DataFrame(), definition.why_empty)
+        return ReportTable(name, title, note, pd.DataFrame(), definition.why_empty)
     frame = pd.concat(frames, ignore_index=True)
-    notes = [definition.note]
+    notes = [note]
     if name in _WITH_METHOD_COLUMN and (frame.method == "unpaired").any():
         notes.append(_UNPAIRED)
-    return ReportTable(name, definition.title, " ".join([*notes, caption]), frame)
+    return ReportTable(name, title, " ".join([*notes, summary.caption]), frame)

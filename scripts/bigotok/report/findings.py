@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.cautions import accuracy_cautions, judge_totals
 from bigotok.analysis.summary import ALL_MODELS, Summary
 from bigotok.analysis.terms import Terms
+from bigotok.report.closing import judge_totals
 from bigotok.report.parts import ReportTable
 
 _FEW_ITEMS = 100
@@ -26,7 +26,7 @@ def findings(tables: Mapping[str, ReportTable], verdicts: Sequence[Mapping[str, 
 
 
 def cautions(summary: Summary) -> list[str]:
-    """Return the reasons to read the results with care, a sentence or two for each."""
+    """Return the reasons to read the whole study with care. Each verdict has cautions of its own."""
     cells = summary.cells
     sentences = []
     fewest_items = cells.n_items.astype(float).min()
@@ -35,7 +35,7 @@ def cautions(summary: Summary) -> list[str]:
         sentences.append(
             f"Some cells have only {fewest_items:.0f} items; standard errors reach {largest_error} points."
         )
-    sentences += accuracy_cautions(cells) + judge_totals(cells)
+    sentences += judge_totals(cells)
     for cell in cells.dropna(subset="warning").itertuples():
         sentences.append(f"{cell.model}/{cell.benchmark}/{cell.strategy}: {cell.warning}.")
     without_tokens = int(cells.tokens_total.isna().sum())

@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,7 +13,6 @@ from bigotok.files.atomic import write_atomically
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
 from bigotok.report.latex import latex
-from bigotok.report.names import DECISION
 from bigotok.report.parts import ReportTable, write_table_part
 
 _HEADINGS = {
@@ -75,8 +73,6 @@ def write_table(paths: Paths, table: ReportTable, summary: Summary) -> ReportTab
     frame = frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     write_csv(paths.table(f"{table.name}.csv"), frame)
 
-    if table.name in DECISION:
-        table = replace(table, title=summary.worded(table.title), note=summary.worded(table.note))
     headings, rows, numeric = displayed(table.frame, summary.terms)
     write_atomically(paths.table(f"{table.name}.md"), markdown(table, headings, rows, numeric))
     write_atomically(paths.table(f"{table.name}.tex"), latex(table, headings, rows, numeric))

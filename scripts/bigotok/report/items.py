@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from bigotok.analysis.judgements import read_judgements
-from bigotok.analysis.summary import SummaryRow, rows_of
+from bigotok.analysis.summary import rows_of
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.dataset import Dataset, Item
 from bigotok.files import parquet, stamped
 from bigotok.files.parquet import Row

@@ -35,7 +35,7 @@ def write_page(paths: Paths, summary: Summary) -> None:
         panels=data["panels"],
         items=data["items"],
         findings=findings(tables, [panel["verdict"] for panel in data["panels"]], summary.terms),
-        cautions=[*missing_cells(summary, manifest), *cautions(summary)],
+        cautions=[*missing_cells(manifest), *data["cautions"], *cautions(summary)],
         exhibits=exhibits,
     )
     write_atomically(paths.report, page)

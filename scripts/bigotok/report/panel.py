@@ -9,14 +9,17 @@ import pandas as pd
 
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import TFLOPS, USD, CostRule
+from bigotok.analysis.summary import ALL_MODELS
+from bigotok.analysis.terms import Terms, terms_for
 from bigotok.decision.comparison import Comparison
-from bigotok.decision.evidence import Evidence
-from bigotok.decision.frontier import describe_rule_changes, statuses
+from bigotok.decision.frontier import statuses
 from bigotok.decision.goal import Goal
-from bigotok.decision.intervals import accuracy_bounds, beats_chance
-from bigotok.decision.recommendation import MAY_BE_GUESSING, recommend_for
-from bigotok.race.verdict import FinishedRace, hedged_for_races, race_behind
+from bigotok.decision.recommend import verdict_for
+from bigotok.race.verdict import FinishedRace, among_finalists, race_behind
 from bigotok.report.scales import Json, Scales
+from bigotok.wording.figures import MAY_BE_GUESSING
+from bigotok.wording.goal import describe_rule_changes
+from bigotok.wording.recommendation import Recommendation
 
 _ADDRESS_SUFFIXES = {USD: "_usd", TFLOPS: "_tflops"}  # the page's address keeps an amount for each unit
 
@@ -36,40 +39,41 @@ def panel(
 
     `is_widest` says that `--as-good-as` would be answered from this comparison.
     """
-    evidence = comparison.evidence
-    race = race_behind(evidence, races)
+    race = race_behind(comparison, races)
     if race:
         goal = race.goal
-        verdict = race.verdict()
+        verdict = Recommendation.of(race.verdict())
     else:
-        goal = Goal(evidence.first_rule)
-        verdict = hedged_for_races(recommend_for(evidence, goal), evidence, goal, races)
+        goal = Goal(comparison.first_rule)
+        verdict = Recommendation.of(among_finalists(verdict_for(comparison, goal), races))
 
     views = {}
-    for rule in dict.fromkeys([goal.rule, *evidence.distinct_rules]):
-        scales = Scales(evidence, rule, races)
+    for rule in dict.fromkeys([goal.rule, *comparison.distinct_rules]):
+        scales = Scales(comparison, rule, races)
         is_raced_against_a_baseline = bool(goal.as_good_as) and rule == goal.rule
-        has_baselines = is_raced_against_a_baseline or (is_widest and rule in (evidence.first_rule, "flops"))
+        has_baselines = is_raced_against_a_baseline or (is_widest and rule in (comparison.first_rule, "flops"))
         views[rule] = _view(comparison, tables, rule) | {
             "goals": scales.by_goal(),
             "baselines": scales.by_baseline() if has_baselines else {},
         }
 
-    is_only_by_compute = comparison.across_models and evidence.rules == ["flops"]
-    low, high = accuracy_bounds(evidence)
+    is_only_by_compute = comparison.model == ALL_MODELS and comparison.rules == ["flops"]
+    low, high = comparison.accuracy_bounds
+    opening_verdict = verdict.as_json() | {"line": verdict.line, "is_raced": bool(race)}
+    opening_verdict["further_cautions"] = verdict.further_cautions
     return {
-        "model": evidence.model,
-        "benchmark": evidence.benchmark,
+        "model": comparison.model,
+        "benchmark": comparison.benchmark,
         "title": f"{verdict.subject}, by compute" if is_only_by_compute else verdict.subject,
-        "verdict": verdict._asdict() | {"line": verdict.line, "is_raced": bool(race)},  # with which the page opens
+        "verdict": opening_verdict,
         "opening": _controls_for(goal),
-        "names": evidence.names,
-        "cells": evidence.cell_names,
-        "accuracy": [list(map(_float_or_none, row)) for row in zip(evidence.accuracy, low, high, strict=True)],
-        "accuracy_title": evidence.worded("Accuracy (%)"),
-        "chance": _float_or_none(evidence.chance),
-        "cautions": ["" if beats else MAY_BE_GUESSING for beats in beats_chance(evidence)],
-        "changes": describe_rule_changes(evidence),
+        "names": comparison.names,
+        "cells": comparison.cell_names,
+        "accuracy": [list(map(_float_or_none, row)) for row in zip(comparison.accuracy, low, high, strict=True)],
+        "accuracy_title": _terms(comparison).heading,
+        "chance": _float_or_none(comparison.chance),
+        "guessing": ["" if beats else MAY_BE_GUESSING for beats in comparison.beats_guessing],
+        "changes": describe_rule_changes(comparison),
         "views": views,
     }
 
@@ -97,9 +101,8 @@ def _controls_for(goal: Goal) -> Json:
 
 def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], rule_name: str) -> Json:
     """Return what the chart and the ranking show under one cost rule, whatever the goal."""
-    evidence = comparison.evidence
     rule = RULES[rule_name]
-    costs = evidence.costs(rule_name)
+    costs = comparison.means[rule_name]
     curves = []
     if "pool" in tables and f"cost_{rule_name}" in tables["pool"]:
         curves = [
@@ -113,37 +116,36 @@ def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], rule_name:
         "suffix": _ADDRESS_SUFFIXES.get(rule.unit, ""),
         "scale": rule.scale,
         "costs": costs.tolist(),
-        "statuses": statuses(costs, evidence.accuracy),
+        "statuses": statuses(costs, comparison.accuracy),
         "curves": curves,
         "columns": _ranking_columns(comparison, rule_name),
-        "finding": evidence.worded(_range_of_token_cost(evidence, rule_name)),
+        "finding": _range_of_token_cost(comparison, rule_name),
     }
 
 
 def _ranking_columns(comparison: Comparison, rule_name: str) -> dict[str, list[_Entry]]:
     """Return the ranking's columns of figures, by heading."""
-    evidence = comparison.evidence
-    columns = {evidence.worded("Accuracy (%)"): _accuracy_entries(evidence)}
+    columns = {_terms(comparison).heading: _accuracy_entries(comparison)}
     for name in dict.fromkeys([rule_name, "money", "total"]):
-        if name in evidence.rules:
-            columns[_cost_heading(name)] = _cost_entries(evidence, name)
+        if name in comparison.rules:
+            columns[_cost_heading(name)] = _cost_entries(comparison, name)
 
     rule = RULES[rule_name]
     heading = "Cost of a point" if rule.compares_models else "Token Cost"
     columns[heading] = [
         _cost_of_a_point(rule, cost, accuracy)
-        for cost, accuracy in zip(evidence.costs(rule_name), evidence.accuracy, strict=True)
+        for cost, accuracy in zip(comparison.means[rule_name], comparison.accuracy, strict=True)
     ]
-    times = comparison.cells.latency_p95
-    if times.notna().all():
+    times = [cell.latency_p95 for cell in comparison.cells]
+    if not np.isnan(times).any():
         columns["p95 time (s)"] = [_Entry(f"{seconds:.3g}", seconds) for seconds in times]
     return columns
 
 
-def _accuracy_entries(evidence: Evidence) -> list[_Entry]:
-    lows, highs = accuracy_bounds(evidence)
+def _accuracy_entries(comparison: Comparison) -> list[_Entry]:
+    lows, highs = comparison.accuracy_bounds
     entries = []
-    for accuracy, low, high in zip(evidence.accuracy, lows, highs, strict=True):
+    for accuracy, low, high in zip(comparison.accuracy, lows, highs, strict=True):
         interval = "" if math.isnan(low) else f"{low:.1f} to {high:.1f}"
         entries.append(_Entry(f"{accuracy:.1f}", accuracy, interval))
     return entries
@@ -156,12 +158,12 @@ def _cost_heading(rule_name: str) -> str:
     return rule.heading if rule.compares_models else rule.title.capitalize()
 
 
-def _cost_entries(evidence: Evidence, rule_name: str) -> list[_Entry]:
+def _cost_entries(comparison: Comparison, rule_name: str) -> list[_Entry]:
     number = RULES[rule_name].number
-    cost_draws = evidence.draws[:, evidence.quantity(rule_name)]
+    cost_draws = comparison.draws[rule_name]
     lows, highs = np.quantile(cost_draws, [0.025, 0.975], axis=0).clip(0)
     entries = []
-    for cost, low, high in zip(evidence.costs(rule_name), lows, highs, strict=True):
+    for cost, low, high in zip(comparison.means[rule_name], lows, highs, strict=True):
         interval = "" if number(low) == number(high) else f"{number(low)} to {number(high)}"
         entries.append(_Entry(number(cost), float(cost), interval))
     return entries
@@ -171,19 +173,22 @@ def _cost_of_a_point(rule: CostRule, cost: float, accuracy: float) -> _Entry:
     return _Entry(rule.number(cost / accuracy), cost / accuracy) if accuracy else _Entry("undefined", None)
 
 
-def _range_of_token_cost(evidence: Evidence, rule_name: str) -> str:
+def _range_of_token_cost(comparison: Comparison, rule_name: str) -> str:
     """Say which strategies have the lowest and the highest cost of a point. Empty if there are not two."""
-    costs = evidence.costs(rule_name)
-    accuracy = evidence.accuracy
-    prices = sorted((costs[index] / accuracy[index], evidence.names[index]) for index in np.flatnonzero(accuracy))
+    costs = comparison.means[rule_name]
+    accuracy = comparison.accuracy
+    prices = sorted((costs[index] / accuracy[index], comparison.names[index]) for index in np.flatnonzero(accuracy))
     if len(prices) < 2:
         return ""
     amount = RULES[rule_name].amount
     least, cheapest = prices[0]
     most, costliest = prices[-1]
-    return (
-        f"A point of accuracy costs least with {cheapest}, {amount(least)}, and most with {costliest}, {amount(most)}."
-    )
+    point = f"A point of {_terms(comparison).accuracy}"
+    return f"{point} costs least with {cheapest}, {amount(least)}, and most with {costliest}, {amount(most)}."
+
+
+def _terms(comparison: Comparison) -> Terms:
+    return terms_for(comparison.cells[0].answer_from)
 
 
 def _float_or_none(value: float) -> float | None:

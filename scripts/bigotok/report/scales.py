@@ -15,14 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from bigotok.decision.candidates import Search, search_for
-from bigotok.decision.choice import NONE, choose, round_numbers, turning_points, usual_worths
-from bigotok.decision.evidence import Evidence
+from bigotok.decision.choice import round_numbers, turning_points, usual_worths
+from bigotok.decision.comparison import Comparison
 from bigotok.decision.goal import BEST, Goal
-from bigotok.decision.recommendation import recommend_for
-from bigotok.decision.replacement import Replacement, replacement_for
-from bigotok.decision.verdict import Recommendation, percent
-from bigotok.race.verdict import FinishedRace, hedged_for_races, race_behind
+from bigotok.decision.recommend import verdict_for
+from bigotok.decision.replacement import search, within_margin
+from bigotok.decision.verdict import Verdict
+from bigotok.race.verdict import FinishedRace, among_finalists, race_behind
+from bigotok.wording.figures import percent
+from bigotok.wording.recommendation import Recommendation
 
 MAX_BASELINES = 60  # the most accurate cells; for others the page points to `bigotok recommend`
 MAX_BASELINES_WITH_CASCADES = 4  # since each search replays hundreds
@@ -43,11 +44,11 @@ Json = dict[str, Any]
 class Scales:
     """Works out the scales of one comparison under one cost rule."""
 
-    def __init__(self, evidence: Evidence, rule: str, races: Sequence[FinishedRace]) -> None:
-        self._evidence = evidence
+    def __init__(self, comparison: Comparison, rule: str, races: Sequence[FinishedRace]) -> None:
+        self._comparison = comparison
         self._goal = Goal(rule)
         self._races = races
-        self._race = race_behind(evidence, races)
+        self._race = race_behind(comparison, races)
 
     def by_goal(self) -> dict[str, Json]:
         """Return the scales of the goals that have no baseline. That of accuracy has no value, and so one verdict."""
@@ -56,16 +57,16 @@ class Scales:
             accuracy["raced"] = _as_json(self._race.verdict()) | {"value": 0}
         scales: dict[str, Json] = {"accuracy": accuracy}
         for kind, usual_values in self._usual_values().items():
-            edges = turning_points(self._evidence, self._goal.rule, kind)
+            edges = turning_points(self._comparison, self._goal.rule, kind)
             scales[kind] = self._scale(self._goal, kind, edges, usual_values, self._recommendation)
         return scales
 
     def by_baseline(self) -> dict[str, dict[str, Json]]:
         """Return each baseline's scale of the margin: among `cells`, and for the first few among `cascades` too."""
-        evidence = self._evidence
-        by_accuracy = np.argsort(-evidence.accuracy, kind="stable")[:MAX_BASELINES]
-        baselines = [BEST, *(evidence.cell_names[index] for index in by_accuracy)]
-        has_answers = any(cell.ballots for cell in evidence.outcomes or ())
+        comparison = self._comparison
+        by_accuracy = np.argsort(-comparison.accuracy, kind="stable")[:MAX_BASELINES]
+        baselines = [BEST, *(comparison.cell_names[index] for index in by_accuracy)]
+        has_answers = any(rows.ballots for rows in comparison.table)
         scales = {}
         for place, baseline in enumerate(baselines):
             goal = replace(self._goal, as_good_as=baseline)
@@ -76,27 +77,28 @@ class Scales:
 
     def _usual_values(self) -> dict[str, Iterable[float]]:
         """Return the round values that a reader is likely to try, for each kind of goal."""
-        evidence = self._evidence
-        costs = evidence.costs(self._goal.rule)
+        comparison = self._comparison
+        costs = comparison.means[self._goal.rule]
         positive = costs[costs > 0] if costs.any() else np.ones(1)
-        lowest_target = math.floor(evidence.accuracy.min()) - 3
-        highest_target = math.ceil(evidence.accuracy.max()) + 3
+        lowest_target = math.floor(comparison.accuracy.min()) - 3
+        highest_target = math.ceil(comparison.accuracy.max()) + 3
         step = next(step for step in (1, 2, 5) if (highest_target - lowest_target) / step <= _MAX_TARGETS)
         return {
             "budget": round_numbers(positive.min() / 1.35, positive.max() * 1.35, _BUDGET_STEPS),
             "target": [*range(lowest_target - lowest_target % step, highest_target + 1, step), *range(10, 101, 10)],
-            "worth": usual_worths(evidence, self._goal.rule),
+            "worth": usual_worths(comparison, self._goal.rule),
         }
 
     def _margin_scale(self, goal: Goal) -> Json:
-        searched = search_for(self._evidence, goal)
-        margins = {candidate.name: candidate.smallest_margin for candidate in searched.candidates}
+        searched = search(self._comparison, goal)
+        margins = {candidate.name: candidate.smallest_margin for candidate in searched.standings}
         # The candidates come cheapest first, so one is ever picked only if it needs less than all before it.
         smallest_so_far = np.minimum.accumulate(list(margins.values()))
         edges = sorted(set(smallest_so_far.tolist()))
         scale = self._scale(goal, "margin", edges, _USUAL_MARGINS, lambda goal: self._replacement(goal, searched))
-        cell_margins = [min(margins[name], 100) if name in margins else None for name in self._evidence.cell_names]
-        return scale | {"baseline": searched.baseline, "margins": cell_margins}
+        cell_margins = [min(margins[name], 100) if name in margins else None for name in self._comparison.cell_names]
+        assert searched.baseline is not None
+        return scale | {"baseline": self._comparison.cell_names.index(searched.baseline.name), "margins": cell_margins}
 
     def _scale(
         self,
@@ -104,7 +106,7 @@ class Scales:
         kind: str,
         edges: list[float],
         usual_values: Iterable[float],
-        verdict_for: Callable[[Goal], Json],
+        answer: Callable[[Goal], Json],
     ) -> Json:
         """Return the scale of the goal's field `kind`: its edges, and a verdict at each of its values.
 
@@ -120,7 +122,7 @@ class Scales:
         values.update(_beside_the_edges([lowest, *edges, limit]))
         verdicts = []
         for value in sorted(values):
-            verdict = verdict_for(goal_at(value))
+            verdict = answer(goal_at(value))
             verdicts.append(verdict | {"value": value, "step": bisect_right(edges, value)})
         scale: Json = {"edges": edges, "verdicts": verdicts}
         if self._race:
@@ -131,28 +133,25 @@ class Scales:
 
     def _recommendation(self, goal: Goal) -> Json:
         """Return the goal's verdict, with each strategy's chance of being the best if that can be told."""
-        evidence = self._evidence
-        choice = choose(evidence, goal)
-        verdict = recommend_for(evidence, goal, choice)
-        hedged = hedged_for_races(verdict, evidence, goal, self._races)
-        if hedged is not verdict or np.isnan(evidence.draws[0]).any():
-            return _as_json(hedged)
-        shares = choice.shares[:NONE].round(4).tolist()
+        verdict = among_finalists(verdict_for(self._comparison, goal), self._races)
+        if verdict.is_blocked or not self._comparison.has_probabilities:
+            return _as_json(verdict)
+        chances = {cell.name: round(cell.chance_best, 4) for cell in verdict.standings}
+        shares = [chances[name] for name in self._comparison.names]
         return _as_json(verdict) | {"shares": shares, "percents": list(map(percent, shares))}
 
-    def _replacement(self, goal: Goal, searched: Search) -> Json:
-        verdict = replacement_for(self._evidence, goal, searched)
-        return _as_json(hedged_for_races(verdict, self._evidence, goal, self._races))
+    def _replacement(self, goal: Goal, searched: Verdict) -> Json:
+        return _as_json(among_finalists(within_margin(searched, goal), self._races))
 
 
-def _as_json(verdict: Recommendation) -> Json:
-    names = ("strategy", "decided", "headline", "reasons", "listings", "remaining")
-    fields = {name: getattr(verdict, name) for name in names}
-    if isinstance(verdict, Replacement) and verdict.decided:
-        figures = verdict.figures
-        fields["saved"] = figures.baseline_cost - figures.cost
-        if verdict.cascade:
-            fields["cascade"] = {"cost": figures.cost, "accuracy": figures.accuracy}
+def _as_json(verdict: Verdict) -> Json:
+    worded = Recommendation.of(verdict)
+    names = ("strategy", "decided", "headline", "reasons", "further_cautions", "listings", "remaining")
+    fields = {name: getattr(worded, name) for name in names}
+    if verdict.baseline and verdict.pick and verdict.decided:
+        fields["saved"] = verdict.pick.baseline_cost - verdict.pick.cost
+        if verdict.pick.cascade:
+            fields["cascade"] = {"cost": verdict.pick.cost, "accuracy": verdict.pick.accuracy}
     return fields
 
 

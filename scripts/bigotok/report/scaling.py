@@ -10,12 +10,12 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bigotok.analysis.bounds import wilson_bounds
+from bigotok.analysis.calls import read_rows
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.costs import summary_costs
-from bigotok.analysis.outcomes import read_outcomes
-from bigotok.analysis.summary import PAIR, Summary, SummaryRow, rows_of
+from bigotok.analysis.summary import PAIR, Summary, rows_of
+from bigotok.analysis.summary_row import SummaryRow
 from bigotok.decision.frontier import ON_FRONTIER, statuses
-from bigotok.decision.intervals import wilson_bounds
 from bigotok.decision.pool import Pool, largest_votes, pool_curve
 from bigotok.errors import LeftOutError
 from bigotok.files.paths import Paths
@@ -39,7 +39,7 @@ class _Line(NamedTuple):
 def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
     """Draw a panel for each benchmark, with a line for each sweep over the frontier of all cells."""
     rule = RULES[rule_name]
-    costs = summary_costs(summary.cells)[rule_name] * rule.scale
+    costs = [rule.of_summary(cell) * rule.scale for cell in rows_of(summary.cells)]
     cells = summary.cells.assign(cost=costs).query("cost > 0")
     if cells.empty:
         raise LeftOutError(f"no cell's cost in {rule.unit} is known")
@@ -99,7 +99,7 @@ def _curves(summary: Summary, paths: Paths) -> dict[str, list[_Line]]:
         for cell in votes:
             if not paths.cell(cell.id).exists():
                 continue
-            pool = Pool.of(cell.strategy, read_outcomes(paths, cell.id))
+            pool = Pool.of(read_rows(paths, cell))
             if pool:
                 line = _Line(cell.model, strategy_title(cell, without="p"), pool_curve(pool, ["total"]))
                 curves.setdefault(str(benchmark), []).append(line)
@@ -108,7 +108,7 @@ def _curves(summary: Summary, paths: Paths) -> dict[str, list[_Line]]:
 
 def _pools_to_draw(cells: pd.DataFrame) -> list[SummaryRow]:
     """Return one model's largest pools. If many are that large, the cheapest and the costliest show the range."""
-    votes = sorted(largest_votes(cells), key=lambda cell: (cell.p, cell.tokens_total))
+    votes = sorted(largest_votes(rows_of(cells)), key=lambda cell: (cell.p, cell.tokens_total))
     largest = [cell for cell in votes if cell.p == votes[-1].p]
     return [largest[0], largest[-1]] if len(largest) > MAX_POOLS else votes[-MAX_POOLS:]
 

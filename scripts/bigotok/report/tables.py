@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from bigotok.analysis import pooled, published, token_cost, trend
-from bigotok.analysis.outcomes import read_outcomes
+from bigotok.analysis.calls import read_rows
 from bigotok.analysis.pooled import study_costs
 from bigotok.analysis.summary import Summary, rows_of
 from bigotok.big_o import prediction, validation
@@ -41,11 +41,11 @@ class TableInputs:
         tokens = {}
         for row in rows_of(self.summary.frame):
             if self.paths and self.paths.cell(row.id).exists():
-                outcomes = read_outcomes(self.paths, row.id)
-                total = outcomes.costs["total"]
-                output = outcomes.costs["output"]
+                rows = read_rows(self.paths, row)
+                total = rows.costs["total"].value
+                output = rows.costs["output"].value
                 columns = {"tokens_in": total - output, "tokens_out": output, "tokens_total": total}
-                tokens[row.id] = pd.DataFrame(columns, outcomes.items)
+                tokens[row.id] = pd.DataFrame(columns, rows.ids)
         return tokens
 
     @cached_property

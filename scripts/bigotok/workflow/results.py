@@ -6,20 +6,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from bigotok.analysis.calls import read_rows
+from bigotok.analysis.frames import CELL_COLUMNS
 from bigotok.analysis.judgements import read_judgements
-from bigotok.analysis.outcomes import read_outcomes
-from bigotok.analysis.summary import Summary, SummaryRow, rows_of
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.analysis.summary_files import read_summary
-from bigotok.decision.comparison import make_comparisons, priced_cells
-from bigotok.decision.evidence import Evidence
+from bigotok.analysis.summary_row import SummaryRow
+from bigotok.decision.comparison import Comparison, read_comparisons
 from bigotok.decision.goal import Amount, read_goal
-from bigotok.decision.verdict import Recommendation
+from bigotok.decision.recommend import priced_cells
 from bigotok.errors import BigotokError, LeftOutError, unknown
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import answer, finished_races
+from bigotok.wording.recommendation import Recommendation
 from bigotok.workflow.staleness import staleness
 
 if TYPE_CHECKING:
@@ -90,8 +93,7 @@ class Results:
             priced_cells=priced_cells(self._comparisons),
         )
         races = finished_races(self._paths, self._comparisons)
-        _, verdicts = answer(goal, self._comparisons, races)
-        return [verdict for _, verdict in verdicts]
+        return list(map(Recommendation.of, answer(goal, self._comparisons, races)))
 
     def figure(self, name: str = "figure1") -> "Figure":
         """The matplotlib figure whose name begins so, such as `figure3` or `figure2_cot_sc`. It shows in Jupyter."""
@@ -123,22 +125,24 @@ class Results:
         return table + "".join(verdict._repr_html_() for verdict in self.recommend())
 
     @cached_property
-    def _comparisons(self) -> list[Evidence]:
-        comparisons = make_comparisons(Summary(self.summary), self._paths if self._has_cells else None)
-        return [comparison.evidence for comparison in comparisons]
+    def _comparisons(self) -> list[Comparison]:
+        return read_comparisons(rows_of(self.summary), self._paths if self._has_cells else None)
 
     def _table(self) -> pd.DataFrame:
         table = self.summary[_TABLE_COLUMNS].dropna(axis="columns", how="all")
-        return table.rename(columns=Summary(self.summary).worded)
+        return table.rename(columns={"accuracy": Summary(self.summary).terms.accuracy})
 
     def _scored_items(self, cell: SummaryRow) -> pd.DataFrame:
-        """The cell's file, with the columns that the other cost rules need."""
+        """The cell's file, with what `bigotok.recommend` needs beside it: other costs, and a verdict's premises."""
         items: pd.DataFrame = parquet.read(self._paths.cell(cell.id))[0].to_pandas()
-        outcomes = read_outcomes(self._paths, cell.id, cell.price)
-        costs_by_item = pd.DataFrame(dict(outcomes.costs), index=outcomes.items)
-        costs = costs_by_item.loc[items.item_id].reset_index(drop=True)
+        rows = read_rows(self._paths, cell)
+        known = {
+            rule: np.where(costs.is_unknown & ~rows.is_capped, np.nan, costs.value)
+            for rule, costs in rows.costs.items()
+        }
+        costs = pd.DataFrame(known, index=rows.ids).loc[items.item_id].reset_index(drop=True)
         items = items.assign(cost_usd=costs.money, flops=costs.flops, tokens_in_once=costs.prompt_once - costs.output)
-        return items.assign(answer_from=cell.answer_from) if cell.answer_from else items
+        return items.assign(**{name: getattr(cell, name) for name in CELL_COLUMNS if pd.notna(getattr(cell, name))})
 
     def _stacked(self, rows_of_cell: Callable[[SummaryRow], pd.DataFrame]) -> pd.DataFrame:
         """Join every cell's rows into one frame, whose first columns name the cell."""

@@ -11,7 +11,7 @@ from bigotok.calls.prices import PRICED_PARTS, Price
 from bigotok.scoring.method import measured_tokens
 
 if TYPE_CHECKING:
-    from bigotok.analysis.summary import SummaryRow
+    from bigotok.analysis.summary_row import SummaryRow
 
 USD = "US$"
 TFLOPS = "TFLOPs"

@@ -7,7 +7,7 @@ import numpy as np
 from bigotok.analysis.cost_rules.base import TFLOPS, CostRule, Usage
 
 if TYPE_CHECKING:
-    from bigotok.analysis.summary import SummaryRow
+    from bigotok.analysis.summary_row import SummaryRow
 
 _PER_BILLION_PARAMETERS = 2e9  # FLOPs for one token
 

@@ -8,7 +8,7 @@ from bigotok.analysis.cost_rules.base import USD, CostRule, Usage
 from bigotok.calls.prices import PRICED_PARTS
 
 if TYPE_CHECKING:
-    from bigotok.analysis.summary import SummaryRow
+    from bigotok.analysis.summary_row import SummaryRow
 
 
 def _of_calls(usage: Usage) -> np.ndarray:

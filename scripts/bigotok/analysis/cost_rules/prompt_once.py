@@ -7,7 +7,7 @@ import numpy as np
 from bigotok.analysis.cost_rules.base import CostRule, Usage
 
 if TYPE_CHECKING:
-    from bigotok.analysis.summary import SummaryRow
+    from bigotok.analysis.summary_row import SummaryRow
 
 
 def _of_calls(usage: Usage) -> np.ndarray:

@@ -42,6 +42,7 @@ function showVerdict(panel, goal, verdict) {
   byId("headline").textContent = verdict.headline;
   const reasons = [...monthlySaving(goal, verdict), ...verdict.reasons];
   byId("reasons").replaceChildren(...reasons.map((reason) => element("li", reason)));
+  byId("cautions").replaceChildren(...verdict.further_cautions.map((caution) => element("li", caution)));
   byId("listings").replaceChildren(...verdict.listings.map(([headings, rows]) => listing(headings, rows)));
   const lacksRule = chosen("rule") && chosen("rule") !== goal.rule;
   const ruleNote = lacksRule ? `The cost rule that was chosen is not known here, so costs are ${goal.view.title}.` : "";

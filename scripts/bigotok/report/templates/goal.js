@@ -48,7 +48,7 @@ function usualValue(goal) {
 }
 
 function refusal(headline) {
-  return { headline, strategy: null, decided: false, reasons: [], listings: [], remaining: [], isRefusal: true };
+  return { headline, strategy: null, decided: false, reasons: [], further_cautions: [], listings: [], remaining: [], isRefusal: true };
 }
 
 function verdictFor(goal) {

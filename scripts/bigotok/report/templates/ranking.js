@@ -26,7 +26,7 @@ function ranked(panel, goal, pick) {
   const criteria = (place) => [
     place === pick,
     !missOf(panel, goal, place),
-    !panel.cautions[place],
+    !panel.guessing[place],
     meritOf(panel, goal, place),
     -goal.view.costs[place],
   ];
@@ -35,7 +35,7 @@ function ranked(panel, goal, pick) {
 }
 
 function statusOf(panel, goal, place, pick) {
-  const notes = [goal.view.statuses[place], panel.cautions[place]];
+  const notes = [goal.view.statuses[place], panel.guessing[place]];
   if (goal.kind === "margin" && place === goal.scale?.baseline) notes.unshift("the baseline");
   if (place === pick) notes.unshift("the pick");
   return notes.filter(Boolean).join("; ");

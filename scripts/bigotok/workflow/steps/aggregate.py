@@ -38,7 +38,7 @@ def aggregate(
 
     manifest = manifest | {"cells": {cell: {} for cell in cells}}
     if racing:
-        from bigotok.race.verdict import describe_races  # slow to import, and few runs need it
+        from bigotok.report.closing import describe_races  # slow to import, and few runs need it
 
         manifest["race"] = describe_races(paths)
     write_manifest(paths, manifest | origin.model_dump())

@@ -1,0 +1,61 @@
+"""Answering a goal: which comparisons can, and each one's verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bigotok.analysis.cost_rules import RULES
+from bigotok.decision.best import best_for
+from bigotok.decision.comparison import Comparison, widest_comparisons
+from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
+from bigotok.decision.replacement import search, within_margin
+from bigotok.decision.verdict import Verdict
+
+
+def verdict_for(comparison: Comparison, goal: Goal) -> Verdict:
+    """Return one comparison's verdict. If the goal ignores cost, the cells whose costs are not known compete too."""
+    if goal.as_good_as:
+        return within_margin(search(comparison, goal), goal)
+    if not goal.ignores_cost:
+        return best_for(comparison, goal)
+    rule = goal.rule if goal.rule in comparison.rules else comparison.first_rule
+    return best_for(comparison.whole or comparison, replace(goal, rule=rule))
+
+
+def verdicts_for(goal: Goal, comparisons: Sequence[Comparison]) -> list[Verdict]:
+    """Return the verdict of each comparison that can answer the goal. Raises a `GoalError` if none can."""
+    answering = [comparison for comparison in comparisons if goal.rule in comparison.rules]
+    if goal.as_good_as:
+        answering = _with_baseline(goal, widest_comparisons(answering), comparisons)
+    elif goal.ignores_cost and (answering or goal.rule == Goal.rule):
+        by_whole = {comparison.whole or comparison: comparison for comparison in [*comparisons, *answering]}
+        answering = list(by_whole.values())
+    if not answering:
+        raise GoalError(f"the costs under the rule '{goal.rule}' are not known. {RULES[goal.rule].cure}.")
+    if goal.max_latency is not None:
+        _require_latency(answering)
+    return [verdict_for(comparison, goal) for comparison in answering]
+
+
+def priced_cells(comparisons: Sequence[Comparison]) -> list[str]:
+    """Return the cells whose cost in money is known, as MODEL/STRATEGY."""
+    return [name for comparison in comparisons if "money" in comparison.rules for name in comparison.cell_names]
+
+
+def _with_baseline(goal: Goal, usable: list[Comparison], comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Return those of the usable comparisons that hold the goal's baseline."""
+    if goal.as_good_as == BEST:
+        return usable
+    baseline = named_baseline(goal, [name for comparison in comparisons for name in comparison.cell_names])
+    with_baseline = [comparison for comparison in usable if baseline in comparison.cell_names]
+    if not with_baseline:
+        raise GoalError(f"the cost of {baseline} under the rule '{goal.rule}' is not known. {RULES[goal.rule].cure}.")
+    return with_baseline
+
+
+def _require_latency(comparisons: Sequence[Comparison]) -> None:
+    for comparison in comparisons:
+        if not comparison.latency:
+            raise GoalError(
+                f"the latency of {comparison.model} on {comparison.benchmark} is not known. Only an endpoint's calls "
+                "are timed. Name such a model, or leave out the limit on `latency`."
+            )
