@@ -53,6 +53,12 @@ def blocked_by_unknowns(cautions: Iterable[Caution]) -> list[Caution]:
 
 
 def _failed_judge(cells: _Cells) -> Iterator[Caution]:
+    """Check that the judge can tell right from wrong. One that was never tried must at least have failed some reply."""
+    if all(cell.scorer == "judge" and not cell.judge_trial and cell.accuracy == 100 for cell in cells):
+        text = (
+            f"The judge of {cells[0].benchmark} passed every reply, and has had no trial. Add an item, and run again."
+        )
+        yield Caution("judge", text, blocks=True)
     for cell in cells:
         if cell.judge_fault:
             yield Caution("judge", f"The judge of {cell.benchmark} failed its trial. {cell.judge_fault}", blocks=True)
