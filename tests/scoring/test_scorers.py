@@ -121,6 +121,18 @@ def test_the_self_check_stops_at_more_than_a_few_and_names_a_better_scorer():
         self_check("b", items(*JSON_GOLDS, *latex_golds), load_scorer("json"))
 
 
+@pytest.mark.parametrize(
+    "golds",
+    [
+        ["ash beech cedar elm fir oak yew", "ant bee cod doe eel fox gnu"],
+        ["] ) } > ] ) }", "> > ) ] } ) ]"],
+        ["the lamp was lit before the guests came", "7", "12"],
+    ],
+)
+def test_f1_is_not_suggested_for_sorted_words_or_signs_or_a_few_sentences(golds):
+    assert self_check("b", items(*golds), load_scorer("exact")) == []
+
+
 def test_the_self_check_suggests_f1_for_golds_that_are_sentences():
     warnings = self_check("b", items("It is not so, as far as anyone knows"), load_scorer("exact"))
     assert "scorer: f1" in warnings[0]

@@ -1,6 +1,5 @@
 """Checking, before any model loads, that a benchmark's scorer suits its gold answers."""
 
-import statistics
 from collections.abc import Sequence
 
 from bigotok.benchmarks.dataset import Item
@@ -28,7 +27,8 @@ def check_golds(name: str, items: Sequence[Item], choice: ScorerChoice) -> list[
     has_golds = any(item.gold for item in items)
     if not (has_golds or choice.file or choice.rubric):
         raise BigotokError(
-            f"{name} has no answers to score against. Give it `scorer: {{file: check.py}}`, or a judge with a `rubric`."
+            f"{name} has no answers to score against. Give it `scorer: {{file: check.py}}`, a judge with a `rubric`, "
+            "or `answer_from`."
         )
     scorer = choice.load(items)
     if not has_golds or not choice.check_golds or choice.judge:
@@ -97,6 +97,12 @@ def doubts(items: Sequence[Item], scorer: Scorer) -> list[str]:
         return []
     if items[0].kind == "math" or sum("\\" in text for text in texts) > MAX_FAILURES:
         return ["its answers are mathematics, which `exact` compares as text. Consider `scorer: math`"]
-    if statistics.median(len(text.split()) for text in texts) >= MAX_EXACT_WORDS:
+    if 2 * sum(map(_is_sentence, texts)) >= len(items):
         return ["its answers are sentences, and `exact` needs them word for word. Consider `scorer: f1`, or a judge"]
     return []
+
+
+def _is_sentence(gold: str) -> bool:
+    """Whether the gold has many words. A sequence of signs, or of words that a task has had sorted, is no sentence."""
+    words = [word for word in gold.split() if any(map(str.isalnum, word))]
+    return len(words) >= MAX_EXACT_WORDS and words != sorted(words)

@@ -48,7 +48,11 @@ _SERIES_MARKS = (list(ascii_lowercase), list(map(str, range(26))), list(map(str,
 _ANSWER_FIELDS = {"text", "value", "spans", "number", "aliases", "answer"}  # of an object that wraps an answer
 TEMPLATE_FIELD = re.compile(r"\{\{|\}\}|\{([^\W][\w .-]*)\}")  # {column}, or a doubled brace that stands for one
 ASSERTIONS = "_expected"  # how the names of promptfoo's columns of assertions begin
-_WITHOUT_GOLDS = "If there is none, set `scorer: {file: check.py}`, whose function can read the other columns."
+_WITHOUT_GOLDS = (
+    "If there is none, a study can do without (docs/scoring.md): `answer_from: MODEL/STRATEGY` takes one cell's "
+    "answers for the golds, `scorer: {judge: MODEL, rubric: TEXT}` has a model grade the replies, and "
+    "`scorer: {file: check.py}` has your function, which can read the other columns."
+)
 SCORED_OPTIONS = "target_scores"  # BIG-bench's object of each option's score
 
 
