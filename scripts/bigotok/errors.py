@@ -21,6 +21,11 @@ class KeyNeededError(BigotokError):
         super().__init__(message)
         self.keys = keys
 
+    @property
+    def flags(self) -> str:
+        """The keys as a command takes them: "--kind or --answer-as"."""
+        return " or ".join(f"--{key.replace('_', '-')}" for key in self.keys)
+
 
 class IncurableError(BigotokError):
     """A generation job would fail in the same way on any machine, so it is not submitted again."""

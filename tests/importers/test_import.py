@@ -170,7 +170,6 @@ def test_a_plain_table_is_summarised_under_names_that_cannot_leave_the_folder(im
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("b;2;1;", "b;1;1;", "has the item '1' twice"),
         ("TRUE", "maybe", "line 2: 'maybe' is no score"),
         ("TRUE", "", "line 2: 'correct' is empty"),
         ("10;2", "10;", "not every item's tokens can be counted"),

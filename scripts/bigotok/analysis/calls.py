@@ -15,7 +15,7 @@ from bigotok.scoring.method import CHARS_PER_TOKEN
 CALL_COLUMNS = ["item_id", "finish_reason", "max_tokens", *COUNTS]
 UNCAPPED = 16  # times the default cap: how far a reply that it cut off is taken to be able to run
 # How many of each count go to one of the tokens that `max_tokens` caps. It does not cap the input.
-_PER_CAPPED_TOKEN = {"tokens_in": 0, "chars_in": 0, "tokens_out": 1, "chars_out": CHARS_PER_TOKEN}
+_PER_CAPPED_TOKEN = {"tokens_in": 0, "chars_in": 0, "tokens_out": 1, "chars_out": CHARS_PER_TOKEN, "cost_usd": 0}
 
 
 def read_rows(paths: Paths, cell: SummaryRow) -> Rows:

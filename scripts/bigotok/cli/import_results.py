@@ -1,6 +1,5 @@
 """`bigotok import`: the whole analysis of another tool's results, with no generation."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,11 +9,13 @@ from pydantic import ValidationError
 
 from bigotok.analysis.summary import frame_of
 from bigotok.benchmarks.answer_rules import AnswerRules
+from bigotok.benchmarks.custom.settings import AnswerAs, ReadSettings
+from bigotok.benchmarks.dataset import Kind
 from bigotok.calls.prices import read_prices
 from bigotok.cli.out_folder import Prices, claim_folder, write_report
-from bigotok.errors import BigotokError
+from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.csv_writer import write_csv
-from bigotok.importers.cells import count_tokens, set_aside_uncounted, write_cell
+from bigotok.importers.cells import average_repeats, count_tokens, set_aside_uncounted, write_cell
 from bigotok.importers.imported import ImportedCell
 from bigotok.importers.item_table import column_mapping
 from bigotok.importers.names import cell_labels
@@ -37,6 +38,9 @@ def command(
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column for a role. May be repeated.")
     ] = None,
+    kind: Annotated[Kind | None, typer.Option(help="The kind of answer, for replies that have no score.")] = None,
+    answer_as: Annotated[AnswerAs | None, typer.Option(help="`list`, if any entry of a gold is right.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The golds' decimal mark.")] = None,
     answer_pattern: Annotated[str | None, typer.Option(help="Finds the answer in replies that have no score.")] = None,
     tolerance: Annotated[str | None, typer.Option(help="By which such a reply's number may miss, as in 1%.")] = None,
     unit: Annotated[str | None, typer.Option(help="Of the golds, such as million.")] = None,
@@ -49,7 +53,7 @@ def command(
     columns = column_mapping(column or ())
     price_list = read_prices(prices) if prices else None
     cells = [cell for source in sources for cell in read_source(source, filter, metric, columns)]
-    _check_and_score(cells, rules)
+    _score(cells, ReadSettings(kind=kind, answer_as=answer_as, decimal=decimal), rules)
     if check_near_misses == "true":
         for cell in cells:
             note_near_misses(cell)
@@ -75,16 +79,15 @@ def command(
     print(f"\n{paths.closing.read_text('utf-8')}")
 
 
-def _check_and_score(cells: Sequence[ImportedCell], rules: AnswerRules | None) -> None:
-    """Refuse an item that a cell has twice, and score the replies that came with no score."""
+def _score(cells: Sequence[ImportedCell], reading: ReadSettings, rules: AnswerRules | None) -> None:
+    """Score the replies that came with no score, and leave each cell with one result for each item."""
     for cell in cells:
-        counts = Counter(result.id for result in cell.results)
-        if repeated := [item_id for item_id, count in counts.items() if count > 1]:
-            raise BigotokError(
-                f"{cell.files[0]}: {cell.strategy} has the item '{repeated[0]}' twice. Keep one row for it."
-            )
+        try:
+            score_unscored(cell, reading, rules)
+        except KeyNeededError as error:
+            raise BigotokError(f"{error} Here, use {error.flags}.") from error
+        average_repeats(cell)
         set_aside_uncounted(cell)
-        score_unscored(cell, rules)
     if rules and not any(result.item for cell in cells for result in cell.results):
         raise BigotokError("--answer-pattern, --tolerance and --unit are for replies with no score, and all have one.")
 

@@ -204,8 +204,7 @@ def _read_benchmark(data: Path, reading_keys: dict[str, Any], *, needs_golds: bo
         benchmark = as_flagged if needs_golds else as_flagged.without_golds_if_none()
         benchmark = _with_known_columns(benchmark.with_layout(), reading_keys)
     except KeyNeededError as error:
-        flags = " or ".join(f"--{key.replace('_', '-')}" for key in error.keys)
-        raise BigotokError(f"{error} Here, use {flags}; repeat a flag for several columns.") from error
+        raise BigotokError(f"{error} Here, use {error.flags}; repeat a flag for several columns.") from error
     columns_are_guessed = bool(benchmark.answer) and benchmark.answer != as_flagged.answer
     return benchmark, columns_are_guessed
 

@@ -12,6 +12,8 @@ import numpy as np
 
 from bigotok.analysis.items import ItemTable, Rows, list_failures, on_shared_items
 from bigotok.analysis.summary_row import SummaryRow
+from bigotok.benchmarks.custom.answers import gold_form
+from bigotok.benchmarks.custom.golds import split_solution
 
 UNKNOWN = "unknown"  # the kind of a caution that blocks a verdict only if the verdict turns on it
 NOTABLE = 10.0  # percent of replies
@@ -114,10 +116,14 @@ def _other_items(table: ItemTable) -> Iterator[Caution]:
 
 
 def _other_golds(table: ItemTable) -> Iterator[Caution]:
-    """Check that an item has the same gold in every cell that states one."""
-    for rows in table[1:]:
-        first, other = on_shared_items([table[0], rows])
+    """Check that an item has the same gold in every cell that states one, however it is written."""
+    with_golds = [rows for rows in table if rows.golds.astype(bool).any()]
+    for rows in with_golds[1:]:
+        first, other = on_shared_items([with_golds[0], rows])
         differs = first.golds.astype(bool) & other.golds.astype(bool) & (first.golds != other.golds)
+        for place in np.flatnonzero(differs):
+            forms = {gold_form(split_solution(each.golds[place])[1]) for each in (first, other)}
+            differs[place] = len(forms) > 1
         if differs.any():
             text = (
                 f"{_name(first.cell)} and {_name(other.cell)} were scored against different golds on {differs.sum()} "

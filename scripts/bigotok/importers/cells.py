@@ -2,8 +2,10 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from bigotok.analysis.aggregate import of_items, summarise_cell
 from bigotok.analysis.items import Rows
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.clusters import joined_by
-from bigotok.calls.prices import Price
+from bigotok.calls.prices import PRICED_PARTS, Price
 from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.errors import BigotokError
 from bigotok.files import parquet
@@ -25,12 +27,14 @@ from bigotok.scoring import cell, outliers
 from bigotok.scoring.method import UNITS, Measure, Method
 
 _MAX_NAMED_ITEMS = 100  # in the note on those that are left out
-_ITEM_FIELDS = ("subtask", "gold", "answer", "correct", "options", "latency", "ballots", "ballots_correct")
-_TOKEN_COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
+_ITEM_FIELDS = ("subtask", "answer", "correct", "correct_by_repeat", "options", "latency")
+_BALLOT_FIELDS = ("ballots", "ballots_correct", "ballots_repeat")
+_COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "cost_usd")
+_STATED_COST = pa.field("cost_usd", pa.float64())
 
 
 def _with_float_counts(schema: pa.Schema) -> pa.Schema:
-    """Return the schema with counts and scores as floats, since they may be means over repetitions."""
+    """Return the schema with counts and scores as floats, since they may be means over repeats."""
     fields = []
     for field in schema:
         may_be_mean = field.name.startswith(("tokens_", "chars_", "correct")) and field.name != "correct_by_repeat"
@@ -38,12 +42,40 @@ def _with_float_counts(schema: pa.Schema) -> pa.Schema:
     return pa.schema(fields)
 
 
+def average_repeats(imported: ImportedCell) -> None:
+    """Make one result of each item's scored runs."""
+    runs_by_id = defaultdict[str, list[ImportedItem]](list)
+    for result in imported.results:
+        runs_by_id[result.id].append(result)
+    if len(runs_by_id) < len(imported.results):
+        imported.notes.append(f"its {len(imported.results)} runs are repeats, and each item has the mean of its own")
+        imported.results = [_mean_of(imported, runs) for runs in runs_by_id.values()]
+
+
+def _mean_of(imported: ImportedCell, runs: list[ImportedItem]) -> ImportedItem:
+    first = runs[0]
+    if any(run.golds != first.golds for run in runs):
+        raise BigotokError(
+            f"{imported.files[0]}: {imported.strategy} has the item '{first.id}' twice, with different golds. "
+            "Give each item an id of its own."
+        )
+    scores = [run.correct or 0.0 for run in runs]
+    seconds = [run.latency for run in runs if run.latency is not None]
+    mean = replace(first, correct=fmean(scores), correct_by_repeat=scores, latency=fmean(seconds) if seconds else None)
+    mean.calls = [call for run in runs for call in run.calls]
+    if first.ballots:
+        mean.ballots = [vote for run in runs for vote in run.ballots or ()]
+        mean.ballots_correct = [is_right for run in runs for is_right in run.ballots_correct or ()]
+        mean.ballots_repeat = [repeat for repeat, run in enumerate(runs) for _ in run.ballots or ()]
+    return mean
+
+
 def set_aside_uncounted(imported: ImportedCell) -> None:
     """Move the items that have a call of 0 input tokens out of the results. Such a call failed or hit a cache."""
     uncounted = [result for result in imported.results if any(call.tokens_in == 0 for call in result.calls)]
     for call in _calls(imported):
         if call.tokens_in == 0:
-            call.tokens_in = call.tokens_out = None
+            call.tokens_in = call.tokens_out = call.cost_usd = None
     if not uncounted or len(uncounted) == len(imported.results):  # with no count at all, the text may yet be counted
         return
     ids = [result.id for result in uncounted]
@@ -109,10 +141,9 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     """Write the cell's three files, and return its row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
     results = imported.results + imported.uncounted
-    share = 1 / imported.repetitions
-    call_rows = [row for result in results for row in _call_rows(result.id, result.calls, share)]
+    call_rows = [row for result in results for row in _call_rows(result.id, result.calls, 1 / result.repeats)]
     calls = pa.Table.from_pylist(call_rows, _with_float_counts(call_table.SCHEMA))
-    filtered = pa.Table.from_pylist(call_rows, _with_float_counts(outliers.SCHEMA))
+    filtered = pa.Table.from_pylist(call_rows, _with_float_counts(outliers.SCHEMA).append(_STATED_COST))
     items = _item_table(results, calls, labels, method)
     _note_few_clusters(imported, items)
 
@@ -129,7 +160,7 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     summary = summarise_cell(rows, scored, of_items(filtered, rows.ids), method)
     summary.unknown = 100 * (1 - len(scored) / len(items))
     _blank_unknown_rates(summary, results)
-    summary.calls = summary.calls / imported.repetitions
+    summary.calls = fmean(len(result.calls) / result.repeats for result in imported.results)
     summary.warning = "; ".join(imported.notes) or None
     return summary
 
@@ -173,8 +204,9 @@ def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, m
     cluster_of = _clusters(results)
     rows = []
     for index, result in enumerate(results):
-        item_fields = {name: getattr(result, name) for name in _ITEM_FIELDS}
-        item_fields["cluster"] = cluster_of[result.id]
+        item_fields = {name: getattr(result, name) for name in (*_ITEM_FIELDS, *_BALLOT_FIELDS)}
+        gold, *also_gold = result.golds or [None]
+        item_fields |= {"gold": gold, "also_gold": also_gold, "cluster": cluster_of[result.id]}
         tokens = {name: column[index] for name, column in totals.items() if not math.isnan(column[index])}
         rows.append(
             {"item_id": result.id, **item_fields, **tokens, **method_fields, "calls": len(result.calls), **labels}
@@ -183,11 +215,11 @@ def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, m
 
 
 def _call_rows(item_id: str, calls: Sequence[ImportedCall], share: float) -> Iterator[dict[str, Any]]:
-    """Yield an item's rows of the calls table, with counts scaled by `share` where repetitions are averaged."""
+    """Yield an item's rows of the calls table, with counts scaled by `share` where repeats are averaged."""
     prompts_sent: set[str | None] = set()
     for number, call in enumerate(calls):
         messages = None if call.messages is None else json.dumps(call.messages, ensure_ascii=False)
-        counts = {name: getattr(call, name) for name in _TOKEN_COUNTS}
+        counts = {name: getattr(call, name) for name in _COUNTS}
         counts["chars_in"] = None if call.messages is None else sum(len(turn["content"]) for turn in call.messages)
         counts["chars_out"] = len(call.text) if call.text is not None and call.whole else None
         scaled_counts = {name: count * share if count else count for name, count in counts.items()}

@@ -1,6 +1,8 @@
 """Inspect's logs, read by its own library."""
 
+import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,7 +34,7 @@ def read(file: Path, scorer: str | None) -> ImportedCell:
 
 
 def _imported_cell(file: Path, log: _Record, named_scorer: str | None) -> ImportedCell:
-    """Make the log's cell. Epochs are repetitions if their mean is taken, and otherwise the chains of a vote."""
+    """Make the log's cell. Epochs are repeats if their mean is taken, and otherwise the chains of a vote."""
     spec = log["eval"]
     samples = log.get("samples") or []
     scorer = _choose_scorer(file, samples, named_scorer)
@@ -49,10 +51,12 @@ def _imported_cell(file: Path, log: _Record, named_scorer: str | None) -> Import
     reducers = spec.get("config", {}).get("epochs_reducer") or ["mean"]
     is_vote = epochs > 1 and reducers[0] != "mean"
     reduced_scores = _reduced_scores(log, scorer) if is_vote else {}
-    results = [
-        _result(f"{file}, sample {sample_id}", runs, scorer, reduced_scores.get(sample_id))
-        for sample_id, runs in complete.items()
-    ]
+    cluster_key = _cluster_key(spec)
+    results = []
+    for sample_id, runs in complete.items():
+        for chains in [runs] if is_vote else [[run] for run in runs]:
+            score = reduced_scores.get(sample_id) or chains[0].get("scores", {}).get(scorer)
+            results.append(_result(f"{file}, sample {sample_id}", chains, score, cluster_key))
     vote_suffix = f"_{reducers[0]}{epochs}" if is_vote else ""
     dataset = str(spec.get("dataset", {}).get("name") or spec["task"])
     return ImportedCell(
@@ -63,7 +67,6 @@ def _imported_cell(file: Path, log: _Record, named_scorer: str | None) -> Import
         results=results,
         scored_by=f"Inspect's {scorer}",
         p=epochs if is_vote else 1,
-        repetitions=1 if is_vote else epochs,
         notes=_notes(log, left_out=len(runs_by_id) - len(complete)),
     )
 
@@ -108,26 +111,27 @@ def _reduced_scores(log: _Record, scorer: str | None) -> dict[str, _Record]:
     return {str(sample["sample_id"]): sample for sample in reductions[0]["samples"]}
 
 
-def _result(place: str, runs: list[_Record], scorer: str | None, reduced_score: _Record | None) -> ImportedItem:
-    """Make one item of a sample's runs, one for each epoch. Its score is the reduced one, or else their mean."""
-    if reduced_score:
-        scores = [reduced_score]
-    elif scorer:
-        scores = [run["scores"][scorer] for run in runs]
-    else:
-        scores = []
-    first_run = runs[0]
-    target = first_run["target"]
-    gold = target if isinstance(target, str) else " or ".join(target)
+def _cluster_key(spec: _Record) -> str | None:
+    """Return the key of the samples' metadata that a metric such as `stderr(cluster=KEY)` names, however nested."""
+    named = re.search(r'"cluster": (".*?")', json.dumps([spec.get("scorers"), spec.get("metrics")], default=str))
+    return json.loads(named[1]) if named else None
+
+
+def _result(place: str, chains: list[_Record], score: _Record | None, cluster_key: str | None) -> ImportedItem:
+    """Make one result of a sample's epoch, or of all the epochs that vote."""
+    first = chains[0]
+    cluster = first.get("metadata", {}).get(cluster_key)
+    targets = [first["target"]] if isinstance(first["target"], str) else first["target"]
     result = ImportedItem(
-        id=str(first_run["id"]),
-        calls=[call for run in runs for call in _calls(run)],
-        gold=gold.strip(),
-        options=len(first_run.get("choices") or ()) or None,
+        id=str(first["id"]),
+        calls=[call for chain in chains for call in _calls(chain)],
+        gold=[target.strip() for target in targets],
+        options=len(first.get("choices") or ()) or None,
+        group=None if cluster is None else str(cluster),
     )
-    if scores:
-        result.correct = sum(_score_as_number(place, score["value"]) for score in scores) / len(scores)
-        result.answer = scores[0].get("answer") or None
+    if score:
+        result.correct = _score_as_number(place, score["value"])
+        result.answer = score.get("answer") or None
     return result
 
 
@@ -148,7 +152,7 @@ def _calls(sample: _Record) -> list[ImportedCall]:
         choice = output["choices"][0] if output.get("choices") else {"message": {"content": ""}}
         messages = [Message(role=turn["role"], content=_content(turn)) for turn in prompt]
         reason = "length" if choice.get("stop_reason") in ("max_tokens", "model_length") else "eos"
-        calls.append(ImportedCall(messages, _content(choice["message"]), *_usage(output.get("usage")), reason))
+        calls.append(ImportedCall(messages, _content(choice["message"]), reason, *_usage(output.get("usage"))))
     return calls
 
 
@@ -168,21 +172,22 @@ def _content(message: _Record) -> str:
     return "".join(part["text"] for part in content if part.get("type") == "text")
 
 
-def _usage(usage: _Record | None) -> tuple[int | None, int | None, int | None, int | None]:
-    """Return the input, output, cached and reasoning tokens, such that the first two include the other two.
+def _usage(usage: _Record | None) -> tuple[Any, ...]:
+    """Return the input, output, cached, reasoning and cache-writing tokens. The first two include the others.
 
     Some providers count cached or reasoning tokens in the total alone. What the total has beyond the input and the
     output goes to the input as far as the cache explains it, and the rest goes to the output.
     """
     if not usage or not usage.get("total_tokens"):
-        return None, None, None, None
+        return ()
     tokens_in = usage["input_tokens"]
     tokens_out = usage["output_tokens"]
     cache_read = usage.get("input_tokens_cache_read")
+    cache_write = usage.get("input_tokens_cache_write")
     reasoning = usage.get("reasoning_tokens")
     surplus = usage["total_tokens"] - tokens_in - tokens_out
-    cache_total = (cache_read or 0) + (usage.get("input_tokens_cache_write") or 0)
+    cache_total = (cache_read or 0) + (cache_write or 0)
     if cache_total and surplus >= cache_total and surplus != reasoning:
         tokens_in += cache_total
         surplus -= cache_total
-    return tokens_in, tokens_out + max(0, surplus), cache_read, reasoning
+    return tokens_in, tokens_out + max(0, surplus), cache_read, reasoning, cache_write

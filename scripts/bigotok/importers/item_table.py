@@ -2,13 +2,16 @@
 
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from bigotok.benchmarks.custom.columns import is_within
 from bigotok.calls.completion import Message
+from bigotok.calls.prices import PRICED_PARTS
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.tabular import read_table
 from bigotok.files.tabular.numbers import decimal_mark, readings
@@ -28,13 +31,16 @@ _USUAL_NAMES = {
     "tokens_out": "tokens_out output_tokens completion_tokens",
     "tokens_cached": "tokens_cached cached_tokens",
     "tokens_reasoning": "tokens_reasoning reasoning_tokens",
+    "tokens_cache_write": "tokens_cache_write cache_write_tokens",
+    "cost_usd": "cost_usd cost",
+    "repeat": "repeat run epoch seed trial",
     "model": "model model_name model_id",
     "benchmark": "benchmark benchmark_name dataset",
     "strategy": "strategy strategy_name",
     "cluster": "cluster group",
     **{name: name for name in ("subtask", "answer", "k", "p", "unit", "latency", "ballots")},
 }
-_COUNTS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_reasoning")
+_COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "cost_usd")
 # What a table must say, and the sets of roles that can say it.
 _NEEDED_ROLES = {
     "whether each item was right": (["correct"], ["gold", "reply"]),
@@ -75,7 +81,7 @@ def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
             imported.notes.append(
                 "its curves take the input as billed once for all ballots, and the output as their sum"
             )
-    if unused := [name for name in table.columns if name not in reader.columns.values()]:
+    if unused := reader.unused:
         log.warning(
             "%s: these columns are not used: %s. To give one a role, add such as --column model=%s.",
             file,
@@ -87,9 +93,10 @@ def read(file: Path, mapping: Mapping[str, str]) -> list[ImportedCell]:
 
 def _cells(file: Path, table: Table, reader: "_RowReader") -> list[ImportedCell]:
     """Group the rows by model, benchmark and strategy. A cell's first row gives its k and p."""
-    default_strategy = file.name.partition(".")[0]
+    default_strategy = Path(file.name.removesuffix(".gz")).stem
     scored_by = f"the column '{reader.columns.get('correct')}'"
     cells: dict[tuple[str, str, str], ImportedCell] = {}
+    runs = defaultdict[tuple[object, str], list[Row]](list)  # by cell and item
     for row in table.rows:
         model = reader.name(row, "model", default="model")
         benchmark = reader.name(row, "benchmark", default="benchmark")
@@ -98,9 +105,23 @@ def _cells(file: Path, table: Table, reader: "_RowReader") -> list[ImportedCell]
         if key not in cells:
             k = int(reader.number(row, "k") or 0)
             p = int(reader.number(row, "p") or 1)
-            cells[key] = ImportedCell([file], model, benchmark, strategy, results=[], scored_by=scored_by, k=k, p=p)
-        cells[key].results.append(reader.result(row))
+            cells[key] = ImportedCell([file], *key, [], scored_by, k=k, p=p, semicolons=table.semicolons)
+        result = reader.result(row)
+        cells[key].results.append(result)
+        runs[key, result.id].append(row)
+    _check_repeats(table, reader.unused, max(runs.values(), key=len))
     return list(cells.values())
+
+
+def _check_repeats(table: Table, unused: Sequence[str], runs: Sequence[Row]) -> None:
+    """Refuse to average an item's rows if a column of few values tells them apart, as a model's name would."""
+    for name in unused:
+        in_runs, in_table = ({str(row.values.get(name)) for row in rows} for rows in (runs, table.rows))
+        if len(in_runs) > 1 and len(in_table) <= len(runs):
+            raise BigotokError(
+                f"{runs[1].place}: this item has several rows, which differ in '{name}'. Add --column repeat={name} "
+                f"if they are runs to average, or else --column strategy={name} or --column model={name}."
+            )
 
 
 def _columns_by_role(names: Collection[str], mapping: Mapping[str, str]) -> dict[str, str]:
@@ -127,7 +148,11 @@ class _RowReader:
     """Reads a row's values by their roles, and checks each."""
 
     def __init__(self, table: Table, mapping: Mapping[str, str]) -> None:
-        self.columns = {role: table.require(name) for role, name in _columns_by_role(table.columns, mapping).items()}
+        names = _columns_by_role([*table.columns, *table.objects], mapping)
+        self.columns = {role: table.require(name) for role, name in names.items()}
+        if "repeat" not in mapping and not table.rows[0].text(self.columns.get("repeat")).isdecimal():
+            self.columns.pop("repeat", None)  # a run that has a name may be a strategy
+        self.unused = [name for name in table.columns if not is_within(name, set(self.columns.values()))]
         _check_needed_roles(table, self.columns)
         self._spellings: dict[tuple[str, str], str] = {}  # the first of each name, by its role and its folded form
         numeric_columns = [self.columns[role] for role in ("correct", "latency", *_COUNTS) if role in self.columns]
@@ -164,16 +189,13 @@ class _RowReader:
 
     def result(self, row: Row) -> ImportedItem:
         """Return the row as an item with one call."""
-        texts = {
-            role: row.text(self.columns[role]) for role in _USUAL_NAMES if role in self.columns and role != "ballots"
-        }
+        texts = {role: row.text(name) for role, name in self.columns.items() if role not in ("ballots", "gold")}
         call = self._call(row, texts)
         subtask = self.text(row, "subtask", default="all")
         item_id = self.text(row, "item_id", default="")
         if subtask != "all" and not item_id.startswith(f"{subtask}/"):
             item_id = f"{subtask}/{item_id}"
-        # The gold may be empty only if the row is scored already.
-        gold = texts.get("gold") if "correct" in self.columns else self.text(row, "gold", default="")
+        gold = row.values.get(self.columns.get("gold", ""), "")
         answer = texts.get("answer") or None
         latency = self.number(row, "latency")
         result = ImportedItem(item_id, [call], self._correct(row), subtask, gold, answer, latency=latency)
@@ -181,23 +203,25 @@ class _RowReader:
         if sampled_answers := self._sampled_answers(row):
             if not gold:
                 raise BigotokError(f"{row.place}: `ballots` are scored against the item's `gold`. Give that too.")
-            ballots = [_ballot(sampled_answer, gold) for sampled_answer in sampled_answers]
+            ballots = [_ballot(sampled_answer, tuple(result.golds)) for sampled_answer in sampled_answers]
             result.ballots = [vote for vote, _ in ballots]
             result.ballots_correct = [is_right for _, is_right in ballots]
         return result
 
     def _call(self, row: Row, texts: Mapping[str, str]) -> ImportedCall:
-        tokens_in, tokens_out, cached, reasoning = [self.number(row, role) for role in _COUNTS]
+        messages = [Message(role="user", content=texts["prompt"])] if "prompt" in texts else None
+        counts: dict[str, Any] = {role: self.number(row, role) for role in _COUNTS}
+        call = ImportedCall(messages, texts.get("reply"), **counts)
         if texts.get("unit") not in (None, "tokenizer tokens"):
             raise BigotokError(
                 f"{row.place}: its unit is '{texts['unit']}'. Only a tokenizer's counts can be imported."
             )
-        if (cached or 0) > (tokens_in or 0) or (reasoning or 0) > (tokens_out or 0):
+        cached = (call.tokens_cached or 0) + (call.tokens_cache_write or 0)
+        if cached > (call.tokens_in or 0) or (call.tokens_reasoning or 0) > (call.tokens_out or 0):
             raise BigotokError(
                 f"{row.place}: cached tokens must be part of the input, and reasoning ones of the output."
             )
-        messages = [Message(role="user", content=texts["prompt"])] if "prompt" in texts else None
-        return ImportedCall(messages, texts.get("reply"), tokens_in, tokens_out, cached, reasoning)
+        return call
 
     def _sampled_answers(self, row: Row) -> list[str | None]:
         """Return the row's `ballots`, which are a list in a file of records, and otherwise JSON text."""
@@ -223,9 +247,9 @@ class _RowReader:
 
 
 @lru_cache(maxsize=4096)
-def _ballot(answer: str | None, gold: str) -> tuple[str | None, bool]:
+def _ballot(answer: str | None, golds: tuple[str, ...]) -> tuple[str | None, bool]:
     """Return a sampled answer's form in a vote, and whether it is right."""
     if answer is None:
         return None, False
-    scored = score(f"<answer>{answer}</answer>", gold)
+    scored = score(f"<answer>{answer}</answer>", golds)
     return scored.vote or answer, scored.value == 1

@@ -18,6 +18,7 @@ from bigotok.importers.imported import ImportedCall, ImportedCell, ImportedItem
 SAMPLES = re.compile(r"samples_(?P<task>.+)_(?P<run>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 # In settings as JSON: a reasoning_effort other than none, enable_thinking set to true, or any budget_tokens.
 _ASKS_TO_THINK = re.compile(r"reasoning_effort\W+(?!none)\w|enable_thinking\W+true|budget_tokens", re.IGNORECASE)
+_USUAL_PARTS = ("main", "default", "all", "test", "validation", "train")  # these tell no two benchmarks apart
 _Record = dict[str, Any]
 _Sample = tuple[str, _Record]  # a line of a samples file: its place, for messages, and its content
 
@@ -46,6 +47,9 @@ def read(files: Sequence[Path], only_filter: str | None, metric: str | None) -> 
 
 
 def _merge_into(group_cell: ImportedCell, task_cell: ImportedCell) -> None:
+    """Add a task to its group, whose benchmark keeps the words that all tasks' have: `mmlu` of `mmlu_anatomy`."""
+    shared_words = [word for word in group_cell.benchmark.split("_") if word in task_cell.benchmark.split("_")]
+    group_cell.benchmark = "_".join(shared_words) or group_cell.benchmark
     group_cell.results += task_cell.results
     group_cell.files += task_cell.files
     group_cell.notes += [note for note in task_cell.notes if note not in group_cell.notes]
@@ -196,7 +200,9 @@ def _benchmark_name(config: _Record, task: str) -> str:
     """Return the name of the task's data set, so that tasks on one data set become strategies on one benchmark."""
     files = (config.get("dataset_kwargs") or {}).get("data_files")
     if not files:
-        return str(config.get("dataset_path") or task).rpartition("/")[2]
+        name = str(config.get("dataset_path") or task).rpartition("/")[2]
+        parts = [str(config[key]) for key in ("dataset_name", "test_split") if config.get(key)]  # such as a language
+        return "_".join([name, *(part for part in parts if part not in _USUAL_PARTS)])
     while not isinstance(files, str):  # they may be in a list, or by split, or both
         if isinstance(files, dict):
             first_split_files = next(iter(files.values()))
@@ -221,6 +227,7 @@ def _result(place: str, record: _Record, subtask: str, metric: str, chains: int)
     arguments = record["arguments"]
     prompt = arguments["gen_args_0"]["arg_0"] if isinstance(arguments, dict) else arguments[0][0]
     messages = _messages(prompt)
+    target = record["target"]
     answer = record["filtered_resps"][0]
     answer = answer[0] if isinstance(answer, list) else answer
     return ImportedItem(
@@ -228,7 +235,7 @@ def _result(place: str, record: _Record, subtask: str, metric: str, chains: int)
         calls=[ImportedCall(messages, reply) for reply in replies[:chains]],
         correct=float(score),
         subtask=subtask,
-        gold=str(record["target"]).rpartition("#### ")[2],
+        gold=list(map(str, target)) if isinstance(target, list) else str(target).strip(),
         answer=None if answer in ("[invalid]", None) else str(answer),
     )
 

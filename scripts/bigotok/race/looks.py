@@ -217,7 +217,7 @@ class _RaceRunner:
 
     def _charge(self, name: str, calls: pa.Table) -> None:
         """Keep the calls' counts, and add their tokens and money to the race's."""
-        self._calls[name].append(calls.select(CALL_COLUMNS))
+        self._calls[name].append(calls.select([column for column in CALL_COLUMNS if column in calls.schema.names]))
         usage = usage_in(calls, self._settings.method.measure, self._summary_row(name))
         keys = calls["key"].to_pylist()
         self._tokens.add(name, keys, np.nan_to_num(RULES["total"].of_calls(usage)))

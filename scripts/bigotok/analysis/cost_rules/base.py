@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 USD = "US$"
 TFLOPS = "TFLOPs"
-COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "chars_in", "chars_out", "repeats_prompt", "repeats")
+COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "chars_in", "chars_out", "repeats_prompt", "repeats", "cost_usd")
 
 
 class Usage(NamedTuple):

@@ -15,7 +15,7 @@ def _of_calls(usage: Usage) -> np.ndarray:
     tokens_in = usage.counts["tokens_in"]
     tokens_out = usage.counts["tokens_out"]
     if not usage.price:
-        return np.full(len(tokens_in), np.nan)
+        return usage.counts["cost_usd"]  # which an imported table may state
     if np.isnan(tokens_in).any() or np.isnan(tokens_out).any():
         return np.asarray(usage.price.cost(usage.measured("in"), usage.measured("out")))
     priced_parts = (np.nan_to_num(usage.counts[name]) for name in PRICED_PARTS)

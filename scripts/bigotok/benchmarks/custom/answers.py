@@ -113,7 +113,8 @@ def guess_kind(texts: Sequence[str], questions: Sequence[str], *, named_as_label
         return "yesno"
     if _are_letters(texts):  # they are labels, such as grades, if they recur and no question has lettered options
         recur = 2 <= len(set(texts)) <= len(texts) // 2
-        return "label" if recur and not any(map(_OPTION_A_THEN_B.search, questions)) else "choice"
+        lack_options = any(questions) and not any(map(_OPTION_A_THEN_B.search, questions))  # an import may have none
+        return "label" if recur and lack_options else "choice"
     return "choice" if _are_labels(texts, named_as_labels) else "freeform"
 
 
@@ -132,6 +133,19 @@ def _are_labels(texts: Sequence[str], named_as_labels: bool) -> bool:
 def is_number(text: str) -> bool:
     """Whether the text is a number, such as 1,200.5, 3/4, $2 million or 9 (apples)."""
     return bool(readings(_UNIT.sub("", text)) or _FRACTION.fullmatch(text) or _SCALED.fullmatch(text))
+
+
+def gold_form(text: str) -> str:
+    """Return a form in which ways of writing one gold are equal, such as (B) and b, or 1,200 and 1200.0."""
+    form = label_form(text)
+    if form in _TRUTH:
+        return str(_TRUTH[form])
+    if letter := LETTER.fullmatch(form):
+        return str(_TRUTH.get(letter[1], letter[1]))
+    if _is_json(text):
+        return json.dumps(json.loads(text), sort_keys=True)
+    value = readings(_UNIT.sub("", form)).get(".")
+    return "".join(form.strip("$").split()) if value is None else canonical_number(value)
 
 
 def _is_json(text: str) -> bool:

@@ -23,7 +23,7 @@ from bigotok.benchmarks.custom.sets import NONE, joined_set, likely_set_among, o
 from bigotok.benchmarks.custom.settings import ReadSettings
 from bigotok.benchmarks.dataset import Kind
 from bigotok.errors import BigotokError, KeyNeededError
-from bigotok.files.tabular.table import Row, Table
+from bigotok.files.tabular.table import Row, Table, Value
 
 _WORKED = re.compile(r"(?s)(.+)\n#### (.+)")  # GSM8K's way of giving the working with the answer
 _UNESCAPED_BRACE = re.compile(r"(?<!\\)[{}]")
@@ -60,6 +60,20 @@ def read_answers(
 
     remaining = iter(answers)
     return [list(islice(remaining, len(texts))) for texts in texts_by_row]
+
+
+def read_written_answers(
+    source: str,
+    golds: Sequence[tuple[str, Value]],
+    questions: Sequence[str],
+    settings: ReadSettings,
+    *,
+    semicolons: bool,
+) -> list[list[Answer]]:
+    """Read golds that come with no table, as an import's do. Each has its place, for messages."""
+    table = Table(source, ["gold"], [Row(place, {"gold": value}) for place, value in golds], semicolons)
+    columns = Columns(question=(), answer=("gold",), choices=(), rationale=None, subtask=None, id=None)
+    return read_answers(table, columns, settings, questions)
 
 
 def _label_answers(written: Sequence[WrittenAnswer], labels: tuple[str, ...], settings: ReadSettings) -> list[Answer]:
@@ -188,7 +202,7 @@ def read_rationale(row: Row, columns: Columns) -> str:
     if rationale := "\n".join(row.entries(columns.rationale or "")):
         return rationale
     solution = "\n".join(row.entries(columns.answer[0])) if columns.answer else ""
-    working, _ = _split_solution(solution)
+    working, _ = split_solution(solution)
     return working
 
 
@@ -210,7 +224,7 @@ def _answer_texts(row: Row, columns: Columns, settings: ReadSettings, in_lists: 
         raise _unanswered_error(row, columns.answer[0])
     if _SHEET_ERROR.fullmatch(texts[0]):
         raise BigotokError(f"{row.place}: the answer is a spreadsheet's error, {texts[0]}. Mend its formula.")
-    return [answer for _, answer in map(_split_solution, texts)]
+    return [answer for _, answer in map(split_solution, texts)]
 
 
 def _alternatives(text: str, column: str, settings: ReadSettings, in_lists: bool) -> list[str]:
@@ -245,7 +259,7 @@ def _is_list_of_quoted(value: object) -> bool:
     return isinstance(value, str) and value.startswith(("['", '["')) and bool(list_literal(value))
 
 
-def _split_solution(text: str) -> tuple[str, str]:
+def split_solution(text: str) -> tuple[str, str]:
     """Split a worked solution into its working and its answer, which stands after #### or in the last box.
 
     Any other text is all answer, with no working.

@@ -18,6 +18,7 @@ WrittenAnswer = tuple[str, str]  # its row's place, for messages, and its text a
 LETTER = re.compile(r"\(?([A-Za-z])[).]?")  # A, a, (A), A) or A.
 MAX_LETTERS = len(ascii_uppercase)
 _QUOTES = "\"'`“”‘’"
+_LIST_ENTRY = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d[\d.e+-]*+"""  # a text in quotes, or a number
 _NO_OPTION = -1  # the index of an answer that names none
 
 
@@ -80,9 +81,11 @@ def option_scores(row: Row) -> dict[str, float]:
 
 
 def list_literal(text: str) -> list[str] | None:
-    """Return the entries of a list that is written in JSON or Python, or None if the text is no such list."""
+    """Return the entries of a list that is written as JSON, Python or numpy do, or None if the text is no list."""
     if not text.startswith("["):
         return None
+    if re.fullmatch(rf"\[\s*(?:(?:{_LIST_ENTRY})\s*)++\]", text):
+        text = f"[{', '.join(re.findall(_LIST_ENTRY, text))}]"  # numpy prints no commas
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return [str(entry).strip() for entry in parse(text)]
