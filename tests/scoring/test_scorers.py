@@ -58,7 +58,7 @@ def test_free_text_said_back_is_right(gold, form):
         ("f1", "The answer is The The.", "The The", 1),
         ("f1", "东京塔", "东京", 0.8),
         ("json", 'So:\n```json\n{"Name": "ada ", "age": 36.0, "x": 1}\n```', {"name": "Ada", "age": 36}, 1),
-        ("json", '{"a": {"b": 1, "c": [2, 1]}} [1]', '{"a": {"b": 1, "c": [1, 2]}}', 0.5),
+        ("json", '{"a": {"b": 1, "c": [2, 1]}} [1]', '{"a": {"b": 1, "c": [1, 2]}}', 0),
         ("json", '{"a": 1', {"a": 1}, 0),
         (lambda reply, gold: gold in reply, "<think>b</think>a", ["b", "a"], 1),
     ],

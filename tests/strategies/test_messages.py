@@ -115,7 +115,7 @@ SCHEMA = {"type": "object", "properties": {"z": {"type": ["integer", "null"]}, "
 TOOLS = [{"type": "function", "function": {"name": "route", "parameters": SCHEMA, "strict": True}}]
 
 
-def test_tools_reach_the_endpoint_unchanged_and_their_call_is_scored_field_by_field(folder):
+def test_tools_reach_the_endpoint_unchanged_and_their_call_is_checked_field_by_field(folder):
     (folder / "t.jsonl").write_text(json.dumps({"question": "Which?", "answer": {"z": 1, "key": "007"}}))
     call = {"id": "c1", "type": "function", "function": {"name": "route", "arguments": '{"z": 2, "key": "007"}'}}
     with Server(lambda body: response(None, "tool_calls", tool_calls=[call])) as server:
@@ -129,7 +129,7 @@ def test_tools_reach_the_endpoint_unchanged_and_their_call_is_scored_field_by_fi
     assert json.dumps(server.bodies[0]["tools"]) == json.dumps(TOOLS)  # as text, so that the order of keys counts
     assert server.bodies[0]["tool_choice"] == "required"
     (item,) = pipeline.scored("answer_only", "b")
-    assert item["correct"] == 0.5
+    assert item["correct"] == 0
     assert field_results([item["gold"]], item["answer"]) == {"/z": False, "/key": True}
 
 
@@ -143,8 +143,8 @@ CALL = {"name": "route", "arguments": {"team": "billing"}}
         (CALL, 1),
         ([CALL], 1),
         ({"type": "function", "function": CALL | {"arguments": '{"team": "billing"}'}}, 1),
-        (CALL | {"name": "close"}, 0.5),
-        ([CALL, CALL], 0.5),
+        (CALL | {"name": "close"}, 0),
+        ([CALL, CALL], 0),
     ],
 )
 def test_a_tool_call_matches_a_gold_in_any_of_its_forms(gold, expected):

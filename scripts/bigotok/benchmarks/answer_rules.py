@@ -1,4 +1,4 @@
-"""The keys of a benchmark that say where a reply's answer stands, and when a number is right (docs/scoring.md)."""
+"""The keys of a benchmark that say where a reply's answer stands, and when it is right (docs/scoring.md)."""
 
 import re
 from fractions import Fraction
@@ -37,15 +37,16 @@ def _as_units(value: Any) -> Any:
 
 
 class AnswerRules(Frozen):
-    """A study's rules for answers: a pattern that finds one in a reply, and a tolerance and unit for numbers."""
+    """A study's rules for answers: a pattern that finds one, a tolerance and unit for numbers, and credit for JSON."""
 
     answer_pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = None
     tolerance: Annotated[str, BeforeValidator(_checked_tolerance)] | None = None
     unit: Annotated[tuple[Unit, ...], BeforeValidator(_as_units)] = ()  # of the golds; each may have any of several
+    partial_credit: bool = False  # a JSON record scores the share of its fields that are right
 
     def answer_rules(self) -> "AnswerRules | None":
         """Return the rules without the other keys of a subclass, or None if no rule is set."""
-        rules = AnswerRules(answer_pattern=self.answer_pattern, tolerance=self.tolerance, unit=self.unit)
+        rules = AnswerRules(**{name: getattr(self, name) for name in AnswerRules.model_fields})
         return None if rules == AnswerRules() else rules
 
     @property

@@ -44,12 +44,15 @@ def command(
     answer_pattern: Annotated[str | None, typer.Option(help="Finds the answer in replies that have no score.")] = None,
     tolerance: Annotated[str | None, typer.Option(help="By which such a reply's number may miss, as in 1%.")] = None,
     unit: Annotated[str | None, typer.Option(help="Of the golds, such as million.")] = None,
+    partial_credit: Annotated[bool, typer.Option("--partial-credit", help="For each right field of JSON.")] = False,
     check_near_misses: Annotated[
         Literal["true", "false"], typer.Option(help="false, if such replies that look right are truly wrong.")
     ] = "true",
 ) -> None:
     """Write a results folder from the sources, and print how each cell was scored and counted."""
-    rules = _answer_rules(answer_pattern=answer_pattern, tolerance=tolerance, unit=unit or ())
+    rules = _answer_rules(
+        answer_pattern=answer_pattern, tolerance=tolerance, unit=unit or (), partial_credit=partial_credit
+    )
     columns = column_mapping(column or ())
     price_list = read_prices(prices) if prices else None
     cells = [cell for source in sources for cell in read_source(source, filter, metric, columns)]
@@ -89,7 +92,9 @@ def _score(cells: Sequence[ImportedCell], reading: ReadSettings, rules: AnswerRu
         average_repeats(cell)
         set_aside_uncounted(cell)
     if rules and not any(result.item for cell in cells for result in cell.results):
-        raise BigotokError("--answer-pattern, --tolerance and --unit are for replies with no score, and all have one.")
+        raise BigotokError(
+            "--answer-pattern, --tolerance, --unit and --partial-credit are for replies with no score. All have one."
+        )
 
 
 def _answer_rules(**flags: Any) -> AnswerRules | None:

@@ -1,5 +1,6 @@
 """A cell's table of calls, copied out of the store."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
@@ -42,6 +43,7 @@ SCHEMA = pa.schema(
         ("key", pa.string()),
         ("completion_id", pa.string()),
         ("weight", pa.float64()),  # of its vote; null where all count alike
+        ("asks_for_json", pa.bool_()),  # by the request's `response_format`
     ]
 )
 
@@ -184,9 +186,15 @@ def _item_columns(
     return {
         "item_id": np.array([rollout.item.id for rollout in rollouts], object).repeat(calls_per_item),
         "repeats": np.full(calls_per_item.sum(), rollouts[0].cell.repeats),
+        "asks_for_json": np.full(calls_per_item.sum(), _asks_for_json(rollouts[0].cell)),
         "shown_own_answer": np.array(shown_own_answer).repeat(calls_per_item),
         "call": np.arange(calls_per_item.sum()) - starts.repeat(calls_per_item),
     }
+
+
+def _asks_for_json(cell: Cell) -> bool:
+    response_format = json.loads(cell.variant.output_format or "{}").get("response_format", {})
+    return str(response_format.get("type")).startswith("json")
 
 
 def _prompt_columns(transcripts: Iterable[Transcript]) -> dict[str, list[Any]]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from bigotok.benchmarks.clusters import clusters
 from bigotok.benchmarks.dataset import NO_REFERENCE, Item, Style
+from bigotok.errors import BigotokError
 from bigotok.files import parquet
 from bigotok.scoring.base import Scorer
 from bigotok.scoring.extract.markers import final_text
@@ -22,7 +23,7 @@ from bigotok.scoring.replies import voting_replies, whole_replies, with_opened_t
 _COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out")
 CALL_COLUMNS = [
     "item_id", "call", "votes", "text", "finish_reason", "opens_thinking", "shown_own_answer", "completion_id",
-    "repeat", "repeats", "elapsed", "weight", "max_tokens", *_COUNTS,
+    "repeat", "repeats", "elapsed", "weight", "max_tokens", "asks_for_json", *_COUNTS,
 ]  # fmt: skip
 _CELL_NAME = ("model", "benchmark", "strategy")
 # A row for each item. A *ballot* is one reply's vote, such as that of one chain in self-consistency.
@@ -46,12 +47,15 @@ SCHEMA = pa.schema(
         ("ballots_repeat", pa.list_(pa.int32())),
         ("correct_low", pa.float64()),
         ("correct_high", pa.float64()),
+        ("in_prose", pa.float64()),
         ("cluster", pa.string()),
         ("completion_ids", pa.list_(pa.string())),
         *((name, pa.string()) for name in (*_CELL_NAME, "protocol", "unit")),
     ]
 )
 
+_FEWEST_VOTES = 10  # from which it can be told whether replies agree
+_LEAST_AGREEMENT = 0.1  # the share of votes in which any two replies must agree
 _PAPER_TASKS = ("gsm8k", "bbh", "mmlu", "arithmetic", "whereabouts")
 _PAPER_KINDS = ("number", "choice", "yesno", "freeform")
 
@@ -96,9 +100,27 @@ def score_cell(
     scored = pa.concat_tables(
         _score_batch(items_by_id, calls, scorers, method, default_cap) for calls in with_opened_traces(batches)
     )
+    if scorers[method.scoring].name == "file" and items[0].kind in ("freeform", "json"):
+        _require_agreement(scored)
     cluster_of = clusters(items)
     names = pa.array([cluster_of[item_id] for item_id in scored["item_id"].to_pylist()], pa.string())
     return scored.set_column(scored.schema.get_field_index("cluster"), "cluster", names)
+
+
+def _require_agreement(scored: pa.Table) -> None:
+    """Refuse votes among replies that hardly ever agree, as whole programs or essays do. The first would always win."""
+    agrees = []
+    for row in scored.select(["ballots", "ballots_repeat", "ballots_weight"]).to_pylist():
+        first_repeat = (row["ballots"] or [])[: row["ballots_repeat"].count(0) if row["ballots_repeat"] else None]
+        votes = [vote for vote in first_repeat if vote is not None]
+        if len(votes) > 1 and not row["ballots_weight"]:
+            agrees.append(len(set(votes)) < len(votes))
+    if len(agrees) >= _FEWEST_VOTES and sum(agrees) < _LEAST_AGREEMENT * len(agrees):
+        raise BigotokError(
+            f"replies agree in only {sum(agrees)} of {len(agrees)} votes, so a vote is only its first reply. Have your "
+            "function `score` return the answer to vote on beside its value, as in `return passed, output`; or "
+            "remove the strategies that vote."
+        )
 
 
 def write_cell(file: Path, scored: pa.Table, stamp: Mapping[str, Any]) -> None:

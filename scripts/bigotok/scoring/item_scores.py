@@ -8,7 +8,7 @@ from typing import Any
 
 from bigotok.benchmarks.dataset import NO_REFERENCE, Item
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
-from bigotok.scoring.replies import Voters
+from bigotok.scoring.replies import Voters, parses_as_it_stands
 from bigotok.scoring.vote import winners
 
 
@@ -52,6 +52,7 @@ def score_columns(
         "correct_low": [low for low, _ in ranges],
         "correct_high": [high for _, high in ranges],
         "correct_by_repeat": [[_credit(score.value) for score in repeats] for repeats in own_winners],
+        "in_prose": list(map(_share_in_prose, items, voters, own_ballots, own_winners)),
         "answer": [repeats[0].answer for repeats in own_winners],
         "ballots": [[score.vote for score in chain(*repeats)] for repeats in own_ballots],
         "ballots_correct": [[as_stored(score.value) for score in chain(*repeats)] for repeats in own_ballots],
@@ -72,6 +73,26 @@ def _winning_scores(ballots: Sequence[list[list[Score]]], voters: Sequence[list[
     votes = [[score.vote for score in scores] for scores in chain(*ballots)]
     places = iter(winners(votes, [repeat.weights for repeat in chain(*voters)]))
     return [[scores[next(places)] for scores in repeats] for repeats in ballots]
+
+
+def is_in_prose(item: Item, reply: str, score: Score) -> float | None:
+    """Return 1 if the reply's JSON had to be dug out of other text, or else 0. None if it gave no JSON answer.
+
+    An `answer_pattern` says that the user's program digs too.
+    """
+    if item.kind != "json" or score.answer is None or (item.rules and item.rules.answer_pattern):
+        return None
+    return float(not parses_as_it_stands(reply))
+
+
+def _share_in_prose(item: Item, voters: list[Voters], ballots: list[list[Score]], winning: list[Score]) -> float | None:
+    """Return the share of the item's repeats whose winning reply has its JSON in prose."""
+    if item.kind != "json":
+        return None
+    marks = []
+    for repeat, scores, winner in zip(voters, ballots, winning, strict=True):
+        marks.append(is_in_prose(item, repeat.replies[scores.index(winner)], winner))
+    return None if set(marks) == {None} else marks.count(1) / len(marks)
 
 
 def _could_be_overturned(scores: Sequence[Score], weights: Sequence[float], capped_calls: int) -> bool:

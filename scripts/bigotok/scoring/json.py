@@ -1,4 +1,4 @@
-"""The `json` scorer: the share of the gold's fields that the reply's JSON has right. Further fields are ignored."""
+"""The `json` scorer: the reply's JSON must have all of the gold's fields right. Further fields are ignored."""
 
 import json
 from collections.abc import Sequence
@@ -16,8 +16,9 @@ def score(item: Item, reply: str) -> Score:
     answer = extract_answer(reply, "json")
     if answer is None:
         return NO_ANSWER
-    results = field_results(item.golds, answer)
-    return Score(_share_right(results), answer, normalise(answer, "json"))
+    share = _share_right(field_results(item.golds, answer))
+    value = share if item.rules and item.rules.partial_credit else float(share == 1)
+    return Score(value, answer, normalise(answer, "json"))
 
 
 def field_results(golds: Sequence[str], answer: str | None) -> dict[str, bool]:

@@ -29,12 +29,13 @@ def score(
     answer_pattern: str | None = None,
     tolerance: str | float | None = None,
     unit: str | Sequence[str] = (),
+    partial_credit: bool = False,
 ) -> Score:
     """Score a reply: `.value` is from 0 to 1, and `.answer` is what was found in it, or None.
 
     `gold` is an answer, or a list of accepted ones. `scorer` is `exact`, `math`, `f1`, `json` or a function of the
     reply and a gold. `kind` and `choices` are as for `extract_answer`; the kind is by default guessed from the gold.
-    For `kind="set"`, all of a list is needed. The last three arguments are the benchmark's keys of those names.
+    For `kind="set"`, all of a list is needed. The last four arguments are the benchmark's keys of those names.
     """
     if not callable(scorer) and scorer not in SCORERS:
         raise ValueError(unknown("scorer", scorer, SCORERS))
@@ -42,7 +43,9 @@ def score(
         raise ValueError(unknown("kind of answer", kind, get_args(Kind)))
     options = tuple(choices) if choices else ()
     golds = _gold_texts(gold, kind, options)
-    rules = AnswerRules.model_validate({"answer_pattern": answer_pattern, "tolerance": tolerance, "unit": unit})
+    rules = AnswerRules.model_validate(
+        {"answer_pattern": answer_pattern, "tolerance": tolerance, "unit": unit, "partial_credit": partial_credit}
+    )
     if kind is None:
         kind = _guess_kind(golds, options) if scorer == "exact" or options else "freeform"
     item = _make_item(golds, kind, options, rules)

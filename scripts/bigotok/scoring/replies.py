@@ -3,6 +3,7 @@
 A table of calls comes in batches of whole items, so that a cell's text need not be in memory at once.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bigotok.calls import thinking
+from bigotok.files import parquet
+from bigotok.scoring.extract.markers import final_text
 
 
 class Voters(NamedTuple):
@@ -46,11 +49,30 @@ def whole_replies(calls: pa.Table) -> list[str]:
     return texts
 
 
+def parses_as_it_stands(reply: str) -> bool:
+    """Whether a program could load the reply as JSON, with no prose or code fence to take off first."""
+    text = final_text(reply)
+    last_paragraph = text.rpartition("\n\n")[2]
+    has_tool_calls = last_paragraph.startswith('[{"name": ') and '"arguments": ' in last_paragraph
+    try:
+        json.loads(last_paragraph if has_tool_calls else text)  # an endpoint returns those apart from the text
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def voting_replies(calls: pa.Table) -> dict[str, list[Voters]]:
-    """Return each item's voters in each repeat, by its id. A repeat in which no call votes gets one empty reply."""
+    """Return each item's voters in each repeat, by its id. A repeat in which no call votes gets one empty reply.
+
+    A reply that is not the JSON which its request asked for has failed, and counts as empty too.
+    """
+    replies = whole_replies(calls)
+    for row in np.flatnonzero(parquet.floats(calls, "asks_for_json") == 1):
+        if not parses_as_it_stands(replies[row]):
+            replies[row] = ""
     by_item: dict[str, list[Voters]] = {}
     columns = (calls[name].to_pylist() for name in ("item_id", "repeat", "votes", "weight"))
-    for item_id, repeat, votes, weight, reply in zip(*columns, whole_replies(calls), strict=True):
+    for item_id, repeat, votes, weight, reply in zip(*columns, replies, strict=True):
         repeats = by_item.setdefault(item_id, [])
         if repeat == len(repeats):
             repeats.append(Voters([], []))

@@ -31,6 +31,8 @@ def check_golds(name: str, items: Sequence[Item], choice: ScorerChoice) -> list[
             "or `answer_from`."
         )
     scorer = choice.load(items)
+    if items[0].rules and items[0].rules.partial_credit and scorer.name != "json":
+        raise BigotokError(f"{name}: `partial_credit` is for the `json` scorer. Remove it, or set `scorer: json`.")
     if not has_golds or not choice.check_golds or choice.judge:
         return []
     return self_check(name, items, scorer)
