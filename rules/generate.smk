@@ -1,5 +1,7 @@
-# Try the interpreter that a vLLM job will use. `prepare_job` reads what was found, and stops if the job could not run.
+# Try the model's settings on the vLLM that its job will use. `prepare_job` stops if the job could not run.
 rule probe:
+    input:
+        PATHS.model(),
     output:
         PATHS.job("probe.json"),
     log:

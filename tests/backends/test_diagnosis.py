@@ -59,6 +59,15 @@ def test_gpus_that_cannot_be_used_get_their_reason(findings, message):
     assert probe(**findings, usable_gpus=1).gpu_problem(1) is None  # as with cuda-compat
 
 
+def test_an_old_gpu_stops_only_vllm_in_bfloat16():
+    on_t4 = probe(capability=7.5, oldest_capability=7.5)
+    model = Model(id="m", backend="vllm")
+    assert "set `dtype: float16`" in on_t4.capability_problem(model, "bfloat16")
+    assert on_t4.capability_problem(model, "float16") is None
+    assert on_t4.capability_problem(Model(id="m", backend="transformers", gpus=1), "bfloat16") is None
+    assert probe(capability=8.0, oldest_capability=7.5).capability_problem(model, "bfloat16") is None
+
+
 def test_a_job_on_an_old_driver_stops_before_it_loads(monkeypatch, tmp_path):
     import torch
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from bigotok.backends.diagnosis import Probe
+from bigotok.backends.model_files import PinnedModel
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.workflow.environment import Environment
@@ -100,8 +101,11 @@ def test_modules_that_snakemake_would_ignore_are_refused(monkeypatch):
 
 
 @pytest.fixture
-def job_file():
-    """The file of a site check that has been prepared."""
+def job_file(monkeypatch):
+    """The file of a site check that has been prepared, for a model whose config says bfloat16."""
+    pin = PinnedModel(revision="r", config={"dtype": "bfloat16"})
+    monkeypatch.setattr("bigotok.workflow.steps.check_site.resolve", lambda model: pin)
+    monkeypatch.setattr("bigotok.workflow.steps.check_site.model_folder", lambda model, pin, weights: None)
     check = make_run(executes=False, default_resources=SLURM).site_check
     prepare_check(Path("job.json"), Path("work.json"), check=check)
     logging.getLogger("bigotok").propagate = True  # which making a run turns off, and `caplog` needs
@@ -135,4 +139,18 @@ def test_a_job_that_cannot_import_its_engine_reports_only_that(job_file, caplog)
     with pytest.raises(BigotokError, match="has no usable vLLM") as raised:
         report_on(job_file, import_error="ImportError: vllm", usable_gpus=0)
     assert "And:" not in str(raised.value)
-    assert caplog.text.count("not tried") == 2
+    assert caplog.text.count("not tried") == 3
+
+
+@pytest.mark.parametrize(
+    ("findings", "message"),
+    [
+        ({"capability": 7.0, "oldest_capability": 7.5}, "capability 7.0, and this torch has no kernels below 7.5"),
+        ({"capability": 7.5, "oldest_capability": 7.5}, "bfloat16, which needs .* 8.0, and the GPU has 7.5.*float16"),
+        ({"capability": 9.0, "refusal": "vLLM refuses it"}, "^vLLM refuses it$"),
+    ],
+)
+def test_a_site_whose_gpu_or_vllm_cannot_run_the_model_fails(job_file, findings, message):
+    try_shared_folders(job_file)
+    with pytest.raises(BigotokError, match=message):
+        report_on(job_file, **findings)

@@ -6,6 +6,10 @@ from bigotok.backends.model import Model
 from bigotok.files.frozen import Frozen
 
 MIN_DRIVER = {"12": 525, "13": 580}  # the oldest NVIDIA driver for each major version of CUDA
+_BFLOAT16_CAPABILITY = 8.0  # vLLM refuses bfloat16 on an older GPU
+_NEWER_GPU = "Name a newer GPU in BIGOTOK_GPUS or, on a workstation, in CUDA_VISIBLE_DEVICES"
+# vLLM's own `auto` would turn to float16 unasked. The store would then hold its replies as those of bfloat16.
+FLOAT16_CURE = "set `dtype: float16` on the model, whose replies can differ and are stored apart"
 _CPU_BUILD = "https://docs.vllm.ai/en/latest/getting_started/installation/cpu/"
 
 
@@ -24,6 +28,10 @@ class Probe(Frozen):
     cpu_build: bool | None = None  # whether vLLM is its CPU build
     cuda: str | None = None  # the version that torch was built for
     usable_gpus: int = 0
+    capability: float | None = None  # the compute capability of the oldest of those GPUs
+    oldest_capability: float | None = None  # the oldest that torch has kernels for
+    refusal: str | None = None  # vLLM's, of the model's architecture or arguments
+    unchecked: str | None = None  # why vLLM could not check those on this machine
     cache_error: str | None = None  # this and the next only from `check_site`
     store_error: str | None = None
 
@@ -41,7 +49,7 @@ class Probe(Frozen):
             return f"{interpreter} has vLLM's CPU build. Set `device: cpu` on the model, or else: {cure}"
         if self.cpu_build is False and on_cpu:
             return f"{interpreter} has a GPU build of vLLM, and the model has `device: cpu`. {cure}"
-        return None
+        return self.refusal
 
     def gpu_problem(self, needed: int) -> str | None:
         """Return why the probed machine cannot give a job this many GPUs, with the cure, or None if it can."""
@@ -54,6 +62,17 @@ class Probe(Frozen):
             "and that `nvidia-smi` works in a job."
         )
 
+    def capability_problem(self, model: Model, dtype: str) -> str | None:
+        """Return why the probed GPUs are too old for the model, with the cure, or None if they are not."""
+        if model.on_cpu or not self.capability:
+            return None
+        if self.oldest_capability and self.capability < self.oldest_capability:
+            return (
+                f"a GPU on {self.host} has compute capability {self.capability}, and this torch has no kernels below "
+                f"{self.oldest_capability}. {_NEWER_GPU}."
+            )
+        return dtype_problem(self.capability, dtype) if model.backend == "vllm" else None
+
     def compiler_problem(self, model: Model) -> str | None:
         """Return why vLLM could not build its GPU kernels on the probed machine, with the cure, or None if it could."""
         if not self.compiler_error or model.backend != "vllm" or model.on_cpu:
@@ -62,6 +81,16 @@ class Probe(Frozen):
             f"vLLM compiles with Triton as it starts, and on {self.host} {self.compiler_error}. Load a compiler by "
             "BIGOTOK_MODULES or name one in CC, and use a Python that has its headers (python3-dev)."
         )
+
+
+def dtype_problem(capability: float, dtype: str) -> str | None:
+    """Return a message if vLLM refuses this dtype on a GPU of this compute capability."""
+    if dtype != "bfloat16" or capability >= _BFLOAT16_CAPABILITY:
+        return None
+    return (
+        f"the model is in bfloat16, which needs compute capability {_BFLOAT16_CAPABILITY}, and the GPU has "
+        f"{capability}. {_NEWER_GPU}, or {FLOAT16_CURE}."
+    )
 
 
 def driver_problem(driver: str | None, cuda: str | None) -> str | None:

@@ -1,13 +1,15 @@
-"""Describe this interpreter, its vLLM and its machine, as JSON: `python probe.py PACKAGE OUT [MARKS]`.
+"""Describe this interpreter, its vLLM and its machine, and try a model's settings on them.
 
 It must run where nothing is installed, so it needs only the standard library of Python 3.8.
 """
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import platform
+import re
 import shutil
 import socket
 import subprocess
@@ -67,28 +69,63 @@ def engine(name: str) -> dict[str, Any]:
         import_module("vllm.v1.engine.core")  # which vLLM imports only as it starts
     torch = import_module("torch")
     cpu_build = import_module("vllm.platforms").current_platform.is_cpu() if name == "vllm" else None
+    usable_gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    capabilities = [torch.cuda.get_device_capability(index) for index in range(usable_gpus)]
+    built_for = re.findall(r"sm_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))  # such as sm_75 and sm_100
     return {
         "engine": f"{name} {package.__version__}",
         "cpu_build": cpu_build,
         "cuda": None if cpu_build else torch.version.cuda,
-        "usable_gpus": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "usable_gpus": usable_gpus,
+        "capability": min((major + minor / 10 for major, minor in capabilities), default=None),
+        "oldest_capability": min((int(major) + int(minor) / 10 for major, minor in built_for), default=None),
     }
 
 
-def main(package: str, output: str, marks: str | None = None) -> None:
-    """Write the findings to `output`. For `check_site`, `marks` is the file that says which folders to try."""
+def try_model(options: argparse.Namespace) -> dict[str, str]:
+    """Run vLLM's checks of the model. The job of `check_site` tries the shared folders too."""
+    from bigotok.backends.model import Model
+    from bigotok.backends.model_files import PinnedModel
+    from bigotok.files import stamped
+    from bigotok.workflow.steps.check_site import SiteCheck, try_shared_folders
+
+    findings = {}
+    if options.site_check:
+        check = stamped.read(options.site_check, SiteCheck)
+        model = check.model
+        pin = check.pin
+        findings.update(try_shared_folders(options.site_check))
+    else:
+        model = Model.model_validate_json(options.model)
+        pin = stamped.read(options.pin, PinnedModel)
+    if model.backend == "vllm" and pin:
+        from bigotok.backends.vllm.arguments import try_settings
+
+        findings.update(try_settings(model, pin))
+    return findings
+
+
+def main() -> None:
+    """Write the findings. What would stop a job is a finding, and no failure of this program."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("package", help="the engine's")
+    parser.add_argument("output", type=Path, help="the file for the findings, as JSON")
+    parser.add_argument("--model", help="the model's entry in the study, as JSON")
+    parser.add_argument("--pin", type=Path, help="the file that holds the model's revision")
+    parser.add_argument("--site-check", type=Path, help="in place of those two, the file that `prepare_check` wrote")
+    options = parser.parse_args()
+
     findings = machine()
     try:
-        findings.update(engine(package))
+        findings.update(engine(options.package))
     except Exception as error:  # a broken installation can raise anything
         findings["import_error"] = f"{type(error).__name__}: {error}".splitlines()[0]
-    if marks and "import_error" not in findings:
-        check_site = import_module("bigotok.workflow.steps.check_site")
-        findings.update(check_site.try_shared_folders(Path(marks)))
-    Path(output).write_text(json.dumps({"version": 1, "content": findings}))
+    else:
+        findings.update(try_model(options))
+    options.output.write_text(json.dumps({"version": 1, "content": findings}))
 
 
 if __name__ == "__main__":
     del sys.path[0]  # so that no module of this folder hides one of the same name
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
-    main(*sys.argv[1:])
+    main()

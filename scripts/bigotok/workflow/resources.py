@@ -129,13 +129,18 @@ class JobResources:
         return f"../envs/{self._study.all_models[wildcards.model].backend}.yaml"
 
     def probe_command(self, wildcards: Any) -> str:
-        model = self._study.all_models[wildcards.model]
-        return f"{self._environment.python(model)} {shlex.quote(str(PROBE))} {model.backend_info.package}"
+        """Return the command that tries the model's settings on its interpreter. The rule appends the output."""
+        settings = self._study.all_models[wildcards.model].model_dump_json(exclude_defaults=True)
+        return self._probe(wildcards.model, "--model", settings, "--pin", str(self._paths.model(wildcards.model)))
+
+    def _probe(self, name: str, *arguments: str) -> str:
+        model = self._study.all_models[name]
+        return f"{self._environment.python(model)} {shlex.join([str(PROBE), *arguments, model.backend_info.package])}"
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
         """Return the job's shell command. The job of `check_site` runs the probe, and generates nothing."""
         if wildcards.job.startswith(SITE_CHECK):
-            return f"{self.probe_command(wildcards)} {shlex.join([*output, input.job])}"
+            return f"{self._probe(wildcards.model, '--site-check', input.job)} {shlex.join(output)}"
         lease = self._snakemake.is_main_process and self.scheduler == "local"
         log_file = self._paths.log(f"generate/{wildcards.model}/{wildcards.job}.{wildcards.shard}")
         arguments = ["--log", str(log_file), "generate.generate", str(lease), wildcards.shard, *input, *output]

@@ -183,6 +183,54 @@ def test_a_gpu_job_needs_no_nvcc_and_finds_its_interpreters_programs(monkeypatch
     assert "VLLM_CPU_KVCACHE_SPACE" not in os.environ
 
 
+@pytest.mark.parametrize(
+    ("capability", "has_flashinfer", "config_keys", "engine_args", "expected"),
+    [
+        (10.0, False, [], {}, {"attention_backend": "FLASH_ATTN"}),
+        (10.0, True, [], {}, {}),
+        (9.0, False, [], {}, {}),
+        (10.0, False, ["kv_lora_rank"], {}, {}),
+        (10.0, False, [], {"attention_config": {"backend": "TRITON_ATTN"}}, {}),
+    ],
+)
+def test_a_b200_without_nvcc_gets_flash_attention(capability, has_flashinfer, config_keys, engine_args, expected):
+    model = Model(id="m", backend="vllm", engine_args=engine_args)
+    assert settings.attention_arguments(model, config_keys, capability, has_flashinfer=has_flashinfer) == expected
+
+
+@pytest.mark.slow
+def test_vllm_checks_a_model_with_no_gpu_and_no_weights(tmp_path):
+    config = {"model_type": "llama", "architectures": ["LlamaForCausalLM"], "dtype": "bfloat16"}
+    cases = {
+        "good": ({}, {"gpu_memory_utilization": 0.8, "kv_cache_dtype": "fp8", "attention_backend": "FLASH_ATTN"}),
+        "typo": ({}, {"gpu_memory_utilisation": 0.8}),
+        "percent": ({}, {"gpu_memory_utilization": 80}),
+        "backend": ({}, {"attention_backend": "FLASH"}),
+        "architecture": ({"architectures": ["NovelForCausalLM"]}, {}),
+        "model type": ({"model_type": "novel"}, {}),
+        "needs a GPU": ({}, {"enable_sleep_mode": True}),
+        "needs a driver": ({"architectures": ["NeedsDriverForCausalLM"]}, {}),
+    }
+    models = {}
+    for name, (changes, engine_args) in cases.items():
+        folder = tmp_path / str(len(models))
+        folder.mkdir()
+        (folder / "config.json").write_text(json.dumps(config | changes))
+        models[name] = {"id": str(folder), "backend": "vllm", "engine_args": engine_args}
+    file = tmp_path / "models.json"
+    file.write_text(json.dumps(models))
+    in_vllms_python(DRIVER.with_name("submit_host.py"), file)
+    findings = json.loads(file.read_text())
+
+    assert findings["good"] == {}
+    assert "Did you mean 'gpu_memory_utilization'" in findings["typo"]["refusal"]
+    assert "less than or equal to 1" in findings["percent"]["refusal"]
+    assert "FLASH" in findings["backend"]["refusal"]
+    assert "['NovelForCausalLM'] are not supported" in findings["architecture"]["refusal"]
+    assert "`novel`" in findings["model type"]["refusal"]
+    assert list(findings["needs a GPU"]) == list(findings["needs a driver"]) == ["unchecked"]
+
+
 def test_only_a_hybrid_model_gets_fewer_sequences_at_once():
     model = Model(id="m", backend="vllm")
     assert settings.default_arguments(model, 100, ["hidden_size", "linear_conv_kernel_dim"]) == {"max_num_seqs": 256}

@@ -9,17 +9,21 @@ from typing import Any
 
 import vllm
 from vllm.inputs import tokens_input
+from vllm.platforms import current_platform
 from vllm.sampling_params import RequestOutputKind
 from vllm.usage.usage_lib import UsageContext
+from vllm.utils.flashinfer import has_flashinfer
 
 from bigotok.backends.chat import Chat
 from bigotok.backends.devices import require_device
+from bigotok.backends.diagnosis import dtype_problem
 from bigotok.backends.engine import Engine, Sequence
 from bigotok.backends.loops import first_loop
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
-from bigotok.backends.vllm.settings import default_arguments, fixed_arguments
-from bigotok.errors import IncurableError, unknown
+from bigotok.backends.vllm.arguments import engine_args, refusal
+from bigotok.backends.vllm.settings import attention_arguments, tensor_parallel_size
+from bigotok.errors import BigotokError, IncurableError
 from bigotok.files.hashing import seed_from
 
 # To find loops, vLLM is asked for an output in stretches, and we check between them. The first stretch has this many
@@ -28,37 +32,31 @@ from bigotok.files.hashing import seed_from
 _FIRST_STRETCH = 512
 
 
-def engine_args(folder: Path, tokenizer: Path, model: Model, pin: PinnedModel, context: int) -> Any:
-    """Return vLLM's `EngineArgs` for the model. Refuses a name in `engine_args` that is unknown, or is ours to set."""
-    fixed = fixed_arguments(folder, model, pin.dtype_for(model), context)
-    for name in model.engine_args:
-        if name in fixed:
-            raise IncurableError(f"engine_args of {model.id}: bigotok sets '{name}' itself. Remove it.")
-        valid_names = vllm.EngineArgs.__dataclass_fields__
-        if name not in valid_names:
-            raise IncurableError(f"engine_args of {model.id}: {unknown('vLLM argument', name, valid_names)}")
-    defaults = default_arguments(model, context, pin.config) | {"tokenizer": str(tokenizer)}
-    arguments = defaults | model.engine_args | fixed
-    return vllm.EngineArgs(**arguments)
-
-
 def load_engine(folder: Path, model: Model, chat: Chat, pin: PinnedModel, context: int) -> Engine:
     """Start vLLM on the weights in `folder`. Settings that it refuses raise an error that no retry can cure."""
     # vLLM finds stop strings with a tokenizer that it loads itself. From a copy of ours it cannot pick another class.
     tokenizer = Path(tempfile.mkdtemp(prefix="bigotok-tokenizer-"))
     atexit.register(shutil.rmtree, tokenizer, ignore_errors=True)
     chat.tokenizer.save_pretrained(tokenizer)
-    arguments = engine_args(folder, tokenizer, model, pin, context)
-    require_device(model.torch_device, arguments.tensor_parallel_size)
+    require_device(model.torch_device, tensor_parallel_size(model))
+    defaults = {"tokenizer": str(tokenizer)} | _arguments_for_this_gpu(model, pin)
+    arguments = engine_args(folder, model, pin, context, **defaults)
     try:
         # This context brings the batch limits that vLLM has tuned for each GPU. Without it, 128 sequences run at once.
         engine = vllm.LLMEngine.from_engine_args(arguments, UsageContext.LLM_CLASS)
     except ValueError as error:  # its settings are checked here; a fault of the machine comes from another process
-        reason = " ".join(str(error).split())[:600]
-        raise IncurableError(
-            f"vLLM refuses {model.id} as it is set up: {reason}\nChange the model's `dtype` or `engine_args`."
-        ) from error
+        raise IncurableError(refusal(model, error)) from error
     return VllmEngine(engine, chat)
+
+
+def _arguments_for_this_gpu(model: Model, pin: PinnedModel) -> dict[str, Any]:
+    """Return the arguments that the job's GPU calls for. If it cannot run the model, a retry may get one that can."""
+    if not current_platform.is_cuda():
+        return {}
+    capability = current_platform.get_device_capability().to_int() / 10
+    if problem := dtype_problem(capability, pin.dtype_for(model)):
+        raise BigotokError(f"{model.id}: {problem}")
+    return attention_arguments(model, pin.config, capability, has_flashinfer=has_flashinfer())
 
 
 class VllmEngine:

@@ -37,13 +37,32 @@ def set_environment(model: Model) -> None:
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 
 
+def tensor_parallel_size(model: Model) -> int:
+    return 1 if model.parallel == "data" else model.gpus or 1
+
+
+def attention_arguments(
+    model: Model, config_keys: Iterable[str], capability: float, *, has_flashinfer: bool
+) -> dict[str, Any]:
+    """Return the arguments that keep vLLM from an attention backend that it could not compile.
+
+    On compute capability 10, as of a B200, vLLM takes FlashInfer's even if there is no nvcc. FlashAttention is its
+    second choice, except for latent attention, as in DeepSeek's models.
+    """
+    needs_nvcc = int(capability) == 10 and not has_flashinfer
+    is_latent = "kv_lora_rank" in config_keys
+    attention_config = model.engine_args.get("attention_config")
+    is_chosen = isinstance(attention_config, dict) and "backend" in attention_config
+    return {"attention_backend": "FLASH_ATTN"} if needs_nvcc and not (is_latent or is_chosen) else {}
+
+
 def fixed_arguments(folder: Path, model: Model, dtype: str, context: int) -> dict[str, Any]:
     """Return the engine arguments that a study may not override."""
     return {
         "model": str(folder),
         "dtype": dtype,
         "max_model_len": context,
-        "tensor_parallel_size": 1 if model.parallel == "data" else model.gpus or 1,
+        "tensor_parallel_size": tensor_parallel_size(model),
         "enable_prefix_caching": True,
         "generation_config": "vllm",  # not the model's own sampling defaults
         "disable_log_stats": True,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bigotok.backends.diagnosis import Probe
 from bigotok.backends.model import Model
-from bigotok.backends.model_files import hub_cache
+from bigotok.backends.model_files import PinnedModel, hub_cache, model_folder, resolve
 from bigotok.cluster.requests import Workload
 from bigotok.errors import BigotokError
 from bigotok.files import stamped
@@ -24,6 +24,7 @@ class SiteCheck(Frozen):
     workload: Workload
     store: str
     shares_cache: bool  # pods have a cache of their own
+    pin: PinnedModel | None = None  # which `prepare_check` adds
 
     @property
     def mark(self) -> str:
@@ -33,10 +34,12 @@ class SiteCheck(Frozen):
 
 def prepare_check(job_file: Path, workload_file: Path, *, check: SiteCheck) -> None:
     """Write the job's inputs, and leave a mark in the weights' cache for it to find. Runs on the submit host."""
+    pin = resolve(check.model)
     if check.shares_cache and not check.model.folder:
+        model_folder(check.model, pin, weights=False)  # the job may have no network
         hub_cache().mkdir(parents=True, exist_ok=True)
         (hub_cache() / check.mark).touch()
-    stamped.write(job_file, check)
+    stamped.write(job_file, check.model_copy(update={"pin": pin}))
     stamped.write(workload_file, check.workload)
 
 
@@ -102,6 +105,7 @@ def _findings(check: SiteCheck, probe: Probe, store_error: str | None) -> dict[s
         "GPUs": f"{gpus} (CUDA_VISIBLE_DEVICES: {probe.devices or 'not set'})",
         "Python": f"{probe.python} ({probe.python_version})",
         "Engine": "none",
+        "Model": "not tried",
         "C": probe.compiler_error or "ok: a compiler, and Python.h",
         "Cache": "not tried",
         "Store": "not tried",
@@ -109,6 +113,10 @@ def _findings(check: SiteCheck, probe: Probe, store_error: str | None) -> dict[s
     if not probe.import_error:
         built_for = f"CUDA {probe.cuda}" if probe.cuda else "the CPU"
         lines["Engine"] = f"{probe.engine}, for {built_for}"
+        if probe.unchecked:
+            lines["Model"] = f"not checked ({probe.unchecked})"
+        elif check.model.backend == "vllm":
+            lines["Model"] = "refused" if probe.refusal else "ok: vLLM takes its architecture and arguments"
         lines["Cache"] = probe.cache_error or f"ok: {check.model.folder or 'the hub cache'}"
         lines["Store"] = store_error or f"ok: {check.store}"
     return lines
@@ -120,6 +128,8 @@ def _problems(check: SiteCheck, probe: Probe, store_error: str | None) -> list[s
     if not probe.import_error:
         gpus = 0 if check.workload.on_cpu else check.workload.placement.gpus
         problems.append(probe.gpu_problem(gpus))
+        assert check.pin is not None
+        problems.append(probe.capability_problem(check.model, check.pin.dtype_for(check.model)))
         problems.append(probe.compiler_problem(check.model))
         if probe.cache_error:
             problems.append(f"{probe.cache_error}. Set HF_HOME, or the model's `id`, to a shared folder.")

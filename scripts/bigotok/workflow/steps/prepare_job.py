@@ -126,7 +126,7 @@ def _prepare_local_model(
     name = job.cells[0].model
     model = job.model
     runs_here = scheduler == "local"
-    _require_usable_machine(model, workload, probe, runs_here=runs_here)
+    _require_usable_machine(job, workload, probe, runs_here=runs_here)
     if runs_here and same_python:
         require_package(model)
     if not model.on_cpu and model.dtype == "auto" and job.pin.dtype_for(model) == "float32":
@@ -200,15 +200,19 @@ def _warn_if_short_of_memory(name: str, model: Model, pin: PinnedModel) -> None:
         )
 
 
-def _require_usable_machine(model: Model, workload: Workload, probe: Probe | None, *, runs_here: bool) -> None:
-    """Raise an error if the job's interpreter is unusable. For a job that runs here, check the GPUs too."""
+def _require_usable_machine(job: GenerationJob, workload: Workload, probe: Probe | None, *, runs_here: bool) -> None:
+    """Raise an error if the job's interpreter cannot run the model. For a job that runs here, check the GPUs too."""
+    model = job.model
     if probe and (problem := probe.engine_problem(model)):
-        raise BigotokError(f"{model.id}: {problem}")
+        raise BigotokError(f"models.{job.cells[0].model}: {problem}")
+    if probe and probe.unchecked:
+        log.warning("vLLM could not check %s on this machine, so its job will (%s).", model.id, probe.unchecked)
     if not runs_here:
         return
     gpus = workload.placement.gpus
     job_devices(gpus, lease=False, needed=not workload.on_cpu)  # which fails if there are too few
     if probe and not workload.on_cpu:
-        problem = probe.gpu_problem(gpus) or probe.compiler_problem(model)
+        dtype = job.pin.dtype_for(model)
+        problem = probe.gpu_problem(gpus) or probe.capability_problem(model, dtype) or probe.compiler_problem(model)
         if problem:
             raise BigotokError(f"{model.id}: {problem}")
