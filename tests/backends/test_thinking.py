@@ -10,7 +10,6 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import resolve
 from bigotok.calls.completion import Request
 from bigotok.calls.stops import Stops
-from bigotok.cluster.placement import Placement
 from bigotok.errors import BigotokError, IncurableError
 from bigotok.generation.estimate.cells import Estimator
 from bigotok.generation.workload import rough_workload
@@ -105,7 +104,7 @@ def test_a_jobs_time_and_a_plan_grow_with_the_thinking_budget(tmp_path):
         pipeline = Pipeline(tmp_path, models=models, strategies=[{"zeroshot_cot": {"think": think}}])
         study = pipeline.study
         job = pipeline.job
-        minutes.append(rough_workload(study.models["m"], job.cells, study.benchmarks, Placement()).minutes())
+        minutes.append(rough_workload(study.models["m"], job.cells, study.benchmarks).minutes())
         tokens.append(Estimator(Reader(job.location()), None).cell(job.rollouts()).tokens_out / 3)
     assert tokens == [250, 750, 4250]
     assert 2 * minutes[0] < minutes[1] < minutes[2] / 4

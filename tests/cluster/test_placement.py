@@ -1,5 +1,6 @@
 """Which GPUs a model gets, and what its job asks of a scheduler."""
 
+import math
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,45 +12,56 @@ from bigotok.backends.model_files import PinnedModel
 from bigotok.cluster import devices
 from bigotok.cluster.placement import place
 from bigotok.cluster.requests import Workload, requests
+from bigotok.cluster.schedulers import partition_gpus
 from bigotok.cluster.site import read_site
-from bigotok.cluster.size import model_size
+from bigotok.cluster.size import active_parameters, model_size
 from bigotok.errors import BigotokError
 
 LLAMA_8B = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "vocab_size": 128256}
 LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "dtype": "bfloat16"}
 
 
-def placed(gpus_here="", config=None, **settings):
-    """Return the placement on SLURM of a model with these settings, where BIGOTOK_GPUS is `gpus_here`."""
+def placed(gpus_here="", config=None, tokens=math.inf, scheduler="slurm", offered=None, **settings):
+    """Return the placement of a model with these settings, where BIGOTOK_GPUS is `gpus_here`."""
     model = Model(**{"id": "org/model", "backend": "vllm"} | settings)
-    gpus = read_site({"BIGOTOK_GPUS": gpus_here}).candidates("slurm", model.gpu_type)
+    gpus = read_site({"BIGOTOK_GPUS": gpus_here}).candidates(scheduler, model.gpu_type, offered=offered)
     pin = PinnedModel(revision="r", config=config) if config else None
-    return place("m", model, model_size(model, pin), gpus)
+    return place("m", model, model_size(model, pin), gpus, tokens=tokens)
 
 
 @pytest.mark.parametrize(
     ("gpus_here", "settings", "expected"),
     [
         ("", {"parameters": 8}, "1 x GPU"),
-        ("", {"parameters": 14.8, "max_tokens": 8192}, "1 x GPU"),
+        ("", {"parameters": 14.8, "max_tokens": 8192}, "2 x GPU, tensor parallel"),
         ("", {"id": "Qwen/Qwen2.5-32B-Instruct"}, "2 x GPU, tensor parallel"),
-        ("", {"id": "Qwen/Qwen2.5-32B-Instruct-AWQ"}, "1 x GPU"),
+        ("", {"id": "Qwen/Qwen2.5-32B-Instruct-AWQ", "tokens": 1e6}, "1 x GPU"),
         ("", {"parameters": 32.8, "gpus": 1}, "1 x a100-80gb"),
-        ("", {"parameters": 32.8, "gpu_type": "H100"}, "1 x h100"),
+        ("", {"parameters": 32.8, "gpu_type": "H100"}, "2 x h100, tensor parallel"),
+        ("", {"parameters": 32.8, "gpu_type": "H100", "tokens": 1e5}, "1 x h100"),  # loading is most of the job
+        ("", {"parameters": 32.8, "gpu_type": "H100", "scheduler": "kubernetes"}, "1 x h100"),
+        ("", {"parameters": 32.8, "gpu_type": "H100", "offered": {"h100": 1, "l4": 4}}, "1 x h100"),
+        ("", {"parameters": 32.8, "gpu_type": "H100", "engine_args": {"max_num_seqs": 32}}, "1 x h100"),
+        ("", {"parameters": 14.8, "gpu_type": "H100"}, "1 x h100"),
+        ("t4,l40s", {"parameters": 1, "dtype": "bfloat16"}, "1 x l40s"),
+        ("t4,l40s", {"parameters": 1, "dtype": "float16"}, "1 x t4"),
+        ("", {"parameters": 1, "offered": {"v100": 4, "l4": 4, "a100": 4}}, "1 x a100-40gb"),
+        ("", {"parameters": 1, "offered": {"tesla_t4": 4, "hopper": 4}}, "1 x hopper"),
+        ("", {"parameters": 1, "offered": {"l4": 4, "a100": 4}}, "1 x GPU"),
         ("", {"parameters": 70.6}, "2 x a100-80gb, tensor parallel"),
         ("", {"parameters": 8, "gpus": 2}, "2 x GPU, data parallel"),
         ("", {"parameters": 8, "parallel": "tensor", "gpu_type": "A100 40 GB"}, "2 x a100-40gb, tensor parallel"),
-        ("h100=hopper,a100-40gb=a100", {"parameters": 32.8}, "1 x h100"),
+        ("h100=hopper,a100-40gb=a100", {"parameters": 32.8}, "2 x h100, tensor parallel"),
         ("", {"parameters": 32.8, "gpus": 2, "gpu_type": "h100"}, "2 x h100, tensor parallel"),
         ("", {"parameters": 14.8, "gpus": 2, "gpu_type": "h100"}, "2 x h100, data parallel"),
         ("", {"id": "org/Llama-70B-AWQ", "context": 2048, "gpu_type": "a100"}, "2 x a100-40gb, tensor parallel"),
-        ("l40s=l40s", {"parameters": 14.8}, "1 x l40s"),
+        ("l40s=l40s", {"parameters": 8}, "1 x l40s"),
         ("l4,h200=h200", {"parameters": 70.6}, "2 x h200, tensor parallel"),
         ("nvidia_h200", {"parameters": 32.8, "gpu_type": "H200"}, "1 x h200"),
-        ("a10g", {"parameters": 8}, "1 x a10g"),
+        ("a10g", {"parameters": 3}, "1 x a10g"),
         ("mi300x-192gb=gfx942", {"parameters": 70.6}, "1 x mi300x-192gb"),
         ("mi300x:192", {"parameters": 70.6, "gpu_type": "MI300X 192 GB"}, "1 x mi300x-192gb"),
-        ("", {"parameters": 70.6, "gpu_type": "b200"}, "1 x b200"),
+        ("", {"parameters": 70.6, "gpu_type": "b200", "tokens": 1e6}, "1 x b200"),
         ("", {"backend": "transformers"}, "no GPU"),
         ("", {"backend": "transformers", "device": "cpu", "gpus": 2, "parameters": 500}, "2 x GPU, data parallel"),
     ],
@@ -61,6 +73,34 @@ def test_what_the_study_leaves_open_follows_from_size_and_memory(gpus_here, sett
 def test_parameters_and_cache_are_counted_from_the_config():
     size = model_size(Model(id="m", backend="vllm"), PinnedModel(revision="r", config=LLAMA_8B), context=8192)
     assert (round(size.parameters / 1e9, 2), size.cache_gib) == (8.03, 1.0)
+
+
+def test_total_and_active_parameters_count_heads_that_are_wider_than_the_model():
+    qwen3_30b_a3b = {"hidden_size": 2048, "intermediate_size": 6144, "num_hidden_layers": 48, "vocab_size": 151936}
+    qwen3_30b_a3b |= {"num_attention_heads": 32, "num_key_value_heads": 4, "head_dim": 128}
+    qwen3_30b_a3b |= {"num_experts": 128, "num_experts_per_tok": 8, "moe_intermediate_size": 768}
+    model = Model(id="m", backend="vllm")
+    pin = PinnedModel(revision="r", config=qwen3_30b_a3b)
+    assert round(model_size(model, pin).parameters / 1e9, 1) == 30.5
+    assert round(active_parameters(model, pin), 1) == 3.3
+
+
+@pytest.mark.parametrize("site", [{"gpus_here": "t4"}, {"gpus_here": "v100-32gb=volta"}, {"offered": {"v100": 4}}])
+def test_a_model_in_bfloat16_is_refused_where_every_gpu_is_too_old(site):
+    with pytest.raises(BigotokError, match=r"is in bfloat16, which vLLM cannot run on (t4|v100).*`dtype: float16`"):
+        placed(config=LLAMA_8B, **site)
+
+
+@pytest.mark.parametrize(
+    ("partition", "expected"),
+    [(None, {"v100": 4, "a100": 2, "1g.10gb": 7}), ("plain,cpu", {"": 8}), ("cpu", {})],
+)
+def test_a_partitions_gpus_are_read_from_sinfo(tmp_path, monkeypatch, partition, expected):
+    listing = ["gpu* gpu:v100:4(S:0-1),gpu:a100:1", "gpu* gpu:a100:2,gpu:1g.10gb:7", "plain gpu:8", "cpu (null)"]
+    (tmp_path / "sinfo").write_text("#!/bin/sh\n" + "".join(f"echo '{line}'\n" for line in listing))
+    (tmp_path / "sinfo").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert partition_gpus.__wrapped__(partition) == expected
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_the_papers_study_dry_runs_with_no_gpu_network_or_token(checkout, argume
     cells = named_cells(output, "cells")
     assert cells == named_cells(output, "store")
     assert (len(cells), sum("_k" in cell for cell in cells)) == (108, 54)
-    assert sorted(re.findall(r"\bgpu=(\d)", output)) == ["1", "1", "2"]
+    assert sorted(re.findall(r"\bgpu=(\d)", output)) == (["1", "2", "2"] if "slurm" in arguments else ["1", "1", "2"])
     assert not (checkout.folder / "results").exists()
     assert not (checkout.folder / "store").exists()
 

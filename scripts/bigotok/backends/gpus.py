@@ -15,6 +15,11 @@ class Gpu(Frozen):
     gib: float  # as the driver reports it
     speed: float = 0.4  # as a share of an H100's; used only to estimate a job's time
     gres: str | None = None  # the cluster's name for it; None asks for any GPU
+    per_node: int = 1  # how many a job can count on getting; it asks for more only if its model needs them
+
+    @property
+    def has_bfloat16(self) -> bool:
+        return not predates_bfloat16(self.name)
 
 
 # Name: (GiB, speed). Speed is roughly in proportion to memory bandwidth.
@@ -33,12 +38,18 @@ ANY_GPU = Gpu(name="GPU", gib=39.5)  # what is assumed of a GPU of unknown type
 _BRAND_OR_UNIT = re.compile(r"^(nvidia|tesla|geforce)+|gb?$(?<!a10g)")
 # A name and its GB of memory, as in `mi300x-192gb`, `MI300X 192 GB` or `mi300x:192`. After a colon it needs no unit.
 _NAME_AND_MEMORY = re.compile(r"(?i)(?P<name>.+?)(?:[-_ ](?=\d+ ?g)|:)(?P<gb>[1-9]\d*) ?(?:gb?)?")
+_BEFORE_AMPERE = re.compile(r"t4|v100|p100|p40|k80|gtx|rtx20[678]0|titan|quadrortx\d")  # as normalised
 
 
 def _normalised(name: str) -> str:
     """Reduce a GPU's name to what tells it apart: `NVIDIA A100 80 GB` becomes `a10080`."""
     alphanumeric = re.sub(r"[\W_]", "", name.lower())
     return _BRAND_OR_UNIT.sub("", alphanumeric)
+
+
+def predates_bfloat16(name: str) -> bool:
+    """Whether this is any spelling of a common GPU whose compute capability is below 8.0."""
+    return bool(_BEFORE_AMPERE.match(_normalised(name)))
 
 
 def find_gpu(name: str) -> Gpu | None:

@@ -47,7 +47,8 @@ def visible_devices() -> list[str]:
 def local_gpu() -> Gpu | None:
     """Return the smallest GPU that a job on this machine could get, or None if it has none."""
     gpus = [_installed()[device] for device in visible_devices() if device in _installed()]
-    return min(gpus or _installed().values(), key=lambda gpu: gpu.gib, default=None)
+    smallest = min(gpus or _installed().values(), key=lambda gpu: gpu.gib, default=None)
+    return smallest and smallest.model_copy(update={"per_node": max(1, len(gpus))})
 
 
 def lease_devices(count: int) -> list[str]:

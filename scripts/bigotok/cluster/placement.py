@@ -1,8 +1,10 @@
 """How many GPUs a model gets, of which kind, and how it is spread over them."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
+from bigotok.backends.diagnosis import FLOAT16_CURE
 from bigotok.backends.gpus import Gpu
 from bigotok.backends.model import Model
 from bigotok.cluster.size import Size
@@ -11,9 +13,14 @@ from bigotok.files.frozen import Frozen
 
 _USABLE_SHARE = 0.92  # of a GPU's memory; vLLM's default
 _WORKSPACE_GIB = 2.5  # on each GPU, for activations and CUDA graphs
-# Data parallelism needs no traffic between the GPUs, so it is preferred. Tensor parallelism holds the weights only
-# once, and is chosen if that leaves more than this many times the memory for keys and values.
-_TENSOR_GAIN = 2
+# One H100 was measured at 17,000 output tokens/s on an 8B model with short outputs and shared prompts.
+H100_RATE = 17_000 * 8e9  # output tokens/s x parameters
+_LOAD_SECONDS = 180  # vLLM was measured at 125 s, without reading weights
+# The next three are estimates. A decoding step reads all of the weights, however few sequences it serves. By an H100's
+# data sheet, that takes as long as the rest of the work for about this many sequences.
+_BREAK_EVEN_BATCH = 100
+_TYPICAL_SEQUENCE = 1000  # tokens
+_TENSOR_OVERHEAD = 1.5  # the traffic between GPUs, which may have no NVLink
 
 
 class Placement(Frozen):
@@ -35,10 +42,18 @@ class Placement(Frozen):
         return f"{description}, {self.parallel} parallel" if self.gpus > 1 else description
 
 
-def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], allocated: int | None = None) -> Placement:
-    """Choose what the study leaves open: the first of `gpus` that holds the model, and as few as possible.
+def place(
+    name: str,
+    model: Model,
+    size: Size | None,
+    gpus: Sequence[Gpu],
+    allocated: int | None = None,
+    tokens: float = math.inf,
+) -> Placement:
+    """Choose what the study leaves open: the first of `gpus` that can run the model, in the fewest GPU hours.
 
     `allocated` is a number of GPUs that a profile or the scheduler has fixed, and wins over the study's.
+    `tokens` is one job's work, as `effort` counts it. If it is not known, loading is taken to be a small part of it.
     """
     wants_gpus = model.gpus or model.gpu_type or not model.on_cpu or (allocated and model.device)
     if not wants_gpus:
@@ -46,6 +61,13 @@ def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], alloc
     options = _options(model, gpus, allocated)
     if size is None:
         return options[0]
+    if size.dtype == "bfloat16" and model.backend == "vllm" and not model.on_cpu:
+        options = [option for option in options if option.gpu and option.gpu.has_bfloat16]
+        if not options:
+            raise BigotokError(
+                f"models.{name}: {model.id} is in bfloat16, which vLLM cannot run on {gpus[0].name}. Choose a newer "
+                f"GPU, or {FLOAT16_CURE}."
+            )
     usable = [option for option in options if _fits(model, size, option) and not _splits_a_head(size, option)]
     if not usable:
         message = f"models.{name}: {_refusal(model, size, options)}"
@@ -56,11 +78,25 @@ def place(name: str, model: Model, size: Size | None, gpus: Sequence[Gpu], alloc
         raise BigotokError(message)
 
     first = usable[0]
-    tensor = first.model_copy(update={"parallel": "tensor"})
-    has_a_choice = first.gpus > 1 and tensor in usable and model.torch_device != "cpu"
-    if has_a_choice and _cache_gib(model, size, tensor) > _TENSOR_GAIN * _cache_gib(model, size, first):
-        return tensor
-    return first
+    if model.torch_device == "cpu":
+        return first
+    assert first.gpu is not None
+    most_gpus = max(first.gpus, first.gpu.per_node)
+    rivals = [option for option in usable if option.gpu == first.gpu and option.gpus <= most_gpus]
+    return min(rivals, key=lambda option: _gpu_seconds_per_token(model, size, option, tokens))
+
+
+def _gpu_seconds_per_token(model: Model, size: Size, option: Placement, tokens: float) -> float:
+    """Estimate a placement's cost. Two GPUs that share the weights have room for a larger batch, and both must load."""
+    assert option.gpu is not None
+    room = _engine_cache_gib(model, size, option) / size.token_gib / min(size.context, _TYPICAL_SEQUENCE)
+    batch = min(room, float(str(model.engine_args.get("max_num_seqs") or math.inf)))
+    slowdown = 1 + _BREAK_EVEN_BATCH / batch
+    if _gpus_per_engine(option) > 1:
+        slowdown *= _TENSOR_OVERHEAD
+    generating = slowdown * size.parameters / (H100_RATE * option.gpu.speed)
+    loading = option.gpus * _LOAD_SECONDS / max(1, tokens)
+    return generating + loading
 
 
 def _options(model: Model, gpus: Sequence[Gpu], allocated: int | None) -> list[Placement]:
@@ -83,9 +119,9 @@ def _options(model: Model, gpus: Sequence[Gpu], allocated: int | None) -> list[P
     return [Placement(gpus=count, gpu=gpu, parallel=mode) for gpu in gpus for count in counts for mode in modes]
 
 
-def _cache_gib(model: Model, size: Size, option: Placement) -> float:
-    """Return the memory that is left for keys and values, over all of the GPUs."""
-    return option.gpus * (_offered_gib(model, option) - _WORKSPACE_GIB) - option.engines * size.weights_gib
+def _engine_cache_gib(model: Model, size: Size, option: Placement) -> float:
+    """Return the memory that one engine has left for keys and values."""
+    return _gpus_per_engine(option) * (_offered_gib(model, option) - _WORKSPACE_GIB) - size.weights_gib
 
 
 def _fits(model: Model, size: Size, option: Placement) -> bool:
@@ -128,6 +164,6 @@ def _refusal(model: Model, size: Size, options: list[Placement]) -> str:
         f"{_WORKSPACE_GIB} GiB of workspace = {_needed_gib(size, nearest):.1f} GiB, and offers "
         f"{_offered_gib(model, nearest):.1f} GiB. Give it more `gpus` with `parallel: tensor`, or a larger `gpu_type`."
     )
-    if size.float32:
+    if size.dtype == "float32":
         message += " Its weights would be float32, which `dtype: bfloat16` halves."
     return message

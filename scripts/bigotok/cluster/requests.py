@@ -2,14 +2,12 @@
 
 import math
 
-from bigotok.cluster.placement import Placement
+from bigotok.cluster.placement import H100_RATE, Placement
 from bigotok.cluster.site import Site
 from bigotok.files.frozen import Frozen
 
-# One H100 was measured at 17,000 output tokens/s on an 8B model with short outputs and shared prompts.
-# Long outputs and unshared prompts are slower, so a quarter of that is assumed.
-_H100_RATE = 17_000 * 8e9 / 4  # output tokens/s x parameters
-_CPU_RATE = 100 * 135e6  # in the same unit: SmolLM2-135M writes 100 tokens/s on two cores
+_CAUTIOUS_H100_RATE = H100_RATE / 4  # long outputs and unshared prompts are slower than what was measured
+_CPU_RATE = 100 * 135e6  # output tokens/s x parameters: SmolLM2-135M writes 100 tokens/s on two cores
 _PREFILL_SPEEDUP = 10  # this many input tokens take as long as one output token
 TYPICAL_OUTPUT = 400  # tokens
 _START_MINUTES = 15  # allowed for loading the model
@@ -41,11 +39,16 @@ class Workload(Frozen):
         """How many processes share the job's cores and memory. On the CPU each tensor-parallel worker is one."""
         return max(1, self.placement.gpus) if self.on_cpu else self.placement.engines
 
-    def minutes(self) -> float:
-        """The estimated minutes of generation for one shard, without loading."""
+    @property
+    def shard_effort(self) -> float:
+        """The estimated `effort` of one shard."""
         tokens_out = (self.calls + self.later_calls) * min(self.max_tokens, TYPICAL_OUTPUT)
         tokens_out += self.tokens_thinking
-        tokens = effort(self.tokens_in, tokens_out) / self.shards
+        return effort(self.tokens_in, tokens_out) / self.shards
+
+    def minutes(self) -> float:
+        """The estimated minutes of generation for one shard, without loading."""
+        tokens = self.shard_effort
         if not tokens:
             return tokens
         return tokens / assumed_rate(self.parameters, self.placement, self.on_cpu) / 60
@@ -59,7 +62,7 @@ def effort(tokens_in: float, tokens_out: float) -> float:
 def assumed_rate(parameters: float, placement: Placement, on_cpu: bool) -> float:
     """The assumed speed, in units of `effort` per second."""
     gpu = placement.gpu
-    rate_times_parameters = _CPU_RATE if on_cpu or not gpu else _H100_RATE * gpu.speed * placement.gpus
+    rate_times_parameters = _CPU_RATE if on_cpu or not gpu else _CAUTIOUS_H100_RATE * gpu.speed * placement.gpus
     return rate_times_parameters / max(1, parameters)
 
 

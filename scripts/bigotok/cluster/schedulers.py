@@ -1,10 +1,12 @@
-"""Asking SLURM and Kubernetes about an earlier run's jobs, and mending what Snakemake's SLURM plugin gets wrong."""
+"""Asking SLURM and Kubernetes about their GPUs and jobs, and mending what Snakemake's SLURM plugin gets wrong."""
 
 import logging
 import os
+import re
 import subprocess
 import time
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from bigotok.errors import BigotokError
@@ -13,6 +15,8 @@ from bigotok.files.events import NOTICE
 log = logging.getLogger(__name__)
 _WRAPPERS = Path(__file__).with_name("slurm_bin")
 MAX_PAUSE = 30.0  # seconds between questions to the scheduler
+# A node's GPUs as sinfo lists them, such as `gpu:4` or `gpu:a100:4(S:0-1)`.
+_NODE_GPUS = re.compile(r"(?<![^ ,])gpu:(?:(?P<type>[^:,(\s]+):)?(?P<number>\d+)(?![^,(\s])")
 
 
 def wrap_slurm_commands() -> None:
@@ -21,6 +25,27 @@ def wrap_slurm_commands() -> None:
     os.environ["BIGOTOK_SLURM_PATH"] = os.pathsep.join(path)
     os.environ["BIGOTOK_SLURM_CONF"] = os.environ.get("SLURM_CONF", "")
     os.environ["PATH"] = os.pathsep.join([str(_WRAPPERS), *path])
+
+
+@cache
+def partition_gpus(partition: str | None) -> dict[str, int]:
+    """Return SLURM's names for a partition's GPUs, each with the most that a node has. Untyped GPUs have the name "".
+
+    None stands for the default partition. The result is empty if SLURM does not tell.
+    """
+    try:
+        listing = subprocess.run(["sinfo", "--noheader", "--format=%P %G"], capture_output=True, text=True).stdout
+    except OSError:
+        return {}
+    most: dict[str, int] = {}
+    for line in listing.splitlines():
+        name = line.partition(" ")[0]  # the default's ends in *
+        is_ours = name.rstrip("*") in partition.split(",") if partition else name.endswith("*")
+        if not is_ours:
+            continue
+        for gpu_type, number in _NODE_GPUS.findall(line):
+            most[gpu_type] = max(most.get(gpu_type, 0), int(number))
+    return most
 
 
 def wait_for_jobs(scheduler: str, names: Collection[str]) -> None:

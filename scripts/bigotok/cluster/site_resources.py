@@ -35,6 +35,11 @@ class SiteResources(NamedTuple):
         default = _gpu_request(self.defaults)
         return GpuRequest(override.number or default.number, override.gres or default.gres)
 
+    def partition(self, ours: str | None) -> str | None:
+        """Return the partition that a job will go to, or None for SLURM's default."""
+        partition = self.overrides.get("slurm_partition") or ours or self.defaults.get("slurm_partition")
+        return str(partition) if partition else None
+
     def merged(self, ours: Resources) -> Resources:
         """Return our requests with the site's values in force, and without the keys that would contradict those."""
         merged = {**self.defaults, **ours, **self.overrides}

@@ -1,5 +1,6 @@
 """How large a model is: in memory, and in parameters."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -7,7 +8,9 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 
 GIB = 2**30
-_TYPICAL_TOKEN_BYTES = 200_000  # of keys and values, until the model's config is known
+# A token's keys and values, until the model's config is known. They grow about as the root of a small model's size.
+_TOKEN_BYTES_AT_1B = 46_000
+_LARGE_TOKEN_BYTES = 200_000
 _TYPICAL_PROMPT = 4096  # tokens
 _DTYPE_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
 _SCALE_BITS = 0.25  # for each quantised weight: its share of its group's scale and zero point
@@ -22,9 +25,15 @@ class Size(NamedTuple):
 
     parameters: float
     weights_gib: float
-    cache_gib: float  # for one sequence that fills the context
+    token_gib: float  # of one token's keys and values
+    context: int  # tokens
     heads: int | None  # attention heads, which tensor parallelism must divide evenly
-    float32: bool  # whether its weights will be loaded as float32
+    dtype: str  # that it will be loaded in; `auto` until that is known
+
+    @property
+    def cache_gib(self) -> float:
+        """The memory for the keys and values of one sequence that fills the context."""
+        return self.context * self.token_gib
 
 
 def model_size(model: Model, pin: PinnedModel | None = None, context: int | None = None) -> Size | None:
@@ -38,13 +47,14 @@ def model_size(model: Model, pin: PinnedModel | None = None, context: int | None
     dtype_bytes = 4 if dtype == "float32" else 2
     # A token has a key and a value in each layer.
     token_bytes = 2 * dtype_bytes * _cache_width(config) * config.get("num_hidden_layers", 0)
-    tokens = context or model.context or model.max_tokens + _TYPICAL_PROMPT
+    typical_token_bytes = min(_LARGE_TOKEN_BYTES, _TOKEN_BYTES_AT_1B * math.sqrt(parameters / 1e9))
     return Size(
         parameters=parameters,
         weights_gib=_weight_bytes(model, pin, parameters, dtype_bytes) / GIB,
-        cache_gib=tokens * (token_bytes or _TYPICAL_TOKEN_BYTES) / GIB,
+        token_gib=(token_bytes or typical_token_bytes) / GIB,
+        context=context or model.context or model.max_tokens + _TYPICAL_PROMPT,
         heads=config.get("num_attention_heads"),
-        float32=dtype == "float32",
+        dtype=dtype,
     )
 
 
@@ -52,7 +62,7 @@ def _total_parameters(model: Model, pin: PinnedModel | None) -> float:
     """Return the number of parameters: from the study, the config, the name or the files, in that order. Or 0."""
     if model.parameters:
         return model.parameters * 1e9
-    if pin and (counted := _count_parameters(pin.config)):
+    if pin and (counted := _count_parameters(pin.config, _count_experts(pin.config))):
         return counted
     if named := _parameters_in_name(model.id):
         return named
@@ -73,29 +83,18 @@ def active_parameters(model: Model, pin: PinnedModel) -> float | None:
         return model.active_parameters
     config = pin.config
     if _count_experts(config) > 1:
-        return _count_active_parameters(config) / 1e9 or None
+        if not config.get("num_experts_per_tok"):
+            return None
+        return _count_parameters(config, config["num_experts_per_tok"]) / 1e9 or None
     if model.parameters:
         return model.parameters
     if pin.weight_bytes and pin.stated_dtype in _DTYPE_BYTES and not pin.is_quantised:
         return pin.weight_bytes / _DTYPE_BYTES[str(pin.stated_dtype)] / 1e9
-    return _count_parameters(config) / 1e9 or None
+    return _count_parameters(config, experts=1) / 1e9 or None
 
 
 def _count_experts(config: dict[str, Any]) -> int:
     return int(config.get("num_experts") or config.get("num_local_experts") or config.get("n_routed_experts") or 1)
-
-
-def _count_active_parameters(config: dict[str, Any]) -> int:
-    """Count a mixture's parameters with only the experts that a token uses. 0 if its config does not say how many."""
-    if not (_count_parameters(config) and config.get("num_experts_per_tok")):
-        return 0
-    hidden = config["hidden_size"]
-    heads = config["num_attention_heads"]
-    experts_used = config["num_experts_per_tok"] + config.get("n_shared_experts", 0)
-    experts_width = experts_used * config.get("moe_intermediate_size", config["intermediate_size"])
-    feed_forward = 3 * hidden * (experts_width + config.get("shared_expert_intermediate_size", 0))
-    attention = 2 * hidden * (heads * config.get("head_dim", hidden // heads) + _cache_width(config))
-    return int(_count_embeddings(config) + config["num_hidden_layers"] * (attention + feed_forward))
 
 
 def _weight_bytes(model: Model, pin: PinnedModel | None, parameters: float, dtype_bytes: int) -> float:
@@ -134,21 +133,29 @@ def _quantised_bits(model: Model, config: dict[str, Any]) -> int:
     return 8 if is_quantised else 0
 
 
+def _head_size(config: dict[str, Any]) -> int:
+    return int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
+
+
 def _cache_width(config: dict[str, Any]) -> int:
     """Return how many numbers one token's key has in one layer, or 0 if the config does not say."""
     heads = config.get("num_attention_heads")
     if not heads or "hidden_size" not in config:
         return 0
-    head_size = config.get("head_dim") or config["hidden_size"] // heads
-    return int(config.get("num_key_value_heads", heads) * head_size)
+    return int(config.get("num_key_value_heads", heads) * _head_size(config))
 
 
-def _count_parameters(config: dict[str, Any]) -> int:
-    """Count the parameters of a decoder with gated feed-forward layers. 0 for a config of another kind."""
+def _count_parameters(config: dict[str, Any], experts: int) -> int:
+    """Count the parameters of a decoder with gated feed-forward layers. 0 for a config of another kind.
+
+    Each layer is counted with this many routed `experts`, and with its shared ones. A dense layer is one expert.
+    """
     if not _cache_width(config) or not {"intermediate_size", "num_hidden_layers", "vocab_size"} <= set(config):
         return 0
     hidden = config["hidden_size"]
     expert_width = config.get("moe_intermediate_size", config["intermediate_size"])
-    feed_forward = 3 * hidden * _count_experts(config) * expert_width  # the gate, up and down projections
-    attention = 2 * hidden * (hidden + _cache_width(config))  # query and output; key and value
+    shared_width = config.get("n_shared_experts", 0) * expert_width + config.get("shared_expert_intermediate_size", 0)
+    feed_forward = 3 * hidden * (experts * expert_width + shared_width)  # the gate, up and down projections
+    query_width = config["num_attention_heads"] * _head_size(config)
+    attention = 2 * hidden * (query_width + _cache_width(config))  # query and output; key and value
     return int(_count_embeddings(config) + config["num_hidden_layers"] * (attention + feed_forward))

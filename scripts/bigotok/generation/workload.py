@@ -17,7 +17,7 @@ from bigotok.backends.model_files import PinnedModel, model_folder
 from bigotok.benchmarks.base import Benchmark
 from bigotok.calls.completion import Completion, Request
 from bigotok.calls.thinking import expected_trace
-from bigotok.cluster.placement import Placement, place
+from bigotok.cluster.placement import place
 from bigotok.cluster.requests import TYPICAL_OUTPUT, UNSTATED_PARAMETERS, Workload
 from bigotok.cluster.size import Size, model_size
 from bigotok.errors import BigotokError
@@ -82,8 +82,9 @@ def measure_workload(job: GenerationJob, gpus: Sequence[Gpu], allocated: int | N
         "context": _engine_context(model, needed_context, limit),
     }
     size = model_size(model, job.pin, model.context or needed_context)
-    placement = place(job.cells[0].model, model, size, gpus, allocated)
-    return _workload(model, size, placement, counts)
+    workload = _workload(model, size, counts)
+    placement = place(job.cells[0].model, model, size, gpus, allocated, workload.shard_effort)
+    return workload.model_copy(update={"placement": placement})
 
 
 def _measure_missing(job: GenerationJob, chat: Callable[[], Chat], context: int) -> _MissingPrompts:
@@ -112,7 +113,7 @@ def count_workload(job: GenerationJob) -> Workload:
     """Count the missing calls of a job on the CPU. Loads no tokenizer, so the job must `check_prompts`."""
     model = job.model
     counts = _count_missing(job) | {"context": _context_limit(model, job.pin), "prompts_checked": False}
-    return _workload(model, model_size(model, job.pin), Placement(), counts)
+    return _workload(model, model_size(model, job.pin), counts)
 
 
 def check_prompts(job: GenerationJob, context: int) -> None:
@@ -122,10 +123,11 @@ def check_prompts(job: GenerationJob, context: int) -> None:
         _checked_length(rollout, request, chat(), context)
 
 
-def rough_workload(
-    model: Model, cells: Sequence[Cell], benchmarks: Mapping[str, Benchmark], placement: Placement
-) -> Workload:
-    """Estimate the workload with no data and no tokenizer, as a dry run must. Assumes that nothing is stored."""
+def rough_workload(model: Model, cells: Sequence[Cell], benchmarks: Mapping[str, Benchmark]) -> Workload:
+    """Estimate the workload with no data and no tokenizer, as a dry run must. Assumes that nothing is stored.
+
+    The result has no placement yet.
+    """
     calls = 0
     tokens_in = 0
     tokens_thinking = 0
@@ -138,7 +140,7 @@ def rough_workload(
         tokens_in += cell_calls * (_QUESTION_TOKENS + variant.k * _EXEMPLAR_TOKENS[strategy.style])
         tokens_thinking += cell_calls * _thinking_tokens(cell)
     counts = {"calls": max(1, calls), "tokens_in": tokens_in, "tokens_thinking": tokens_thinking}
-    return _workload(model, model_size(model), placement, counts)
+    return _workload(model, model_size(model), counts)
 
 
 def _thinking_tokens(cell: Cell) -> int:
@@ -191,7 +193,7 @@ def _count_missing(job: GenerationJob) -> dict[str, int]:
     return {"calls": len(keys), "items": len(items)}
 
 
-def _workload(model: Model, size: Size | None, placement: Placement, counts: dict[str, Any]) -> Workload:
+def _workload(model: Model, size: Size | None, counts: dict[str, Any]) -> Workload:
     return Workload(
         **counts,
         max_tokens=model.max_tokens,
@@ -199,7 +201,6 @@ def _workload(model: Model, size: Size | None, placement: Placement, counts: dic
         on_cpu=model.on_cpu,
         parameters=size.parameters if size else UNSTATED_PARAMETERS,
         memory_gib=model.cache_gb + 2 * (size.weights_gib if size else 0),  # loading holds two copies
-        placement=placement,
     )
 
 

@@ -1,6 +1,7 @@
 """The resources, threads and command of a generation job, for the generate rule."""
 
 import logging
+import math
 import os
 import shlex
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from bigotok.backends.gpus import Gpu
 from bigotok.cluster.devices import local_gpu, visible_devices
 from bigotok.cluster.placement import Placement, place
 from bigotok.cluster.requests import Workload, requests
+from bigotok.cluster.schedulers import partition_gpus
 from bigotok.cluster.site import Site, read_site
 from bigotok.cluster.site_resources import DECLARED, Resources
 from bigotok.cluster.size import model_size
@@ -68,20 +70,24 @@ class JobResources:
     def candidate_gpus(self, name: str) -> tuple[list[Gpu], int | None]:
         """The GPUs that a model may be placed on, and their number if a profile fixes it."""
         wildcards = SimpleNamespace(model=name)
-        count, gres = self._snakemake.site_resources(wildcards, input=[], attempt=1).gpus()
+        site_resources = self._snakemake.site_resources(wildcards, input=[], attempt=1)
+        count, gres = site_resources.gpus()
         if self.scheduler == "local" and (gpu := local_gpu()):
             return [gpu], count
+        offered = {}
+        if self._snakemake.executor == "slurm" and self._snakemake.is_main_process:
+            offered = partition_gpus(site_resources.partition(self.site.partition))
         try:
-            return self.site.candidates(self.scheduler, self._study.all_models[name].gpu_type, gres), count
+            return self.site.candidates(self.scheduler, self._study.all_models[name].gpu_type, gres, offered), count
         except BigotokError as error:
             raise BigotokError(f"{self._study.file}, models.{name}: {error}") from error
 
-    def placement(self, name: str) -> Placement:
-        """The model's placement, as far as it is known without its config."""
+    def placement(self, name: str, tokens: float = math.inf) -> Placement:
+        """The model's placement for a job of this much work, as far as it is known without its config."""
         model = self._study.all_models[name]
         gpus, count = self.candidate_gpus(name)
         try:
-            return place(name, model, model_size(model), gpus, count)
+            return place(name, model, model_size(model), gpus, count, tokens)
         except BigotokError as error:
             raise BigotokError(f"{self._study.file}, {error}") from error
 
@@ -150,7 +156,10 @@ class JobResources:
     def rough_workload(self, name: str, job: str) -> Workload:
         """The job's workload before `prepare_job` has counted it, as in a dry run."""
         cells = [] if job.startswith(SITE_CHECK) else self._cells_of(name, job)
-        return rough_workload(self._study.all_models[name], cells, self._study.benchmarks, self.placement(name))
+        workload = rough_workload(self._study.all_models[name], cells, self._study.benchmarks)
+        # `check_site` has no work, and asks for what a large job would.
+        placement = self.placement(name, workload.shard_effort if cells else math.inf)
+        return workload.model_copy(update={"placement": placement})
 
     def _workload(self, wildcards: Any, input: Any) -> Workload:
         file = Path(input.workload)

@@ -135,10 +135,10 @@ def _with_time(grid: Grid, name: str, opened: _OpenModel, cells: dict[str, CellE
     size = model_size(model, opened.pin, context)
     gpu = local_gpu()
     gpus = [gpu] if gpu else read_site().candidates("slurm", model.gpu_type)
-    placement = place(name, model, size, gpus)
 
     tokens_in = sum(estimate.tokens_in for estimate in cells.values())
     tokens_out = sum(estimate.tokens_out for estimate in cells.values())
+    placement = place(name, model, size, gpus, tokens=effort(tokens_in, tokens_out) / model.shards)
     rate = _measured_rate(grid.paths, name, model.on_cpu)
     if rate:
         seconds = tokens_out / rate / placement.engines
