@@ -65,7 +65,7 @@ def gpu(
     gsm8k: Path | None = None,
     items: int | None = None,
     model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-    engine_args: Annotated[str, typer.Option(help='JSON for all three, as {"disable_cascade_attn": false}')] = "{}",
+    engine_args: Annotated[str, typer.Option(help='JSON for all three, as {"max_num_seqs": 512}')] = "{}",
 ) -> None:
     """VLLM_PYTHON is the interpreter of an environment that has vLLM."""
     os.environ["BIGOTOK_VLLM_PYTHON"] = str(vllm_python.absolute())
