@@ -1,7 +1,8 @@
 import pytest
 
-from support import shop
+from support import in_process, shop
 from support.endpoint import Server
+from support.quiz import Quiz
 
 
 @pytest.fixture
@@ -10,3 +11,10 @@ def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with Server(shop.sorter({"m": 100, "weak": 0})) as server:
         yield server
+
+
+@pytest.fixture
+def quiz(server, cli, monkeypatch):
+    """A study with known truth, whose `check` and `race` start no Snakemake."""
+    monkeypatch.setattr("bigotok.cli.run.run_workflow", in_process.run_workflow)
+    return Quiz(server, cli)

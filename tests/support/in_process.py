@@ -18,6 +18,7 @@ from pydantic import validate_call
 
 from bigotok.cluster.site_resources import SiteResources
 from bigotok.files import user_reads
+from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.workflow import startup
 from bigotok.workflow.run import Run
 from bigotok.workflow.step_settings import StepSettings
@@ -103,6 +104,30 @@ def run_steps(*, forced_rules=(), **config):
         run = make_run(command_line_config=config, forced_rules=forced_rules)
         _Rules(run).run_all()
     return run
+
+
+def run_workflow(file, paths, arguments, *, closing=False, verbose=False, **config):
+    """Stands in for `bigotok.cli.run.run_workflow`, through which `check` and `race` start Snakemake."""
+    run_steps(**config)
+    if closing:
+        print(closing_of(paths))
+    return True
+
+
+def closing_of(paths):
+    """Write the decision's tables, and return the text with which a run ends."""
+    call_step("report.decide", paths.root, True)
+    return paths.closing.read_text()
+
+
+def write_report(paths):
+    """Run the steps that follow the summary, as far as the page, and return the text with which a run ends."""
+    closing = closing_of(paths)
+    call_step("report.validate", paths.root, DEFAULT_PRICES)
+    call_step("report.tabulate", paths.root, DEFAULT_PRICES, True)
+    call_step("report.draw", paths.root)
+    call_step("report.report", paths.root)
+    return closing
 
 
 def write_shop(server, *, items=12, benchmark=None, **keys):
