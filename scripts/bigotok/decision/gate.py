@@ -132,9 +132,11 @@ def _tests_against_thresholds(subject: Subject, thresholds: Mapping[str, float])
 def _checked(test: _Test, limits: Limits, shared_level: float) -> Check:
     """Bound the difference. It passes or is worse only if the bounds show that, and no premise fails."""
     check, pair, _ = test
-    if pair is None or pair.cell.cluster_count < 2:
+    if pair is None:
         return check
     check = check._replace(items=len(pair.cell))
+    if pair.cell.cluster_count < 2:
+        return check
     if check.measure == ACCURACY:
         check = _checked_accuracy(check, pair, test.gone, limits, shared_level)
     else:
@@ -149,10 +151,10 @@ def _checked_accuracy(check: Check, pair: Pair, gone: np.ndarray, limits: Limits
     high = (-len(pair.cell) * pair.swapped.lowest_gain(shared_level) + 100 * (1 - gone).sum()) / items
     is_good = low >= (0 if check.against == THRESHOLD else -limits.margin)
     remark = None
-    if is_good and check.against != THRESHOLD and beats_guessing(pair.rival) and not beats_guessing(pair.cell):
+    if is_good and check.against != THRESHOLD and _has_fallen_to_guessing(pair):
         is_good = False
         remark = Caution("guessing", f"It is not shown to beat guessing, which scores {pair.cell.cell.chance:.1f}%.")
-    elif not (is_good or pair.gains.any() or pair.is_unchanged or len(gone)):
+    elif not (is_good or pair.gains.any() or pair.is_unchanged or len(gone) or pair.at_best is not pair):
         text = f"No item changed, but the calls differ, and {items} items cannot rule out losing {-low:.1f} points."
         remark = Caution("items", text)
     return check._replace(
@@ -165,11 +167,18 @@ def _checked_accuracy(check: Check, pair: Pair, gone: np.ndarray, limits: Limits
     )
 
 
+def _has_fallen_to_guessing(pair: Pair) -> bool:
+    """Return whether the reference is better than guessing and the cell is not, by their bounds or as they stand."""
+    if pair.cell.accuracy <= pair.cell.cell.chance + _ROUNDING < pair.rival.accuracy:
+        return True
+    return beats_guessing(pair.rival) and not beats_guessing(pair.cell)
+
+
 def _checked_cost(check: Check, pair: Pair, limits: Limits, shared_level: float) -> Check:
     rule = RULE_OF_MEASURE[check.measure]
     check = check._replace(value=pair.cell.cost(rule), reference=pair.rival.cost(rule))
     if math.isnan(check.value + check.reference):
-        text = "Its counts of tokens are not known. Set the model's `tokenizer`, or `measure: chars4`."
+        text = "No token counts are known. Set the model's `tokenizer`, or the study's `measure: chars4`."
         return check._replace(value=math.nan, cautions=[*check.cautions, Caution("costs", text, blocks=True)])
     low = pair.swapped.lowest_saving(rule, shared_level)
     high = -pair.lowest_saving(rule, limits.level)
