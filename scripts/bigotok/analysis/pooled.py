@@ -106,7 +106,7 @@ def switch_effects(sensitivity: pd.DataFrame | None, terms: Terms) -> pd.DataFra
     for name, cells in sensitivity.groupby("strategy", sort=False):
         means = cells.groupby("switch", sort=False)[["accuracy", "tokens_total"]].mean()
         accuracy_as_run = means.accuracy["as run"]
-        tokens_as_run = means.tokens_total["as run"]
+        tokens_as_run = means.tokens_total["as run"] or math.nan  # it is 0 if the server refused every call
         for switch, group in cells.groupby("switch", sort=False):
             pooled = pooled_average(group, terms)
             rows.append(

@@ -136,7 +136,7 @@ def _other_golds(table: ItemTable) -> Iterator[Caution]:
 def _unknown_items(table: ItemTable) -> Iterator[Caution]:
     """Say what the measurement left unknown, and how to find it out."""
     against = "A verdict must hold whichever way those go."
-    if where := _where(table, [rows.is_ungraded for rows in table]):
+    if where := _where(table, [rows.is_ungraded & (not rows.cell.judge_fault) for rows in table]):
         cure = "If a judge gave no grade, see its replies under judge/, and raise its max_tokens or choose another."
         yield Caution(UNKNOWN, f"There is no grade for {where}, which count as wrong for now. {against} {cure}")
 
@@ -157,8 +157,8 @@ def _failed_items(table: ItemTable) -> Iterator[Caution]:
     failed = [rows.failures.astype(bool) for rows in table]
     if where := _where(table, failed):
         rows, is_failed = max(zip(table, failed, strict=True), key=lambda entry: entry[1].sum())
-        example = list_failures(rows.ids[is_failed], rows.failures[is_failed], most=1)
-        yield Caution("failed", f"The server refused {where}, which count as wrong: {example} {_RETRY}")
+        example = list_failures(rows.ids[is_failed][:1], rows.failures[is_failed][:1])
+        yield Caution("failed", f"The server refused {where}, which count as wrong. One is {example}. {_RETRY}")
 
 
 def _where(table: ItemTable, masks: Sequence[np.ndarray]) -> str | None:
@@ -183,7 +183,7 @@ def _unknown_in_summary(cells: _Cells) -> Iterator[Caution]:
 def _left_out(cells: _Cells) -> Iterator[Caution]:
     cell = cells[0]
     if cell.left_out > 0 and cell.left_out_why:
-        text = f"{cell.left_out:.0f} items are left out of {cell.benchmark}, as no cell has a score for them"
+        text = f"The results leave out {cell.left_out:.0f} of the items of {cell.benchmark}, which no cell could score"
         retry = f" {_RETRY}" if "refused" in cell.left_out_why else ""
         yield Caution("left out", f"{text}: {cell.left_out_why}.{retry}")
 

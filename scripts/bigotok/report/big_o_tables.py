@@ -63,6 +63,8 @@ def ratios(summary: Summary) -> pd.DataFrame:
             lower, higher = paired(cells, low, high)
         except LeftOutError:
             continue
+        if (lower.tokens_total == 0).any():  # the server refused all of a cell's calls
+            continue
         theoretical = _growth(higher) / _growth(lower)
         ratio_of_means = higher.tokens_total.mean() / lower.tokens_total.mean()
         mean_of_ratios = (higher.tokens_total / lower.tokens_total).mean()

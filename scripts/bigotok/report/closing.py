@@ -66,7 +66,7 @@ def missing_cells(manifest: dict[str, Any]) -> Iterator[str]:
 
 def judge_totals(cells: pd.DataFrame) -> list[str]:
     """Return sentences on what the judges took, and on how each did in its trial."""
-    judged = cells[cells.judge_calls.notna()]
+    judged = cells[cells.judge_calls.notna() & cells.judge_fault.isna()]
     if judged.empty:
         return []
     items = (judged.n_items + judged.left_out).astype(float)
@@ -79,7 +79,7 @@ def judge_totals(cells: pd.DataFrame) -> list[str]:
         parts.append(f"{tokens:,.0f} tokens")
     if pd.notna(usd):
         parts.append(f"${usd:.4g}")
-    trials = judged[judged.judge_trial.notna() & judged.judge_fault.isna()].drop_duplicates("benchmark")
+    trials = judged[judged.judge_trial.notna()].drop_duplicates("benchmark")
     return [
         f"Judging took {', '.join(parts)}, none of which is charged to a strategy.",
         *(f"{row.benchmark}: {row.judge_trial}" for row in trials.itertuples()),

@@ -24,6 +24,7 @@ from bigotok.report.parts import ReportTable, packed
 MAX_ITEM_BYTES = 7_000_000  # of packed items in the page, which keeps it under 15 MB
 _CHARGED = "Costs are per item, with no filter; under the rule `money` they are US$."
 _UNPAIRED = "Unpaired rows have no results for the same items to go on, and take costs as exact."
+_NO_COUNTS = "no cell has a token count"
 _NEEDS_POOL = "it needs a run with self-consistency (cot_sc, or any prompt with `p`), or imported `ballots`"
 _Compute = Callable[[Comparison], pd.DataFrame]
 
@@ -74,7 +75,7 @@ _TABLES = {
         "{Accuracy} and average Token Cost, with intervals",
         f"95% intervals: Wilson's for {{accuracy}}, Fieller's for average TC. Chance is what guessing scores. "
         f"{_CHARGED}",
-        "no cell has a token count",
+        _NO_COUNTS,
         intervals.strategy_intervals,
     ),
     "comparisons": _Definition(
@@ -91,13 +92,13 @@ _TABLES = {
         "Dominated: another strategy is no more expensive and does no worse. Extended-dominated: a mix of two "
         "others beats it. Marginal TC is from the previous strategy on the frontier, with its 95% interval. "
         f"{_CHARGED}",
-        "no cell has a token count",
+        _NO_COUNTS,
         _under_each_rule(frontier.frontier),
     ),
     "cost_rules": _Definition(
         "What the cost rule changes",
         "The ranking is by cost per point of {accuracy}, cheapest first. Changes are from the first rule.",
-        "no cell has a token count",
+        _NO_COUNTS,
         frontier.rankings,
     ),
     "acceptability": _Definition(
@@ -191,7 +192,7 @@ def _joined_table(name: str, parts: list[dict[str, pd.DataFrame]], summary: Summ
     note = summary.terms.fill(definition.note)
     frames = [of_comparison[name] for of_comparison in parts if name in of_comparison]
     if not frames:
-        return ReportTable(name, title, note, pd.DataFrame(), definition.why_empty)
+        return ReportTable(name, title, note, pd.DataFrame(), definition.why_empty if parts else _NO_COUNTS)
     frame = pd.concat(frames, ignore_index=True)
     notes = [note]
     if name in _WITH_METHOD_COLUMN and (frame.method == "unpaired").any():

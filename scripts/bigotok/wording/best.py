@@ -23,7 +23,8 @@ def headline(verdict: Verdict) -> str:
     if verdict.outcome == "these items":
         return f"The whole study would pick {pick} (at least {percent(1 - ERROR)} sure)."
     if verdict.confidence is None and verdict.clusters < MIN_CLUSTERS:
-        too_few = f"{verdict.clusters:.0f} items are too few; run at least {MIN_CLUSTERS}"
+        items = "1 item is" if verdict.clusters == 1 else f"{verdict.clusters:.0f} items are"
+        too_few = f"{items} too few; run at least {MIN_CLUSTERS}"
         return f"The best guess is {pick}. The data cannot tell: {too_few}."
     if verdict.confidence is None:
         return f"The best guess is {pick}. The data cannot tell how sure that is."
@@ -70,14 +71,14 @@ def reasons(verdict: Verdict) -> Iterator[str]:
     if pick and verdict.decided:
         yield f"Its {terms.accuracy} lies between {pick.low:.1f}% and {pick.high:.1f}% (a 95% interval)."
         yield from (_step(verdict, step) for step in verdict.steps)
-    if pick and math.isnan(pick.chance_best):
+    if pick and math.isnan(pick.chance_best) and verdict.clusters != 1:
         yield "That takes a standard error or a count of items for every strategy."
     if pick and verdict.risks and not verdict.is_blocked:
         yield from _doubts(verdict, pick, verdict.risks)
     if verdict.remedy and not verdict.is_blocked:
         yield f"About {verdict.remedy.items:,} more items would {_effect(verdict, verdict.remedy)}."
     yield from _ruled_out(verdict)
-    if not verdict.is_paired:
+    if not verdict.is_paired and verdict.clusters != 1:
         yield "These results are not paired item by item, so the intervals are unpaired and take tokens as exact."
 
 
