@@ -7,17 +7,20 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 from bigotok.analysis.aggregate import summarise
 from bigotok.files import parquet
 from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
 from bigotok.study.grid import Grid
+from support.endpoint import Server
 from support.scripted import Pipeline, Scripted
 
 FIXTURES = Path(__file__).with_name("fixtures")
 STUDY = {"protocol": "paper", "strategies": ["cot_sc2"], "benchmarks": {"arithmetic": {"limit": 2}}}
 CORRECTED = ("acceptability", "validation", "note", "more_items")  # tables and columns that 3f82537 got wrong
+INTERVAL = ["extra_accuracy_low", "extra_accuracy_high"]
 EPOCHS = {"m/arithmetic/cot_sc_k4_t0.5": 1}
 
 
@@ -79,6 +82,17 @@ def with_first_repeats_ballots(cell):
     return cell.assign(**first)
 
 
+def completions_in(results):
+    return {each for file in results.glob("calls/**/*.parquet") for each in pd.read_parquet(file).completion_id}
+
+
+def take_columns(tables, file, columns):
+    """Remove columns that have been corrected since a release from one of the tables, and return them."""
+    taken = tables[file][columns]
+    tables[file] = tables[file].drop(columns=columns)
+    return taken
+
+
 def assert_kept(before, after):
     assert set(before) <= set(after)
     for file, table in before.items():
@@ -98,7 +112,14 @@ def test_a_study_of_3f82537_opens_and_reruns_to_equal_numbers_with_no_call(check
     output = checkout.snakemake()
     assert "Loading" not in output and checkout.store_files() == stored
     assert len(before) > 3 * 28
-    assert_kept(before, tables_in(results, CORRECTED))
+    after = tables_in(results, CORRECTED)
+    # An interval used to allow for a whole item's change, even where every item had changed by less.
+    file = results / "tables" / "equal_cost.csv"
+    old, new = (take_columns(tables, file, INTERVAL).dropna().to_numpy() for tables in (before, after))
+    is_changed = (old != new).any(axis=1)
+    assert is_changed.sum() == 2
+    assert (old[is_changed, 0] < new[is_changed, 0]).all() and (new[is_changed, 1] < old[is_changed, 1]).all()
+    assert_kept(before, after)
 
 
 def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no_call(checkout):
@@ -110,7 +131,13 @@ def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no
     assert "Loading" not in checkout.snakemake()
     assert set(checkout.stored("id")) == stored and not list(checkout.folder.glob("store/**/*.journal"))
     assert len(before) > 3 * 6 + 3
-    assert_kept(before, tables_in(results))
+    after = tables_in(results)
+    # The only pool has repeats, and its votes used to be those of the first repeat alone.
+    take_columns(before, results / "tables" / "equal_cost.csv", ["vote_accuracy", "extra_accuracy", *INTERVAL])
+    take_columns(before, results / "tables" / "pool.csv", ["accuracy"])
+    chains = after[results / "cells" / "served" / "sums" / "cot_sc3.parquet"].ballots_correct.explode()
+    assert after[results / "tables" / "pool.csv"].accuracy[0] == pytest.approx(100 * chains.mean())
+    assert_kept(before, after)
     assert "served on judged" in checkout.run("bigotok", "recommend", "study.yaml")  # which refuses stale results
 
 
@@ -124,23 +151,33 @@ def test_messages_agreement_a_judge_and_logprobs_of_3fea794_rerun_to_equal_numbe
         shutil.rmtree(results / made_from_the_store)
     assert "Loading" not in checkout.snakemake()
     assert len(before) > 3 * 14
-    assert_kept(before, tables_in(results))
+    after = tables_in(results)
+    file = results / "tables" / "comparisons.csv"
+    old, new = (take_columns(tables, file, ["more_items"]) for tables in (before, after))
+    pd.testing.assert_frame_equal(new, old, atol=1, check_exact=False)  # 45.00000000000001 items were rounded up to 46
+    assert_kept(before, after)
     checkout.run("bigotok", "check", "study.yaml", "--baseline", "baseline")  # which fails unless every cell passes
     assert set(checkout.stored("id")) == stored
 
 
 @pytest.mark.parametrize("release", ["18c86c5", "3fea794"])
-def test_a_race_reruns_to_the_same_verdict_with_no_call(checkout, release):
+def test_a_race_keeps_its_verdict_and_goes_on_without_repeating_a_call(checkout, cli, release):
+    """These races dropped strategies on their costs too early, so running them again takes more items."""
     unpack(f"study-{release}.tar.xz", checkout)
     results = checkout.folder / "results" / "raced" / "race"
-    before = tables_in(results)
-    stored = set(checkout.stored("id"))
-    race = json.loads((results / "manifest.json").read_text())["race"]
-    assert "zeroshot_cot" in checkout.run("bigotok", "recommend", results)
-    output = checkout.run("bigotok", "race", "raced.yaml", "--worth", "5", "--json")
-    verdict = json.loads(output.splitlines()[-1])
-    wording = {"headline": "", "reasons": []}
-    assert [verdict | wording] == [outcome | wording for outcome in race["outcomes"]]
-    assert json.loads((results / "manifest.json").read_text())["race"] == race | {"outcomes": [verdict]}
-    assert set(checkout.stored("id")) == stored
-    assert_kept(before, tables_in(results))
+    (outcome,) = json.loads((results / "manifest.json").read_text())["race"]["outcomes"]
+    verdict = json.loads(cli("recommend", results, "--json")[1])
+    wording = {"headline": "", "reasons": [], "cautions": []}
+    assert verdict | wording == outcome | wording
+
+    stored = set(checkout.stored("key"))
+    old_calls = completions_in(results)
+    study = yaml.safe_load((checkout.folder / "raced.yaml").read_text())
+    with Server() as server:
+        for model in study["models"].values():
+            model |= {"deployment": model["base_url"], "base_url": server.url}
+        (checkout.folder / "raced.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+        output = checkout.run("bigotok", "race", "raced.yaml", "--worth", "5", "--json")
+    assert json.loads(output.splitlines()[-1])["items"] >= outcome["items"]
+    assert len(server.bodies) == len(set(checkout.stored("key")) - stored)
+    assert old_calls < completions_in(results)

@@ -49,7 +49,7 @@ def write_task(checkout, server, items, **keys):
     checkout.study(**defaults | keys)
 
 
-def test_a_race_picks_table_6s_best_for_an_eighth_of_the_tokens_and_pays_for_no_call_twice(checkout):
+def test_a_race_picks_table_6s_best_for_a_sixth_of_the_tokens_and_pays_for_no_call_twice(checkout):
     with Server(as_table_6) as server:
         write_task(checkout, server, 1531)
         output = checkout.run("bigotok", "race", "study.yaml", "--worth", "200", "--json")
@@ -60,7 +60,7 @@ def test_a_race_picks_table_6s_best_for_an_eighth_of_the_tokens_and_pays_for_no_
         assert (verdict["strategy"], verdict["tokens_spent"]) == ("zeroshot_cot", billed)
         assert (verdict["decided"], verdict["confidence"]) == (False, None)
         assert verdict["headline"].startswith("The whole study would pick zeroshot_cot: ")
-        assert grid / billed >= 8
+        assert grid / billed >= 6
         assert verdict["tokens_of_grid"] == pytest.approx(grid, rel=0.05)
         assert "Dropped cot_sc10: worse value" in output
         assert len(verdict["dropped"]) == 5
