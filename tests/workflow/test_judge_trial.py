@@ -56,8 +56,7 @@ def write_judged(server, judge, setting, **keys):
 
 def scored():
     """Run the study, and return its cell's scores and labels."""
-    with mock.patch("bigotok.workflow.steps.aggregate.aggregate", lambda **_: None):
-        run_steps()
+    run_steps()
     scores, stamp = parquet.read(Paths.of("t").cell("m/b/answer_only"))
     return scores["correct"].to_pylist(), stamp["labels"]
 

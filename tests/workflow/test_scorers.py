@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -73,11 +74,17 @@ def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
         assert checkout.planned() == {}
 
 
-def test_a_judge_that_passes_everything_grades_nothing(checkout):
+def test_a_judge_that_passes_everything_grades_nothing_and_the_run_reports_it(checkout):
     with Server(answers) as server, Server(lambda _: response("It looks fine.\nGRADE: correct", usage=USAGE)) as judge:
         write_task(checkout, server, {"judge": {"id": "j", "base_url": judge.url}})
-        checkout.snakemake("results/t/cells/m/b/answer_only.parquet")
+        output = checkout.run("bigotok", "run")
+        shutil.rmtree(checkout.folder / "results")
+        second_output = checkout.run("bigotok", "run")
+    fault = "passed 4 of 4 wrong replies, so it grades nothing"
     assert len(judge.bodies) == 8
+    assert fault in output
+    assert fault in second_output
+    assert fault in (checkout.folder / "results/t/report.html").read_text()
     assert checkout.cell("m/b/answer_only").correct.isna().all()
 
 
