@@ -12,6 +12,8 @@ import yaml
 from bigotok.benchmarks import bbh, exemplar_wheel, mmlu, sources
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.errors import BigotokError
+from bigotok.scoring import load_scorer
+from bigotok.scoring.self_check import doubts
 from support.needs import shared
 
 
@@ -43,6 +45,12 @@ def test_gsm8k_golds_lose_their_commas_and_keep_their_signs():
 def test_a_gold_that_matches_no_option_is_flagged():
     item = bbh.make_item("ruin_names", 0, "Which?\nOptions:\n(A) salt\n(B) pepper & thyme", "salt, pepper & thyme")
     assert item.flag == "gold 'salt, pepper & thyme' matches no option"
+
+
+def test_no_other_scorer_is_advised_for_bbh_or_any_of_its_tasks():
+    items = load("bbh").items
+    tasks = [[item for item in items if item.subtask == task] for task in bbh.TASKS]
+    assert not any(doubts(part, load_scorer("exact")) for part in [items, *tasks])
 
 
 def test_bbhs_four_faulty_items_are_flagged():

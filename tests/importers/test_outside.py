@@ -99,6 +99,19 @@ def test_runs_of_an_item_are_averaged_however_many_it_has(imported, label):
     assert (row.n_items, row.accuracy, row.tokens_out, row.calls) == pytest.approx((3, 500 / 9, 13, 1))
 
 
+def test_items_with_fewer_runs_get_no_empty_votes(imported):
+    imported(
+        {
+            "id": list("aab"),
+            "correct": 1,
+            "gold": ["A", "A", "B"],
+            "ballots": ['["A", "A"]'] * 2 + ['["B", "B"]'],
+            **COUNTS,
+        }
+    )
+    assert list(map(list, bigotok.load("results/imported").items.ballots_repeat)) == [[0, 0], [0, 0]]
+
+
 def test_unscored_runs_are_each_scored_before_they_are_averaged(imported):
     runs = {"id": [1, 1, 2, 2], "gold": [7, 7, 8, 8], "reply": ["7", "6", "8", "8"], **COUNTS}
     assert list(imported(runs).accuracy) == [75]

@@ -49,10 +49,12 @@ def average_repeats(imported: ImportedCell) -> None:
         runs_by_id[result.id].append(result)
     if len(runs_by_id) < len(imported.results):
         imported.notes.append(f"its {len(imported.results)} runs are repeats, and each item has the mean of its own")
-        imported.results = [_mean_of(imported, runs) for runs in runs_by_id.values()]
+        fewest_runs = min(map(len, runs_by_id.values()))
+        imported.results = [_mean_of(imported, runs, fewest_runs) for runs in runs_by_id.values()]
 
 
-def _mean_of(imported: ImportedCell, runs: list[ImportedItem]) -> ImportedItem:
+def _mean_of(imported: ImportedCell, runs: list[ImportedItem], voting: int) -> ImportedItem:
+    """Average the runs. Only the first `voting` keep their ballots, since the curves need as many of every item."""
     first = runs[0]
     if any(run.golds != first.golds for run in runs):
         raise BigotokError(
@@ -64,9 +66,9 @@ def _mean_of(imported: ImportedCell, runs: list[ImportedItem]) -> ImportedItem:
     mean = replace(first, correct=fmean(scores), correct_by_repeat=scores, latency=fmean(seconds) if seconds else None)
     mean.calls = [call for run in runs for call in run.calls]
     if first.ballots:
-        mean.ballots = [vote for run in runs for vote in run.ballots or ()]
-        mean.ballots_correct = [is_right for run in runs for is_right in run.ballots_correct or ()]
-        mean.ballots_repeat = [repeat for repeat, run in enumerate(runs) for _ in run.ballots or ()]
+        mean.ballots = [vote for run in runs[:voting] for vote in run.ballots or ()]
+        mean.ballots_correct = [is_right for run in runs[:voting] for is_right in run.ballots_correct or ()]
+        mean.ballots_repeat = [repeat for repeat, run in enumerate(runs[:voting]) for _ in run.ballots or ()]
     return mean
 
 
@@ -205,8 +207,8 @@ def _item_table(results: Sequence[ImportedItem], calls: pa.Table, labels: Row, m
     rows = []
     for index, result in enumerate(results):
         item_fields = {name: getattr(result, name) for name in (*_ITEM_FIELDS, *_BALLOT_FIELDS)}
-        gold, *also_gold = result.golds or [None]
-        item_fields |= {"gold": gold, "also_gold": also_gold, "cluster": cluster_of[result.id]}
+        golds = result.golds
+        item_fields |= {"gold": next(iter(golds), None), "also_gold": golds[1:], "cluster": cluster_of[result.id]}
         tokens = {name: column[index] for name, column in totals.items() if not math.isnan(column[index])}
         rows.append(
             {"item_id": result.id, **item_fields, **tokens, **method_fields, "calls": len(result.calls), **labels}
