@@ -1,6 +1,6 @@
 # Gives Snakemake's Jobs a /dev/shm in memory, which tensor parallelism needs and the plugin cannot add.
-# Applied once, by a cluster administrator. Kubernetes 1.34 needs the MutatingAdmissionPolicy feature gate.
-apiVersion: admissionregistration.k8s.io/v1beta1
+# Applied once, by a cluster administrator. For Kubernetes 1.34 and 1.35, see docs/clusters.md.
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:
   name: snakemake-shm
@@ -22,7 +22,7 @@ spec:
               value: Object.spec.template.spec.containers.volumeMounts{name: "shm", mountPath: "/dev/shm"}}
           ]
 ---
-apiVersion: admissionregistration.k8s.io/v1beta1
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: snakemake-shm

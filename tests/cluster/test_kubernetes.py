@@ -40,8 +40,10 @@ class Cluster(Sandbox):
         for kind, name, body in OBJECTS:
             described = {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}} | body
             self.kubectl("create", "-f", "-", input=json.dumps(described))
-        for manifest in ("cache-volume.yaml", "shm-policy.yaml"):
-            self.kubectl("apply", "-f", ROOT / "profiles" / "kubernetes" / manifest)
+        profile = ROOT / "profiles" / "kubernetes"
+        self.kubectl("apply", "-f", profile / "cache-volume.yaml")
+        beta_policy = (profile / "shm-policy.yaml").read_text().replace("k8s.io/v1", "k8s.io/v1beta1")  # for 1.34
+        self.kubectl("apply", "-f", "-", input=beta_policy)
         self.kubectl("label", "node", "gpu-1", "node.kubernetes.io/instance-type=h100-node")
         self.kubectl("taint", "node", "gpu-1", "node.kubernetes.io/not-ready-")
         self.start("kubelet", sys.executable, ROOT / "tests" / "support" / "kubelet.py", self.folder)
