@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
-from bench.simulated import raced, random_study, simulate, truly_best
+from bench.simulated import as_rows, raced, random_study, simulate, truly_best
+from bigotok.analysis.items import without_untaken
+from bigotok.decision.goal import Goal
 from bigotok.decision.pair import ERROR
+from bigotok.race.stopping import Race
 
 
 @pytest.mark.slow
@@ -60,3 +63,16 @@ def test_a_race_against_the_best_keeps_the_leader_and_picks_the_cheapest_that_is
     assert (race.winner, set(race.drops)) == ("2", {"0", "3"})
     assert "1" in race.finalists
     assert share < 0.4
+
+
+def test_items_that_only_a_dropped_strategy_took_still_count_against_those_that_refuse_them():
+    items = np.arange(1000)
+    refusing = as_rows("refusing", (items % 4 > 0) * 1.0, np.full(1000, 100.0))
+    refusing.failures[items % 4 == 0] = "too long"
+    table = {"refusing": refusing, "weak": as_rows("weak", (items % 5 == 0) * 1.0, np.full(1000, 100.0))}
+    race = Race(Goal(target=80), 1000, 0, list(table))
+    while size := race.next_look:
+        rows = without_untaken([table[name].take(items[:size]) for name in race.left])
+        race.look(dict(zip(race.left, rows, strict=True)))
+    assert race.winner is None
+    assert race.drops["refusing"].reason == "short of the target"

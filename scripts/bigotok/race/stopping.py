@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
+
 from bigotok.analysis.items import Rows
 from bigotok.decision.goal import Goal
 from bigotok.files.frozen import Frozen
@@ -88,9 +90,12 @@ class Race:
         on_new_items = on_these_items._replace(alpha=_level(boundary(self.items, 1, finite=False)))
         objections = on_these_items.objections()
         lasting = on_new_items.objections() if objections else {}
+        survivors = [name for name in self.left if name not in objections]
+        self.has_winner = len(survivors) == 1 and on_new_items.qualifies(survivors[0])
+        witness = None if self.has_winner else _witness(table, survivors)
         for name, objection in objections.items():
-            self._drop(name, objection, holds_on_new_items=name in lasting)
-        self.has_winner = len(self.left) == 1 and on_new_items.qualifies(self.left[0])
+            if name != witness:
+                self._drop(name, objection, holds_on_new_items=name in lasting)
 
     def _look_for_a_replacement(self, table: Mapping[str, Rows]) -> None:
         """Tighten each entrant's bound against the baseline, and drop those that can no longer become the pick.
@@ -120,6 +125,17 @@ class Race:
         rival_tally = self.standings.get(objection.rival or "")
         self.drops[name] = Drop(objection.reason, objection.rival, rival_tally, holds_on_new_items)
         self.left = [other for other in self.left if other != name]
+
+
+def _witness(table: Mapping[str, Rows], survivors: list[str]) -> str | None:
+    """Return the entrant that took the most of the items that every survivor failed, if any took one.
+
+    It must run on. Without it those items would be left out, and the survivors would seem more accurate than they are.
+    """
+    failed = {name: rows.failures.astype(bool) for name, rows in table.items()}
+    is_untaken = np.all([failed[name] for name in survivors], axis=0)
+    taken = {name: np.count_nonzero(is_untaken & ~is_failed) for name, is_failed in failed.items()}
+    return max(taken, key=taken.__getitem__) if survivors and any(taken.values()) else None
 
 
 def _level(z: float) -> float:
