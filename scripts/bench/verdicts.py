@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
+from bench.hazard_rates import all_studies, answers_of, wrong_shares
+from bench.questions import PICK_AT_THE_GATE
 from bench.simulated import KINDS, as_items, near_the_margin, raced, random_study, simulate, truly_best
 from bigotok import recommend
 from bigotok.analysis.summary_files import PUBLISHED
 from bigotok.race.stopping import Race
 
-STUDIES = 400
-SEEDS = 40
+STUDIES = 200
+SEEDS = 20
 _GOALS: list[dict[str, float]] = [
     {"worth": 50},
     {"worth": 200},
@@ -89,8 +91,34 @@ def against_a_baseline(items: int, candidates: int) -> tuple[str, str]:
     return f"{fooled:.1%}", f"{equal_found:.0%}"
 
 
-def main() -> None:
-    """Print the results of every simulation."""
+def winner_dropped(races: int, **goal: float) -> float:
+    """Return the share of races that drop the true winner for a rival which only seems cheaper.
+
+    Both are 80% right. The winner takes 200 tokens. The rival takes 30, but 8000 on 4% of the items.
+    """
+    rng = np.random.default_rng(0)
+    dropped = []
+    for _ in range(races):
+        correct, costs = simulate(rng, [80, 80], [200, 30], 1000)
+        costs[1] = np.where(rng.random(1000) < 0.04, 8000, 30)
+        dropped.append("0" in raced(correct, costs, cap=8000, **goal).drops)
+    return float(np.mean(dropped))
+
+
+def print_hazard_rates(answers: pd.DataFrame) -> None:
+    """Print each hazard's share of wrong answers, the worst for any goal or pair, and whether picks pass the gate."""
+    is_pick = answers.command == PICK_AT_THE_GATE
+    picks = answers[is_pick]
+    answers = answers[~is_pick]
+    print(f"Wrong and confident, in percent of {answers.study.nunique()} studies:")
+    print((100 * wrong_shares(answers, 1, ["command"])).unstack().round(1).to_string())
+    for together, by in ((1, ["command", "question"]), (2, ["command"])):
+        print((100 * wrong_shares(answers, together, by)).nlargest(5).round(1).to_string())
+    print(f"The gate passes {(~picks.is_wrong).sum()} of {len(picks)} picks against a baseline.")
+
+
+def print_plain_rates() -> None:
+    """Print the results of the simulations of one command each."""
     searches = [[size, count, *against_a_baseline(size, count)] for size in (100, 1000) for count in (1, 3, 30)]
     print(tabulate(searches, ["Items", "Candidates", "A pick outside the margin", "The equal one is found"]))
     rows = [[items, *(wrong_verdicts(items, kind) for kind in KINDS)] for items in (30, 200, 1000)]
@@ -101,6 +129,13 @@ def main() -> None:
     qwen_on_mmlu = table6[table6.model.str.contains("14B") & (table6.benchmark == "mmlu")]
     results = [[str(goal), *races(table6, goal), *races(qwen_on_mmlu, goal)] for goal in _GOALS]
     print(tabulate(results, ["Goal", "Table 6: saving", "agreement", "Qwen 14B on MMLU: saving", "agreement"]))
+    for goal in ({"target": 60}, {"worth": 10}):
+        print(f"With heavy tails and {goal}, the true winner is dropped: {winner_dropped(STUDIES, **goal):.1%}")
+
+
+def main() -> None:
+    print_plain_rates()
+    print_hazard_rates(answers_of(all_studies()))
 
 
 if __name__ == "__main__":
