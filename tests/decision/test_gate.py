@@ -128,6 +128,12 @@ def test_a_newly_refused_item_is_wrong_and_one_with_no_grade_is_unknown(refused,
     assert "49 of the 100 items" in cautions
 
 
+def test_an_item_that_both_cells_refuse_is_no_loss_and_does_not_magnify_the_others():
+    refused = [np.nan] * 500
+    now = run(refused + [0] * 30 + [1] * 470, refused=True)
+    assert compare(now, run(refused + [1] * 500, refused=True))[0] == "passed"
+
+
 def test_refused_items_count_against_a_threshold():
     subject = Subject("a", run([np.nan] * 49 + [1] * 51, refused=True))
     assert overall(run_checks([subject], Limits({"accuracy": 80}))) == "worse"

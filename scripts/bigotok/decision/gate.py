@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bigotok.analysis.items import Rows, without_untaken
+from bigotok.analysis.items import Rows
 from bigotok.benchmarks.dataset import NO_REFERENCE
 from bigotok.decision.goal import DEFAULT_MARGIN
 from bigotok.decision.pair import ERROR, Pair, beats_guessing
@@ -89,7 +89,8 @@ def _tests_against_reference(subject: Subject) -> Iterator[_Test]:
         yield _Test(check._replace(cautions=[caution]), None)
     if subject.rows is None or subject.reference is None:
         return
-    rows, reference = without_untaken([subject.rows, subject.reference])
+    rows = _with_golds(subject.rows)
+    reference = _with_golds(subject.reference)
     table = [*subject.parts, reference] if len(subject.parts) > 1 else [rows, reference]
     pair = Pair.of(rows, reference)
     cautions = cautions_on([each.cell for each in table], table) + list(_obstacles(rows, reference, pair))
@@ -101,6 +102,11 @@ def _tests_against_reference(subject: Subject) -> Iterator[_Test]:
     measures = ["tokens", "US$"] if subject.against == BASELINE else ["US$"]
     for measure in measures if is_priced else ["tokens"]:
         yield _Test(check._replace(measure=measure, cautions=[each for each in cautions if each.blocks]), pair)
+
+
+def _with_golds(rows: Rows) -> Rows:
+    """Return the rows that can be scored. A refused item stays, since a cell that is not checked may have taken it."""
+    return rows.take(rows.failures != NO_REFERENCE)
 
 
 def _obstacles(rows: Rows, reference: Rows, pair: Pair) -> Iterator[Caution]:
@@ -119,7 +125,7 @@ def _obstacles(rows: Rows, reference: Rows, pair: Pair) -> Iterator[Caution]:
 def _tests_against_thresholds(subject: Subject, thresholds: Mapping[str, float]) -> Iterator[_Test]:
     if subject.rows is None:
         return
-    rows = subject.rows.take(subject.rows.failures != NO_REFERENCE)
+    rows = _with_golds(subject.rows)
     table = subject.parts if len(subject.parts) > 1 else [rows]
     cautions = cautions_on([each.cell for each in table], table)
     for measure, threshold in thresholds.items():
