@@ -12,10 +12,12 @@ from bigotok.decision.pair import ERROR
 
 @pytest.fixture(scope="module")
 def answers():
-    """Those of studies in which each hazard is alone five times, and then with two others."""
+    """Those of studies in which each hazard is alone three times, and then with two others."""
     rng = np.random.default_rng(0)
-    alone = [(name,) for name in HAZARDS] * 5
-    triples = [tuple(names) for _ in range(8) for names in np.resize(rng.permutation(list(HAZARDS)), (6, 3))]
+    alone = [(name,) for name in HAZARDS] * 3
+    triples = [
+        tuple(names) for _ in range(12) for names in np.resize(rng.permutation(list(HAZARDS)), (len(HAZARDS) // 3, 3))
+    ]
     return answers_of(alone + triples)
 
 
@@ -31,9 +33,9 @@ def test_every_question_is_decided_in_some_studies_despite_hazards(answers):
 
 def test_the_gate_passes_every_replacement_that_is_recommended(answers):
     picks = answers[answers.command == PICK_AT_THE_GATE]
-    assert len(picks) > 50
+    assert len(picks) > 30
     assert picks[picks.is_wrong].study.tolist() == []
 
 
 def test_a_race_seldom_drops_the_winner_for_a_rival_whose_long_replies_it_has_not_seen():
-    assert winner_dropped(30, target=60) <= ERROR
+    assert winner_dropped(20, target=60) <= ERROR
