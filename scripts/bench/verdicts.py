@@ -11,8 +11,8 @@ from bigotok import recommend
 from bigotok.analysis.summary_files import PUBLISHED
 from bigotok.race.stopping import Race
 
-STUDIES = 200
-SEEDS = 20
+STUDIES = 400
+SEEDS = 40
 _GOALS: list[dict[str, float]] = [
     {"worth": 50},
     {"worth": 200},
@@ -130,7 +130,7 @@ def print_plain_rates() -> None:
     results = [[str(goal), *races(table6, goal), *races(qwen_on_mmlu, goal)] for goal in _GOALS]
     print(tabulate(results, ["Goal", "Table 6: saving", "agreement", "Qwen 14B on MMLU: saving", "agreement"]))
     for goal in ({"target": 60}, {"worth": 10}):
-        print(f"With heavy tails and {goal}, the true winner is dropped: {winner_dropped(STUDIES, **goal):.1%}")
+        print(f"With heavy tails and {goal}, the true winner is dropped: {winner_dropped(200, **goal):.1%}")
 
 
 def main() -> None:
