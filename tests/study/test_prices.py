@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from bigotok.calls.prices import Price
+from bigotok.errors import BigotokError
 from bigotok.study.reader import read_study
 from support.scripted import write_study
 
@@ -35,3 +36,30 @@ def test_a_summary_table_is_priced_only_by_a_named_list_and_by_its_ids(tmp_path,
     assert cli("analyze", table, "--out", tmp_path / "out", "--prices", tmp_path / "prices.yaml")[0] == 0
     summary = pd.read_csv(tmp_path / "out/tables/summary.csv", index_col="model")
     assert summary.price_input.dropna().to_dict() == {"big": 1}
+
+
+HOURLY = {"per_hour": 2, "input_per_second": 100, "output_per_second": 10}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"price": {"input": 1}}, "'output' is missing"),
+        ({"price": 2.5}, "expected `key: value`|unknown entry"),
+        ({"price": {"per_hour": 2}}, "Add `input_per_second`"),
+        ({"price": {"per_hour": 2, "input_per_second": 5}}, "'output_per_second' is missing"),
+        ({"price": {"input_per_second": 5, "output_per_second": 5}}, "'per_hour' is missing"),
+        ({"price": HOURLY | {"per_hour": -1}}, r"per_hour\).*greater than 0"),
+        ({"price": HOURLY | {"per_hour": "$2"}}, r"per_hour\).*number"),
+        ({"price": HOURLY | {"output_per_second": 0}}, r"output_per_second\).*greater than 0"),
+        ({"price": HOURLY | {"input": 1}}, "by the token or by the hour"),
+        ({"price": HOURLY, "max_spend": 1}, "by the hour. Remove it"),
+        ({"price": {"input": 1, "output": 1}, "cache_hit_rate": 0.5}, "needs `cached_input`"),
+        ({"price": {"input": 1, "output": 1, "cached_input": 0}, "cache_hit_rate": 80}, "less than or equal to 1"),
+        ({"service_tier": "flexi"}, "flex"),
+    ],
+)
+def test_a_price_in_the_wrong_form_is_refused_with_its_line(tmp_path, settings, message):
+    file = write_study(tmp_path, models={"m": {"id": "m", "base_url": "http://127.0.0.1:1/v1", **settings}})
+    with pytest.raises(BigotokError, match=rf"study.yaml, line \d+.*({message})"):
+        read_study(file)

@@ -12,15 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bigotok.analysis.bounds import standard_error
-from bigotok.analysis.calls import usage_in
+from bigotok.analysis.calls import complete_prices, money_spent, read_calls, steady_usage, usage_in
 from bigotok.analysis.cost_rules import call_costs
-from bigotok.analysis.cost_rules.base import Usage
+from bigotok.analysis.cost_rules.base import COUNTS, Usage
+from bigotok.analysis.hosting import TIME_COLUMNS, with_throughput
 from bigotok.analysis.items import Rows, without_untaken
 from bigotok.analysis.summary import frame_of
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.analysis.token_cost import with_average_tc
-from bigotok.calls.prices import PRICED_PARTS, Price
+from bigotok.calls.prices import Price
 from bigotok.files import parquet
+from bigotok.files.paths import Paths
 from bigotok.scoring.method import UNITS, Filter, Measure, Method, Scoring
 
 _SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
@@ -28,7 +30,7 @@ _SCORE_COLUMNS = [
     "item_id", "subtask", "cluster", "gold", "options", "correct", "correct_low", "correct_high", "refused", "flag",
 ]  # fmt: skip
 _REPLY_COLUMNS = ["answer", "latency", "calls_cut_off_thinking", "correct_by_repeat"]
-_ITEM_COLUMNS = ["item_id", *_REPLY_COLUMNS, *(f"correct_{name}" for name in _SWITCHES["scoring"])]
+_ITEM_COLUMNS = ["item_id", "cluster", *_REPLY_COLUMNS, *(f"correct_{name}" for name in _SWITCHES["scoring"])]
 
 
 def summarise(
@@ -41,15 +43,20 @@ def summarise(
     """
     prices = prices or {}
     scores = _read_scores([cell_file for cell_file, _ in files], prices)
+    paths = Paths(files[0][1].parents[3])  # a priced cell's money also depends on the other files of its folder
+    _complete_prices(paths, [rows.cell for rows in scores])
     summary_rows = []
     sensitivity_rows: list[dict[str, Any]] = []
     for rows, (cell_file, filtered_file) in zip(scores, files, strict=True):
         all_items, stamp = parquet.read(cell_file, _ITEM_COLUMNS)
         method = Method(**stamp["method"])
-        items, calls = (of_items(table, rows.ids) for table in (all_items, parquet.read(filtered_file)[0]))
+        all_calls = read_calls(paths, rows.cell) if rows.cell.price else parquet.read(filtered_file)[0]
+        items, calls = (of_items(table, rows.ids) for table in (all_items, all_calls))
         row = summarise_cell(rows, items, calls, method)
         if judge := stamp.get("judge"):
-            _add_judge(row, judge, len(all_items), prices.get(judge["model"]))
+            _add_judge(row, judge, len(all_items))
+            if price := prices.get(judge["model"]):
+                row.judge_cost_usd = _judges_bill(paths.judge_calls(row.id), price) / len(all_items)
         summary_rows.append(row)
         sensitivity_rows += _sensitivity_rows(row, items, calls, method)
     return frame_of(summary_rows), with_average_tc(pd.DataFrame(sensitivity_rows))
@@ -70,6 +77,13 @@ def _read_scores(cell_files: Sequence[Path], prices: Mapping[str, Price]) -> lis
     return [kept[rows.cell.id] for rows in table]
 
 
+def _complete_prices(paths: Paths, cells: Sequence[SummaryRow]) -> None:
+    for model in {cell.model for cell in cells if cell.price}:
+        own_cells = [cell for cell in cells if cell.model == model]
+        tables = [parquet.read(paths.calls(cell.id), [*TIME_COLUMNS, *COUNTS])[0] for cell in own_cells]
+        complete_prices(own_cells, tables)
+
+
 def of_items(table: pa.Table, item_ids: np.ndarray) -> pa.Table:
     """Return the table's rows that belong to these items."""
     return table.filter(pc.is_in(table["item_id"], pa.array(item_ids, table.schema.field("item_id").type)))
@@ -87,14 +101,20 @@ def _sensitivity_rows(row: SummaryRow, items: pa.Table, calls: pa.Table, method:
         yield names | {"switch": switch, "tokens_total": tokens, "accuracy": accuracy} | _method_columns(switched)
 
 
-def _add_judge(row: SummaryRow, judge: Mapping[str, Any], n_items: int, price: Price | None) -> None:
+def _add_judge(row: SummaryRow, judge: Mapping[str, Any], n_items: int) -> None:
     """Fill in what the judge took for each item. None of it is charged to the strategy."""
     tokens_in = math.nan if judge["tokens_in"] is None else judge["tokens_in"]
     tokens_out = math.nan if judge["tokens_out"] is None else judge["tokens_out"]
     row.judge_calls = judge["calls"] / n_items
     row.judge_tokens = (tokens_in + tokens_out) / n_items
-    priced_parts = [judge.get(name) or 0 for name in PRICED_PARTS]
-    row.judge_cost_usd = price.cost(tokens_in, tokens_out, *priced_parts) / n_items if price else math.nan
+
+
+def _judges_bill(calls_file: Path, price: Price) -> float:
+    """Return what the study paid for a judge's grades of one cell."""
+    calls, _ = parquet.read(calls_file, ["finish_reason", "service_tier", *TIME_COLUMNS, *COUNTS])
+    judge = SummaryRow("judge", "", "")
+    judge.price = with_throughput(price, [calls])
+    return float(money_spent(usage_in(calls, "tokenizer", judge), calls).sum())
 
 
 def summarise_cell(rows: Rows, item_table: pa.Table, call_table: pa.Table, method: Method) -> SummaryRow:
@@ -102,7 +122,7 @@ def summarise_cell(rows: Rows, item_table: pa.Table, call_table: pa.Table, metho
     n_items = len(rows)
     items = item_table.to_pandas().reindex(columns=_REPLY_COLUMNS)
     calls = call_table.to_pandas().reindex(columns=["finish_reason", "excluded", "masked", "max_tokens", "tokens_out"])
-    usage = usage_in(call_table, method.measure, rows.cell)
+    usage = steady_usage(rows.cell, item_table, call_table, method.measure)
     weights = usage.weights
     tokens_in, tokens_out = mean_tokens(usage, calls.excluded.notna().to_numpy(), n_items, method)
     costs = {rule: shares.sum() for rule, shares in call_costs(usage).items()}
@@ -126,6 +146,9 @@ def summarise_cell(rows: Rows, item_table: pa.Table, call_table: pa.Table, metho
         cost_usd=costs["money"] / n_items,
         flops=costs["flops"] / n_items,
     )
+    row.spent_usd = money_spent(usage_in(call_table, method.measure, row), call_table) @ weights / n_items
+    if row.price_cached_input >= 0 and (tokens_read := np.nansum(usage.counts["tokens_in"])):
+        row.cached = 100 * np.nansum(usage.counts["tokens_cached"]) / tokens_read
     _add_faulty_replies(row, items, calls, weights)
     if items.latency.count() >= n_items - np.count_nonzero(rows.failures):
         row.latency_p50, row.latency_p95 = items.latency.astype(float).quantile([0.5, 0.95])

@@ -14,7 +14,10 @@ from bigotok.analysis.items import Bounded, Rows
 from bigotok.analysis.summary_row import SummaryRow
 
 # The summary's columns on which a verdict's premises rest. `bigotok.load` repeats them in each of a cell's rows.
-CELL_COLUMNS = ["answer_from", "served_models", "judge_fault", "near_misses", "near_miss_note", "default_cap"]
+CELL_COLUMNS = [
+    "answer_from", "served_models", "judge_fault", "near_misses", "near_miss_note", "default_cap", "cached",
+    "price_per_hour",
+]  # fmt: skip
 _DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
 _NEEDED = ("strategy", "item_id", "correct")
 _TEXTS = ("item_id", "subtask", "cluster", "gold", "answer", "refused", "flag")

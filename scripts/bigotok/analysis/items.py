@@ -93,14 +93,12 @@ class Rows:
         if math.isnan(cell.chance):
             cell = replace(cell, chance=chance(golds, floats(scored, "options"), subtasks))
 
-        cluster_names = _texts(scored, "cluster")
-        cluster_names = pa.array(np.where(cluster_names.astype(bool), cluster_names, ids), pa.string())
         has_calls = "completion_ids" in scored.column_names
         rows = cls(
             cell=cell,
             ids=ids,
             subtasks=subtasks,
-            clusters=np.asarray(cluster_names.dictionary_encode().indices),
+            clusters=clusters_of(scored),
             golds=golds,
             score=_bounded_scores(scored, correct),
             costs=costs or {},
@@ -189,6 +187,13 @@ class Rows:
 
 _ARRAYS = ("ids", "subtasks", "clusters", "golds", "failures", "is_ungraded", "is_capped", "latency", "calls")
 ItemTable = Sequence[Rows]  # of one benchmark
+
+
+def clusters_of(scored: pa.Table) -> np.ndarray:
+    """Return a number for each item, which is equal for those of one cluster."""
+    names = _texts(scored, "cluster")
+    names_or_ids = pa.array(np.where(names.astype(bool), names, _texts(scored, "item_id")), pa.string())
+    return np.asarray(names_or_ids.dictionary_encode().indices)
 
 
 def _texts(scored: pa.Table, column: str, default: str | None = None) -> np.ndarray:

@@ -7,7 +7,7 @@ from math import isnan, nan
 from typing import Annotated, Any, Self
 
 from bigotok.big_o.variables import variables_of
-from bigotok.calls.prices import Price
+from bigotok.calls.prices import HOURLY_KEYS, Price
 from bigotok.strategies import STRATEGIES
 from bigotok.study.variant import read_settings, setting_in_name
 
@@ -92,6 +92,13 @@ class SummaryRow:
     default_cap: Amount = nan
     served_models: str | None = None
     judge_fault: str | None = None
+    cached: Percent = nan
+    usual_hits: str | None = None
+    spent_usd: Amount = nan
+    price_per_hour: Amount = nan
+    price_input_per_second: Amount = nan
+    price_output_per_second: Amount = nan
+    price_cache_hit_rate: Annotated[float, 1.0] = nan
 
     @classmethod
     def of(cls, labels: Mapping[str, Any]) -> Self:
@@ -103,10 +110,20 @@ class SummaryRow:
         return f"{self.model}/{self.benchmark}/{self.strategy}"
 
     @property
+    def is_hosted(self) -> bool:
+        return self.price_per_hour > 0
+
+    @property
     def price(self) -> Price | None:
         parts = {name: getattr(self, f"price_{name}") for name in Price.model_fields}
         stated = {name: value for name, value in parts.items() if not isnan(value)}
-        return Price(**stated) if {"input", "output"} <= set(stated) else None
+        if not self.is_hosted:
+            by_token = {name: value for name, value in stated.items() if name not in HOURLY_KEYS}
+            return Price(**by_token) if {"input", "output"} <= set(stated) else None
+        if not all(stated.get(name) for name in HOURLY_KEYS):
+            return Price(per_hour=self.price_per_hour)
+        by_hour = {name: value for name, value in stated.items() if name in (*HOURLY_KEYS, "cache_hit_rate")}
+        return Price(**by_hour, cached_input=0 if self.price_cached_input == 0 else None)
 
     @price.setter
     def price(self, price: Price | None) -> None:

@@ -42,13 +42,14 @@ class Request:
     effort: str | None = None  # of reasoning, such as low or high
     output_format: str | None = None  # an endpoint's `response_format`, `tools` and `tool_choice`, as a JSON object
     logprobs: bool | None = None  # True asks for the reply's confidence
+    question: str | None = None  # the item's own text, before which a cache breakpoint goes. It is no part of the key
 
     def canonical(self) -> str:
         """Return the text that is hashed into the key.
 
         Fields that are None are left out. So give a new field that default, and every stored key stays valid.
         """
-        fields = {**vars(self), "stops": self.stops.model_dump(exclude_defaults=True)}
+        fields = {**vars(self), "question": None, "stops": self.stops.model_dump(exclude_defaults=True)}
         fields.pop("key", None)  # `cached_property` keeps it among the fields
         return canonical({name: value for name, value in fields.items() if value is not None})
 
@@ -122,6 +123,12 @@ class Completion(NamedTuple):
     confidence: float | None = None  # the mean log-probability of the tokens that the model chose, if asked for
     served_model: str | None = None  # the `model` that an endpoint says answered
     system_fingerprint: str | None = None  # an endpoint's mark of its configuration, which may change often
+    service_tier: str | None = None  # that an endpoint says served the call
+    chars_warm: int | None = None  # of the prompt, which the endpoint had had the chance to cache in the same job
+    gpus: int | None = None  # of a local engine; 0 on the CPU
+    engine_seconds: float | None = None  # the call's share of the time for which that engine generated
+    load_seconds: float | None = None  # the engine's start-up on its first completion, and 0 on the others
+    input_per_second: float | None = None  # the uncached tokens that the engine read, as timed at its start
 
 
 def plausible_count(value: Any) -> int | None:

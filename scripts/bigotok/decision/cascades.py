@@ -7,14 +7,14 @@ stored answers into rows of the item table, and makes no call.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 
 from bigotok.analysis.ballots import Ballots
-from bigotok.analysis.items import Bounded, Rows, on_shared_items
+from bigotok.analysis.hosting import costs_at_volume
+from bigotok.analysis.items import Rows, on_shared_items
 from bigotok.scoring.vote import ABSTAINS
 
 CHAIN_COUNTS = (2, 3, 5)
@@ -58,10 +58,13 @@ class Cascade:
             asking = f"Ask {self.first[0]} and {self.first[1]}."
         return f"{asking} If their answers are the same, take that answer; otherwise ask {self.baseline}."
 
-    def replay(self, cells: Mapping[str, Rows], rules: Iterable[str]) -> tuple[Rows, float]:
+    def replay(
+        self, cells: Mapping[str, Rows], rules: Iterable[str], per_month: float | None = None
+    ) -> tuple[Rows, float]:
         """Return the cascade's rows, with their costs under these rules, and the share of items on which it goes on.
 
         The calls of the first stage are taken to run side by side. An item is unknown if one of them leaves it so.
+        With `per_month`, hosted models pay for whole machines.
         """
         baseline, *first = on_shared_items([cells[name] for name in (self.baseline, *self.first)])
         goes_on, scores = self._first_stage([rows.ballots for rows in first if rows.ballots])
@@ -75,7 +78,9 @@ class Cascade:
         costs = {}
         for rule in rules:
             stages = [rows.costs_of_chains(rule, self.chains) if self.chains else rows.costs[rule] for rows in first]
-            costs[rule] = reduce(Bounded.plus, stages, baseline.costs[rule].map(lambda values: escalation * values))
+            stages.append(baseline.costs[rule].map(lambda values: escalation * values))
+            by_cell = zip((rows.cell for rows in (*first, baseline)), stages, strict=True)
+            costs[rule] = costs_at_volume(by_cell, per_month if rule == "money" else None)
         latency = np.max([rows.latency for rows in first], axis=0) + escalation * baseline.latency
         no_calls = np.full(len(baseline), None)
         rows = replace(baseline, score=score, costs=costs, latency=latency, calls=no_calls, ballots=None)

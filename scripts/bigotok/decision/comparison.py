@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,9 +12,11 @@ from bigotok.analysis.bounds import Z, is_above_chance, score_bounds, standard_e
 from bigotok.analysis.calls import read_rows
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.fieller import Difference, strata_of
+from bigotok.analysis.hosting import cost_at_volume, costs_at_volume
 from bigotok.analysis.items import ItemTable, Rows, on_shared_items, without_untaken
 from bigotok.analysis.summary import ALL_MODELS
 from bigotok.analysis.summary_row import SummaryRow
+from bigotok.decision.footing import Footing
 from bigotok.decision.goal import Goal
 from bigotok.decision.posterior import DRAWS, bayesian_bootstrap, normal_draws, with_pseudo_items
 from bigotok.decision.premises import Caution, cautions_on
@@ -193,7 +195,26 @@ class Comparison:
             clusters=float(self.clusters.min()),
             cautions=self.cautions,
             is_paired=bool(self.paired),
+            footings=list(self._footings(goal)) if goal.rule == "money" and "money" in self.rules else (),
         )
+
+    def at_volume(self, items: float | None) -> "Comparison":
+        """Return the comparison at this many items a month, at which a hosted model pays for whole machines."""
+        if not items or not any(cell.is_hosted for cell in self.cells):
+            return self
+        cells = []
+        for cell, cost in zip(self.cells, self.means["money"], strict=True):
+            cells.append(replace(cell, cost_usd=cost_at_volume(cell, cost, items)))
+        table = []
+        for rows in self.table:
+            money = costs_at_volume([(rows.cell, rows.costs["money"])], items)
+            table.append(replace(rows, costs={**rows.costs, "money": money}))
+        return replace(self, cells=cells, table=table)
+
+    def _footings(self, goal: Goal) -> Iterator[Footing]:
+        names = self.cell_names if goal.as_good_as else self.names
+        for name, cell, accuracy, cost in zip(names, self.cells, self.accuracy, self.means["money"], strict=True):
+            yield Footing(name, cell.model, float(accuracy), float(cost), cell.cached, cell.price_per_hour)
 
     def difference(self, rule: str, low: int | None, high: int) -> Difference:
         """Return the change in cost and accuracy from cell `low` to cell `high`. None stands for zero of both."""

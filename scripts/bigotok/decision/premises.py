@@ -211,8 +211,8 @@ def _endpoint_notes(cells: _Cells) -> Iterator[Caution]:
             text = f"The calls to {model} went to {len(hosts)} hosts, which may differ in quantisation and price"
             cure = "To pin one, set `extra_body: {provider: {order: [HOST], allow_fallbacks: false}}`."
             yield Caution("hosts", f"{text}: {', '.join(hosts)}. {cure}")
-        billed = [cell for cell in own_cells if cell.billed_usd >= 0 and cell.cost_usd > 0]
-        ratio = sum(cell.billed_usd for cell in billed) / sum(cell.cost_usd for cell in billed) if billed else 1
+        billed = [cell for cell in own_cells if cell.billed_usd >= 0 and cell.spent_usd > 0 and not cell.is_hosted]
+        ratio = sum(cell.billed_usd for cell in billed) / sum(cell.spent_usd for cell in billed) if billed else 1
         if abs(ratio - 1) > _BILLING_TOLERANCE:
             text = f"The server of {model} billed {ratio:.2f} times what its `price` gives."
             yield Caution("price", f"{text} Money is compared at that `price`, so correct it.")

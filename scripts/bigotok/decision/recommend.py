@@ -57,5 +57,5 @@ def _require_latency(comparisons: Sequence[Comparison]) -> None:
         if not comparison.latency:
             raise GoalError(
                 f"the latency of {comparison.model} on {comparison.benchmark} is not known. Only an endpoint's calls "
-                "are timed. Name such a model, or leave out the limit on `latency`."
+                "are timed, and not on the flex tier. Name such a model, or leave out the limit on `latency`."
             )

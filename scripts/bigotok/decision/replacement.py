@@ -35,8 +35,9 @@ def search(comparison: Comparison, goal: Goal) -> Verdict:
             f"cascades compare answers, and {comparison.model} on {comparison.benchmark} has none. Give each item's "
             "`answer`, or leave cascades out."
         )
-    place = _baseline_place(comparison, goal)
-    baseline = comparison.standing(place, goal.rule)
+    billed = comparison.at_volume(goal.per_month)
+    place = _baseline_place(billed, goal)
+    baseline = billed.standing(place, goal.rule)
     baseline = baseline._replace(name=comparison.cell_names[place], baseline_cost=baseline.cost, smallest_margin=0)
     verdict = replace(comparison.void_verdict(goal), baseline=baseline, is_paired=bool(comparison.table))
     if verdict.is_blocked:
@@ -45,7 +46,7 @@ def search(comparison: Comparison, goal: Goal) -> Verdict:
         pairs = list(_pairs(comparison, place, goal))
         candidates = _bounded(pairs, goal)
     else:
-        candidates = list(_from_summary(comparison, place, goal.rule))
+        candidates = list(_from_summary(billed, place, goal.rule))
     candidates.sort(key=lambda candidate: (-candidate.saving, -candidate.difference))
     return replace(verdict, standings=candidates, considered=len(pairs if comparison.table else comparison.cells[1:]))
 
@@ -78,14 +79,15 @@ def _baseline_place(comparison: Comparison, goal: Goal) -> int:
 
 def _pairs(comparison: Comparison, baseline: int, goal: Goal) -> Iterator[tuple[Standing, Pair]]:
     """Yield each other cell and then each cascade: its figures, and its pair with the baseline."""
-    cells = dict(zip(comparison.cell_names, comparison.table, strict=True))
+    at_full_load = dict(zip(comparison.cell_names, comparison.table, strict=True))
+    cells = dict(zip(comparison.cell_names, comparison.at_volume(goal.per_month).table, strict=True))
     baseline_name = comparison.cell_names[baseline]
     for name, rows in cells.items():
         pair = Pair.of(rows, cells[baseline_name])
         if name != baseline_name and len(pair.cell):
             yield _measured(name, pair, goal.rule), pair
-    for cascade in possible_cascades(cells, baseline_name, goal.rule) if goal.cascades else ():
-        rows, escalation = cascade.replay(cells, [goal.rule])
+    for cascade in possible_cascades(at_full_load, baseline_name, goal.rule) if goal.cascades else ():
+        rows, escalation = cascade.replay(at_full_load, [goal.rule], goal.per_month)
         pair = Pair.of(rows, cells[baseline_name])
         yield _measured(cascade.name, pair, goal.rule)._replace(cascade=cascade, escalation=escalation), pair
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from bigotok.analysis.fieller import Difference
 from bigotok.decision.cascades import Cascade
+from bigotok.decision.footing import Footing, Hosting, hosting_of
 from bigotok.decision.goal import Goal
 from bigotok.decision.premises import Caution
 
@@ -120,6 +121,21 @@ class Verdict:
     considered: int = 0  # cells and cascades that were set against the baseline
     is_paired: bool = True
     raced: Raced | None = None
+    footings: Sequence[Footing] = ()  # of all cells, if the goal's cost is money
+
+    @property
+    def cached(self) -> dict[str, float]:
+        """The share of the input that is taken as cached, of each cell that has some. The named cells come first."""
+        shares = {footing.name: footing.cached / 100 for footing in self.footings if footing.cached > 0}
+        return {name: shares[name] for name in (*self._named, *shares) if name in shares}
+
+    @property
+    def hosting(self) -> list[Hosting]:
+        return hosting_of(self.footings, self._named, self.goal.per_month)
+
+    @property
+    def _named(self) -> list[str]:
+        return [cell.name for cell in (self.baseline, self.pick, *self.rivals) if cell]
 
     @property
     def is_blocked(self) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bigotok.backends.api.account import turn_to_call
 from bigotok.backends.base import Backend
-from bigotok.backends.loading import load_backend
+from bigotok.backends.metering import load_metered
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
@@ -130,7 +130,7 @@ def run_job(
     workload: Workload,
     part: int = 0,
     parts: int = 1,
-    load: _Load = load_backend,
+    load: _Load = load_metered,
     progress_file: Path | None = None,
 ) -> Receipt:
     """Generate the missing calls of one of `parts` shares of the items. An item's cells are all in one share."""

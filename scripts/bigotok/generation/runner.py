@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 from bigotok.backends.api.spending import cost_of
 from bigotok.backends.base import Backend
@@ -69,7 +71,7 @@ class Runner:
         """Run rollouts from the shared queue, one after another, until it is empty or the run is stopping."""
         while not self._error and (rollout := next(queue, None)):
             try:
-                await rollout.run(self._complete_all)
+                await rollout.run(partial(self._complete_all, rollout.item.question))
             except CallFailedError as error:
                 self._failed.append(str(error))
             except Exception as error:
@@ -77,10 +79,10 @@ class Runner:
             else:
                 self._progress.items += 1
 
-    async def _complete_all(self, requests: list[Request]) -> list[Completion]:
-        return await asyncio.gather(*map(self._complete, requests))
+    async def _complete_all(self, question: str, requests: list[Request]) -> list[Completion]:
+        return await asyncio.gather(*(self._complete(question, request) for request in requests))
 
-    async def _complete(self, request: Request) -> Completion:
+    async def _complete(self, question: str, request: Request) -> Completion:
         """Return the completion from a call that is in flight, from the store, or else from a new call."""
         call = self._asked.get(request.key)
         if call is None:
@@ -88,12 +90,12 @@ class Runner:
                 return stored
             if self._error:
                 raise BigotokError("the run is stopping.")
-            call = asyncio.create_task(self._generate(request))
+            call = asyncio.create_task(self._generate(question, request))
             self._asked[request.key] = call
         return await asyncio.shield(call)  # other rollouts may be waiting for it too
 
-    async def _generate(self, request: Request) -> Completion:
-        completion = await self._backend.complete(request)
+    async def _generate(self, question: str, request: Request) -> Completion:
+        completion = await self._backend.complete(replace(request, question=question))
         self._store.hold(request.key, completion)
         del self._asked[request.key]
         self._writer.add(request, completion)

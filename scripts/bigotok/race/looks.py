@@ -13,9 +13,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from bigotok.analysis.calls import CALL_COLUMNS, rows_from, usage_in
+from bigotok.analysis.calls import CACHE_COLUMNS, CALL_COLUMNS, complete_prices, money_spent, rows_from, usage_in
 from bigotok.analysis.chance import chance
 from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.hosting import TIME_COLUMNS
 from bigotok.analysis.items import ITEM_COLUMNS, Rows, without_untaken
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.dataset import Item
@@ -145,7 +146,7 @@ class _RaceRunner:
         self._cells = {entrant_name(goal, cell.model, cell.variant.name): cell for cell in cells}
         self.race = Race(goal, len(self._dataset.items), self._chance(), list(self._cells))
         self._scored: dict[str, list[pa.Table]] = {name: [] for name in self._cells}
-        self._calls: dict[str, list[pa.Table]] = {name: [] for name in self._cells}  # only their counts
+        self._calls: dict[str, list[pa.Table]] = {name: [] for name in self._cells}  # without the replies
         self._tokens = _Bill()
         self._money = _Bill()
 
@@ -217,11 +218,12 @@ class _RaceRunner:
 
     def _charge(self, name: str, calls: pa.Table) -> None:
         """Keep the calls' counts, and add their tokens and money to the race's."""
-        self._calls[name].append(calls.select([column for column in CALL_COLUMNS if column in calls.schema.names]))
+        kept = {*CALL_COLUMNS, *CACHE_COLUMNS, *TIME_COLUMNS}
+        self._calls[name].append(calls.select([column for column in calls.column_names if column in kept]))
         usage = usage_in(calls, self._settings.method.measure, self._summary_row(name))
         keys = calls["key"].to_pylist()
         self._tokens.add(name, keys, np.nan_to_num(RULES["total"].of_calls(usage)))
-        self._money.add(name, keys, RULES["money"].of_calls(usage))
+        self._money.add(name, keys, money_spent(usage, calls))
 
     def _chance(self) -> float:
         """Return what guessing scores on all of the benchmark's items."""
@@ -237,6 +239,8 @@ class _RaceRunner:
         job = self._members[cell.model]
         row = SummaryRow(cell.model, cell.benchmark, cell.variant.name)
         row.price = job.model.price
+        own_names = [other for other in self._cells if self._cells[other].model == cell.model]
+        complete_prices([row], [calls for other in own_names for calls in self._calls[other]])
         row.active_parameters = active_parameters(job.model, job.pin) or math.nan
         row.default_cap = self._settings.default_caps.get(cell.model) or math.nan
         row.chance = math.nan if self._settings.scorers[self._benchmark].check_golds else 0.0
@@ -250,7 +254,8 @@ class _RaceRunner:
             scored, calls = pa.concat_tables(self._scored[name]), pa.concat_tables(self._calls[name])
             rows = rows_from(self._summary_row(name), scored, calls, self._settings.method.measure)
             if math.isnan(rows.cost(rule)):
-                cure = RULES["total" if rule == "money" else rule].cure  # a race checks its prices before it starts
+                has_whole_price = rows.cell.price and not rows.cell.price.lacks_throughput
+                cure = RULES["total" if rule == "money" and has_whole_price else rule].cure
                 raise BigotokError(f"{rows.cell.id}: its costs are not known. {cure}.")
             table.append(rows)
         if all(rows.failures.astype(bool).all() for rows in table):

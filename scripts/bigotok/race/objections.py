@@ -118,4 +118,8 @@ class Challenge:
         return Pair(self._table[self._leader], self._table[name]).lowest_gain(alpha) > points
 
     def _is_cheaper(self, name: str, other: str) -> bool:
-        return Pair(self._table[name], self._table[other]).has_advantage(_SURELY, rule=self._goal.rule)
+        """A hosted model's money depends on the volume, which can be given after the race. So it settles nothing."""
+        pair = Pair(self._table[name], self._table[other])
+        if self._goal.rule == "money" and (pair.cell.cell.is_hosted or pair.rival.cell.is_hosted):
+            return False
+        return pair.has_advantage(_SURELY, rule=self._goal.rule)

@@ -1,6 +1,7 @@
-"""The paper's Appendix A (tokens as multiples of the bare question and answer) and C.2 (reply lengths), measured."""
+"""The paper's Appendices A (multiples of the bare question and answer), C.2 (reply lengths) and C.5.4 (compute)."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from itertools import product
 from typing import Any
@@ -8,11 +9,14 @@ from typing import Any
 import pandas as pd
 import sympy
 
-from bigotok.analysis.summary import PAIR, Summary
+from bigotok.analysis.hosting import TIME_COLUMNS, timed_calls
+from bigotok.analysis.summary import ALL_MODELS, PAIR, Summary, rows_of
 from bigotok.analysis.terms import Terms
 from bigotok.big_o.complexity import evaluate
 from bigotok.big_o.declared import complexity_of, points_in_pairs
 from bigotok.errors import LeftOutError
+from bigotok.files import parquet
+from bigotok.files.paths import Paths
 from bigotok.report.big_o_tables import with_formulas
 
 # Each zero-shot strategy, its few-shot counterpart, and what the paper says of the few-shot one.
@@ -84,6 +88,31 @@ def reply_lengths(summary: Summary) -> pd.DataFrame:
     if not rows:
         raise LeftOutError("it needs zeroshot_cot and fewshot_cot, or vanilla_io and vanilla_fewshot")
     return pd.DataFrame(rows)
+
+
+def gpu_hours(summary: Summary, paths: Paths | None) -> pd.DataFrame:
+    """Tabulate the GPU hours that each local model took, those of the judges, and their total."""
+    if not paths:
+        raise LeftOutError("it needs a run")
+    files = defaultdict(list)
+    for cell in rows_of(summary.frame):
+        files[cell.model].append(paths.calls(cell.id))
+        files["judges"].append(paths.judge_calls(cell.id))
+    if paths.course(*summary.frame[PAIR].iloc[0]).exists():  # a race's summary has only its finalists
+        for model in set(summary.frame.model):
+            files[model] = list((paths.root / "calls" / model).rglob("*.parquet"))
+    rows = []
+    for model, own_files in files.items():
+        tables = (parquet.read(file, TIME_COLUMNS)[0] for file in own_files if file.exists())
+        calls = timed_calls(tables, ["gpus", "engine_seconds", "load_seconds"])
+        if calls["gpus"].any():
+            loading, generating = (calls[name] @ calls["gpus"] / 3600 for name in ("load_seconds", "engine_seconds"))
+            rows.append((model, len(calls["gpus"]), loading, generating, loading + generating))
+    if not rows:
+        raise LeftOutError("it needs calls that were timed on a GPU")
+    table = pd.DataFrame(rows, columns=["model", "timed_calls", "hours_loading", "hours_generating", "gpu_hours"])
+    table.loc[len(table)] = [ALL_MODELS, *(table[column].sum() for column in table.columns[1:])]
+    return table
 
 
 def _effect_of_exemplars(zero_shot: Mapping[Hashable, Any], few_shot: Mapping[Hashable, Any], terms: Terms) -> str:

@@ -46,6 +46,7 @@ _HEADINGS = {
     "cut_off": "Cut off (%)",
     "error": "Error (%)",
     "extra_accuracy": "Extra points",
+    "gpu_hours": "GPU hours",
     "k_range": "k",
     "loop_tokens_saved": "Tokens saved",
     "looped": "Looped (%)",
@@ -62,7 +63,7 @@ _HEADINGS = {
 }
 _TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
 # Columns whose values can be far below 1, and then get three significant digits.
-_SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency")
+_SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency|gpu_hours|hours_")
 _SUFFIX = re.compile(r"_(published|low|high)$")  # of a column that is rounded like the one without it
 _MARKDOWN_SYNTAX = re.compile(r"([|*<&\\`\[])")  # the characters that must be escaped in a table's cell
 

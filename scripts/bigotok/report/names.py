@@ -15,7 +15,7 @@ DECISION = (
 )
 RESULTS = (
     "by_model", "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc",
-    "trend", "switches", "published", "reply_lengths",
+    "trend", "switches", "published", "reply_lengths", "gpu_hours",
 )  # fmt: skip
 VALIDATION = ("table2", "table4", "mvio", "validation_by_strategy", "validation", "prediction")
 ALL = DECISION + RESULTS + VALIDATION
@@ -32,7 +32,7 @@ FIGURES = (
 # The paper's tables and figures, in its own order.
 PAPER_ORDER = (
     "table1", "table2", "figure1", "headline", "table3", "table4", "mvio", "figure2", "table5", "table6",
-    "reply_lengths", "table7", "table8", "table9", "table10", "table11", "table12", "figure3", "figure4",
+    "reply_lengths", "table7", "gpu_hours", "table8", "table9", "table10", "table11", "table12", "figure3", "figure4",
 )  # fmt: skip
 # Those that hold no results, each with its title and where its content is.
 NOT_RESULTS = {

@@ -149,7 +149,8 @@ def _as_json(verdict: Verdict) -> Json:
     names = ("strategy", "decided", "headline", "reasons", "further_cautions", "listings", "remaining")
     fields = {name: getattr(worded, name) for name in names}
     if verdict.baseline and verdict.pick and verdict.decided:
-        fields["saved"] = verdict.pick.baseline_cost - verdict.pick.cost
+        if not verdict.hosting:  # the page multiplies it by a volume, which whole machines do not allow
+            fields["saved"] = verdict.pick.baseline_cost - verdict.pick.cost
         if verdict.pick.cascade:
             fields["cascade"] = {"cost": verdict.pick.cost, "accuracy": verdict.pick.accuracy}
     return fields

@@ -198,6 +198,12 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         "strategy. The paper found few-shot CoT less accurate only on MMLU, whose exemplars' chains are the shortest.",
         lambda inputs: appendix_tables.reply_lengths(inputs.summary),
     ),
+    "gpu_hours": (
+        "Appendix C.5.4: GPU hours",
+        "Hours on all GPUs, for the calls behind these results, a judge's included. A call that cells share counts "
+        "once. Work that was lost or discarded is not counted, and neither are calls that were not timed.",
+        lambda inputs: appendix_tables.gpu_hours(inputs.summary, inputs.paths),
+    ),
     "validation": (
         "Validation of Big-O_tok",
         "The worst verdict of the strategies that have a size to sweep. Ordering says whether each higher class used "

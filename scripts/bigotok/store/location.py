@@ -44,6 +44,12 @@ COMPLETION_FIELDS = [
     ("confidence", pa.float64()),
     ("served_model", pa.string()),
     ("system_fingerprint", pa.string()),
+    ("service_tier", pa.string()),
+    ("chars_warm", pa.int64()),
+    ("gpus", pa.int64()),
+    ("engine_seconds", pa.float64()),
+    ("load_seconds", pa.float64()),
+    ("input_per_second", pa.float64()),
 ]
 SCHEMA = pa.schema([("key", pa.string()), *COMPLETION_FIELDS, ("request", pa.string())])
 

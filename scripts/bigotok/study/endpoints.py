@@ -30,11 +30,27 @@ def with_shared_caps(
 
 
 def _with_cap(model: Model, capped: Sequence[Model]) -> Model:
+    if model.price and model.price.per_hour:
+        return model
     same_endpoint = [other for other in capped if (other.id, other.address) == (model.id, model.address)]
     if model.max_spend is not None or not same_endpoint:
         return model
     strictest = min(same_endpoint, key=lambda other: other.max_spend or 0)
     return model.model_copy(update={"max_spend": strictest.max_spend, "price": model.price or strictest.price})
+
+
+def check_price(document: Document, place: Place, model: Model) -> None:
+    """Raise an error if the model's price lacks what its other settings need."""
+    price = model.price
+    if price and price.lacks_throughput and model.backend_info.remote:
+        problem = "an endpoint's throughput is not measured. Add `input_per_second` and `output_per_second`"
+        raise document.error((*place, "price"), f"{problem}: the tokens that one machine serves at full load.")
+    if model.max_spend is not None and not price:
+        raise document.error((*place, "max_spend"), "it needs the model's `price`. Add that.")
+    if model.max_spend is not None and price and price.per_hour:
+        raise document.error((*place, "max_spend"), "it caps calls, and this `price` is by the hour. Remove it.")
+    if model.cache_hit_rate is not None and not (price and price.cached_input is not None):
+        raise document.error((*place, "cache_hit_rate"), "it needs `cached_input` in the model's `price`. Add that.")
 
 
 def check_sweeps(document: Document, models: Mapping[str, Model], cells: Sequence[Cell]) -> None:
@@ -59,6 +75,8 @@ def _check_fields(document: Document, place: Place, model: Model, cells: Sequenc
     for field, reason in _RESERVED_FIELDS.items():
         if model.extra_body.get(field):
             raise document.error((*place, "extra_body", field), f"{reason}. Remove it.")
+    if model.service_tier and "service_tier" in model.extra_body:
+        raise document.error((*place, "extra_body", "service_tier"), "the model has its own. Remove one of the two.")
     if model.extra_body.get("seed") is not None and any(cell.repeats > 1 for cell in cells):
         problem = "every one of the study's `repeats` would be sent this seed. Remove one of the two."
         raise document.error((*place, "extra_body", "seed"), problem)

@@ -22,7 +22,7 @@ from bigotok.files.yaml_document import Document, Place, typed
 from bigotok.scoring import ScorerChoice
 from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
 from bigotok.study.default_store import default_store
-from bigotok.study.endpoints import check_sweeps, with_shared_caps
+from bigotok.study.endpoints import check_price, check_sweeps, with_shared_caps
 from bigotok.study.grid_reader import GridReader
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.scorers import read_scorer
@@ -186,8 +186,10 @@ class _Reader:
         name_or_path = getattr(model, key)
         if name_or_path and self._is_local_model(name_or_path):
             update[key] = str(self._existing_path((*place, key), name_or_path, "folder"))
-        if model.max_spend is not None and not model.price and self._check_files:
-            raise self._document.error((*place, "max_spend"), "it needs the model's `price`. Add that.")
+        if self._check_files:
+            check_price(self._document, place, model)
+        if model.price and model.cache_hit_rate is not None:
+            update["price"] = model.price.model_copy(update={"cache_hit_rate": model.cache_hit_rate})
         return model.model_copy(update=update)
 
     def _is_local_model(self, name: str) -> bool:

@@ -12,7 +12,7 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.frames import require_columns, rows_of_frame, tidy_items
 from bigotok.decision.premises import Caution
 from bigotok.decision.verdict import Raced, Standing, Verdict
-from bigotok.wording import best, replacement
+from bigotok.wording import best, money, replacement
 from bigotok.wording.figures import Listing, columns, standing
 
 
@@ -39,6 +39,8 @@ class Recommendation:
         """Put the verdict into words. If a caution blocks it, the headline says why and what to do."""
         words = replacement if verdict.goal.as_good_as else best
         sentences = [] if verdict.outcome == "void" else [words.headline(verdict), *words.reasons(verdict)]
+        if sentences:
+            sentences += money.reasons(verdict)
         if verdict.is_blocked:
             sentences.insert(0, f"Nothing is decided. {verdict.cautions[0].text}")
         listings = [words.listing(verdict)]
@@ -86,6 +88,10 @@ class Recommendation:
         fields["cautions"] = [caution._asdict() for caution in self.cautions]
         if self.verdict.goal.as_good_as:
             fields |= _fields_against_baseline(self.verdict)
+        if self.verdict.cached:
+            fields["cached"] = self.verdict.cached
+        if self.verdict.hosting:
+            fields["hosting"] = [hosting._asdict() for hosting in self.verdict.hosting]
         if self.verdict.raced:
             fields |= _fields_of_race(self.verdict, self.verdict.raced)
         return {name: None if _is_no_number(value) else value for name, value in fields.items()}

@@ -38,5 +38,5 @@ def against_earlier_answers(study: Study, rows: Rows, earlier: Rows) -> Rows:
     )
     replies = parquet.RowGroups(paths.calls(cell.id), CALL_COLUMNS)
     scored = score_cell(items, replies, scorers, study.method, study.models[cell.model].default_cap)
-    counts, _ = parquet.read(paths.filtered(cell.id), calls.CALL_COLUMNS)
+    counts = calls.read_calls(paths, rows.cell)
     return calls.rows_from(replace(rows.cell, chance=math.nan), scored, counts, study.method.measure)

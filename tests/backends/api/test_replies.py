@@ -121,13 +121,7 @@ def test_cache_writes_have_a_price_of_their_own(tmp_path):
     paths = write_results(pipeline, tmp_path / "results")
     cell = "m/arithmetic/vanilla_io"
     summary, _ = summarise([(paths.cell(cell), paths.filtered(cell))], {"m": Price(**price)})
-    assert summary.cost_usd[0] == pytest.approx((100 * 10 + 100 * 1 + 800 * 12.5 + 50 * 20) / 1e6)
-
-
-def test_cache_writes_without_a_price_are_pointed_out(tmp_path, caplog):
-    usage = USAGE | {"prompt_tokens_details": {"cache_write_tokens": 800}}
-    one_call(tmp_path, lambda _: response("7", usage=usage), price={"input": 1, "output": 1})
-    assert "Add `cache_write`" in caplog.text
+    assert summary.spent_usd[0] == pytest.approx((100 * 10 + 100 * 1 + 800 * 12.5 + 50 * 20) / 1e6)
 
 
 def test_a_routers_hosts_and_bill_reach_the_summary_and_the_terminal(checkout):

@@ -35,5 +35,5 @@ RULE = CostRule(
     of_calls=_of_calls,
     of_summary=_of_summary,
     item_columns=("cost_usd",),
-    cure="Set each model's `price` (docs/deciding.md)",
+    cure="Set each model's `price`, with a throughput if it is by the hour and no call was timed (docs/money.md)",
 )

@@ -9,11 +9,13 @@ from dataclasses import replace
 import openai
 
 from bigotok.backends.api.account import Account
+from bigotok.backends.api.breakpoints import takes_breakpoints, with_breakpoint
 from bigotok.backends.api.connection import Connection, ErrorResponseError, may_have_arrived
 from bigotok.backends.api.parameters import Body, Parameters
 from bigotok.backends.api.reply import BadReplyError, EmptyReplyError, ReplyReader, Response, UnknownEndingError
 from bigotok.backends.api.server_error import Meaning, ServerError
 from bigotok.backends.api.spending import Spending, output_bound
+from bigotok.backends.api.warming import Warming
 from bigotok.backends.base import Backend
 from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel
@@ -50,6 +52,8 @@ class Endpoint:
         self._spending = Spending(model, paid_before)
         self._reader = ReplyReader(model, f"openai {openai.__version__}")
         self._parameters = Parameters(model)
+        self._warming = Warming(waits=model.price is not None and model.price.cached_input is not None)
+        self._takes_breakpoints = takes_breakpoints(model)
         self._paused_until = 0.0
         self._failures_in_a_row = 0
         self._has_answered = False  # once it has, a lost connection may be a restart, and is waited out
@@ -60,7 +64,8 @@ class Endpoint:
 
         A `CallFailedError` concerns this call alone. Any other `BigotokError` is fatal: every later call raises it too.
         """
-        async with self._slots:
+        async with self._warming.turn(request.messages) as warm_length, self._slots:
+            chars_warm = warm_length()
             if self._fatal_error:
                 raise self._fatal_error
             try:
@@ -76,7 +81,7 @@ class Endpoint:
                 raise
         self._failures_in_a_row = 0
         self._has_answered = True
-        return completion
+        return completion._replace(chars_warm=chars_warm)
 
     async def _with_retries(self, request: Request) -> Completion:
         """Send the request until it succeeds, with exponential back-off and jitter between the attempts."""
@@ -155,8 +160,9 @@ class Endpoint:
                     self._spending.add(lost)
                     self._account.keep_unusable(request, lost)
                 raise
+            was_queued = (response.completion.service_tier or self._model.service_tier) == "flex"
             completion = response.completion._replace(
-                latency=time.monotonic() - started,
+                latency=None if was_queued else time.monotonic() - started,
                 dropped=self._parameters.dropped(body, response.completion),
                 parameters=parameters,
             )
@@ -174,7 +180,10 @@ class Endpoint:
         An error that settles the call for good, such as a prompt that is too long, is returned as a response.
         Any other is raised.
         """
-        sent = {"model": self._model.id, "messages": request.messages, **body.fields}
+        prompt = with_breakpoint(request) if self._takes_breakpoints else {"messages": request.messages}
+        sent = {"model": self._model.id, **prompt, **body.fields}
+        if self._model.service_tier:  # which is not among the recorded parameters, since production does not use it
+            sent["service_tier"] = self._model.service_tier
         try:
             return self._reader.read(request, await self._connection.post(sent), body.fields.get("stop"))
         except ErrorResponseError as rejection:

@@ -23,6 +23,7 @@ class Provider(NamedTuple):
     max_temperature: float = math.inf  # to which it lowers a higher one without an error
     thinking_fixes_temperature: bool = False  # it ignores `temperature` while the model thinks
     may_cut_prompts: bool = False  # it drops a part of a long prompt without an error
+    has_breakpoints: bool = False  # its recent models cache a prompt only at breakpoints
 
 
 def _by_effort(on: str = "medium", **other_modes: Fields) -> dict[str, Fields]:
@@ -50,8 +51,8 @@ _VLLM_NEUTRAL = {
 # On an unknown server, the providers' thinking fields are tried in this order, until it accepts some.
 PROVIDERS = {
     "vllm": Provider(_NO_ADDRESS, _by_template("thinking_token_budget"), neutral=_VLLM_NEUTRAL),
-    "openai": Provider(r"^api\.openai\.com", _by_effort()),
-    "azure": Provider(r"\.azure\.(?:com|us|cn)", _by_effort()),
+    "openai": Provider(r"^api\.openai\.com", _by_effort(), has_breakpoints=True),
+    "azure": Provider(r"\.azure\.(?:com|us|cn)", _by_effort(), has_breakpoints=True),
     "gemini": Provider(
         r"\.googleapis\.com",
         _by_effort(budget={"extra_body": {"google": {"thinking_config": {"thinking_budget": "BUDGET"}}}}),

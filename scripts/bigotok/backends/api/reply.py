@@ -93,6 +93,7 @@ class ReplyReader:
             host=_name(response.get("provider")),
             served_model=_name(response.get("model")),
             system_fingerprint=_name(response.get("system_fingerprint")),
+            service_tier=_name(response.get("service_tier")),
             billed_usd=read_bill(usage),
             confidence=confidence,
         )
@@ -143,7 +144,7 @@ class ReplyReader:
     ) -> Completion:
         whole_output = text + tool_calls
         counts = self._filled_counts(counts, request, whole_output)
-        self._warn_of_unpriced_usage(counts, whole_output)
+        self._warn_of_unknown_usage(counts, whole_output)
         opens_thinking = cut_off and self._template_opens_trace(request)
         finish: FinishReason = "length" if cut_off else "eos"
         if tool_calls:
@@ -185,19 +186,13 @@ class ReplyReader:
             )
         return counts
 
-    def _warn_of_unpriced_usage(self, counts: dict[str, Any], text: str) -> None:
-        """Warn, once each, if a call's tokens are unknown, or if its cache writes have no price."""
+    def _warn_of_unknown_usage(self, counts: dict[str, Any], text: str) -> None:
+        """Warn, once, if a call's tokens are unknown."""
         lacks_a_count = None in (counts["tokens_in"], counts["tokens_out"])
         if lacks_a_count and (text or counts["tokens_out"]):
             self._warn_once(
-                "the server reports no usage for some calls, or an absurd one. Set the model's `tokenizer`, or the "
-                "study's `measure: chars4`."
-            )
-        if counts["tokens_cache_write"] and self._model.price and self._model.price.cache_write is None:
-            self._warn_once(
-                "the server writes prompts to its cache, which often costs more than input. Add `cache_write` to the "
-                "`price` of %s.",
-                self._model.id,
+                "the server reports no usage for some calls, or one that is absurd or does not add up. Set the "
+                "model's `tokenizer`, or the study's `measure: chars4`."
             )
 
     def _count_tokens(self, text: str) -> int:

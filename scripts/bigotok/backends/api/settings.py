@@ -1,10 +1,10 @@
 """An endpoint's settings in a study. No error message here repeats a value that could be an API key."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from bigotok.backends.api.keys import read_key, usual_variable
 from bigotok.backends.api.providers import PROVIDERS
@@ -14,6 +14,8 @@ from bigotok.files.frozen import Frozen
 
 # A host name or an IPv6 address in brackets, and perhaps a port: `api.openai.com`, `localhost:8000` or `[::1]:8000`.
 _HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?")
+# OpenAI advises 15 minutes for a flex call, and backing off while it has no capacity. These retries take 45 minutes.
+_FLEX_DEFAULTS = {"timeout": 900.0, "retries": 66}
 
 
 def checked_url(url: str) -> str:
@@ -54,6 +56,13 @@ class ConnectionSettings(Frozen):
     finish_reasons: dict[str, Literal["stop", "length", "filtered", "error"]] = Field(default_factory=dict)
     max_spend: NonNegativeFloat | None = None  # US$
     tokenizer: str | None = None  # counts what the server does not report
+    service_tier: Literal["flex"] | None = None
+    cache_hit_rate: float | None = Field(default=None, ge=0, le=1)  # reading the study copies it into the price
+
+    @model_validator(mode="before")
+    @classmethod
+    def _patient_with_flex(cls, entry: Any) -> Any:
+        return _FLEX_DEFAULTS | entry if isinstance(entry, dict) and entry.get("service_tier") == "flex" else entry
 
     def key_variable(self, url: str) -> str | None:
         """Return the environment variable whose key is sent to the address, or None if it gets no key."""

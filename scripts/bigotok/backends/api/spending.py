@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
+from bigotok.backends.api.breakpoints import takes_breakpoints
 from bigotok.backends.model import Model
 from bigotok.calls.completion import Completion, Request
-from bigotok.calls.prices import PRICED_PARTS, Price
+from bigotok.calls.prices import FLEX_SHARE, PRICED_PARTS, Price
 from bigotok.errors import BigotokError
 
 _BYTES_PER_TOKEN = 3  # for text whose tokens have not been counted; low, so that a cost is overestimated
@@ -28,8 +29,11 @@ def output_bound(body: Mapping[str, Any]) -> int | None:
 
 
 def cost_of(completion: Completion, price: Price | None) -> float:
-    """Return the US$ that a call counts against a cap: its cost at the price, or the server's bill if that is more."""
-    at_price = _cost_at_price(completion, price) if price else 0.0
+    """Return the US$ that a call counts against a cap: its cost at the price, or the server's bill if that is more.
+
+    A machine that is rented by the hour charges nothing for a call.
+    """
+    at_price = _cost_at_price(completion, price) if price and not price.per_hour else 0.0
     return max(at_price, completion.billed_usd or 0.0)
 
 
@@ -40,19 +44,20 @@ def _cost_at_price(completion: Completion, price: Price) -> float:
     tokens_out = completion.tokens_out
     if completion.finish_reason == "lost":  # it may have been billed up to its limit
         limit = output_bound(json.loads(completion.parameters or "{}"))
-        return _dearest_cost(price, tokens_in, limit or 0)
+        return _dearest_cost(price, tokens_in, limit or 0, may_write=price.cache_write is not None)
     if tokens_out is None:
         tokens_out = math.ceil(len(completion.text.encode()) / _BYTES_PER_TOKEN)
     parts = [getattr(completion, name) or 0 for name in PRICED_PARTS]
-    return float(price.cost(tokens_in, tokens_out, *parts))
+    share = FLEX_SHARE if completion.service_tier == "flex" else 1
+    return share * float(price.cost(tokens_in, tokens_out, *parts))
 
 
-def _dearest_cost(price: Price, tokens_in: float, tokens_out: float) -> float:
+def _dearest_cost(price: Price, tokens_in: float, tokens_out: float, *, may_write: bool) -> float:
     """Reasoning and cache writes have their own prices, so the dearest case has either none or all of each."""
     costs = [
         price.cost(tokens_in, tokens_out, reasoning=reasoning, cache_write=cache_write)
         for reasoning in (0, tokens_out)
-        for cache_write in (0, tokens_in)
+        for cache_write in (0, tokens_in * may_write)
     ]
     return float(max(costs))
 
@@ -65,6 +70,7 @@ class Spending:
         self._spent = 0.0
         self._markup = 1.0  # the most by which the server's bill has been above the price
         self._longest_reply = 0  # in tokens; it replaces the limit if a server overruns that
+        self._may_write = bool(model.price and model.price.cache_write is not None) or takes_breakpoints(model)
         self._reservations: list[float] = []  # the most that each call in flight can cost
         self._changed = asyncio.Condition()
         for completion in paid_before:
@@ -111,6 +117,7 @@ class Spending:
     def _charge(self, completion: Completion) -> None:
         price = self._model.price
         self._spent += cost_of(completion, price)
+        self._may_write |= bool(completion.tokens_cache_write)
         if price and completion.billed_usd:
             expected = _cost_at_price(completion, price)
             if expected:
@@ -126,4 +133,5 @@ class Spending:
         texts = [message["content"] for message in request.messages]
         texts += [json.dumps(body[name]) for name in ("tools", "response_format") if name in body]
         tokens_in = sum(len(text.encode()) for text in texts) / _BYTES_PER_TOKEN + _TEMPLATE_TOKENS
-        return self._markup * _dearest_cost(price, tokens_in, max(bound, self._longest_reply))
+        tokens_out = max(bound, self._longest_reply)
+        return self._markup * _dearest_cost(price, tokens_in, tokens_out, may_write=self._may_write)
