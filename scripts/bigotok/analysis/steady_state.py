@@ -98,7 +98,7 @@ def _tokens_per_unshared_char(tokens: np.ndarray, prefixes: Prefixes) -> tuple[f
     """
     is_counted = tokens > 0
     tokens, whole, shared = tokens[is_counted], prefixes.whole[is_counted], prefixes.shared[is_counted]
-    overall = tokens.sum() / max(1, whole.sum())
+    overall = min(1.0, tokens.sum() / whole.sum())  # any more tokens are in what the messages lack, such as tools
     prior_precision = (_DENSITY_SPREAD * overall) ** -2
 
     # Take out what the shared prefix explains, and what is the same in all calls, such as tools.

@@ -82,10 +82,9 @@ def _totals(cells: Sequence[tuple[CellEstimate, ModelEstimate]]) -> list[str]:
 
 def _dollars(cells: Sequence[tuple[CellEstimate, ModelEstimate]]) -> str:
     """Return what the cells will cost, or nothing if any of them has no price."""
-    costs = [model.price.cost(cell.tokens_in, cell.tokens_out) for cell, model in cells if model.price]
-    if not costs or len(costs) < len(cells):
+    dollars = sum(model.cost(cell) for cell, model in cells)
+    if not cells or math.isnan(dollars):
         return ""
-    dollars = sum(costs)
     decimals = 2 if dollars >= 0.1 else 4
     return f"~{dollars:,.{decimals}f}"
 

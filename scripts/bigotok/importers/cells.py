@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from bigotok.analysis.aggregate import of_items, summarise_cell
+from bigotok.analysis.calls import complete_prices, joined
 from bigotok.analysis.items import Rows
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.clusters import joined_by
@@ -157,9 +158,10 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
 
     cell_row = SummaryRow.of(labels | imported.labels)
     cell_row.price = price
+    complete_prices([cell_row], [filtered])
     scored = items.filter(items["correct"].is_valid())
     rows = Rows.of(cell_row, scored)
-    summary = summarise_cell(rows, scored, of_items(filtered, rows.ids), method)
+    summary = summarise_cell(rows, scored, of_items(joined(filtered, calls), rows.ids), method)
     summary.unknown = 100 * (1 - len(scored) / len(items))
     _blank_unknown_rates(summary, results)
     summary.calls = fmean(len(result.calls) / result.repeats for result in imported.results)

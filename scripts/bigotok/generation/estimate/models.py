@@ -14,7 +14,7 @@ from bigotok.backends.model import Model
 from bigotok.backends.model_files import PinnedModel, model_folder, resolve
 from bigotok.benchmarks.dataset import Dataset
 from bigotok.calls.completion import Message
-from bigotok.calls.prices import Price
+from bigotok.calls.prices import FLEX_SHARE, Price
 from bigotok.calls.tokenizer import count_prompt, load_tokenizer
 from bigotok.cluster.devices import local_gpu
 from bigotok.cluster.placement import Placement, place
@@ -52,6 +52,17 @@ class ModelEstimate:
     seconds: float  # of generation, on that placement
     timed: bool  # its speed was measured by this study's earlier jobs
     is_judge: bool  # its `cells` are then its grades and its trial
+    is_flex: bool = False
+
+    def cost(self, cell: CellEstimate) -> float:
+        """Return what the study will pay for one of the cells, or NaN if that is not known."""
+        if not self.price:
+            return math.nan
+        if not self.price.lacks_throughput:
+            return (FLEX_SHARE if self.is_flex else 1) * float(self.price.cost(cell.tokens_in, cell.tokens_out))
+        whole_effort = sum(effort(each.tokens_in, each.tokens_out) for each in self.cells.values())
+        hours = self.seconds / 3600 * effort(cell.tokens_in, cell.tokens_out) / (whole_effort or 1)
+        return hours * max(1, self.placement.gpus) * (self.price.per_hour or 0)
 
 
 class _OpenModel(NamedTuple):
@@ -149,7 +160,8 @@ def _with_time(grid: Grid, name: str, opened: _OpenModel, cells: dict[str, CellE
         seconds = effort(tokens_in, tokens_out) / assumed_rate(parameters, placement, model.on_cpu)
     counted = opened.counter is not None
     is_judge = name in grid.study.judges
-    return ModelEstimate(name, cells, counted, model.price, placement, seconds, rate is not None, is_judge)
+    is_flex = model.service_tier == "flex"
+    return ModelEstimate(name, cells, counted, model.price, placement, seconds, rate is not None, is_judge, is_flex)
 
 
 def _pin_and_counter(
