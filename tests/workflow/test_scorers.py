@@ -57,7 +57,7 @@ def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
         write_task(checkout, server, {"judge": entry, "rubric": "Only the town counts."})
         assert "call that failed" in checkout.snakemake(fails=True)
         checkout.snakemake("results/t/tables/summary.csv", "--config", "partial=true")
-        assert checkout.summary()[["n_items", "left_out", "accuracy"]].iloc[0].tolist() == [8, 2, 50]
+        assert checkout.summary()[["n_items", "unknown", "accuracy"]].iloc[0].tolist() == [10, 20, 40]
         failing_questions.clear()
         model_calls = len(server.bodies)
         judge_calls = len(judge.bodies)
@@ -65,10 +65,10 @@ def test_a_judge_is_stored_resumed_and_reported_apart(checkout):
         assert (len(server.bodies), len(judge.bodies)) == (model_calls, judge_calls + 1)
         assert "Only the town counts." in judge.bodies[0]["messages"][0]["content"]
         summary = checkout.summary()
-        assert list(summary.accuracy) == pytest.approx([500 / 9] * 2)
+        assert list(summary.accuracy) == [50, 50]
         assert list(summary.tokens_total) == [15, 45]
         assert summary[["judge_calls", "judge_cost_usd"]].iloc[1].tolist() == pytest.approx([1.1, 1.1])
-        assert "1 items are left out" in output
+        assert "no grade for 1 of the 10 items" in output
         assert "Judging took" in output
         assert checkout.cell("m/b/cot_sc3").correct.isna().sum() == 1
         assert checkout.planned() == {}
