@@ -144,7 +144,11 @@ def test_f1_keeps_what_is_part_of_a_number(reply, gold, value):
         ("The answer is 14 million.", "14"),
         ("The answer is 14 or 15.", "14"),
         ("The answer is -14 crates.", "14"),
-        ("The answer is 1.10.", "1.1"),
+        ("The answer is 1.10.2.", "1.1.2"),
+        ("The answer is 7.", "007"),
+        ("The answer is 12:30.", "12"),
+        ("The answer is 12 March 2020.", "12"),
+        ("The answer is 3 May 2024.", "03/05/2024"),
         ("It is not 2025-08-31.", "2025-08-31"),
         ("It runs from 03/14/2022 until 03/16/2022.", "03/16/2022"),
     ],
@@ -176,6 +180,17 @@ def test_a_part_of_free_text_counts_only_where_it_is_the_whole_answer(reply, gol
 )
 def test_a_number_is_right_within_the_tolerance_and_in_the_golds_unit(scorer, answer, gold, keys, value):
     assert score(f"The answer is {answer}.", gold, scorer, **keys).value == value
+
+
+@pytest.mark.parametrize(
+    ("replies", "golds"),
+    [
+        (["$75", "It comes to $75.00.", "Answer: 75 dollars"], ["$75.00", "$80"]),
+        (["2024-03-16", "03/16/2024", "It is due on 16 March 2024."], ["2024-03-16", "May 1, 2024"]),
+    ],
+)
+def test_the_spellings_of_an_amount_or_a_date_in_free_text_are_one_vote(replies, golds):
+    assert len({score(reply, gold, kind="freeform").vote for reply in replies for gold in golds}) == 1
 
 
 def test_tolerance_applies_to_the_value_of_a_formula():

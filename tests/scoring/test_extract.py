@@ -80,7 +80,7 @@ def test_each_shipped_reply_gives_its_labelled_answer(case):
         ("The answer is negative 5.", "-5"),
         ("The change is 3 - 8 = -5", "-5"),
         ("Totals:\n- 12 apples", "12"),
-        ("The values are 3,4,5", "5"),
+        ("The values are 3,4,5", None),
         ("6 * 7 = 42\n#### 42", "42"),
         ("#### 1,042\nThat took 3 steps.", "1042"),
         ("**Final Answer:** 64\n\nThat is 4 more than before.", "64"),
@@ -322,6 +322,23 @@ def test_free_text_is_read_without_the_markup_and_remarks_around_it(reply, expec
     assert extract_answer(reply, "freeform") == expected
 
 
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        ("The roots are 3 and 5.", "number"),
+        ("Some sources give 7, others 8.", "number"),
+        ("Either **6** or **8**, depending on whether the corners count.", "number"),
+        ("Answer: 6 times 7", "number"),
+        ("The answer is (B, D).", "choice"),
+        ("(A) is plausible. (C) is plausible too.", "choice"),
+        ("Mercury is small. Venus is hot. Mars is red.", "choice"),
+        ("If we look at (A), it is small. If we look at (B), it is a planet that", "choice"),
+    ],
+)
+def test_several_candidates_with_no_sign_of_which_is_meant_are_no_answer(reply, kind):
+    assert extract_answer(reply, kind, PLANETS if kind == "choice" else None) is None
+
+
 def test_unknown_kind_names_the_nearest():
     with pytest.raises(ValueError, match="Did you mean 'number'"):
         extract_answer("1", "numbers")
@@ -346,7 +363,20 @@ def test_any_text_gives_a_well_formed_answer_or_none(text):
 
 
 @pytest.mark.parametrize(
-    "loop", ["1, ", "1", "(A) and ", "Mars ", "The answer is not ", "\\boxed{", "<answer>", "one hundred and ", "x:\n"]
+    "loop",
+    [
+        "1, ",
+        "1",
+        "(A) and ",
+        "Mars ",
+        "The answer is not ",
+        "\\boxed{",
+        "<answer>",
+        "one hundred and ",
+        "x:\n",
+        "**1** ",
+        "Answer(",
+    ],
 )
 @pytest.mark.parametrize("kind", ["number", "choice", "yesno", "freeform"])
 def test_an_output_that_loops_to_a_large_cap_is_read_without_error(kind, loop):

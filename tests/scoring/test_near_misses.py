@@ -39,7 +39,7 @@ def numbered_item(number, gold, kind, **fields):
         (
             "choice",
             lambda n: "ABCD"[n % 4],
-            lambda gold: f'Hm, oak or elm?\nAction: Answer("{gold}")',
+            lambda gold: f'Hm, oak or elm?\nAction: Pick("{gold}")',
             "answer_pattern",
         ),
     ],

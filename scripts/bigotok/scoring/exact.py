@@ -6,31 +6,28 @@ from collections.abc import Iterator
 
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
-from bigotok.scoring.extract import answer_to, extract_answer, normalise
-from bigotok.scoring.extract.reply import HEDGE, NEGATION, plain_signs, statements, visible, without_latex
+from bigotok.scoring.extract import answer_to, normalise
+from bigotok.scoring.extract.markup import plain_signs, without_latex
+from bigotok.scoring.extract.reply import statements, visible
 from bigotok.scoring.quantities import is_within
+from bigotok.scoring.shapes import score_by_shape
 
 # Spaces, emphasis and quotes at either end of a text, with a colon at its start or full stops at its end.
 _SURROUNDING_MARKUP = re.compile(r"^(?:[\s*_`\"'$]|: )+|(?<![\s*_`\"'$.])[\s*_`\"'$.]+$")
-_OPTION = re.compile(r"\([A-Z]\)")
-_DOUBT = re.compile(rf"{NEGATION}|\b{HEDGE}\b", re.IGNORECASE)
-_MAX_SHAPED_CHARS = 30
 
 
 def score(item: Item, reply: str) -> Score:
     """Score the reply's answer as 1 or 0.
 
-    A number may differ from the gold as the item's `tolerance` and `unit` allow. A free-text answer that is wrong as
-    a whole is still right if its one part in the gold's shape is, as in "12 legs" for 12.
+    A number may differ from the gold as the item's `tolerance` and `unit` allow. Free text is compared as an option, a
+    number or a date if its gold is one, as in "12 legs" for 12.
     """
     as_written = score_as_written(item, reply)
     if item.kind == "number" and as_written.answer is not None and item.rules and item.rules.relaxes_numbers:
         is_close = any(is_within(reply, gold, item.rules) for gold in item.golds)
         return as_written._replace(value=float(is_close))
-    if item.kind == "freeform" and not as_written.value:
-        part = _part_shaped_like(item.gold, reply, as_written.answer)
-        if part:
-            return _score_answer(item, part)
+    if item.kind == "freeform":
+        return score_by_shape(item, reply, as_written)
     return as_written
 
 
@@ -60,47 +57,6 @@ def _score_answer(item: Item, answer: str) -> Score:
     normal = normalise(answer, item.kind)
     normal_golds = [normalise(gold, item.kind) for gold in item.golds]
     return Score(float(normal in normal_golds), answer, normal)
-
-
-def _part_shaped_like(gold: str, reply: str, answer: str | None) -> str | None:
-    """Return the one part of a free-text answer that has the gold's shape, if that is an option, a number or a date.
-
-    A shape is the gold's pattern of digits, words and signs, so the right value is not favoured over a wrong one.
-    """
-    if _OPTION.fullmatch(gold):
-        letter = extract_answer(reply, "choice")
-        return f"({letter})" if letter else None
-    is_number_or_date = len(gold) <= _MAX_SHAPED_CHARS and re.search(r"\d", gold)
-    if not answer or not is_number_or_date or _DOUBT.search(answer):
-        return None
-    # The part must not be a piece of a longer word, number, date or power.
-    parts: set[str] = set(re.findall(rf"(?<![\w.,:/^–-]){_shape_of(gold)}(?![\w^]|[-.,:/]\d)", answer))
-    if len(parts) != 1:
-        return None
-    part = parts.pop()
-    return None if _is_piece_of_value(part, answer) else part
-
-
-def _shape_of(gold: str) -> str:
-    """Return a pattern for the gold with any digits in place of its digits, and any letters in place of its letters."""
-    pieces = []
-    for run in re.findall(r"\d+|[^\W\d]+|.", gold):
-        if run.isdecimal():
-            pieces.append(r"\d+")
-        elif run.isalpha():
-            pieces.append(r"[^\W\d]+")
-        else:
-            pieces.append(re.escape(run))
-    return "".join(pieces)
-
-
-def _is_piece_of_value(part: str, answer: str) -> bool:
-    """Whether the part is one number, and the answer says more than that number, as "14 million" does."""
-    if len(re.findall(r"\d[\d,.]*", part)) != 1:
-        return False
-    has_other_value = extract_answer(answer, "number") != extract_answer(part, "number")
-    has_other_digits = bool(re.search(r"\d", answer.replace(part, "")))
-    return has_other_value or has_other_digits
 
 
 def _gold_stated_in_full(item: Item, reply: str) -> str | None:

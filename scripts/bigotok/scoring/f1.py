@@ -7,7 +7,7 @@ from collections import Counter
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring import exact
 from bigotok.scoring.base import Score, Scorer
-from bigotok.scoring.extract.reply import plain_signs
+from bigotok.scoring.extract.markup import plain_signs
 
 _ARTICLES = ("a", "an", "the")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+")  # Chinese and Japanese count by the character

@@ -17,7 +17,9 @@ from bigotok.files.paths import PACKAGE
 from bigotok.scoring import exact
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
 from bigotok.scoring.extract import extract_answer
-from bigotok.scoring.extract.expression import normal_form
+from bigotok.scoring.extract.expression import bare_formula, normal_form
+from bigotok.scoring.extract.markup import plain_signs
+from bigotok.scoring.extract.numerals import with_carets
 from bigotok.scoring.quantities import is_within
 from bigotok.scoring.units import units_conflict
 
@@ -36,15 +38,23 @@ def score(item: Item, reply: str) -> Score:
     answer = extract_answer(reply, "math")
     if answer is None:
         return NO_ANSWER
-    golds = tuple(gold for gold in item.golds if not units_conflict(answer, gold))
-    equal, vote = _compare(answer, golds)
+    formula = _in_latex(answer)
+    golds = tuple(gold for gold in map(_in_latex, item.golds) if not units_conflict(formula, gold))
+    equal, vote = _compare(formula, golds)
     if item.rules and item.rules.relaxes_numbers:
-        number = _as_number_text(answer)
+        number = _as_number_text(formula)
         if number:
             # The reply itself has any word of scale, which an answer that was found in prose has lost.
             stated = reply if extract_answer(reply, "number") == normal_form(answer) else number
             equal = any(is_within(stated, _as_number_text(gold), item.rules) for gold in golds)
     return Score(float(equal), answer, vote)
+
+
+def _in_latex(text: str) -> str:
+    """Return an answer or a gold without its delimiters, and with one spelling for each sign."""
+    formula = with_carets(bare_formula(plain_signs(text))).replace("∞", r"\infty ")
+    formula = re.sub(r"^[a-z] ?(?:\\in\b|∈) ?", "", formula)  # "x is in" an interval
+    return re.sub(r"(^|[,(\[=<>])\s*\+\s*(?=\\infty)", r"\1", formula)
 
 
 def _as_number_text(text: str) -> str:

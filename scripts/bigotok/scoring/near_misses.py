@@ -15,7 +15,8 @@ from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.benchmarks.dataset import Item
 from bigotok.scoring.base import Scorer
 from bigotok.scoring.extract.markers import final_text
-from bigotok.scoring.extract.reply import NEGATION, last_sentence, text_before
+from bigotok.scoring.extract.reply import last_sentence, text_before
+from bigotok.scoring.extract.words import NEGATION
 from bigotok.scoring.near_numbers import near_number
 from bigotok.scoring.quantities import quantity_in
 

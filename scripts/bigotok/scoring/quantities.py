@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.scoring.extract import extract_answer
+from bigotok.scoring.extract.markup import without_markup
 from bigotok.scoring.extract.numerals import in_digits, join_digits
-from bigotok.scoring.extract.reply import visible, without_latex
+from bigotok.scoring.extract.reply import visible
 
 PERCENT = Fraction(1, 100)
 UNIT_SCALES = {
@@ -19,7 +20,7 @@ UNIT_SCALES = {
     "percent": PERCENT,
     "fraction": Fraction(1),
 }
-_PERCENT_SIGN = re.compile(r"[*$ ]*(?:%|per ?cent)", re.IGNORECASE)
+_PERCENT_SIGN = re.compile(r" *(?:%|per ?cent)", re.IGNORECASE)
 
 
 class Quantity(NamedTuple):
@@ -39,7 +40,7 @@ def quantity_in(text: str) -> Quantity | None:
     answer = extract_answer(text, "number")
     if answer is None:
         return None
-    prepared = without_latex(join_digits(visible(text)))
+    prepared = join_digits(without_markup(visible(text)))
     for numeral in reversed(in_digits(prepared)):
         if numeral.value == answer:
             if _PERCENT_SIGN.match(prepared, numeral.end):

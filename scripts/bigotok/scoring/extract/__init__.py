@@ -1,7 +1,8 @@
 """The `standard` protocol's answer extractor, which is the same for every strategy.
 
 It reads a reply as someone marking an exam would. The last stated answer counts ("the answer is", a box, answer
-tags); without one, the conclusion of the text does. A hedge, or a reply cut off inside its thinking, has no answer.
+tags, a call); without one, an answer that the reply sets apart; and without that, the conclusion of the text.
+Several candidates with no sign of which is meant are no answer, and nor is thinking that never ends.
 
 `reply.py` finds the places where an answer is stated, and each kind of answer has a reader that interprets them.
 """
@@ -10,6 +11,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from string import ascii_uppercase
 from typing import get_args
 
 from bigotok.benchmarks.dataset import Item, Kind
@@ -19,26 +21,22 @@ from bigotok.files.hashing import canonical
 from bigotok.scoring.extract.choice import ChoiceReader
 from bigotok.scoring.extract.expression import BOX_JOINT, ExpressionReader, normal_form
 from bigotok.scoring.extract.freeform import FreeformReader
+from bigotok.scoring.extract.highlights import highlighted
 from bigotok.scoring.extract.label import LabelReader
 from bigotok.scoring.extract.markers import final_text
+from bigotok.scoring.extract.markup import with_plain_cues, without_markup
 from bigotok.scoring.extract.number import NumberReader
 from bigotok.scoring.extract.numerals import without_dotted_thousands
-from bigotok.scoring.extract.reply import (
-    HEDGE,
-    AnswerReader,
-    NoAnswer,
-    Reading,
-    Statement,
-    after_retraction,
-    statements,
-    visible,
-)
-from bigotok.scoring.extract.sets import set_reader
+from bigotok.scoring.extract.reply import AnswerReader, NoAnswer, Reading, Statement, prepared, statements, visible
+from bigotok.scoring.extract.sets import SetReader
 from bigotok.scoring.extract.structured import fields, last_json
+from bigotok.scoring.extract.words import HEDGE, RETRACTION
 from bigotok.scoring.extract.yesno import YesNoReader
 
 # A number with no needless zero or sign: 0, -12 or 0.25, but not 012 or 0.250.
 _CANONICAL_DECIMAL = re.compile(r"0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
+# A whole sentence after a cue, as in "Answer: She pays **$45** for 3 shirts."
+_SENTENCE_AFTER_CUE = re.compile(r"\**\s+([A-Z][a-z]+ (?!because|since|as )[a-z])")
 
 
 def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -> str | None:
@@ -51,14 +49,16 @@ def extract_answer(text: str, kind: str, choices: Sequence[str] | None = None) -
     if kind == "json":
         return last_json(final_text(text))
     reader = _reader_for(kind, tuple(choices) if choices else None)
-    return _read(reader, text, kind)
+    answer = read(reader, text)
+    names_no_option = kind == "choice" and choices and answer and answer not in ascii_uppercase[: len(choices)]
+    return None if names_no_option else answer
 
 
 def answer_to(item: Item, reply: str) -> str | None:
     """Return the reply's answer to the item. The caller first applies any `answer_pattern`, with `narrowed`."""
     if item.kind == "set":
-        reader = set_reader(item.choices, by_name=_gold_is_in_labels(item))
-        return _read(reader, reply, "set")
+        reader = _reader_for("set", item.choices, by_name=_gold_is_in_labels(item))
+        return read(reader, reply)
     return extract_answer(reply, item.kind, item.choices)
 
 
@@ -81,27 +81,32 @@ def _gold_is_in_labels(item: Item) -> bool:
     return all_are_choices or not all_could_be_letters
 
 
-def _read(reader: AnswerReader, text: str, kind: str) -> str | None:
-    """Read the last statement that says something, or else the answer that the whole reply implies."""
-    reply = visible(text)
-    if kind == "number" and dots_mark_thousands(reply):
+def read(reader: AnswerReader, text: str) -> str | None:
+    """Read the last statement that says something, or else what the reply sets apart, or else what it implies."""
+    reply = with_plain_cues(visible(text))
+    if type(reader) is NumberReader and dots_mark_thousands(reply):
         reply = without_dotted_thousands(reply, certain=True)
-    box_joint = BOX_JOINT if kind == "math" else HEDGE
+    box_joint = BOX_JOINT if type(reader) is ExpressionReader else HEDGE
     for statement in reversed(statements(reply, box_joint)):
         reading = _read_statement(reader, statement)
         if reading is not NoAnswer.SILENT:
             break
     else:
-        reading = reader.implied(reply)
+        reading = highlighted(reader, reply) or reader.implied(prepared(reader, reply))
     return reading if isinstance(reading, str) else None
 
 
 @lru_cache(maxsize=1024)  # an item's chains mostly end in the same few words
 def _read_statement(reader: AnswerReader, statement: Statement) -> Reading:
     """Read a statement. If it corrects itself, as in "30... no wait, 29", the correction comes first."""
-    correction = after_retraction(statement)
-    reading = reader.stated(correction) if correction.text else NoAnswer.SILENT
-    return reader.stated(statement) if reading is NoAnswer.SILENT else reading
+    plain = Statement(prepared(reader, statement.text), statement.enclosed)
+    *taken_back, correction = RETRACTION.split(plain.text)
+    reading = reader.stated(Statement(correction, enclosed=False)) if taken_back else NoAnswer.SILENT
+    if reading is not NoAnswer.SILENT:
+        return reading
+    sentence = _SENTENCE_AFTER_CUE.match(statement.text)
+    bold_answer = highlighted(reader, statement.text[sentence.start(1) :]) if sentence else None
+    return bold_answer or reader.stated(plain)
 
 
 @lru_cache(maxsize=1024)
@@ -128,7 +133,7 @@ def _normal_free_text(answer: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _reader_for(kind: str, choices: tuple[str, ...] | None) -> AnswerReader:
+def _reader_for(kind: str, choices: tuple[str, ...] | None, by_name: bool = False) -> AnswerReader:
     match kind:
         case "number":
             return NumberReader()
@@ -137,11 +142,14 @@ def _reader_for(kind: str, choices: tuple[str, ...] | None) -> AnswerReader:
         case "yesno":
             return YesNoReader(choices)
         case "label":
-            return LabelReader(choices)
+            if not choices:
+                raise ValueError("a label answer needs its choices")
+            keeps_markup = any(without_markup(label) != label for label in choices)  # as the labels $ and $$ need
+            return LabelReader({label: label for label in choices}, keeps_markup)
         case "math":
             return ExpressionReader()
         case "set":
-            return set_reader(choices, by_name=False)
+            return SetReader(choices or (), by_name)
         case "freeform":
             return FreeformReader()
     raise ValueError(unknown("kind of answer", kind, get_args(Kind)))

@@ -2,9 +2,11 @@
 
 import re
 
+from bigotok.scoring.extract.markup import without_latex, without_markup
 from bigotok.scoring.extract.number import NumberReader
 from bigotok.scoring.extract.numerals import in_digits, join_digits
-from bigotok.scoring.extract.reply import FILLER, NoAnswer, Reading, Statement, last_sentence, without_latex
+from bigotok.scoring.extract.reply import NoAnswer, Reading, Statement, last_sentence
+from bigotok.scoring.extract.words import FILLER
 
 # What stands between two boxes that hold the parts of one answer, as in "x = [2] and x = [3]".
 BOX_JOINT = r"(?:(?:\\text\{ ?)?(?:and|or|,)(?: ?\})?[$\\()\s]*(?:[a-z] ?=)?)"
@@ -31,31 +33,33 @@ _LAYOUT = re.compile(r"\\(?:left|right)(?![a-z])|\\[!,;: ]|\\(?:text\w*|mbox)\{(
 class ExpressionReader:
     """Reads a mathematical answer as it is written, without its delimiters."""
 
+    keeps_markup = True
+
     def stated(self, statement: Statement) -> Reading:
         """Read the content of a box, the formulas that follow the cue, or else the first clause after it."""
         if statement.enclosed:
-            return _bare(statement.text) or NoAnswer.SILENT
+            return bare_formula(statement.text) or NoAnswer.SILENT
         lead = _LEAD.match(statement.text)
         text = statement.text[lead.end() :] if lead else statement.text
         if formulas := _leading_formulas(text):
-            return ", ".join(map(_bare, formulas)) or NoAnswer.SILENT
+            return ", ".join(map(bare_formula, formulas)) or NoAnswer.SILENT
         first_clause = _END_OF_CLAUSE.split(text)[0]
         if _is_prose(first_clause):
             return self.implied(text)
-        return _bare(first_clause) or NoAnswer.SILENT
+        return bare_formula(first_clause) or NoAnswer.SILENT
 
     def implied(self, reply: str) -> Reading:
         """Read the last formula or number of the last sentence that has one."""
         if "\n" not in reply and not _is_prose(reply):
-            return _bare(reply) or NoAnswer.SILENT
+            return bare_formula(reply) or NoAnswer.SILENT
         formulas = list(_FORMULA.finditer(reply))
         rest = reply[formulas[-1].end() :] if formulas else reply
         if formulas and not in_digits(rest):
-            return _result_of(_bare(formulas[-1][0])) or NoAnswer.SILENT
+            return _result_of(bare_formula(formulas[-1][0])) or NoAnswer.SILENT
         predicate = re.split(r"=|\b(?:is|are|equals)\b", last_sentence(rest))[-1]
         if _is_prose(predicate) or not re.search(r"\d", predicate):
-            return NumberReader().implied(rest)
-        return _bare(predicate)
+            return NumberReader().implied(without_markup(rest))
+        return bare_formula(predicate)
 
 
 def _leading_formulas(text: str) -> list[str]:
@@ -79,7 +83,7 @@ def _result_of(formula: str) -> str:
 
 def normal_form(answer: str) -> str:
     """Return the answer without its layout and its unit. A plain number becomes its canonical decimal."""
-    text = _bare(answer).replace(",\\!", "").removeprefix("\\$")
+    text = bare_formula(answer).replace(",\\!", "").removeprefix("\\$")
     text = _TRAILING_UNIT.sub("", text)
     text = re.sub(r"\\[dt]frac", r"\\frac", text)
     if number := _as_plain_number(text):
@@ -94,7 +98,7 @@ def _as_plain_number(text: str) -> str | None:
     is_list = re.search(r",(?!\d{3}\b)", text)  # it has a comma that does not mark thousands
     if is_list:
         return None
-    plain = " ".join(without_latex(join_digits(text)).split())
+    plain = " ".join(join_digits(without_latex(text)).split())
     numerals = in_digits(plain)
     if numerals and numerals[0].start == 0 and numerals[0].end == len(plain):
         return numerals[0].value
@@ -113,7 +117,7 @@ def _is_prose(text: str) -> bool:
     return bool(has_mathematics and has_separate_word)
 
 
-def _bare(text: str) -> str:
+def bare_formula(text: str) -> str:
     """Strip the emphasis, math delimiters and full stop from around the text, however they are nested."""
     previous = None
     while text != previous:
@@ -123,4 +127,6 @@ def _bare(text: str) -> str:
         text = text.removeprefix("**").removesuffix("**")
         if formula := _FORMULA.fullmatch(text):
             text = "".join(formula.groups(""))
+        elif text.endswith(("\\)", "\\]", "$")) and not _FORMULA.search(text):  # the formula began before the cue
+            text = re.sub(r"(?:\\[)\]]|(?<!\\)\$+)$", "", text)
     return text

@@ -2,7 +2,8 @@
 
 import re
 
-from bigotok.scoring.extract.reply import NoAnswer, Reading, Statement, text_before, without_latex
+from bigotok.scoring.extract.markup import without_latex
+from bigotok.scoring.extract.reply import NoAnswer, Reading, Statement, text_before
 
 # A Markdown code block, which may lack its end.
 _FENCE = re.compile(r"```(?:\w*\n)?(.*?)(?:```|\Z)", re.DOTALL)
@@ -26,6 +27,8 @@ _ABSTAINS = re.compile(r"(?:Sorry, )?I (?:cannot|can't|don't know|do not know)")
 
 class FreeformReader:
     """Reads an answer in free text, as it is written."""
+
+    keeps_markup = True
 
     def stated(self, statement: Statement) -> Reading:
         """Read the content of a box, or else the code block, list or sentence that follows the cue."""

@@ -4,26 +4,16 @@ import re
 from itertools import pairwise
 
 from bigotok.scoring.extract.numerals import Numeral, in_digits, in_words, is_in_expression, join_digits
-from bigotok.scoring.extract.reply import (
-    FILLER,
-    HEDGE,
-    NEGATION,
-    NoAnswer,
-    Reading,
-    Statement,
-    sentences,
-    text_before,
-    without_latex,
-)
+from bigotok.scoring.extract.reply import NoAnswer, Reading, Statement, sentences, text_before
+from bigotok.scoring.extract.words import ABSTAINS, CONCLUDES, FILLER, HEDGE, NEGATION, REMARK
 
-# What may come before the number at the opening of an answer: markup, filler, and a currency such as "US$" or "Rs.".
-_LEAD = re.compile(rf"[\s*_`$(\[{{\"':~≈]*{FILLER}(?:between )?[\s*_`$(\[\"']*(?:[A-Z]{{1,3}}\$?|Rs\.?)? ?")
+# What may come before the number at the opening of an answer: signs, filler, and a currency such as "US$" or "Rs.".
+_LEAD = re.compile(rf"[\s$(\[{{\"':~≈]*{FILLER}(?:between )?[\s$(\[\"']*(?:[A-Z]{{1,3}}\$?|Rs\.?)? ?")
 _CLAUSE_END = re.compile(r"[,;] | [-–—] (?=[a-z])| (?:because|since|as|which|where|when|if)\b")
-_NEGATED = re.compile(rf"{NEGATION}(?: be| equal(?: to)?)?[ *$]*$", re.IGNORECASE)
+_COMPARED = r"\b(?:instead of|rather than|(?:compared|opposed) (?:to|with)|versus|vs\.?)(?: (?:the|an?|last) [a-z']+)?"
+_NEGATED = re.compile(rf"(?:{NEGATION}(?: be| equal(?: to)?)?|{_COMPARED}) *$", re.IGNORECASE)
 # What stands between two numbers that are alternatives ("14 apples or 15") or a range ("14 to 15").
-_ALTERNATIVE = re.compile(
-    rf"[*$`]*(?P<unit>%| [a-z]+)?[*$`]*,? \(?(?:{HEDGE}|maybe|perhaps) [*$`]*|(?P<range>[-–]| to )"
-)
+_ALTERNATIVE = re.compile(rf"(?P<unit>%| [a-z]+)?,? \(?(?:{HEDGE}|maybe|perhaps) |(?P<range>[-–]| to )")
 # A number after one of these words says when or for what, as in "she earns $96 in 4 weeks".
 _CIRCUMSTANCE = re.compile(
     r"\b(?:in|after|over|for|per|every|each|within|during|across|among|on|from|(?<=\d )of|out of"
@@ -37,33 +27,35 @@ _SUBJECT = re.compile(
     re.IGNORECASE,
 )
 # An ordinal that is itself the answer, as in "she finishes in 3rd place".
-_RANK = re.compile(r"\b(\d+)(?:st|nd|rd|th)(?=\** (?:place|position)\W*$)", re.MULTILINE)
+_RANK = re.compile(r"\b(\d+)(?:st|nd|rd|th)(?= (?:place|position)\W*$)", re.MULTILINE)
 # What stands between the numbers of a list or a sum: "3, 4, and 5" or "4 + 5".
-_LIST_OR_SUM = re.compile(r"[*$]*(?:, (?:and )?| ?[+×÷] ?| [-x*] )[*$]*")
+_LIST_OR_SUM = re.compile(r", (?:and )?| ?[+×÷] ?| [-x*] | (?:plus|minus|times|divided by) ")
 # The number of a list's entry, as in "2. Add the rest".
-_NUMBERING = re.compile(r"^[#* ]*(\d{1,2})[.)](?: +(?=[*A-Za-z])|\Z)", re.MULTILINE)
-# The opening of a sentence that comments on the answer, and is not the conclusion.
-_REMARK = re.compile(r"[(*]*(?:note|check|verif|to (?:check|verify)|let me know|i hope)", re.IGNORECASE)
-_ABSTAINS = re.compile(
-    r"\b(?:not enough|insufficient) information|\b(?:cannot|can't|impossible to|unable to) (?:be )?"
-    r"(?:determine|tell|say|answer|know|calculate|solve)",
-    re.IGNORECASE,
-)
+_NUMBERING = re.compile(r"^[# ]*(\d{1,2})[.)](?: +(?=[A-Za-z])|\Z)", re.MULTILINE)
 # "One" where it is no number, as in "no one" and "one of them".
 _PRONOUN = re.compile(
     r"\b(?:no|any|some|every|each|the|this|that|which) one\b|\bone (?:of|can|could|cannot|might)", re.I
 )
 _UNKNOWN = re.compile(r"\W*(?:unknown|unclear|undetermined|undefined|n/a)\b", re.IGNORECASE)
-_LONE_NUMBER = re.compile(r"[*$ ]*-?\$?[\d,.]*\d[*$%. ]*")
-_OPENS_EXPLANATION = re.compile(r"\W*(?:explanation|because|here)", re.IGNORECASE)
 # A remark in brackets and all that follows it, as in "21 (that is, 7 x 3)". Brackets before "=" are part of a sum.
-_BRACKETED_REMARK = re.compile(r"(?<=[\w%*]) \((?![^()]*\) ?[=≈]).*")
-_SUM_GOES_ON = re.compile(r"[*$ ]*[-+*/×÷x] ?[$(\d]")
-_DRAWS_CONCLUSION = re.compile(r"\b(?:so|thus|therefore|leaving|leaves|giving|gives)\b")
+_BRACKETED_REMARK = re.compile(r"(?<=[\w%]) \((?![^()]*\) ?[=≈]).*")
+_SUM_GOES_ON = re.compile(r" *(?:[-+*/×÷x]|plus|minus|times|divided by) ?[$(\d]")
+# The equals sign of a sum, in words.
+_EQUALS = re.compile(
+    r"((?:[-+*/×÷x]|plus|minus|times|divided by) \$?[\d.,]*\d\)?)"
+    r",? (?:which |that )?(?:equals|is equal to|is|gives|makes|comes to)(?= \W?\W?\d)"
+)
+# A verb or sign that leads to a sentence's result: in "3 boxes of pens cost $12", the 3 only describes the subject.
+_LEADS_TO_RESULT = re.compile(
+    rf"{CONCLUDES.pattern}|:|\b(?:is|are|was|were|be|being|ha[sd]|have|"
+    r"(?:equal|cost|take|get|need)s?|mak(?:es?|ing))\b"
+)
 
 
 class NumberReader:
     """Reads the number that a reply gives as its answer, as a canonical decimal."""
+
+    keeps_markup = False
 
     def stated(self, statement: Statement) -> Reading:
         """Read the number with which the statement opens, or else the conclusion of the prose that follows the cue."""
@@ -82,17 +74,13 @@ class NumberReader:
         return _read_conclusion(text)
 
     def implied(self, reply: str) -> Reading:
-        """Read a number that stands alone above its explanation, or else the reply's conclusion."""
-        text = _cleaned(reply)
-        first_line, _, rest = text.partition("\n")
-        if _LONE_NUMBER.fullmatch(first_line) and _OPENS_EXPLANATION.match(rest):
-            return _read_conclusion(first_line)
-        return _read_conclusion(text)
+        """Read the reply's conclusion."""
+        return _read_conclusion(_cleaned(reply))
 
 
 def _cleaned(text: str) -> str:
-    """Return the text without LaTeX, and without the numbers of steps and list entries."""
-    text = without_latex(join_digits(text))
+    """Return the text with plain numbers and equals signs, and without the numbers of steps and list entries."""
+    text = _EQUALS.sub(r"\1 =", join_digits(text))
     text = re.sub(r"\b[Ss]tep \d+", "Step", text)
     if "place" in text or "position" in text:
         text = _RANK.sub(r"\1", text)
@@ -165,9 +153,9 @@ def _read_conclusion(text: str) -> Reading:
     for find_numerals in (in_digits, _spelled_numerals):
         for index in reversed(range(len(parts))):
             sentence = parts[index]
-            if _ABSTAINS.search(sentence):
+            if ABSTAINS.search(sentence):
                 return NoAnswer.UNDECIDED
-            remarks_on_earlier_number = _REMARK.match(sentence) and in_digits(" ".join(parts[:index]))
+            remarks_on_earlier_number = REMARK.match(sentence) and in_digits(" ".join(parts[:index]))
             if remarks_on_earlier_number:
                 continue
             reading = _read_sentence(sentence, find_numerals(sentence))
@@ -177,40 +165,37 @@ def _read_conclusion(text: str) -> Reading:
 
 
 def _read_sentence(sentence: str, numerals: list[Numeral]) -> Reading:
-    """Pick, among a sentence's numbers, the one that it concludes with."""
-    numerals = [numeral for numeral in numerals if not _NEGATED.search(text_before(sentence, numeral.start, 30))]
+    """Pick the number that a sentence concludes with, if anything in it shows which that is."""
+    numerals = [numeral for numeral in numerals if not _NEGATED.search(text_before(sentence, numeral.start, 40))]
     if not numerals:
         return NoAnswer.SILENT
     if len(numerals) > 1 and _is_hedge(sentence, *numerals[-2:]):
         return NoAnswer.UNDECIDED
     # Each preference narrows the candidates, unless it would leave none.
-    numerals = [numeral for numeral in numerals if _is_bold(sentence, numeral)] or numerals
     numerals = [numeral for numeral in numerals if not _is_in_brackets(sentence, numeral)] or numerals
     if result := _after_last_equals(sentence, numerals):
         return _value_if_whole(sentence, result)
-    numerals = [numeral for numeral in numerals if not _is_incidental(sentence, numeral)] or numerals
-    return _value_if_whole(sentence, numerals[-1])
+    numerals = [numeral for numeral in numerals if not _SUBJECT.fullmatch(sentence, 0, numeral.start)] or numerals
+    numerals = [numeral for numeral in numerals if not _is_circumstance(sentence, numeral)] or numerals
+    last = numerals[-1]
+    rivals = [numeral for numeral in numerals if numeral.value != last.value]
+    if rivals and not _LEADS_TO_RESULT.search(sentence, rivals[-1].end, last.start):
+        return NoAnswer.UNDECIDED
+    return _value_if_whole(sentence, last)
 
 
 def _after_last_equals(sentence: str, numerals: list[Numeral]) -> Numeral | None:
     """Return the number after the last equals sign, unless the sentence goes on from it, with a word such as "so"."""
     last = numerals[-1]
     equals = max(sentence.rfind(sign, 0, last.start) for sign in "=≈")
-    if equals < 0 or _DRAWS_CONCLUSION.search(sentence[equals : last.start]):
+    if equals < 0 or CONCLUDES.search(sentence, equals + 1, last.start):
         return None
     return next(numeral for numeral in numerals if numeral.start > equals)
-
-
-def _is_bold(sentence: str, numeral: Numeral) -> bool:
-    bold_is_open = sentence.count("**", 0, numeral.start) % 2 == 1
-    return bold_is_open and "**" in sentence[numeral.end :]
 
 
 def _is_in_brackets(sentence: str, numeral: Numeral) -> bool:
     return sentence.count("(", 0, numeral.start) > sentence.count(")", 0, numeral.start)
 
 
-def _is_incidental(sentence: str, numeral: Numeral) -> bool:
-    """Whether the number only gives a circumstance, or describes the sentence's subject."""
-    is_circumstance = _CIRCUMSTANCE.search(text_before(sentence, numeral.start, 40))
-    return bool(is_circumstance or _SUBJECT.fullmatch(sentence, 0, numeral.start))
+def _is_circumstance(sentence: str, numeral: Numeral) -> bool:
+    return bool(_CIRCUMSTANCE.search(text_before(sentence, numeral.start, 40)))

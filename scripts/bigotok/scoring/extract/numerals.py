@@ -20,7 +20,7 @@ _ALL_SCALES = SCALES | _SHORT_SCALES
 _DIGITS = re.compile(
     rf"""(?P<minus>(?<![\w)%])(?<!\d\ )[-–](?=[$€£¥₹.\d])|(?<=[$€£¥₹])-|\bnegative\ )?
          (?P<currency>[$€£¥₹])?
-         (?<![A-Za-z^\d])(?<![A-Za-z]_)(?<!\^\{{)(?<!\^-)
+         (?<![A-Za-z^\d])(?<![A-Za-z]_)(?<!\^\{{)(?<!\^-)(?<!\^\{{-)
          (?: (?:(?P<whole>\d{{1,9}})\ (?=\d\d?/))?
              (?P<numerator>\d{{1,30}})\ ?/\ ?(?P<denominator>\d{{1,30}})(?![.,]?\d)
            | (?P<glyph_whole>\d{{0,9}})\ ?(?P<glyph>[¼-¾⅐-⅞])
@@ -41,8 +41,8 @@ _DECIMAL_COMMA = re.compile(
 )
 # 2.400.000 or 1.200,50. The groups are the whole part and any decimals.
 _DOTTED_THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?(?![.,]?\d)")
-# A mark of thousands other than a plain comma: 12{,}600, 12\,600, 12'600, or a thin or no-break space.
-_OTHER_THOUSANDS_MARK = re.compile(r"(?<=\d)(?:\{,\}|,\\[!,]|\\,|\\ |[\u2009\u202f\u00a0'])(?=\d{3}(?!\d))")
+# A mark of thousands other than a plain comma: 12{,}600, 12'600, or a thin or no-break space.
+_OTHER_THOUSANDS_MARK = re.compile(r"(?<=\d)(?:\{,\}|[\u2009\u202f\u00a0'])(?=\d{3}(?!\d))")
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.,/])\d{1,3}(?: \d{3})+(?![\d/])")  # 1 250 000
 _ARABIC_MARKS = str.maketrans("٫٬", ".,")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
@@ -51,7 +51,7 @@ _SYMBOL = r"(?:\\(?:sqrt|pi|ln|log|sin|cos|tan)(?![a-z])|[π√]|sqrt\b|pi\b|i\b
 # After a number, these make it part of a larger value: a symbol (3√2, 1 + π), a power (2^5, but not 90^\circ),
 # or the rest of a fraction in words.
 _EXPRESSION_AFTER = re.compile(
-    rf"(?! i\b) ?(?:[-+×*/÷] ?[\d.]* ?)?{_SYMBOL}|\^(?! ?\{{?(?:\\circ|\\?o\b|°|st|nd|rd|th|\\prime))|[²³]"
+    rf"(?! i\b) ?(?:[-+×*/÷] ?[\d.]* ?)?{_SYMBOL}|\^(?! ?\{{?(?:\\circ|\\?o\b|°|st|nd|rd|th|\\prime))"
     r"|(?:[eE]| ?[x×*] ?10\^\{?)[-+]?\d"
     rf"|{GOES_ON_AS_FRACTION}"
 )
@@ -85,10 +85,14 @@ def join_digits(text: str) -> str:
 
 
 def _with_ascii_digits(text: str) -> str:
-    """Rewrite the digits and marks of other scripts, and 10⁻³ as 10^{-3}."""
+    """Rewrite the digits and marks of other scripts, and superscripts."""
     text = re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.decimal(digit[0])), text)
-    text = text.translate(_ARABIC_MARKS)
-    return re.sub(r"(?<=\b10)[⁻⁺]?[⁰¹²³⁴-⁹]+", lambda power: "^{" + power[0].translate(_SUPERSCRIPTS) + "}", text)
+    return with_carets(text.translate(_ARABIC_MARKS))
+
+
+def with_carets(text: str) -> str:
+    """Rewrite superscripts, such as that of 10⁻³, in the form 10^{-3}."""
+    return re.sub(r"[⁻⁺]?[⁰¹²³⁴-⁹]+", lambda power: "^{" + power[0].translate(_SUPERSCRIPTS) + "}", text)
 
 
 def _plain_fraction(match: re.Match[str]) -> str:

@@ -1,11 +1,10 @@
 """What the readers of all kinds of answer share: the part of a reply that counts, and where it states an answer.
 
-A *cue* is a phrase such as "the answer is". A *statement* is what follows a cue, or the content of a box or of tags.
+A *cue* is a phrase such as "the answer is". A *statement* is what follows a cue, or is in a box, tags or a call.
 """
 
 import json
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -15,8 +14,9 @@ from typing import NamedTuple, Protocol
 
 from bigotok.calls.cues import CUE, before_first_cue
 from bigotok.calls.next_question import is_next_question
-from bigotok.files.text import FULL_WIDTH
 from bigotok.scoring.extract.markers import final_text
+from bigotok.scoring.extract.markup import plain_signs, without_markup
+from bigotok.scoring.extract.words import HEDGE
 
 
 class NoAnswer(Enum):
@@ -33,11 +33,13 @@ class Statement(NamedTuple):
     """A place where a reply states its answer."""
 
     text: str  # from the answer onwards
-    enclosed: bool  # by a box or tags, so that `text` is the answer and nothing else
+    enclosed: bool  # by a box, tags or a call, so that `text` is the answer and nothing else
 
 
 class AnswerReader(Hashable, Protocol):
     """A reader interprets one kind of answer, such as a number or a choice."""
+
+    keeps_markup: bool  # as it may be a part of the answer
 
     def stated(self, statement: Statement) -> Reading:
         """Read the answer that follows a cue, or that stands in a box or in tags."""
@@ -46,14 +48,9 @@ class AnswerReader(Hashable, Protocol):
         """Read the answer of a whole reply in which no statement gives one."""
 
 
-_PLAIN_SIGNS = FULL_WIDTH | str.maketrans(
-    {"−": "-", "‑": "-", "。": ". ", "’": "'", "“": '"', "”": '"', "\u200b": "", "\r": ""}
-)
+# Working that a prompt has asked for in tags. It is read only if nothing else is there.
+_TAGGED_WORKING = re.compile(r"<(reasoning|scratchpad|analysis|reflection|rationale|work)>(?:(?!<\1>).)*?</\1>", re.S)
 _NEXT_TURN = re.compile(r"\n(?:\*\*)?(?:(?P<question>Q|Question)|User|Human):")
-# Words that take back the answer before them, as in "30... no wait, 29".
-_RETRACTION = re.compile(
-    r"\b(?:no,? wait|(?:wait|actually),? no|correction:|I meant?|scratch that)(?!\w)", re.IGNORECASE
-)
 # Before a cue, these make it a supposition or a remark about another answer: "if the answer is", "a wrong answer is".
 _NOT_ASSERTED = re.compile(
     r"\b(?:(?:if|whether|suppose|assume|assuming)(?: that)? (?:the|our|my)(?: correct| final)?"
@@ -62,43 +59,33 @@ _NOT_ASSERTED = re.compile(
 )
 # <answer>42</answer>. The closing tag may be missing at the end of the reply.
 _ANSWER_TAGS = re.compile(r"<(answer|final_answer)>((?:(?!</?\1>).){0,2000})(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+# An answer as an agent's action: Answer("C"), final_answer(answer=42) or Finish[Paris].
+_CALL = re.compile(
+    r"""(?:[Aa]nswer|ANSWER|\b[Ff]inish|\b[Ss]ubmit)[(\[](?!s\))\ *(?:\w+\ ?=\ ?(?=["'\d]))?
+        (?: "([^"\n]*)" | '([^'\n]*)' | ((?:[^()\[\]\n]|\([^()\n]*\)){1,200})(?=[)\]][.*`]*$) )
+        (?=\ *[)\]]|,\ ?\w+=)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_CALL_PIECES = ("er(", "er[", "ER(", "ish(", "ish[", "mit(")  # far quicker to search for than a whole call
 # A string in double quotes, with any escapes.
 _JSON_STRING = re.compile(r'\s*"(?:\\.|[^"\\])*"')
 # In a decoded JSON string, these come from LaTeX commands such as \boxed and \frac, or from a broken escape.
 _MISREAD_ESCAPE = re.compile(r"[\b\f\t\r\ud800-\udfff]")
+_BRACED = re.compile(r'\{(?=.*\w)[^"]*\}')  # but not JSON, or a run of brackets
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
-# A font or box command around text that has no braces, such as \textbf{42}.
-_LATEX_WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:bf|rm|it|tt)|mbox|boxed|fbox|bf) ?\{([^{}]*)\}")
-# Markdown's and HTML's emphasis, and dollar signs. An underscore inside a word is none.
-_EMPHASIS = re.compile(r"[*`$]|(?<!\w)_+|_+(?!\w)|</?(?:b|i|em|strong)>")
 # A line break, or the space after the end of a sentence. An initial, as in "M. Lind", ends none.
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')*]*\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[\"')]*\s+(?![\s✓✔✅❌])|(?<=[.!?]\*\*)\s+|\n+")
 # Bounds, so that an output that loops to a cap of thousands of tokens is read in a moment.
 _MAX_REACH = 4000  # characters after a cue that may belong to its answer
 _MAX_MATCHES = 12  # only the last so many cues, boxes and tags are read
 _KEPT_AT_EACH_END = 500  # characters that are read at each end of a long sentence
 
-# Words which show that a reply changes its mind, so that its opening is not its answer.
-CORRECTION = re.compile(r"\b(?:wait|actually|on (?:second thought|reflection)|correction)\b", re.IGNORECASE)
-NEGATION = r"(?:\bnot|n't|\bnever|\bcannot|\bneither|\bnor|\brather than|\binstead of)"
-HEDGE = r"(?:or(?: (?:maybe|perhaps|possibly|even))?|and/or)"
-# Words that may stand between a cue and its answer.
-FILLER = (
-    r"(?:(?:therefore|thus|then|hence|indeed|actually|clearly|definitely|simply|just|likely|most|probably|"
-    r"still|also|exactly|about|approximately|around|roughly|either|equal to)\b[, ]*)*"
-)
-
-
-def plain_signs(text: str) -> str:
-    """Replace full-width characters, and typographers' quotes and minus signs, with their ASCII forms."""
-    if text.isascii():
-        return text.replace("\r", "").strip()
-    return unicodedata.normalize("NFC", text).translate(_PLAIN_SIGNS).strip()
-
 
 def visible(text: str) -> str:
     """Return the part of a reply that counts: its final text, up to any next question that the model has made up."""
     reply = plain_signs(final_text(text))
+    if "</" in reply and "answer>" not in reply:
+        reply = _TAGGED_WORKING.sub("\n", reply).strip() or reply
     if ":" not in reply:
         return reply
     for turn in _NEXT_TURN.finditer(reply):
@@ -109,6 +96,11 @@ def visible(text: str) -> str:
         if not turn["question"] or is_next_question(before, onwards) or _is_left_unanswered(onwards):
             return before
     return reply
+
+
+def prepared(reader: AnswerReader, text: str) -> str:
+    """Return the text as the reader is to see it. This is the one place where markup comes off."""
+    return text if reader.keeps_markup else without_markup(text).strip()
 
 
 def _is_left_unanswered(question: str) -> bool:
@@ -124,6 +116,9 @@ def statements(reply: str, joint: str = HEDGE) -> list[Statement]:
     if "<" in reply:
         for tag in _last_matches(_ANSWER_TAGS, reply):
             by_position.append((tag.start(), Statement(tag[2].strip(), enclosed=True)))
+    if ("(" in reply or "[" in reply) and any(piece in reply for piece in _CALL_PIECES):
+        for call in _last_matches(_CALL, reply):
+            by_position.append((call.start(), Statement("".join(call.groups("")), enclosed=True)))
     if "\\" in reply:
         by_position.extend(_boxes(reply, joint))
     offset = max(0, before_first_cue(reply) - 1)
@@ -161,15 +156,6 @@ def _is_asserted(before_cue: str) -> bool:
     return not _NOT_ASSERTED.search(before_cue)
 
 
-def after_retraction(statement: Statement) -> Statement:
-    """Return what follows the last "no, wait" in a statement. Its text is empty if nothing is taken back."""
-    retractions = _last_matches(_RETRACTION, statement.text)
-    if not retractions:
-        return Statement("", enclosed=False)
-    correction = statement.text[retractions[-1].end() :]
-    return Statement(correction.lstrip(",:. "), enclosed=False)
-
-
 def _last_matches(pattern: re.Pattern[str], reply: str, start: int = 0) -> deque[re.Match[str]]:
     return deque(pattern.finditer(reply, start), _MAX_MATCHES)
 
@@ -184,6 +170,8 @@ def _boxes(reply: str, joint: str) -> Iterator[tuple[int, Statement]]:
         if content is None:
             continue
         end = box.end() + len(content) + len("}")
+        if _BRACED.fullmatch(content) and _up_to_closing_brace(content[1:]) == content[1:-1]:
+            content = content[1:-1]  # a prompt's template had doubled its braces
         if previous_content and re.fullmatch(between_boxes, reply[previous_end : box.start()]):
             content = f"{previous_content} or {content}"
         yield box.start(), Statement(content, enclosed=True)
@@ -204,22 +192,6 @@ def _up_to_closing_brace(text: str) -> str | None:
 def text_before(text: str, position: int, length: int) -> str:
     """Return up to `length` characters before the position, so that a search of them takes bounded time."""
     return text[max(0, position - length) : position]
-
-
-def without_latex(text: str) -> str:
-    """Drop math delimiters, spacing and font commands, and keep what they hold."""
-    if "\\" not in text:
-        return text
-    for _ in range(4):  # levels of nesting
-        text = _LATEX_WRAPPER.sub(r"\1", text)
-    text = re.sub(r"\\[()\[\]]|\\(?:left|right|displaystyle)\b|\\!", "", text)  # delimiters
-    text = re.sub(r"\\[,;: ]|\\q?quad\b", " ", text)  # spacing
-    return re.sub(r"\\([$%&#_{}])", r"\1", text)  # escaped signs
-
-
-def without_markup(text: str) -> str:
-    """Drop LaTeX's commands and Markdown's emphasis."""
-    return _EMPHASIS.sub("", without_latex(text))
 
 
 def sentences(text: str) -> list[str]:

@@ -5,21 +5,13 @@ Only a plain list is read. One with an entry that is not known, or with alternat
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from bigotok.benchmarks.custom.sets import NONE, open_set
-from bigotok.scoring.extract.reply import (
-    FILLER,
-    HEDGE,
-    NoAnswer,
-    Reading,
-    Statement,
-    last_sentence,
-    sentences,
-    without_markup,
-)
+from bigotok.scoring.extract.label import LabelReader
+from bigotok.scoring.extract.reply import NoAnswer, Reading, Statement, last_sentence, sentences
+from bigotok.scoring.extract.words import FILLER, HEDGE
 
 # What may come before the list: quotes, a bracket or bullet, filler, and words such as "both" and "options".
 _LEAD = re.compile(rf"[\s:\"'\[{{>#•-]*{FILLER}(?:(?:both|only|options?|labels?)\b[: ]*)*", re.IGNORECASE)
@@ -40,11 +32,6 @@ _ENDING = re.compile(
 _BEFORE_A_LIST = re.compile(r":|\b(?:is|are|so|therefore|thus|choose|select)\b,?", re.IGNORECASE)
 
 
-@lru_cache(maxsize=64)
-def set_reader(choices: tuple[str, ...] | None, *, by_name: bool) -> "SetReader":
-    return SetReader(choices or (), by_name)
-
-
 class _Entry(NamedTuple):
     """One entry of a list. It names one choice, or several if it is a run of letters."""
 
@@ -55,16 +42,17 @@ class _Entry(NamedTuple):
 class SetReader:
     """Reads a list of choices, and gives their letters or labels in the choices' order, with commas between."""
 
+    keeps_markup = False
+
     def __init__(self, choices: Sequence[str], by_name: bool) -> None:
         """With `by_name`, the choices are labels, and have no letters."""
         self._letters = "" if by_name else ascii_uppercase[: len(choices)]
         self._answer_names = list(self._letters or choices)
-        self._longest_first = sorted(range(len(choices)), key=lambda index: -len(choices[index]))
-        self._text_patterns = [_text_pattern(choice) for choice in choices]
+        self._texts = LabelReader({str(index): choice for index, choice in enumerate(choices)})
 
     def stated(self, statement: Statement) -> Reading:
         """Read the list with which the statement opens, after any filler that is not itself a choice."""
-        text = without_markup(statement.text)
+        text = statement.text
         lead = _LEAD.match(text)
         if lead and self._entry_at(text.lstrip(), 0) is None:
             return self._read_list(text[lead.end() :])
@@ -85,7 +73,7 @@ class SetReader:
         return NoAnswer.SILENT
 
     def _read_list(self, text: str) -> Reading:
-        if not self._text_patterns:
+        if not self._answer_names:
             return _read_open_list(text)
         indexes: set[int] = set()
         start = 0
@@ -120,19 +108,18 @@ class SetReader:
         return None
 
     def _text_entry_at(self, text: str, start: int) -> _Entry | None:
-        for index in self._longest_first:
-            if match := self._text_patterns[index].match(text, start):
-                return _Entry({index}, match.end())
-        return None
+        mentions = self._texts.name_mentions(text[start : start + 1000])
+        is_at_start = mentions and not text[start : start + mentions[0].start].strip("$")
+        return _Entry({int(mentions[0].answer)}, start + mentions[0].end) if is_at_start else None
 
     def _end_of_lettered_entry(self, text: str, index: int, letter_end: int) -> int:
         """Return where an entry ends: after its letter, or after its choice's text, as in "B (birch)"."""
         text_start = len(text) - len(text[letter_end:].lstrip(".: (-"))
-        choice_text = self._text_patterns[index].match(text, text_start)
-        if not choice_text:
+        choice_text = self._text_entry_at(text, text_start)
+        if not choice_text or index not in choice_text.indexes:
             return letter_end
-        has_closing_bracket = text.startswith(")", choice_text.end())
-        return choice_text.end() + 1 if has_closing_bracket else choice_text.end()
+        has_closing_bracket = text.startswith(")", choice_text.end)
+        return choice_text.end + 1 if has_closing_bracket else choice_text.end
 
 
 def _read_open_list(text: str) -> Reading:
@@ -144,11 +131,3 @@ def _read_open_list(text: str) -> Reading:
     pieces = re.split(r"[,;|]\s*(?:and\b)?|\band\b", first_sentence)
     entries = [piece.strip(" \"'[]{}") for piece in pieces]
     return open_set(entries) or NoAnswer.SILENT
-
-
-def _text_pattern(choice: str) -> re.Pattern[str]:
-    """Return a pattern for the choice's text, up to the end of a word. Spaces and underscores in it are alike."""
-    bare = without_markup(choice).strip().rstrip(".") or choice
-    words = re.split(r"(?<=\w)[\s_]+(?=\w)", bare)
-    spelling = r"[\s_]+".join(map(re.escape, words))
-    return re.compile(rf"{spelling}(?![^\W_]|[.]\d)", re.IGNORECASE)
