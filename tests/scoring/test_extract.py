@@ -110,6 +110,7 @@ def test_each_shipped_reply_gives_its_labelled_answer(case):
         ("She is left with 3 of the 10 apples.", "3"),
         ("The answer is 9.\n\nUser: and next?\nAssistant: The answer is 10.", "9"),
         ("Answer: 5th", "5"),
+        ("Bay 4B7 holds 12.", "12"),
         ("42\n\nExplanation: 6 rows of 7.", "42"),
     ],
 )

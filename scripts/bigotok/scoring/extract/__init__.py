@@ -83,7 +83,8 @@ def _gold_is_in_labels(item: Item) -> bool:
 
 def read(reader: AnswerReader, text: str) -> str | None:
     """Read the last statement that says something, or else what the reply sets apart, or else what it implies."""
-    reply = with_plain_cues(visible(text))
+    reply = visible(text)
+    reply = with_plain_cues(reply)
     if type(reader) is NumberReader and dots_mark_thousands(reply):
         reply = without_dotted_thousands(reply, certain=True)
     box_joint = BOX_JOINT if type(reader) is ExpressionReader else HEDGE

@@ -15,7 +15,7 @@ _ALL_SCALES = SCALES | _SHORT_SCALES
 # - a minus sign that is no hyphen or subtraction, and a currency;
 # - no letter, subscript or exponent mark before it, as in x2, x_2 and x^2;
 # - a fraction (2 1/2), a fraction's glyph (2½), or a decimal (1,234.5) with any power of ten (1.2e3, 3 x 10^4);
-# - no further digit or ordinal ending after it;
+# - no further digit or ordinal ending after it, nor the rest of a code such as 4B7;
 # - a scale (1.5 million), which after a currency may be short ($1.5m).
 _DIGITS = re.compile(
     rf"""(?P<minus>(?<![\w)%])(?<!\d\ )[-–](?=[$€£¥₹.\d])|(?<=[$€£¥₹])-|\bnegative\ )?
@@ -27,7 +27,7 @@ _DIGITS = re.compile(
            | (?P<decimal>(?:\d{{1,3}}(?:,\d\d(?=,))*(?:,\d\d\d(?!\d))+|\d{{1,100}})(?:\.\d{{1,100}})?
                        | (?<![.\w])\.\d{{1,100}})
              (?:(?:e|\ ?[x×*]\ ?10\^\{{?)(?P<power>[-+]?\d{{1,3}})\}}?)? )
-         (?!\d|\.\d{{101}}|(?:st|nd|rd|th)\b)
+         (?!\d|\.\d{{101}}|(?:st|nd|rd|th)\b|(?:\.\d+)?(?-i:[A-Z])\d)
          (?:\ (?P<scale>{SCALE_WORD})\b | (?(currency)(?P<short_scale>k|mn?|bn?)\b) )?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
