@@ -4,10 +4,16 @@ import json
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import bigotok
+from bigotok.analysis.calls import read_rows
+from bigotok.analysis.summary import rows_of
+from bigotok.cli import import_results
+from bigotok.decision import gate
 from bigotok.errors import BigotokError
+from bigotok.files.atomic import write_atomically
 from support.endpoint import Server, response
 from support.in_process import run_steps, summary_of
 from support.scripted import write_study
@@ -80,6 +86,61 @@ def test_a_tool_call_after_some_words_stands_by_itself():
     with Server(caller) as server:
         write_orders(server, {"bare": 1}, strategy=JSON_MODE)
         assert list(summary_of(run_steps()).accuracy) == [100]
+
+
+AGAINST_BARE = {"as_good_as": "bare/ask", "margin": 20}
+
+
+def test_json_in_prose_replaces_only_a_baseline_that_has_it_there_too():
+    with Server(clerk) as server:
+        write_orders(server, {"bare": 9, "fenced": 2, "chatty": 1}, items=40)
+        run = run_steps()
+    results = bigotok.load(run.paths.root)
+    for (verdict,) in (
+        results.recommend(**AGAINST_BARE, cascades=True),
+        bigotok.recommend(results.items, **AGAINST_BARE),
+    ):
+        assert verdict.strategy == "bare/ask"
+        assert "had to be dug out of prose" in str(verdict)
+    (verdict,) = results.recommend(as_good_as="fenced/ask", margin=20)
+    assert verdict.strategy == "chatty/ask"
+
+    bare, fenced, chatty = (read_rows(run.paths, cell) for cell in rows_of(results.summary))
+    for baseline, expected in ((bare, "worse"), (fenced, "passed")):
+        subject = gate.Subject("chatty/ask", chatty, baseline, against=baseline.cell.id)
+        assert gate.overall(gate.run_checks([subject], gate.Limits({}, margin=20))) == expected
+
+
+def test_a_race_drops_json_in_prose_and_picks_a_cell_whose_replies_parse():
+    with Server(clerk) as server:
+        write_orders(server, {"bare": 9, "tidy": 3, "chatty": 1}, items=80)
+        run = run_steps(race="rule:money/as_good_as:bare@ask/margin:20")
+    (verdict,) = bigotok.load(run.paths.root).recommend(**AGAINST_BARE)
+    assert verdict.strategy == "tidy/ask"
+    assert "worse by more than the margin" in str(verdict)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"), [({}, "0.0% right"), ({"partial_credit": True}, "50.0% score (partial credit)")]
+)
+def test_a_verdict_under_partial_credit_says_so_in_place_of_right(keys, words):
+    with Server(clerk) as server:
+        write_orders(server, {"sloppy": 1}, items=30, **keys)
+        results = bigotok.load(run_steps().paths.root)
+    for (verdict,) in (results.recommend(as_good_as="ask"), bigotok.recommend(results.items, as_good_as="ask")):
+        assert words in str(verdict)
+        assert ("right" in str(verdict)) == (not keys)
+
+
+@pytest.mark.parametrize(("scores", "words"), [([1, 0], "50.0% right"), ([0.5, 0.5], "50.0% score (partial credit)")])
+def test_a_mean_over_repeats_is_no_partial_credit(scores, words, cli, monkeypatch):
+    monkeypatch.setattr(import_results, "write_report", lambda paths, *_, **__: write_atomically(paths.closing, ""))
+    runs = pd.DataFrame({"item_id": sorted([*range(30)] * 2), "correct": scores * 30, "tokens_in": 5, "tokens_out": 5})
+    runs.to_csv("ask.csv", index=False)
+    cli("import", "ask.csv")
+    results = bigotok.load("results/imported")
+    for (verdict,) in (results.recommend(), *map(bigotok.recommend, (results.items, runs.assign(strategy="ask")))):
+        assert words in str(verdict)
 
 
 @pytest.mark.parametrize("returned", ["True", "True, reply.split()[-1]"])

@@ -28,6 +28,7 @@ from bigotok.scoring.method import UNITS, Filter, Measure, Method, Scoring
 _SWITCHES = {"scoring": get_args(Scoring), "measure": get_args(Measure), "filter": get_args(Filter)}
 _SCORE_COLUMNS = [
     "item_id", "subtask", "cluster", "gold", "options", "correct", "correct_low", "correct_high", "refused", "flag",
+    "correct_by_repeat",
 ]  # fmt: skip
 _REPLY_COLUMNS = ["answer", "latency", "calls_cut_off_thinking", "correct_by_repeat"]
 _ITEM_COLUMNS = ["item_id", "cluster", *_REPLY_COLUMNS, *(f"correct_{name}" for name in _SWITCHES["scoring"])]

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from bigotok.analysis.ballots import BALLOT_COLUMNS
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.items import Bounded, Rows
+from bigotok.analysis.items import Bounded, Rows, percent_partly_right
 from bigotok.analysis.summary_row import SummaryRow
 
 # The summary's columns on which a verdict's premises rest. `bigotok.load` repeats them in each of a cell's rows.
 CELL_COLUMNS = [
     "answer_from", "served_models", "judge_fault", "near_misses", "near_miss_note", "default_cap", "cached",
-    "price_per_hour",
+    "price_per_hour", "partly_right",
 ]  # fmt: skip
 _DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
 _NEEDED = ("strategy", "item_id", "correct")
@@ -48,7 +48,9 @@ def tidy_items(items: pd.DataFrame) -> pd.DataFrame:
     if distinct_items.duplicated(["benchmark", "item_id"]).any():
         frame["item_id"] = frame.subtask + "/" + frame.item_id
 
-    numbers = frame.reindex(columns=["correct", "correct_low", "correct_high", "latency", *_COSTS]).astype(float)
+    numbers = frame.reindex(columns=["correct", "correct_low", "correct_high", "in_prose", "latency", *_COSTS]).astype(
+        float
+    )
     is_refused = frame.refused.notna() if "refused" in frame else pd.Series(False, frame.index)
     for name in ("correct", *_COSTS):
         if numbers[name].notna().any():
@@ -64,10 +66,11 @@ def rows_of_frame(frame: pd.DataFrame, chance: float | None = None) -> Iterator[
     for (model, benchmark, strategy), repeats in frame.groupby(["model", "benchmark", "strategy"], sort=False):
         stated = {name: repeats[name].iloc[0] for name in CELL_COLUMNS if name in repeats}
         stated = {name: value for name, value in stated.items() if pd.notna(value)}
+        stated.setdefault("partly_right", percent_partly_right(repeats.correct.to_numpy()))
         cell = SummaryRow.of(stated | {"model": model, "benchmark": benchmark, "strategy": strategy, "chance": chance})
 
         items = repeats.drop_duplicates("item_id")
-        means = repeats[["correct", "correct_low", "correct_high", "latency", *_COSTS]]
+        means = repeats[["correct", "correct_low", "correct_high", "in_prose", "latency", *_COSTS]]
         if len(items) < len(repeats):
             means = means.groupby(repeats.item_id, sort=False).mean(skipna=False)
         numbers = {str(name): column.to_numpy() for name, column in means.items()}

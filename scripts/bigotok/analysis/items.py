@@ -23,8 +23,9 @@ from bigotok.files.parquet import floats
 
 ITEM_COLUMNS = [
     "item_id", "subtask", "cluster", "gold", "options", "correct", "correct_low", "correct_high", "refused", "flag",
-    "calls_cut_off", "latency", "answer", "completion_ids", *BALLOT_COLUMNS,
+    "calls_cut_off", "latency", "answer", "completion_ids", "correct_by_repeat", "in_prose", *BALLOT_COLUMNS,
 ]  # fmt: skip
+_RARELY = 0.05  # the share of JSON answers in prose up to which a cell's replies are said to parse as they stand
 
 
 class Bounded(NamedTuple):
@@ -70,6 +71,7 @@ class Rows:
     failures: np.ndarray  # why the cell failed the item; None for the others
     is_ungraded: np.ndarray
     is_capped: np.ndarray  # a reply was cut off at a cap that the study did not choose
+    in_prose: np.ndarray  # the share of its repeats whose JSON had to be dug out of other text; NaN if it has no JSON
     latency: np.ndarray  # seconds; NaN where unknown
     calls: np.ndarray  # the ids of the item's completions, as one text; None where they are not known
     ballots: Ballots | None  # None if the answers are not known
@@ -92,6 +94,8 @@ class Rows:
         correct = np.where(failures.astype(bool), 0, floats(scored, "correct"))
         if math.isnan(cell.chance):
             cell = replace(cell, chance=chance(golds, floats(scored, "options"), subtasks))
+        if math.isnan(cell.partly_right):
+            cell = replace(cell, partly_right=percent_partly_right(_scores_of_runs(scored)))
 
         has_calls = "completion_ids" in scored.column_names
         rows = cls(
@@ -105,6 +109,7 @@ class Rows:
             failures=failures,
             is_ungraded=np.isnan(correct),
             is_capped=(floats(scored, "calls_cut_off") > 0) & (cell.default_cap > 0),
+            in_prose=floats(scored, "in_prose"),
             latency=floats(scored, "latency"),
             calls=np.array(pc.binary_join(scored["completion_ids"], " ") if has_calls else [None] * len(ids), object),
             ballots=Ballots.of(scored, correct),
@@ -150,6 +155,22 @@ class Rows:
         costs = {rule: cost._replace(value=cost.low, high=cost.low) for rule, cost in self.costs.items()}
         return replace(self, score=Bounded.exactly(self.score.high), costs=costs)
 
+    @property
+    def parses_as_it_stands(self) -> bool:
+        """Whether the cell answers in JSON, and hardly ever with other text around it."""
+        shares = self.in_prose[~np.isnan(self.in_prose)]
+        return bool(len(shares) and shares.mean() <= _RARELY)
+
+    def in_place_of(self, baseline: "Rows") -> "Rows":
+        """Return the rows as they would score in the program that now reads the baseline's replies to the same items.
+
+        If those parse as they stand, it does not dig JSON out of prose, and so such an answer is wrong.
+        """
+        if not baseline.parses_as_it_stands:
+            return self
+        lost = (np.nan_to_num(self.in_prose) - np.nan_to_num(baseline.in_prose)).clip(0)
+        return replace(self, score=self.score.map(lambda scores: (scores - lost).clip(0)))
+
     def costs_of_chains(self, rule: str, count: int) -> Bounded:
         """Return what each item would cost with only this many of its chains."""
         assert self.ballots is not None
@@ -185,7 +206,18 @@ class Rows:
         return np.unique(first_items[cluster_of_item], return_inverse=True, return_counts=True)
 
 
-_ARRAYS = ("ids", "subtasks", "clusters", "golds", "failures", "is_ungraded", "is_capped", "latency", "calls")
+_ARRAYS = (
+    "ids",
+    "subtasks",
+    "clusters",
+    "golds",
+    "failures",
+    "is_ungraded",
+    "is_capped",
+    "in_prose",
+    "latency",
+    "calls",
+)
 ItemTable = Sequence[Rows]  # of one benchmark
 
 
@@ -201,6 +233,17 @@ def _texts(scored: pa.Table, column: str, default: str | None = None) -> np.ndar
         return np.full(len(scored), default, object)
     texts = scored[column].cast(pa.string())
     return np.array(texts if default is None else texts.fill_null(default), object)
+
+
+def percent_partly_right(scores: np.ndarray) -> float:
+    """Return how many of these scores lie between 0 and 1. They are of single runs, since a mean may lie there too."""
+    return 100 * np.count_nonzero((scores > 0) & (scores < 1)) / max(1, len(scores))
+
+
+def _scores_of_runs(scored: pa.Table) -> np.ndarray:
+    if "correct_by_repeat" in scored.column_names and scored["correct_by_repeat"].null_count < len(scored):
+        return np.asarray(pc.list_flatten(scored["correct_by_repeat"]))
+    return floats(scored, "correct")
 
 
 def _bounded_scores(scored: pa.Table, correct: np.ndarray) -> Bounded:

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from bigotok.analysis.summary_row import COLUMNS, SummaryRow
-from bigotok.analysis.terms import Terms, terms_for
+from bigotok.analysis.terms import ScoreKind, Terms
 from bigotok.analysis.token_cost import with_average_tc
 from bigotok.errors import LeftOutError
 
@@ -73,16 +73,13 @@ class Summary:
             f"On {row.benchmark}, scores are agreement with {row.answer_from}, whose answers may be wrong."
             for row in referenced.itertuples()
         ]
+        if partial := ", ".join(self.frame.benchmark[self.frame.partly_right > 0].unique()):
+            notes.append(f"On {partial}, scores include partial credit.")
         return " ".join([method, *notes])
 
     @cached_property
-    def is_agreement(self) -> bool:
-        """Whether every cell was scored against another cell's answers, and none against golds."""
-        return bool(self.frame.answer_from.notna().all())
-
-    @property
     def terms(self) -> Terms:
-        return terms_for(self.is_agreement)
+        return ScoreKind.of(rows_of(self.frame)).terms
 
 
 def paired(cells: pd.DataFrame, *strategies: str) -> list[pd.DataFrame]:

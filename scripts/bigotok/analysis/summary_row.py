@@ -92,6 +92,7 @@ class SummaryRow:
     default_cap: Amount = nan
     served_models: str | None = None
     judge_fault: str | None = None
+    partly_right: Percent = nan
     cached: Percent = nan
     usual_hits: str | None = None
     spent_usd: Amount = nan

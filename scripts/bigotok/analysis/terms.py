@@ -1,6 +1,9 @@
-"""The words for a score. One that was taken against another cell's answers is agreement, and not accuracy."""
+"""The words for a score. It is an accuracy only if each reply was right or wrong against a gold."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple, Self
+
+from bigotok.analysis.summary_row import SummaryRow
 
 
 class Terms(NamedTuple):
@@ -29,8 +32,23 @@ ACCURACY = Terms()
 _AGREEMENT = Terms(
     "agreement", "agreement", "best-agreeing", "in closer agreement", "in less agreement", "in equal agreement"
 )
+_PARTIAL_CREDIT = Terms(
+    "score", "score (partial credit)", "highest-scoring", "higher in score", "lower in score", "equal in score"
+)
 
 
-def terms_for(is_agreement: object) -> Terms:
-    """Return the words for agreement if the argument is true, such as the name of an `answer_from` cell."""
-    return _AGREEMENT if is_agreement else ACCURACY
+class ScoreKind(NamedTuple):
+    """What some cells' scores are."""
+
+    is_agreement: bool = False  # all were taken against another cell's answers
+    has_partial_credit: bool = False  # some reply scored between 0 and 1
+
+    @classmethod
+    def of(cls, cells: Collection[SummaryRow]) -> Self:
+        return cls(all(cell.answer_from for cell in cells), any(cell.partly_right > 0 for cell in cells))
+
+    @property
+    def terms(self) -> Terms:
+        if self.is_agreement:
+            return _AGREEMENT._replace(right="agreement (partial credit)") if self.has_partial_credit else _AGREEMENT
+        return _PARTIAL_CREDIT if self.has_partial_credit else ACCURACY

@@ -12,7 +12,7 @@ from bigotok.analysis.items import Rows
 from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_files import read_summary
 from bigotok.analysis.summary_row import SummaryRow
-from bigotok.analysis.terms import terms_for
+from bigotok.analysis.terms import ScoreKind
 from bigotok.cli import run
 from bigotok.decision.cascades import Cascade
 from bigotok.decision.gate import BASELINE, Limits, Subject, as_earlier, overall, run_checks
@@ -93,7 +93,7 @@ def command(
 
     checks = run_checks(subjects, limits)
     uncompared = [name for name in checked if baseline and name not in counterparts]
-    terms = terms_for(all(rows.cell.answer_from for rows in now.values()))
+    terms = ScoreKind.of([rows.cell for rows in now.values()]).terms
     text = format_checks(study.name, checks, limits, uncompared, new_calls, terms)
     if markdown:
         write_atomically(markdown, text)

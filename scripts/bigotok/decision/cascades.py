@@ -82,8 +82,12 @@ class Cascade:
             by_cell = zip((rows.cell for rows in (*first, baseline)), stages, strict=True)
             costs[rule] = costs_at_volume(by_cell, per_month if rule == "money" else None)
         latency = np.max([rows.latency for rows in first], axis=0) + escalation * baseline.latency
+        first_in_prose = np.nan_to_num([rows.in_prose for rows in first]).max(axis=0)
+        in_prose = (1 - escalation) * first_in_prose + escalation * np.nan_to_num(baseline.in_prose)
         no_calls = np.full(len(baseline), None)
-        rows = replace(baseline, score=score, costs=costs, latency=latency, calls=no_calls, ballots=None)
+        rows = replace(
+            baseline, score=score, costs=costs, in_prose=in_prose, latency=latency, calls=no_calls, ballots=None
+        )
         return rows, float(escalation.mean())
 
     def _first_stage(self, ballots: list[Ballots]) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from bigotok.analysis.hosting import cost_at_volume, costs_at_volume
 from bigotok.analysis.items import ItemTable, Rows, on_shared_items, without_untaken
 from bigotok.analysis.summary import ALL_MODELS
 from bigotok.analysis.summary_row import SummaryRow
+from bigotok.analysis.terms import ScoreKind
 from bigotok.decision.footing import Footing
 from bigotok.decision.goal import Goal
 from bigotok.decision.posterior import DRAWS, bayesian_bootstrap, normal_draws, with_pseudo_items
@@ -190,7 +191,7 @@ class Comparison:
             self.model,
             self.benchmark,
             goal,
-            is_agreement=bool(self.cells[0].answer_from),
+            score_kind=ScoreKind.of(self.cells),
             chance=self.chance,
             clusters=float(self.clusters.min()),
             cautions=self.cautions,

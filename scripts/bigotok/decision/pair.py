@@ -25,8 +25,10 @@ class Pair:
     rival: Rows
 
     @classmethod
-    def of(cls, cell: Rows, rival: Rows) -> Self:
-        return cls(*on_shared_items([cell, rival]))
+    def of(cls, cell: Rows, baseline: Rows) -> Self:
+        """Set the cell against a baseline whose place it would take."""
+        cell, baseline = on_shared_items([cell, baseline])
+        return cls(cell.in_place_of(baseline), baseline)
 
     @classmethod
     def with_limit(cls, cell: Rows, *, accuracy: float = 0.0, cost: float = 0.0) -> Self:

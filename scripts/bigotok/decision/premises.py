@@ -42,6 +42,7 @@ class Caution(NamedTuple):
 def cautions_on(cells: _Cells, table: ItemTable) -> list[Caution]:
     """Return the cautions on cells that are compared, those that block first. A summary table has no `table`."""
     on_items = [*_other_items(table), *_other_golds(table), *_unknown_items(table), *_failed_items(table)]
+    on_items += _json_in_prose(table)
     cautions = [*_failed_judge(cells), *_changed_models(cells), *_misread_replies(cells)]
     cautions += on_items if table else _unknown_in_summary(cells)
     cautions += [*_left_out(cells), *_faulty_replies(cells), *_endpoint_notes(cells)]
@@ -159,6 +160,14 @@ def _failed_items(table: ItemTable) -> Iterator[Caution]:
         rows, is_failed = max(zip(table, failed, strict=True), key=lambda entry: entry[1].sum())
         example = list_failures(rows.ids[is_failed][:1], rows.failures[is_failed][:1])
         yield Caution("failed", f"The server refused {where}, which count as wrong. One is {example}. {_RETRY}")
+
+
+def _json_in_prose(table: ItemTable) -> Iterator[Caution]:
+    where = _where(table, [rows.in_prose > 0 for rows in table])
+    if where and any(rows.parses_as_it_stands for rows in table):
+        text = f"The JSON for {where} had to be dug out of prose or a code fence."
+        rule = "Against a baseline whose replies parse as they stand, those count as wrong."
+        yield Caution("json", f"{text} {rule} If your program digs it out too, say how with `answer_pattern`.")
 
 
 def _where(table: ItemTable, masks: Sequence[np.ndarray]) -> str | None:

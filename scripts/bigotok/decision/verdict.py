@@ -6,6 +6,7 @@ from math import inf, nan
 from typing import Literal, NamedTuple
 
 from bigotok.analysis.fieller import Difference
+from bigotok.analysis.terms import ScoreKind
 from bigotok.decision.cascades import Cascade
 from bigotok.decision.footing import Footing, Hosting, hosting_of
 from bigotok.decision.goal import Goal
@@ -104,7 +105,7 @@ class Verdict:
     model: str
     benchmark: str
     goal: Goal
-    is_agreement: bool  # scores were taken against another cell's answers
+    score_kind: ScoreKind
     chance: float  # what guessing scores
     clusters: float  # the fewest that any cell has
     cautions: Sequence[Caution]

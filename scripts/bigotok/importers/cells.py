@@ -28,7 +28,7 @@ from bigotok.scoring import cell, outliers
 from bigotok.scoring.method import UNITS, Measure, Method
 
 _MAX_NAMED_ITEMS = 100  # in the note on those that are left out
-_ITEM_FIELDS = ("subtask", "answer", "correct", "correct_by_repeat", "options", "latency")
+_ITEM_FIELDS = ("subtask", "answer", "correct", "correct_by_repeat", "options", "in_prose", "latency")
 _BALLOT_FIELDS = ("ballots", "ballots_correct", "ballots_repeat")
 _COUNTS = ("tokens_in", "tokens_out", *PRICED_PARTS, "cost_usd")
 _STATED_COST = pa.field("cost_usd", pa.float64())
@@ -63,8 +63,10 @@ def _mean_of(imported: ImportedCell, runs: list[ImportedItem], voting: int) -> I
             "Give each item an id of its own."
         )
     scores = [run.correct or 0.0 for run in runs]
-    seconds = [run.latency for run in runs if run.latency is not None]
-    mean = replace(first, correct=fmean(scores), correct_by_repeat=scores, latency=fmean(seconds) if seconds else None)
+    mean = replace(first, correct=fmean(scores), correct_by_repeat=scores)
+    for name in ("latency", "in_prose"):
+        known = [getattr(run, name) for run in runs if getattr(run, name) is not None]
+        setattr(mean, name, fmean(known) if known else None)
     mean.calls = [call for run in runs for call in run.calls]
     if first.ballots:
         mean.ballots = [vote for run in runs[:voting] for vote in run.ballots or ()]

@@ -42,6 +42,7 @@ class ImportedItem:
     ballots_correct: list[bool] | None = None
     ballots_repeat: list[int] | None = None
     correct_by_repeat: list[float] | None = None  # if several runs are averaged, in score and in cost
+    in_prose: float | None = None  # the share of its runs whose JSON had other text around it
     group: str | None = None  # items of one group are not independent
     item: Item | None = None  # as it was scored, if its source did not score it
 

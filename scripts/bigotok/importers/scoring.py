@@ -11,6 +11,7 @@ from bigotok.errors import BigotokError
 from bigotok.importers.imported import ImportedCell, ImportedItem
 from bigotok.scoring import default_scorer, load_scorer, near_misses
 from bigotok.scoring.base import Score, Scorer
+from bigotok.scoring.item_scores import is_in_prose
 
 MIN_LETTERED_SHARE = 0.9  # of a subtask's answers that are letters in brackets; a published key can have a few faults
 
@@ -76,7 +77,10 @@ def _score(
             choices=answer.choices,
             rules=rules,
         )
-        result.correct, result.answer, _ = _score_by_kind(result.item, result.calls[-1].text or "")
+        reply = result.calls[-1].text or ""
+        score = _score_by_kind(result.item, reply)
+        result.correct, result.answer, _ = score
+        result.in_prose = is_in_prose(result.item, reply, score)
         result.options = result.options or result.item.options
 
 

@@ -92,7 +92,7 @@ class Challenge:
 
     def lowest_difference(self, name: str, alpha: float) -> float:
         """Return a lower bound on the candidate's difference from every baseline. It is -100 if nothing is shown."""
-        pairs = [Pair(self._table[name], self._table[other]) for other in self.baselines if other != name]
+        pairs = [Pair.of(self._table[name], self._table[other]) for other in self.baselines if other != name]
         return -min(100.0, max((pair.smallest_margin(alpha) for pair in pairs), default=-100.0))
 
     def pick(self, bounds: Mapping[str, float]) -> str | None:
@@ -115,7 +115,9 @@ class Challenge:
         return objections
 
     def _loses_by(self, name: str, points: float, alpha: float) -> bool:
-        return Pair(self._table[self._leader], self._table[name]).lowest_gain(alpha) > points
+        leader = self._table[self._leader]
+        rows = self._table[name].in_place_of(leader) if self._named else self._table[name]
+        return Pair(leader, rows).lowest_gain(alpha) > points
 
     def _is_cheaper(self, name: str, other: str) -> bool:
         """A hosted model's money depends on the volume, which can be given after the race. So it settles nothing."""

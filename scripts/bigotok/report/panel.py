@@ -10,7 +10,7 @@ import pandas as pd
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.cost_rules.base import TFLOPS, USD, CostRule
 from bigotok.analysis.summary import ALL_MODELS
-from bigotok.analysis.terms import Terms, terms_for
+from bigotok.analysis.terms import ScoreKind, Terms
 from bigotok.decision.comparison import Comparison
 from bigotok.decision.frontier import statuses
 from bigotok.decision.goal import Goal
@@ -188,7 +188,7 @@ def _range_of_token_cost(comparison: Comparison, rule_name: str) -> str:
 
 
 def _terms(comparison: Comparison) -> Terms:
-    return terms_for(comparison.cells[0].answer_from)
+    return ScoreKind.of(comparison.cells).terms
 
 
 def _float_or_none(value: float) -> float | None:

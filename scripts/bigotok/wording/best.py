@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.terms import terms_for
 from bigotok.decision.best import RIVAL, TIE_GAP
 from bigotok.decision.pair import ERROR, MIN_CLUSTERS
 from bigotok.decision.verdict import Remedy, Risks, Standing, Step, Verdict
@@ -59,7 +58,7 @@ def _nothing_fits(verdict: Verdict) -> str:
 
 def reasons(verdict: Verdict) -> Iterator[str]:
     """Yield the sentences that follow the headline."""
-    terms = terms_for(verdict.is_agreement)
+    terms = verdict.score_kind.terms
     pick = verdict.pick
     if verdict.nearest:
         is_by_cost = verdict.outcome != "guessing" and verdict.goal.target is None

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.terms import terms_for
 from bigotok.decision.verdict import Standing, Verdict
 
 MAY_BE_GUESSING = "not shown to beat guessing"
@@ -37,7 +36,7 @@ def percent(share: float) -> str:
 
 def standing(verdict: Verdict, cell: Standing, name: str | None = None) -> str:
     """Write a cell's name, accuracy and cost, as in "fewshot_cot: 87.6% right for 759 tokens an item"."""
-    text = f"{name or cell.name}: {cell.accuracy:.1f}% {terms_for(verdict.is_agreement).right}"
+    text = f"{name or cell.name}: {cell.accuracy:.1f}% {verdict.score_kind.terms.right}"
     return text if math.isnan(cell.cost) else f"{text} for {RULES[verdict.goal.rule].each(cell.cost)}"
 
 
@@ -46,7 +45,7 @@ def columns(verdict: Verdict, cell: Standing, *, with_interval: bool = False) ->
     rule = RULES[verdict.goal.rule]
     interval = f" ({cell.low:.1f} to {cell.high:.1f})" if with_interval and not math.isnan(cell.low) else ""
     return {
-        terms_for(verdict.is_agreement).heading: f"{cell.accuracy:.1f}{interval}",
+        verdict.score_kind.terms.heading: f"{cell.accuracy:.1f}{interval}",
         rule.heading: "" if math.isnan(cell.cost) else rule.number(cell.cost),
     }
 
