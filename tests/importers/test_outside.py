@@ -156,7 +156,7 @@ def test_a_few_sentences_among_formulas_bring_no_advice_to_use_f1(cli, formula):
     ]
     write_table("t.jsonl", {"question": [f"Solve problem {n}." for n in range(10)], "answer": golds})
     code, output, _ = cli("init", "t.jsonl", *ENDPOINT)
-    assert (code, "(math)" in output, "f1" in output) == (0, True, False)
+    assert (code, "(math)" in output, "f1" in output, "score wrong" in output) == (0, True, False, False)
 
 
 def test_a_file_with_no_answers_is_told_every_way_to_score_it(cli):

@@ -28,13 +28,16 @@ MAX_CHARS = 1000  # of an answer that is parsed; a longer one is compared as tex
 _DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 # Times, and ratios of three parts. Math-Verify would read them as divisions, by which 3:10 equals 6:20.
 _CLOCK = re.compile(r"(?<!\d)\d\d?:[0-5]\d(?!\d)|\d ?: ?\d+ ?: ?\d")
+_WORDS = re.compile(r"[^\W\d_]+(?:[ ,'’-]+[^\W\d_]+)+\.?")  # such as "the graph has no cycle"
 _INTEGER = re.compile(r"-?\d+")
 
 
 def score(item: Item, reply: str) -> Score:
-    """Score 1 if the answer has the value of a gold, and their units do not conflict. Choices are left to `exact`."""
+    """Score 1 if the answer has a gold's value, and their units do not conflict. `exact` takes choices and words."""
     if item.kind in ("choice", "label", "yesno", "set"):
         return exact.score(item, reply)
+    if all(_WORDS.fullmatch(gold) and extract_answer(gold, "math") is None for gold in item.golds):
+        return exact.score(item.model_copy(update={"kind": "freeform"}), reply)
     answer = extract_answer(reply, "math")
     if answer is None:
         return NO_ANSWER
