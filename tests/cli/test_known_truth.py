@@ -166,6 +166,7 @@ def test_a_model_with_no_price_competes_to_be_the_most_accurate(quiz):
     assert "all models on b: Use unpriced/prod: 100.0% right" in closing_of(PATHS)
     assert quiz.verdict()["strategy"] == "unpriced/prod"
     assert "unpriced/prod" in quiz.output("recommend", *REPLACE_BIG)
+    assert "The best cell is unpriced/prod" in blocking(quiz.verdict("--as-good-as", "best"))
 
 
 def test_under_repeats_a_votes_curve_has_every_seed_and_each_pair_names_its_test(quiz):

@@ -17,7 +17,7 @@ from bigotok.decision.comparison import ACCURACY_DECIMALS, LATENCY_QUANTILE, Com
 from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
 from bigotok.decision.intervals import POWER
 from bigotok.decision.pair import ERROR, MIN_CLUSTERS, Pair, beats_guessing
-from bigotok.decision.premises import blocked_by_unknowns
+from bigotok.decision.premises import Caution, blocked_by_unknowns
 from bigotok.decision.verdict import Remedy, Standing, Verdict
 
 _HOPELESS = 0.025  # the chance of being within the margin below which more items are not worth running
@@ -40,6 +40,8 @@ def search(comparison: Comparison, goal: Goal) -> Verdict:
     baseline = billed.standing(place, goal.rule)
     baseline = baseline._replace(name=comparison.cell_names[place], baseline_cost=baseline.cost, smallest_margin=0)
     verdict = replace(comparison.void_verdict(goal), baseline=baseline, is_paired=bool(comparison.table))
+    if goal.as_good_as == BEST and not verdict.is_blocked:
+        verdict = replace(verdict, cautions=[*_best_is_left_out(comparison), *verdict.cautions])
     if verdict.is_blocked:
         return verdict
     if comparison.table:
@@ -75,6 +77,16 @@ def _baseline_place(comparison: Comparison, goal: Goal) -> int:
     if goal.as_good_as != BEST:
         return comparison.cell_names.index(named_baseline(goal, comparison.cell_names))
     return int(np.lexsort([comparison.means[goal.rule], -comparison.accuracy.round(ACCURACY_DECIMALS)])[0])
+
+
+def _best_is_left_out(comparison: Comparison) -> Iterator[Caution]:
+    """Check that no cell which the comparison leaves out, for want of a cost, is more accurate than all of its own."""
+    whole = comparison.whole or comparison
+    accuracy = whole.accuracy.round(ACCURACY_DECIMALS)
+    best = [name for name, points in zip(whole.cell_names, accuracy, strict=True) if points == accuracy.max()]
+    if not set(best) & set(comparison.cell_names):
+        text = f"The best cell is {best[0]}, whose cost cannot be compared with the others'."
+        yield Caution("costs", f"{text} Give it a `price` or a `tokenizer`, or name a baseline.", blocks=True)
 
 
 def _pairs(comparison: Comparison, baseline: int, goal: Goal) -> Iterator[tuple[Standing, Pair]]:
