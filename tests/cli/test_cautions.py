@@ -40,6 +40,7 @@ def test_json_python_the_terminal_the_gate_and_the_page_show_the_same_cautions(q
                 assert page.inner_text("#headline").startswith("Nothing is decided.") == is_blocked
                 shown = page.inner_text("#headline") + page.inner_text("#cautions")
                 assert [shown.count(caution["text"]) for caution in cautions] == [1] * len(cautions)
+                assert "not surely cheaper" not in page.inner_text("body")
 
 
 @pytest.mark.slow

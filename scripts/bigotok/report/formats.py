@@ -19,6 +19,7 @@ _HEADINGS = {
     "accuracy": "{Accuracy} (%)",
     "accuracy_min": "Worst seed",
     "accuracy_max": "Best seed",
+    "failed": "Failed (%)",
     "latency_p50": "Median time (s)",
     "latency_p95": "p95 time (s)",
     "mvio": "MVIO",
@@ -58,6 +59,7 @@ _HEADINGS = {
     "tokens_change": "Change (%)",
     "tokens_total": "Tokens",
     "tokens_total_published": "Published tokens",
+    "unknown": "Unknown (%)",
     "unparsed": "Unparsed (%)",
     "worst_error": "Worst error (%)",
 }

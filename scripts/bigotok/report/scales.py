@@ -98,7 +98,8 @@ class Scales:
         scale = self._scale(goal, "margin", edges, _USUAL_MARGINS, lambda goal: self._replacement(goal, searched))
         cell_margins = [min(margins[name], 100) if name in margins else None for name in self._comparison.cell_names]
         assert searched.baseline is not None
-        return scale | {"baseline": self._comparison.cell_names.index(searched.baseline.name), "margins": cell_margins}
+        baseline = self._comparison.cell_names.index(searched.baseline.name)
+        return scale | {"baseline": baseline, "margins": None if searched.is_blocked else cell_margins}
 
     def _scale(
         self,

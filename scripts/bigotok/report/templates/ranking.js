@@ -6,7 +6,7 @@ function missOf(panel, goal, place) {
   const { kind, value, scale } = goal;
   if (kind === "budget" && goal.view.costs[place] > value * (1 + 1e-12)) return "over the budget";
   if (kind === "target" && panel.accuracy[place][0] < value - 1e-9) return "below the target";
-  if (kind === "margin" && scale && place !== scale.baseline) {
+  if (kind === "margin" && scale?.margins && place !== scale.baseline) {
     if (scale.margins[place] === null) return "not surely cheaper";
     if (scale.margins[place] > value) return "not shown to be as good";
   }
