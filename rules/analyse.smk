@@ -1,27 +1,19 @@
-# A function in `params` takes `output`, because Snakemake then reruns nothing when its value changes.
-
 if RUN.study.tables:
 
     # Take the summary from tables that the study names.
     rule import_tables:
         input:
-            tables=[local(str(table)) for table in RUN.study.tables],
-            due=DUE.summary,
+            INPUTS.tables,
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
             PATHS.manifest,
         log:
             PATHS.log("import_tables"),
         localrule: True
-        conda:
-            "../envs/analysis.yaml"
         params:
-            prices=lambda wildcards, output: RUN.study.prices,
-            settings=SETTINGS.import_tables,
-        shell:
-            "python -m bigotok.workflow --log {log:q} aggregate.import_tables {params.prices:q} {input.tables:q}"
-            " <<< {params.settings:q}"
-            " 2>&1 | tee {log:q}"
+            fingerprint=RUN.fingerprint("summary"),
+        run:
+            WORKERS.run("aggregate.import_tables", log, RUN.context(wildcards, params), RUN.manifest())
 
 else:
 
@@ -29,8 +21,7 @@ else:
     rule aggregate:
         input:
             scores=INPUTS.all_scores,
-            marks=PATHS.filtered_listing,
-            due=DUE.summary,
+            marks=INPUTS.all_marks,
         output:
             report(PATHS.summary, caption="captions/table.rst", category="Tables"),
             PATHS.sensitivity,
@@ -38,12 +29,10 @@ else:
         log:
             PATHS.log("aggregate"),
         localrule: True
-        conda:
-            "../envs/analysis.yaml"
         params:
-            settings=SETTINGS.aggregate,
-        shell:
-            "python -m bigotok.workflow --log {log:q} aggregate.aggregate <<< {params.settings:q} 2>&1 | tee {log:q}"
+            fingerprint=RUN.fingerprint("summary"),
+        run:
+            WORKERS.run("aggregate.aggregate", log, RUN.context(wildcards, params), RUN.manifest())
 
 
 # A target for the record of how the results were made. It is written with the summary, so that the two always agree.
@@ -66,61 +55,44 @@ rule decide:
         PATHS.log("decide"),
     priority: 1
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        results=lambda wildcards, output: RUN.paths.root,
-        has_cells=not RUN.study.tables,
-    shell:
-        "python -m bigotok.workflow --log {log:q} report.decide {params.results:q} {params.has_cells}"
-        " 2>&1 | tee {log:q}"
+    run:
+        WORKERS.run("report.decide", log, RUN.paths.root, not RUN.study.tables)
 
 
 # Give the verdict on Big-O_tok. A `fail` is a finding, not an error.
 rule validate:
     input:
         summary=PATHS.summary,
+        manifest=PATHS.manifest,
     output:
         table_files(TABLES.VALIDATION),
     log:
         PATHS.log("validate"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        results=lambda wildcards, output: RUN.paths.root,
-        prices=lambda wildcards, output: RUN.study.prices,
-    shell:
-        "python -m bigotok.workflow --log {log:q} report.validate {params.results:q} {params.prices:q}"
-        " 2>&1 | tee {log:q}"
+    run:
+        WORKERS.run("report.validate", log, RUN.paths.root, RUN.study.prices)
 
 
 # Make the paper's tables of results.
 rule tabulate:
     input:
         summary=PATHS.summary,
+        manifest=PATHS.manifest,
         sensitivity=[] if RUN.study.tables else PATHS.sensitivity,
     output:
         table_files(TABLES.RESULTS),
     log:
         PATHS.log("tabulate"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        results=lambda wildcards, output: RUN.paths.root,
-        prices=lambda wildcards, output: RUN.study.prices,
-        has_cells=not RUN.study.tables,
-    shell:
-        "python -m bigotok.workflow --log {log:q} report.tabulate {params.results:q} {params.prices:q}"
-        " {params.has_cells}"
-        " 2>&1 | tee {log:q}"
+    run:
+        WORKERS.run("report.tabulate", log, RUN.paths.root, RUN.study.prices, not RUN.study.tables)
 
 
 # Draw the figures. This takes longest, so it starts early.
 rule draw:
     input:
         summary=PATHS.summary,
+        manifest=PATHS.manifest,
     output:
         report(
             update(directory(PATHS.figures)),
@@ -132,12 +104,8 @@ rule draw:
         PATHS.log("draw"),
     priority: 1
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        results=lambda wildcards, output: RUN.paths.root,
-    shell:
-        "python -m bigotok.workflow --log {log:q} report.draw {params.results:q} 2>&1 | tee {log:q}"
+    run:
+        WORKERS.run("report.draw", log, RUN.paths.root)
 
 
 # Put it all on one page.
@@ -155,9 +123,5 @@ rule report:
     log:
         PATHS.log("report"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        results=lambda wildcards, output: RUN.paths.root,
-    shell:
-        "python -m bigotok.workflow --log {log:q} report.report {params.results:q} 2>&1 | tee {log:q}"
+    run:
+        WORKERS.run("report.report", log, RUN.paths.root)

@@ -12,13 +12,8 @@ rule prepare_check:
     wildcard_constraints:
         job="check-[^/]+",
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        settings=SETTINGS.prepare_check,
-    shell:
-        "python -m bigotok.workflow --log {log:q} check_site.prepare_check {output:q}"
-        " <<< {params.settings:q} 2>&1 | tee {log:q}"
+    run:
+        WORKERS.run("check_site.prepare_check", log, *output, check=RUN.site_check)
 
 
 # Report what the job found, and fail if a real job would.

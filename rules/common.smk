@@ -13,16 +13,15 @@ if (ROOT / "scripts").is_dir():  # a checkout, in which the package need not be 
 
 from bigotok.files.paths import CELL, NAME
 from bigotok.report import names as TABLES
-from bigotok.workflow.rule_inputs import Due, Inputs, LocalPaths
+from bigotok.workflow.rule_inputs import Inputs, LocalPaths
 from bigotok.workflow.run import Run
-from bigotok.workflow.step_settings import StepSettings
+from bigotok.workflow.workers import Workers
 
 RUN = Run(workflow, config)
 PATHS = LocalPaths(RUN.paths)  # files that stay on the submit host
 JOB_PATHS = RUN.paths  # files that reach a submitted job, through object storage if there is no shared disk
 INPUTS = Inputs(RUN)  # the files that a job waits for
-DUE = Due(RUN)  # markers that make a job run if its results are missing, out of date or forced
-SETTINGS = StepSettings(RUN)  # each step's keyword arguments, which it reads as JSON from standard input
+WORKERS = Workers()  # warm processes, which run the functions of workflow/steps/
 
 if prefix := RUN.environment.export(RUN.study):
     shell.prefix(prefix)

@@ -26,7 +26,6 @@ rule prepare_job:
         datasets=INPUTS.benchmarks_of_job,
         judging=INPUTS.for_judging,
         probe=INPUTS.probe,
-        due=DUE.completions,
     output:
         job=temp(JOB_PATHS.job("job.json")),
         workload=JOB_PATHS.job("work.json"),
@@ -36,13 +35,9 @@ rule prepare_job:
         job=r"\d[^/]*",  # a date and time; the job of `check_site` has a rule of its own
     priority: 2
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        settings=SETTINGS.prepare_job,
-    shell:
-        "python -m bigotok.workflow --log {log:q} prepare_job.prepare_job {output:q} {input.probe:q}"
-        " <<< {params.settings:q} 2>&1 | tee {log:q}"
+    run:
+        settings = RUN.job_settings(wildcards)
+        WORKERS.run("prepare_job.prepare_job", log, RUN.context(wildcards), *output, *input.probe, **settings)
 
 
 # The only expensive step, and the only one that queues: load a model once, and fill the store for many cells.

@@ -3,38 +3,43 @@
 
 # Find the model, and pin its revision.
 rule prepare_model:
-    input:
-        due=DUE.model,
     output:
         PATHS.model(),
     log:
         PATHS.log("prepare_model/{model}"),
     priority: 2
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        settings=SETTINGS.prepare_model,
-    shell:
-        "python -m bigotok.workflow --log {log:q} prepare_model.prepare_model {output:q} <<< {params.settings:q}"
-        " 2>&1 | tee {log:q}"
+        fingerprint=RUN.fingerprint("model"),
+    run:
+        WORKERS.run("prepare_model.prepare_model", log, RUN.context(wildcards, params))
 
 
-# Load the items and exemplars, and check that the gold answers score right under the benchmark's scorer.
+# Load the items and exemplars.
 rule prepare_benchmark:
-    input:
-        due=DUE.benchmark,
     output:
-        dataset=PATHS.benchmark(),
-        gold_check=PATHS.gold_check(),
+        PATHS.benchmark(),
     log:
         PATHS.log("prepare_benchmark/{benchmark}"),
     priority: 2
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        settings=SETTINGS.prepare_benchmark,
-    shell:
-        "python -m bigotok.workflow --log {log:q} prepare_benchmark.prepare_benchmark <<< {params.settings:q}"
-        " 2>&1 | tee {log:q}"
+        fingerprint=RUN.fingerprint("benchmark"),
+    run:
+        WORKERS.run("prepare_benchmark.prepare_benchmark", log, RUN.context(wildcards, params))
+
+
+# Check that the gold answers score right under the benchmark's scorer.
+rule check_golds:
+    input:
+        PATHS.benchmark(),
+    output:
+        PATHS.gold_check(),
+    log:
+        PATHS.log("check_golds/{benchmark}"),
+    priority: 2
+    localrule: True
+    params:
+        fingerprint=RUN.fingerprint("gold_check"),
+    run:
+        WORKERS.run("prepare_benchmark.check_golds", log, RUN.context(wildcards, params))

@@ -1,4 +1,4 @@
-# A job here covers many cells, and writes only the files of those that are due. Its output is a list of the files.
+# A fingerprint is a hash of the study's settings for the file (workflow/dependencies.py), and of the package's code.
 
 
 # In a race, find from the store after how many items each strategy was stopped.
@@ -7,111 +7,85 @@ rule stop_race:
         models=INPUTS.models_of_race,
         dataset=PATHS.benchmark(),
         gold_check=PATHS.gold_check(),
-        receipts=INPUTS.receipts,
-        due=DUE.race,
+        receipts=INPUTS.receipts_of_race,
     output:
         PATHS.course(),
     log:
         PATHS.log("stop_race/{model}/{benchmark}"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        settings=SETTINGS.stop_race,
-    shell:
-        "python -m bigotok.workflow --log {log:q} stop_race.stop_race {output:q} {input.receipts:q}"
-        " <<< {params.settings:q} 2>&1 | tee {log:q}"
+        fingerprint=RUN.fingerprint("course"),
+    run:
+        WORKERS.run(
+            "stop_race.stop_race", log, RUN.context(wildcards, params), RUN.entrants(wildcards), *input.receipts
+        )
 
 
-# Copy each cell's calls from the store to calls/MODEL/BENCHMARK/STRATEGY.parquet.
+# Copy a cell's calls from the store.
 rule collect:
     input:
+        receipts=INPUTS.receipts,
         model=PATHS.model(),
         dataset=PATHS.benchmark(),
-        receipts=INPUTS.receipts,
         course=PATHS.course() if RUN.race else [],
-        due=DUE.calls,
     output:
-        PATHS.listing("calls"),
+        PATHS.calls(),
     log:
-        PATHS.log("collect/{model}/{benchmark}"),
+        PATHS.log(f"collect/{CELL}"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        settings=SETTINGS.collect,
-    shell:
-        "python -m bigotok.workflow --log {log:q} collect.collect {output:q} {input.receipts:q}"
-        " <<< {params.settings:q} 2>&1 | tee {log:q}"
+        fingerprint=RUN.fingerprint("calls"),
+    run:
+        WORKERS.run("collect.collect", log, RUN.context(wildcards, params), *input.receipts)
 
 
-# Mark each cell's empty and outlying calls, in filtered/MODEL/BENCHMARK/STRATEGY.parquet.
+# Mark a cell's empty and outlying calls.
 rule filter:
     input:
-        calls=INPUTS.all_calls,
-        due=DUE.marks,
+        PATHS.calls(),
     output:
-        PATHS.filtered_listing,
+        PATHS.filtered(),
     log:
-        PATHS.log("filter"),
+        PATHS.log(f"filter/{CELL}"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        settings=SETTINGS.filter,
-    shell:
-        "python -m bigotok.workflow --log {log:q} filter.filter_cells {output:q} <<< {params.settings:q}"
-        " 2>&1 | tee {log:q}"
+        fingerprint=RUN.fingerprint("marks"),
+    run:
+        WORKERS.run("filter.filter_calls", log, RUN.context(wildcards, params))
 
 
-# Score each cell's items, in cells/MODEL/BENCHMARK/STRATEGY.parquet.
+# Copy a judge's grades of a cell from the store.
+rule collect_grades:
+    input:
+        receipts=INPUTS.judges_receipts,
+        calls=PATHS.calls(),
+        reference=INPUTS.reference_calls,
+        judge=INPUTS.judge,
+        dataset=PATHS.benchmark(),
+    output:
+        PATHS.judge_calls(),
+    log:
+        PATHS.log(f"collect_grades/{CELL}"),
+    localrule: True
+    run:
+        WORKERS.run("collect_grades.collect_grades", log, RUN.context(wildcards), *input.receipts)
+
+
+# Score a cell's items.
 rule score:
     input:
-        calls=PATHS.listing("calls"),
+        calls=PATHS.calls(),
+        grades=INPUTS.grades,
         reference=INPUTS.reference_calls,
         model=PATHS.model(),
         dataset=PATHS.benchmark(),
         gold_check=PATHS.gold_check(),
-        judge=INPUTS.judge,
-        grades=INPUTS.judges_receipts,
-        due=DUE.scores,
     output:
-        PATHS.listing("cells"),
+        PATHS.cell(),
     log:
-        PATHS.log("score/{model}/{benchmark}"),
+        PATHS.log(f"score/{CELL}"),
     localrule: True
-    conda:
-        "../envs/analysis.yaml"
     params:
-        settings=SETTINGS.score,
-    shell:
-        "python -m bigotok.workflow --log {log:q} score.score {output:q} {input.grades:q}"
-        " <<< {params.settings:q} 2>&1 | tee {log:q}"
-
-
-# Collect, filter and score one cell, whose file is named as a target.
-rule score_cell:
-    input:
-        due=DUE.files_of_cell,
-        model=PATHS.model(),
-        dataset=PATHS.benchmark(),
-        gold_check=PATHS.gold_check(),
-        receipts=INPUTS.receipts,
-        course=PATHS.course() if RUN.race else [],
-        reference=INPUTS.reference_calls,
-        judge=INPUTS.judge,
-        grades=INPUTS.judges_receipts,
-    output:
-        update(PATHS.cell()),
-        update(PATHS.calls()),
-        update(PATHS.filtered()),
-    log:
-        PATHS.log(f"score_cell/{CELL}"),
-    localrule: True
-    conda:
-        "../envs/analysis.yaml"
-    params:
-        settings=SETTINGS.score_cell,
-    shell:
-        "python -m bigotok.workflow --log {log:q} score_cell.score_cell {input.receipts:q} {input.grades:q}"
-        " <<< {params.settings:q} 2>&1 | tee {log:q}"
+        fingerprint=RUN.fingerprint("scores"),
+    run:
+        WORKERS.run("score.score", log, RUN.context(wildcards, params))

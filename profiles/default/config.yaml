@@ -6,7 +6,7 @@ __definitions__: [import sys]
 # After `kill -9` the same command must resume. The workflow takes a lock that ends with its process.
 nolock: true
 rerun-incomplete: true
-# A finished cell no longer lists the job that generated it as an input, and that is no reason to rerun it.
+# A finished cell no longer lists a job's receipt that is in a bucket or was deleted, and that is no reason to rerun it.
 rerun-triggers: [mtime, params, code]
 keep-going: true
 scheduler: greedy

@@ -3,8 +3,7 @@ import pytest
 
 from bigotok.files import parquet, stamped
 from bigotok.files.frozen import Frozen
-from bigotok.files.hashing import file_digest
-from bigotok.files.origin import Order, Origin, origin_holds, read_origin, write_listing
+from bigotok.files.origin import Origin, origin_holds, read_origin
 from bigotok.files.paths import Paths
 
 
@@ -67,16 +66,3 @@ def test_a_damaged_or_missing_result_has_no_origin(result):
     assert read_origin(result) is None
     result.unlink()
     assert read_origin(result) is None
-
-
-def test_a_result_is_due_if_it_is_out_of_date_or_forced(result, paths):
-    assert not Order(fingerprint="abc").is_due(result, paths)
-    assert Order(fingerprint="other").is_due(result, paths)
-    assert Order(fingerprint="abc", forced=True).is_due(result, paths)
-
-
-def test_a_listing_has_each_files_digest(paths, source):
-    write_listing(paths.filtered_listing, paths, [source])
-    listing = stamped.read(paths.filtered_listing, Origin)
-    assert listing.files == {"source.txt": file_digest(source)}
-    assert [paths.root / name for name in listing.files] == [source]

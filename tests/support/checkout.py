@@ -36,8 +36,10 @@ def restore_default_signals():
 
 
 def named_cells(dry_run, folder):
-    """The cells that a dry run names as due in this folder of the results. Those to generate are due in `store`."""
-    return {cell.removesuffix(".parquet") for cell in re.findall(rf"due-[^/]+/{folder}/([^\s,;]+)", dry_run)}
+    """The cells whose file a dry run would write in this folder of the results, or for `store` would generate."""
+    if folder == "store":
+        return {cell for cells in re.findall(r"To generate in job \S+: (.*)", dry_run) for cell in cells.split()}
+    return set(re.findall(rf"output: \S+/{folder}/(\S+)\.parquet", dry_run))
 
 
 class Checkout:

@@ -3,14 +3,13 @@
 tests/workflow/test_adapter.py shows that the real adapter gives what `FakeSnakemake` does.
 """
 
-import json
 import os
+import pickle
 import pkgutil
 import signal
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import SimpleNamespace
 from unittest import mock
 
 import pandas as pd
@@ -19,9 +18,8 @@ from pydantic import validate_call
 from bigotok.cluster.site_resources import SiteResources
 from bigotok.files import user_reads
 from bigotok.files.paths import DEFAULT_PRICES
-from bigotok.workflow import startup
+from bigotok.workflow import prepared, startup
 from bigotok.workflow.run import Run
-from bigotok.workflow.step_settings import StepSettings
 from support import shop
 from support.scripted import write_study
 
@@ -40,13 +38,23 @@ class FakeSnakemake:
     executes: bool = True
     cores: int = 8
     targets: tuple = ()
-    forced_files: tuple = ()
+    touches: bool = False
+    forced_files: list = field(default_factory=list)
     forced_rules: tuple = ()
     default_resources: dict = field(default_factory=dict)
     set_resources: dict = field(default_factory=dict)
 
     def is_forced(self, rule):
         return rule in self.forced_rules
+
+    def force(self, files):
+        self.forced_files += files
+
+    def recorded_inputs(self, file):
+        return []
+
+    def run_in_threads(self):
+        pass
 
     def granted(self):
         return self.set_resources
@@ -69,7 +77,7 @@ def make_run(**settings):
 
 @contextmanager
 def like_a_process():
-    """Undo what a run leaves to the end of its process: its lock, signal handlers, environment and files read."""
+    """Undo what a run leaves to the end of its process: its lock, signal handlers, environment, reads and caches."""
     handlers = {ending: signal.getsignal(ending) for ending in (signal.SIGTERM, signal.SIGHUP)}
     take_lock = startup._lock.__wrapped__  # without the cache, which would hold the lock for good
     locks = {}
@@ -86,16 +94,18 @@ def like_a_process():
         ):
             yield
     finally:
+        prepared._kept.clear()
         for held in locks.values():
             held.release()
         for ending, handler in handlers.items():
             signal.signal(ending, handler)
 
 
-def call_step(name, *arguments, settings="{}"):
-    """Call a step as `python -m bigotok.workflow` does, with its arguments as text and its settings as JSON."""
+def call_step(name, /, *arguments, **settings):
+    """Call a step as a worker does, with copies of its arguments."""
     step = pkgutil.resolve_name(f"bigotok.workflow.steps.{name}")
-    validate_call(step)(*map(str, arguments), **json.loads(settings))
+    arguments, settings = pickle.loads(pickle.dumps((arguments, settings)))
+    validate_call(config={"arbitrary_types_allowed": True})(step)(*arguments, **settings)
 
 
 def run_steps(*, forced_rules=(), **config):
@@ -145,43 +155,66 @@ def summary_of(run):
     return pd.read_csv(run.paths.summary)
 
 
+class Wildcards(dict):
+    """A job's wildcards, which like Snakemake's are both items and attributes."""
+
+    __getattr__ = dict.__getitem__
+
+
 class _Rules:
-    """Runs every job of every rule. The steps themselves keep the cells' files that are up to date."""
+    """Runs the jobs whose results are out of date or forced, and always `aggregate`."""
 
     def __init__(self, run):
         self.run = run
         self.paths = run.paths
-        self.settings = StepSettings(run)
 
     def run_all(self):
         study = self.run.study
         pending = self.run.pending
-        pairs = dict.fromkeys((cell.model, cell.benchmark) for cell in self.run.reported())
+        cells = self.run.reported()
         for model in study.all_models:
-            self.job("prepare_model", self.paths.model(model), model=model)
+            self.update("prepare_model.prepare_model", "model", model=model)
         for benchmark in study.benchmarks:
-            self.job("prepare_benchmark", benchmark=benchmark)
+            self.update("prepare_benchmark.prepare_benchmark", "benchmark", benchmark=benchmark)
+            self.update("prepare_benchmark.check_golds", "gold_check", benchmark=benchmark)
         self.generate(study.models)
         if self.run.race:
-            for model, benchmark in pairs:
-                self.job("stop_race", self.paths.course(model, benchmark), model=model, benchmark=benchmark)
-        for model, benchmark in pairs:
-            listing = self.paths.listing("calls", model, benchmark)
-            receipts = pending.receipts(pending.reported_of(model, benchmark))
-            self.job("collect", listing, *receipts, model=model, benchmark=benchmark)
+            for model, benchmark in dict.fromkeys((cell.model, cell.benchmark) for cell in cells):
+                entrants = self.run.entrants(Wildcards(model=model, benchmark=benchmark))
+                self.update("stop_race.stop_race", "course", entrants, model=model, benchmark=benchmark)
+        for cell in cells:
+            self.update("collect.collect", "calls", *pending.receipts([cell]), **_wildcards(cell))
+            self.update("filter.filter_calls", "marks", **_wildcards(cell))
         self.generate(study.judges)
-        call_step("filter.filter_cells", self.paths.filtered_listing, settings=self.settings.filter(None, None))
-        for model, benchmark in pairs:
-            self.job("score", self.paths.listing("cells", model, benchmark), model=model, benchmark=benchmark)
-        self.job("aggregate")
+        for cell in cells:
+            if study.scorers[cell.benchmark].judge and self.is_outdated("scores", cell.id):
+                self.job("collect_grades.collect_grades", None, **_wildcards(cell))
+            self.update("score.score", "scores", **_wildcards(cell))
+        self.job("aggregate.aggregate", "summary", self.run.manifest())
 
     def generate(self, models):
         for model, job in self.run.pending.jobs:
             if model in models:
                 inputs = [self.paths.job(file, model, job) for file in ("job.json", "work.json")]
-                self.job("prepare_job", *inputs, model=model, job=job)
+                self.job("prepare_job.prepare_job", None, *inputs, model=model, job=job)
                 call_step("generate.generate", False, 0, *inputs, self.paths.job("receipt.endpoint.json", model, job))
 
-    def job(self, rule, *arguments, **wildcards):
-        settings = getattr(self.settings, rule)(SimpleNamespace(**wildcards), output=None)
-        call_step(f"{rule}.{rule}", *arguments, settings=settings)
+    def is_outdated(self, kind, name):
+        freshness = self.run.pending.freshness
+        return not freshness.is_current(getattr(freshness.results, kind)(name))
+
+    def update(self, step, kind, *arguments, **wildcards):
+        rule = step.partition(".")[0]
+        if self.is_outdated(kind, "/".join(wildcards.values())) or self.run.snakemake.is_forced(rule):
+            self.job(step, kind, *arguments, **wildcards)
+
+    def job(self, step, kind, *arguments, **wildcards):
+        """Run the step. `kind` is that of its result, if its rule has a fingerprint."""
+        wildcards = Wildcards(wildcards)
+        params = {"fingerprint": self.run.fingerprint(kind)(wildcards)} if kind else {}
+        settings = self.run.job_settings(wildcards) if "job" in wildcards else {}
+        call_step(step, self.run.context(wildcards, params), *arguments, **settings)
+
+
+def _wildcards(cell):
+    return {"model": cell.model, "benchmark": cell.benchmark, "strategy": cell.variant.name}

@@ -18,11 +18,12 @@ ADAPTER, SEEN = Snakemake(workflow), {}
 atexit.register(lambda: Path("seen.json").write_text(json.dumps(SEEN, default=str)))
 
 def look(wildcards):
-    names = "is_module moves_paths is_main_process configfiles command_line_config executor executes cores targets"
+    names = "is_module moves_paths is_main_process configfiles command_line_config executor executes touches"
+    names += " cores targets"
     SEEN.update({name: getattr(ADAPTER, name) for name in names.split()}, deployment=sorted(ADAPTER.deployment))
     SEEN.update(site=ADAPTER.site_resources(wildcards, [], 2), granted=ADAPTER.granted())
     SEEN.update(scheduler=ADAPTER.default_resource("scheduler"))
-    SEEN.update(forced=[ADAPTER.is_forced("generate"), *ADAPTER.forced_files])
+    SEEN.update(forced=ADAPTER.is_forced("generate"))
     return []
 
 rule generate:
@@ -55,12 +56,13 @@ def test_the_adapter_reads_a_local_runs_command_line(tmp_path):
         "command_line_config": {"only": "x"},
         "executor": None,
         "executes": True,
+        "touches": False,
         "cores": 3,
         "targets": ["results/new.txt"],
         "deployment": ["env_modules"],
         "granted": {"gpu": 2},
         "scheduler": "slurm",
-        "forced": [False, "results/new.txt"],
+        "forced": False,
     }
 
 
@@ -73,7 +75,43 @@ def test_the_adapter_follows_a_modules_prefix_and_renamed_rules_in_a_dry_run(tmp
     )
     assert (values["is_module"], values["moves_paths"], values["executes"]) == (True, True, False)
     assert (values["targets"], values["site"][1]) == (["inner_generate"], {"gpu": 2})
-    assert values["forced"] == [True]
+    assert values["forced"] is True
+
+
+IN_THREADS = """\
+from bigotok.workflow.adapter import Snakemake
+
+ADAPTER = Snakemake(workflow)
+ADAPTER.run_in_threads()
+
+def look(wildcards):
+    ADAPTER.force([Path("ours.txt")])
+    return []
+
+rule ours:
+    input: look
+    output: "ours.txt"
+    run: Path(output[0]).write_text(str(workflow.is_main_process))
+"""
+IMPORTER = """\
+module inner:
+    snakefile: "inner.smk"
+
+use rule * from inner
+
+rule theirs:
+    input: "ours.txt"
+    output: "theirs.txt"
+    run: Path(output[0]).write_text(str(workflow.is_main_process))
+"""
+
+
+def test_a_forced_file_is_made_again_in_snakemakes_process_and_an_importers_rule_in_its_own(tmp_path):
+    (tmp_path / "inner.smk").write_text(IN_THREADS)
+    (tmp_path / "Snakefile").write_text(IMPORTER)
+    (tmp_path / "ours.txt").write_text("old")
+    subprocess.run([BIN / "snakemake", "theirs.txt", "-c", "1"], cwd=tmp_path, check=True)
+    assert [(tmp_path / name).read_text() for name in ("ours.txt", "theirs.txt")] == ["True", "False"]
 
 
 def test_the_kubernetes_plugin_still_makes_the_calls_that_are_guarded():

@@ -30,11 +30,11 @@ def edit_before(monkeypatch):
     def schedule(edited_rule, file, text):
         run_job = in_process._Rules.job
 
-        def job(self, rule, *arguments, **wildcards):
-            if rule == edited_rule:
+        def job(self, step, *arguments, **wildcards):
+            if step.endswith(f".{edited_rule}"):
                 monkeypatch.setattr(in_process._Rules, "job", run_job)
                 Path(file).write_text(text)
-            run_job(self, rule, *arguments, **wildcards)
+            run_job(self, step, *arguments, **wildcards)
 
         monkeypatch.setattr(in_process._Rules, "job", job)
 

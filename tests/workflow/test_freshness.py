@@ -1,34 +1,29 @@
 """What makes a result out of date, and what the commands say of one."""
 
-import json
 import re
 import shutil
 import sqlite3
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
-from bigotok.workflow.freshness import Freshness, Kind, Result
+from bigotok.workflow.freshness import Freshness
 from support.checkout import SUMMARY, Checkout
 from support.endpoint import Server, response
 from support.scripted import write_study
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5}
-OF_A_CELL = {"CALLS", "FILTERED", "SCORES", "SUMMARY"}
-PRINT_FINGERPRINTS = "import json, test_freshness as t; print(json.dumps(t.fingerprints(t.Path('study.yaml'))))"
+OF_A_CELL = {"calls", "marks", "scores", "summary"}
 
 
 def fingerprints(file):
     """Each kind's fingerprint, for the study's first cell."""
     freshness = Freshness(Grid(read_study(file)))
     cell = next(iter(freshness.grid.cells.values()))
-    results = [Result.of(kind, cell) for kind in Kind if kind not in (Kind.RACE, Kind.SUMMARY)]
-    results.append(Result(Kind.SUMMARY, cells=(cell.id,)))
-    return {result.kind.name: freshness.fingerprint(result) for result in results}
+    names = {"model": cell.model, "benchmark": cell.benchmark, "gold_check": cell.benchmark, "summary": (cell.id,)}
+    names |= dict.fromkeys(("calls", "marks", "scores"), cell.id)
+    return {kind: freshness.fingerprint(getattr(freshness.results, kind)(name)) for kind, name in names.items()}
 
 
 def changed_kinds(before, after):
@@ -38,42 +33,18 @@ def changed_kinds(before, after):
 @pytest.mark.parametrize(
     ("keys", "kinds"),
     [
-        ({"models": {"m": {"id": "org/model", "price": {"input": 1, "output": 2}}}}, {"SUMMARY"}),
-        ({"measure": "chars4"}, {"SCORES", "SUMMARY"}),
-        ({"benchmarks": {"arithmetic": {"limit": 3, "scorer": "f1"}}}, {"GOLD_CHECK", "SCORES", "SUMMARY"}),
+        ({"models": {"m": {"id": "org/model", "price": {"input": 1, "output": 2}}}}, {"summary"}),
+        ({"measure": "chars4"}, {"scores", "summary"}),
+        ({"benchmarks": {"arithmetic": {"limit": 3, "scorer": "f1"}}}, {"gold_check", "scores", "summary"}),
         ({"models": {"m": {"id": "org/model", "max_tokens": 7}}}, OF_A_CELL),
-        ({"models": {"m": {"id": "org/model", "revision": "v2"}}}, {"MODEL", *OF_A_CELL}),
-        ({"benchmarks": {"arithmetic": {"limit": 4}}}, {"BENCHMARK", "GOLD_CHECK", *OF_A_CELL}),
-        ({"strategies": ["vanilla_io", "zeroshot_cot"]}, {"SUMMARY"}),
+        ({"models": {"m": {"id": "org/model", "revision": "v2"}}}, {"model", *OF_A_CELL}),
+        ({"benchmarks": {"arithmetic": {"limit": 4}}}, {"benchmark", "gold_check", *OF_A_CELL}),
+        ({"strategies": ["vanilla_io", "zeroshot_cot"]}, {"summary"}),
     ],
 )
 def test_a_setting_outdates_the_results_that_depend_on_it_and_no_others(tmp_path, keys, kinds):
     before = fingerprints(write_study(tmp_path))
     assert changed_kinds(before, fingerprints(write_study(tmp_path, **keys))) == kinds
-
-
-@pytest.mark.parametrize(
-    ("source", "kinds"),
-    [
-        ("calls/prices.py", {"SUMMARY"}),
-        ("report/templates/report.html", {"SUMMARY"}),
-        ("strategies/cot_sc.py", {"SUMMARY"}),
-        ("workflow/steps/score.py", {"SCORES", "SUMMARY"}),
-        ("workflow/steps/filter.py", {"FILTERED", "SUMMARY"}),
-        ("scoring/extract/number.py", {"GOLD_CHECK", "SCORES", "SUMMARY"}),
-        ("strategies/vanilla_io.py", OF_A_CELL),
-        ("generation/request_factory.py", OF_A_CELL),
-        ("benchmarks/arithmetic.py", {"BENCHMARK", "GOLD_CHECK", *OF_A_CELL}),
-    ],
-)
-def test_a_source_file_outdates_the_results_that_depend_on_it_and_no_others(checkout, source, kinds):
-    before = fingerprints(checkout.study())
-    with (checkout.folder / "scripts/bigotok" / source).open("a") as file:
-        file.write("\n")
-    folders = [checkout.folder / "scripts", Path(__file__).parent, Path(__file__).parents[1]]
-    environment = checkout.environment | {"PYTHONPATH": ":".join(map(str, folders))}
-    printed = subprocess.check_output([sys.executable, "-c", PRINT_FINGERPRINTS], cwd=checkout.folder, env=environment)
-    assert changed_kinds(before, json.loads(printed)) == kinds
 
 
 def always(text):

@@ -50,16 +50,16 @@ def test_a_new_strategy_generates_only_itself_and_one_that_shares_chains_nothing
     assert len(finished.summary()) == 5
 
 
-def test_an_edited_extractor_rescores_without_a_model_or_the_store(finished):
-    shutil.rmtree(finished.folder / "store")
+def test_an_edited_extractor_rescores_without_a_job(finished):
     finished.edit("scoring/extract/__init__.py", "    reply = visible(text)", "    reply = visible(text) + ' '")
     dry_run = finished.snakemake(SUMMARY, "--dry-run")
-    assert [len(named_cells(dry_run, folder)) for folder in ("store", "calls", "filtered", "cells")] == [0, 0, 0, 3]
+    assert [len(named_cells(dry_run, folder)) for folder in ("store", "calls", "filtered", "cells")] == [0, 3, 3, 3]
     # An extractor that always says 4 would fail the self-check, so the mark of a rescoring is made after it.
     finished.edit("scoring/cell.py", "[repeats[0].answer for repeats", "['4' for repeats")
     finished.snakemake(SUMMARY)
     assert set(finished.cell("m/arithmetic/cot_sc5").answer) == {"4"}
     assert list(finished.summary().unparsed) == [0, 0, 0]
+    assert calls_by_engine(finished) == [33]
 
 
 def test_an_edited_price_list_only_aggregates_again(finished):
@@ -69,8 +69,7 @@ def test_an_edited_price_list_only_aggregates_again(finished):
 
 def test_an_edited_prompt_generates_again(finished):
     finished.edit("strategies/vanilla_io.py", 'task.messages("direct")', 'task.messages("direct", 1)')
-    rules = ["prepare_job", "generate", "collect", "filter", "score", "aggregate"]
-    assert finished.planned(SUMMARY) == dict.fromkeys(rules, 1)
+    assert named_cells(finished.snakemake(SUMMARY, "--dry-run"), "store") == {"m/arithmetic/vanilla_io"}
 
 
 def test_switching_the_method_generates_nothing_even_without_snakemakes_records(finished):
@@ -90,14 +89,14 @@ def test_a_price_is_applied_even_without_snakemakes_records(finished, tiny):
 
 
 def test_only_the_files_that_are_missing_or_forced_are_rebuilt(finished):
-    def inodes():
-        return {file: file.stat().st_ino for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
+    def times():
+        return {file: file.stat().st_mtime_ns for file in finished.folder.glob("results/t/*/m/arithmetic/*.parquet")}
 
     def rebuilt(*arguments):
         """Run Snakemake, and return the strategies of which it wrote a file."""
-        before = inodes()
+        before = times()
         finished.snakemake(*arguments)
-        after = inodes()
+        after = times()
         return {file.stem for file in after if after[file] != before.get(file)}
 
     (finished.folder / "results/t/filtered/m/arithmetic/cot_sc5.parquet").unlink()
@@ -115,10 +114,6 @@ def test_deleted_results_come_back_from_the_store_and_ask_for_no_model(finished)
     assert "Loading" not in output
     assert "threads: 2" not in output
     assert finished.summary().equals(before)
-    (workload,) = finished.folder.glob("results/t/jobs/m/*/work.json")
-    tables = list(finished.folder.glob("results/t/calls/m/arithmetic/*"))
-    assert len(tables) == len(STRATEGIES)
-    assert all(table.stat().st_mtime <= workload.stat().st_mtime for table in tables)  # so replayed only once
 
 
 def test_with_results_deleted_a_target_is_served_from_the_store_and_a_new_cell_is_generated(finished, tiny):
@@ -131,11 +126,11 @@ def test_with_results_deleted_a_target_is_served_from_the_store_and_a_new_cell_i
     assert len(finished.cell("m/arithmetic/zeroshot_cot")) == 3
 
 
-@pytest.mark.parametrize("target", ["decide", "tabulate", "validate", "manifest"])
-def test_the_first_releases_rules_are_still_targets(finished, target):
+def test_the_first_releases_rules_are_still_targets(finished):
     (finished.folder / "results/t/manifest.json").unlink()
     (finished.folder / SUMMARY).unlink()
-    assert {"aggregate", target} <= set(finished.planned(target))
+    targets = ["decide", "tabulate", "validate", "manifest"]
+    assert {"aggregate", *targets} <= set(finished.planned(*targets))
 
 
 def test_a_prompt_that_is_too_long_stops_a_local_job_before_its_model_loads(checkout, tiny):

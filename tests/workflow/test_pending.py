@@ -3,9 +3,9 @@ import pytest
 from bigotok.files.events import JobSize
 from bigotok.study.grid import Grid
 from bigotok.study.reader import read_study
-from bigotok.workflow.freshness import Freshness, Kind
+from bigotok.workflow.freshness import Freshness
 from bigotok.workflow.options import Options
-from bigotok.workflow.pending import PendingWork, Targets
+from bigotok.workflow.pending import PendingWork
 from support.scripted import write_study
 
 
@@ -16,10 +16,10 @@ def pending(tmp_path, monkeypatch):
     models = {"a": {"id": "org/a"}, "b": {"id": "org/b"}}
     file = write_study(tmp_path, models=models, strategies=["vanilla_io", "cot_sc2", "cot_sc4"])
 
-    def find(targets=None, **keys):
+    def find(targets=(), **keys):
         options = Options(**keys)
         study, paths, race = options.applied_to(read_study(file))
-        return PendingWork(Freshness(Grid(study, paths), race), options, targets or Targets())
+        return PendingWork(Freshness(Grid(study, paths), race), options, targets)
 
     return find
 
@@ -32,8 +32,8 @@ def test_each_model_gets_one_job_whose_size_counts_shared_chains_once(pending):
 
 def test_a_cells_file_as_the_target_selects_that_cell_except_in_a_race(pending):
     cell = "b/arithmetic/cot_sc2"
-    assert list(pending(Targets([f"results/t/cells/{cell}.parquet"])).job_of) == [cell]
-    in_a_race = pending(Targets([f"results/t/race/cells/{cell}.parquet"]), race="rule:total", only="b/*")
+    assert list(pending([f"results/t/cells/{cell}.parquet"]).job_of) == [cell]
+    in_a_race = pending([f"results/t/race/cells/{cell}.parquet"], race="rule:total", only="b/*")
     assert [entrant.variant.name for entrant in in_a_race.reported] == ["vanilla_io", "cot_sc2", "cot_sc4"]
 
 
@@ -41,15 +41,6 @@ def test_a_partial_run_generates_nothing(pending):
     assert pending(partial=True).jobs == {}
 
 
-def test_only_a_forced_kind_or_file_is_ordered_to_be_made_again(pending):
-    first = pending().reported[0]
-    work = pending(Targets(forced_kinds={Kind.SCORES}, forced_files={pending().grid.paths.filtered(first.id)}))
-    kinds = (Kind.CALLS, Kind.FILTERED, Kind.SCORES)
-    forced = [[work.order(kind, cell).forced for kind in kinds] for cell in work.reported[:2]]
-    assert forced == [[False, True, True], [False, False, True]]
-
-
 def test_finding_the_work_writes_nothing(pending, tmp_path):
-    work = pending(Targets(forced_kinds={Kind.SCORES}))
-    work.order(Kind.CALLS, work.reported[0])
+    assert pending().outdated_files() == []
     assert [file.name for file in tmp_path.iterdir()] == ["study.yaml"]

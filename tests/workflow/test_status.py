@@ -16,7 +16,7 @@ from bigotok.workflow.freshness import Freshness
 from bigotok.workflow.logs import failures_since, logs_since
 from bigotok.workflow.staleness import staleness
 from bigotok.workflow.status import cell_statuses
-from support.in_process import like_a_process, make_run, run_steps, write_shop
+from support.in_process import like_a_process, make_run, run_steps, summary_of, write_shop
 
 PATHS = Paths.of("t")
 
@@ -108,8 +108,34 @@ def test_results_are_stale_once_a_file_behind_them_changes(server, file, text, m
 def test_new_code_makes_results_stale_without_blaming_the_study(server, monkeypatch):
     write_shop(server)
     run_steps()
-    monkeypatch.setattr("bigotok.workflow.staleness.package_digest", lambda: "other")
+    monkeypatch.setattr("bigotok.workflow.last_run.package_digest", lambda: "other")
     assert staleness(PATHS).study_changed is False
+
+
+def test_touch_accepts_new_code_and_no_change_to_the_study(server, monkeypatch):
+    def outdated(**settings):
+        with like_a_process():
+            return {file.stem for file in make_run(executes=False, **settings).pending.outdated_files()}
+
+    write_shop(server, strategies=["answer_only"])
+    run_steps()
+    monkeypatch.setattr("bigotok.workflow.last_run.package_digest", lambda: "other")
+    assert outdated() == {"m", "b", "answer_only", "summary", "manifest"}
+    assert outdated(touches=True) == outdated() == set()
+    assert staleness(PATHS) is None
+    write_shop(server, strategies=["answer_only"], measure="chars4")
+    assert outdated(touches=True) == outdated() == {"answer_only", "summary", "manifest"}
+    assert staleness(PATHS).study_changed
+
+
+def test_new_code_packs_no_job_and_makes_no_call(server, monkeypatch):
+    write_shop(server)
+    before = summary_of(run_steps())
+    monkeypatch.setattr("bigotok.workflow.last_run.package_digest", lambda: "other")
+    run = run_steps()
+    assert run.pending.jobs == {}
+    assert len(server.bodies) == 2 * 12
+    assert summary_of(run).equals(before)
 
 
 def test_a_copy_of_the_results_is_never_stale(server):

@@ -14,17 +14,10 @@ from bigotok.files import stamped
 from bigotok.files.paths import Paths
 from bigotok.generation.job import Receipt, Receipts
 from bigotok.workflow.receipts import require_success
-from bigotok.workflow.rule_inputs import Due, Inputs
-from bigotok.workflow.step_settings import StepSettings
+from bigotok.workflow.rule_inputs import Inputs
 from support import shop
 from support.endpoint import Server, response
 from support.in_process import call_step, make_run, run_steps, summary_of, write_shop
-
-
-def inodes(run):
-    """A number for each of the cells' files, which changes when the file is written again."""
-    files = run.paths.root.glob("*/m/b/*.parquet")
-    return {file.relative_to(run.paths.root): file.stat().st_ino for file in files}
 
 
 def test_a_run_makes_each_call_once_and_summarises_each_cell(server):
@@ -41,15 +34,7 @@ def test_a_second_run_has_nothing_due(server):
     run_steps()
     pending = make_run(executes=False).pending
     assert pending.jobs == {}
-    assert pending.due() == []
-
-
-@pytest.mark.parametrize(("rule", "folder"), [("collect", "calls"), ("filter", "filtered"), ("score", "cells")])
-def test_a_forced_step_writes_only_its_own_files_again(server, rule, folder):
-    write_shop(server)
-    before = inodes(run_steps())
-    after = inodes(run_steps(forced_rules=[rule]))
-    assert {file.parts[0] for file in after if after[file] != before[file]} == {folder}
+    assert pending.outdated_files() == []
 
 
 def test_deleted_results_come_back_from_the_store(server):
@@ -117,28 +102,16 @@ def test_a_failure_in_a_receipt_stops_the_step_that_waits_for_the_job(tmp_path):
         require_success([receipt])
 
 
-def test_score_cell_writes_one_cells_three_files(server):
-    write_shop(server)
-    run = run_steps()
-    for folder in ("calls", "filtered", "cells"):
-        shutil.rmtree(run.paths.root / folder)
-    wildcards = SimpleNamespace(model="m", benchmark="b", strategy="answer_only")
-    call_step("score_cell.score_cell", settings=StepSettings(make_run(executes=False)).score_cell(wildcards, None))
-    assert [file.stem for file in inodes(run)] == ["answer_only"] * 3
-
-
-def test_a_new_strategy_alone_is_marked_as_due_and_waits_for_its_job(server):
+def test_a_new_strategy_alone_waits_for_its_job(server):
     write_shop(server, strategies=["answer_only"])
     run_steps()
     write_shop(server)
     run = make_run(executes=False)
-    wildcards = SimpleNamespace(model="m", benchmark="b")
-    due = Due(run)
-    assert due.model(wildcards) == due.benchmark(wildcards) == []
-    for markers in (due.calls(wildcards), due.marks(wildcards), due.scores(wildcards)):
-        assert [Path(marker).name for marker in markers] == ["zeroshot_cot.parquet"]
     ((_, job),) = run.pending.jobs
-    assert Inputs(run).receipts(wildcards) == [f"results/t/jobs/m/{job}/receipt.endpoint.json"]
+    old, new = (SimpleNamespace(model="m", benchmark="b", strategy=name) for name in ("answer_only", "zeroshot_cot"))
+    assert Inputs(run).receipts(old) == []
+    assert Inputs(run).receipts(new) == [f"results/t/jobs/m/{job}/receipt.endpoint.json"]
+    assert run.snakemake.forced_files == [run.paths.manifest, run.paths.summary]
 
 
 def test_the_closing_text_is_given_only_by_the_run_that_wrote_the_report(server):

@@ -27,14 +27,15 @@ MAX_FAILURES = 3
 _STAGES = {  # by the folder of the latest log
     "prepare_model": "Finding the model",
     "prepare_benchmark": "Reading the benchmark",
+    "check_golds": "Reading the benchmark",
     "probe": "Trying vLLM",
     "prepare_job": "Counting the calls to make",
     "generate": "Waiting for the model",
     "stop_race": "Replaying the race",
     "collect": "Copying calls from the store",
+    "collect_grades": "Copying calls from the store",
     "filter": "Scoring",
     "score": "Scoring",
-    "score_cell": "Scoring",
 }
 
 

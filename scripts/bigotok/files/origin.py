@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import file_digest
 from bigotok.files.paths import Paths
@@ -40,17 +39,6 @@ class Origin(Frozen):
         return [file for file, digest in digests.items() if not file.is_file() or _cached_digest(file) != digest]
 
 
-class Order(Frozen):
-    """An instruction to a step, to bring one result up to date with this fingerprint."""
-
-    fingerprint: str
-    forced: bool = False  # it is to be made again, even if its origin holds
-
-    def is_due(self, file: Path, paths: Paths) -> bool:
-        """Whether the file must be made. A step asks as it runs, since the jobs before it may have changed that."""
-        return self.forced or not origin_holds(file, self.fingerprint, paths)
-
-
 def origin_holds(file: Path, fingerprint: str, paths: Paths) -> bool:
     """Whether the result has this fingerprint, and the files that were read for it are unchanged."""
     origin = read_origin(file)
@@ -65,15 +53,6 @@ def read_origin(file: Path) -> Origin | None:
         stamp = parquet.read_stamp(file) if file.suffix == ".parquet" else json.loads(file.read_bytes())
         return Origin(fingerprint=stamp["fingerprint"], files=stamp.get("files", {}))
     return None
-
-
-def write_listing(listing: Path, paths: Paths, files: Iterable[Path]) -> None:
-    """List the cells' files that a job has brought up to date, each with its SHA-256.
-
-    A rule declares this list as its output, and not the files themselves, because Snakemake deletes a job's outputs
-    before it starts, and again if it fails.
-    """
-    stamped.write(listing, Origin.of(None, paths, files))
 
 
 def _digest_as_read(file: Path) -> str:

@@ -52,10 +52,6 @@ class Paths:
     def judge_calls(self, cell: str = CELL) -> Path:
         return self.root / "judge" / f"{cell}.parquet"
 
-    def listing(self, table: str, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
-        """The file that lists a model's `calls` or `cells` files on one benchmark. One job writes them all."""
-        return self.root / "parts" / table / model / f"{benchmark}.json"
-
     def course(self, model: str = "{model}", benchmark: str = "{benchmark}") -> Path:
         """The record of how a model's race on a benchmark went."""
         return self.root / "parts" / "races" / model / f"{benchmark}.json"
@@ -69,11 +65,6 @@ class Paths:
 
     def table_part(self, name: str) -> Path:
         return self.root / "parts" / f"{name}.parquet"
-
-    @property
-    def filtered_listing(self) -> Path:
-        """The file that lists the files in `filtered`. One job writes them all."""
-        return self.root / "parts" / "filtered.json"
 
     @property
     def panels(self) -> Path:

@@ -1,8 +1,10 @@
 """The length of a benchmark's own text: its bare questions and answers (the paper's MVIO), and its exemplars."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 from statistics import mean
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +18,13 @@ from bigotok.scoring.method import CHARS_PER_TOKEN
 _SAMPLE = 200  # items whose exemplars are measured
 
 
+@lru_cache(maxsize=8)  # a large one takes 100 MB, so a model's benchmarks share it
+def _load_tokenizer(file: str) -> Any:
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(file)
+
+
 class BareLengths:
     """Measures a benchmark's own text, in the study's measure.
 
@@ -27,9 +36,7 @@ class BareLengths:
         self._measure = measure
         self._tokenizer = None
         if measure == "tokenizer" and (file := cached_file(model, pin, "tokenizer.json")):
-            from tokenizers import Tokenizer
-
-            self._tokenizer = Tokenizer.from_file(str(file))
+            self._tokenizer = _load_tokenizer(str(file))
         answers = [f"({item.gold})" if item.kind == "choice" else item.gold for item in dataset.items]
         self._mvio = self._mean_length([item.question for item in dataset.items]) + self._mean_length(answers)
 

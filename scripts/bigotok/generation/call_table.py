@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -54,16 +54,20 @@ class MissingCallError(BigotokError):
 
 def collect_calls(rollouts: Sequence[Rollout], store: Reader) -> Iterator[pa.Table]:
     """Yield a row for every call of one cell's rollouts, shared with another cell or not, in tables of whole items."""
+    for batch in _batches(rollouts):
+        table = looked_up(batch, store)
+        tables = replayed(batch, store) if table is None else [table]
+        for calls in tables:
+            yield _as_sent(calls, batch[0].cell.decoding.overrides())
+
+
+def _batches(rollouts: Sequence[Rollout]) -> Iterator[Sequence[Rollout]]:
     if not rollouts:
         return
     cell = rollouts[0].cell
     items_at_once = math.ceil(BATCH_ROWS / (cell.variant.p * cell.repeats))
     for start in range(0, len(rollouts), items_at_once):
-        batch = rollouts[start : start + items_at_once]
-        table = looked_up(batch, store)
-        tables = replayed(batch, store) if table is None else [table]
-        for calls in tables:
-            yield _as_sent(calls, cell.decoding.overrides())
+        yield rollouts[start : start + items_at_once]
 
 
 def _as_sent(calls: pa.Table, overrides: Mapping[str, Any]) -> pa.Table:
@@ -80,24 +84,48 @@ def looked_up(rollouts: Sequence[Rollout], store: Reader) -> pa.Table | None:
 
     None unless each rollout has only one round, and the store has an answer to every call.
     """
-    rounds = []
-    keys: list[str] = []
-    seeds: list[int | None] = []
-    for rollout in rollouts:
-        asked = only_round(rollout)
-        if asked is None:
-            return None
-        rounds.append(asked)
-        for repeat in range(rollout.cell.repeats):
-            new_seeds, new_keys = rollout.requests.seeds_and_keys(
-                rollout.item.id, asked.messages, asked.samples, asked.sampling, repeat
-            )
-            seeds += new_seeds
-            keys += new_keys
+    requests = _one_round_requests(rollouts)
+    if requests is None:
+        return None
+    rounds, seeds, keys = requests
     stored = store.table(keys)
     if stored is None or "refused" in stored["finish_reason"].unique().to_pylist():
         return None
     return _table_of_rounds(rollouts, rounds, seeds, stored)
+
+
+def has_all_calls(rollouts: Sequence[Rollout], store: Reader) -> bool:
+    """Whether the store has every call of one cell's rollouts."""
+    for batch in _batches(rollouts):
+        requests = _one_round_requests(batch)
+        if requests and store.table(requests.keys) is not None:
+            continue
+        if not all(transcript for _, transcript, _ in replay(batch, store)):
+            return False
+    return True
+
+
+class _Requests(NamedTuple):
+    rounds: list[Round]  # one for each rollout
+    seeds: list[int | None]
+    keys: list[str]
+
+
+def _one_round_requests(rollouts: Sequence[Rollout]) -> _Requests | None:
+    """Return what the rollouts ask, by item, then by repeat, then by chain. None unless each has only one round."""
+    requests = _Requests([], [], [])
+    for rollout in rollouts:
+        asked = only_round(rollout)
+        if asked is None:
+            return None
+        requests.rounds.append(asked)
+        for repeat in range(rollout.cell.repeats):
+            seeds, keys = rollout.requests.seeds_and_keys(
+                rollout.item.id, asked.messages, asked.samples, asked.sampling, repeat
+            )
+            requests.seeds.extend(seeds)
+            requests.keys.extend(keys)
+    return requests
 
 
 def _table_of_rounds(

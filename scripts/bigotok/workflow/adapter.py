@@ -1,6 +1,7 @@
 """Everything that bigotok takes from Snakemake's internals. tests/workflow/test_adapter.py pins each use."""
 
 import atexit
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ class Snakemake:
         modifier = workflow.modifier
         self.is_module: bool = not modifier.is_main_snakefile()
         self.moves_paths: bool = modifier.path_modifier.replace_prefix("results/x") != "results/x"  # by a `prefix`
+        self._namespace = modifier.globals  # of our rules; a module has its own
         self._rule_name = modifier.modify_rulename  # a module may rename its rules
         self._generate_rule: str = modifier.modify_rulename("generate")
         self.is_main_process: bool = workflow.is_main_process  # False in a job, which parses the Snakefile again
@@ -38,6 +40,10 @@ class Snakemake:
         return bool(self._workflow.executor_plugin) and not (self._workflow.dryrun or self._workflow.touch)
 
     @property
+    def touches(self) -> bool:
+        return bool(self._workflow.executor_plugin and self._workflow.touch)
+
+    @property
     def cores(self) -> int:
         return int(self._workflow.cores)
 
@@ -46,10 +52,25 @@ class Snakemake:
         """The files and rules that were asked for. Known once the graph is being built."""
         return [*self._workflow.dag.targetfiles, *map(str, self._workflow.dag.targetrules)]
 
-    @property
-    def forced_files(self) -> set[Path]:
-        """The files that --force or --forcerun name. Known once the graph is being built."""
-        return set(map(Path, self._workflow.dag.forcefiles))
+    def force(self, files: Iterable[Path]) -> None:
+        """Have these files made again if they are needed. Call it while the graph is being built."""
+        self._workflow.dag.forcefiles.update(map(str, files))
+
+    def recorded_inputs(self, file: Path) -> list[str]:
+        """The inputs of the job that last made this file, if Snakemake still has its record."""
+        from snakemake.io import IOFile
+
+        return list(self._workflow.persistence.input(IOFile(str(file))) or ())
+
+    def run_in_threads(self) -> None:
+        """Have the `run` blocks of our rules called in this process, where Snakemake would start itself for each.
+
+        --force-use-threads would do that for every rule, also for those of a workflow that imports this one.
+        """
+        from snakemake.jobs import Job
+
+        is_run = Job.is_run.fget
+        Job.is_run = property(lambda job: is_run(job) and job.rule.run_func.__globals__ is not self._namespace)
 
     def is_forced(self, rule: str) -> bool:
         """Whether --forcerun or --forceall names this rule. Known once the graph is being built."""
@@ -98,6 +119,20 @@ def local(path: Path | str) -> str:
     from snakemake.io import local as flagged
 
     return flagged(str(path))  # type: ignore[no-any-return]
+
+
+def as_it_is(path: str) -> str:
+    """The path of an input, marked so that Snakemake looks for no job that makes it."""
+    from snakemake.ioflags import before_update
+
+    return before_update(local(path))  # type: ignore[no-any-return]
+
+
+def mend_list_changes() -> None:
+    """Work around a fault of Snakemake 9.27.2, whose `--list-changes params` lists a file of every finished job."""
+    from snakemake.persistence import ParamsChange
+
+    ParamsChange.__iter__ = lambda change: iter(change.files if change else ())
 
 
 def guard_kubernetes_plugin() -> None:

@@ -6,6 +6,7 @@ from bigotok.errors import BigotokError
 from bigotok.files import stamped
 from bigotok.files.frozen import Frozen
 from bigotok.files.paths import Paths
+from bigotok.files.source_code import package_digest
 from bigotok.study.reader import read_study
 from bigotok.study.study import Study
 from bigotok.workflow.options import Options
@@ -19,6 +20,8 @@ class LastRun(Frozen):
     scheduler: str | None = None
     overrides: dict[str, str] = {}  # the study's keys that --config gave  # noqa: RUF012
     options: Options = Options()
+    code: str | None = None  # the version of the code that its results are stamped with
+    package: str | None = None  # the hash of the package, which differs from `code` after --touch
 
     def read_study(self, file: Path | None = None) -> Study:
         """The study as its file has it now, with this run's `--config`."""
@@ -27,6 +30,18 @@ class LastRun(Frozen):
 
 def read_last_run(paths: Paths) -> LastRun | None:
     return stamped.read(paths.job_index, LastRun) if paths.job_index.exists() else None
+
+
+def code_version(paths: Paths) -> str:
+    """The hash of the package, or that of the earlier code whose results --touch has accepted for it."""
+    run = read_last_run(paths)
+    return run.code if run and run.code and run.package == package_digest() else package_digest()
+
+
+def accept_earlier_code(paths: Paths) -> None:
+    """Record that the results which the last run's code made are as good as the present code's."""
+    if run := read_last_run(paths):
+        stamped.write(paths.job_index, run.model_copy(update={"package": package_digest()}))
 
 
 def last_run_folder(*folders: Paths) -> Paths | None:

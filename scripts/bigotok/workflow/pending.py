@@ -5,27 +5,18 @@ import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from bigotok.files import stamped
 from bigotok.files.events import NOTICE, JobSize
-from bigotok.files.origin import Order
+from bigotok.files.source_code import package_digest
 from bigotok.study.cell import Cell, uncovered
 from bigotok.study.grid import Grid
-from bigotok.workflow.freshness import Freshness, Kind, Result
+from bigotok.workflow.dependencies import Result, study_fingerprint
+from bigotok.workflow.freshness import Freshness
 from bigotok.workflow.last_run import LastRun, read_last_run
 from bigotok.workflow.options import Options
-from bigotok.workflow.result_settings import study_fingerprint
 
 log = logging.getLogger(__name__)
-
-
-class Targets(NamedTuple):
-    """What Snakemake's command line asks for."""
-
-    names: Collection[str] = ()  # of files and rules
-    forced_kinds: Collection[Kind] = ()
-    forced_files: Collection[Path] = ()
 
 
 def new_job_name() -> str:
@@ -36,9 +27,9 @@ def new_job_name() -> str:
 class PendingWork:
     """The cells to generate, packed into jobs, and those to report. It writes nothing until `save`."""
 
-    def __init__(self, freshness: Freshness, options: Options, targets: Targets) -> None:
+    def __init__(self, freshness: Freshness, options: Options, targets: Collection[str] = ()) -> None:
+        """`targets` are the files and rules that Snakemake was asked for."""
         self._options = options
-        self._targets = targets
         wanted = _wanted_cells(freshness, options, targets)
         if options.fresh:
             freshness = _with_fresh_epochs(freshness, wanted)
@@ -61,25 +52,20 @@ class PendingWork:
 
     @property
     def summary(self) -> Result:
-        return Result(Kind.SUMMARY, cells=tuple(cell.id for cell in self.reported))
+        return self.freshness.results.summary(tuple(cell.id for cell in self.reported))
 
-    def reported_of(self, model: str, benchmark: str) -> list[Cell]:
-        return [cell for cell in self.reported if (cell.model, cell.benchmark) == (model, benchmark)]
-
-    def due(self) -> list[Result]:
-        """The results that this run is to make."""
-        results = [Result(Kind.MODEL, model=name) for name in self.grid.study.all_models]
-        for cell in self.reported:
-            results += [Result.of(kind, cell) for kind in self.freshness.kinds if kind is not Kind.SUMMARY]
-        results.append(self.summary)
-        return [result for result in dict.fromkeys(results) if self._is_due(result)]
-
-    def order(self, kind: Kind, cell: Cell) -> Order:
-        """Return what a step needs to know to bring one of the cell's results up to date."""
-        result = Result.of(kind, cell)
-        calls_have_changed = kind is Kind.CALLS and not self.freshness.replays_alike(cell.id)
-        forced = self._is_forced(result) or calls_have_changed
-        return Order(fingerprint=self.freshness.fingerprint(result), forced=forced)
+    def outdated_files(self) -> list[Path]:
+        """The outputs that exist, and that their stamps do not vouch for. Snakemake's own records may be gone."""
+        freshness = self.freshness
+        paths = self.grid.paths
+        cells = self.grid.cells
+        results = {self.summary, *map(freshness.results.marks, cells), *map(freshness.results.scores, cells)}
+        files = {result.file for result in _with_inputs(results) if not freshness.is_current(result)}
+        # The summary and a judge's calls have their stamps in other files.
+        files |= {paths.judge_calls(cell_id) for cell_id in cells if paths.cell(cell_id) in files}
+        if paths.manifest in files:
+            files.add(paths.summary)
+        return sorted(file for file in files if file.exists())
 
     def judge_cell(self, benchmark: str) -> Cell | None:
         """The cell that makes the calls of the benchmark's judge, if it has one."""
@@ -103,6 +89,8 @@ class PendingWork:
             scheduler=scheduler,
             overrides=grid.study.overrides,
             options=self._options,
+            code=self.freshness.code,
+            package=package_digest(),
         )
         stamped.write(grid.paths.job_index, run)
 
@@ -132,7 +120,7 @@ class PendingWork:
         for cell in self.grid.cells.values():
             if cell.id not in available:
                 continue
-            reference = self.freshness.reference_of(cell.benchmark)
+            reference = self.grid.study.reference_of(cell.benchmark)
             if not reference or reference.id in available:
                 cells.append(cell)
         return cells
@@ -142,15 +130,9 @@ class PendingWork:
         by_judge: dict[str, list[Cell]] = {}
         for cell in self.reported:
             judge = self.grid.study.scorers[cell.benchmark].judge
-            if judge and cell.id in wanted and not self.freshness.is_current(Result.of(Kind.SCORES, cell)):
+            if judge and cell.id in wanted and not self.freshness.is_current(self.freshness.results.scores(cell.id)):
                 by_judge.setdefault(judge, []).append(cell)
         return by_judge
-
-    def _is_due(self, result: Result) -> bool:
-        return self._is_forced(result) or not self.freshness.is_current(result)
-
-    def _is_forced(self, result: Result) -> bool:
-        return result.kind in self._targets.forced_kinds or self.freshness.file(result) in self._targets.forced_files
 
     def _add_judges_job(self, benchmark: str) -> None:
         cell = self.judge_cell(benchmark)
@@ -176,14 +158,19 @@ class PendingWork:
         return jobs
 
 
-def _wanted_cells(freshness: Freshness, options: Options, targets: Targets) -> list[str]:
+def _with_inputs(results: set[Result]) -> set[Result]:
+    inputs = {earlier for result in results for earlier in result.inputs}
+    return results | _with_inputs(inputs) if inputs else results
+
+
+def _wanted_cells(freshness: Freshness, options: Options, targets: Collection[str]) -> list[str]:
     """The ids of the cells that this run may generate."""
     selected = options.selected(freshness.study)
     if options.partial:
         return []
     if freshness.race:  # no entrant can run without the others
         return freshness.race.entrants
-    return _targeted_cells(freshness.grid, targets.names) or selected
+    return _targeted_cells(freshness.grid, targets) or selected
 
 
 def _with_references(grid: Grid, wanted: list[str]) -> list[str]:
@@ -197,8 +184,8 @@ def _targeted_cells(grid: Grid, targets: Collection[str]) -> list[str]:
     """The cells whose files are the targets; none if anything else is a target too."""
     cell_of_file = {}
     for cell_id in grid.cells:
-        for file in (grid.paths.cell(cell_id), grid.paths.calls(cell_id), grid.paths.filtered(cell_id)):
-            cell_of_file[file] = cell_id
+        for file_of in (grid.paths.calls, grid.paths.filtered, grid.paths.judge_calls, grid.paths.cell):
+            cell_of_file[file_of(cell_id)] = cell_id
     files = [Path(target) for target in targets]
     if not all(file in cell_of_file for file in files):
         return []
@@ -225,7 +212,7 @@ def _with_next_epochs(freshness: Freshness, named: Collection[str]) -> Freshness
     for family in families:
         members = [cell.id for cell in grid.cells.values() if cell.family == family]
         asked = [cell_id for cell_id in members if cell_id in named]
-        asked_calls = [Result(Kind.CALLS, cell=cell_id) for cell_id in asked]
+        asked_calls = map(freshness.results.calls, asked)
         if family in epochs and not all(map(freshness.is_current, asked_calls)):
             log.info("redo: resuming the unfinished redo of %s.", ", ".join(asked), extra=NOTICE)
             continue

@@ -3,16 +3,18 @@
 import logging
 import os
 import time
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from functools import cached_property
 from typing import Any
 
 from bigotok.cluster.schedulers import wrap_slurm_commands
 from bigotok.errors import BigotokError, console, unknown
+from bigotok.report.manifest import describe
 from bigotok.study.cell import Cell
 from bigotok.workflow import lifeline
 from bigotok.workflow.adapter import Snakemake
 from bigotok.workflow.config import read_config
+from bigotok.workflow.context import Context
 from bigotok.workflow.environment import Environment
 from bigotok.workflow.logs import failures_since, modified_at
 from bigotok.workflow.pending import PendingWork
@@ -21,6 +23,7 @@ from bigotok.workflow.startup import start_run, start_site_check
 from bigotok.workflow.steps.check_site import SiteCheck
 
 log = logging.getLogger(__name__)
+_WILDCARDS = ("model", "benchmark", "strategy")
 
 
 class Run:
@@ -32,7 +35,7 @@ class Run:
     def __init__(self, workflow: Any, config: MutableMapping[str, Any]) -> None:
         self._started = time.time()
         snakemake = Snakemake(workflow)
-        self._snakemake = snakemake
+        self.snakemake = snakemake
         with console():
             study, self._options = read_config(snakemake, config)
             self.study, self.paths, self.race = self._options.applied_to(study)
@@ -54,22 +57,53 @@ class Run:
     def pending(self) -> PendingWork:
         """The work that is left. A submitted job never asks for it."""
         with console():
-            return start_run(self._snakemake, self.study, self.paths, self.race, self._options, self.jobs)
+            return start_run(self.snakemake, self.study, self.paths, self.race, self._options, self.jobs)
 
     @cached_property
     def site_check(self) -> SiteCheck:
         with console():
-            return start_site_check(self._snakemake, self.study, self.jobs)
+            return start_site_check(self.snakemake, self.study, self.jobs)
 
-    def cells(self, wildcards: Any) -> list[Cell]:
-        """The cells of a job: the one that its wildcards name, or those reported of its model and benchmark."""
-        if not hasattr(wildcards, "strategy"):
-            return self.pending.reported_of(wildcards.model, wildcards.benchmark)
+    def fingerprint(self, kind: str) -> Callable[[Any], str]:
+        """Return a function for a rule's `params`. `kind` is the method of `Dependencies` that describes its output."""
+
+        def of_job(wildcards: Any) -> str:
+            freshness = self.pending.freshness
+            names = [wildcards[name] for name in _WILDCARDS if wildcards.get(name)]
+            result = getattr(freshness.results, kind)("/".join(names)) if names else self.pending.summary
+            return freshness.fingerprint(result)
+
+        return of_job
+
+    def context(self, wildcards: Any, params: Any = None) -> Context:
+        return Context(self.pending.grid, self.race, **wildcards, **(params or {}))
+
+    def job_settings(self, wildcards: Any) -> dict[str, object]:
+        """The keyword arguments of `prepare_job`."""
+        gpus, allocated = self.jobs.candidate_gpus(wildcards.model)
+        return {
+            "cells": self.pending.jobs[wildcards.model, wildcards.job],
+            "to_grade": self.pending.to_grade.get(wildcards.model, []),
+            "gpus": gpus,
+            "allocated": allocated,
+            "scheduler": self.jobs.scheduler,
+            "same_python": self.environment.uses_snakemakes_python(self.study.all_models[wildcards.model]),
+        }
+
+    def manifest(self) -> dict[str, Any]:
+        """The part of the manifest that is known before any job."""
+        manifest = describe(self.study, [cell.id for cell in self.pending.reported])
+        return manifest | {"study_fingerprint": self.pending.study_fingerprint}
+
+    def entrants(self, wildcards: Any) -> list[Cell]:
+        return self.pending.freshness.results.entrants(wildcards.model, wildcards.benchmark)
+
+    def cell(self, wildcards: Any) -> Cell:
         cell_id = f"{wildcards.model}/{wildcards.benchmark}/{wildcards.strategy}"
         with console():  # before `pending`, so that a misspelt target writes nothing
             if cell_id not in self.study.cells:
                 raise BigotokError(f"{self.study.file}: {unknown('cell', cell_id, self.study.cells)}")
-        return [self.pending.grid.cells[cell_id]]
+        return self.pending.grid.cells[cell_id]
 
     def reported(self) -> list[Cell]:
         """The cells of the summary."""

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 from bigotok.errors import BigotokError
 from bigotok.files.origin import read_origin
 from bigotok.files.paths import Paths
-from bigotok.files.source_code import package_digest
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
+from bigotok.workflow.dependencies import study_fingerprint
 from bigotok.workflow.freshness import Freshness
-from bigotok.workflow.last_run import read_last_run
-from bigotok.workflow.result_settings import study_fingerprint
+from bigotok.workflow.last_run import code_version, read_last_run
 
 
 class Staleness(NamedTuple):
@@ -55,7 +54,7 @@ def _compare_with_manifest(study: Study, file: Path, paths: Paths, cure: str) ->
         manifest = json.loads(paths.manifest.read_text())
     except (OSError, ValueError):
         return Staleness(f"{paths.root} may be out of date, as its manifest cannot be read. {cure}")
-    code_has_changed = manifest.get("source") != package_digest()
+    code_has_changed = not str(manifest.get("fingerprint")).endswith(code_version(paths))
     if _study_has_changed(Grid(study, paths), manifest):
         causes = "its data, its strategies or bigotok" if code_has_changed else "its data or its strategies"
         return Staleness(f"{paths.root} is out of date: {file}, {causes} have changed. {cure}")
@@ -74,4 +73,4 @@ def _study_has_changed(grid: Grid, manifest: dict[str, Any]) -> bool:
         return True
     freshness = Freshness(grid)
     cells = [grid.cells[cell_id] for cell_id in manifest.get("cells", ())]
-    return not all(freshness.replays_alike(cell.id) for cell in cells if freshness.is_prepared(cell))
+    return not all(freshness.replays_alike(cell) for cell in cells if freshness.is_prepared(cell))

@@ -1,5 +1,6 @@
 """What happens on the submit host before the first job: locking, waiting for earlier jobs, and early checks."""
 
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -14,22 +15,16 @@ from bigotok.race.settings import RaceSettings
 from bigotok.store import inventory
 from bigotok.study.grid import Grid
 from bigotok.study.study import Study
-from bigotok.workflow.adapter import Snakemake, guard_kubernetes_plugin
-from bigotok.workflow.freshness import Freshness, Kind
-from bigotok.workflow.last_run import read_last_run
+from bigotok.workflow.adapter import Snakemake, guard_kubernetes_plugin, mend_list_changes
+from bigotok.workflow.freshness import Freshness
+from bigotok.workflow.last_run import accept_earlier_code, read_last_run
 from bigotok.workflow.options import Options
-from bigotok.workflow.pending import PendingWork, Targets, new_job_name
+from bigotok.workflow.pending import PendingWork, new_job_name
 from bigotok.workflow.resources import SITE_CHECK, JobResources
 from bigotok.workflow.status import has_finished
 from bigotok.workflow.steps.check_site import SiteCheck
 
-# The rules whose forcing makes a kind of result due. Their steps would otherwise keep what is up to date.
-_RULES_BY_KIND = {
-    Kind.CALLS: ("collect", "score_cell"),
-    Kind.FILTERED: ("filter", "score_cell"),
-    Kind.SCORES: ("score", "score_cell"),
-    Kind.SUMMARY: ("manifest",),
-}
+log = logging.getLogger(__name__)
 
 
 def start_run(
@@ -44,9 +39,15 @@ def start_run(
         _wait_for_earlier_jobs(study, paths, jobs.scheduler)
     if snakemake.executes and study.store_is_default:
         _require_store_of_results(study, paths)
+    if snakemake.touches:
+        accept_earlier_code(paths)
     freshness = Freshness(Grid(study, paths), race)
-    pending = PendingWork(freshness, options, _targets(snakemake))
+    pending = PendingWork(freshness, options, snakemake.targets)
     jobs.check({model for model, _ in pending.jobs})
+    outdated = pending.outdated_files()
+    if snakemake.touches and outdated:
+        log.warning("--touch accepts new code, but no change to a study: %d files stay out of date.", len(outdated))
+    snakemake.force([*outdated, paths.manifest] if snakemake.is_forced("manifest") else outdated)
     if snakemake.executes:
         _lock(paths)
         pending.save(jobs.scheduler)
@@ -54,6 +55,10 @@ def start_run(
         events.send(events.RunStarted())
         for size in pending.rough_sizes():
             events.send(size)
+    else:
+        mend_list_changes()
+        for (model, job), cells in pending.jobs.items():
+            log.info("To generate in job %s/%s: %s", model, job, " ".join(cell.id for cell in cells))
     return pending
 
 
@@ -97,11 +102,6 @@ def _require_store_of_results(study: Study, paths: Paths) -> None:
         )
 
 
-def _targets(snakemake: Snakemake) -> Targets:
-    forced = {kind for kind, rules in _RULES_BY_KIND.items() if any(map(snakemake.is_forced, rules))}
-    return Targets(snakemake.targets, forced, snakemake.forced_files)
-
-
 @cache  # which also holds the lock until the process ends
 def _lock(paths: Paths) -> BaseFileLock:
     """Take the study's lock. Snakemake's own is a file that outlives `kill -9`, and then blocks the rerun."""
@@ -125,6 +125,7 @@ def _wait_for_earlier_jobs(study: Study, paths: Paths, scheduler: str) -> None:
 
 
 def _prepare_executor(snakemake: Snakemake) -> None:
+    snakemake.run_in_threads()
     if snakemake.executor == "slurm":
         wrap_slurm_commands()
     if snakemake.executor == "kubernetes":

@@ -10,7 +10,7 @@ from bigotok.files.locks import try_lock
 from bigotok.files.paths import Paths
 from bigotok.study.cell import Cell
 from bigotok.study.study import Study
-from bigotok.workflow.freshness import Freshness, Kind, Result
+from bigotok.workflow.freshness import Freshness
 from bigotok.workflow.last_run import read_last_run
 
 
@@ -40,10 +40,10 @@ def _status(freshness: Freshness, cell: Cell, job: str | None, running: bool) ->
     """Work out the cell's status from its results and logs. `job` is the one that last had the cell."""
     paths = freshness.grid.paths
     dataset = freshness.dataset(cell.benchmark)
-    is_collected = freshness.is_current(Result.of(Kind.CALLS, cell))
+    is_collected = freshness.is_current(freshness.results.calls(cell.id))
     stored = _count_stored_items(freshness, cell, is_collected)
     items = f"{stored}/{len(dataset.items)}" if dataset else ""
-    if freshness.is_current(Result.of(Kind.SCORES, cell)):
+    if freshness.is_current(freshness.results.scores(cell.id)):
         return Status(cell.id, "done", items)
 
     is_generated = is_collected or (dataset is not None and stored == len(dataset.items))
@@ -88,11 +88,12 @@ def has_finished(study: Study, paths: Paths, model: str, job: str | None) -> boo
 def _logs(paths: Paths, cell: Cell, job: str | None, job_owner: str) -> list[Path]:
     """The logs that bear on the cell, in the order in which the rules run. `job_owner` is a model, or a glob."""
     logs = [paths.log(f"prepare_model/{cell.model}"), paths.log(f"prepare_benchmark/{cell.benchmark}")]
+    logs.append(paths.log(f"check_golds/{cell.benchmark}"))
     if job:  # of preparing the job, and then of its shards
         for pattern in (f"*/{job_owner}/{job}.log", f"generate/{job_owner}/{job}.*.log"):
             logs += sorted(paths.logs.glob(pattern))
-    logs += [paths.log(f"{rule}/{cell.model}/{cell.benchmark}") for rule in ("stop_race", "collect", "score")]
-    return [*logs, paths.log(f"score_cell/{cell.id}")]
+    logs.append(paths.log(f"stop_race/{cell.model}/{cell.benchmark}"))
+    return logs + [paths.log(f"{rule}/{cell.id}") for rule in ("collect", "collect_grades", "score")]
 
 
 def _pod_log(paths: Paths, cell: Cell, job: str) -> str:

@@ -1,1 +1,1 @@
-"""The functions that the rules run. Each module imports only what it needs, since most jobs are short."""
+"""The functions that the rules run. Each module imports only what it needs, so that a run starts quickly."""

@@ -16,43 +16,27 @@ from bigotok.cluster.requests import Workload
 from bigotok.cluster.size import model_size
 from bigotok.errors import BigotokError
 from bigotok.files import events, parquet, stamped
-from bigotok.files.frozen import Frozen
-from bigotok.files.origin import Order
-from bigotok.files.paths import Paths
-from bigotok.generation.call_table import MissingCallError
+from bigotok.generation.call_table import has_all_calls
 from bigotok.generation.job import GenerationJob
+from bigotok.generation.rollout import make_rollouts
 from bigotok.generation.workload import count_workload, measure_workload
-from bigotok.race.settings import RaceSettings
 from bigotok.store import recover_rescued
-from bigotok.study.cell import Cell
-from bigotok.workflow.prepared import read_jobs, with_golds
-from bigotok.workflow.steps.collect import Collector
+from bigotok.study.cell import Cell, uncovered
+from bigotok.workflow.context import Context
+from bigotok.workflow.prepared import open_store, read_jobs, with_golds
 
 log = logging.getLogger(__name__)
 _FLOAT32_BYTES = 4
 
 
-class Grading(Frozen):
-    """The cells whose replies a judge's job grades."""
-
-    cells: list[str]
-    rubric: str | None
-    check_golds: bool
-    reference: Cell | None  # whose answers stand in for the golds
-
-
 def prepare_job(
+    context: Context,
     job_file: Path,
     workload_file: Path,
     probe_file: Path | None = None,
     *,
-    paths: Paths,
-    store: str,
-    models: dict[str, Model],
     cells: list[Cell],
-    orders: dict[str, Order],
-    grading: Grading | None,
-    race: RaceSettings | None,
+    to_grade: list[Cell],
     gpus: list[Gpu],
     allocated: int | None,
     scheduler: str,
@@ -60,38 +44,39 @@ def prepare_job(
 ) -> None:
     """Count the calls that the store lacks, place the model on one of `gpus`, and download its weights.
 
-    Only a race across endpoints has several `models`.
-    `orders` are for the cells' calls; a cell that has one, and is all in the store, gets its table of calls.
+    Only a race across endpoints has cells of several models. A judge's job grades the replies of `to_grade`.
     `allocated` is the number of GPUs, if a profile fixes it. `same_python` says that the job uses this interpreter.
     """
-    model_jobs = read_jobs(paths, store, models, cells)
+    race = context.race
+    model_jobs = read_jobs(context, cells)
     for model_job in model_jobs:
         recover_rescued(model_job.location())
-    job = _as_judges_job(model_jobs[0], paths, grading) if grading else model_jobs[0]
+    job = _as_judges_job(model_jobs[0], context, to_grade) if to_grade else model_jobs[0]
     if race:
         from bigotok.race.looks import RaceJob  # slow to import, and few jobs need it
 
         job = RaceJob.of(model_jobs, race)
         remaining_jobs = job.remaining_work()
     else:
-        remaining_jobs = [_without_stored_cells(job, paths, orders)]
+        remaining_jobs = [job if to_grade else _without_stored_cells(job)]
 
     workloads = [_workload_of(remaining, gpus, allocated, scheduler) for remaining in remaining_jobs]
-    for name, model_job, workload in zip(models, model_jobs, workloads, strict=True):
-        _prepare_to_generate(name, model_job, workload, probe_file, scheduler, same_python=same_python)
+    for model_job, workload in zip(model_jobs, workloads, strict=True):
+        _prepare_to_generate(model_job, workload, probe_file, scheduler, same_python=same_python)
 
     largest = max(workloads, key=lambda workload: workload.calls)
     workload = largest.model_copy(update={"racing": bool(race)})
     if not race:  # a race cannot know how many items it will take
-        events.send(events.JobSize(cells[0].model, job_file.parent.name, workload.items))
+        events.send(events.JobSize(context.model, context.job, workload.items))
     stamped.write(job_file, job)
     stamped.write(workload_file, workload)
 
 
 def _prepare_to_generate(
-    name: str, job: GenerationJob, workload: Workload, probe_file: Path | None, scheduler: str, *, same_python: bool
+    job: GenerationJob, workload: Workload, probe_file: Path | None, scheduler: str, *, same_python: bool
 ) -> None:
     """Log the calls that one model has to make, and get it ready if there are any."""
+    name = job.cells[0].model
     cell_count = len(job.cells)
     log.info(
         "%s: %d cells need %d calls that the store lacks, on %s.", name, cell_count, workload.calls, workload.placement
@@ -137,36 +122,32 @@ def _prepare_local_model(
         model_folder(model, job.pin, weights=True)
 
 
-def _without_stored_cells(job: GenerationJob, paths: Paths, orders: dict[str, Order]) -> GenerationJob:
-    """Return the job with only the cells that lack calls.
-
-    The other cells' tables of calls are written on the way, so that `collect` need not replay them again.
-    """
-    if not (orders and job.location().files()):
+def _without_stored_cells(job: GenerationJob) -> GenerationJob:
+    """Return the job without the cells that the store is seen to have."""
+    if not job.location().files():
         return job
-    collector = Collector(paths, job.store, racing=False, datasets=job.datasets)
-    lacking = []
-    for cell in job.cells:
-        try:
-            collector.update(cell, orders[cell.id])
-        except MissingCallError:
-            lacking.append(cell)
-    return job.model_copy(update={"cells": lacking})
+    stored = []
+    for cell in uncovered(job.cells):
+        identity = job.pin.identity(cell.decoding)
+        if has_all_calls(make_rollouts([cell], job.datasets, identity), open_store(job.store, identity)):
+            stored += [other for other in job.cells if other is cell or cell.covers(other)]
+    return job.model_copy(update={"cells": [cell for cell in job.cells if cell not in stored]})
 
 
-def _as_judges_job(job: GenerationJob, paths: Paths, grading: Grading) -> GenerationJob:
+def _as_judges_job(job: GenerationJob, context: Context, cells: list[Cell]) -> GenerationJob:
     """The job with the replies to grade as its items, and with those of the judge's trial."""
     from bigotok.generation import judge_trial, judging  # slow to import, and few jobs need it
     from bigotok.scoring.cell import CALL_COLUMNS
 
     benchmark = job.cells[0].benchmark
-    dataset = with_golds(job.datasets[benchmark], paths, grading.reference)
+    scorer = context.study.scorers[benchmark]
+    dataset = with_golds(job.datasets[benchmark], context.paths, context.study.reference_of(benchmark))
     items = []
-    for cell_id in grading.cells:
-        calls = parquet.RowGroups(paths.calls(cell_id), CALL_COLUMNS)
-        items += judging.to_grade(cell_id, dataset.items, calls)
-    to_grade = judging.judge_dataset(dataset, items, grading.rubric)
-    trial = judge_trial.trial_dataset(dataset, grading.rubric, check_golds=grading.check_golds)
+    for cell in cells:
+        calls = parquet.RowGroups(context.paths.calls(cell.id), CALL_COLUMNS)
+        items += judging.to_grade(cell.id, dataset.items, calls)
+    to_grade = judging.judge_dataset(dataset, items, scorer.rubric)
+    trial = judge_trial.trial_dataset(dataset, scorer.rubric, check_golds=scorer.check_golds)
     return job.model_copy(update={"datasets": {benchmark: to_grade}, "trial": trial})
 
 
