@@ -103,7 +103,7 @@ def test_a_run_names_the_key_for_right_replies_in_another_unit_and_that_key_cost
             checkout.study(models=models, benchmarks=benchmarks, strategies=["vanilla_io", "zeroshot_cot"])
             outputs.append(checkout.run("bigotok", "run"))
     assert "set `unit: million`" in outputs[0]
-    assert "favours vanilla_io over zeroshot_cot" in outputs[0]
+    assert "favours m/vanilla_io over m/zeroshot_cot" in outputs[0]
     assert "Scoring may be" not in outputs[1]
     assert (list(checkout.summary().accuracy), len(server.bodies)) == ([100, 100], 24)
 
