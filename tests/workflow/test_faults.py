@@ -215,7 +215,7 @@ def test_a_run_reports_refusals_and_dropped_parameters_and_writes_no_secret(chec
         output = checkout.run("bigotok", "run", "study.yaml")
         assert len(output.splitlines()) <= 50
         assert output.count("report.html") == 1
-        assert checkout.summary()[["n_items", "accuracy"]].drop_duplicates().to_numpy().tolist() == [[5, 100]]
+        assert list(checkout.summary().accuracy.round()) == [100, 100, 83, 83]
         for text in (output, (checkout.folder / "results/t/report.html").read_text()):
             assert "refused as too long: This model" in text
             assert "ran with its own: temperature" in text
@@ -230,7 +230,7 @@ def test_a_run_reports_refusals_and_dropped_parameters_and_writes_no_secret(chec
         refuses = False
         checkout.run("bigotok", "store", "delete", "m", "--refusals")
         checkout.snakemake(SUMMARY)
-        assert set(checkout.summary().n_items) == {6}
+        assert set(checkout.summary().accuracy) == {100}
 
 
 def run_in_a_terminal(checkout):
