@@ -7,6 +7,7 @@ import typer
 from bigotok.cli import run
 from bigotok.cli.goal import AsGoodAs, AsJson, Budget, Margin, PerMonth, Rule, Target, Worth, as_flag
 from bigotok.decision.goal import read_goal
+from bigotok.decision.study_goal import checked_goal, overridden
 from bigotok.errors import BigotokError
 from bigotok.race.settings import as_option
 from bigotok.study.reader import read_study
@@ -30,12 +31,9 @@ def command(
 ) -> None:
     """Run the race through the workflow, and print its verdict as text or as JSON Lines."""
     file, arguments = run.study_and_arguments(study_file, context)
-    if "--cascades" in arguments:
-        raise BigotokError(
-            "cascades are replayed from whole cells. Use `bigotok run`, and then `recommend --cascades`."
-        )
     study = read_study(file)
-    goal = read_goal(
+    goal_keys = overridden(
+        checked_goal(study),
         budget=budget,
         target=target,
         worth=worth,
@@ -43,9 +41,13 @@ def command(
         as_good_as=as_good_as,
         margin=margin,
         per_month=per_month,
-        priced_cells=study.priced_cells,
-        spell=as_flag,
     )
+    goal = read_goal(**goal_keys, priced_cells=study.priced_cells, spell=as_flag)
+    if goal.cascades or goal.max_latency is not None or "--cascades" in arguments:
+        raise BigotokError(
+            "cascades are replayed from whole cells, and `max_latency` needs those too. Use `bigotok run`, and then "
+            "`recommend --cascades`."
+        )
     _, paths, settings = Options(race=as_option(goal)).applied_to(study)
     assert settings is not None
     option = as_option(settings.goal)

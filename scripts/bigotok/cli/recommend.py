@@ -15,6 +15,7 @@ from bigotok.cli.goal import AsGoodAs, AsJson, Budget, Margin, PerMonth, Rule, T
 from bigotok.decision.comparison import Comparison, read_comparisons
 from bigotok.decision.goal import Goal, GoalError, read_goal
 from bigotok.decision.recommend import priced_cells
+from bigotok.decision.study_goal import GoalKeys, checked_goal, overridden, recorded_goal
 from bigotok.decision.verdict import Verdict
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.paths import Paths
@@ -55,11 +56,13 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print a verdict for each comparison in the results, as text or as JSON Lines."""
-    file, paths = _find_summary(results)
+    file, paths, studys_goal = _find_summary(results)
     cells = _only(read_tables([file]), "benchmark", benchmark, file)
     summary = Summary(_only(cells, "model", model, file))
     comparisons = [each for each in read_comparisons(rows_of(cells), paths) if model in (None, each.model)]
-    goal = read_goal(
+    races = finished_races(paths, comparisons)
+    goal_keys = overridden(
+        {} if races else studys_goal,  # a race answers the goal that it was run for
         budget=budget,
         target=target,
         worth=worth,
@@ -69,11 +72,10 @@ def command(
         margin=margin,
         cascades=cascades,
         per_month=per_month,
-        priced_cells=priced_cells(comparisons),
-        spell=as_flag,
     )
+    goal = read_goal(**goal_keys, priced_cells=priced_cells(comparisons), spell=as_flag)
     try:
-        verdicts = answer(goal, comparisons, finished_races(paths, comparisons))
+        verdicts = answer(goal, comparisons, races)
     except GoalError as error:
         raise BigotokError(f"{file}: {error}") from error
 
@@ -129,12 +131,12 @@ def _notes_on_other_models(
         )
 
 
-def _find_summary(source: Path | None) -> tuple[Path, Paths | None]:
-    """The summary's file, and its folder's paths if the cells' files are there too.
+def _find_summary(source: Path | None) -> tuple[Path, Paths | None, GoalKeys]:
+    """The summary's file, its folder's paths if the cells' files are there too, and the study's goal.
 
     A study's results are refused if they are out of date. A folder that is named gets a warning.
     """
-    study_file = None
+    study = study_file = None
     if source is None or source.suffix.lower() in (".yaml", ".yml"):
         study = named_or_last_study(source)
         study_file = study.file
@@ -144,7 +146,7 @@ def _find_summary(source: Path | None) -> tuple[Path, Paths | None]:
     else:
         paths = Paths(source.absolute().parent.parent)
         if paths.summary != source.absolute():  # a bare table, and not a results folder's summary
-            return source, None
+            return source, None, {}
     if not paths.summary.exists():
         raise BigotokError(f"there is no {paths.summary}. Run the study first, in this folder.")
     if stale := staleness(paths, study_file):
@@ -152,7 +154,7 @@ def _find_summary(source: Path | None) -> tuple[Path, Paths | None]:
             raise BigotokError(f"{stale.message} To see the old verdict, name the folder.")
         log.warning(stale.message)
     has_cells = (paths.root / "cells").is_dir()
-    return paths.summary, (paths if has_cells else None)
+    return paths.summary, (paths if has_cells else None), (checked_goal(study) if study else recorded_goal(paths))
 
 
 def _results_folder(name: str, study_file: Path) -> Paths:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from bigotok.cli.watch import show_all, watch
+from bigotok.decision.study_goal import checked_goal
 from bigotok.errors import BigotokError
 from bigotok.files.paths import Paths
 from bigotok.study.reader import STUDY_KEYS, read_study
@@ -36,7 +37,9 @@ def command(context: typer.Context, study: AnyStudy = None, verbose: Verbose = F
     file, arguments = study_and_arguments(study, context)
     config = _config_in(arguments)
     overrides = {key: value for key, value in config.items() if key in STUDY_KEYS}
-    paths = Paths.of(read_study(file, overrides).name)
+    checked = read_study(file, overrides)
+    checked_goal(checked)
+    paths = Paths.of(checked.name)
     if verbose or _asks_for_output(arguments):
         os.execv(sys.executable, snakemake_command(file, arguments))
     if "race" in config:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from bigotok.analysis.cost_rules import RULES
 from bigotok.decision.best import best_for
 from bigotok.decision.comparison import Comparison, widest_comparisons
-from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
+from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline, read_goal
 from bigotok.decision.replacement import search, within_margin
+from bigotok.decision.study_goal import GoalKeys
 from bigotok.decision.verdict import Verdict
 
 
@@ -34,6 +35,11 @@ def verdicts_for(goal: Goal, comparisons: Sequence[Comparison]) -> list[Verdict]
     if goal.max_latency is not None:
         _require_latency(answering)
     return [verdict_for(comparison, goal) for comparison in answering]
+
+
+def verdicts_for_study(goal: GoalKeys, comparisons: Sequence[Comparison]) -> list[Verdict]:
+    """Return the verdicts for a study's own goal; none if it has none. Raises a `GoalError` if they cannot be had."""
+    return verdicts_for(read_goal(**goal, priced_cells=priced_cells(comparisons)), comparisons) if goal else []
 
 
 def priced_cells(comparisons: Sequence[Comparison]) -> list[str]:

@@ -9,8 +9,9 @@ import pandas as pd
 from bigotok.analysis.summary import PAIR, Summary, rows_of
 from bigotok.analysis.summary_files import read_summary
 from bigotok.decision.comparison import Comparison, read_comparisons, widest_comparisons
-from bigotok.decision.goal import BEST, DEFAULT_MARGIN, Goal
-from bigotok.decision.recommend import verdict_for
+from bigotok.decision.goal import BEST, DEFAULT_MARGIN, Goal, GoalError
+from bigotok.decision.recommend import verdict_for, verdicts_for_study
+from bigotok.decision.study_goal import GoalKeys
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import FinishedRace, finished_races
@@ -42,6 +43,9 @@ def write_closing(
     if races:
         verdicts = [Recommendation.of(race.verdict()) for race in races]
         parts = [manifest["race"]["goal"], *(verdict.text(with_cautions=False) for verdict in verdicts)]
+    elif manifest.get("goal"):
+        verdicts, paragraph = _answer(manifest["goal"], summary, comparisons)
+        parts = [_table(paths, summary), paragraph]
     else:
         verdicts, advice = _advice(paths, summary, comparisons)
         parts = [_table(paths, summary), *advice]
@@ -95,6 +99,15 @@ def _table(paths: Paths, summary: Summary) -> str:
     if (cells.latency_p95 >= _NOTABLE_SECONDS).any():
         columns += ["latency_p50", "latency_p95"]
     return plain_text(cells.assign(cost_per_1000=1000 * cells.cost_usd)[columns], summary.terms)
+
+
+def _answer(goal: GoalKeys, summary: Summary, comparisons: Sequence[Comparison]) -> tuple[list[Recommendation], str]:
+    """Return the verdicts for the study's goal, and a paragraph that gives them or says why there are none."""
+    try:
+        verdicts = list(map(Recommendation.of, verdicts_for_study(goal, comparisons)))
+    except GoalError as error:
+        return [], f"The study's goal cannot be answered: {error}"
+    return verdicts, _paragraph(describe_goal(verdicts[0].verdict.goal, summary.terms), verdicts)
 
 
 def _advice(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from bigotok.analysis.items import ItemTable
 from bigotok.analysis.summary import ALL_MODELS, Summary, rows_of
 from bigotok.decision import choice, frontier, intervals, pool
 from bigotok.decision.comparison import Comparison, read_comparisons, widest_comparisons
+from bigotok.decision.goal import GoalError
+from bigotok.decision.recommend import verdicts_for_study
+from bigotok.decision.study_goal import recorded_goal
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import finished_races
@@ -156,9 +160,16 @@ def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[R
     comparisons = [comparison for comparison in all_comparisons if comparison.rules]
     parts = [_parts_of(comparison, paths) for comparison in comparisons]
     widest = widest_comparisons(comparisons)
+    answers = {}
+    with suppress(GoalError):  # the closing text says why
+        verdicts = verdicts_for_study(recorded_goal(paths), all_comparisons)
+        answers = {(verdict.model, verdict.benchmark): verdict for verdict in verdicts}
     panels = []
     for comparison, tables in zip(comparisons, parts, strict=True):
-        content = panel(comparison, tables, races, is_widest=comparison in widest)
+        answer = answers.get((comparison.model, comparison.benchmark))
+        if answer and answer.goal.rule not in comparison.rules:
+            answer = None
+        content = panel(comparison, tables, races, is_widest=comparison in widest, answer=answer)
         panels.append({"title": content["title"], "verdict": content["verdict"], "packed": packed(content)})
     without_panel = [each for each in all_comparisons if not each.rules and each.model != ALL_MODELS]
     cautions = [caution.text for comparison in without_panel for caution in comparison.cautions]

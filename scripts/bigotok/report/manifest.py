@@ -12,6 +12,7 @@ from bigotok import __version__
 from bigotok.backends.model import Decoding, Model
 from bigotok.backends.model_files import PinnedModel
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.decision.study_goal import checked_goal
 from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.hashing import file_digest
@@ -28,7 +29,8 @@ _PACKAGES = (
 
 def describe(study: Study, reported: Sequence[str]) -> dict[str, Any]:
     """Return the part of the manifest that the study file determines. `reported` are the ids of the cells to list."""
-    return describe_tables(study.name, study.tables) if study.tables else _describe_grid(study, reported)
+    described = describe_tables(study.name, study.tables) if study.tables else _describe_grid(study, reported)
+    return described | {"goal": checked_goal(study)}
 
 
 def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:

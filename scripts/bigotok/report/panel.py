@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from bigotok.analysis.summary import ALL_MODELS
 from bigotok.analysis.terms import ScoreKind, Terms
 from bigotok.decision.comparison import Comparison
 from bigotok.decision.frontier import statuses
-from bigotok.decision.goal import Goal
+from bigotok.decision.goal import BEST, Goal
 from bigotok.decision.recommend import verdict_for
+from bigotok.decision.verdict import Verdict
 from bigotok.race.verdict import FinishedRace, among_finalists, race_behind
 from bigotok.report.scales import Json, Scales
 from bigotok.wording.figures import MAY_BE_GUESSING
@@ -33,16 +35,26 @@ class _Entry(NamedTuple):
 
 
 def panel(
-    comparison: Comparison, tables: Mapping[str, pd.DataFrame], races: Sequence[FinishedRace], *, is_widest: bool
+    comparison: Comparison,
+    tables: Mapping[str, pd.DataFrame],
+    races: Sequence[FinishedRace],
+    *,
+    is_widest: bool,
+    answer: Verdict | None = None,
 ) -> Json:
     """Return the page's data for one comparison, given its rows of the decision's tables.
 
-    `is_widest` says that `--as-good-as` would be answered from this comparison.
+    `is_widest` says that `--as-good-as` would be answered from this comparison. `answer` is its verdict for the
+    study's own goal, with which the page then opens.
     """
     race = race_behind(comparison, races)
     if race:
         goal = race.goal
         verdict = Recommendation.of(race.verdict())
+    elif answer:
+        verdict = Recommendation.of(among_finalists(answer, races))
+        is_named = answer.goal.as_good_as != BEST
+        goal = replace(answer.goal, as_good_as=answer.baseline.name) if answer.baseline and is_named else answer.goal
     else:
         goal = Goal(comparison.first_rule)
         verdict = Recommendation.of(among_finalists(verdict_for(comparison, goal), races))
@@ -50,8 +62,8 @@ def panel(
     views = {}
     for rule in dict.fromkeys([goal.rule, *comparison.distinct_rules]):
         scales = Scales(comparison, rule, races)
-        is_raced_against_a_baseline = bool(goal.as_good_as) and rule == goal.rule
-        has_baselines = is_raced_against_a_baseline or (is_widest and rule in (comparison.first_rule, "flops"))
+        is_against_a_baseline = bool(goal.as_good_as) and rule == goal.rule
+        has_baselines = is_against_a_baseline or (is_widest and rule in (comparison.first_rule, "flops"))
         views[rule] = _view(comparison, tables, rule) | {
             "goals": scales.by_goal(),
             "baselines": scales.by_baseline() if has_baselines else {},
@@ -88,7 +100,7 @@ def _controls_for(goal: Goal) -> Json:
             "margin": goal.margin,
             "baseline": goal.as_good_as,
             "per_month": goal.per_month,
-        }
+        } | ({"cascades": "true"} if goal.cascades else {})
     if goal.target is not None:
         return {"rule": goal.rule, "goal": "target", "target": goal.target}
     for kind, amount in (("budget", goal.budget), ("worth", goal.worth)):

@@ -32,6 +32,18 @@ _SHIPPED = "shipped:"  # before the name of one of the package's tables
 RUN_KEYS = ("only", "redo", "fresh", "partial", "pilot", "race")  # of --config, which are no part of a study
 
 
+class _Goal(Frozen):
+    budget: float | str | None = None
+    target: float | str | None = None
+    worth: float | str | None = None
+    as_good_as: str | None = None
+    margin: float | None = None
+    per_month: float | None = None
+    cascades: bool = False
+    rule: str | None = None
+    max_latency: float | None = Field(default=None, ge=0)
+
+
 class _TopLevel(Frozen):
     name: str | None = None
     protocol: ProtocolName = "standard"
@@ -44,6 +56,7 @@ class _TopLevel(Frozen):
     packing: Packing = "model"
     prices: str | None = None
     tables: list[str] = Field(default_factory=list)
+    goal: Any = None
     models: Any = None
     benchmarks: Any = None
     strategies: Any = Field(default_factory=list)
@@ -106,6 +119,7 @@ class _Reader:
             judges=judges,
             overrides=self._document.overridden,
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
+            goal=self._document.check(_Goal, ("goal",), top.goal or {}).model_dump(exclude_defaults=True),
         )
 
     def _checked_name(self, place: Place, name: str) -> str:

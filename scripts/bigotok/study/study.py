@@ -1,9 +1,9 @@
 """A study as its file describes it, checked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
@@ -35,6 +35,7 @@ class Study:
     judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
     overrides: dict[str, str]  # the keys that --config gave
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
+    goal: dict[str, Any] = field(default_factory=dict)  # the keys that it states; `decision/` gives them their meaning
 
     @property
     def all_models(self) -> dict[str, Model]:

@@ -18,6 +18,7 @@ from bigotok.analysis.summary_row import SummaryRow
 from bigotok.decision.comparison import Comparison, read_comparisons
 from bigotok.decision.goal import Amount, read_goal
 from bigotok.decision.recommend import priced_cells
+from bigotok.decision.study_goal import overridden, recorded_goal
 from bigotok.errors import BigotokError, LeftOutError, unknown
 from bigotok.files import parquet
 from bigotok.files.paths import Paths
@@ -80,7 +81,9 @@ class Results:
         per_month: float | None = None,
     ) -> list[Recommendation]:
         """The verdicts that `bigotok recommend` gives: one for each comparison whose costs are known under the rule."""
-        goal = read_goal(
+        races = finished_races(self._paths, self._comparisons)
+        goal_keys = overridden(
+            {} if races else recorded_goal(self._paths),
             budget=budget,
             target=target,
             worth=worth,
@@ -90,9 +93,8 @@ class Results:
             margin=margin,
             cascades=cascades,
             per_month=per_month,
-            priced_cells=priced_cells(self._comparisons),
         )
-        races = finished_races(self._paths, self._comparisons)
+        goal = read_goal(**goal_keys, priced_cells=priced_cells(self._comparisons))
         return list(map(Recommendation.of, answer(goal, self._comparisons, races)))
 
     def figure(self, name: str = "figure1") -> "Figure":

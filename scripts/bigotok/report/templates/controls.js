@@ -98,7 +98,7 @@ async function main() {
   on("value", (field) => ({ [goal.key]: field.value }));
   on("slider", (slider) => ({ [goal.key]: shownValue(goal, goal.scale.verdicts[slider.value].value) }));
   on("baseline", (select) => ({ baseline: select.value }));
-  on("cascades", (box) => ({ cascades: box.checked || null }));
+  on("cascades", (box) => ({ cascades: box.checked }));
   on("per-month", (field) => ({ per_month: field.value }));
   on("label-all", (box) => ({ labels: box.checked ? "all" : null }));
 

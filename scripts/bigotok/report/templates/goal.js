@@ -28,7 +28,7 @@ function readGoal(panel) {
     unit: isCost ? view.unit : unit,
     shownPerValue: isCost ? view.scale : 1,
     baseline: [...panel.cells, "best"].includes(stated("baseline")) ? stated("baseline") : "best",
-    cascades: chosen("cascades") === "true",
+    cascades: stated("cascades") === "true",
     perMonth: String(stated("per_month") ?? ""),
   };
   goal.scale = kind === "margin" ? view.baselines[goal.baseline]?.[goal.cascades ? "cascades" : "cells"] : view.goals[kind];
