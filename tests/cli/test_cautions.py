@@ -62,7 +62,7 @@ def test_a_wholly_refused_cell_a_partly_refused_vote_and_groups_across_subtasks_
     vote = pd.read_csv(PATHS.summary).iloc[2]
     whole_pool = pd.read_csv(PATHS.table("pool.csv")).iloc[2]
     assert vote.failed > 0
-    assert whole_pool.accuracy == pytest.approx(vote.accuracy)
+    assert [whole_pool.accuracy, whole_pool.cost_total] == pytest.approx([vote.accuracy, vote.tokens_total])
 
 
 def test_one_item_is_called_too_few_and_passes_no_gate(quiz):

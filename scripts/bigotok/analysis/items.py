@@ -175,7 +175,8 @@ class Rows:
         """Return what each item would cost with only this many of its chains."""
         assert self.ballots is not None
         shared = self.shared_costs.get(rule, 0.0)
-        share = count / self.ballots.chains.clip(1)
+        chains = self.ballots.chains
+        share = count / np.where(chains > 0, chains, max(1, chains.max()))  # an item that failed has no ballots
         return self.costs[rule].map(lambda costs: shared + (costs - shared) * share)
 
     @property
