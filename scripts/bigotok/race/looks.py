@@ -239,8 +239,6 @@ class _RaceRunner:
         job = self._members[cell.model]
         row = SummaryRow(cell.model, cell.benchmark, cell.variant.name)
         row.price = job.model.price
-        own_names = [other for other in self._cells if self._cells[other].model == cell.model]
-        complete_prices([row], [calls for other in own_names for calls in self._calls[other]])
         row.active_parameters = active_parameters(job.model, job.pin) or math.nan
         row.default_cap = self._settings.default_caps.get(cell.model) or math.nan
         row.chance = math.nan if self._settings.scorers[self._benchmark].check_golds else 0.0
@@ -249,10 +247,14 @@ class _RaceRunner:
     def _table(self) -> dict[str, Rows]:
         """Return the item table so far, of the entrants that are left."""
         rule = self.race.goal.rule
+        cells = {name: self._summary_row(name) for name in self._cells}
+        for model in {cell.model for cell in cells.values() if cell.price}:
+            names = [name for name, cell in cells.items() if cell.model == model]
+            complete_prices([cells[name] for name in names], [pa.concat_tables(self._calls[name]) for name in names])
         table = []
         for name in self.race.left:
             scored, calls = pa.concat_tables(self._scored[name]), pa.concat_tables(self._calls[name])
-            rows = rows_from(self._summary_row(name), scored, calls, self._settings.method.measure)
+            rows = rows_from(cells[name], scored, calls, self._settings.method.measure)
             if math.isnan(rows.cost(rule)):
                 has_whole_price = rows.cell.price and not rows.cell.price.lacks_throughput
                 cure = RULES["total" if rule == "money" and has_whole_price else rule].cure
