@@ -39,7 +39,7 @@ async def _compare(backend: Backend, calls: int) -> None:
     table = pa.Table.from_pylist([call._asdict() | {"completion_id": call.id} for call in first])
     price = with_throughput(Price(per_hour=3600), [table])  # at which a dollar is a second
     assert price is not None
-    print(f"Measured: {price.input_per_second:,.0f} tokens a second in, and {price.output_per_second:,.0f} out.")
+    print(f"Tokens a second: {price.input_per_second:,.0f} in, {price.output_per_second:,.0f} out.", flush=True)
     second, seconds = await _job(backend, calls, words=300, max_tokens=24)
     predicted = sum(price.cost(call.tokens_in, call.tokens_out, call.tokens_cached or 0) for call in second)
     print(f"The second job took {seconds:.1f} s. Predicted: {predicted:.1f} s ({predicted / seconds - 1:+.0%}).")

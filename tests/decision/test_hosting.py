@@ -14,7 +14,10 @@ from bigotok.analysis.items import Bounded
 from bigotok.analysis.summary_files import read_summary
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.backends import metering
+from bigotok.backends.model_files import resolve
 from bigotok.calls.prices import Price
+from bigotok.cluster.requests import Workload
+from bigotok.generation.job import run_job
 from bigotok.report.appendix_tables import gpu_hours
 from support import shop
 from support.endpoint import Server
@@ -117,3 +120,16 @@ def test_a_local_models_throughput_and_gpu_hours_come_from_its_jobs_less_their_s
 def test_calls_that_were_not_timed_give_no_throughput():
     price = with_throughput(Price(per_hour=3), [pa.table({"tokens_in": [5], "tokens_out": [5]})])
     assert np.isnan(price.cost(5, 5))
+
+
+@pytest.mark.slow
+def test_a_real_engines_calls_are_timed(tmp_path):
+    from support.tiny import make_model
+
+    entry = {"id": str(make_model(tmp_path / "model")), "max_tokens": 8, "price": {"per_hour": 1}}
+    pipeline = Pipeline(tmp_path, models={"m": entry})
+    job = pipeline.job.model_copy(update={"pin": resolve(pipeline.job.model)})
+    pipeline.job = job
+    run_job(job, Workload(calls=1, context=512))
+    cell = read_summary(write_results(pipeline, tmp_path / "results")).frame.iloc[0]
+    assert cell.price_input_per_second > 0 and cell.price_output_per_second > 0 and cell.cost_usd > 0

@@ -28,7 +28,8 @@ def calls_and_scores(pipeline, strategies):
     calls = []
     scores = []
     for name in strategies:
-        calls += [call | dict.fromkeys(["completion_id", "latency", "elapsed", "chars_warm"]) for call in pipeline.calls(name)]
+        varying = dict.fromkeys(["completion_id", "latency", "elapsed", "chars_warm"])
+        calls += [call | varying for call in pipeline.calls(name)]
         scores += [row | dict.fromkeys(["completion_ids", "latency"]) for row in pipeline.scored(name)]
     return calls, scores
 
