@@ -12,7 +12,8 @@ from bigotok.analysis.summary_files import PUBLISHED
 from bigotok.race.stopping import Race
 
 STUDIES = 400
-SEEDS = 40
+SEEDS = 20
+_CAPS = {"Llama": 16384, "Qwen": 8192}  # the paper's, on each reply
 _GOALS: list[dict[str, float]] = [
     {"worth": 50},
     {"worth": 200},
@@ -56,7 +57,8 @@ def races(cells: pd.DataFrame, goal: dict[str, float]) -> tuple[str, str]:
     agreed = []
     for comparison in comparisons * SEEDS:
         correct, costs = simulate(rng, comparison.accuracy, comparison.tokens_total, comparison.n_items.iloc[0])
-        race = raced(correct, costs, **goal)
+        cap = _CAPS["Llama" if "Llama" in comparison.model.iloc[0] else "Qwen"]
+        race = raced(correct, costs, cap, **goal)
         savings.append(_saving(race, costs, list(comparison.strategy)))
         best = truly_best(100 * correct.mean(1), costs.mean(1), **goal)
         agreed.append(race.winner is None if best is None else str(best) in race.left)

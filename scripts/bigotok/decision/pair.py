@@ -14,6 +14,7 @@ from bigotok.analysis.bounds import is_above_chance, lower_bound, score_bounds, 
 from bigotok.analysis.items import Bounded, Rows, on_shared_items
 
 ERROR = 0.1  # the highest probability that a decided verdict or a pass is wrong
+_UNSEEN = 0.05  # the highest probability that long replies which would change a bound have all gone unseen
 MIN_CLUSTERS = 20  # below which nothing is recommended
 
 
@@ -68,12 +69,12 @@ class Pair:
         It allows for an item of a kind that was not seen: one that only the rival gets right, and on which every reply
         of the cell runs to its cap.
         """
-        advantages, worst = self._advantages(worth, rule)
+        advantages, worst = self._advantages(worth, rule, alpha)
         return lower_bound(advantages, worst, alpha)
 
     def has_advantage(self, alpha: float, *, worth: float = 0.0, rule: str | None = None) -> bool:
         """Return whether `lowest_advantage` is above zero."""
-        advantages, worst = self._advantages(worth, rule)
+        advantages, worst = self._advantages(worth, rule, alpha)
         return bool(advantages.mean() > 0) and lower_bound(advantages, worst, alpha) > 0
 
     def lowest_saving(self, rule: str, alpha: float) -> float:
@@ -83,7 +84,7 @@ class Pair:
         """
         from scipy import special  # which a race's generation job lacks
 
-        savings, _ = self._advantages(0, rule)
+        savings, _ = self._advantages(0, rule, alpha)
         return float(savings.mean() - special.stdtrit(len(savings) - 1, 1 - alpha) * standard_error(savings))
 
     def smallest_margin(self, alpha: float) -> float:
@@ -95,11 +96,11 @@ class Pair:
             return math.inf
         return -self.lowest_gain(alpha)
 
-    def _advantages(self, worth: float, rule: str | None) -> tuple[np.ndarray, float]:
+    def _advantages(self, worth: float, rule: str | None, alpha: float) -> tuple[np.ndarray, float]:
         """Return the cell's least advantage in each cluster, and the least that any item's could be."""
         terms = [(100 * worth, self.cell.score, self.rival.score)]
         if rule:
-            terms.append((1, self.rival.costs[rule], self.cell.costs[rule]))
+            terms.append((1, self.rival.costs[rule], _with_room_for_long_replies(self.cell.costs[rule], alpha)))
         advantages = np.zeros(len(self.cell))
         worst = 0.0
         for weight, plus, minus in terms:
@@ -114,6 +115,16 @@ class Pair:
         rival = self.rival
         has_same_score = (cell.score.low == rival.score.low) & (cell.score.high == rival.score.high)
         return np.asarray(has_same_score & cell.calls.astype(bool) & (cell.calls == rival.calls))
+
+
+def _with_room_for_long_replies(costs: Bounded, alpha: float) -> Bounded:
+    """Return the costs with the ceiling that allows, in a bound at `alpha`, for long replies that have not been seen.
+
+    The bound's allowance grows with -log(alpha), and a race's `alpha` is small because it tests again and again. But
+    having seen no long reply so far is one event, however often it is looked at, so it needs only `_UNSEEN`.
+    """
+    share = min(1.0, math.log(_UNSEEN) / math.log(alpha))
+    return costs._replace(ceiling=max(share * costs.ceiling, costs.high.max(initial=0)))
 
 
 def beats_guessing(rows: Rows) -> bool:
