@@ -139,7 +139,7 @@ def _time_overhead(url: str) -> list[float]:
         study = _write_study(
             Path(scratch) / "ours", {"id": "m", "base_url": url}, {"arithmetic": {"limit": 50}}, SIX_STRATEGIES
         )
-        first = measure([*BIGOTOK, "run", study], study.parent, marker="The most accurate, at any cost")
+        first = measure([*BIGOTOK, "run", study], study.parent, marker="Goal: the most accurate")
         rerun = measure([*BIGOTOK, "run", study], study.parent)
         advice = measure([*BIGOTOK, "recommend", study], study.parent)
     return [empty, first.seconds, first.until_marker or first.seconds, rerun.seconds, advice.seconds]

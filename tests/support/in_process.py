@@ -6,6 +6,7 @@ tests/workflow/test_adapter.py shows that the real adapter gives what `FakeSnake
 import os
 import pickle
 import pkgutil
+import re
 import signal
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -125,9 +126,9 @@ def run_workflow(file, paths, arguments, *, closing=False, verbose=False, **conf
 
 
 def closing_of(paths):
-    """Write the decision's tables, and return the text with which a run ends."""
+    """Write the decision's tables, and return the text with which a run ends, with each paragraph on one line."""
     call_step("report.decide", paths.root, True)
-    return paths.closing.read_text()
+    return re.sub(r"\n {4,}", " ", paths.closing.read_text())
 
 
 def write_report(paths):

@@ -14,6 +14,7 @@ from bigotok.errors import LeftOutError
 PAIR = ["model", "benchmark"]
 ALL_MODELS = "all models"  # in place of a model's name, where models are compared with one another
 METHOD = ["protocol", "scoring", "unit", "filter"]
+_UNREMARKABLE = ("standard", "tokenizer tokens", "none", "not stated", "imported")  # values of those parts
 
 
 def rows_of(cells: pd.DataFrame) -> list[SummaryRow]:
@@ -67,7 +68,15 @@ class Summary:
     @property
     def caption(self) -> str:
         """The sentences that go with every table and figure, on how its numbers were obtained."""
-        method = "Protocol: {protocol}. Unit: {unit}. Scoring: {scoring}. Filter: {filter}.".format(**self.method)
+        return " ".join([*(f"{part.capitalize()}: {value}." for part, value in self.method.items()), *self._notes()])
+
+    @property
+    def departures(self) -> str:
+        """The caption for a terminal, which names only the parts of the method that are not the default."""
+        unusual = {part: value for part, value in self.method.items() if value not in _UNREMARKABLE}
+        return " ".join([*(f"{part.capitalize()}: {value}." for part, value in unusual.items()), *self._notes()])
+
+    def _notes(self) -> list[str]:
         referenced = self.frame.dropna(subset="answer_from").drop_duplicates("benchmark")
         notes = [
             f"On {row.benchmark}, scores are agreement with {row.answer_from}, whose answers may be wrong."
@@ -75,7 +84,7 @@ class Summary:
         ]
         if partial := ", ".join(self.frame.benchmark[self.frame.partly_right > 0].unique()):
             notes.append(f"On {partial}, scores include partial credit.")
-        return " ".join([method, *notes])
+        return notes
 
     @cached_property
     def terms(self) -> Terms:

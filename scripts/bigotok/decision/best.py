@@ -12,7 +12,7 @@ from bigotok.decision.goal import Goal
 from bigotok.decision.intervals import DIFFERING_ITEMS, items_to_tell, more_items
 from bigotok.decision.pair import ERROR, MIN_CLUSTERS
 from bigotok.decision.premises import blocked_by_unknowns
-from bigotok.decision.verdict import Outcome, Remedy, Risks, Step, Verdict
+from bigotok.decision.verdict import Outcome, Remedy, Risks, Saving, Step, Verdict
 
 RIVAL = 0.05  # the probability of being best with which a cell remains beside the leader
 TIE_GAP = 5.0  # points; the gap to look for between cells that are level so far
@@ -49,6 +49,8 @@ def best_for(comparison: Comparison, goal: Goal) -> Verdict:
         return replace(verdict, steps=list(_steps(comparison, goal, choice)))
     if verdict.is_blocked or not comparison.has_probabilities:
         return verdict
+    if goal.target is None and goal.worth is None:
+        verdict = replace(verdict, cheapest=_cheapest(comparison, goal, best, rivals))
     doubt = _Doubt(comparison, goal, choice)
     return replace(verdict, risks=doubt.risks(), remedy=doubt.remedy(next(iter(rivals), None)))
 
@@ -76,6 +78,25 @@ def _likely_rivals(shares: np.ndarray, best: int) -> list[int]:
     others = [int(cell) for cell in np.argsort(-shares[:NONE], kind="stable") if cell != best and shares[cell] > 0]
     likely = [cell for cell in others if shares[cell] >= RIVAL]
     return likely if likely or shares[NONE] >= RIVAL else others[:1]
+
+
+def _cheapest(comparison: Comparison, goal: Goal, best: int, rivals: list[int]) -> Saving | None:
+    """Return what the cheapest of these cells saves: on the best guess, or on the runner-up if it is that guess itself.
+
+    Models that have no common cost are not set against one another, so only the best guess's own model then counts.
+    """
+    costs = comparison.means[goal.rule]
+    cells = [cell for cell in (best, *rivals) if comparison.beats_guessing[cell]]
+    if np.isnan(costs[cells]).any() or goal.rule not in comparison.rules_in_one_unit:
+        costs = comparison.means["total"]
+        cells = [cell for cell in cells if comparison.cells[cell].model == comparison.cells[best].model]
+    if len(cells) < 2:
+        return None
+    cheapest = min(cells, key=costs.__getitem__)
+    other = cells[1] if cheapest == best else best
+    if not costs[cheapest] < costs[other]:
+        return None
+    return Saving(comparison.names[cheapest], comparison.names[other], float(1 - costs[cheapest] / costs[other]))
 
 
 def _nearest(comparison: Comparison, goal: Goal, choice: Choice) -> int | None:

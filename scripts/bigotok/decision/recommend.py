@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from bigotok.analysis.cost_rules import RULES
+from bigotok.analysis.summary import ALL_MODELS
 from bigotok.decision.best import best_for
 from bigotok.decision.comparison import Comparison, widest_comparisons
 from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline, read_goal
 from bigotok.decision.replacement import search, within_margin
 from bigotok.decision.study_goal import GoalKeys
 from bigotok.decision.verdict import Verdict
+
+_Answer = TypeVar("_Answer", Comparison, Verdict)
 
 
 def verdict_for(comparison: Comparison, goal: Goal) -> Verdict:
@@ -65,3 +69,9 @@ def _require_latency(comparisons: Sequence[Comparison]) -> None:
                 f"the latency of {comparison.model} on {comparison.benchmark} is not known. Only an endpoint's calls "
                 "are timed, and not on the flex tier. Name such a model, or leave out the limit on `latency`."
             )
+
+
+def across_models_first(answers: Sequence[_Answer]) -> list[_Answer]:
+    """Keep the comparisons or verdicts across models, and a single model's only where its benchmark has none."""
+    across = {answer.benchmark for answer in answers if answer.model == ALL_MODELS}
+    return [answer for answer in answers if answer.model == ALL_MODELS or answer.benchmark not in across]

@@ -12,6 +12,7 @@ from bigotok.decision.footing import Footing, Hosting, hosting_of
 from bigotok.decision.goal import Goal
 from bigotok.decision.premises import Caution
 
+_MANY_ITEMS = 5000
 Outcome = Literal[
     "use",  # the pick is shown to be the answer
     "best guess",  # the data cannot tell
@@ -58,6 +59,14 @@ class Step(NamedTuple):
     costlier: str
     difference: Difference
     chance_of_gain: float
+
+
+class Saving(NamedTuple):
+    """The share of one cell's cost that a cheaper one saves."""
+
+    cheaper: str
+    costlier: str
+    share: float
 
 
 class Remedy(NamedTuple):
@@ -115,6 +124,7 @@ class Verdict:
     rivals: Sequence[Standing] = ()  # the others that may be the answer, the likeliest first
     standings: Sequence[Standing] = ()  # of all cells; against a baseline, of the cheaper candidates
     nearest: Standing | None = None  # to meeting the goal, if nothing does
+    cheapest: Saving | None = None  # of a best guess and its rivals, if the goal does not weigh their costs
     steps: Sequence[Step] = ()  # to and from the pick
     risks: Risks | None = None
     remedy: Remedy | None = None
@@ -137,6 +147,11 @@ class Verdict:
     @property
     def _named(self) -> list[str]:
         return [cell.name for cell in (self.baseline, self.pick, *self.rivals) if cell]
+
+    @property
+    def is_too_close(self) -> bool:
+        """Whether the open question is so close that no study of a like size would settle it."""
+        return bool(self.remedy and self.remedy.items > max(_MANY_ITEMS, 10 * self.clusters))
 
     @property
     def is_blocked(self) -> bool:

@@ -1,58 +1,84 @@
-"""What the terminal shows at the end of a run: the table, the verdict, the cautions and the report's path."""
+"""The last screen of a run: the answer to the study's goal, what it rests on, and where to read more."""
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
-from bigotok.analysis.summary import PAIR, Summary, rows_of
+from bigotok.analysis.summary import Summary, rows_of
 from bigotok.analysis.summary_files import read_summary
-from bigotok.decision.comparison import Comparison, read_comparisons, widest_comparisons
-from bigotok.decision.goal import BEST, DEFAULT_MARGIN, Goal, GoalError
-from bigotok.decision.recommend import verdict_for, verdicts_for_study
-from bigotok.decision.study_goal import GoalKeys
+from bigotok.decision.comparison import Comparison, read_comparisons
+from bigotok.decision.goal import Goal, GoalError
+from bigotok.decision.recommend import across_models_first, verdict_for, verdicts_for_study
+from bigotok.decision.verdict import Verdict
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import FinishedRace, finished_races
-from bigotok.report.formats import plain_text
+from bigotok.report.screen import Screen, wrapped
+from bigotok.report.screen_tables import cells_table, drops_table
 from bigotok.wording.goal import describe_goal
 from bigotok.wording.recommendation import Recommendation
 
-MAX_ROWS = 40  # of the table
-MAX_EXPLAINED = 2  # verdicts that are given with their reasons
-_NOTABLE_SECONDS = 0.1  # latencies are shown if any reaches this
-_COLUMNS = [
-    "strategy",
-    "accuracy",
-    "stderr",
-    "accuracy_min",
-    "accuracy_max",
-    "cost_per_1000",
-    "tokens_total",
-    "average_tc",
-]
-_FAULT_COLUMNS = ["failed", "unknown", "unparsed", "cut_off"]  # shown only if some cell's is above zero
+_LEADING_REASONS = 4  # of all verdicts together, which come before the table. Each has at least one if there is room
+_LINES_FOR_CAUTIONS = 6  # that the verdicts leave free, if there are cautions
 
 
 def write_closing(
     paths: Paths, summary: Summary, comparisons: Sequence[Comparison], races: Sequence[FinishedRace]
 ) -> None:
-    """Write the text that the terminal shows when the run ends. After a race, its verdicts replace the table."""
+    """Write the text that the terminal shows when the run ends. It fits one screen, whatever the study's size."""
     manifest = json.loads(paths.manifest.read_text())
-    if races:
-        verdicts = [Recommendation.of(race.verdict()) for race in races]
-        parts = [manifest["race"]["goal"], *(verdict.text(with_cautions=False) for verdict in verdicts)]
-    elif manifest.get("goal"):
-        verdicts, paragraph = _answer(manifest["goal"], summary, comparisons)
-        parts = [_table(paths, summary), paragraph]
+    verdicts, question = _answer(manifest, summary, comparisons, races)
+    worded = sorted(map(Recommendation.of, verdicts), key=lambda each: not each.verdict.is_blocked)
+    cautions = [*missing_cells(manifest), *dict.fromkeys(text for each in worded for text in each.further_cautions)]
+
+    screen = Screen(["table", "question", "verdicts", "cautions", "further"])
+    screen.add("question", wrapped(question))
+    screen.add("further", [line for text in _pointers(paths, summary, comparisons) for line in wrapped(text)])
+    spare = _LINES_FOR_CAUTIONS if cautions else 0
+    worded = worded[: screen.add_leading("verdicts", [each.line for each in worded], "verdicts", spare=spare)]
+    leading = max(1, _LEADING_REASONS // max(1, len(worded)))
+    _add_reasons(screen, [each.reasons[:leading] for each in worded], spare)
+    screen.add_leading("cautions", cautions + judge_totals(summary.frame), "cautions")
+    screen.add("table", (drops_table(verdicts) if races else cells_table(summary)).lines(screen.room_in("table")))
+    if len(worded) == 1:
+        _add_reasons(screen, [worded[0].reasons[leading:]])
+    write_atomically(paths.closing, str(screen))
+
+
+def _answer(
+    manifest: dict[str, Any], summary: Summary, comparisons: Sequence[Comparison], races: Sequence[FinishedRace]
+) -> tuple[list[Verdict], str]:
+    """Return the verdicts and their question: the race's, or the study's goal, or else which cell is most accurate."""
+    try:
+        verdicts = [race.verdict() for race in races] or verdicts_for_study(manifest.get("goal") or {}, comparisons)
+    except GoalError as error:
+        return [], f"The study's goal cannot be answered: {error}"
+    if not verdicts:
+        firsts = {comparison.whole or comparison: comparison for comparison in reversed(comparisons)}
+        widest = across_models_first(list(reversed(firsts.values())))
+        verdicts = [verdict_for(comparison, Goal(comparison.first_rule)) for comparison in widest]
+    return verdicts if races else across_models_first(verdicts), describe_goal(verdicts[0].goal, summary.terms)
+
+
+def _pointers(paths: Paths, summary: Summary, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    if summary.departures:
+        yield summary.departures
+    if any(comparison.rules for comparison in comparisons):
+        yield f"For another goal, such as a budget: bigotok recommend {shlex.quote(str(paths.root))} --help"
     else:
-        verdicts, advice = _advice(paths, summary, comparisons)
-        parts = [_table(paths, summary), *advice]
-    cautions = dict.fromkeys(text for verdict in verdicts for text in verdict.further_cautions)
-    notes = [*missing_cells(manifest), *cautions, *judge_totals(summary.frame)]
-    parts += ["\n".join([*notes, summary.caption]), f"Table:  {paths.summary}\nReport: {paths.report}"]
-    write_atomically(paths.closing, "\n\n".join(parts))
+        yield "No token counts are known, so costs are not compared. `measure: chars4` counts characters."
+    yield f"Report: {paths.report}"
+
+
+def _add_reasons(screen: Screen, reasons_by_verdict: Sequence[Sequence[str]], spare: int = 0) -> None:
+    """Add each verdict's reasons below it, in their order, as far as there is room."""
+    for entry, reasons in enumerate(reasons_by_verdict):
+        for reason in reasons:
+            if not screen.add("verdicts", wrapped(reason, "  "), entry, spare=spare):
+                return
 
 
 def describe_races(paths: Paths) -> dict[str, Any]:
@@ -88,56 +114,3 @@ def judge_totals(cells: pd.DataFrame) -> list[str]:
         f"Judging took {', '.join(parts)}, none of which is charged to a strategy.",
         *(f"{row.benchmark}: {row.judge_trial}" for row in trials.itertuples()),
     ]
-
-
-def _table(paths: Paths, summary: Summary) -> str:
-    cells = summary.frame
-    if len(cells) > MAX_ROWS:
-        return f"The {len(cells)} cells are in {paths.summary}."
-    columns = [name for name in PAIR if cells[name].nunique() > 1] + _COLUMNS
-    columns += [name for name in _FAULT_COLUMNS if (cells[name] > 0).any()]
-    if (cells.latency_p95 >= _NOTABLE_SECONDS).any():
-        columns += ["latency_p50", "latency_p95"]
-    return plain_text(cells.assign(cost_per_1000=1000 * cells.cost_usd)[columns], summary.terms)
-
-
-def _answer(goal: GoalKeys, summary: Summary, comparisons: Sequence[Comparison]) -> tuple[list[Recommendation], str]:
-    """Return the verdicts for the study's goal, and a paragraph that gives them or says why there are none."""
-    try:
-        verdicts = list(map(Recommendation.of, verdicts_for_study(goal, comparisons)))
-    except GoalError as error:
-        return [], f"The study's goal cannot be answered: {error}"
-    return verdicts, _paragraph(describe_goal(verdicts[0].verdict.goal, summary.terms), verdicts)
-
-
-def _advice(
-    paths: Paths, summary: Summary, comparisons: Sequence[Comparison]
-) -> tuple[list[Recommendation], list[str]]:
-    """Return the verdicts on the most accurate cells, and paragraphs on those and on the cheapest that are as good."""
-    by_whole = {comparison.whole or comparison: comparison for comparison in reversed(comparisons)}
-    most_accurate = [
-        Recommendation.of(verdict_for(comparison, Goal(comparison.first_rule)))
-        for comparison in reversed(by_whole.values())
-    ]
-    paragraphs = [_paragraph(f"The {summary.terms.most_accurate}, at any cost:", most_accurate)]
-    nearly_as_good = [
-        Recommendation.of(verdict_for(comparison, Goal(comparison.first_rule, as_good_as=BEST)))
-        for comparison in widest_comparisons(comparisons)
-        if len(comparison.names) > 1 and not any(caution.blocks for caution in comparison.cautions)
-    ]
-    if nearly_as_good:
-        heading = f"The cheapest that is within {DEFAULT_MARGIN:g} points of it (--as-good-as best):"
-        paragraphs.append(_paragraph(heading, nearly_as_good, with_listings=False))
-    if any(comparison.rules for comparison in comparisons):
-        paragraphs.append(f"For another goal, see `bigotok recommend {paths.root} --help`.")
-    else:
-        paragraphs.append("No token counts are known, so costs are not compared. `measure: chars4` counts characters.")
-    return most_accurate + nearly_as_good, paragraphs
-
-
-def _paragraph(heading: str, verdicts: Sequence[Recommendation], *, with_listings: bool = True) -> str:
-    """Write the verdicts below a heading: in full if they are few, and otherwise a line each."""
-    if len(verdicts) > MAX_EXPLAINED:
-        return "\n".join([heading, *(verdict.line for verdict in verdicts)])
-    texts = [verdict.text(with_cautions=False, with_listings=with_listings) for verdict in verdicts]
-    return f"{heading}\n" + "\n\n".join(texts)

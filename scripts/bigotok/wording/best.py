@@ -73,9 +73,12 @@ def reasons(verdict: Verdict) -> Iterator[str]:
     if pick and math.isnan(pick.chance_best) and verdict.clusters != 1:
         yield "That takes a standard error or a count of items for every strategy."
     if pick and verdict.risks and not verdict.is_blocked:
+        if saving := verdict.cheapest:
+            what = f"It costs {saving.share:.0%} less than {saving.costlier}."
+            yield f"Of those that the data cannot tell apart, {saving.cheaper} is the cheapest. {what}"
+        if verdict.remedy:
+            yield _what_would_settle_it(verdict, verdict.remedy)
         yield from _doubts(verdict, pick, verdict.risks)
-    if verdict.remedy and not verdict.is_blocked:
-        yield f"About {verdict.remedy.items:,} more items would {_effect(verdict, verdict.remedy)}."
     yield from _ruled_out(verdict)
     if not verdict.is_paired and verdict.clusters != 1:
         yield "These results are not paired item by item, so the intervals are unpaired and take tokens as exact."
@@ -121,14 +124,21 @@ def _doubts(verdict: Verdict, pick: Standing, risks: Risks) -> Iterator[str]:
         yield f"With {pick.name}, expect to overpay by {excess}."
 
 
-def _effect(verdict: Verdict, remedy: Remedy) -> str:
+def _what_would_settle_it(verdict: Verdict, remedy: Remedy) -> str:
+    more = f"About {remedy.items:,} more items would"
+    if remedy.rival and verdict.is_too_close:
+        return f"{remedy.cell} and {remedy.rival} are as good as tied on these items."
     if remedy.question == "ranking":
-        return f"settle {remedy.cell} against {remedy.rival}, if the gap is real"
+        return f"{more} settle {remedy.cell} against {remedy.rival}, if the gap is real."
     if remedy.question == "tie":
-        return f"show a gap of {TIE_GAP:g} points between {remedy.cell} and {remedy.rival}, which are level so far"
+        return f"{remedy.cell} and {remedy.rival} are tied so far. {more} show a gap of {TIE_GAP:g} points."
     if verdict.goal.target is not None:
-        return f"settle whether {remedy.cell} reaches the target"
-    return f"settle whether {remedy.cell} {'meets the goal' if verdict.goal.budget is None else 'fits the budget'}"
+        question = "reaches the target"
+    else:
+        question = "meets the goal" if verdict.goal.budget is None else "fits the budget"
+    if verdict.is_too_close:
+        return f"On these items it is too close to call whether {remedy.cell} {question}."
+    return f"{more} settle whether {remedy.cell} {question}."
 
 
 def _ruled_out(verdict: Verdict) -> Iterator[str]:
@@ -158,6 +168,15 @@ def listing(verdict: Verdict) -> Listing:
     rows = []
     for cell in filter(None, (verdict.pick, *verdict.rivals)):
         row = {"Strategy": cell.name, "Chance it is best": percent(cell.chance_best)}
-        note = "" if cell.beats_guessing else MAY_BE_GUESSING
-        rows.append(row | columns(verdict, cell, with_interval=True) | {"Note": note})
+        rows.append(row | columns(verdict, cell, with_interval=True) | {"Note": _why_not(verdict, cell)})
     return Listing.of(rows[:MAX_NAMED])
+
+
+def _why_not(verdict: Verdict, cell: Standing) -> str:
+    """Say what kept a rival from being the best guess, beyond its rank."""
+    goal = verdict.goal
+    if not cell.beats_guessing:
+        return MAY_BE_GUESSING
+    if goal.budget is not None and cell.cost > goal.budget:
+        return "just over the budget"
+    return "just short of the target" if goal.target is not None and cell.accuracy < goal.target else ""

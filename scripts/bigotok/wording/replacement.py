@@ -64,9 +64,12 @@ def _on_the_most_promising(verdict: Verdict, rival: Standing) -> str:
     if math.isfinite(rival.smallest_margin):
         measured += f", and may be as low as {-_rounded_up(rival.smallest_margin):+z.1f}"
     outcome = "rule it out, if that loss is real" if rival.difference < -verdict.goal.margin else "settle it"
+    more = f"About {verdict.remedy.items:,} more items would {outcome}."
+    if verdict.is_too_close and abs(rival.difference + verdict.goal.margin) < rival.standard_error:
+        more = "That is right at the margin, and so too close to call."
     return (
         f"The most promising {'cheaper one' if verdict.decided else 'candidate'} is {rival.name}, which would save "
-        f"{saving}. {measured}. About {verdict.remedy.items:,} more items would {outcome}."
+        f"{saving}. {measured}. {more}"
     )
 
 
