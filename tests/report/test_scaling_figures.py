@@ -90,3 +90,15 @@ def test_a_strategy_is_titled_as_a_paper_would_name_it(name, title, tmp_path):
     (tmp_path / "t.csv").write_text(f"model,benchmark,strategy,k,tokens_total,accuracy\nm,b,{name},0,100,50\n")
     (cell,) = rows_of(read_tables([tmp_path / "t.csv"]))
     assert strategy_title(cell) == title
+
+
+def test_each_point_of_a_sweep_is_labelled_with_its_p():
+    figure = sweeps_figure(summary_of(thinking_cell(1, 256), thinking_cell(4, 256)), "total")
+    assert [text.get_text() for text in figure.axes[0].texts] == ["1", "4"]
+
+
+def test_a_models_best_cell_is_named_even_if_it_is_in_no_sweep():
+    direct = SummaryRow("small", "math", "vanilla_io", n_items=100, tokens_total=50, accuracy=90, base="vanilla_io")
+    legend = legend_of(sweeps_figure(summary_of(thinking_cell(1, 256), thinking_cell(4, 256), direct), "total"))
+    assert "Best: Vanilla IO" in legend
+    assert "Other cells" not in legend

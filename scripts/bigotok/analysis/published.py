@@ -50,6 +50,21 @@ def published_exclusions(summary: Summary) -> pd.DataFrame:
     return summary.frame[cell].merge(printed, on=cell)
 
 
+def printed_values(summary: Summary, table: str, rows: pd.Series) -> pd.Series:
+    """Return what the paper prints in these rows of a table. All are NaN unless the summary has all of their cells.
+
+    A row is named by its first columns, joined with slashes.
+    """
+    source = pd.read_csv(PUBLISHED[1] if table == "table11" else PUBLISHED[0])
+    cell = ["model", "benchmark", "strategy"]
+    if not summary.is_published or len(summary.frame[cell].merge(source[cell])) < len(source):
+        return pd.Series(np.nan, rows.index)
+    if table == "table6":
+        return rows.map(source.set_index(source[cell].agg("/".join, axis="columns")).average_tc)
+    printed = pd.read_csv(PACKAGE / "data" / "printed.csv")
+    return rows.map(printed[printed.table == table].set_index("row").printed)
+
+
 @cache
 def _published() -> pd.DataFrame:
     return _with_bare_names(read_tables(PUBLISHED))

@@ -34,8 +34,17 @@ class Complexity:
         return CLASSES[self.rank]
 
     def growth(self, values: Mapping[str, float]) -> float:
-        """The O(...) at these values: the paper's growth rate over one bare question and answer."""
-        return max(1.0, sum(evaluate(term, values) for term in self.leading))
+        """The O(...) at these values: the paper's growth rate over one bare question and answer.
+
+        At the edge of a setting a leading term can vanish, as k*p does at k = 0, or fall below a term that it outgrows.
+        The other terms then lead.
+        """
+        sizes = {term: evaluate(term, values) for term in self.terms}
+        remaining = [term for term, size in sizes.items() if size > 0]
+        leading = self.leading
+        if len(remaining) < len(sizes):
+            leading = _leading(remaining, list(map(symbol, self.variables)))
+        return max(1.0, sum(evaluate(term, values) for term in leading), *sizes.values())
 
 
 @cache

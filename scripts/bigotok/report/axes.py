@@ -16,7 +16,7 @@ from matplotlib.transforms import Affine2D
 # Okabe and Ito's palette, which survives the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#555555"
-_SHAPES = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d")
+SHAPES = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "*", "d")
 _LETTERS = "ABCEFGHJKLMNRSTUWYZ"  # which are markers too, since further shapes would look alike
 DASHES = ("-", "--", "-.", ":")
 FILLS = ("full", "none", "left", "bottom", "right", "top")  # which tell models apart in grey
@@ -27,17 +27,41 @@ _PANELS_IN_A_COLUMN = 3
 _LEGEND_ROW_INCHES = 0.17
 _HANDLE_INCHES = 0.4
 _CHARACTER_INCHES = 0.056
+_PANEL_POINTS = (200, 105)  # about the width and height of a panel's axes
+_LABEL: dict[str, Any] = {"size": 5.5, "ha": "center", "va": "center", "zorder": 4, "in_layout": False}
+_LABEL_CHARACTER_POINTS = 3.2
+_ROOM_POINTS = 7  # from which a label is clear of a point or another label
 
 
 def markers() -> Iterator[str | MarkerStyle]:
     """Yield different markers, and start again when there are no more."""
-    yield from _SHAPES
+    yield from SHAPES
     for letter in _LETTERS:
         outline = TextPath((0, 0), letter, size=1)
         centre = outline.get_extents().get_points().mean(axis=0)
         centred = outline.transformed(Affine2D().translate(*-centre))
         yield MarkerStyle(centred, transform=Affine2D().scale(1.3))
     yield from markers()
+
+
+def label_points(axes: Axes, labels: Sequence[tuple[float, float, str, str]]) -> None:
+    """Write each (x, y, text, colour) beside its point, on the side where it is farthest from the rest.
+
+    The axes' scales and limits must be final.
+    """
+    if not labels:
+        return
+    to_fractions = axes.transScale + axes.transLimits
+    points = to_fractions.transform([label[:2] for label in labels]) * _PANEL_POINTS
+    taken = list(points)
+    for point, (x, y, text, colour) in zip(points, labels, strict=True):
+        half_width = _LABEL_CHARACTER_POINTS * len(text) / 2
+        offsets = np.array([(side * (half_width + 4), rise) for rise in (0, 5, -5) for side in (1, -1)])
+        room = np.linalg.norm((point + offsets)[:, None] - np.array(taken), axis=2).min(axis=1).clip(max=_ROOM_POINTS)
+        sticks_out = np.abs(point[0] + offsets[:, 0] - _PANEL_POINTS[0] / 2) + half_width > _PANEL_POINTS[0] / 2
+        offset = offsets[np.where(sticks_out, -1, room).argmax()]
+        taken.append(point + offset)
+        axes.annotate(text, (x, y), tuple(offset), textcoords="offset points", color=colour, **_LABEL)
 
 
 def panel_axes(count: int, inches_below: float = 0.0) -> tuple[Figure, list[Axes]]:

@@ -9,6 +9,8 @@ from bigotok.big_o.declared import complexity_of, points, points_in_pairs
 from bigotok.errors import LeftOutError
 
 _MEANINGS = {"k": "k: exemplars", "p": "p: sampled chains", "think": "think: the budget of thinking"}
+# The last column of the paper's Table 3: the values that each strategy's own paper used.
+_ORIGINAL_VALUES = {"vanilla_fewshot": "k = 0, 1, 10-100", "fewshot_cot": "k = 8", "cot_sc": "k = 4-8; p = 40"}
 
 
 def with_formulas(cells: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +41,8 @@ def _distinct_values(values: pd.Series) -> str:
 def token_complexities(summary: Summary) -> pd.DataFrame:
     """Make the paper's Table 3: each strategy's formula, below a row for the MVIO, which is their unit."""
     mvio = pd.DataFrame([{"strategy": "MVIO", "big_o": "O(1)", "formula": "1", "variables": "", "values": ""}])
-    return pd.concat([mvio, formulas(summary)[list(mvio.columns)]], ignore_index=True)
+    table = pd.concat([mvio, formulas(summary)[list(mvio.columns)]], ignore_index=True)
+    return table.assign(values_in_its_paper=table.strategy.map(_ORIGINAL_VALUES))
 
 
 def growth_rates(summary: Summary) -> pd.DataFrame:

@@ -117,12 +117,15 @@ def drawings(summary: Summary, paths: Paths | None) -> Iterator[Drawing]:
         lambda: _by_benchmark(summary, _one_family(summary.main)),
     )
     for name, rule, unit in (("scaling_tokens", "total", "tokens"), ("scaling_flops", "flops", "FLOPs")):
-        text = f"{terms.accuracy.capitalize()} against {unit} along each sweep. Bands are 95% intervals. {caption}"
+        text = (
+            f"{terms.accuracy.capitalize()} against {unit} along each sweep. A point's label is the value that is "
+            f"swept. Bands are 95% intervals. {caption}"
+        )
         yield Drawing(name, text, partial(sweeps_figure, summary, rule))
     yield Drawing(
         "scaling_curves",
-        "Curves of the vote and of pass@p. Each model's two largest pools are drawn, from the mean of single samples "
-        f"on. Bands are 95% intervals. {caption}",
+        "Curves of the vote and of pass@p. Each starts at the mean of single samples, and a point's number is its p. "
+        f"Bands are 95% intervals. {caption}",
         lambda: curves_figure(summary, paths),
     )
 

@@ -50,7 +50,7 @@ DIFFERENCES = {
         "The paper gives average TC as a ratio of means, and marginal TC as a mean of ratios. Its 6701.8 comes out as "
         f"6551.8, as {_ROUNDED.format(6)}."
     ),
-    "table3": "The values are those that were run; the paper lists those of each strategy's original paper.",
+    "table3": "The values that were run stand beside the paper's column, those of each strategy's original paper.",
     "table5": "These are the printed figures.",
     "figure2": "Each is derived from the strategy's formula, and not copied from the paper's diagrams.",
     "table6": "Average TC is recomputed from the rounded tokens and accuracies, so its last digit can differ.",

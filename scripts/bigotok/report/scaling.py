@@ -10,21 +10,24 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bigotok.analysis.bounds import wilson_bounds
+from bigotok.analysis.bounds import Z, wilson_bounds
 from bigotok.analysis.calls import read_rows
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.summary import PAIR, Summary, rows_of
 from bigotok.analysis.summary_row import SummaryRow
+from bigotok.calls.thinking import THINK_ON
 from bigotok.decision.frontier import ON_FRONTIER, statuses
 from bigotok.decision.pool import Pool, largest_votes, pool_curve
 from bigotok.errors import LeftOutError
 from bigotok.files.paths import Paths
-from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, add_legend, frame_axes, markers, panel_axes
+from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, add_legend, frame_axes, label_points, markers, panel_axes
 from bigotok.report.titles import benchmark_title, strategy_title
 
-MAX_POOLS = 2  # of one model in a panel
+MAX_POOLS = 4  # of one model in a panel
+_MAX_LABELS = 24  # in a panel; with more points, only the ends of its lines are labelled
 _FRONTIER: dict[str, Any] = {"color": "#D5D5D5", "linewidth": 4}
 _LONE_CELL: dict[str, Any] = {"color": GREY, "marker": "x", "linestyle": ""}
+_BEST_CELL: dict[str, Any] = {"color": GREY, "marker": "*", "linestyle": ""}
 _VARIES = {"p": "by p", "think": "by budget", "effort": "by effort"}
 
 
@@ -33,7 +36,7 @@ class _Line(NamedTuple):
 
     model: str
     title: str
-    points: pd.DataFrame  # with cost, accuracy, low and high
+    points: pd.DataFrame  # with cost, accuracy, low, high, and as `label` the value that varies along the line
 
 
 def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
@@ -49,7 +52,7 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
     if not every_line:
         raise LeftOutError("no strategy was swept over p, a budget of thinking or another size")
 
-    styles = _Styles(every_line)
+    styles = _Styles(every_line, models=list(cells.model.unique()))
     legend = styles.legend_entries()
     cost_label = f"{rule.unit} per item" if rule.compares_models else f"Tokens per item ({summary.method['unit']})"
     figure, all_axes = panel_axes(len(lines))
@@ -61,10 +64,18 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
         for line in panel_lines:
             _draw_line(axes, line.points, styles.of(line))
         lone_cells = panel.drop([index for line in panel_lines for index in line.points.index])
-        if not lone_cells.empty:
-            _draw_lone_cells(axes, lone_cells, styles)
+        each_models_best = panel.sort_values(["accuracy", "cost"], ascending=[False, True]).drop_duplicates("model")
+        best_cells = lone_cells[lone_cells.index.isin(each_models_best.index)]
+        _draw_lone_cells(axes, lone_cells.drop(best_cells.index), styles, _LONE_CELL)
+        _draw_lone_cells(axes, best_cells, styles, _BEST_CELL)
+        if len(best_cells) < len(lone_cells):
             legend["Other cells"] = _LONE_CELL
+        for cell in rows_of(best_cells):
+            of_model = f" of {cell.model}" if cells.model.nunique() > 1 else ""
+            on_benchmark = f" on {benchmark_title(cell.benchmark)}" if len(lines) > 1 else ""
+            legend[f"Best{of_model}{on_benchmark}: {strategy_title(cell)}"] = _BEST_CELL | styles.of_model(cell.model)
         frame_axes(axes, benchmark_title(str(benchmark)), cost_label, summary.terms.heading)
+        _label_lines(axes, panel_lines, styles)
     legend["Frontier"] = _FRONTIER
     add_legend(figure, legend)
     return figure
@@ -72,7 +83,7 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
 
 def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
     """Draw the vote of p and pass@p against tokens, for the largest pools of chains."""
-    curves = _curves(summary, paths) if paths else {}
+    curves, undrawn = _curves(summary, paths) if paths else ({}, [])
     if not curves:
         raise LeftOutError("it needs a run with a vote, or imported `ballots`")
     every_line = [line for lines in curves.values() for line in lines]
@@ -81,42 +92,41 @@ def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
     for axes, (benchmark, lines) in zip(all_axes, curves.items(), strict=True):
         for line in lines:
             for score, dashes in (("accuracy", "-"), ("pass_at_p", ":")):
-                columns = {score: "accuracy", f"{score}_low": "low", f"{score}_high": "high", "cost_total": "cost"}
+                columns = {score: "accuracy", f"{score}_low": "low", f"{score}_high": "high", "cost": "cost"}
                 points = line.points[list(columns)].rename(columns=columns)
                 _draw_line(axes, points, styles.of(line) | {"linestyle": dashes, "markevery": [0, -1]})
         label = f"Tokens per item ({summary.method['unit']})"
         frame_axes(axes, benchmark_title(benchmark), label, summary.terms.heading)
+        _label_lines(axes, lines, styles)
     kinds = {"Vote of p": {"color": GREY, "linestyle": "-"}, "pass@p": {"color": GREY, "linestyle": ":"}}
     add_legend(figure, styles.legend_entries() | kinds)
+    if undrawn:
+        figure.suptitle(f"Not drawn: {len(undrawn)} more pools, which are in tables/pool", size="small")
     return figure
 
 
-def _curves(summary: Summary, paths: Paths) -> dict[str, list[_Line]]:
-    """Return the curves of the pools to draw, by benchmark."""
+def _curves(summary: Summary, paths: Paths) -> tuple[dict[str, list[_Line]], list[SummaryRow]]:
+    """Return the curves of each model's largest pools, by benchmark, and the votes for which there is no room."""
     curves: dict[str, list[_Line]] = {}
-    for benchmark, cells in summary.cells.dropna(subset="tokens_total").groupby("benchmark", sort=False):
-        votes = [cell for _, model_cells in cells.groupby("model", sort=False) for cell in _pools_to_draw(model_cells)]
-        for cell in votes:
-            if not paths.cell(cell.id).exists():
-                continue
-            pool = Pool.of(read_rows(paths, cell))
+    undrawn = []
+    for _, cells in summary.cells.dropna(subset="tokens_total").groupby(PAIR, sort=False):
+        votes = sorted(largest_votes(rows_of(cells)), key=lambda cell: (cell.p, cell.tokens_total))
+        undrawn += votes[:-MAX_POOLS]
+        for cell in votes[-MAX_POOLS:]:
+            pool = Pool.of(read_rows(paths, cell)) if paths.cell(cell.id).exists() else None
             if pool:
-                line = _Line(cell.model, strategy_title(cell, without="p"), pool_curve(pool, ["total"]))
-                curves.setdefault(str(benchmark), []).append(line)
-    return curves
-
-
-def _pools_to_draw(cells: pd.DataFrame) -> list[SummaryRow]:
-    """Return one model's largest pools. If many are that large, the cheapest and the costliest show the range."""
-    votes = sorted(largest_votes(rows_of(cells)), key=lambda cell: (cell.p, cell.tokens_total))
-    largest = [cell for cell in votes if cell.p == votes[-1].p]
-    return [largest[0], largest[-1]] if len(largest) > MAX_POOLS else votes[-MAX_POOLS:]
+                curve = pool_curve(pool, ["total"])
+                points = curve.assign(cost=curve.cost_total, label=curve.p.astype(str))
+                line = _Line(cell.model, strategy_title(cell, without="p"), points)
+                curves.setdefault(cell.benchmark, []).append(line)
+    return curves, undrawn
 
 
 def _with_bounds(cells: pd.DataFrame) -> pd.DataFrame:
-    """Add `low` and `high` to the cells: Wilson's 95% interval, or two standard errors if no items are counted."""
-    low, high = wilson_bounds(cells.accuracy.to_numpy(float), cells.n_items.to_numpy(float, na_value=np.nan))
-    half_width = 2 * cells.stderr.fillna(0)
+    """Add `low` and `high` to the cells: Wilson's 95% interval, or a normal one if no items are counted."""
+    clusters = np.fmin(cells.n_items.to_numpy(float, na_value=np.nan), cells.clusters.to_numpy(float))
+    low, high = wilson_bounds(cells.accuracy.to_numpy(float), clusters)
+    half_width = Z * cells.stderr.fillna(0)
     return cells.assign(
         low=np.where(np.isnan(low), cells.accuracy - half_width, low),
         high=np.where(np.isnan(high), cells.accuracy + half_width, high),
@@ -136,7 +146,9 @@ def _sweeps(cells: pd.DataFrame) -> Iterator[_Line]:
             other_settings = settings.str.replace(rf"\b{variable}=\S+ ?", "", regex=True)
             for _, sweep in unused[has_variable].groupby(other_settings[has_variable], sort=False):
                 if len(sweep) > 1:
-                    yield _Line(sweep.model.iloc[0], _sweep_title(sweep, variable), sweep.sort_values("cost"))
+                    values = settings[sweep.index].str.extract(rf"\b{variable}=(\S+)", expand=False)
+                    points = sweep.assign(label=values.replace(str(THINK_ON), "on")).sort_values("cost")
+                    yield _Line(sweep.model.iloc[0], _sweep_title(sweep, variable), points)
                     unused = unused.drop(sweep.index)
 
 
@@ -148,8 +160,8 @@ def _sweep_title(sweep: pd.DataFrame, variable: str) -> str:
 class _Styles:
     """A marker and a dash for each title, and a colour and a fill for each model. All can be told apart in grey."""
 
-    def __init__(self, lines: Sequence[_Line], dashes: Sequence[str] = DASHES) -> None:
-        self._models = list(dict.fromkeys(line.model for line in lines))
+    def __init__(self, lines: Sequence[_Line], dashes: Sequence[str] = DASHES, models: Sequence[str] = ()) -> None:
+        self._models = models or list(dict.fromkeys(line.model for line in lines))
         titles = list(dict.fromkeys(line.title for line in lines))
         colours = COLOURS if len(self._models) == 1 else [GREY]
         looks = zip(itertools.cycle(colours), markers(), itertools.cycle(dashes))
@@ -190,11 +202,22 @@ def _draw_line(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
     )
 
 
-def _draw_lone_cells(axes: Axes, cells: pd.DataFrame, styles: _Styles) -> None:
+def _label_lines(axes: Axes, lines: Sequence[_Line], styles: _Styles) -> None:
+    """Write beside each point its p, or whatever else varies along its line."""
+    is_crowded = sum(len(line.points) for line in lines) > _MAX_LABELS
+    labels = []
+    for line in lines:
+        points = line.points.iloc[[0, -1]] if is_crowded else line.points
+        colours = [styles.of(line)["color"]] * len(points)
+        labels += zip(points.cost, points.accuracy, points.label, colours, strict=True)
+    label_points(axes, labels)
+
+
+def _draw_lone_cells(axes: Axes, cells: pd.DataFrame, styles: _Styles, look: dict[str, Any]) -> None:
     """Mark the cells that are part of no sweep."""
     for model, model_cells in cells.groupby("model", sort=False):
-        style = _LONE_CELL | styles.of_model(str(model))
-        axes.plot(model_cells.cost, model_cells.accuracy, markersize=3.5, **style)
+        style = look | styles.of_model(str(model))
+        axes.plot(model_cells.cost, model_cells.accuracy, markersize=6 if look is _BEST_CELL else 3.5, **style)
 
 
 def _draw_frontier(axes: Axes, cells: pd.DataFrame) -> None:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from bigotok.analysis.trend import fit_trend
-from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, add_legend, frame_axes, markers, panel_axes
+from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, SHAPES, add_legend, frame_axes, label_points, panel_axes
 
 _FITS_IN_A_ROW = 3
 
@@ -21,7 +21,8 @@ _FITS_IN_A_ROW = 3
 def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str, score_label: str) -> Figure:
     """Draw the cells, which need `panel` and `mark` columns. A model's colour follows its place in `models`.
 
-    With one model, colour goes to the marks instead.
+    With one model, colour goes to the marks instead. If the marks outnumber the shapes, each is a number beside its
+    point, and the shapes go to the models.
     """
     drawn_models = [model for model in models if model in set(cells.model)]
     styles = _Styles(list(cells.mark.unique()), models, drawn_models)
@@ -33,12 +34,11 @@ def scatter(cells: pd.DataFrame, models: Sequence[str], unit: str, score_label: 
             _draw_points(axes, points, styles, str(model))
             _draw_trend(axes, points, styles.of_model(str(model)))
         frame_axes(axes, panel, f"Tokens per item ({unit})", score_label)
+        _number_points(axes, cells[cells.panel == panel], styles)
         _list_fits(axes)
-    add_legend(figure, {mark: styles.of_mark(mark) for mark in styles.markers})
+    add_legend(figure, styles.legend_of_marks())
     if len(drawn_models) > 1:
-        keys = {
-            model: styles.of_model(model) | {"marker": "o", "fillstyle": styles.fills[model]} for model in drawn_models
-        }
+        keys = {model: styles.key_of_model(model) for model in drawn_models}
         add_legend(figure, keys, "outside upper center")
     else:
         figure.suptitle(drawn_models[0], size="medium")
@@ -49,7 +49,9 @@ class _Styles:
     """A marker for each mark, and a dash and a fill for each model. Colour tells models apart, or else marks."""
 
     def __init__(self, marks: Sequence[str], models: Sequence[str], drawn_models: Sequence[str]) -> None:
-        if len(drawn_models) > 1:
+        self.numbers = {mark: str(number) for number, mark in enumerate(marks, 1) if len(marks) > len(SHAPES)}
+        self.shaped = "model" if self.numbers else "mark"  # the column that shape follows
+        if len(drawn_models) > 1 or self.numbers:
             self.hue = "model"  # the column that colour follows
             self.colours = dict(zip(models, itertools.cycle(COLOURS)))
             self.fills = dict(zip(models, itertools.cycle(FILLS)))
@@ -57,10 +59,19 @@ class _Styles:
             self.hue = "mark"
             self.colours = dict(zip(marks, itertools.cycle(COLOURS)))
             self.fills = dict(zip(drawn_models, itertools.cycle(FILLS)))
-        self.markers = dict(zip(marks, markers(), strict=False))
+        self.markers = dict(zip(drawn_models if self.numbers else marks, itertools.cycle(SHAPES)))
         self._dashes = dict(zip(models, itertools.cycle(DASHES)))
 
-    def of_mark(self, mark: str) -> dict[str, Any]:
+    def legend_of_marks(self) -> dict[str, dict[str, Any]]:
+        if self.numbers:
+            return {f"{number}  {mark}": {"linestyle": ""} for mark, number in self.numbers.items()}
+        return {mark: self._of_mark(mark) for mark in self.markers}
+
+    def key_of_model(self, model: str) -> dict[str, Any]:
+        marker = self.markers[model] if self.numbers else "o"
+        return self.of_model(model) | {"marker": marker, "fillstyle": self.fills[model]}
+
+    def _of_mark(self, mark: str) -> dict[str, Any]:
         colour = self.colours[mark] if self.hue == "mark" else GREY
         return {"color": colour, "marker": self.markers[mark], "linestyle": "", "markeredgewidth": 0.4}
 
@@ -79,7 +90,7 @@ def _draw_points(axes: Axes, cells: pd.DataFrame, styles: _Styles, model: str) -
         y="accuracy",
         hue=styles.hue,
         palette=styles.colours,
-        style="mark",
+        style=styles.shaped,
         markers=styles.markers,
         dashes=False,
         estimator=None,
@@ -92,6 +103,13 @@ def _draw_points(axes: Axes, cells: pd.DataFrame, styles: _Styles, model: str) -
         markeredgecolor="auto",
         zorder=3,
     )
+
+
+def _number_points(axes: Axes, cells: pd.DataFrame, styles: _Styles) -> None:
+    if styles.numbers:
+        numbers = cells.mark.map(styles.numbers)
+        colours = cells.model.map(styles.colours)
+        label_points(axes, list(zip(cells.tokens_total, cells.accuracy, numbers, colours, strict=True)))
 
 
 def _draw_trend(axes: Axes, cells: pd.DataFrame, style: dict[str, Any]) -> None:

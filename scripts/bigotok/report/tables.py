@@ -243,6 +243,14 @@ _BESIDE_PUBLISHED = {
     "table11": (["benchmark", "strategy", "k_range"], _BOTH_ESTIMATORS),
     "trend": (["model", "benchmark"], ["r2"]),
 }
+# For the paper's own figures: the columns that name a row, and the one whose value the paper prints.
+_BESIDE_PRINTED = {
+    "headline": (["figure", "strategy"], "mean_of_ratios"),
+    "table2": (["lower", "higher"], "ratio_of_means"),
+    "table6": (_CELL, "average_tc"),
+    "table7": (["priced_as", "benchmark"], "cost_usd"),
+    "table11": (["benchmark", "strategy", "k_range"], "ratio_of_means"),
+}
 
 
 def write_tables(
@@ -277,4 +285,10 @@ def make_table(name: str, inputs: TableInputs) -> ReportTable:
             printed = compute(TableInputs(counterpart, inputs.prices))[keys + values]
             frame = frame.merge(printed, "left", keys, suffixes=("", "_published"))
             note += " Published: the same computation on the paper's printed tables."
+    if name in _BESIDE_PRINTED:
+        keys, column = _BESIDE_PRINTED[name]
+        in_print = published.printed_values(inputs.summary, name, frame[keys].astype(str).agg("/".join, axis="columns"))
+        if in_print.notna().any():
+            frame.insert(list(frame).index(column) + 1, f"{column}_printed", in_print)
+            note += " Printed: the figure in the paper."
     return ReportTable(name, title, note, frame)
