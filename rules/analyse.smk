@@ -73,7 +73,7 @@ rule validate:
         WORKERS.run("report.validate", log, RUN.paths.root, RUN.study.prices)
 
 
-# Make the paper's tables of results.
+# Make the paper's tables of results, and write the study's methods.
 rule tabulate:
     input:
         summary=PATHS.summary,
@@ -81,6 +81,7 @@ rule tabulate:
         sensitivity=[] if RUN.study.tables else PATHS.sensitivity,
     output:
         table_files(TABLES.RESULTS),
+        [PATHS.methods(extension) for extension in ("md", "tex", "bib")],
     log:
         PATHS.log("tabulate"),
     localrule: True
@@ -113,6 +114,7 @@ rule report:
     input:
         tables=[PATHS.table(f"{name}.csv") for name in TABLES.ALL],
         table_parts=[PATHS.table_part(name) for name in TABLES.ALL],
+        methods=[PATHS.methods(extension) for extension in ("md", "tex", "bib")],
         panels=PATHS.panels,
         figures=PATHS.figures,
         manifest=PATHS.manifest,

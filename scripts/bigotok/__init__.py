@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bigotok.analysis.fieller import marginal_token_cost
     from bigotok.cli.from_python import run
-    from bigotok.importers.frame import recommend
+    from bigotok.importers.frame import compare, recommend
     from bigotok.scoring.extract import extract_answer
     from bigotok.scoring.one_reply import score
     from bigotok.strategies.custom import strategy
@@ -14,10 +14,21 @@ if TYPE_CHECKING:
     from bigotok.workflow.results import load
 
 __version__ = "0.1.0"
-__all__ = ["extract_answer", "follow_up", "load", "marginal_token_cost", "recommend", "run", "score", "strategy"]
+__all__ = [
+    "compare",
+    "extract_answer",
+    "follow_up",
+    "load",
+    "marginal_token_cost",
+    "recommend",
+    "run",
+    "score",
+    "strategy",
+]
 
 # Imported on first use: every job imports this package, and few need scipy.
 _MODULE_OF = {
+    "compare": "importers.frame",
     "extract_answer": "scoring.extract",
     "marginal_token_cost": "analysis.fieller",
     "load": "workflow.results",

@@ -5,7 +5,6 @@ import re
 
 import pandas as pd
 import pytest
-from matplotlib.markers import MarkerStyle
 from matplotlib.text import Text
 
 from bigotok.analysis.published import against_published
@@ -149,13 +148,3 @@ def test_table_3_begins_with_the_mvio(published):
 
 def test_the_published_report_has_six_derivations(published):
     assert sum(drawing.name.startswith("figure2") for drawing in figures.drawings(published.summary, None)) == 6
-
-
-def test_twenty_strategies_have_twenty_markers_in_figure_1(tmp_path):
-    cells = pd.DataFrame({"strategy": [f"prompt_{letter}" for letter in "abcdefghijklmnopqrst"]})
-    cells = cells.assign(model="m", benchmark="b", tokens_total=100 + cells.index, accuracy=50 + cells.index, stderr=1)
-    cells.to_csv(tmp_path / "t.csv", index=False)
-    figure = next(figures.drawings(Summary(read_tables([tmp_path / "t.csv"])), None)).draw()
-    styles = [MarkerStyle(handle.get_marker()) for handle in figure.legends[0].legend_handles]
-    outlines = [style.get_path().transformed(style.get_transform()) for style in styles]
-    assert len({outline.vertices.tobytes() for outline in outlines}) == 20

@@ -1,5 +1,6 @@
 """Charging a cell's calls to its items, with a range for each cost that is not known."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from bigotok.analysis.cost_rules import RULES, call_costs
 from bigotok.analysis.cost_rules.base import COUNTS, Usage
 from bigotok.analysis.hosting import with_throughput
-from bigotok.analysis.items import ITEM_COLUMNS, Bounded, Rows, clusters_of
+from bigotok.analysis.items import ITEM_COLUMNS, VARIATION_COLUMNS, Bounded, Rows, clusters_of
 from bigotok.analysis.steady_state import cache_matters, in_steady_state, usual_hits
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.calls.prices import FLEX_SHARE, WRITE_MARKUP
@@ -31,12 +32,12 @@ def read_rows(paths: Paths, cell: SummaryRow) -> Rows:
 
 
 def read_calls(paths: Paths, cell: SummaryRow) -> pa.Table:
-    """Read a cell's filtered calls, with what else their money depends on."""
+    """Read a cell's filtered calls, with what else their money and their variations depend on."""
     filtered, _ = parquet.read(paths.filtered(cell.id))
-    if not cell.price:
+    if not cell.price and cell.variations == 1:
         return filtered
-    has_cache = cache_matters(usage_in(filtered, "tokenizer", cell))
-    further, _ = parquet.read(paths.calls(cell.id), ["service_tier", *(CACHE_COLUMNS if has_cache else ())])
+    has_cache = cell.price and cache_matters(usage_in(filtered, "tokenizer", cell))
+    further, _ = parquet.read(paths.calls(cell.id), ["service_tier", *(CACHE_COLUMNS if has_cache else ["repeat"])])
     return joined(filtered, further)
 
 
@@ -61,7 +62,24 @@ def rows_from(cell: SummaryRow, scored: pa.Table, calls: pa.Table, measure: str)
     else:
         shared_costs = {"prompt_once": values["prompt_once"] - values["output"]}
         shared_costs["money"] = np.bincount(item_of_call, _first_chains_surplus(usages[0]), len(scored))
+    if cell.variations > 1 and "repeat" in calls.column_names:
+        tokens = call_costs(usages[0])["total"]
+        scored = _with_variations(scored, int(cell.variations), tokens, item_of_call, np.asarray(calls["repeat"]))
     return Rows.of(cell, scored, costs, shared_costs)
+
+
+def _with_variations(
+    scored: pa.Table, count: int, tokens: np.ndarray, item_of_call: np.ndarray, repeat_of_call: np.ndarray
+) -> pa.Table:
+    """Add each item's score and tokens in each variation. The repeats take the variations in turn."""
+    repeats = count * math.ceil((repeat_of_call.max() + 1) / count)
+    runs = [scores or [0] * repeats for scores in scored["correct_by_repeat"].to_pylist()]  # a failed item has none
+    scores = np.array(runs, float).reshape(len(scored), -1, count).mean(axis=1)
+    places = item_of_call * count + repeat_of_call % count
+    tokens = count * np.bincount(places, tokens, len(scored) * count).reshape(-1, count)
+    for name, values in zip(VARIATION_COLUMNS, (scores, tokens), strict=True):
+        scored = scored.append_column(name, pa.array(list(values)))
+    return scored
 
 
 def complete_prices(cells: Sequence[SummaryRow], tables: Sequence[pa.Table]) -> None:

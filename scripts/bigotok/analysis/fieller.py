@@ -60,10 +60,8 @@ class Difference:
     def paired(cls, costs: np.ndarray, points: np.ndarray, strata: np.ndarray, level: float = 0.95) -> Self:
         """Return the difference from each item's change in cost and in points. `strata` are those of `strata_of`."""
         covariance, degrees_of_freedom = covariance_of_means(np.stack([costs, points]), strata)
-        # The more items have changed, the less room there is for changes far larger than any of theirs.
-        unseen_change = max(float(np.abs(points).max()), 100 / (1 + np.count_nonzero(points)))
         means = float(costs.mean()), float(points.mean())
-        return cls(*means, covariance, len(costs), degrees_of_freedom, level, min(100.0, unseen_change))
+        return cls(*means, covariance, len(costs), degrees_of_freedom, level, unseen_change(points))
 
     @property
     def gain_error(self) -> float:
@@ -95,6 +93,14 @@ class Difference:
     @property
     def _quantile(self) -> float:
         return _t_quantile(self.degrees_of_freedom, self.level)
+
+
+def unseen_change(points: np.ndarray) -> float:
+    """Return how far an item of a kind that was not seen is taken to change, given the points by which each did.
+
+    The more items have changed, the less room there is for changes far larger than any of theirs.
+    """
+    return min(100.0, max(float(np.abs(points).max()), 100 / (1 + np.count_nonzero(points))))
 
 
 @cache

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bigotok.analysis.ballots import BALLOT_COLUMNS
 from bigotok.analysis.cost_rules import RULES
-from bigotok.analysis.items import Bounded, Rows, percent_partly_right
+from bigotok.analysis.items import VARIATION_COLUMNS, Bounded, Rows, percent_partly_right
 from bigotok.analysis.summary_row import SummaryRow
 
 # The summary's columns on which a verdict's premises rest. `bigotok.load` repeats them in each of a cell's rows.
@@ -75,7 +75,23 @@ def rows_of_frame(frame: pd.DataFrame, chance: float | None = None) -> Iterator[
             means = means.groupby(repeats.item_id, sort=False).mean(skipna=False)
         numbers = {str(name): column.to_numpy() for name, column in means.items()}
         costs = {name: _bounded(sum(map(numbers.__getitem__, rule.item_columns))) for name, rule in RULES.items()}
-        yield Rows.of(cell, pa.table(numbers | _other_columns(repeats, items)), costs, _shared_costs(items, costs))
+        variations = _variation_columns(repeats, items)
+        if variations:
+            cell.variations = len(variations[VARIATION_COLUMNS[0]][0])
+        scored = pa.table(numbers | _other_columns(repeats, items) | variations)
+        yield Rows.of(cell, scored, costs, _shared_costs(items, costs))
+
+
+def _variation_columns(repeats: pd.DataFrame, items: pd.DataFrame) -> dict[str, list[np.ndarray]]:
+    """Return each item's score and tokens in each draw or wording, if the cell has several."""
+    if all(name in items and items[name].notna().all() for name in VARIATION_COLUMNS):
+        return {name: list(items[name]) for name in VARIATION_COLUMNS}
+    varied = [name for name in ("draw", "wording") if name in repeats and repeats[name].nunique() > 1]
+    if not varied:
+        return {}
+    runs = repeats.assign(tokens=repeats.tokens_in + repeats.tokens_out)
+    means = runs.pivot_table(["correct", "tokens"], "item_id", varied, dropna=False).reindex(items.item_id)
+    return dict(zip(VARIATION_COLUMNS, (list(means[name].to_numpy()) for name in ("correct", "tokens")), strict=True))
 
 
 def _bounded(costs: Any) -> Bounded:

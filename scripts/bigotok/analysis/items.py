@@ -26,6 +26,7 @@ ITEM_COLUMNS = [
     "calls_cut_off", "latency", "answer", "completion_ids", "correct_by_repeat", "in_prose", *BALLOT_COLUMNS,
 ]  # fmt: skip
 _RARELY = 0.05  # the share of JSON answers in prose up to which a cell's replies are said to parse as they stand
+VARIATION_COLUMNS = ["correct_by_variation", "tokens_by_variation"]  # each item has a list
 
 
 class Bounded(NamedTuple):
@@ -76,6 +77,7 @@ class Rows:
     calls: np.ndarray  # the ids of the item's completions, as one text; None where they are not known
     ballots: Ballots | None  # None if the answers are not known
     shared_costs: Mapping[str, np.ndarray]  # by cost rule, the part that a vote pays once for all of its chains
+    by_variation: np.ndarray  # the score and the tokens, by (item, 2, draw or wording); none unless there are several
 
     @classmethod
     def of(
@@ -114,6 +116,7 @@ class Rows:
             calls=np.array(pc.binary_join(scored["completion_ids"], " ") if has_calls else [None] * len(ids), object),
             ballots=Ballots.of(scored, correct),
             shared_costs=shared_costs or {},
+            by_variation=_by_variation(scored),
         )
         return rows.take(np.asarray(pc.sort_indices(scored["item_id"])))
 
@@ -208,17 +211,9 @@ class Rows:
 
 
 _ARRAYS = (
-    "ids",
-    "subtasks",
-    "clusters",
-    "golds",
-    "failures",
-    "is_ungraded",
-    "is_capped",
-    "in_prose",
-    "latency",
-    "calls",
-)
+    "ids", "subtasks", "clusters", "golds", "failures", "is_ungraded", "is_capped", "in_prose", "latency", "calls",
+    "by_variation",
+)  # fmt: skip
 ItemTable = Sequence[Rows]  # of one benchmark
 
 
@@ -245,6 +240,12 @@ def _scores_of_runs(scored: pa.Table) -> np.ndarray:
     if "correct_by_repeat" in scored.column_names and scored["correct_by_repeat"].null_count < len(scored):
         return np.asarray(pc.list_flatten(scored["correct_by_repeat"]))
     return floats(scored, "correct")
+
+
+def _by_variation(scored: pa.Table) -> np.ndarray:
+    if not set(VARIATION_COLUMNS) <= set(scored.column_names):
+        return np.zeros((len(scored), 2, 0))
+    return np.stack([np.array(scored[name].to_pylist(), float) for name in VARIATION_COLUMNS], axis=1)
 
 
 def _bounded_scores(scored: pa.Table, correct: np.ndarray) -> Bounded:

@@ -57,7 +57,7 @@ def printed_values(summary: Summary, table: str, rows: pd.Series) -> pd.Series:
     """
     source = pd.read_csv(PUBLISHED[1] if table == "table11" else PUBLISHED[0])
     cell = ["model", "benchmark", "strategy"]
-    if not summary.is_published or len(summary.frame[cell].merge(source[cell])) < len(source):
+    if len(summary.frame[cell].merge(source[cell])) < len(source):
         return pd.Series(np.nan, rows.index)
     if table == "table6":
         return rows.map(source.set_index(source[cell].agg("/".join, axis="columns")).average_tc)

@@ -100,6 +100,9 @@ class SummaryRow:
     price_input_per_second: Amount = nan
     price_output_per_second: Amount = nan
     price_cache_hit_rate: Annotated[float, 1.0] = nan
+    variations: Whole = 1
+    title: str | None = None
+    model_title: str | None = None
 
     @classmethod
     def of(cls, labels: Mapping[str, Any]) -> Self:

@@ -92,6 +92,7 @@ class Decoding(Frozen):
 class Model(Decoding, settings.ConnectionSettings):
     """A model's decoding settings, plus where and how it runs, which is no part of the store's keys."""
 
+    title: str | None = Field(default=None, min_length=1)  # in tables and figures
     max_context: PositiveInt | None = None  # a ceiling
     context: PositiveInt | None = None  # overrides longest prompt + max_tokens
     device: str | None = Field(default=None, pattern=r"^[a-z]+(:\d+)?$")

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.calls.completion import Role
 from bigotok.files.frozen import Frozen
+from bigotok.files.hashing import seed_from
 
 Kind = Literal["number", "choice", "label", "yesno", "freeform", "math", "json", "set"]
 # How a question is put: for a bare answer, with "Let's think step by step.", or after worked chains.
@@ -92,20 +93,26 @@ class Layout(Frozen):
             indexes.setdefault(_without_spacing(exemplar.question), []).append(index)
         return indexes
 
-    def order(self, position: int, k: int) -> Iterator[int]:
-        """Return all the exemplars' indexes, in order of use for the item at `position`."""
+    def order(self, position: int, k: int, draw: int = 0) -> Iterator[int]:
+        """Return all the exemplars' indexes, in order of use for the item at `position`.
+
+        Draw 0 is the benchmark's own choice. Any other is a random one, in a random order.
+        """
         pool_size = len(self.exemplars)
-        if not (self.drawn and 0 < k <= pool_size):
+        if not ((self.drawn or draw) and 0 < k <= pool_size):
             return iter(range(pool_size))
-        drawn = _draw_exemplars(pool_size, k, position)
+        if draw:
+            drawn = _redraw_exemplars(pool_size, k, seed_from("draw", draw, position if self.drawn else 0))
+        else:
+            drawn = _draw_exemplars(pool_size, k, position)
         spares = (index for index in range(pool_size) if index not in drawn)
         return chain(drawn, spares)
 
-    def weight(self, positions: Iterable[int], k: int) -> float:
+    def weight(self, positions: Iterable[int], k: int, draw: int = 0) -> float:
         """Return the total length of the `k` exemplars of each of these items, where the mean exemplar's is 1."""
         template = self.exemplar_template or self.template
         lengths = [len(template.format(question=exemplar.question) + exemplar.target) for exemplar in self.exemplars]
-        total = sum(lengths[index] for position in positions for index in islice(self.order(position, k), k))
+        total = sum(lengths[index] for position in positions for index in islice(self.order(position, k, draw), k))
         return total * len(lengths) / sum(lengths) if total else 0
 
 
@@ -123,6 +130,16 @@ def _draw_exemplars(pool_size: int, k: int, position: int) -> list[int]:
         rng.sample(range(pool_size), k)
         draws.append(rng.sample(range(pool_size), k))
     return draws[position]
+
+
+@lru_cache(maxsize=256)
+def _redraw_exemplars(pool_size: int, k: int, seed: int) -> list[int]:
+    """Return `k` random indexes. Those for a smaller k are the first of those for a larger."""
+    rng = random.Random(seed)
+    drawn: dict[int, None] = {}
+    while len(drawn) < k:
+        drawn[int(rng.random() * pool_size)] = None  # of its methods, only `random` is the same in every Python
+    return list(drawn)
 
 
 @lru_cache(maxsize=32)
@@ -155,10 +172,10 @@ class Dataset(Frozen):
         wanted = set(ids)
         return self.with_items(item for item in self.items if item.id in wanted)
 
-    def weight(self, style: Style, k: int) -> float:
+    def weight(self, style: Style, k: int, draws: Collection[int] = (0,)) -> float:
         """Return the mean length of an item's `k` exemplars together, where the mean exemplar's is 1."""
         weights = []
         for subtask, layouts in self.layouts.items():
-            positions = (item.position for item in self.items if item.subtask == subtask)
-            weights.append(layouts[style].weight(positions, k))
-        return sum(weights) / len(self.items)
+            positions = [item.position for item in self.items if item.subtask == subtask]
+            weights += [layouts[style].weight(positions, k, draw) for draw in draws]
+        return sum(weights) / len(self.items) / len(draws)

@@ -15,6 +15,7 @@ _COMMANDS = {
     "complexity": "Derive a token formula's Big-O_tok and its class.",
     "analyze": "Make the tables, figures and report from summary tables. Needs no model.",
     "recommend": "Say which strategy to use, and how sure that is. With no goal: the most accurate.",
+    "compare": "Compare two strategies over all models and benchmarks, as one claim with intervals.",
     "race": "Find the strategy for a goal, dropping the others early. Further arguments go to Snakemake.",
     "check": "Run a study and compare it with a baseline or thresholds. Exits 0 passed, 3 worse, 4 cannot tell.",
     "export": "Print as JSON what a service needs to make a cell's or a cascade's calls without bigotok.",

@@ -56,9 +56,9 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Print a verdict for each comparison in the results, as text or as JSON Lines."""
-    file, paths, studys_goal = _find_summary(results)
-    cells = _only(read_tables([file]), "benchmark", benchmark, file)
-    summary = Summary(_only(cells, "model", model, file))
+    file, paths, studys_goal = find_summary(results)
+    cells = only(read_tables([file]), "benchmark", benchmark, file)
+    summary = Summary(only(cells, "model", model, file))
     comparisons = [each for each in read_comparisons(rows_of(cells), paths) if model in (None, each.model)]
     races = finished_races(paths, comparisons)
     goal_keys = overridden(
@@ -102,7 +102,7 @@ def _describe_verdicts(
     return "\n\n".join(paragraphs)
 
 
-def _only(cells: pd.DataFrame, column: str, name: str | None, file: Path) -> pd.DataFrame:
+def only(cells: pd.DataFrame, column: str, name: str | None, file: Path) -> pd.DataFrame:
     """Return the summary's rows of one model or benchmark, if one is named."""
     if name and name not in set(cells[column]):
         raise BigotokError(f"{file}: {unknown(column, name, set(cells[column]))}")
@@ -131,7 +131,7 @@ def _notes_on_other_models(
         )
 
 
-def _find_summary(source: Path | None) -> tuple[Path, Paths | None, GoalKeys]:
+def find_summary(source: Path | None) -> tuple[Path, Paths | None, GoalKeys]:
     """The summary's file, its folder's paths if the cells' files are there too, and the study's goal.
 
     A study's results are refused if they are out of date. A folder that is named gets a warning.

@@ -99,6 +99,10 @@ class Paths:
     def manifest(self) -> Path:
         return self.root / "manifest.json"
 
+    def methods(self, extension: str) -> Path:
+        """The study's methods, as `md` or `tex`, or their references as `bib`."""
+        return self.root / f"methods.{extension}"
+
     @property
     def report(self) -> Path:
         return self.root / "report.html"

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from bigotok.calls.completion import Message
 from bigotok.generation.request_factory import Sampling
 from bigotok.generation.rollout import Rollout
-from bigotok.strategies.task import Task
 
 
 class Round(NamedTuple):
@@ -28,9 +27,9 @@ def only_round(rollout: Rollout) -> Round | None:
     fails is left to a replay, which says why.
     """
     variant = rollout.cell.variant
-    if variant.is_users_function:
+    if variant.is_users_function or len(variant.variations) > 1:
         return None
-    task = Task(rollout.item, rollout.layouts, rollout.cell.keep_own_exemplar)
+    task = rollout.task()
     generate = _BlankReplies()
     coroutine: Any = variant.definition.run(task, generate, **variant.settings)
     try:

@@ -27,6 +27,8 @@ def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, sto
 
     `columns` has the columns from which each item's question was made.
     """
+    if len(cell.variant.variations) > 1:
+        raise BigotokError(f"{cell.name} has several draws or wordings. Leave in the study the one to be exported.")
     identity = resolve(model).identity(cell.decoding) if model.backend_info.remote else {}
     rollouts = make_rollouts([cell], {cell.benchmark: dataset}, identity)
     rounds = list(filter(None, map(only_round, rollouts)))

@@ -28,6 +28,7 @@ class RequestFactory:
     def __init__(self, cell: Cell, identity: dict[str, Any]) -> None:
         self._cell = cell
         self._identity = identity
+        self._variations = len(cell.variant.variations)
         self._epoch = canonical(cell.epoch)
         self._requests_like = cache(self._make_requests_like)
         self.sampling = lru_cache(maxsize=None, typed=True)(self._sampling)  # typed, as think=True is not think=1
@@ -83,7 +84,7 @@ class RequestFactory:
         """
         if not sampling.temperature:
             return dict.fromkeys(samples)
-        start = f"[{self._cell.seed + repeat},{canonical(item_id)},"
+        start = f"[{self._cell.seed + repeat // self._variations},{canonical(item_id)},"
         end = f",{self._epoch},{encoded_messages}]"
         return {sample: seed_of_text(f"{start}{sample}{end}") for sample in samples}
 

@@ -48,15 +48,22 @@ class Rollout:
         repeats = [self._run_once(source, repeat) for repeat in range(self.cell.repeats)]
         runs = await asyncio.gather(*repeats, return_exceptions=True)
         calls = []
+        shown_own_answer = False
         for run in runs:
             if isinstance(run, BaseException):
                 raise run
             calls += run.calls
-            shown_own_answer = run.shown_own_answer
+            shown_own_answer |= run.shown_own_answer
         return Transcript(calls, shown_own_answer)
 
+    def task(self, repeat: int = 0) -> Task:
+        """Return the item as the strategy sees it in this repeat."""
+        variations = self.cell.variant.variations
+        draw, wording = variations[repeat % len(variations)]
+        return Task(self.item, self.layouts, self.cell.keep_own_exemplar, draw, wording)
+
     async def _run_once(self, source: Source, repeat: int) -> Transcript:
-        task = Task(self.item, self.layouts, self.cell.keep_own_exemplar)
+        task = self.task(repeat)
         variant = self.cell.variant
         recorder = _Recorder(self, source, repeat)
         try:

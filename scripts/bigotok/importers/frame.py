@@ -1,12 +1,14 @@
-"""`bigotok.recommend`: verdicts from a frame of per-item results."""
+"""`bigotok.recommend` and `bigotok.compare`: verdicts and claims from a frame of per-item results."""
 
 import pandas as pd
 
 from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.frames import require_columns, rows_of_frame, tidy_items
+from bigotok.decision.claim import claim_of
 from bigotok.decision.comparison import comparisons_of
 from bigotok.decision.goal import Amount, read_goal
 from bigotok.decision.recommend import priced_cells, verdicts_for
+from bigotok.wording.claim import WordedClaim
 from bigotok.wording.recommendation import Recommendation
 
 
@@ -47,3 +49,16 @@ def recommend(
     )
     require_columns(items, [*RULES[goal.rule].item_columns, *(["answer"] if cascades else [])])
     return list(map(Recommendation.of, verdicts_for(goal, comparisons)))
+
+
+def compare(
+    items: pd.DataFrame, mine: str, base: str, *, margin: float | None = None, chance: float | None = None
+) -> WordedClaim:
+    """Return the claim that `bigotok compare` would give (docs/writing-a-paper.md).
+
+    `items` is as for `recommend`. A column `draw` or `wording` tells apart an item's rows that had other exemplars or
+    another prompt. `margin` is in points.
+    """
+    require_columns(items, RULES["total"].item_columns)
+    table = list(rows_of_frame(tidy_items(items), chance))
+    return WordedClaim.of(claim_of(mine, base, [rows.cell for rows in table], table, margin))

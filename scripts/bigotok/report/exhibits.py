@@ -17,11 +17,11 @@ from bigotok.report.formats import displayed
 from bigotok.report.parts import INDEX, Caption, Captions, ReportTable
 
 MAX_WHOLE_ROWS = 60  # a longer table shows the chosen model's and benchmark's rows first
-_LEADING = ("by_model", "scaling_tokens", "scaling_flops", "scaling_curves")  # first in the study's section
+_LEADING = ("claim", "by_model", "scaling_tokens", "scaling_flops", "scaling_curves")  # first in the study's section
 # The columns that name a row, where they come first. The page joins them into one, which stays in view.
 _NAMING_COLUMNS = {
     *PAIR, "strategy", "rule", "pool", "p", "subtask", "field", "figure", "switch", "worth", "k", "k_range",
-    "from", "to", "lower", "higher", "zero_shot", "few_shot", "priced_as",
+    "from", "to", "lower", "higher", "zero_shot", "few_shot", "priced_as", "base",
 }  # fmt: skip
 
 
@@ -76,9 +76,10 @@ def read_exhibits(paths: Paths, tables: Mapping[str, ReportTable], terms: Terms,
 
     other_tables = [name for name in tables if name not in names.PAPER_ORDER]
     of_the_study = dict.fromkeys([*_LEADING, *other_tables])
+    forest = [caption for caption in captions if caption.name == "claim"]
     differences = names.DIFFERENCES if is_published else {}
     return Exhibits(
-        of_the_study=list(map(exhibit, of_the_study)),
+        of_the_study=[*(_figure_exhibit(paths, "forest", [each]) for each in forest), *map(exhibit, of_the_study)],
         of_the_paper=[replace(exhibit(name), differs=differences.get(name)) for name in names.PAPER_ORDER],
     )
 
@@ -102,7 +103,7 @@ def _table_exhibit(table: ReportTable, terms: Terms) -> Exhibit:
     if table.left_out:
         return exhibit
     frame = table.frame.dropna(axis="columns", how="all").reset_index(drop=True)
-    headings, rows, numeric = displayed(frame, terms)
+    headings, rows, numeric = displayed(frame, terms, table.name)
     naming_columns = list(takewhile(lambda column: column in _NAMING_COLUMNS, frame.columns))
     naming = len(naming_columns) or 1
     for row in rows:

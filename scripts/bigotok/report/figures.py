@@ -18,11 +18,13 @@ from bigotok.errors import LeftOutError
 from bigotok.files import stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
+from bigotok.report.claims import compared_in, read_item_table, studys_claim
 from bigotok.report.derivation import derivation
+from bigotok.report.forest import forest
 from bigotok.report.parts import INDEX, Caption, Captions
 from bigotok.report.scaling import curves_figure, sweeps_figure
 from bigotok.report.scatter import scatter
-from bigotok.report.titles import benchmark_title, strategy_title
+from bigotok.report.titles import benchmark_title, model_title, strategy_title, without_sweeps
 from bigotok.strategies import STRATEGIES
 
 _BARS = "Bars are one standard error. Lines are fits of {accuracy} = a ln(ln(tokens)) + b, with R² below each panel."
@@ -107,6 +109,12 @@ def drawings(summary: Summary, paths: Paths | None) -> Iterator[Drawing]:
         f"Figure 1: {terms.accuracy} against tokens. {bars}{swept} {caption}",
         lambda: _by_benchmark(summary, summary.main),
     )
+    if paths and (names := compared_in(paths)):
+        yield Drawing(
+            "claim",
+            f"{' against '.join(names)}, for each model and benchmark and pooled. Bars are 95% intervals. {caption}",
+            lambda: forest(studys_claim(summary, paths, read_item_table(summary, paths))),
+        )
     yield from _derivations(summary)
     yield Drawing(
         "figure3_exemplars", f"Figure 3: the sweep over exemplars. {bars} {caption}", lambda: _exemplar_sweep(summary)
@@ -161,6 +169,8 @@ def _derivations(summary: Summary) -> Iterator[Drawing]:
 
 def _kind_title(cell: pd.Series) -> str:
     """Return the title of a cell's kind of strategy, such as "Zero-shot CoT, vote of p", which names no values."""
+    if pd.notna(cell.title):
+        return without_sweeps(cell.title)
     built_in = STRATEGIES.get(cell.base)
     if not built_in:
         return str(cell.kind)
@@ -176,8 +186,9 @@ def _plot(summary: Summary, cells: pd.DataFrame) -> Figure:
     with_tokens = cells[cells.tokens_total > 0]
     if with_tokens.empty:
         raise LeftOutError("no cell has a token count")
-    models = list(summary.cells.model.unique())
-    return scatter(with_tokens, models, summary.method["unit"], summary.terms.heading)
+    models = list(dict.fromkeys(map(model_title, rows_of(summary.cells))))
+    with_titles = with_tokens.assign(model=list(map(model_title, rows_of(with_tokens))))
+    return scatter(with_titles, models, summary.method["unit"], summary.terms.heading)
 
 
 def _by_benchmark(summary: Summary, cells: pd.DataFrame) -> Figure:

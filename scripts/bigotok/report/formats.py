@@ -14,11 +14,12 @@ from bigotok.files.csv_writer import write_csv
 from bigotok.files.paths import Paths
 from bigotok.report.latex import latex
 from bigotok.report.parts import ReportTable, write_table_part
+from bigotok.report.titles import with_titles
 
 _HEADINGS = {
     "accuracy": "{Accuracy} (%)",
-    "accuracy_min": "Worst seed",
-    "accuracy_max": "Best seed",
+    "accuracy_min": "Worst run",
+    "accuracy_max": "Best run",
     "failed": "Failed (%)",
     "latency_p50": "Median time (s)",
     "latency_p95": "p95 time (s)",
@@ -42,7 +43,12 @@ _HEADINGS = {
     "average_tc_note": "Note",
     "big_o": "Big-O_tok",
     "cost_per_1000": "US$ per 1000",
-    "cost_usd": "Cost (US$)",
+    "cost_usd": "US$ per item",
+    "table7.cost_usd": "Total (US$)",
+    "base_accuracy": "Base's (%)",
+    "difference": "Difference (points)",
+    "marginal_token_cost": "Marginal TC",
+    "token_cost_ratio": "TC ratio",
     "cost_usd_published": "Published (US$)",
     "cut_off": "Cut off (%)",
     "error": "Error (%)",
@@ -63,10 +69,13 @@ _HEADINGS = {
     "unparsed": "Unparsed (%)",
     "worst_error": "Worst error (%)",
 }
-_TWO_DECIMALS = {"average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr"}
+_TWO_DECIMALS = {
+    "average_tc", "cost_per_1000", "cost_usd", "marked", "price_in", "price_out", "r2", "stderr", "token_ratio",
+    "token_cost_ratio",
+}  # fmt: skip
 # Columns whose values can be far below 1, and then get three significant digits.
 _SMALL = re.compile(r"cost|extra_cost|marginal_tc|average_tc|worth|p_|probability|latency|gpu_hours|hours_")
-_SUFFIX = re.compile(r"_(published|low|high)$")  # of a column that is rounded like the one without it
+_SUFFIX = re.compile(r"_(published|printed|low|high)$")  # of a column that is rounded like the one without it
 _MARKDOWN_SYNTAX = re.compile(r"([|*<&\\`\[])")  # the characters that must be escaped in a table's cell
 
 
@@ -76,21 +85,23 @@ def write_table(paths: Paths, table: ReportTable, summary: Summary) -> ReportTab
     frame = frame.assign(protocol=summary.method["protocol"], unit=summary.method["unit"])
     write_csv(paths.table(f"{table.name}.csv"), frame)
 
-    headings, rows, numeric = displayed(table.frame, summary.terms)
+    headings, rows, numeric = displayed(with_titles(table.frame, summary), summary.terms, table.name)
     write_atomically(paths.table(f"{table.name}.md"), markdown(table, headings, rows, numeric))
     write_atomically(paths.table(f"{table.name}.tex"), latex(table, headings, rows, numeric))
     write_table_part(paths.table_part(table.name), table)
     return table
 
 
-def displayed(frame: pd.DataFrame, terms: Terms = ACCURACY) -> tuple[list[str], list[list[str]], list[bool]]:
+def displayed(
+    frame: pd.DataFrame, terms: Terms = ACCURACY, table: str = ""
+) -> tuple[list[str], list[list[str]], list[bool]]:
     """Return a table as readers see it: its headings, its rows as text, and which columns hold numbers.
 
     A column that is wholly empty is left out.
     """
     frame = frame.dropna(axis="columns", how="all")
     names = [str(name) for name in frame.columns]
-    headings = [_heading(name, terms) for name in names]
+    headings = [_HEADINGS.get(f"{table}.{name}") or _heading(name, terms) for name in names]
     rows = []
     for values in frame.itertuples(index=False):
         rows.append([_text(name, value) for name, value in zip(names, values, strict=True)])
@@ -111,12 +122,12 @@ def markdown(table: ReportTable, headings: list[str], rows: list[list[str]], num
     """Return the table as Markdown, between its title and its note, from its cells as they are displayed."""
     if table.left_out:
         return f"**{table.title}**\n\nLeft out: {table.left_out}.\n"
-    rows = [[_escaped_for_markdown(cell) for cell in row] for row in rows]
+    rows = [[escaped_for_markdown(cell) for cell in row] for row in rows]
     body = _tabulate(headings, rows, numeric, "pipe")
     return f"**{table.title}**\n\n{body}\n\n{table.note}\n"
 
 
-def _escaped_for_markdown(text: str) -> str:
+def escaped_for_markdown(text: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\1", text).replace("\n", " ")
 
 
@@ -128,7 +139,7 @@ def _tabulate(headings: list[str], rows: list[list[str]], numeric: list[bool], s
 def _heading(column: str, terms: Terms) -> str:
     if _is_of_a_model(column):
         return column
-    if column.endswith(("_low", "_high")):
+    if column.endswith(("_low", "_high", "_printed")):
         return column.rpartition("_")[2].capitalize()
     if column in _HEADINGS:
         return terms.fill(_HEADINGS[column])

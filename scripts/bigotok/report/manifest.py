@@ -1,6 +1,7 @@
 """The record of what a study's numbers were made from."""
 
 import json
+import os
 import platform
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,15 +12,19 @@ from typing import Any
 from bigotok import __version__
 from bigotok.backends.model import Decoding, Model
 from bigotok.backends.model_files import PinnedModel
+from bigotok.benchmarks.base import Published
 from bigotok.benchmarks.dataset import Dataset
+from bigotok.benchmarks.tabled import Tabled
 from bigotok.decision.study_goal import checked_goal
+from bigotok.errors import BigotokError
 from bigotok.files import parquet, stamped
 from bigotok.files.atomic import write_atomically
 from bigotok.files.hashing import file_digest
-from bigotok.files.paths import Paths
+from bigotok.files.paths import DEFAULT_PRICES, Paths
 from bigotok.files.source_code import package_digest
 from bigotok.scoring.self_check import GoldCheck
 from bigotok.study.study import Study
+from bigotok.study.variant import Variant, pairs_with_both
 
 _PACKAGES = (
     "snakemake", "datasets", "transformers", "torch", "vllm", "pyarrow", "pandas", "numpy", "scipy", "sympy",
@@ -30,7 +35,18 @@ _PACKAGES = (
 def describe(study: Study, reported: Sequence[str]) -> dict[str, Any]:
     """Return the part of the manifest that the study file determines. `reported` are the ids of the cells to list."""
     described = describe_tables(study.name, study.tables) if study.tables else _describe_grid(study, reported)
-    return described | {"goal": checked_goal(study)}
+    return described | {"goal": checked_goal(study), "compare": _checked_comparison(study)}
+
+
+def _checked_comparison(study: Study) -> list[str]:
+    """Return the strategies that the study compares. Raises an error unless some model and benchmark has both."""
+    if study.compare and study.cells:
+        cells = [(cell.model, cell.benchmark, cell.variant.name) for cell in study.cells.values()]
+        try:
+            pairs_with_both(study.compare[0], study.compare[1], cells)
+        except BigotokError as error:
+            raise BigotokError(f"{study.file}: compare: {error}") from error
+    return list(study.compare)
 
 
 def describe_tables(name: str, tables: Sequence[Path]) -> dict[str, Any]:
@@ -53,9 +69,38 @@ def _describe_grid(study: Study, reported: Sequence[str]) -> dict[str, Any]:
             for name, benchmark in study.benchmarks.items()
         },
         "judges": {name: _describe_model(model) for name, model in study.judges.items()},
+        "strategies": {cell.variant.name: _describe_variant(study, cell.variant) for cell in study.cells.values()},
+        "own_files": _own_files(study),
         "cells": {cell: {} for cell in reported},
         "missing_cells": [cell for cell in study.cells if cell not in reported],
     }
+
+
+def _describe_variant(study: Study, variant: Variant) -> dict[str, Any]:
+    """Return what a strategy is, with the text or the file of a user's own."""
+    entry: dict[str, Any] = {"description": variant.definition.description}
+    if source := variant.source:
+        entry |= source.model_dump(mode="json", include={"messages", "system", "entry_point"}, exclude_none=True)
+        entry["prompts"] = list(source.wordings)
+        entry["file"] = source.file and _relative(study, source.file)
+    return entry
+
+
+def _own_files(study: Study) -> dict[str, str | None]:
+    """Return the SHA-256 of the user's files, by their paths from the study file, which is named without one."""
+    files = [cell.variant.source.file for cell in study.cells.values() if cell.variant.source]
+    files += [scorer.file for scorer in study.scorers.values()]
+    for benchmark in study.benchmarks.values():
+        if not isinstance(benchmark, Published | Tabled):
+            files += map(str, benchmark.local_files())
+    if study.prices != DEFAULT_PRICES:
+        files.append(str(study.prices))
+    digests = {_relative(study, file): file_digest(Path(file)) for file in dict.fromkeys(files) if file}
+    return {study.file.name: None, **digests}
+
+
+def _relative(study: Study, file: str) -> str:
+    return os.path.relpath(file, study.file.absolute().parent)
 
 
 def _describe_model(model: Model) -> dict[str, Any]:
@@ -93,6 +138,7 @@ def _complete_cell(paths: Paths, described: dict[str, Any], cell_id: str) -> Non
         "stops": cell["stops"],
         "epoch": cell["epoch"],
         "settings": {name: overrides.get(name, value) for name, value in cell["variant"]["settings"].items()},
+        "draws": cell["variant"].get("draws", [0]),
         "overridden": overrides,
         "calls": calls.num_rows,
         "hosts": scores_stamp["labels"].get("hosts"),

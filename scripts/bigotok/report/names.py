@@ -15,7 +15,7 @@ DECISION = (
 )
 RESULTS = (
     "by_model", "headline", "table1", "table3", "table5", "table6", "table7", "table11", "table12", "marginal_tc",
-    "trend", "switches", "published", "reply_lengths", "gpu_hours",
+    "trend", "switches", "published", "reply_lengths", "gpu_hours", "table8", "table9", "claim", "paper_claims",
 )  # fmt: skip
 VALIDATION = ("table2", "table4", "mvio", "validation_by_strategy", "validation", "prediction")
 ALL = DECISION + RESULTS + VALIDATION
@@ -26,18 +26,18 @@ FIGURES = (
     "scaling_tokens",
     "scaling_flops",
     "scaling_curves",
+    "claim",
 )  # beside a Figure 2 for each strategy
 
 
 # The paper's tables and figures, in its own order.
 PAPER_ORDER = (
     "table1", "table2", "figure1", "headline", "table3", "table4", "mvio", "figure2", "table5", "table6",
-    "reply_lengths", "table7", "gpu_hours", "table8", "table9", "table10", "table11", "table12", "figure3", "figure4",
+    "reply_lengths", "paper_claims", "table7", "gpu_hours", "table8", "table9", "table10", "table11", "table12",
+    "figure3", "figure4",
 )  # fmt: skip
 # Those that hold no results, each with its title and where its content is.
 NOT_RESULTS = {
-    "table8": ("Table 8: model configurations", "it lists the authors' settings; a run's own are under Provenance"),
-    "table9": ("Table 9: benchmark configurations", "it lists the authors' settings; a run's own are under Provenance"),
     "table10": ("Table 10: licences", "it lists the licences of what the authors used, and holds no result"),
 }
 _ROUNDED = "the printed Table {} from which it is computed is rounded"

@@ -21,7 +21,7 @@ from bigotok.decision.pool import Pool, largest_votes, pool_curve
 from bigotok.errors import LeftOutError
 from bigotok.files.paths import Paths
 from bigotok.report.axes import COLOURS, DASHES, FILLS, GREY, add_legend, frame_axes, label_points, markers, panel_axes
-from bigotok.report.titles import benchmark_title, strategy_title
+from bigotok.report.titles import benchmark_title, model_title, strategy_title
 
 MAX_POOLS = 4  # of one model in a panel
 _MAX_LABELS = 24  # in a panel; with more points, only the ends of its lines are labelled
@@ -43,7 +43,8 @@ def sweeps_figure(summary: Summary, rule_name: str) -> Figure:
     """Draw a panel for each benchmark, with a line for each sweep over the frontier of all cells."""
     rule = RULES[rule_name]
     costs = [rule.of_summary(cell) * rule.scale for cell in rows_of(summary.cells)]
-    cells = summary.cells.assign(cost=costs).query("cost > 0")
+    models = list(map(model_title, rows_of(summary.cells)))
+    cells = summary.cells.assign(cost=costs, model=models).query("cost > 0")
     if cells.empty:
         raise LeftOutError(f"no cell's cost in {rule.unit} is known")
     cells = _with_bounds(cells)
@@ -117,7 +118,7 @@ def _curves(summary: Summary, paths: Paths) -> tuple[dict[str, list[_Line]], lis
             if pool:
                 curve = pool_curve(pool, ["total"])
                 points = curve.assign(cost=curve.cost_total, label=curve.p.astype(str))
-                line = _Line(cell.model, strategy_title(cell, without="p"), points)
+                line = _Line(model_title(cell), strategy_title(cell, without="p"), points)
                 curves.setdefault(cell.benchmark, []).append(line)
     return curves, undrawn
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,20 +9,23 @@ from pathlib import Path
 import pandas as pd
 
 from bigotok.analysis import pooled, published, token_cost, trend
-from bigotok.analysis.calls import read_rows
+from bigotok.analysis.items import Rows
 from bigotok.analysis.pooled import study_costs
 from bigotok.analysis.summary import Summary, rows_of
 from bigotok.big_o import prediction, validation
 from bigotok.calls.prices import Prices, read_prices
 from bigotok.errors import LeftOutError
 from bigotok.files.paths import Paths
-from bigotok.report import appendix_tables, big_o_tables
+from bigotok.report import appendix_tables, big_o_tables, claims, configurations
+from bigotok.report.against_print import beside_printed, beside_published
 from bigotok.report.formats import write_table
 from bigotok.report.parts import ReportTable
-from bigotok.report.titles import benchmark_title, strategy_title
+from bigotok.report.titles import benchmark_title, model_title, strategy_title
+from bigotok.wording.claim import WordedClaim
 
 _CELL = ["model", "benchmark", "strategy"]
 _ESTIMATORS = "Ratio of means divides the mean over cells; mean of ratios averages each cell's own ratio."
+_POOLING = "Benchmarks weigh the same, ratios are of means, and no call is filtered out."
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,24 @@ class TableInputs:
     paths: Paths | None = None
 
     @cached_property
+    def item_table(self) -> list[Rows]:
+        return claims.read_item_table(self.summary, self.paths)
+
+    @cached_property
+    def claim(self) -> WordedClaim:
+        """The claim that the study asks for. Raises a `LeftOutError` if none can be made."""
+        table = self.item_table if claims.compared_in(self.paths) else []
+        return claims.with_titles_in_words(claims.studys_claim(self.summary, self.paths, table))
+
+    @cached_property
     def items(self) -> dict[str, pd.DataFrame]:
         """The per-item tokens of each cell that has a file."""
         tokens = {}
-        for row in rows_of(self.summary.frame):
-            if self.paths and self.paths.cell(row.id).exists():
-                rows = read_rows(self.paths, row)
-                total = rows.costs["total"].value
-                output = rows.costs["output"].value
-                columns = {"tokens_in": total - output, "tokens_out": output, "tokens_total": total}
-                tokens[row.id] = pd.DataFrame(columns, rows.ids)
+        for rows in self.item_table:
+            total = rows.costs["total"].value
+            output = rows.costs["output"].value
+            columns = {"tokens_in": total - output, "tokens_out": output, "tokens_total": total}
+            tokens[rows.cell.id] = pd.DataFrame(columns, rows.ids)
         return tokens
 
     @cached_property
@@ -76,8 +86,9 @@ def _by_model(inputs: TableInputs) -> pd.DataFrame:
         titles = {"benchmark": benchmark_title(cell.benchmark), "strategy": strategy_title(cell)}
         row = rows.setdefault((cell.benchmark, cell.strategy), dict(titles))
         error = "" if math.isnan(cell.stderr) else f" ({cell.stderr:.1f})"
-        row[f"{cell.model} %"] = f"{cell.accuracy:.1f}{error}"
-        row[f"{cell.model} tokens"] = None if math.isnan(cell.tokens_total) else f"{cell.tokens_total:,.0f}"
+        spread = f" [{cell.accuracy_min:.1f}, {cell.accuracy_max:.1f}]" if cell.variations > 1 else ""
+        row[f"{model_title(cell)} %"] = f"{cell.accuracy:.1f}{error}{spread}"
+        row[f"{model_title(cell)} tokens"] = None if math.isnan(cell.tokens_total) else f"{cell.tokens_total:,.0f}"
     table = pd.DataFrame(list(rows.values()))
     return table if table.benchmark.nunique() > 1 else table.drop(columns="benchmark")
 
@@ -123,7 +134,8 @@ def _marginal_token_costs(inputs: TableInputs) -> pd.DataFrame:
 _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
     "by_model": (
         "Strategies by model",
-        "{Accuracy} in percent, with its standard error, and the mean tokens of an item.",
+        "{Accuracy} in percent, with its standard error, and the mean tokens of an item. Any square brackets hold "
+        "the worst and the best run of a strategy that has several draws of exemplars, or wordings.",
         _by_model,
     ),
     "headline": (
@@ -168,6 +180,22 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         "All of a benchmark's strategies summed over its items, as the mean over models, with no caching. Prices are "
         "US$ per million tokens; the vendors' own tokenizers would count differently.",
         lambda inputs: study_costs(inputs.summary, inputs.prices),
+    ),
+    "table8": (
+        "Table 8: model configurations",
+        "Temperatures and caps are those of the calls that were made. A revision is the start of its hash.",
+        lambda inputs: configurations.models(inputs.summary, inputs.paths),
+    ),
+    "table9": (
+        "Table 9: benchmark configurations",
+        "Items are those that were scored, out of all that the source has. k is the number of exemplars.",
+        lambda inputs: configurations.benchmarks(inputs.summary, inputs.paths),
+    ),
+    "claim": ("One strategy against another, pooled", _POOLING, lambda inputs: inputs.claim.table),
+    "paper_claims": (
+        "Section 4 and Appendix C.2: the paper's pooled comparisons",
+        f"Each strategy against its base, as means over models, with 95% intervals. {_POOLING}",
+        lambda inputs: claims.paper_claims(inputs.summary, inputs.paths, inputs.item_table),
     ),
     "table11": (
         "Table 11: marginal Token Cost of more exemplars",
@@ -234,23 +262,6 @@ _TABLES: dict[str, tuple[str, str, Callable[[TableInputs], pd.DataFrame]]] = {
         lambda inputs: published.against_published(inputs.summary),
     ),
 }
-_BOTH_ESTIMATORS = ["ratio_of_means", "mean_of_ratios"]
-# For a run of the paper's study: the columns that name a row, and those to repeat from the published tables.
-_BESIDE_PUBLISHED = {
-    "headline": (["figure", "strategy"], _BOTH_ESTIMATORS),
-    "table2": (["lower", "higher"], _BOTH_ESTIMATORS),
-    "table7": (["priced_as", "benchmark"], ["cost_usd"]),
-    "table11": (["benchmark", "strategy", "k_range"], _BOTH_ESTIMATORS),
-    "trend": (["model", "benchmark"], ["r2"]),
-}
-# For the paper's own figures: the columns that name a row, and the one whose value the paper prints.
-_BESIDE_PRINTED = {
-    "headline": (["figure", "strategy"], "mean_of_ratios"),
-    "table2": (["lower", "higher"], "ratio_of_means"),
-    "table6": (_CELL, "average_tc"),
-    "table7": (["priced_as", "benchmark"], "cost_usd"),
-    "table11": (["benchmark", "strategy", "k_range"], "ratio_of_means"),
-}
 
 
 def write_tables(
@@ -278,17 +289,7 @@ def make_table(name: str, inputs: TableInputs) -> ReportTable:
         frame = compute(inputs)
     except LeftOutError as reason:
         return ReportTable(name, title, note, pd.DataFrame(), str(reason))
-    counterpart = published.published_counterpart(inputs.summary) if name in _BESIDE_PUBLISHED else None
-    if counterpart:
-        keys, values = _BESIDE_PUBLISHED[name]
-        with suppress(LeftOutError):
-            printed = compute(TableInputs(counterpart, inputs.prices))[keys + values]
-            frame = frame.merge(printed, "left", keys, suffixes=("", "_published"))
-            note += " Published: the same computation on the paper's printed tables."
-    if name in _BESIDE_PRINTED:
-        keys, column = _BESIDE_PRINTED[name]
-        in_print = published.printed_values(inputs.summary, name, frame[keys].astype(str).agg("/".join, axis="columns"))
-        if in_print.notna().any():
-            frame.insert(list(frame).index(column) + 1, f"{column}_printed", in_print)
-            note += " Printed: the figure in the paper."
-    return ReportTable(name, title, note, frame)
+    if name == "claim":
+        note = " ".join([*str(inputs.claim).splitlines(), note])
+    table = beside_printed(ReportTable(name, title, note, frame), inputs.summary)
+    return beside_published(table, inputs.summary, lambda summary: compute(TableInputs(summary, inputs.prices)))

@@ -22,6 +22,7 @@ class Source(Frozen):
     """Where a strategy comes from. A file travels as its text, so a job needs no copy of it."""
 
     prompt: str | None = None
+    other_wordings: tuple[str, ...] = ()  # of the prompt
     messages: tuple[Turn, ...] | None = None
     system: str | None = None
     exemplars: Literal["direct", "chains"] = "direct"
@@ -33,6 +34,10 @@ class Source(Frozen):
     @property
     def is_function(self) -> bool:
         return self.prompt is None and self.messages is None
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        return () if self.prompt is None else (self.prompt, *self.other_wordings)
 
     def fault(self, error: BaseException) -> BigotokError:
         """Turn the error into one that names the last line of the user's file that it passed through."""
@@ -135,7 +140,7 @@ def _messages(task: Task, source: Source, k: int) -> list[Message]:
     if source.messages is not None:
         return filled(source.messages, task.item.variables or {"question": task.question})
     # The prompt is split first, so that a field's name inside a question or an exemplar stays as it is.
-    pieces = str(source.prompt).split("{exemplars}")
+    pieces = source.wordings[task.wording].split("{exemplars}")
     with_question = [piece.replace("{question}", task.question) for piece in pieces]
     exemplars = task.exemplars(source.exemplars, k)
     return task.prompt(exemplars.join(with_question), source.system)

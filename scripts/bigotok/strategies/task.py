@@ -39,6 +39,8 @@ class Task:
     item: Item
     layouts: Layouts
     keep_own_exemplar: bool = False  # an item may be shown as its own exemplar, as in the paper
+    draw: int = 0  # of the exemplars; 0 is the benchmark's own
+    wording: int = 0  # the place in the strategy's list of prompts
     shown_own_answer: bool = field(default=False, init=False)  # set once a prompt has done so
 
     @property
@@ -84,7 +86,7 @@ class Task:
     def _choose_exemplars(self, layout: Layout, k: int) -> list[int]:
         """Return the indexes of the item's `k` exemplars, and note if the item itself is among them."""
         copies = layout.copies_of(self.item.question)
-        candidates = layout.order(self.item.position, k)
+        candidates = layout.order(self.item.position, k, self.draw)
         if copies and not self.keep_own_exemplar:
             candidates = (index for index in candidates if index not in copies)
         chosen = list(islice(candidates, k))

@@ -19,8 +19,9 @@ class Cell(Frozen):
     stops: Stops
     keep_own_exemplar: bool
     seed: int
-    repeats: int = 1  # runs of each item, under consecutive seeds
+    repeats: int = 1  # runs of each item: the variant's variations in turn, under each of consecutive seeds
     epoch: str | None = None  # set once the cell has been redone
+    model_title: str | None = None
 
     @property
     def id(self) -> str:
@@ -35,6 +36,10 @@ class Cell(Frozen):
     def family(self) -> str:
         """A name that is the same for cells that share their chains."""
         return f"{self.model}/{self.benchmark}/{self.variant.family}"
+
+    @property
+    def seeds(self) -> int:
+        return self.repeats // len(self.variant.variations)
 
     def covers(self, other: "Cell") -> bool:
         """Whether the other cell's calls are the first few of this one's, as SC5's are of SC10's."""
@@ -55,6 +60,9 @@ class Cell(Frozen):
             "settings": self._settings_text(),
             "formula": variant.formula,
             "model_id": folder.name if folder else str(self.decoding.overrides().get("model") or self.decoding.id),
+            "variations": len(variant.variations),
+            "title": variant.title,
+            "model_title": self.model_title,
         }
 
     def _settings_text(self) -> str | None:

@@ -77,7 +77,7 @@ def _check_fields(document: Document, place: Place, model: Model, cells: Sequenc
             raise document.error((*place, "extra_body", field), f"{reason}. Remove it.")
     if model.service_tier and "service_tier" in model.extra_body:
         raise document.error((*place, "extra_body", "service_tier"), "the model has its own. Remove one of the two.")
-    if model.extra_body.get("seed") is not None and any(cell.repeats > 1 for cell in cells):
+    if model.extra_body.get("seed") is not None and any(cell.seeds > 1 for cell in cells):
         problem = "every one of the study's `repeats` would be sent this seed. Remove one of the two."
         raise document.error((*place, "extra_body", "seed"), problem)
     votes = [cell.variant.name for cell in cells if cell.variant.p > 1]

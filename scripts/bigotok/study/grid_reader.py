@@ -52,15 +52,17 @@ class GridReader:
                     self._require_servable(name, listed)
                     # A strategy's `messages` are sent as production sends them, so no stop string cuts its replies.
                     stops = Stops(loops=True) if variant.messages else protocol.stops(settings.task, variant.strategy)
+                    seeds = repeats if variant.may_sample or model.temperature else 1
                     cell = Cell(
                         model=name,
+                        model_title=model.title,
                         benchmark=benchmark,
                         variant=variant,
                         decoding=decoding,
                         stops=stops,
                         keep_own_exemplar=protocol.keep_own_exemplar,
                         seed=seed,
-                        repeats=repeats if variant.may_sample or model.temperature else 1,
+                        repeats=seeds * len(variant.variations),
                     )
                     cells.append(cell)
         return cells
@@ -79,7 +81,11 @@ class GridReader:
         by_name: dict[str, Listed] = {}
         for entry in listed:
             name = entry.variant.name
-            if by_name.setdefault(name, entry).variant != entry.variant:
+            first = by_name.setdefault(name, entry).variant
+            if first.draws != entry.variant.draws:
+                cure = "List it once: `draw: [0, 1, 2]` has the benchmark's own exemplars as draw 0."
+                raise self._document.error(entry.place, f"{name} is listed twice, with different draws. {cure}")
+            if first != entry.variant:
                 raise self._document.error(entry.place, f"two different strategies are named {name}. Rename one.")
         return list(by_name.values())
 

@@ -23,7 +23,7 @@ _EXAMPLE = '[{role: system, content: "..."}, {role: user, content: "{{ column }}
 
 
 class _Prompt(Frozen):
-    prompt: str
+    prompt: str | list[str]
     system: str | None = None
     exemplars: Literal["direct", "chains"] = "direct"
 
@@ -35,24 +35,36 @@ def take_source(document: Document, place: Place, settings: dict[str, Any]) -> S
         raise document.error(place, f"give either `{source_keys[0]}` or `{source_keys[1]}`.")
     sampled = "p" in settings or "temperature" in settings
     if "messages" in settings:
-        messages = _messages(document, (*place, "messages"), settings.pop("messages"))
+        entry = settings.pop("messages")
+        file = document.resolve(entry.removeprefix("file://")) if isinstance(entry, str) else None
+        messages = _messages(document, (*place, "messages"), entry, file)
         for turn in messages:
             if turn.role in ("system", "developer"):
                 refuse_file_name(document, (*place, "messages"), turn.content)
-        return Source(messages=messages, sampled=sampled)
+        return Source(messages=messages, file=file and str(file), sampled=sampled)
     if "file" in settings:
         return _python_file(document, (*place, "file"), str(settings.pop("file")))
     prompt_settings = {key: settings.pop(key) for key in _Prompt.model_fields if key in settings}
     prompt = document.check(_Prompt, place, prompt_settings)
-    if "{question}" not in prompt.prompt:
-        raise document.error(
-            (*place, "prompt"), "write {question} where the question goes. For a file or other columns, use `messages`."
-        )
-    refuse_unknown_fields(document, (*place, "prompt"), prompt.prompt, filled=("{question}", "{exemplars}"))
+    wordings = [prompt.prompt] if isinstance(prompt.prompt, str) else prompt.prompt
+    _check_wordings(document, (*place, "prompt"), wordings)
     if prompt.system:
         refuse_unknown_fields(document, (*place, "system"), prompt.system)
         refuse_file_name(document, (*place, "system"), prompt.system)
-    return Source(**prompt.model_dump(), sampled=sampled)
+    fields = prompt.model_dump() | {"prompt": wordings[0], "other_wordings": wordings[1:]}
+    return Source(**fields, sampled=sampled)
+
+
+def _check_wordings(document: Document, place: Place, wordings: list[str]) -> None:
+    if not wordings or len(set(wordings)) < len(wordings):
+        raise document.error(place, "give a prompt, or a list of different wordings of it.")
+    for wording in wordings:
+        if "{question}" not in wording:
+            problem = "write {question} where the question goes. For a file or other columns, use `messages`."
+            raise document.error(place, problem)
+        refuse_unknown_fields(document, place, wording, filled=("{question}", "{exemplars}"))
+    if len({"{exemplars}" in wording for wording in wordings}) > 1:
+        raise document.error(place, "write {exemplars} in all of these wordings or in none, as they are one strategy.")
 
 
 def _python_file(document: Document, place: Place, name: str) -> Source:
@@ -67,13 +79,10 @@ def _python_file(document: Document, place: Place, name: str) -> Source:
     return Source(file=str(file), code=code)
 
 
-def _messages(document: Document, place: Place, entry: Any) -> tuple[Turn, ...]:
+def _messages(document: Document, place: Place, entry: Any, file: Path | None) -> tuple[Turn, ...]:
     """Read a strategy's `messages`, which are a list of turns or the name of a file."""
     try:
-        if not isinstance(entry, str):
-            return _turns(entry, "it")
-        file = document.resolve(entry.removeprefix("file://"))
-        return _turns(_read_messages(file), str(file))
+        return _turns(_read_messages(file), str(file)) if file else _turns(entry, "it")
     except BigotokError as error:
         raise document.error(place, str(error)) from error
 

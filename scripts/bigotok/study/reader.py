@@ -57,6 +57,7 @@ class _TopLevel(Frozen):
     prices: str | None = None
     tables: list[str] = Field(default_factory=list)
     goal: Any = None
+    compare: list[str] = Field(default_factory=list)
     models: Any = None
     benchmarks: Any = None
     strategies: Any = Field(default_factory=list)
@@ -119,8 +120,14 @@ class _Reader:
             judges=judges,
             overrides=self._document.overridden,
             tables=tuple(self._table(i, table) for i, table in enumerate(top.tables)),
+            compare=self._compare(),
             goal=self._document.check(_Goal, ("goal",), top.goal or {}).model_dump(exclude_defaults=True),
         )
+
+    def _compare(self) -> tuple[str, ...]:
+        if len(self._top.compare) not in (0, 2):
+            raise self._document.error(("compare",), "name two strategies, yours first, as in [mine, cot_sc5].")
+        return tuple(self._top.compare)
 
     def _checked_name(self, place: Place, name: str) -> str:
         if not re.fullmatch(NAME, name):

@@ -35,6 +35,7 @@ class Study:
     judges: dict[str, Model]  # the models that scorers name, which are no part of the grid
     overrides: dict[str, str]  # the keys that --config gave
     tables: tuple[Path, ...] = ()  # summary tables to analyse, in place of a grid
+    compare: tuple[str, ...] = ()  # a strategy and its base, or none
     goal: dict[str, Any] = field(default_factory=dict)  # the keys that it states; `decision/` gives them their meaning
 
     @property

@@ -42,6 +42,13 @@ class _Settings(Frozen):
     think: Annotated[int | None, BeforeValidator(read_think)] = None
 
 
+class _Unswept(Frozen):
+    """The keys of an entry that make no further cells."""
+
+    draw: list[NonNegativeInt] = Field(default=[0], min_length=1, max_length=100)
+    title: str | None = Field(default=None, min_length=1)
+
+
 class Defaults(NamedTuple):
     k: int  # the benchmark's
     temperature: float | None  # the model's
@@ -145,6 +152,7 @@ class _Entry:
         """Yield a variant for each combination of the swept values."""
         axes = {key: value if isinstance(value, list) else [value] for key, value in self._sweep.items()}
         default_settings = self._default_settings(defaults)
+        unswept = self._take_unswept(axes, default_settings)
         self._check(default_settings, axes)
         schema = _schema_for(default_settings)
         for values in itertools.product(*axes.values()):
@@ -156,15 +164,35 @@ class _Entry:
             chosen = self._document.check(schema, self._place, unchecked).model_dump(exclude_none=True)
             name = join_name(self._strategy, chosen)
             think = chosen.pop("think", None)
+            settings = default_settings | chosen
+            swept = [f"{key} = {value}" for key, value in zip(axes, values, strict=True) if len(axes[key]) > 1]
             yield Variant(
                 name=f"{name}_effort_{effort}" if effort else name,
                 strategy=self._strategy,
-                settings=default_settings | chosen,
+                settings=settings,
                 think=think,
                 effort=effort,
                 output_format=self._output_format,
                 source=self._source,
+                draws=tuple(unswept.draw) if settings.get("k") else (0,),
+                title=unswept.title and ", ".join([unswept.title, *swept]),
             )
+
+    def _take_unswept(self, axes: dict[str, list[Any]], settings: dict[str, Any]) -> _Unswept:
+        """Remove `draw` and `title` from the axes, unless the user's function has settings of those names."""
+        keys = (_Unswept.model_fields.keys() & axes.keys()) - settings.keys()
+        stated = {key: axes.pop(key) for key in keys}
+        if "title" in stated:
+            stated["title"] = self._sweep["title"]
+        unswept = self._document.check(_Unswept, self._place, stated)
+        place = (*self._place, "draw")
+        if "draw" in stated and "k" not in settings:
+            raise self._document.error(place, f"{self._strategy} shows no exemplars to draw. Remove it.")
+        if len(set(unswept.draw)) < len(unswept.draw):
+            raise self._document.error(place, "give each draw once, as in [1, 2, 3].")
+        if len(unswept.draw) > 1 and self._source and self._source.other_wordings:
+            raise self._document.error(place, "vary the exemplars or the wording. For both, list two strategies.")
+        return unswept
 
     def _default_settings(self, defaults: Defaults) -> dict[str, Any]:
         """The strategy's settings. A single call that is given `p` or `temperature` becomes a vote."""

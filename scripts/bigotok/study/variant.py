@@ -1,10 +1,12 @@
 """A strategy with all of its settings fixed, and the name that it gives its cells."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from bigotok.benchmarks.dataset import Turn
 from bigotok.calls.thinking import EFFORTS, THINK_ON
+from bigotok.errors import BigotokError, unknown
 from bigotok.files.frozen import Frozen
 from bigotok.files.hashing import digest
 from bigotok.strategies import STRATEGIES, custom
@@ -13,6 +15,11 @@ from bigotok.strategies.base import Strategy
 _SUFFIX = re.compile(r"_(?:(?P<key>[a-z]+)(?P<value>\d[\d.]*)|think)$")  # _k2, _t0.7, _think512, or a bare _think
 _SHORT_KEYS = {"temperature": "t"}
 _LONG_KEYS = {short: key for key, short in _SHORT_KEYS.items()}
+
+
+class Variation(NamedTuple):
+    draw: int
+    wording: int
 
 
 class Variant(Frozen):
@@ -25,6 +32,14 @@ class Variant(Frozen):
     effort: str | None = None  # likewise
     output_format: str | None = None  # its `response_format`, `tools` and `tool_choice`, as a JSON object
     source: custom.Source | None = None  # for a strategy of the user's own
+    draws: tuple[int, ...] = (0,)  # of the exemplars; 0 is the benchmark's own
+    title: str | None = None  # in tables and figures, if the study gives one
+
+    @property
+    def variations(self) -> list[Variation]:
+        """The ways in which each item is put. They are one strategy, whose results are means over them."""
+        wordings = len(self.source.wordings) if self.source else 0
+        return [Variation(draw, wording) for draw in self.draws for wording in range(wordings or 1)]
 
     @property
     def definition(self) -> Strategy:
@@ -70,6 +85,8 @@ class Variant(Frozen):
             name += f"_{self.effort}"
         if self.output_format:
             name += f"_{digest(self.output_format)[:8]}"
+        if self.draws != (0,):
+            name += f"_draw{digest(self.draws)[:8]}"
         return name
 
 
@@ -115,3 +132,18 @@ def split_name(name: str, strategies: Collection[str] = STRATEGIES) -> tuple[str
     if with_p and name not in strategies:
         return with_p[1], {"p": with_p[2], **settings}
     return name, settings
+
+
+def pairs_with_both(mine: str, base: str, cells: Sequence[tuple[str, str, str]]) -> list[tuple[str, str]]:
+    """Return the models and benchmarks that have both strategies. Raises an error if there are none."""
+    strategies = {strategy for _, _, strategy in cells}
+    for name in (mine, base):
+        if name not in strategies:
+            raise BigotokError(unknown("strategy", name, strategies))
+    if mine == base:
+        raise BigotokError(f"{mine} would be compared with itself. Name two strategies.")
+    pairs = [(model, benchmark) for model, benchmark, strategy in cells if strategy == mine]
+    pairs = [pair for pair in pairs if (*pair, base) in cells]
+    if not pairs:
+        raise BigotokError(f"no model and benchmark has both {mine} and {base}. Run them on the same ones.")
+    return pairs

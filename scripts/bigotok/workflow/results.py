@@ -11,6 +11,7 @@ import pandas as pd
 
 from bigotok.analysis.calls import read_rows
 from bigotok.analysis.frames import CELL_COLUMNS
+from bigotok.analysis.items import VARIATION_COLUMNS
 from bigotok.analysis.judgements import read_judgements
 from bigotok.analysis.summary import Summary, rows_of
 from bigotok.analysis.summary_files import read_summary
@@ -144,6 +145,9 @@ class Results:
         }
         costs = pd.DataFrame(known, index=rows.ids).loc[items.item_id].reset_index(drop=True)
         items = items.assign(cost_usd=costs.money, flops=costs.flops, tokens_in_once=costs.prompt_once - costs.output)
+        if rows.by_variation.size:
+            for place, name in enumerate(VARIATION_COLUMNS):
+                items[name] = items.item_id.map(pd.Series(list(rows.by_variation[:, place]), rows.ids))
         return items.assign(**{name: getattr(cell, name) for name in CELL_COLUMNS if pd.notna(getattr(cell, name))})
 
     def _stacked(self, rows_of_cell: Callable[[SummaryRow], pd.DataFrame]) -> pd.DataFrame:

@@ -36,11 +36,14 @@ def validate(results: Path, prices: Path) -> None:
 
 
 def tabulate(results: Path, prices: Path, has_cells: bool) -> None:
-    """Write the paper's tables of results."""
+    """Write the paper's tables of results, and the study's methods."""
+    from bigotok.report.methods import write_methods
     from bigotok.report.tables import write_tables
 
     paths = Paths(results)
-    tables = write_tables(paths, read_summary(paths), names.RESULTS, prices, switches=has_cells)
+    summary = read_summary(paths)
+    tables = write_tables(paths, summary, names.RESULTS, prices, switches=has_cells)
+    write_methods(paths, summary, {table.name: table for table in tables})
     _log_left_out(tables)
 
 

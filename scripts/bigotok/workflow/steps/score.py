@@ -115,7 +115,7 @@ class ScoreWriter:
         labels = {
             **cell.labels(),
             # k stands as it is for a strategy whose style does not say which exemplars it shows.
-            "k_by_length": dataset.weight(style, k) or k,
+            "k_by_length": dataset.weight(style, k, cell.variant.draws) or k,
             "max_k": min(len(layouts[style].exemplars) for layouts in dataset.layouts.values()),
             "active_parameters": active_parameters(self._model, self._pin),
             "scorer": scorer_name,
