@@ -1,4 +1,11 @@
-"""Fitting a formula's constants on the small values of its variables, and predicting the larger cells."""
+"""Fitting a formula's constants on the small values of its variables, and predicting the larger cells.
+
+Each term of the expanded formula gets one constant that is not negative, by least relative error.
+
+An exemplar counts by its length over the mean exemplar's, which the summary has as `k_by_length`. That comes from the
+benchmark's text, and not from a held-out cell. If exemplars counted as equals, the worst errors of the two sweeps in
+docs/big-o-tok.md would be about 18% and 13%. Published tables lack the lengths, and use k.
+"""
 
 import itertools
 from typing import Any

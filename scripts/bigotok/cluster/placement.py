@@ -1,4 +1,7 @@
-"""How many GPUs a model gets, of which kind, and how it is spread over them."""
+"""How many GPUs a model gets, of which kind, and how it is spread over them.
+
+GPUs hold a model if its weights, the cache for one full context and a workspace on each fit in their usable memory.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """Events are how a run's processes report to the command that started them, and to `bigotok status` later.
 
 A process appends a line of JSON for each event to the file that BIGOTOK_EVENTS names. Its children do the same.
+Nothing parses a log, so a log's wording is free to change.
 """
 
 import json

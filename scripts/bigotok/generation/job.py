@@ -1,4 +1,8 @@
-"""A generation job: load the model once, and fill the store for all of the job's cells."""
+"""A generation job: load the model once, and fill the store for all of the job's cells.
+
+Prompts that share exemplars are neighbours in the queue, and likely long replies start first. Tokenizing and writing
+happen outside vLLM's process, and a completion leaves memory once it is in the store.
+"""
 
 import logging
 import time

@@ -1,4 +1,9 @@
-"""Adding completions to the store: to a journal at once, and as a Parquet file every few seconds."""
+"""Adding completions to the store: to a journal at once, and as a Parquet file every few seconds.
+
+Writers do not wait for one another. Each adds whole files under unique names, by rename or upload, and no file is ever
+changed. A journal's lock only tells whether its writer is alive. Of two completions with one key, the one in the first
+file by name is used.
+"""
 
 import logging
 import os

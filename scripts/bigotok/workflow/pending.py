@@ -1,4 +1,10 @@
-"""The work that is left of a study's grid: what to generate, in which jobs, and what to score."""
+"""The work that is left of a study's grid: what to generate, in which jobs, and what to score.
+
+Jobs are packed when Snakemake builds its graph, from the cells that are wanted and not yet in the store. So a cell's
+path as a target generates that cell alone, and work that the store can serve is not submitted. If `results/` was
+deleted, what the store can serve is not known until `prepare_job` has run. A job with nothing left is then submitted
+without a GPU. So is that of a race or a judge after a change of code.
+"""
 
 import logging
 import time

@@ -1,5 +1,8 @@
 """Warm processes that run the local steps, since starting Python for each of a study's cells would take too long.
 
+A job costs Snakemake only about 18 ms. A worker stays for the run, and keeps the datasets, the store's index and the
+scores of shared replies. Threads would not do: they share one core, and Math-Verify's time limit needs a main thread.
+
 A worker reads a pickled call for each step. It answers with the step's output and then `END`, or fails and exits.
 """
 

@@ -1,4 +1,8 @@
-"""Any of transformers' own models as a forward pass over a flat list of tokens, with attention left to the caller."""
+"""Any of transformers' own models as a forward pass over a flat list of tokens, with attention left to the caller.
+
+Our attention plugs in as one of transformers' attention functions, with sliding windows, soft caps and sinks, so a new
+architecture needs no code here.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol

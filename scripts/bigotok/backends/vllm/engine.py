@@ -1,4 +1,8 @@
-"""vLLM's offline engine, stepped by hand so that completions stream out as they finish."""
+"""vLLM's offline engine, stepped by hand so that completions stream out as they finish.
+
+Every sampled chain has its own seed, so that its random numbers do not depend on its batch. For hybrids and most
+mixtures of experts, vLLM 0.26.0 draws those in a Python loop, which may be slower.
+"""
 
 import atexit
 import itertools
