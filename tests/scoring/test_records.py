@@ -62,6 +62,20 @@ def test_a_call_with_one_fault_is_wrong_unless_partial_credit_is_asked_for(reply
     assert bigotok.score(json.dumps(reply), CALL, "json", partial_credit=True).value == 0.8
 
 
+@pytest.mark.parametrize(
+    ("reply", "gold", "share"),
+    [
+        ([CALL, CALL, {"name": "delete", "arguments": {}}], [CALL, CALL], 10 / 11),
+        ({"lines": [{"sku": 1}, {"sku": 2, "size": 3}]}, {"lines": [{"sku": 1}]}, 1 / 2),
+        ({"lines": [{"sku": 1, "size": 3}], "notes": [{"a": 1}]}, {"lines": [{"sku": 1}]}, 1),
+    ],
+)
+def test_a_further_entry_of_a_list_is_wrong_and_a_further_field_is_not(reply, gold, share):
+    reply, gold = json.dumps(reply), json.dumps(gold)
+    assert bigotok.score(reply, gold, "json").value == (share == 1)
+    assert bigotok.score(reply, gold, "json", partial_credit=True).value == share
+
+
 def test_partial_credit_is_refused_for_a_scorer_that_would_ignore_it():
     with Server(clerk) as server:
         write_orders(server, {"bare": 1}, scorer="f1", partial_credit=True)

@@ -1,7 +1,11 @@
-"""The `json` scorer: the reply's JSON must have all of the gold's fields right. Further fields are ignored."""
+"""The `json` scorer: the reply's JSON must have all of the gold's fields right.
+
+Further fields are ignored. A further entry of a list, such as one more tool call, is wrong.
+"""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -31,8 +35,22 @@ def field_results(golds: Sequence[str], answer: str | None) -> dict[str, bool]:
     for gold in golds:
         gold_fields = fields(_with_plain_calls(gold))
         for answer_fields in fields_of_forms:
-            results.append({path: answer_fields.get(path) == value for path, value in gold_fields.items()})
+            is_right = {path: answer_fields.get(path) == value for path, value in gold_fields.items()}
+            results.append(is_right | dict.fromkeys(_further_entries(gold_fields, answer_fields), False))
     return max(results, key=_share_right, default={})
+
+
+def _further_entries(gold_paths: Iterable[str], answer_paths: Iterable[str]) -> list[str]:
+    """Return the paths, such as `/lines/2`, of the entries by which the answer's lists are longer than the gold's."""
+    gold_entries = _list_entries(gold_paths)
+    gold_lists = {list_path for list_path, _ in gold_entries}
+    further = sorted(_list_entries(answer_paths) - gold_entries)
+    return [f"{list_path}/{index}" for list_path, index in further if list_path in gold_lists]
+
+
+def _list_entries(paths: Iterable[str]) -> set[tuple[str, str]]:
+    """Return each list's path and index that the paths go through."""
+    return {(path[: index.start()], index[1]) for path in paths for index in re.finditer(r"/(\d+)(?=/|$)", path)}
 
 
 def _share_right(results: dict[str, bool]) -> float:
