@@ -25,7 +25,9 @@ def command(
     write_csv(paths.summary, summary.frame)
     write_manifest(paths, describe_tables(out.resolve().name, tables))
     report_tables = write_report(paths, prices, has_cells=False)
-    print(f"{plain_text(report_tables['headline'].frame, summary.terms)}\n\n{summary.caption}")
+    print(plain_text(report_tables["headline"].frame, summary.terms), end="\n\n")
+    if summary.departures:
+        print(summary.departures)
     print("Summary tables have no items to pair, so intervals and tests are unpaired.")
     for table in report_tables.values():
         if table.left_out:

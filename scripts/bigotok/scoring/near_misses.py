@@ -75,16 +75,16 @@ def find(replies: Replies, scorer: Scorer, remembered: Scorer | None = None) -> 
     noted = [fault for fault in faults if len(fault.misses) >= many and not fault.may_be_luck]
     fault = max(noted or faults, key=lambda fault: len(fault.misses))
     share = 100 * len(fault.misses) / len(replies)
-    return NearMisses(share, _note(fault, len(wrong), len(replies)) if noted else None)
+    return NearMisses(share, _note(fault, len(replies)) if noted else None)
 
 
-def _note(fault: _Fault, wrong_count: int, examined_count: int) -> str:
+def _note(fault: _Fault, examined_count: int) -> str:
     item, reply = fault.misses[0]
     example = " ".join(final_text(reply).split())
     if len(example) > 80:
         example = f"...{example[-77:]}"
     return (
-        f"{len(fault.misses)} of the {wrong_count} wrong replies among {examined_count} {fault.symptom}. One is "
+        f"{len(fault.misses)} of {examined_count} replies are scored wrong, and {fault.symptom}. One is "
         f"“{example}”, where the gold is “{item.gold}”. {fault.cure} {_WAY_ON}"
     )
 
