@@ -192,6 +192,8 @@ def test_inspects_clusters_may_be_named_for_the_scorer_or_the_task(imported, of_
     [
         ({"dataset_name": ["de", "en"]}, {}, ["sums_de", "sums_en"]),
         ({"test_split": ["deu", "test"]}, {}, ["sums_deu", "sums"]),
+        ({"dataset_kwargs": [{"data_files": f"sums/{part}/t.csv"} for part in ("de", "en")]}, {}, ["de_t", "en_t"]),
+        ({"dataset_kwargs": [{"data_files": file} for file in ("de/t.csv", "./de/t.csv")]}, {}, ["t", "t"]),
         ({"dataset_name": ["main", "main"]}, {}, ["sums", "sums"]),
         ({"dataset_name": ["de", "en"]}, {"all": ["one", "two"]}, ["sums"]),
         ({"dataset_name": ["de_law", "de_art"]}, {"all": ["one", "two"]}, ["sums_de"]),
@@ -238,3 +240,30 @@ def test_a_tables_costs_decide_and_one_of_a_failed_call_is_unknown(imported, col
     replacement = verdict(as_good_as="one", margin=15)
     assert (replacement.strategy, replacement.decided) == ("model/two", True)
     assert "$1.00 per 1000 items" in replacement.line
+
+
+def test_a_cell_that_is_all_wrong_and_states_no_answers_is_not_called_unparsed(imported):
+    assert imported({"id": range(5), "correct": 0, **COUNTS}).unparsed.isna().all()
+    assert list(imported({"id": range(5), "gold": 7, "reply": "Pass.", **COUNTS}).unparsed) == [100]
+
+
+def test_inspects_failed_samples_are_unknown_items_that_can_block_a_verdict(imported):
+    log = json.loads(Path("cache_write.json").read_text())
+    first = log["samples"][0]
+    (scorer,) = first["scores"]
+    error = {"error": {"message": "rate limit", "traceback": "", "traceback_ansi": ""}, "scores": {}}
+
+    def write_log(file, on_last_items):
+        right = first | {"scores": {scorer: {"value": "C"}}, "events": []}
+        samples = []
+        for number in range(60):
+            messages = [{"role": "user", "content": f"Question {number}"}, first["messages"][-1]]
+            samples.append(right | {"id": number, "messages": messages} | (on_last_items if number >= 40 else {}))
+        Path(file).write_text(json.dumps(log | {"samples": samples}))
+
+    write_log("whole.json", {})
+    write_log("failing.json", error)
+    summary = imported("whole=whole.json", "failing=failing.json", "--prices", "prices.yaml")
+    assert list(summary.unknown) == pytest.approx([0, 100 / 3])
+    assert not verdict().decided
+    assert "no grade for 20 of the 60 items" in str(verdict())

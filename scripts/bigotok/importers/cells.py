@@ -91,7 +91,7 @@ def set_aside_uncounted(imported: ImportedCell) -> None:
         f"{len(uncounted)} of {len(imported.results)} items have 0 tokens, as a failed call or a cache hit has. Their "
         f"cost is unknown, so the summary leaves them out, and a verdict must hold whichever way they go: {listing}"
     )
-    imported.uncounted = [replace(result, correct=None) for result in uncounted]
+    imported.unknown += [replace(result, correct=None) for result in uncounted]
     left_out = set(ids)
     imported.results = [result for result in imported.results if result.id not in left_out]
 
@@ -145,7 +145,7 @@ def _is_counted(call: ImportedCall) -> bool:
 def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measure, price: Price | None) -> SummaryRow:
     """Write the cell's three files, and return its row of the summary."""
     method = Method(protocol="imported", scoring="imported", measure=measure, filter="none")
-    results = imported.results + imported.uncounted
+    results = imported.results + imported.unknown
     call_rows = [row for result in results for row in _call_rows(result.id, result.calls, 1 / result.repeats)]
     calls = pa.Table.from_pylist(call_rows, _with_float_counts(call_table.SCHEMA))
     filtered = pa.Table.from_pylist(call_rows, _with_float_counts(outliers.SCHEMA).append(_STATED_COST))
@@ -165,7 +165,7 @@ def write_cell(paths: Paths, labels: Row, imported: ImportedCell, measure: Measu
     rows = Rows.of(cell_row, scored)
     summary = summarise_cell(rows, scored, of_items(joined(filtered, calls), rows.ids), method)
     summary.unknown = 100 * (1 - len(scored) / len(items))
-    _blank_unknown_rates(summary, results)
+    _blank_unknown_rates(summary, imported)
     summary.calls = fmean(len(result.calls) / result.repeats for result in imported.results)
     summary.warning = "; ".join(imported.notes) or None
     return summary
@@ -192,13 +192,13 @@ def _note_few_clusters(imported: ImportedCell, items: pa.Table) -> None:
         )
 
 
-def _blank_unknown_rates(summary: SummaryRow, results: Sequence[ImportedItem]) -> None:
+def _blank_unknown_rates(summary: SummaryRow, imported: ImportedCell) -> None:
     """Set to NaN what the source does not record, which would otherwise read as a measured value."""
     summary.looped = summary.loop_tokens_saved = summary.marked = math.nan
-    if any(call.finish_reason is None for result in results for call in result.calls):
+    if any(call.finish_reason is None for call in _calls(imported)):
         summary.cut_off = math.nan
-    has_no_answers = all(result.answer is None for result in results)
-    if has_no_answers and any(result.correct for result in results):
+    has_read_answers = any(result.item or result.answer is not None for result in imported.results)
+    if not (has_read_answers or imported.states_answers):
         summary.unparsed = math.nan
 
 

@@ -73,5 +73,7 @@ class ImportedCell:
     p: int = 1  # chains
     semicolons: bool = False  # they separate its table's values, so a comma in a gold may mark decimals
     notes: list[str] = field(default_factory=list)
-    uncounted: list[ImportedItem] = field(default_factory=list)  # left out of `results`, as their tokens are unknown
+    unknown: list[ImportedItem] = field(default_factory=list)  # not among `results`, as they lack a score or tokens
+    states_answers: bool = False  # its source gives an answer wherever it could read one
+    data_folder: Path | None = None  # of the local file after which the benchmark is named
     labels: dict[str, Any] = field(default_factory=dict)  # further columns of the summary

@@ -57,6 +57,7 @@ def _imported_cell(file: Path, log: _Record, named_scorer: str | None) -> Import
         for chains in [runs] if is_vote else [[run] for run in runs]:
             score = reduced_scores.get(sample_id) or chains[0].get("scores", {}).get(scorer)
             results.append(_result(f"{file}, sample {sample_id}", chains, score, cluster_key))
+    failed = [runs[0] for sample_id, runs in runs_by_id.items() if sample_id not in complete]
     vote_suffix = f"_{reducers[0]}{epochs}" if is_vote else ""
     dataset = str(spec.get("dataset", {}).get("name") or spec["task"])
     return ImportedCell(
@@ -67,7 +68,8 @@ def _imported_cell(file: Path, log: _Record, named_scorer: str | None) -> Import
         results=results,
         scored_by=f"Inspect's {scorer}",
         p=epochs if is_vote else 1,
-        notes=_notes(log, left_out=len(runs_by_id) - len(complete)),
+        notes=_notes(log, failed=len(failed)),
+        unknown=[_unscored(sample, [ImportedCall()], cluster_key) for sample in failed],
     )
 
 
@@ -84,12 +86,15 @@ def _solver_names(log: _Record) -> str:
     return "_".join(name for name in solvers if name not in ("generate", "system_message")) or "generate"
 
 
-def _notes(log: _Record, left_out: int) -> list[str]:
+def _notes(log: _Record, failed: int) -> list[str]:
     notes = []
     if log.get("status") != "success":
         notes.append(f"the run's status is {log.get('status', 'started')}")
-    if left_out:
-        notes.append(f"{left_out} samples failed or are unscored, and are left out")
+    if failed:
+        notes.append(
+            f"{failed} samples failed or are unscored. Their results are unknown, so the summary leaves them out, and "
+            "a verdict must hold whichever way they go"
+        )
     return notes
 
 
@@ -119,20 +124,23 @@ def _cluster_key(spec: _Record) -> str | None:
 
 def _result(place: str, chains: list[_Record], score: _Record | None, cluster_key: str | None) -> ImportedItem:
     """Make one result of a sample's epoch, or of all the epochs that vote."""
-    first = chains[0]
-    cluster = first.get("metadata", {}).get(cluster_key)
-    targets = [first["target"]] if isinstance(first["target"], str) else first["target"]
-    result = ImportedItem(
-        id=str(first["id"]),
-        calls=[call for chain in chains for call in _calls(chain)],
-        gold=[target.strip() for target in targets],
-        options=len(first.get("choices") or ()) or None,
-        group=None if cluster is None else str(cluster),
-    )
+    result = _unscored(chains[0], [call for chain in chains for call in _calls(chain)], cluster_key)
     if score:
         result.correct = _score_as_number(place, score["value"])
         result.answer = score.get("answer") or None
     return result
+
+
+def _unscored(sample: _Record, calls: list[ImportedCall], cluster_key: str | None) -> ImportedItem:
+    cluster = sample.get("metadata", {}).get(cluster_key)
+    targets = [sample["target"]] if isinstance(sample["target"], str) else sample["target"]
+    return ImportedItem(
+        id=str(sample["id"]),
+        calls=calls,
+        gold=[target.strip() for target in targets],
+        options=len(sample.get("choices") or ()) or None,
+        group=None if cluster is None else str(cluster),
+    )
 
 
 def _score_as_number(place: str, value: Any) -> float:

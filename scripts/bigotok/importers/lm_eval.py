@@ -79,6 +79,7 @@ def _task_cells(
     group = _top_group(task, run)
     filter_by_chains = _choose_filters(samples_by_filter, config, only_filter)
     subtask = task.removeprefix(f"{group}_") if group else "all"
+    data_file = _data_file(config)
     k = int(run.get("n-shot", {}).get(task) or 0)
 
     for chains, filter_name in filter_by_chains.items():
@@ -91,12 +92,14 @@ def _task_cells(
         imported = ImportedCell(
             files=[file],
             model=run.get("model_name") or file.absolute().parent.name,
-            benchmark=_benchmark_name(config, group or task),
+            benchmark=data_file.stem if data_file else _dataset_name(config, group or task),
             strategy=f"{group or task}{shots_suffix}{chains_suffix}",
             results=results,
             scored_by=f"lm-eval's {metric_name}, {filter_name}",
             k=k,
             p=chains,
+            states_answers=True,
+            data_folder=data_file.parent if data_file else None,
         )
         if null_replies := sum(None in record["resps"][0][:chains] for _, record in samples):
             imported.notes.append(f"{null_replies} items have a null reply, which counts as an empty one")
@@ -196,20 +199,25 @@ def _top_group(task: str, run: _Record) -> str | None:
     return group
 
 
-def _benchmark_name(config: _Record, task: str) -> str:
+def _dataset_name(config: _Record, task: str) -> str:
     """Return the name of the task's data set, so that tasks on one data set become strategies on one benchmark."""
+    name = str(config.get("dataset_path") or task).rpartition("/")[2]
+    parts = [str(config[key]) for key in ("dataset_name", "test_split") if config.get(key)]  # such as a language
+    return "_".join([name, *(part for part in parts if part not in _USUAL_PARTS)])
+
+
+def _data_file(config: _Record) -> Path | None:
+    """Return the first file of the task's items, or None if it reads a data set by its name."""
     files = (config.get("dataset_kwargs") or {}).get("data_files")
     if not files:
-        name = str(config.get("dataset_path") or task).rpartition("/")[2]
-        parts = [str(config[key]) for key in ("dataset_name", "test_split") if config.get(key)]  # such as a language
-        return "_".join([name, *(part for part in parts if part not in _USUAL_PARTS)])
+        return None
     while not isinstance(files, str):  # they may be in a list, or by split, or both
         if isinstance(files, dict):
             first_split_files = next(iter(files.values()))
             files = files.get(config.get("test_split"), first_split_files)
         else:
             files = files[0]
-    return Path(files).stem
+    return Path(files)
 
 
 def _result(place: str, record: _Record, subtask: str, metric: str, chains: int) -> ImportedItem:

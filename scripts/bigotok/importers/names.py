@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from bigotok.files.hashing import digest
@@ -21,7 +22,7 @@ def cell_labels(cells: Sequence[ImportedCell], model: str | None, benchmark: str
     `model` and `benchmark`, if set, replace the names that the sources give.
     """
     models = _folder_names([_without_publisher(model or cell.model) for cell in cells])
-    benchmarks = _folder_names([benchmark or cell.benchmark for cell in cells])
+    benchmarks = _folder_names([benchmark or _benchmark_of(cell, cells) for cell in cells])
     strategies = _folder_names([cell.strategy for cell in cells])
     runs = Counter[str]()
     for index, cell in enumerate(cells):
@@ -31,6 +32,15 @@ def cell_labels(cells: Sequence[ImportedCell], model: str | None, benchmark: str
         if runs[cell_id] > 1:
             labels["strategy"] += f"_run{runs[cell_id]}"
         yield labels | {"k": cell.k, "p": cell.p, "model_id": model or cell.model, "base": "imported"}
+
+
+def _benchmark_of(cell: ImportedCell, cells: Sequence[ImportedCell]) -> str:
+    """Return the cell's benchmark, after the folders that tell its data file from others of that name."""
+    if cell.data_folder is None:
+        return cell.benchmark
+    folders = [other.data_folder.parts for other in cells if other.data_folder and other.benchmark == cell.benchmark]
+    own_folders = cell.data_folder.parts[len(commonprefix(folders)) :]
+    return "/".join([*own_folders, cell.benchmark])
 
 
 def _without_publisher(model: str) -> str:
