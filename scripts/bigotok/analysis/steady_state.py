@@ -1,6 +1,10 @@
 """The cache reads and writes that a cell would have if it ran alone, in a steady stream (docs/money.md).
 
 What a study's calls really read depends on their order: the first ones miss, and a cell reads what another has left.
+
+A prefix's tokens are those of a hit that the server reported for it, or else an estimate from its characters. The hit
+rate leaves out a job's first 16 calls, and the first with each prefix. If no call is left, it is 1 if any call hit, and
+otherwise 0. Writes are what the server wrote or read, less what the steady state reads.
 """
 
 import re

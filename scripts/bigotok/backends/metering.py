@@ -1,4 +1,7 @@
-"""Timing a local engine. The times are stored with its completions, so a price by the hour can be added later."""
+"""Timing a local engine. The times are stored with its completions, so a price by the hour can be added later.
+
+Each job times a few batches that only read. Writing is taken to fill the rest of its time, less its start-up.
+"""
 
 import asyncio
 import time

@@ -2,6 +2,10 @@
 
 The strict and the flexible extractor are independent: neither falls back on the other. Tasks that the
 paper did not have follow GSM8K when their answers are numbers and BBH otherwise.
+
+The flexible one takes the last number on GSM8K. For options it tries a letter in brackets, then an option's text, then
+a letter after a colon. Ten BBH tasks have patterns of their own. The strict one takes what follows a fixed phrase, or
+the whole reply.
 """
 
 import re
