@@ -1,4 +1,9 @@
-"""Trying a judge on replies whose grades are known, before it grades anything (docs/scoring.md)."""
+"""Trying a judge on replies whose grades are known, before it grades anything (docs/scoring.md).
+
+It should pass golds and fail other items' golds, unless there are none or `check_golds` is off. With a rubric, or with
+no gold to try, it should also fail rude and false replies, and wrong answers to simple questions. A judge with nothing
+left to grade makes no trial, but a stored one counts.
+"""
 
 import math
 from collections import defaultdict
