@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from bigotok.files.hashing import digest
@@ -39,8 +39,9 @@ def _benchmark_of(cell: ImportedCell, cells: Sequence[ImportedCell]) -> str:
     if cell.data_folder is None:
         return cell.benchmark
     folders = [other.data_folder.parts for other in cells if other.data_folder and other.benchmark == cell.benchmark]
-    own_folders = cell.data_folder.parts[len(commonprefix(folders)) :]
-    return "/".join([*own_folders, cell.benchmark])
+    levels = zip(*folders, strict=False)
+    shared_levels = list(takewhile(lambda names: len(set(names)) == 1, levels))
+    return "/".join([*cell.data_folder.parts[len(shared_levels) :], cell.benchmark])
 
 
 def _without_publisher(model: str) -> str:
