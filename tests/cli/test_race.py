@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.quiz import REFUSAL, reply
+from support.in_process import run_steps
+from support.quiz import REFUSAL, blocking, reply
 
 
 def test_a_race_counts_refused_items_as_wrong(quiz):
@@ -35,3 +36,21 @@ def test_a_race_decides_nothing_if_the_scorer_misreads_an_entrant_that_it_droppe
     output = quiz.output("race", *goal)
     assert "Nothing is decided. Scoring may be at fault" in output
     assert not quiz.verdict()["decided"]
+
+
+def test_one_models_verdict_after_a_race_across_models_knows_what_was_dropped(quiz):
+    quiz.replies["bad"] = lambda number: reply(number, number % 3 == 0)
+    quiz.write(60, models=("big", "small"), strategies=["prod", "bad"])
+    run_steps(race="rule:money/as_good_as:big@prod/margin:20")
+    verdict = quiz.verdict("--model", "big")
+    assert (verdict["model"], verdict["decided"]) == ("big", False)
+    assert "big/bad" in blocking(verdict)
+
+
+def test_a_model_with_one_strategy_gets_no_paragraph_under_a_verdict_across_models(quiz):
+    quiz.run(20, models=("big", "small"))
+    output = quiz.output("recommend")
+    assert "all models" in output.lower()
+    assert "only strategy" not in output
+    assert "Protocol" not in output
+    assert "only strategy" in quiz.output("recommend", "--model", "big")

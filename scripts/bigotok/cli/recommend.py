@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -59,8 +60,9 @@ def command(
     file, paths, studys_goal = find_summary(results)
     cells = only(read_tables([file]), "benchmark", benchmark, file)
     summary = Summary(only(cells, "model", model, file))
-    comparisons = [each for each in read_comparisons(rows_of(cells), paths) if model in (None, each.model)]
-    races = finished_races(paths, comparisons)
+    all_comparisons = read_comparisons(rows_of(cells), paths)
+    races = finished_races(paths, all_comparisons)
+    comparisons = [each for each in all_comparisons if model in (None, each.model)]
     goal_keys = overridden(
         {} if races else studys_goal,  # a race answers the goal that it was run for
         budget=budget,
@@ -90,8 +92,8 @@ def _describe_verdicts(
 ) -> str:
     """Return the goal, and a paragraph for each verdict."""
     by_subject = {(each.model, each.benchmark): each for each in comparisons if goal.rule in each.rules}
-    paragraphs = [f"{describe_goal(goal, summary.terms)}\n{summary.caption}"]
-    for verdict in verdicts:
+    paragraphs = [f"{describe_goal(goal, summary.terms)}\n{summary.departures}".rstrip()]
+    for verdict in _without_lone_strategies(verdicts, summary):
         worded = Recommendation.of(verdict)
         comparison = by_subject.get((verdict.model, verdict.benchmark))
         if comparison and not (goal.as_good_as or verdict.is_blocked):
@@ -100,6 +102,15 @@ def _describe_verdicts(
     if not goal.ignores_cost:
         paragraphs += _notes_on_other_models(goal, summary, comparisons, verdicts)
     return "\n\n".join(paragraphs)
+
+
+def _without_lone_strategies(verdicts: Sequence[Verdict], summary: Summary) -> Iterator[Verdict]:
+    """Leave out the verdict of a model that has only one strategy, where a verdict across models covers it."""
+    across_models = {verdict.benchmark for verdict in verdicts if verdict.model == ALL_MODELS}
+    strategy_counts = Counter(zip(summary.frame.model, summary.frame.benchmark, strict=True))
+    for verdict in verdicts:
+        if verdict.benchmark not in across_models or strategy_counts[verdict.model, verdict.benchmark] != 1:
+            yield verdict
 
 
 def only(cells: pd.DataFrame, column: str, name: str | None, file: Path) -> pd.DataFrame:

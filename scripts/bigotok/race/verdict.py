@@ -131,8 +131,12 @@ def race_behind(comparison: Comparison, races: Sequence[FinishedRace]) -> Finish
 
 
 def answer(goal: Goal, comparisons: Sequence[Comparison], races: Sequence[FinishedRace]) -> list[Verdict]:
-    """Answer a goal with the races' own verdicts if they were run for it or it is none, and otherwise with new ones."""
-    raced = [race.verdict(goal.per_month) for race in races if race.was_run_for(goal)]
+    """Answer a goal with the races' own verdicts if they were run for it or it is none, and otherwise with new ones.
+
+    A race whose finalists are not among `comparisons` gives no verdict, but what it dropped can block one.
+    """
+    answering = [race for race in races if race.finalists in comparisons and race.was_run_for(goal)]
+    raced = [race.verdict(goal.per_month) for race in answering]
     return raced or [among_finalists(verdict, races) for verdict in verdicts_for(goal, comparisons)]
 
 
