@@ -23,7 +23,7 @@ def sentences(verdicts=(), **rows_by_table):
 
 
 def verdict(strategy, **fields):
-    return {"strategy": strategy, "model": "m", "decided": True, "is_raced": False} | fields
+    return {"strategy": strategy, "model": "m", "decided": True, "is_raced": False, "is_asked": False} | fields
 
 
 def test_nothing_is_said_without_data():
@@ -48,8 +48,9 @@ def test_the_most_accurate_strategies_are_counted_with_their_doubt():
     )
 
 
-def test_a_races_picks_are_not_called_the_most_accurate():
-    assert sentences([verdict("direct", is_raced=True), verdict("cot", is_raced=True)]) == []
+@pytest.mark.parametrize("goal", [{"is_raced": True}, {"is_asked": True}])
+def test_the_picks_of_a_race_or_for_the_studys_goal_are_not_called_the_most_accurate(goal):
+    assert sentences([verdict("direct", **goal), verdict("cot", **goal)]) == []
 
 
 def test_validation_is_tallied_with_its_worst_error():

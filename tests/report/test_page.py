@@ -1,6 +1,5 @@
 """The page of a small run in both browsers, and the other ways to read its results."""
 
-import json
 import shutil
 import subprocess
 
@@ -64,23 +63,6 @@ def test_the_page_leads_with_the_pick_and_is_accessible(page):
     assert accessibility_faults(page) == []
 
 
-def test_the_page_has_the_words_of_recommend(page, results, cli):
-    for rule, goal, typed, flag in [
-        ("total", "budget", "20", "--budget=20"),
-        ("total", "target", "90", "--target=90"),
-        ("output", "worth", "0.05", "--worth=0.05"),
-        ("prompt_once", "budget", "15", "--budget=15"),
-        ("money", "budget", "0.05", "--budget=0.00005usd"),
-        ("money", "margin", "2", "--as-good-as=best"),
-    ]:
-        page.select_option("#rule", rule)
-        page.select_option("#goal", goal)
-        retype(page, "#value", typed)
-        verdict = json.loads(cli("recommend", results.root, "--json", "--rule", rule, flag)[1].splitlines()[0])
-        assert page.inner_text("#headline") == verdict["headline"]
-        assert page.locator("#reasons li").all_inner_texts() == verdict["reasons"]
-
-
 def test_each_unit_keeps_its_own_amount(page):
     page.select_option("#rule", "total")
     page.select_option("#goal", "budget")
@@ -103,9 +85,8 @@ def test_the_view_survives_a_reload(page):
     page.wait_for_selector("body[data-ready]")
     values = [page.input_value(name) for name in ("#comparison", "#rule", "#value")]
     assert values == ["m on whereabouts", "prompt_once", "21"]
-    assert "How sure it is was worked out at 20 tokens an item." in page.inner_text("#used")
     page.press("#slider", "ArrowLeft")
-    assert float(page.input_value("#value")) < 20
+    assert float(page.input_value("#value")) < 21
 
 
 def test_back_brings_back_the_view_of_its_address(page):

@@ -2,20 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bigotok.decision.comparison import ACCURACY, ACCURACY_DECIMALS, COST_DECIMALS, LATENCY_QUANTILE, Comparison
-from bigotok.decision.frontier import DOMINATED, ON_FRONTIER, statuses
 from bigotok.decision.goal import Goal
 from bigotok.decision.posterior import DRAWS
 
 NONE = -1  # in place of a cell's index, where none meets the goal
 CHANCE_MARGIN = 5.0  # points by which a cell that is not known to beat guessing must do so in a draw
 _OBSERVED = 0  # the index of the observed means, which come before the draws
-_ROUNDING = 1e-12
 _STEPS = (1, 1.5, 2, 3, 5, 7)  # the round numbers within one power of ten
+_Limit = float | np.ndarray | None  # an array has one for each draw
 
 
 @dataclass(frozen=True)
@@ -28,44 +29,66 @@ class Choice:
     in_time: np.ndarray  # (draw, cell): whether it keeps to the limit on latency
 
 
+class Field(NamedTuple):
+    """The cells' figures by (cell, draw), with the observed means before the draws."""
+
+    accuracy: np.ndarray
+    costs: np.ndarray
+    in_time: np.ndarray
+    allowed: np.ndarray  # whether it beats guessing and is in time
+
+    def leaders(self, budget: _Limit = None, target: _Limit = None, worth: float | None = None) -> np.ndarray:
+        """Return the best cell in each draw, or NONE. Ties go to the cheaper or the more accurate."""
+        allowed = self.allowed
+        merit = self.accuracy
+        tie_break = -self.costs
+        if budget is not None:
+            allowed = allowed & (self.costs <= budget)
+        if target is not None:
+            allowed = allowed & (self.accuracy >= target)
+            merit, tie_break = tie_break, merit
+        if worth is not None:
+            merit = worth * self.accuracy - self.costs  # health economics' net benefit
+            tie_break = tie_break if worth else self.accuracy
+
+        merit = np.where(allowed, merit, -np.inf)
+        has_top_merit = merit == merit.max(axis=0)
+        leaders = np.where(has_top_merit, tie_break, -np.inf).argmax(axis=0)
+        return np.where(allowed.any(axis=0), leaders, NONE)
+
+
 def choose(comparison: Comparison, goal: Goal, against: int | None = None) -> Choice:
-    """Find the best cell on the observed means and in each draw. Ties go to the cheaper or the more accurate.
+    """Find the best cell on the observed means and in each draw.
 
     What is unknown is taken as it stands, or else as least favourable to the answer `against`, which may be NONE.
     """
+    field = field_of(comparison, goal, against)
+    picks = field.leaders(goal.budget, goal.target, goal.worth)
+    slots = len(comparison.cells) + 1  # of which NONE takes the last
+    shares = np.bincount(picks[1:] % slots, minlength=slots) / DRAWS
+    return Choice(int(picks[_OBSERVED]), shares, picks[1:], field.in_time.T[1:])
+
+
+def field_of(comparison: Comparison, goal: Goal, against: int | None = None) -> Field:
+    """Return the figures among which `choose` chooses. They are the same for any budget, target or worth."""
+    return _field(comparison, goal.rule, goal.max_latency, against)
+
+
+@lru_cache(maxsize=4)
+def _field(comparison: Comparison, rule: str, max_latency: float | None, against: int | None) -> Field:
     views = [comparison if against is None else comparison.at_best] * len(comparison.cells)
     if against is not None and against != NONE:
         views[against] = comparison.at_worst
     accuracy = _observed_and_drawn(views, ACCURACY).round(ACCURACY_DECIMALS)
-    costs = _observed_and_drawn(views, goal.rule).round(COST_DECIMALS)
+    costs = _observed_and_drawn(views, rule).round(COST_DECIMALS)
     costs[np.isnan(costs)] = np.finfo(float).max  # which only a goal that ignores cost meets
-    in_time = _in_time(comparison, goal)
+    in_time = _in_time(comparison, max_latency).T
 
     # A cell that is not known to beat guessing is never the pick, but it may still be the best in a draw.
     above_chance = np.array([view.beats_guessing[cell] for cell, view in enumerate(views)])
     allowed = above_chance[:, None] | (accuracy > np.nan_to_num(comparison.chance) + CHANCE_MARGIN)
     allowed[:, _OBSERVED] = above_chance
-    allowed &= in_time.T
-
-    merit = accuracy
-    tie_break = -costs
-    if goal.budget is not None:
-        allowed &= costs <= goal.budget
-    if goal.target is not None:
-        allowed &= accuracy >= goal.target
-        merit = -costs
-        tie_break = accuracy
-    if goal.worth is not None:
-        merit = goal.worth * accuracy - costs  # health economics' net benefit
-        tie_break = -costs if goal.worth else accuracy
-
-    merit = np.where(allowed, merit, -np.inf)
-    has_top_merit = merit == merit.max(axis=0)
-    leaders = np.where(has_top_merit, tie_break, -np.inf).argmax(axis=0)
-    picks = np.where(allowed.any(axis=0), leaders, NONE)
-    slots = len(views) + 1  # of which NONE takes the last
-    shares = np.bincount(picks[1:] % slots, minlength=slots) / DRAWS
-    return Choice(int(picks[_OBSERVED]), shares, picks[1:], in_time[1:])
+    return Field(accuracy, costs, in_time, allowed & in_time)
 
 
 def _observed_and_drawn(views: list[Comparison], quantity: str) -> np.ndarray:
@@ -77,40 +100,20 @@ def _observed_and_drawn(views: list[Comparison], quantity: str) -> np.ndarray:
     return values
 
 
-def _in_time(comparison: Comparison, goal: Goal) -> np.ndarray:
-    """Return whether each cell keeps to the goal's latency, by (draw, cell), with the observed row first."""
+def _in_time(comparison: Comparison, max_latency: float | None) -> np.ndarray:
+    """Return whether each cell keeps to the limit on latency, by (draw, cell), with the observed row first."""
     in_time = np.ones((1 + DRAWS, len(comparison.cells)), bool)
-    if goal.max_latency is None:
+    if max_latency is None:
         return in_time
     rng = np.random.default_rng(2)
     for index, seconds in enumerate(comparison.latency):
-        in_time[_OBSERVED, index] = np.quantile(seconds, LATENCY_QUANTILE) <= goal.max_latency
-        late_items = int((seconds > goal.max_latency).sum())
+        in_time[_OBSERVED, index] = np.quantile(seconds, LATENCY_QUANTILE) <= max_latency
+        late_items = int((seconds > max_latency).sum())
         if late_items:
             # Under the Bayesian bootstrap, the share of late items has a beta distribution.
             shares_late = rng.beta(late_items, len(seconds) - late_items + 1e-9, DRAWS)
             in_time[1:, index] = shares_late <= 1 - LATENCY_QUANTILE
     return in_time
-
-
-def turning_points(comparison: Comparison, rule: str, kind: str) -> list[float]:
-    """Return the values of a goal at which `choose` picks another strategy, in rising order.
-
-    `kind` is "budget", "target" or "worth". Each value is the lowest that has the new pick.
-    """
-    eligible = comparison.beats_guessing
-    costs = comparison.means[rule].round(COST_DECIMALS)[eligible]
-    accuracy = comparison.accuracy.round(ACCURACY_DECIMALS)[eligible]
-    status = np.array(statuses(costs, accuracy), str)
-    if kind == "budget":
-        points = costs[status != DOMINATED]
-    elif kind == "target":
-        points = np.nextafter(accuracy[status != DOMINATED], np.inf)
-    else:
-        corners = np.unique(np.column_stack([costs, accuracy])[status == ON_FRONTIER], axis=0)
-        extra_costs, extra_points = np.diff(corners, axis=0).T
-        points = extra_costs / extra_points * (1 + _ROUNDING)  # a tie goes to the cheaper
-    return sorted(set(points.tolist()))
 
 
 def acceptability(comparison: Comparison, rule: str) -> pd.DataFrame:

@@ -176,7 +176,9 @@ def write_decision(paths: Paths, summary: Summary, *, has_cells: bool) -> list[R
     items = {}
     if has_cells:
         room = MAX_ITEM_BYTES // summary.frame.benchmark.nunique()
-        items = {name: packed_items(paths, cells, room) for name, cells in summary.frame.groupby("benchmark")}
+        for name, cells in summary.frame.groupby("benchmark"):
+            dropped = [cell for race in races for cell in race.dropped_cells if cell.benchmark == name]
+            items[name] = packed_items(paths, cells, room, dropped)
     write_atomically(paths.panels, json.dumps({"panels": panels, "items": items, "cautions": cautions}))
 
     return [write_table(paths, _joined_table(name, parts, summary), summary) for name in _TABLES]

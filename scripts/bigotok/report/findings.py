@@ -70,7 +70,8 @@ def _token_cost_sentences(headline: pd.DataFrame, terms: Terms) -> Iterator[str]
 
 def _leader_sentences(verdicts: Sequence[Mapping[str, Any]], terms: Terms) -> Iterator[str]:
     picks = [verdict for verdict in verdicts if verdict["strategy"] and verdict["model"] != ALL_MODELS]
-    if len(picks) > 1 and not any(verdict["is_raced"] for verdict in verdicts):
+    has_goal = any(verdict["is_raced"] or verdict["is_asked"] for verdict in verdicts)
+    if len(picks) > 1 and not has_goal:
         leaders = Counter(verdict["strategy"] for verdict in picks).most_common()
         counts = ", ".join(f"{name} in {count}" for name, count in leaders)
         undecided = sum(not verdict["decided"] for verdict in picks)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,26 +14,40 @@ from bigotok.analysis.judgements import read_judgements
 from bigotok.analysis.summary import rows_of
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.dataset import Dataset, Item
+from bigotok.calls.completion import CUT_OFF
 from bigotok.files import parquet, stamped
 from bigotok.files.parquet import Row
 from bigotok.files.paths import Paths
 from bigotok.report.parts import packed
+from bigotok.scoring.vote import winners
 
 MAX_ITEMS = 1000
-MAX_CALLS = 40  # of one cell on one item
+MAX_CALLS = 40  # of one cell in one repeat of an item
 MAX_LABELS = 200  # of a benchmark whose confusions are counted
 _TEXT_ENDS = 3000  # characters that are kept at each end of a longer text
 _BYTES_PER_TOKEN = 1.6  # once packed, on the high side
 _BYTES_PER_RESULT = 150
 _CORRECTIONS = 4  # how often the guess of how many items fit is corrected, at most
 _OUTCOME_COLUMNS = ["item_id", "gold", "answer", "correct", "calls_cut_off"]
-_CELL_COLUMNS = [*_OUTCOME_COLUMNS, "subtask", "also_gold", "ballots", "ballots_repeat"]
+_REPEAT_COLUMNS = ["ballots", "ballots_repeat", "ballots_weight", "correct_by_repeat"]
+_CELL_COLUMNS = [*_OUTCOME_COLUMNS, *_REPEAT_COLUMNS, "subtask", "also_gold"]
 _CALL_COLUMNS = ["item_id", "messages", "repeats_prompt", "text", "finish_reason", "votes", "repeat"]
 
 
-def packed_items(paths: Paths, cells: pd.DataFrame, room: int) -> str:
-    """Pack the items of one benchmark's cells for the page. If they do not all fit in `room` bytes, take a sample."""
-    browser = _Browser(paths, rows_of(cells))
+class _Repeat(NamedTuple):
+    """How one cell did in one repeat of an item."""
+
+    answer: str | None
+    correct: float | None
+    ballots: list[str | None]
+
+
+def packed_items(paths: Paths, cells: pd.DataFrame, room: int, dropped: Sequence[SummaryRow] = ()) -> str:
+    """Pack the items of one benchmark's cells for the page. If they do not all fit in `room` bytes, take a sample.
+
+    `dropped` are the cells that a race dropped, which are not in the summary.
+    """
+    browser = _Browser(paths, rows_of(cells), dropped)
     most = min(MAX_ITEMS, len(browser.ids))
     guessed_item_size = (_BYTES_PER_TOKEN * cells.tokens_out.fillna(500) + _BYTES_PER_RESULT).sum()
     count = min(most, max(1, int(room / guessed_item_size)))
@@ -53,14 +67,16 @@ def packed_items(paths: Paths, cells: pd.DataFrame, room: int) -> str:
 class _Browser:
     """Reads what the browser shows of one benchmark."""
 
-    def __init__(self, paths: Paths, cells: Sequence[SummaryRow]) -> None:
+    def __init__(self, paths: Paths, cells: Sequence[SummaryRow], dropped: Sequence[SummaryRow]) -> None:
         self._paths = paths
-        self._cells = cells
-        self._outcomes = [self._read_outcomes(cell) for cell in cells]
+        self._cells = [*cells, *dropped]
+        self._finalists = len(cells)
+        self._outcomes = [self._read_outcomes(cell) for cell in self._cells]
         all_ids = chain.from_iterable(table.index.tolist() for table in self._outcomes)
         self.ids = list(dict.fromkeys(all_ids))
         prepared = paths.benchmark(cells[0].benchmark)
         self._items = {item.id: item for item in stamped.read(prepared, Dataset).items} if prepared.exists() else {}
+        self._confusions = [self._read_confusions(*each) for each in zip(self._cells, self._outcomes, strict=True)]
 
     def content(self, count: int) -> dict[str, Any]:
         """Return the browser's data, with a sample of `count` items.
@@ -70,12 +86,15 @@ class _Browser:
         """
         chosen = self._sample(count)
         texts: dict[str, int] = {}
-        by_cell = [self._results(cell, chosen, texts) for cell in self._cells]
+        by_cell = [self._results(*each, chosen, texts) for each in zip(self._cells, self._confusions, strict=True)]
+        # An item counts once for each confusion, however many of its repeats have that.
+        confusions = [chain.from_iterable(map(dict.fromkeys, by_item.values())) for by_item in self._confusions]
         return {
             "total": len(self.ids),
             "cells": [[cell.model, cell.strategy] for cell in self._cells],
             "is_agreement": bool(self._cells[0].answer_from),
-            "confusions": [_confusions(table, self._items) for table in self._outcomes],
+            "finalists": self._finalists,
+            "confusions": [Counter(filter(None, each)).most_common() for each in confusions],
             "items": [self._item(item_id, [results.get(item_id) for results in by_cell]) for item_id in chosen],
             "texts": list(texts),
         }
@@ -84,6 +103,28 @@ class _Browser:
         table, _ = parquet.read(self._paths.cell(cell.id), _OUTCOME_COLUMNS)
         frame: pd.DataFrame = table.to_pandas()
         return frame.reindex(columns=_OUTCOME_COLUMNS).set_index("item_id")
+
+    def _read_confusions(self, cell: SummaryRow, outcomes: pd.DataFrame) -> dict[str, list[str | None]]:
+        """Return "gold → answer" for each wrong repeat of each item, and None for the other repeats.
+
+        It is empty unless answers are labels or options.
+        """
+        items = self._items
+        if not (any(item.options for item in items.values()) if items else _look_like_labels(outcomes.gold.dropna())):
+            return {}
+        # A letter is named by its text only if it stands for the same text in every item.
+        shares_options = len({item.choices for item in items.values()}) == 1
+        example = next(iter(items.values())) if shares_options else None
+
+        def confusion(gold: str, repeat: _Repeat) -> str | None:
+            if repeat.correct is None or repeat.correct == 1:
+                return None
+            return f"{_with_its_option(gold, example)} → {_with_its_option(repeat.answer, example) or 'no answer'}"
+
+        wrong = outcomes.index[(outcomes.correct.astype(float) < 1) & outcomes.gold.notna()]
+        ids = [item_id for item_id in wrong.tolist() if not items or (item_id in items and items[item_id].options)]
+        rows = parquet.rows_of_items(self._paths.cell(cell.id), _OUTCOME_COLUMNS + _REPEAT_COLUMNS, ids)
+        return {row["item_id"]: [confusion(row["gold"], repeat) for repeat in _repeats(row)] for row in rows}
 
     def _sample(self, count: int) -> list[str]:
         """Choose `count` items, and return their ids in the benchmark's order.
@@ -108,28 +149,51 @@ class _Browser:
             shared = {key: result.pop(key) for key in ("subtask", "gold")}
         return {"id": item_id, "question": item and _shortened(item.question), **shared, "results": results}
 
-    def _results(self, cell: SummaryRow, ids: list[str], texts: dict[str, int]) -> dict[str, Row]:
-        """Return one cell's result for each of these items, by id. Of several repeats, the first one's calls count."""
+    def _results(
+        self, cell: SummaryRow, confusions: Mapping[str, list[str | None]], ids: list[str], texts: dict[str, int]
+    ) -> dict[str, Row]:
+        """Return one cell's result for each of these items, by id. Each repeat has its own outcome and calls."""
         calls = defaultdict(list)
         for call in parquet.rows_of_items(self._paths.calls(cell.id), _CALL_COLUMNS, ids, repetitive=["messages"]):
-            if not call.get("repeat"):
-                calls[call["item_id"]].append(call)
+            calls[call["item_id"], call.get("repeat") or 0].append(call)
         judgements = read_judgements(self._paths, cell.id)
         results = {}
         for scored in parquet.rows_of_items(self._paths.cell(cell.id), _CELL_COLUMNS, ids):
             item_id = scored["item_id"]
-            results[item_id] = _result(scored, calls[item_id], self._items.get(item_id), texts)
+            item = self._items.get(item_id)
+            repeats = [_shown(each, calls[item_id, place], item, texts) for place, each in enumerate(_repeats(scored))]
+            for repeat, confusion in zip(repeats, confusions.get(item_id, ()), strict=False):
+                repeat["confusion"] = confusion
+            if scored.get("calls_cut_off") and not any(repeat["cut"] for repeat in repeats):
+                repeats[0]["cut"] = True  # imported results may have no calls
             if item_id in judgements:
-                results[item_id]["judgement"] = _shortened(judgements[item_id])
+                repeats[0]["judgement"] = _shortened(judgements[item_id])
+            golds = [scored["gold"], *(scored.get("also_gold") or ())]
+            gold = " or ".join(_with_its_option(gold, item) or "" for gold in golds)
+            results[item_id] = {"subtask": scored["subtask"], "gold": gold, "repeats": repeats}
         return results
 
 
-def _result(scored: Row, calls: Sequence[Row], item: Item | None, texts: dict[str, int]) -> Row:
-    """Return one cell's answer to one item, with its calls."""
-    answer = _with_its_option(scored["answer"], item)
-    golds = [scored["gold"], *(scored.get("also_gold") or ())]
-    all_ballots = zip_longest(scored.get("ballots") or (), scored.get("ballots_repeat") or ())
-    ballots = [_with_its_option(ballot, item) for ballot, repeat in all_ballots if not repeat]
+def _repeats(scored: Row) -> list[_Repeat]:
+    """Return the repeats of a row of a cell's file. That has only the first one's answer, so the others' are votes."""
+    ballots = scored.get("ballots") or []
+    if not scored.get("ballots_repeat"):
+        return [_Repeat(scored["answer"], None if scored["correct"] is None else float(scored["correct"]), ballots)]
+    scores = scored["correct_by_repeat"]
+    votes: list[list[str | None]] = [[] for _ in scores]
+    weights: list[list[float]] = [[] for _ in scores]
+    for repeat, ballot, weight in zip_longest(scored["ballots_repeat"], ballots, scored.get("ballots_weight") or ()):
+        votes[repeat].append(ballot)
+        weights[repeat] += [] if weight is None else [weight]
+    winning = [vote[place] for vote, place in zip(votes, winners(votes, weights), strict=True)]
+    answers = [scored["answer"] if vote == winning[0] else vote for vote in winning]
+    return list(map(_Repeat, answers, scores, votes))
+
+
+def _shown(repeat: _Repeat, calls: Sequence[Row], item: Item | None, texts: dict[str, int]) -> Row:
+    """Return one repeat as the page shows it, with its calls."""
+    answer = _with_its_option(repeat.answer, item)
+    ballots = [_with_its_option(ballot, item) for ballot in repeat.ballots]
     is_vote = len(ballots) > 1
     answers_of_calls = iter(ballots if is_vote else [answer])
     call_entries = []
@@ -139,11 +203,9 @@ def _result(scored: Row, calls: Sequence[Row], item: Item | None, texts: dict[st
             entry["answer"] = next(answers_of_calls, None)
         call_entries.append(entry)
     return {
-        "subtask": scored["subtask"],
-        "gold": " or ".join(_with_its_option(gold, item) or "" for gold in golds),
         "answer": answer,
-        "correct": None if scored["correct"] is None else float(scored["correct"]),
-        "cut": bool(scored.get("calls_cut_off")),
+        "correct": repeat.correct,
+        "cut": any(call["finish_reason"] in CUT_OFF for call in calls),
         "tally": Counter(ballots).most_common() if is_vote else [],
         "count": len(calls),
         "calls": call_entries,
@@ -161,27 +223,6 @@ def _paragraphs(call: Row, texts: dict[str, int]) -> list[int]:
         prompt = "\n\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in turns)
     shortened = _shortened(prompt, 4 * _TEXT_ENDS) or ""
     return [texts.setdefault(paragraph, len(texts)) for paragraph in shortened.split("\n\n")]
-
-
-def _confusions(outcomes: pd.DataFrame, items: Mapping[str, Item]) -> list[tuple[str, str | None, int]] | None:
-    """Count how often each gold got each wrong answer, over all items. None unless answers are labels or options."""
-    if items:
-        with_options = [item.id for item in items.values() if item.options]
-        if not with_options:
-            return None
-        outcomes = outcomes[outcomes.index.isin(with_options)]
-    elif not _look_like_labels(outcomes.gold.dropna()):
-        return None
-
-    # A letter is named by its text only if it stands for the same text in every item.
-    shares_options = len({item.choices for item in items.values()}) == 1
-    example = next(iter(items.values())) if shares_options else None
-    wrong = outcomes[(outcomes.correct.astype(float) < 1) & outcomes.gold.notna()]
-    pairs = Counter(zip(wrong.gold.tolist(), wrong.answer.fillna("").tolist(), strict=True))
-    return [
-        (_with_its_option(gold, example) or "", _with_its_option(answer or None, example), count)
-        for (gold, answer), count in pairs.most_common()
-    ]
 
 
 def _look_like_labels(golds: pd.Series) -> bool:

@@ -18,11 +18,13 @@ from bigotok.decision.goal import BEST, Goal
 from bigotok.decision.recommend import verdict_for
 from bigotok.decision.verdict import Verdict
 from bigotok.race.verdict import FinishedRace, among_finalists, race_behind
-from bigotok.report.scales import Json, Scales
+from bigotok.report.page_verdict import Json
+from bigotok.report.scales import Scales
 from bigotok.wording.figures import MAY_BE_GUESSING
 from bigotok.wording.goal import describe_rule_changes
 from bigotok.wording.recommendation import Recommendation
 
+_FEW_CELLS = 8  # a comparison of no more holds its baselines under every cost rule
 _ADDRESS_SUFFIXES = {USD: "_usd", TFLOPS: "_tflops"}  # the page's address keeps an amount for each unit
 
 
@@ -44,8 +46,8 @@ def panel(
 ) -> Json:
     """Return the page's data for one comparison, given its rows of the decision's tables.
 
-    `is_widest` says that `--as-good-as` would be answered from this comparison. `answer` is its verdict for the
-    study's own goal, with which the page then opens.
+    `is_widest` says that no other comparison has all of its cells. `answer` is its verdict for the study's own goal,
+    with which the page then opens.
     """
     race = race_behind(comparison, races)
     if race:
@@ -60,18 +62,23 @@ def panel(
         verdict = Recommendation.of(among_finalists(verdict_for(comparison, goal), races))
 
     views = {}
-    for rule in dict.fromkeys([goal.rule, *comparison.distinct_rules]):
-        scales = Scales(comparison, rule, races)
-        is_against_a_baseline = bool(goal.as_good_as) and rule == goal.rule
-        has_baselines = is_against_a_baseline or (is_widest and rule in (comparison.first_rule, "flops"))
+    for rule in dict.fromkeys([goal.rule, *comparison.rules]):
+        scales = Scales(comparison, rule, races, goal)
+        # Searches are slow, and most of all with cascades.
+        is_main_rule = rule in (goal.rule, comparison.first_rule)
+        is_across_models = comparison.model == ALL_MODELS
+        has_baselines = is_main_rule or is_across_models or len(comparison.cells) <= _FEW_CELLS
+        has_cascades = is_main_rule and (is_widest or goal.cascades)
         views[rule] = _view(comparison, tables, rule) | {
             "goals": scales.by_goal(),
-            "baselines": scales.by_baseline() if has_baselines else {},
+            "baselines": scales.by_baseline(with_cascades=has_cascades) if has_baselines else {},
         }
 
     is_only_by_compute = comparison.model == ALL_MODELS and comparison.rules == ["flops"]
     low, high = comparison.accuracy_bounds
-    opening_verdict = verdict.as_json() | {"line": verdict.line, "is_raced": bool(race)}
+    cells = range(len(comparison.cells))
+    latency_limit = math.inf if goal.max_latency is None else goal.max_latency
+    opening_verdict = verdict.as_json() | {"line": verdict.line, "is_raced": bool(race), "is_asked": bool(answer)}
     opening_verdict["further_cautions"] = verdict.further_cautions
     return {
         "model": comparison.model,
@@ -79,6 +86,10 @@ def panel(
         "title": f"{verdict.subject}, by compute" if is_only_by_compute else verdict.subject,
         "verdict": opening_verdict,
         "opening": _controls_for(goal),
+        "is_one_model": comparison.model != ALL_MODELS,
+        "is_hosted": any(cell.is_hosted for cell in comparison.cells),
+        "max_latency": goal.max_latency,
+        "too_slow": [comparison.standing(cell, goal.rule).latency_p95 > latency_limit for cell in cells],
         "names": comparison.names,
         "cells": comparison.cell_names,
         "accuracy": [list(map(_float_or_none, row)) for row in zip(comparison.accuracy, low, high, strict=True)],
@@ -125,6 +136,7 @@ def _view(comparison: Comparison, tables: Mapping[str, pd.DataFrame], rule_name:
         "title": rule.title,
         "unit": "US$ per 1000 items" if rule.unit == USD else f"{rule.unit} an item",
         "total_unit": rule.unit,
+        "cost_heading": _cost_heading(rule_name),
         "suffix": _ADDRESS_SUFFIXES.get(rule.unit, ""),
         "scale": rule.scale,
         "costs": costs.tolist(),

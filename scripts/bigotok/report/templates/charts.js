@@ -16,7 +16,7 @@ function pointsOf(panel, goal, verdict) {
       low: low ?? accuracy,
       high: high ?? accuracy,
       isPick: place === pick,
-      isBaseline: goal.kind === "margin" && place === goal.scale?.baseline,
+      isBaseline: goal.kind === "margin" && place === goal.scale.baseline,
       isOnFrontier: statuses[place] === "frontier",
     };
   });
@@ -93,7 +93,7 @@ function drawBest(panel, goal) {
   const worths = verdicts.map((verdict) => verdict.value * scale);
   const lines = panel.names.map((name, place) => ({ name, percents: verdicts.map((verdict) => 100 * verdict.shares[place]) }));
   const drawn = lines.filter((line) => Math.max(...line.percents) >= MIN_PERCENT_DRAWN);
-  byId("best-figure").hidden = !drawn.length || lines.length < 2;
+  byId("best-figure").hidden = goal.kind !== "worth" || !drawn.length || lines.length < 2;
   if (byId("best-figure").hidden) return;
 
   const chart = axes("best-chart", {
@@ -105,7 +105,7 @@ function drawBest(panel, goal) {
     yTitle: "Chance of being best (%)",
     height: 340,
   });
-  if (goal.kind === "worth") chart.upright(goal.value * scale, ORANGE);
+  chart.upright(goal.value * scale, ORANGE);
   const marks = drawn.map(({ name, percents }, index) => {
     const [colour, dash] = LINE_STYLES[index % LINE_STYLES.length];
     chart.line(worths.map((worth, place) => [worth, percents[place]]), colour, dash, 2);

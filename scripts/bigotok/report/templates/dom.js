@@ -20,7 +20,9 @@ function listing(headings, rows) {
   table.createTHead().insertRow().append(...headings.map((heading, column) => element("th", heading, classOf(column))));
   const body = table.createTBody();
   for (const row of rows) {
-    body.insertRow().append(...row.map((text, column) => element(column ? "td" : "th", text, classOf(column))));
+    const cells = row.map((text, column) => element(column ? "td" : "th", text, classOf(column)));
+    cells.forEach((cell, column) => (cell.dataset.heading = headings[column])); // for a phone, which has no row of headings
+    body.insertRow().append(...cells);
   }
   const box = Object.assign(element("div", "", "scroll"), { tabIndex: 0 });
   box.append(table);
@@ -29,7 +31,7 @@ function listing(headings, rows) {
 
 const unpacked = new Map();
 
-// The data that report/packing.py put into the element with this id.
+// The data that report/parts.py put into the element with this id.
 function unpack(id) {
   if (!unpacked.has(id)) {
     const text = atob(byId(id).textContent);

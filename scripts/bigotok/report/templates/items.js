@@ -1,14 +1,15 @@
 // The browser that sets two cells' replies side by side, from what report/items.py collected.
 const ENDINGS = { length: ", cut off at the cap", loop: ", stopped as a loop", refused: ", refused by the server" };
+// Each tests one repeat of the first cell, beside the other cell's in the same repeat.
 const OUTCOMES = {
   all: () => true,
   wrong: (left) => left.correct !== null && left.correct < 1,
   right: (left) => left.correct === 1,
   unparsed: (left) => left.answer === null,
   cut: (left) => left.cut,
-  differs: (left, right) => left.correct !== right?.correct,
+  differs: (left, right) => Boolean(right) && left.correct !== right.correct,
 };
-const MAX_CONFUSIONS = 12;
+const MAX_CONFUSIONS = 8;
 
 function outcomeOf({ correct }) {
   if (correct === null) return "no score";
@@ -24,7 +25,7 @@ const textBox = (text, className = "") => Object.assign(element("pre", text, `te
 function findOwnTexts({ items, texts }) {
   const bySubtask = new Map();
   for (const item of items) {
-    const firstCall = item.results.find(Boolean).calls[0];
+    const firstCall = item.results.find(Boolean).repeats[0].calls[0];
     const lines = (item.question ?? (firstCall ? promptOf(firstCall, texts) : "")).split("\n");
     if (!bySubtask.has(item.subtask)) bySubtask.set(item.subtask, []);
     bySubtask.get(item.subtask).push({ item, lines });
@@ -39,14 +40,24 @@ function findOwnTexts({ items, texts }) {
 function folded(title, text, open) {
   const details = Object.assign(element("details"), { open });
   details.append(element("summary", title), textBox(text));
+  details.ontoggle = () => (details.lastChild.scrollTop = details.lastChild.scrollHeight); // the question or the answer comes last
   return details;
 }
 
-// One cell's result on one item.
-function side(name, result, texts) {
+// A strategy that draws no samples has one repeat, which stands for all.
+const repeatOf = (result, place) => result?.repeats[place] ?? result?.repeats[0];
+
+// One cell's result in one repeat of an item.
+function side(name, allRepeats, place, texts) {
+  const result = repeatOf(allRepeats, place);
   const box = element("div", "", result?.correct === 1 ? "side right" : "side");
   box.append(element("h3", `${name}: ${result ? outcomeOf(result) : "not run on this item"}`));
   if (!result) return box;
+  const { repeats } = allRepeats;
+  if (repeats.length > 1) {
+    const right = repeats.filter(OUTCOMES.right).length;
+    box.append(element("p", `This is repeat ${repeats.indexOf(result) + 1} of ${repeats.length}. It was right in ${right}.`, "repeat"));
+  }
   box.append(element("p", result.answer === null ? "No answer was extracted." : `Extracted: ${result.answer}`));
   if (result.tally.length) {
     const votes = result.tally.map(([answer, count]) => `${count} for ${answer ?? "no answer"}`);
@@ -54,10 +65,8 @@ function side(name, result, texts) {
   }
   if (result.judgement) box.append(folded("The judge's reasons", result.judgement, true));
   result.calls.forEach((call, index) => {
-    if (call.prompt.length) {
-      const prompt = box.appendChild(folded("Prompt", promptOf(call, texts), false));
-      prompt.ontoggle = () => (prompt.lastChild.scrollTop = prompt.lastChild.scrollHeight); // the question comes last
-    }
+    const asked = index || call.prompt.length ? call : repeats[0].calls[0];
+    if (asked.prompt.length) box.append(folded("Prompt", promptOf(asked, texts), false));
     const number = result.count > 1 ? ` ${index + 1} of ${result.count}` : "";
     const answer = "answer" in call ? `: ${clipped(call.answer ?? "no answer", 80)}` : "";
     if (call.reply !== null) box.append(folded(`Reply${number}${ENDINGS[call.end] ?? ""}${answer}`, call.reply, index === 0));
@@ -68,11 +77,10 @@ function side(name, result, texts) {
 }
 
 // The commonest pairs of a gold and a wrong answer, with their counts in each of the cells at these places.
-function showConfusions(browser, places, names) {
+function showConfusions(browser, places, names, onChoose) {
   const counts = new Map();
   places.forEach((place, column) => {
-    for (const [gold, answer, count] of browser.confusions[place] ?? []) {
-      const pair = `${gold} → ${answer ?? "no answer"}`;
+    for (const [pair, count] of browser.confusions[place]) {
       if (!counts.has(pair)) counts.set(pair, places.map(() => 0));
       counts.get(pair)[column] = count;
     }
@@ -80,29 +88,52 @@ function showConfusions(browser, places, names) {
   const commonest = [...counts].sort(([, one], [, other]) => Math.max(...other) - Math.max(...one)).slice(0, MAX_CONFUSIONS);
   byId("confusions").hidden = !commonest.length;
   const headings = [`${browser.is_agreement ? "Reference" : "Gold"} → answer`, ...places.map((place) => names[place])];
-  byId("confusion-table").replaceChildren(listing(headings, commonest.map(([pair, numbers]) => [pair, ...numbers.map(String)])));
+  const box = listing(headings, commonest.map(([pair, numbers]) => [pair, ...numbers.map(String)]));
+  for (const row of box.querySelectorAll("tbody tr")) {
+    const [pair, numbers] = commonest[row.sectionRowIndex];
+    const leadToItems = (cell, column) => {
+      const button = element("button", cell.textContent, "link");
+      button.onclick = () => onChoose(pair, column);
+      cell.replaceChildren(button);
+    };
+    leadToItems(row.cells[0], numbers.findIndex(Boolean));
+    numbers.forEach((count, column) => count && leadToItems(row.cells[column + 1], column));
+  }
+  byId("confusion-table").replaceChildren(box);
 }
 
-// The two cells with which the browser starts: the pick, and its baseline or its nearest rival.
+// The cells with which the browser starts: the runner-up, and then the pick, or the baseline if the pick is a cascade.
 function startingCells(panel, goal, verdict) {
+  const cellOf = (name) => (panel.is_one_model && goal.kind !== "margin" ? `${panel.model}/${name}` : name);
   const pick = placeOf(panel, verdict.strategy);
-  const baseline = goal.kind === "margin" ? goal.scale?.baseline : undefined;
-  const places = [pick, baseline, ...verdict.remaining.map((name) => placeOf(panel, name)), ...ranked(panel, goal, pick)];
-  return [...new Set(places)].filter((place) => place >= 0).map((place) => panel.cells[place]);
+  const byRank = ranked(panel, goal, pick).map((place) => panel.cells[place]);
+  const winner = verdict.cascade ? panel.cells[goal.scale.baseline] : byRank[0];
+  const losers = [verdict.runner_up && cellOf(verdict.runner_up), ...byRank].filter((cell) => cell !== winner);
+  return { losers, winner };
 }
 
+// Text as it is searched: in lower case, with one form of each letter and quotation mark.
+const searchable = (text) => text.normalize("NFKC").toLowerCase().replace(/[‘’ʼ]/g, "'").replace(/[“”]/g, '"');
+
+// The items that pass the filters, each with the first repeat in which it does.
 function matchingItems(browser, places) {
-  const words = byId("search").value.toLowerCase();
+  const words = searchable(byId("search").value).split(/\s+/).filter(Boolean);
   const subtask = byId("subtask").value;
   const hasOutcome = OUTCOMES[byId("outcome").value];
-  const searchedText = (item, results) => {
-    const replies = byId("in-replies").checked ? results.flatMap((result) => result?.calls ?? []).map((call) => call.reply) : [];
-    return [item.id, item.ownText, ...replies].join("\n").toLowerCase();
+  const inReplies = byId("in-replies").checked;
+  const confusion = chosen("confusion");
+  const matches = (item, left, right) => {
+    if (!hasOutcome(left, right) || (confusion && left.confusion !== confusion)) return false;
+    const replies = inReplies ? [...left.calls, ...(right?.calls ?? [])].map((call) => call.reply) : [];
+    const text = words.length ? searchable([item.ownText || item.id, item.gold, ...replies].join("\n")) : "";
+    return words.every((word) => text.includes(word));
   };
-  return browser.items.filter((item) => {
-    const results = places.map((place) => item.results[place]);
-    if (!results[0] || !hasOutcome(...results) || (subtask && item.subtask !== subtask)) return false;
-    return !words || searchedText(item, results).includes(words);
+  return browser.items.flatMap((item) => {
+    const [left, right] = places.map((place) => item.results[place]);
+    if (!left || (subtask && item.subtask !== subtask)) return [];
+    const repeats = [...Array(Math.max(left.repeats.length, right?.repeats.length ?? 0)).keys()];
+    const repeat = repeats.find((place) => matches(item, repeatOf(left, place), repeatOf(right, place)));
+    return repeat === undefined ? [] : [{ ...item, repeat }];
   });
 }
 
@@ -110,18 +141,21 @@ function showItem(browser, item, places, names) {
   const parts = [];
   if (item?.question) parts.push(textBox(item.question, "question"));
   if (item?.gold) parts.push(element("p", `${browser.is_agreement ? "The reference" : "The right answer"}: ${item.gold}`, "gold"));
-  if (item) parts.push(...[...new Set(places)].map((place) => side(names[place], item.results[place], browser.texts)));
+  if (item) parts.push(...[...new Set(places)].map((place) => side(names[place], item.results[place], item.repeat, browser.texts)));
   byId("sides").replaceChildren(...parts);
 }
 
 function listItems(browser, items, place) {
   const describe = (item) => {
-    const result = item.results[place];
+    const result = repeatOf(item.results[place], item.repeat);
     const gold = item.gold ? `gold ${clipped(item.gold, 24)}, ` : "";
     return `${outcomeOf(result)}: ${gold}answer ${clipped(result.answer ?? "none", 24)} · ${clipped(item.ownText || item.id, 90)}`;
   };
   fill(byId("item"), items.map((item) => [item.id, describe(item)]), chosen("item"));
-  const sentences = [`${items.length} of ${browser.items.length} items match.`];
+  const run = browser.items.filter((item) => item.results[place]).length;
+  byId("any-confusion").hidden = !chosen("confusion");
+  const sentences = [`${items.length} of ${run} items match.`];
+  if (chosen("confusion")) sentences.push(`Only those with ${chosen("confusion")} are listed.`);
   if (browser.items.length < browser.total) {
     sentences.push(
       `This page holds a sample of the ${browser.total.toLocaleString("en")} items, with the unparsed and cut-off ones first.`,
@@ -140,10 +174,11 @@ async function showItems(panel, goal, verdict) {
   const cells = browser.cells.map((cell) => cell.join("/"));
   const hasOneModel = browser.cells.every(([model]) => model === browser.cells[0][0]);
   const names = hasOneModel ? browser.cells.map(([, strategy]) => strategy) : cells;
-  const options = cells.map((cell, place) => [cell, names[place]]);
-  const starting = startingCells(panel, goal, verdict);
-  fill(byId("left"), options, chosen("left") ?? starting[0]);
-  fill(byId("right"), options, chosen("right") ?? [...starting, ...cells].find((cell) => cell !== byId("left").value));
+  const options = cells.map((cell, place) => [cell, place < browser.finalists ? names[place] : `${names[place]} (dropped)`]);
+  const { losers, winner } = startingCells(panel, goal, verdict);
+  const others = (taken, preferred) => [...preferred, ...cells].find((cell) => cells.includes(cell) && cell !== taken);
+  fill(byId("left"), options, chosen("left") ?? others(winner, losers));
+  fill(byId("right"), options, chosen("right") ?? others(byId("left").value, [winner, ...losers]));
   const subtasks = [...new Set(browser.items.map((item) => item.subtask))];
   fill(byId("subtask"), [["", "Any"], ...subtasks.map((name) => [name, name])], chosen("subtask"));
   byId("subtask-label").hidden = subtasks.length < 2;
@@ -153,7 +188,17 @@ async function showItems(panel, goal, verdict) {
 
   const places = [byId("left").selectedIndex, byId("right").selectedIndex];
   const items = matchingItems(browser, places);
-  showConfusions(browser, [...new Set(places)], names);
+  showConfusions(browser, [...new Set(places)], names, async (confusion, column) => {
+    const [left, right] = [cells[places[column]], cells[places[1 - column]]];
+    keep({ confusion, left, right, outcome: null, subtask: null, search: null });
+    await showItems(panel, goal, verdict);
+    byId("item").focus();
+  });
+  byId("any-confusion").onclick = () => {
+    keep({ confusion: null });
+    showItems(panel, goal, verdict);
+    byId("item").focus();
+  };
   listItems(browser, items, places[0]);
   const list = byId("item");
   showItem(browser, items[list.selectedIndex], places, names);

@@ -1,12 +1,14 @@
 // The table of all strategies, ranked for the goal.
+const NAME = "Strategy";
 const CHANCE_OF_BEST = "Chance it is best";
 
 // Why the strategy at this place misses the goal; "" if it does not.
 function missOf(panel, goal, place) {
   const { kind, value, scale } = goal;
+  if (panel.too_slow[place] && place !== scale.baseline) return "too slow";
   if (kind === "budget" && goal.view.costs[place] > value * (1 + 1e-12)) return "over the budget";
   if (kind === "target" && panel.accuracy[place][0] < value - 1e-9) return "below the target";
-  if (kind === "margin" && scale?.margins && place !== scale.baseline) {
+  if (kind === "margin" && scale.margins && place !== scale.baseline) {
     if (scale.margins[place] === null) return "not surely cheaper";
     if (scale.margins[place] > value) return "not shown to be as good";
   }
@@ -36,7 +38,7 @@ function ranked(panel, goal, pick) {
 
 function statusOf(panel, goal, place, pick) {
   const notes = [goal.view.statuses[place], panel.guessing[place]];
-  if (goal.kind === "margin" && place === goal.scale?.baseline) notes.unshift("the baseline");
+  if (goal.kind === "margin" && place === goal.scale.baseline) notes.unshift("the baseline");
   if (place === pick) notes.unshift("the pick");
   return notes.filter(Boolean).join("; ");
 }
@@ -48,17 +50,34 @@ function headingCell(heading, isNumeric, sortedBy, onSort) {
   return cell;
 }
 
+// The ranking's entries for a cascade that is the pick, by heading.
+function cascadeEntries(panel, goal, { strategy, cascade, is_blocked: isBlocked }) {
+  return {
+    [NAME]: [strategy, 0],
+    [panel.accuracy_title]: [cascade.accuracy.toFixed(1), cascade.accuracy],
+    [goal.view.cost_heading]: [cascade.cost_text, cascade.cost],
+    Status: [isBlocked ? "a cascade" : "the pick; a cascade", null],
+  };
+}
+
 function showRanking(panel, goal, verdict) {
-  const pick = placeOf(panel, verdict.strategy);
-  const byRank = ranked(panel, goal, pick);
+  const hasRanks = !(verdict.isRefusal || verdict.is_blocked);
+  const cascade = verdict.cascade ? panel.names.length : undefined; // its place, after those of the cells
+  const pick = hasRanks ? (cascade ?? placeOf(panel, verdict.strategy)) : -1;
+  const byRank = hasRanks ? ranked(panel, goal, pick) : [...panel.names.keys()];
+  if (cascade) byRank.unshift(cascade);
   // Each column has an entry for each strategy: its text, the value by which it sorts, and a second line.
   const columns = {
-    "Rank and strategy": panel.names.map((name, place) => [name, byRank.indexOf(place)]),
+    [NAME]: panel.names.map((name, place) => [name, byRank.indexOf(place)]),
     ...goal.view.columns,
     ...(verdict.shares ? { [CHANCE_OF_BEST]: verdict.shares.map((share, place) => [verdict.percents[place], share]) } : {}),
     Status: panel.names.map((_, place) => [statusOf(panel, goal, place, pick), null]),
   };
   const headings = Object.keys(columns);
+  if (cascade) {
+    const entries = cascadeEntries(panel, goal, verdict);
+    for (const heading of headings) columns[heading] = [...columns[heading], entries[heading] ?? ["", null]];
+  }
   const isNumeric = (heading) => heading !== headings[0] && heading !== "Status";
 
   const sortedBy = chosen("sort") in columns ? chosen("sort") : null;
@@ -80,12 +99,13 @@ function showRanking(panel, goal, verdict) {
   table.createTHead().insertRow().append(...headings.map((heading) => headingCell(heading, isNumeric(heading), sortedBy, sortBy)));
   const body = table.createTBody();
   for (const place of sortedBy ? [...byRank].sort(compare) : byRank) {
-    const miss = place === pick || verdict.isRefusal ? "" : missOf(panel, goal, place);
+    const miss = place === pick || !hasRanks ? "" : missOf(panel, goal, place);
     const row = body.insertRow();
     row.classList.toggle("pick", place === pick);
     row.classList.toggle("misses", Boolean(miss));
     const name = row.appendChild(element("th"));
-    name.append(element("span", byRank.indexOf(place) + 1, "rank"), element("span", panel.names[place], "name"));
+    if (hasRanks) name.append(element("span", byRank.indexOf(place) + 1, "rank"));
+    name.append(element("span", columns[NAME][place][0], "name"));
     if (miss) name.append(element("small", `✗ ${miss}`, "miss"));
     for (const heading of headings.slice(1)) {
       const [text, , secondLine] = columns[heading][place];
@@ -93,5 +113,5 @@ function showRanking(panel, goal, verdict) {
       if (secondLine) cell.append(element("small", secondLine));
     }
   }
-  byId("ranking-notes").textContent = `${goal.view.finding} ${panel.changes ?? ""}`;
+  byId("ranking-notes").textContent = hasRanks ? `${goal.view.finding} ${panel.changes ?? ""}` : "There is no verdict, so there are no ranks.";
 }
