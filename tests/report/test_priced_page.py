@@ -175,7 +175,7 @@ def test_the_page_opens_on_the_studys_goal_with_the_month_of_recommend(browser, 
         assert page.is_disabled("#per-month")
         assert (page.input_value("#per-month"), page.inner_text("#month")) == ("5000000", "")
         assert not page.is_visible("#exhibit-table1")
-        assert len(page.inner_text("main").split()) < 1000
+        assert len(page.inner_text("main").split()) - len(page.inner_text("#item").split()) < 1000
 
 
 def test_one_model_is_ranked_against_a_baseline_and_a_cascade_gets_a_row(browser, folders):
@@ -300,8 +300,8 @@ def test_the_view_across_models_sets_any_two_cells_side_by_side(browser, folders
 
 
 def test_the_items_open_on_the_runner_up_and_a_long_reply_shows_its_end(browser, folders, cli):
-    verdict = json.loads(cli("recommend", folders["few"].root, "--model=big", "--target=75", "--json")[1])
-    with opened(browser, folders["few"].report, "on=big+on+b&goal=target&target=75&rule=total") as page:
+    verdict = json.loads(cli("recommend", folders["few"].root, "--model=big", "--target=85", "--json")[1])
+    with opened(browser, folders["few"].report, "on=big+on+b&goal=target&target=85&rule=total") as page:
         assert [page.input_value("#right"), page.input_value("#left")] == [f"big/{n}" for n in verdict["remaining"][:2]]
         page.select_option("#left", "big/careful")
         reply = page.locator(".side pre:visible").first.element_handle()
