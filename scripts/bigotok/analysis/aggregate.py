@@ -148,6 +148,8 @@ def summarise_cell(rows: Rows, item_table: pa.Table, call_table: pa.Table, metho
         flops=costs["flops"] / n_items,
     )
     row.spent_usd = money_spent(usage_in(call_table, method.measure, row), call_table) @ weights / n_items
+    if row.is_logged:
+        row.spent_usd = 0.0
     if row.price_cached_input >= 0 and (tokens_read := np.nansum(usage.counts["tokens_in"])):
         row.cached = 100 * np.nansum(usage.counts["tokens_cached"]) / tokens_read
     _add_faulty_replies(row, items, calls, weights)

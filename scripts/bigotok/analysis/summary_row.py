@@ -103,6 +103,7 @@ class SummaryRow:
     variations: Whole = 1
     title: str | None = None
     model_title: str | None = None
+    coverage: str | None = None
 
     @classmethod
     def of(cls, labels: Mapping[str, Any]) -> Self:
@@ -112,6 +113,11 @@ class SummaryRow:
     @property
     def id(self) -> str:
         return f"{self.model}/{self.benchmark}/{self.strategy}"
+
+    @property
+    def is_logged(self) -> bool:
+        """Whether it is production's own cell, whose replies are in a log."""
+        return self.strategy == "logged" and bool(self.coverage)
 
     @property
     def is_hosted(self) -> bool:

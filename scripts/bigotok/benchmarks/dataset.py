@@ -24,6 +24,13 @@ class Turn(NamedTuple):
     content: str
 
 
+class Logged(NamedTuple):
+    """A call from production's log, as JSON text, which keeps the order of its keys."""
+
+    request: str  # without its model
+    response: str
+
+
 class Item(Frozen):
     """One question of a benchmark, with what is needed to ask it and to score a reply."""
 
@@ -41,6 +48,7 @@ class Item(Frozen):
     variables: dict[str, str] | None = None  # the columns that a strategy's `messages` name
     row: dict[str, Any] | None = None  # of the user's table, for a scorer function
     group: str | None = None  # items of one group, such as the questions on one passage, are not independent
+    logged: Logged | None = None
 
     @property
     def golds(self) -> tuple[str, ...]:
@@ -156,6 +164,7 @@ class Provenance(Frozen):
     items_sha256: str
     exemplars_sha256: str
     warnings: tuple[str, ...] = ()
+    coverage: str | None = None  # of a log: sentences on the share of its calls for which the items stand
 
 
 class Dataset(Frozen):

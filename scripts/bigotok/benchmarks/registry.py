@@ -17,6 +17,7 @@ _CLASS_NAMES = (
     "gpqa:GPQADiamond",
     "mmlu_pro:MMLUPro",
     "custom.benchmark:CustomBenchmark",
+    "log.benchmark:LogBenchmark",
 )
 _CLASSES = [resolve_name(f"bigotok.benchmarks.{name}") for name in _CLASS_NAMES]
 BENCHMARKS: dict[str, type[Benchmark]] = {benchmark.task: benchmark for benchmark in _CLASSES}

@@ -42,6 +42,7 @@ class Request:
     effort: str | None = None  # of reasoning, such as low or high
     output_format: str | None = None  # an endpoint's `response_format`, `tools` and `tool_choice`, as a JSON object
     logprobs: bool | None = None  # True asks for the reply's confidence
+    verbatim: str | None = None  # a logged request as JSON, which is sent in place of the messages and the sampling
     question: str | None = None  # the item's own text, before which a cache breakpoint goes. It is no part of the key
 
     def canonical(self) -> str:

@@ -18,7 +18,9 @@ from bigotok.benchmarks.custom.columns import UnknownColumnError
 from bigotok.benchmarks.custom.headerless import numbered_columns
 from bigotok.benchmarks.custom.settings import AnswerAs
 from bigotok.benchmarks.dataset import Dataset, Item, Kind
+from bigotok.benchmarks.log.lines import is_log
 from bigotok.benchmarks.registry import BENCHMARKS
+from bigotok.cli.init_log import describe_log, log_fields
 from bigotok.cli.listed_price import listed_price
 from bigotok.errors import BigotokError, KeyNeededError
 from bigotok.files.paths import folder_name
@@ -49,7 +51,10 @@ _COPIED_KEYS = {
 
 
 def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet; or the files of a log."),
+    ],
     out: Annotated[Path, typer.Option(help="The study to write.")] = Path("study.yaml"),
     model: Annotated[str | None, typer.Option(help="A model on the hub, or the endpoint's name for one.")] = None,
     base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible endpoint.")] = None,
@@ -75,6 +80,7 @@ def command(
     split: Annotated[str | None, typer.Option(help="Which list of a JSON file that has several.")] = None,
     skip_unanswered: Annotated[bool, typer.Option("--skip-unanswered", help="Leave out rows with no answer.")] = False,
     scorer: Annotated[Path | None, typer.Option(help="A Python file with a function `score`.")] = None,
+    per_month: Annotated[float | None, typer.Option(min=1, help="For a log: the calls in a month.")] = None,
 ) -> None:
     """Read the data as the flags say, write a study for it, and show how it was read."""
     flags: dict[str, Any] = {
@@ -100,8 +106,15 @@ def command(
         raise BigotokError("--base-url needs --model: the name by which the server knows the model.")
     if api_key_env and not base_url:
         raise BigotokError("--api-key-env needs --base-url: the address to which the key is sent.")
-    if not data.is_file():
-        raise BigotokError(f"there is no file {data}.")
+    for file in files:
+        if not file.is_file():
+            raise BigotokError(f"there is no file {file}.")
+    data = files[0]
+    if is_log(data) and not reading_keys and not scorer:
+        _init_log(files, out, model, base_url, api_key_env, per_month)
+        return
+    if len(files) > 1 or per_month:
+        raise BigotokError(f"several files and --per-month are for a log, and {data} is read as a table of questions.")
 
     benchmark, columns_are_guessed = _read_benchmark(data, reading_keys, needs_golds=not scorer)
     contents = benchmark.contents()
@@ -109,7 +122,7 @@ def command(
     doubts = [] if scorer else check_golds(str(data), dataset.items[:_CHECKED_ITEMS], ScorerChoice())
     fields = _data_fields(data, out, scorer, benchmark, dataset) | _model_fields(model, base_url)
     key_variable = api_key_env or usual_variable(base_url or "")
-    _write_study(out, _render_study(columns=contents.columns, key_variable=key_variable, **fields))
+    _write_study(out, _render_study("study.yaml.jinja", columns=contents.columns, key_variable=key_variable, **fields))
 
     held_out = len(contents.examples) - len(dataset.items)
     print(f"Wrote {out}: {len(dataset.items)} items to score, and {held_out} held out.")
@@ -119,6 +132,17 @@ def command(
     if base_url and not key_variable:
         print("This address is sent no key. If it needs one, name its variable as `api_key_env` in the study.")
     _print_next_steps(out, is_local=not base_url)
+
+
+def _init_log(
+    files: Sequence[Path], out: Path, model: str | None, base_url: str | None, key: str | None, per_month: float | None
+) -> None:
+    if not base_url:
+        raise BigotokError(f"{files[0]} is a log. Name the model to replay it to, with --base-url and --model.")
+    fields = _model_fields(model, base_url) | log_fields(files, out, base_url, per_month)
+    _write_study(out, _render_study("log_study.yaml.jinja", key_variable=key or usual_variable(base_url), **fields))
+    print(describe_log(fields, out))
+    _print_next_steps(out, is_local=False)
 
 
 def _without_blanks(columns: list[str] | None) -> list[str] | None:
@@ -163,11 +187,11 @@ def _model_fields(model: str | None, base_url: str | None) -> dict[str, Any]:
     }
 
 
-def _render_study(**fields: Any) -> str:
+def _render_study(template: str, /, **fields: Any) -> str:
     loader = jinja2.PackageLoader("bigotok", "data")
     environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
-    return environment.get_template("study.yaml.jinja").render(**fields)
+    return environment.get_template(template).render(**fields)
 
 
 def _print_columns(question: Sequence[str], answer: Sequence[str], *, are_guessed: bool) -> None:

@@ -191,6 +191,8 @@ def _unknown_in_summary(cells: _Cells) -> Iterator[Caution]:
 
 def _left_out(cells: _Cells) -> Iterator[Caution]:
     cell = cells[0]
+    if cell.coverage:
+        yield Caution("coverage", cell.coverage)
     if cell.left_out > 0 and cell.left_out_why:
         text = f"The results leave out {cell.left_out:.0f} of the items of {cell.benchmark}, which no cell could score"
         retry = f" {_RETRY}" if "refused" in cell.left_out_why else ""

@@ -18,7 +18,10 @@ def checked_goal(study: Study) -> GoalKeys:
     try:
         goal = read_goal(**study.goal)
         if study.cells and goal.as_good_as not in (None, BEST):
-            named_baseline(goal, [cell.name for cell in study.cells.values()])
+            baseline = named_baseline(goal, [cell.name for cell in study.cells.values()])
+            unpriced = [name for name, model in study.models.items() if not model.price]
+            if unpriced and study.models[baseline.partition("/")[0]].backend == "log":
+                raise GoalError(f"models are compared in money, so give {' and '.join(unpriced)} a `price`.")
     except GoalError as error:
         raise BigotokError(f"{study.file}: goal: {error}") from error
     return study.goal

@@ -23,11 +23,11 @@ class Round(NamedTuple):
 def only_round(rollout: Rollout) -> Round | None:
     """Return the rollout's one round, or None if its strategy does anything but ask once and return the replies.
 
-    To find out, the strategy is run on blank replies. A user's own function is never run in this way. A strategy that
-    fails is left to a replay, which says why.
+    To find out, the strategy is run on blank replies. A user's own function is never run in this way. A log's cell
+    is left to a replay, and so is a strategy that fails, since a replay says why.
     """
     variant = rollout.cell.variant
-    if variant.is_users_function or len(variant.variations) > 1:
+    if variant.is_users_function or variant.log or len(variant.variations) > 1:
         return None
     task = rollout.task()
     generate = _BlankReplies()

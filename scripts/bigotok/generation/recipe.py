@@ -29,6 +29,9 @@ def recipe_for(cell: Cell, model: Model, dataset: Dataset, columns: _Values, sto
     """
     if len(cell.variant.variations) > 1:
         raise BigotokError(f"{cell.name} has several draws or wordings. Leave in the study the one to be exported.")
+    if cell.variant.log:
+        change = " and its system prompt" if cell.variant.source and cell.variant.source.system else ""
+        raise BigotokError(f"{cell.name} sends production's own requests. To switch, change their model{change}.")
     identity = resolve(model).identity(cell.decoding) if model.backend_info.remote else {}
     rollouts = make_rollouts([cell], {cell.benchmark: dataset}, identity)
     rounds = list(filter(None, map(only_round, rollouts)))

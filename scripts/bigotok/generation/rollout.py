@@ -9,6 +9,7 @@ from bigotok.benchmarks.dataset import Dataset, Item, Layouts
 from bigotok.calls.completion import CUT_OFF, Completion, Message, Request
 from bigotok.calls.thinking import after_thinking, trace_of
 from bigotok.errors import BigotokError
+from bigotok.generation.logged import as_logged, logged_reply
 from bigotok.generation.request_factory import RequestFactory
 from bigotok.strategies.base import CallOptions, Reply
 from bigotok.strategies.task import Task
@@ -128,11 +129,17 @@ class _Recorder:
             messages = _checked(messages)
         sampling = rollout.requests.sampling(temperature, **options)
         requests = rollout.requests(rollout.item.id, messages, samples, sampling, self._repeat)
+        source, logged = rollout.cell.variant.source, rollout.item.logged
+        if source and logged:
+            requests = [as_logged(request, logged, source) for request in requests]
         first_number = len(self.requests)
         self.requests += requests
         start = max(self.elapsed.values(), default=0.0)  # these calls are timed from the end of all that have returned
         try:
-            received = await self._source(requests)
+            if logged and rollout.cell.variant.log == "reply":
+                received = [logged_reply(request, logged) for request in requests]
+            else:
+                received = await self._source(requests)
         except Exception as error:
             self.source_error = error
             raise

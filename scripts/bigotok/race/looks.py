@@ -220,6 +220,8 @@ class _RaceRunner:
         """Keep the calls' counts, and add their tokens and money to the race's."""
         kept = {*CALL_COLUMNS, *CACHE_COLUMNS, *TIME_COLUMNS}
         self._calls[name].append(calls.select([column for column in calls.column_names if column in kept]))
+        if self._cells[name].variant.log == "reply":  # production paid for it
+            return
         usage = usage_in(calls, self._settings.method.measure, self._summary_row(name))
         keys = calls["key"].to_pylist()
         self._tokens.add(name, keys, np.nan_to_num(RULES["total"].of_calls(usage)))

@@ -44,4 +44,4 @@ class ScorerChoice(Frozen):
             return judge.from_grades({})
         if self.file:
             return function.from_file(self.file, self.code or "")
-        return load_scorer(self.name or default_scorer(items[0].kind))
+        return load_scorer(self.name or ("same" if items[0].logged else default_scorer(items[0].kind)))

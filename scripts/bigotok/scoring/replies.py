@@ -49,13 +49,17 @@ def whole_replies(calls: pa.Table) -> list[str]:
     return texts
 
 
-def parses_as_it_stands(reply: str) -> bool:
-    """Whether a program could load the reply as JSON, with no prose or code fence to take off first."""
-    text = final_text(reply)
+def json_in(text: str) -> str:
+    """Return what a program would load: the tool calls, which an endpoint returns apart from the text, or else all."""
     last_paragraph = text.rpartition("\n\n")[2]
     has_tool_calls = last_paragraph.startswith('[{"name": ') and '"arguments": ' in last_paragraph
+    return last_paragraph if has_tool_calls else text
+
+
+def parses_as_it_stands(reply: str) -> bool:
+    """Whether a program could load the reply as JSON, with no prose or code fence to take off first."""
     try:
-        json.loads(last_paragraph if has_tool_calls else text)  # an endpoint returns those apart from the text
+        json.loads(json_in(final_text(reply)))
     except (ValueError, RecursionError):
         return False
     return True

@@ -1,12 +1,14 @@
 """Strategies of the user's own: text in the study, a Python file, or an installed package's entry point."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 from typing import Any, Literal
 
 from bigotok.benchmarks.dataset import Style, Turn
 from bigotok.calls.completion import Message
+from bigotok.calls.logged import as_turns, with_system
 from bigotok.errors import BigotokError
 from bigotok.files.frozen import Frozen
 from bigotok.files.user_code import fault_in, run_code
@@ -30,10 +32,12 @@ class Source(Frozen):
     file: str | None = None
     code: str | None = None
     entry_point: str | None = None  # module:attribute
+    log: Literal["request", "reply"] | None = None  # it sends the logged request, or takes the logged reply too
+    needs_limit: bool = False  # a logged request with no limit on its reply is given the model's
 
     @property
     def is_function(self) -> bool:
-        return self.prompt is None and self.messages is None
+        return self.prompt is None and self.messages is None and self.log is None
 
     @property
     def wordings(self) -> tuple[str, ...]:
@@ -120,7 +124,7 @@ def _from_entry_point(source: Source) -> Any:
 
 
 def _from_prompt(name: str, source: Source) -> Strategy:
-    """Make a strategy of a `prompt` or of `messages`."""
+    """Make a strategy of a `prompt`, of `messages` or of a logged request."""
 
     def prompt(task: Task, k: int = 0) -> list[Message]:
         return _messages(task, source, k)
@@ -137,6 +141,8 @@ def _from_prompt(name: str, source: Source) -> Strategy:
 
 def _messages(task: Task, source: Source, k: int) -> list[Message]:
     """Build the item's messages. In a prompt only {question} and {exemplars} are fields, so no brace needs escaping."""
+    if source.log and task.item.logged:
+        return as_turns(with_system(json.loads(task.item.logged.request), source.system))
     if source.messages is not None:
         return filled(source.messages, task.item.variables or {"question": task.question})
     # The prompt is split first, so that a field's name inside a question or an exemplar stays as it is.

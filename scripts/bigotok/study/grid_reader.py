@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
+from bigotok.benchmarks.log.benchmark import LogBenchmark
 from bigotok.calls.stops import Stops
 from bigotok.errors import BigotokError, unknown
 from bigotok.files.yaml_document import Document, Place
 from bigotok.strategies.template import fields_of
 from bigotok.study.cell import Cell
 from bigotok.study.literal_text import refuse_double_braces, refuse_file_name
+from bigotok.study.logs import LOGGED_VARIANT, for_model
 from bigotok.study.protocols import Protocol
 from bigotok.study.sweeps import Defaults, Listed, read_variants
 from bigotok.study.variant import Variant
@@ -34,7 +36,11 @@ class GridReader:
             for model in models:
                 defaults = Defaults(benchmarks[benchmark].k, models[model].temperature)
                 owners = [(), ("benchmarks", benchmark), ("models", model)]  # () is the study's top level
-                listed = [entry for owner in owners for entry in self._read(owner, defaults)]
+                if models[model].backend == "log":
+                    is_log = isinstance(benchmarks[benchmark], LogBenchmark)
+                    listed = [Listed(("benchmarks", benchmark), LOGGED_VARIANT)] if is_log else []
+                else:
+                    listed = [entry for owner in owners for entry in self._read(owner, defaults)]
                 self._listed[model, benchmark] = self._distinct(listed)
         if check_files:
             self._require_strategies()
@@ -48,11 +54,13 @@ class GridReader:
             decoding = model.decoding()
             for benchmark, settings in self.benchmarks.items():
                 for listed in self._listed[name, benchmark]:
-                    variant = listed.variant
+                    variant = for_model(listed.variant, model)
                     self._require_servable(name, listed)
+                    self._require_fit_for_log(benchmark, listed)
                     # A strategy's `messages` are sent as production sends them, so no stop string cuts its replies.
-                    stops = Stops(loops=True) if variant.messages else protocol.stops(settings.task, variant.strategy)
-                    seeds = repeats if variant.may_sample or model.temperature else 1
+                    is_as_sent = variant.messages or variant.log
+                    stops = Stops(loops=True) if is_as_sent else protocol.stops(settings.task, variant.strategy)
+                    seeds = repeats if variant.may_sample or (model.temperature and not variant.log) else 1
                     cell = Cell(
                         model=name,
                         model_title=model.title,
@@ -107,11 +115,23 @@ class GridReader:
         if budget > 0 and budget + _ROOM_TO_ANSWER > model.max_tokens:
             problem = f"{model.max_tokens} leaves no room to answer after the thinking of {variant.name}. Raise it."
             raise self._document.error(("models", name, "max_tokens"), problem)
+        if variant.log and not model.backend_info.remote:
+            problem = f"{name} runs on {model.backend} here, and only an endpoint takes a request as it was logged"
+            raise self._document.error(listed.place, f"{problem}. Serve it, as with `vllm serve`.")
         if variant.output_format and not model.backend_info.remote:
             raise self._document.error(
                 listed.place,
                 f"{name} runs on {model.backend} here, which cannot honour the `response_format` or `tools` of "
                 f"{variant.name}. List that strategy under an endpoint's own `strategies`, or serve {name} as one.",
+            )
+
+    def _require_fit_for_log(self, benchmark: str, listed: Listed) -> None:
+        """Raise an error if a log has a strategy that writes its own prompt, or `as_logged` has no log."""
+        if isinstance(self.benchmarks[benchmark], LogBenchmark) != bool(listed.variant.log):
+            raise self._document.error(
+                listed.place,
+                f"{listed.variant.name} cannot run on {benchmark}: a `log` takes only `as_logged` and its forms, and "
+                "they need one. List it under the `strategies` of a benchmark that it suits.",
             )
 
     def _listed_on(self, benchmark: str) -> Iterator[tuple[str, Listed]]:

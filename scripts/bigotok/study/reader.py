@@ -11,6 +11,7 @@ from bigotok.backends.api.spending import output_bound
 from bigotok.backends.model import Model
 from bigotok.benchmarks.base import Benchmark, Published
 from bigotok.benchmarks.custom.benchmark import CustomBenchmark
+from bigotok.benchmarks.log.benchmark import LOGGED, LogBenchmark
 from bigotok.benchmarks.registry import BENCHMARKS
 from bigotok.benchmarks.tabled import Tabled
 from bigotok.calls.prices import Price, read_prices
@@ -24,6 +25,7 @@ from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
 from bigotok.study.default_store import default_store
 from bigotok.study.endpoints import check_price, check_sweeps, with_shared_caps
 from bigotok.study.grid_reader import GridReader
+from bigotok.study.logs import with_production
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.scorers import read_scorer
 from bigotok.study.study import Packing, Study
@@ -96,6 +98,10 @@ class _Reader:
             for name, entry in self._entries("models").items()
         }
         benchmarks = {name: self._benchmark(name, entry) for name, entry in self._entries("benchmarks").items()}
+        for name, benchmark in benchmarks.items():
+            if isinstance(benchmark, LogBenchmark):
+                production, models = with_production(self._document, models)
+                benchmarks[name] = benchmark.model_copy(update={"answer_from": f"{production}/{LOGGED}"})
         scorers, judges = self._scorers(models)
         models, judges = with_shared_caps(models, judges)
         grid = GridReader(self._document, models, benchmarks, check_files=self._check_files)
@@ -248,9 +254,9 @@ class _Reader:
             scorer = entry.pop("scorer", None)
             is_custom = name not in BENCHMARKS and ("path" in entry or "hub" in entry)
             default_task = CustomBenchmark.task if is_custom else name
-            task = str(entry.pop("task", default_task))
+            task = str(entry.pop("task", LogBenchmark.task if "log" in entry else default_task))
         if task not in BENCHMARKS:
-            problem = unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task})
+            problem = unknown("benchmark", task, set(BENCHMARKS) - {CustomBenchmark.task, LogBenchmark.task})
             raise self._document.error(
                 place if task == name else (*place, "task"), f"{problem} For your own data, give its `path`."
             )
@@ -259,6 +265,9 @@ class _Reader:
         return self._with_golds_for(scorer, benchmark) if isinstance(benchmark, CustomBenchmark) else benchmark
 
     def _with_resolved_path(self, place: Place, benchmark: Benchmark) -> Benchmark:
+        if isinstance(benchmark, LogBenchmark):
+            files = tuple(self._existing_path((*place, "log"), file, "file") for file in benchmark.log)
+            return benchmark.model_copy(update={"log": files})
         if not (isinstance(benchmark, Published | Tabled | CustomBenchmark) and benchmark.path):
             return benchmark
         is_folder_of_tables = isinstance(benchmark, Tabled) and self._document.resolve(benchmark.path).is_dir()

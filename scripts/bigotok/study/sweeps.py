@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, create_model
 
+from bigotok.benchmarks.log.benchmark import AS_LOGGED, LOGGED
 from bigotok.big_o.variables import variables_of
 from bigotok.calls.thinking import EFFORTS, read_think
 from bigotok.errors import BigotokError, unknown
@@ -17,6 +18,7 @@ from bigotok.files.paths import NAME
 from bigotok.files.yaml_document import Document, Place, typed
 from bigotok.strategies import STRATEGIES, custom
 from bigotok.strategies.base import SAMPLING, Strategy
+from bigotok.study.logs import take_as_logged
 from bigotok.study.own_strategies import SOURCE_KEYS, take_source
 from bigotok.study.variant import Variant, join_name, split_name
 
@@ -86,7 +88,7 @@ def _is_self_contained(name: str, settings: dict[str, Any]) -> bool:
     """Whether an entry is sure to need no other file, and no installed package."""
     if "prompt" in settings:
         return True
-    if "file" in settings or "messages" in settings:
+    if "file" in settings or "messages" in settings or AS_LOGGED in settings:
         return False
     strategy, _ = split_name(name)
     return strategy in STRATEGIES
@@ -102,11 +104,12 @@ class _Entry:
         self._strategy = name
         self._settings_in_name: dict[str, str] = {}  # as cot_sc5 gives p
         self._source: custom.Source | None = None
-        self._output_format = self._take_output_format()
-        if any(key in sweep for key in SOURCE_KEYS):
-            if not re.fullmatch(NAME, name) or split_name(name)[0] in STRATEGIES:
+        is_logged = AS_LOGGED in (name, *sweep)
+        self._output_format = None if is_logged else self._take_output_format()
+        if is_logged or any(key in sweep for key in SOURCE_KEYS):
+            if not re.fullmatch(NAME, name) or split_name(name)[0] in (*STRATEGIES, LOGGED):
                 raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
-            self._source = take_source(document, place, self._sweep)
+            self._source = (take_as_logged if is_logged else take_source)(document, place, self._sweep)
             return
         self._strategy, self._settings_in_name = split_name(name)
         if self._strategy not in STRATEGIES:

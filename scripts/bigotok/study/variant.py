@@ -69,6 +69,11 @@ class Variant(Frozen):
         return self.source.messages if self.source else None
 
     @property
+    def log(self) -> str | None:
+        """What it takes from a log: the `request`, or the `reply` too. None for any other strategy."""
+        return self.source.log if self.source else None
+
+    @property
     def may_sample(self) -> bool:
         """Whether its replies may depend on the seed. A user's function can sample with no setting for it."""
         return "temperature" in self.settings or self.is_users_function

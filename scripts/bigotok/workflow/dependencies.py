@@ -17,6 +17,7 @@ from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
 
 _CELL_FIELDS_WITH_PATHS: dict[str, Any] = {"decoding": {"id"}, "variant": {"source": {"file"}}}
+_BENCHMARK_FIELDS_WITH_PATHS = {"path", "log"}
 
 
 @dataclass(eq=False)
@@ -52,7 +53,7 @@ class Dependencies:
     def benchmark(self, name: str) -> Result:
         """A benchmark depends on the content of its files, and on whether a user's scorer needs whole rows."""
         benchmark = self._study.benchmarks[name]
-        own_settings = benchmark.model_dump(mode="json", exclude={"k", "path"})
+        own_settings = benchmark.model_dump(mode="json", exclude={"k", *_BENCHMARK_FIELDS_WITH_PATHS})
         data = [(file.name, file_digest(file)) for file in benchmark.local_files()]
         keeps_rows = bool(self._study.scorers[name].file)
         settings = benchmark.task, own_settings, self._study.seed, self._grid.exemplars(name), data, keeps_rows
@@ -120,7 +121,7 @@ def study_fingerprint(grid: Grid) -> str:
     cells = [cell.model_dump(exclude=_CELL_FIELDS_WITH_PATHS, **no_defaults) for cell in grid.cells.values()]
     data = []
     for benchmark in study.benchmarks.values():
-        settings = benchmark.model_dump(exclude={"path"}, **no_defaults)
+        settings = benchmark.model_dump(exclude=_BENCHMARK_FIELDS_WITH_PATHS, **no_defaults)
         data.append((settings, [file_digest(file) for file in benchmark.local_files()]))
     scorers = [scorer.model_dump(exclude={"file"}, **no_defaults) for scorer in study.scorers.values()]
     judges = [judge.decoding().model_dump(exclude={"id"}, **no_defaults) for judge in study.judges.values()]

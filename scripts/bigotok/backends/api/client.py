@@ -1,10 +1,12 @@
 """Any server that speaks OpenAI's chat completions, through the official client."""
 
 import asyncio
+import json
 import logging
 import random
 import time
 from dataclasses import replace
+from typing import Any
 
 import openai
 
@@ -180,8 +182,7 @@ class Endpoint:
         An error that settles the call for good, such as a prompt that is too long, is returned as a response.
         Any other is raised.
         """
-        prompt = with_breakpoint(request) if self._takes_breakpoints else {"messages": request.messages}
-        sent = {"model": self._model.id, **prompt, **body.fields}
+        sent = {"model": self._model.id, **self._prompt(request), **body.fields}
         if self._model.service_tier:  # which is not among the recorded parameters, since production does not use it
             sent["service_tier"] = self._model.service_tier
         try:
@@ -194,6 +195,11 @@ class Endpoint:
                 raise
             refusal = self._reader.refusal(f"{_REFUSALS[error.meaning]}: {error.message[:300]}")
             return Response(refusal, error.message, "filtered")
+
+    def _prompt(self, request: Request) -> dict[str, Any]:
+        if request.verbatim:
+            return {"messages": json.loads(request.verbatim)["messages"]}
+        return with_breakpoint(request) if self._takes_breakpoints else {"messages": request.messages}
 
     def _require_transient(self, rejection: ErrorResponseError) -> None:
         """Raise an error unless the call is worth sending again. If it is, pause all calls for its Retry-After."""

@@ -97,20 +97,13 @@ class Parameters:
         return ",".join(names) or None
 
     def _body(self, request: Request, refusals: Refusals, last_refusal: str = "") -> Body:
-        optional = _optional_fields(request)
-        dropped = [name for name in _OPTIONAL if name in refusals.names and optional[name] is not None]
+        asked = _logged_fields(request.verbatim) if request.verbatim else self._sampling_fields(request)
+        dropped = [name for name in _OPTIONAL if name in refusals.names and asked.get(name) is not None]
         thinking, is_guess = self._thinking_fields(request.thinking, refusals, last_refusal)
 
         # Where two of these steps set one field, the later wins.
-        limit_name = "max_completion_tokens" if "max_tokens" in refusals.names else "max_tokens"
-        fields: dict[str, Any] = {limit_name: request.max_tokens}
-        fields |= {name: value for name, value in optional.items() if name not in dropped}
-        if request.top_k:
-            fields["top_k"] = request.top_k
-        if request.repetition_penalty != 1:
-            fields[self._provider.penalty_name] = request.repetition_penalty
-        if request.logprobs:
-            fields["logprobs"] = True
+        new_names = {"max_tokens": "max_completion_tokens"} if "max_tokens" in refusals.names else {}
+        fields = {new_names.get(name, name): value for name, value in asked.items() if name not in dropped}
         fields |= self._provider.always or {}
         fields |= self._extra
         fields |= json.loads(request.output_format or "{}")
@@ -119,16 +112,26 @@ class Parameters:
             fields["reasoning_effort"] = request.effort
         self._require_honoured(fields)
 
-        neutral = self._neutral_fields(fields, refusals)
+        neutral = {} if request.verbatim else self._neutral_fields(fields, refusals)
         is_unknown_server = len(self._providers) > 1
         return Body(
             fields={name: value for name, value in (fields | neutral).items() if value is not None},
             # A top_p of 1 is every server's default, so nothing is lost by dropping it.
-            dropped=[name for name in dropped if name != "top_p" or request.top_p < 1],
+            dropped=[name for name in dropped if name != "top_p" or asked[name] != 1],
             thinking=thinking if is_guess else {},
             on_trial=list(neutral) if is_unknown_server else [],
             refusals=refusals,
         )
+
+    def _sampling_fields(self, request: Request) -> dict[str, Any]:
+        fields: dict[str, Any] = {"max_tokens": request.max_tokens, **_optional_fields(request)}
+        if request.top_k:
+            fields["top_k"] = request.top_k
+        if request.repetition_penalty != 1:
+            fields[self._provider.penalty_name] = request.repetition_penalty
+        if request.logprobs:
+            fields["logprobs"] = True
+        return fields
 
     def _neutral_fields(self, fields: dict[str, Any], refusals: Refusals) -> dict[str, Any]:
         """Return the fields that keep the server from applying samplers of its own, beside those that are set."""
@@ -202,6 +205,10 @@ def no_logprobs(model: Model, evidence: str) -> BigotokError:
 def _kind_of(request: Request) -> Hashable:
     """Return the settings on which a refusal may depend. A server may refuse only some temperatures, for example."""
     return request.temperature, request.thinking, request.effort, request.output_format, request.logprobs
+
+
+def _logged_fields(verbatim: str) -> dict[str, Any]:
+    return {name: value for name, value in json.loads(verbatim).items() if name != "messages"}
 
 
 def _optional_fields(request: Request) -> dict[str, Any]:

@@ -137,6 +137,7 @@ class ScoreWriter:
             labels |= self._near_miss_labels(cell, scored, scorer, cached_scorers["standard"])
         if self._reference:
             labels["answer_from"] = self._reference.name
+        labels["coverage"] = self._dataset.provenance.coverage
         if not self._choice.check_golds:
             labels["chance"] = 0.0
         return labels
