@@ -30,7 +30,8 @@ def answers_of(studies: Iterable[Sequence[str]]) -> pd.DataFrame:
 def _answers(seed: int, hazards: Sequence[str]) -> Iterator[tuple[object, ...]]:
     study = study_with(hazards, np.random.default_rng(seed))
     examiner = Examiner(study)
-    races = map(examiner.race, study.rng.permutation(RACED_GOALS)[:_RACES])
+    goals = [goal for goal in study.rng.permutation(RACED_GOALS) if goal in examiner.questions]
+    races = map(examiner.race, goals[:_RACES])
     for answer in (*examiner.recommendations(), *examiner.checks(), *races):
         yield seed, hazards, len(study.sample), *answer
 

@@ -197,3 +197,29 @@ def missing_counts(study: Study) -> None:
     """The rival's longest replies have no `usage`: from one in 800 to a third of them."""
     tokens = study.tokens_out[RIVAL] + study.rng.random(study.tokens_out[RIVAL].shape)  # which breaks ties
     study.is_uncounted[RIVAL] = tokens > np.quantile(tokens, 1 - 10 ** study.rng.uniform(-2.9, -0.5))
+
+
+@hazard
+def noisy_production(study: Study) -> None:
+    """The baseline is a log, whose answers are often wrong and stand in for the golds. Some or none are reviewed."""
+    study.is_logged = True
+    for labels in study.labels:
+        labels["answer_from"] = study.name(BASELINE)
+    study.review(study.rng.choice([0, 0.3, 1]))
+
+
+@hazard
+def biased_judge(study: Study) -> None:
+    """The judge passes its trial, but also many of the suspect's wrong replies. A person checks some or none."""
+    study.grade_errors[SUSPECT] += study.some(study.rng.uniform(0.2, 1))
+    study.review(study.rng.choice([0, 0.1, 0.5, 1]))
+
+
+@hazard
+def partly_filled_reviews(study: Study) -> None:
+    """The person stops early, and skips many of the suspect's wrong replies, or sorts the sheet to put them last."""
+    is_sorted = study.rng.random() < 0.3
+    study.review(1 if is_sorted else study.rng.uniform(0.1, 1))
+    is_wrong = study.scores[SUSPECT, study.sample, 0] < 0.5
+    is_skipped = study.rng.random(len(is_wrong)) < (1 if is_sorted else study.rng.choice([0, 0.2, 0.6]))
+    study.is_marked = np.logical_and(np.asarray(study.is_marked), ~(is_wrong & is_skipped))

@@ -52,11 +52,14 @@ class Examiner:
             "as good as best": replace(against_baseline, as_good_as=BEST),
             "cascades": replace(against_baseline, cascades=True),
         }
+        # Reviews say how a cell differs from a baseline, and not how accurate it is.
+        self.questions = list(self.goals) if study.is_marked is None else ["as good as", "cascades"]
 
     def recommendations(self) -> Iterator[Answer]:
         """Yield the widest verdict for each goal, and the gate's result for each replacement that is picked."""
         comparisons = _comparisons(self._table)
-        for question, goal in self.goals.items():
+        for question in self.questions:
+            goal = self.goals[question]
             verdict, *_ = verdicts_for(goal, comparisons)
             cells = self._study.cells if goal.ignores_cost else self._priced
             yield self._marked("recommend", question, verdict, cells)
@@ -97,9 +100,10 @@ class Examiner:
             subject = Subject("now", suspect.take(~study.is_gone), as_earlier(self._table[BASELINE]))
             yield _checked("baseline", subject, limits, is_worse)
 
-        target = self.goals["target"].target or 0
-        limits = Limits({"accuracy": target})
-        yield _checked("least accuracy", Subject("now", suspect), limits, study.accuracies[SUSPECT] < target)
+        if "target" in self.questions:
+            target = self.goals["target"].target or 0
+            limits = Limits({"accuracy": target})
+            yield _checked("least accuracy", Subject("now", suspect), limits, study.accuracies[SUSPECT] < target)
 
         budget = self.goals["budget"].budget or 0
         limits = Limits({"tokens" if study.rule == "total" else "US$": budget})

@@ -12,6 +12,7 @@ from bigotok.analysis.calls import rows_from
 from bigotok.analysis.items import Rows
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.calls.prices import Price
+from bigotok.decision.disagreements import turn_of
 from bigotok.scoring.near_misses import sample as examined
 
 SIZES = (30, 100, 300, 1000)  # of a study, in items
@@ -50,6 +51,8 @@ class Study:
     options: int = 4
     prices: dict[str, float] = field(default_factory=lambda: {MODEL: 1.0})  # US$ per million tokens
     has_default_cap: bool = False
+    is_logged: bool = False  # there are no golds, and the baseline's answers stand in for them
+    is_marked: np.ndarray | None = None  # by item of the sample, if the study has `reviews`
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:
@@ -172,6 +175,9 @@ class Study:
         has_range = is_unknown.any(axis=1)
         golds = (self.golds[self.sample] + self.has_other_gold[replies]) % self.options
         items, repeats = grades.shape
+        if self.is_logged:
+            golds = self.answers[BASELINE, self.sample, 0]
+            grades = np.where(is_unread, 0.0, self.answers[replies] == golds[:, None])
 
         def by_item(values: np.ndarray, is_null: np.ndarray | None = None) -> pa.Array:
             flat = pa.array(values.ravel(), mask=None if is_null is None else is_null.ravel())
@@ -193,7 +199,25 @@ class Study:
                 "ballots_correct": by_item(grades),
                 "ballots_repeat": by_item(np.indices(grades.shape)[1]),
             }
+            | self._review_columns(cell, grades)
         )
+
+    def _review_columns(self, cell: int, grades: np.ndarray) -> dict[str, Any]:
+        """Return a person's marks, which are the true scores, with any judge's grades."""
+        if self.is_marked is None:
+            return {}
+        scores = self.scores[cell, self.sample, 0]
+        answers = self.answers[cell, self.sample, 0] if self.is_logged else np.full(len(scores), cell)
+        return {
+            "review_answer": [f"{answer} {score}" for answer, score in zip(answers, scores, strict=True)],
+            "review_mark": np.where(self.is_marked, scores, np.nan),
+            "review_prediction": np.zeros(len(scores)) if self.is_logged else grades.mean(axis=1),
+        }
+
+    def review(self, share: float) -> None:
+        """Have a person mark this share of the sample, in the order of the sheet."""
+        turns = np.array(list(map(turn_of, self._ids)))
+        self.is_marked = turns <= np.quantile(turns, share)
 
     def _calls(self, cell: int) -> pa.Table:
         """Return the sample's calls, one for each item and repeat."""

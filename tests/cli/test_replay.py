@@ -14,7 +14,7 @@ def write_log_study(server, calls, **keys):
     server.answer = traffic.answerer({"mini": 1})
     models = {
         "big": {"id": "gpt-4o", "backend": "log", "price": {"input": 10, "output": 10}},
-        "mini": {"id": "mini", "base_url": server.url, "concurrency": 32, "price": {"input": 1, "output": 1}},
+        "mini": {"id": "mini", "base_url": server.url, "price": {"input": 1, "output": 1}},
     }
     defaults = {"models": models, "benchmarks": {"t": {"log": "traffic.jsonl"}}, "strategies": ["as_logged"]}
     write_study(Path(), **defaults | {"goal": {"as_good_as": "logged", "margin": 10}} | keys)

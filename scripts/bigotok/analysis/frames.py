@@ -20,7 +20,7 @@ CELL_COLUMNS = [
 ]  # fmt: skip
 _DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
 _NEEDED = ("strategy", "item_id", "correct")
-_TEXTS = ("item_id", "subtask", "cluster", "gold", "answer", "refused", "flag")
+_TEXTS = ("item_id", "subtask", "cluster", "gold", "answer", "refused", "flag", "review_answer")
 _COSTS = list(dict.fromkeys(column for rule in RULES.values() for column in rule.item_columns))
 
 
@@ -111,9 +111,11 @@ def _other_columns(repeats: pd.DataFrame, items: pd.DataFrame) -> dict[str, Any]
     }
     if len(items) < len(repeats):
         columns.pop("refused", None)  # the mean score has it
-    for name in ("options", "calls_cut_off"):
+    for name in ("options", "calls_cut_off", "review_mark", "review_prediction"):
         if name in items:
             columns[name] = items[name].to_numpy(float, na_value=np.nan)
+    if "review_answer" in items and items.review_answer.isna().all():  # the frame has another benchmark's
+        del columns["review_answer"]
     for name in BALLOT_COLUMNS:
         if name in items and items[name].notna().any():
             lists = [list(entry) if pd.api.types.is_list_like(entry) else None for entry in items[name]]

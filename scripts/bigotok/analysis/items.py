@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from bigotok.analysis.ballots import BALLOT_COLUMNS, Ballots
 from bigotok.analysis.chance import chance
+from bigotok.analysis.reviews import REVIEW_COLUMNS, Reviews
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.dataset import NO_REFERENCE
 from bigotok.files.parquet import floats
@@ -24,6 +25,7 @@ from bigotok.files.parquet import floats
 ITEM_COLUMNS = [
     "item_id", "subtask", "cluster", "gold", "options", "correct", "correct_low", "correct_high", "refused", "flag",
     "calls_cut_off", "latency", "answer", "completion_ids", "correct_by_repeat", "in_prose", *BALLOT_COLUMNS,
+    *REVIEW_COLUMNS,
 ]  # fmt: skip
 _RARELY = 0.05  # the share of JSON answers in prose up to which a cell's replies are said to parse as they stand
 VARIATION_COLUMNS = ["correct_by_variation", "tokens_by_variation"]  # each item has a list
@@ -78,6 +80,7 @@ class Rows:
     ballots: Ballots | None  # None if the answers are not known
     shared_costs: Mapping[str, np.ndarray]  # by cost rule, the part that a vote pays once for all of its chains
     by_variation: np.ndarray  # the score and the tokens, by (item, 2, draw or wording); none unless there are several
+    reviews: Reviews | None = None  # if there are any, they and not the scores say how two cells differ
 
     @classmethod
     def of(
@@ -100,23 +103,26 @@ class Rows:
             cell = replace(cell, partly_right=percent_partly_right(_scores_of_runs(scored)))
 
         has_calls = "completion_ids" in scored.column_names
+        score = _bounded_scores(scored, correct)
+        is_capped = (floats(scored, "calls_cut_off") > 0) & (cell.default_cap > 0)
         rows = cls(
             cell=cell,
             ids=ids,
             subtasks=subtasks,
             clusters=clusters_of(scored),
             golds=golds,
-            score=_bounded_scores(scored, correct),
+            score=score,
             costs=costs or {},
             failures=failures,
             is_ungraded=np.isnan(correct),
-            is_capped=(floats(scored, "calls_cut_off") > 0) & (cell.default_cap > 0),
+            is_capped=is_capped,
             in_prose=floats(scored, "in_prose"),
             latency=floats(scored, "latency"),
             calls=np.array(pc.binary_join(scored["completion_ids"], " ") if has_calls else [None] * len(ids), object),
             ballots=Ballots.of(scored, correct),
             shared_costs=shared_costs or {},
             by_variation=_by_variation(scored),
+            reviews=Reviews.of(scored, failures.astype(bool), is_capped & score.is_unknown),
         )
         return rows.take(np.asarray(pc.sort_indices(scored["item_id"])))
 
@@ -132,6 +138,7 @@ class Rows:
             score=self.score.map(lambda values: values[places]),
             costs={rule: costs.map(lambda values: values[places]) for rule, costs in self.costs.items()},
             ballots=self.ballots and self.ballots.take(places),
+            reviews=self.reviews and self.reviews.take(places),
             shared_costs={rule: costs[places] for rule, costs in self.shared_costs.items()},
         )
 
@@ -172,7 +179,8 @@ class Rows:
         if not baseline.parses_as_it_stands:
             return self
         lost = (np.nan_to_num(self.in_prose) - np.nan_to_num(baseline.in_prose)).clip(0)
-        return replace(self, score=self.score.map(lambda scores: (scores - lost).clip(0)))
+        reviews = self.reviews and self.reviews.failed_where(lost > 0)
+        return replace(self, score=self.score.map(lambda scores: (scores - lost).clip(0)), reviews=reviews)
 
     def costs_of_chains(self, rule: str, count: int) -> Bounded:
         """Return what each item would cost with only this many of its chains."""

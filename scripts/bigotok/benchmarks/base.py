@@ -9,6 +9,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from bigotok.benchmarks.answer_rules import AnswerRules
 from bigotok.benchmarks.dataset import Dataset, Item, Layouts, Provenance, Style
+from bigotok.benchmarks.review_sheet import with_marks
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.errors import BigotokError
 from bigotok.files.hashing import digest
@@ -24,14 +25,17 @@ class Benchmark(AnswerRules):
     k: NonNegativeInt
     limit: PositiveInt | None = None
     check_near_misses: bool = True  # false once the user has found that the replies which look right are wrong
+    reviews: Path | None = None  # the sheet in which a person marks replies
 
     @abstractmethod
     def load(self, seed: int, exemplars: int) -> Dataset:
         """Return the items to score, and their layouts. `exemplars` is the most that any prompt will ask for."""
 
     def dataset(self, seed: int, exemplars: int) -> Dataset:
-        """Return what `load` gives, with the study's rules for answers on each item."""
+        """Return what `load` gives, with the study's rules for answers and a person's marks on each item."""
         loaded = self.load(seed, exemplars)
+        if self.reviews:
+            loaded = with_marks(loaded, self.reviews)
         rules = self.answer_rules()
         if not rules:
             return loaded
@@ -62,6 +66,9 @@ class Benchmark(AnswerRules):
 
     def local_files(self) -> list[Path]:
         """Return the files that the benchmark is read from, so that a change to one loads it again."""
+        return [*self.data_files(), self.reviews] if self.reviews and self.reviews.exists() else self.data_files()
+
+    def data_files(self) -> list[Path]:
         return []
 
     def missing_exemplars(self, style: Style, k: int) -> str | None:
@@ -86,7 +93,7 @@ class Published(Benchmark):
     def read(self) -> tuple[list[Item], dict[str, Layouts]]:
         """Return every item in file order, and each subtask's layouts."""
 
-    def local_files(self) -> list[Path]:
+    def data_files(self) -> list[Path]:
         if not self.path:
             return []
         patterns = ("*.json*", "*/*.json", "*/*.csv")

@@ -49,6 +49,7 @@ class Item(Frozen):
     row: dict[str, Any] | None = None  # of the user's table, for a scorer function
     group: str | None = None  # items of one group, such as the questions on one passage, are not independent
     logged: Logged | None = None
+    marks: dict[str, float] | None = None  # a person's, by a reply's key; None unless the benchmark has `reviews`
 
     @property
     def golds(self) -> tuple[str, ...]:

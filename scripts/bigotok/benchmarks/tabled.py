@@ -36,7 +36,7 @@ class Tabled(Benchmark):
     @abstractmethod
     def layouts(self, subtasks: Sequence[str]) -> dict[str, Layouts]: ...
 
-    def local_files(self) -> list[Path]:
+    def data_files(self) -> list[Path]:
         """Return `path` if it is a file, or else the tables in it and in its `data` folder."""
         if not self.path:
             return []

@@ -16,6 +16,7 @@ _COMMANDS = {
     "analyze": "Make the tables, figures and report from summary tables. Needs no model.",
     "recommend": "Say which strategy to use, and how sure that is. With no goal: the most accurate.",
     "compare": "Compare two strategies over all models and benchmarks, as one claim with intervals.",
+    "review": "Write the replies on which a candidate and the baseline differ to a spreadsheet, for you to mark.",
     "race": "Find the strategy for a goal, dropping the others early. Further arguments go to Snakemake.",
     "check": "Run a study and compare it with a baseline or thresholds. Exits 0 passed, 3 worse, 4 cannot tell.",
     "export": "Print as JSON what a service needs to make a cell's or a cascade's calls without bigotok.",

@@ -15,6 +15,7 @@ import numpy as np
 from bigotok.analysis.ballots import Ballots
 from bigotok.analysis.hosting import costs_at_volume
 from bigotok.analysis.items import Rows, on_shared_items
+from bigotok.analysis.reviews import Reviews
 from bigotok.scoring.vote import ABSTAINS
 
 CHAIN_COUNTS = (2, 3, 5)
@@ -88,7 +89,17 @@ class Cascade:
         rows = replace(
             baseline, score=score, costs=costs, in_prose=in_prose, latency=latency, calls=no_calls, ballots=None
         )
-        return rows, float(escalation.mean())
+        return replace(rows, reviews=self._reviews(first, baseline, goes_on[:, 0])), float(escalation.mean())
+
+    def _reviews(self, first: list[Rows], baseline: Rows, goes_on: np.ndarray) -> Reviews | None:
+        """Return the reviews of the reply that the cascade takes. Only a cell's winning reply can have a mark."""
+        cell = first[0]
+        if not (cell.reviews and cell.ballots and baseline.reviews):
+            return None
+        is_unknown = np.any([rows.is_capped & rows.score.is_unknown for rows in first], axis=0)
+        if self.chains:
+            is_unknown |= ~goes_on & (cell.ballots.votes.answers[:, 0, 0] != cell.ballots.winners.answers[:, 0, 0])
+        return cell.reviews.replaced_where(goes_on, baseline.reviews).unknown_where(is_unknown)
 
     def _first_stage(self, ballots: list[Ballots]) -> tuple[np.ndarray, np.ndarray]:
         """Return whether the first stage fails to agree, and its first answer's score, each by (item, repeat)."""

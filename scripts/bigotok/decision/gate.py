@@ -117,6 +117,9 @@ def _obstacles(rows: Rows, reference: Rows, pair: Pair) -> Iterator[Caution]:
         yield Caution(
             "items", f"{text}, and a pass must hold whatever they would score. Restore them, or renew the baseline."
         )
+    if pair.disagreements and (progress := pair.disagreements.progress).unmarked:
+        text = f"It differs on {progress.differing} items, of which {progress.unmarked} are not reviewed"
+        yield Caution("reviews", f"{text}. Each may be a gain or a loss. `bigotok review` writes them out.")
     if shared < _SHARE_COMPARED * len(rows):
         text = f"Only {shared} of its {len(rows)} items have a score to be compared with, which is too few for a pass."
         yield Caution("items", f"{text} Use the same data, `limit` and `seed`, or renew the baseline.", blocks=True)
@@ -160,7 +163,7 @@ def _checked_accuracy(check: Check, pair: Pair, gone: np.ndarray, limits: Limits
     if is_good and check.against != THRESHOLD and _has_fallen_to_guessing(pair):
         is_good = False
         remark = Caution("guessing", f"It is not shown to beat guessing, which scores {pair.cell.cell.chance:.1f}%.")
-    elif not (is_good or pair.gains.any() or pair.is_unchanged or len(gone) or pair.at_best is not pair):
+    elif not (is_good or pair.gains.any() or pair.is_unchanged or len(gone) or _has_unknowns(pair)):
         text = f"No item changed, but the calls differ, and {items} items cannot rule out losing {-low:.1f} points."
         remark = Caution("items", text)
     return check._replace(
@@ -171,6 +174,10 @@ def _checked_accuracy(check: Check, pair: Pair, gone: np.ndarray, limits: Limits
         result=_result(is_good, is_worse=high < 0),
         cautions=[*check.cautions, remark] if remark else check.cautions,
     )
+
+
+def _has_unknowns(pair: Pair) -> bool:
+    return pair.at_best is not pair or bool(pair.disagreements and len(pair.disagreements.places))
 
 
 def _has_fallen_to_guessing(pair: Pair) -> bool:

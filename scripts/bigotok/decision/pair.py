@@ -1,6 +1,7 @@
 """One cell against another, item by item. `recommend --as-good-as`, the race and the gate all decide by these bounds.
 
 A lower bound takes whatever is unknown as least favourable to the cell, and counts its evidence in clusters.
+Of cells that have reviews, the difference in accuracy comes from those, and not from the scores.
 """
 
 import math
@@ -12,10 +13,12 @@ import numpy as np
 
 from bigotok.analysis.bounds import is_above_chance, lower_bound, score_bounds, standard_error
 from bigotok.analysis.items import Bounded, Rows, on_shared_items
+from bigotok.decision.disagreements import Disagreements
 
 ERROR = 0.1  # the highest probability that a decided verdict or a pass is wrong
 _UNSEEN = 0.05  # the highest probability that long replies which would change a bound have all gone unseen
 MIN_CLUSTERS = 20  # below which nothing is recommended
+_OPEN_ENDED = 10.0  # percent: what guessing scores at most where replies are free text
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,9 @@ class Pair:
         """Set the cell against a rival that has this accuracy, in percent, and this cost on every item."""
         score, costs = (Bounded.exactly(np.full(len(cell), value), value, value) for value in (accuracy / 100, cost))
         no_calls = np.full(len(cell), None)
-        return cls(cell, replace(cell, score=score, costs=dict.fromkeys(cell.costs, costs), calls=no_calls))
+        return cls(
+            cell, replace(cell, score=score, costs=dict.fromkeys(cell.costs, costs), calls=no_calls, reviews=None)
+        )
 
     @property
     def swapped(self) -> "Pair":
@@ -54,9 +59,18 @@ class Pair:
         """Whether the two have the very same calls and scores, so that there is no difference to bound."""
         return bool(self._is_same.all())
 
+    @cached_property
+    def disagreements(self) -> Disagreements | None:
+        """What reviews say of the items on which the two differ. None if the scores say it."""
+        if not (self.cell.reviews and self.rival.reviews):
+            return None
+        return Disagreements(self.cell.ids, self.cell.reviews, self.rival.reviews, self._is_same)
+
     @property
     def gains(self) -> np.ndarray:
         """The cell's points less the rival's in each cluster, as the scores stand."""
+        if self.disagreements:
+            return self.cell.by_cluster(100 * self.disagreements.gains)
         return self.cell.by_cluster(100 * (self.cell.score.value - self.rival.score.value))
 
     def lowest_gain(self, alpha: float) -> float:
@@ -98,11 +112,16 @@ class Pair:
 
     def _advantages(self, worth: float, rule: str | None, alpha: float) -> tuple[np.ndarray, float]:
         """Return the cell's least advantage in each cluster, and the least that any item's could be."""
-        terms = [(100 * worth, self.cell.score, self.rival.score)]
-        if rule:
-            terms.append((1, self.rival.costs[rule], _with_room_for_long_replies(self.cell.costs[rule], alpha)))
+        terms = []
         advantages = np.zeros(len(self.cell))
         worst = 0.0
+        if worth and self.disagreements:
+            advantages += 100 * worth * self.disagreements.lowest_gains
+            worst += 100 * worth * self.disagreements.worst
+        else:
+            terms.append((100 * worth, self.cell.score, self.rival.score))
+        if rule:
+            terms.append((1, self.rival.costs[rule], _with_room_for_long_replies(self.cell.costs[rule], alpha)))
         for weight, plus, minus in terms:
             advantages += weight * np.where(self._is_same, plus.value - minus.value, plus.low - minus.high)
             worst += weight * (plus.floor - minus.ceiling)
@@ -128,6 +147,11 @@ def _with_room_for_long_replies(costs: Bounded, alpha: float) -> Bounded:
 
 
 def beats_guessing(rows: Rows) -> bool:
-    """Return whether the cell's whole interval is above what guessing scores, even if its unknown items are wrong."""
+    """Return whether the cell's whole interval is above what guessing scores, even if its unknown items are wrong.
+
+    Free text that is reviewed cannot be guessed, and may be right though it never has the reference's words.
+    """
+    if rows.reviews and rows.cell.answer_from and rows.cell.chance < _OPEN_ENDED:
+        return True
     lowest_accuracy, _ = score_bounds(rows.by_cluster(rows.score.low)[None])
     return bool(is_above_chance(lowest_accuracy, rows.cell.chance))

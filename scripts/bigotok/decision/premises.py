@@ -14,6 +14,7 @@ from bigotok.analysis.items import ItemTable, Rows, list_failures, on_shared_ite
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.benchmarks.custom.answers import gold_form
 from bigotok.benchmarks.custom.golds import split_solution
+from bigotok.decision.judge_check import check_judge
 
 UNKNOWN = "unknown"  # the kind of a caution that blocks a verdict only if the verdict turns on it
 NOTABLE = 10.0  # percent of replies
@@ -42,7 +43,7 @@ class Caution(NamedTuple):
 def cautions_on(cells: _Cells, table: ItemTable) -> list[Caution]:
     """Return the cautions on cells that are compared, those that block first. A summary table has no `table`."""
     on_items = [*_other_items(table), *_other_golds(table), *_unknown_items(table), *_failed_items(table)]
-    on_items += _json_in_prose(table)
+    on_items += [*_json_in_prose(table), *_reviewed_judge(table)]
     cautions = [*_failed_judge(cells), *_changed_models(cells), *_misread_replies(cells)]
     cautions += on_items if table else _unknown_in_summary(cells)
     cautions += [*_left_out(cells), *_faulty_replies(cells), *_endpoint_notes(cells)]
@@ -65,6 +66,21 @@ def _failed_judge(cells: _Cells) -> Iterator[Caution]:
     for cell in cells:
         if cell.judge_fault:
             yield Caution("judge", f"The judge of {cell.benchmark} failed its trial. {cell.judge_fault}", blocks=True)
+
+
+def _reviewed_judge(table: ItemTable) -> Iterator[Caution]:
+    if any(rows.cell.scorer == "judge" and not rows.cell.judge_fault for rows in table):
+        yield Caution("reviews", check_judge(table).describe(table[0].cell.benchmark))
+
+
+def uncorrected_judge(table: ItemTable) -> list[Caution]:
+    """Check, for a verdict that takes a judge's grades as they stand, that no person has found many of them wrong."""
+    agreed, checked = check_judge([rows for rows in table if rows.cell.scorer == "judge"])
+    if not checked or 100 * (checked - agreed) < NOTABLE * checked:
+        return []
+    text = f"The person overruled the judge on {checked - agreed} of {checked} replies"
+    cure = "Reviews correct a judge only against a baseline: ask for `as_good_as`, or choose another judge."
+    return [Caution("judge", f"{text}. {cure}", blocks=True)]
 
 
 def _changed_models(cells: _Cells) -> Iterator[Caution]:

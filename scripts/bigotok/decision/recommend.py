@@ -9,6 +9,7 @@ from bigotok.analysis.summary import ALL_MODELS
 from bigotok.decision.best import best_for
 from bigotok.decision.comparison import Comparison, widest_comparisons
 from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline, read_goal
+from bigotok.decision.premises import uncorrected_judge
 from bigotok.decision.replacement import search, within_margin
 from bigotok.decision.study_goal import GoalKeys
 from bigotok.decision.verdict import Verdict
@@ -20,10 +21,11 @@ def verdict_for(comparison: Comparison, goal: Goal) -> Verdict:
     """Return one comparison's verdict. If the goal ignores cost, the cells whose costs are not known compete too."""
     if goal.as_good_as:
         return within_margin(search(comparison, goal), goal)
-    if not goal.ignores_cost:
-        return best_for(comparison, goal)
-    rule = goal.rule if goal.rule in comparison.rules else comparison.first_rule
-    return best_for(comparison.whole or comparison, replace(goal, rule=rule))
+    if goal.ignores_cost:
+        goal = replace(goal, rule=goal.rule if goal.rule in comparison.rules else comparison.first_rule)
+        comparison = comparison.whole or comparison
+    verdict = best_for(comparison, goal)
+    return replace(verdict, cautions=[*uncorrected_judge(comparison.table), *verdict.cautions])
 
 
 def verdicts_for(goal: Goal, comparisons: Sequence[Comparison]) -> list[Verdict]:

@@ -14,11 +14,12 @@ from scipy import special
 from bigotok.analysis.bounds import standard_error
 from bigotok.decision.cascades import possible_cascades
 from bigotok.decision.comparison import ACCURACY_DECIMALS, LATENCY_QUANTILE, Comparison
+from bigotok.decision.disagreements import reviews_needed
 from bigotok.decision.goal import BEST, Goal, GoalError, named_baseline
 from bigotok.decision.intervals import POWER
 from bigotok.decision.pair import ERROR, MIN_CLUSTERS, Pair, beats_guessing
 from bigotok.decision.premises import Caution, blocked_by_unknowns
-from bigotok.decision.verdict import Remedy, Standing, Verdict
+from bigotok.decision.verdict import Remedy, ReviewsWanted, Standing, Verdict
 
 _HOPELESS = 0.025  # the chance of being within the margin below which more items are not worth running
 _ROUNDING = 1e-9
@@ -64,7 +65,9 @@ def within_margin(searched: Verdict, goal: Goal) -> Verdict:
     rivals = sorted(cheaper, key=lambda candidate: _promise(candidate, goal.margin), reverse=True)
     verdict = replace(verdict, rivals=rivals)
     if rivals and _has_hope(rivals[0], goal.margin):
-        verdict = replace(verdict, remedy=_remedy(rivals[0], goal.margin, len(candidates)))
+        wanted = _reviews_wanted(rivals[0], goal.margin, len(candidates))
+        remedy = None if wanted else _remedy(rivals[0], goal.margin, len(candidates))
+        verdict = replace(verdict, remedy=remedy, reviews_wanted=wanted)
     if pick:
         return replace(verdict, outcome="use", pick=pick, confidence=1 - ERROR)
     if any(candidate.hopeful_margin <= goal.margin for candidate in candidates):
@@ -107,6 +110,8 @@ def _pairs(comparison: Comparison, baseline: int, goal: Goal) -> Iterator[tuple[
 def _measured(name: str, pair: Pair, rule: str) -> Standing:
     gains = pair.gains
     seconds = pair.cell.latency[~np.isnan(pair.cell.latency)]
+    disagreements = pair.disagreements
+    unreviewed_error = 100 * disagreements.unknown_share / 2 if disagreements else 0.0
     return Standing(
         name,
         accuracy=pair.cell.accuracy,
@@ -115,7 +120,8 @@ def _measured(name: str, pair: Pair, rule: str) -> Standing:
         clusters=len(gains),
         baseline_cost=pair.rival.cost(rule),
         difference=float(gains.mean()),
-        standard_error=standard_error(gains),
+        standard_error=math.hypot(standard_error(gains), unreviewed_error),
+        review=disagreements.progress if disagreements else None,
     )
 
 
@@ -172,6 +178,16 @@ def _promise(candidate: Standing, margin: float) -> tuple[float, float]:
     """Return a key that ranks candidates by their expected saving, and hopeless ones by their accuracy."""
     expected_saving = _chance_within(candidate, margin) * candidate.saving if _has_hope(candidate, margin) else 0.0
     return float(np.nan_to_num(expected_saving)), candidate.difference
+
+
+def _reviews_wanted(candidate: Standing, margin: float, candidates: int) -> ReviewsWanted | None:
+    """Return how many more reviews would settle the candidate four times in five, if any are left to make."""
+    if not (candidate.review and candidate.review.unmarked):
+        return None
+    z = float(special.ndtri(1 - ERROR / candidates) + special.ndtri(POWER))
+    gap = abs(candidate.difference + margin) if candidate.review.marked else margin
+    count = reviews_needed(candidate.review, candidate.clusters, gap, z)
+    return ReviewsWanted(count or candidate.review.unmarked, is_enough=count is not None)
 
 
 def _remedy(candidate: Standing, margin: float, candidates: int) -> Remedy | None:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from bigotok.analysis.fieller import Difference
 from bigotok.analysis.terms import ScoreKind
 from bigotok.decision.cascades import Cascade
+from bigotok.decision.disagreements import Progress
 from bigotok.decision.footing import Footing, Hosting, hosting_of
 from bigotok.decision.goal import Goal
 from bigotok.decision.premises import Caution
@@ -45,6 +46,7 @@ class Standing(NamedTuple):
     hopeful_margin: float = inf  # the same, if all that is unknown fell its way
     cascade: Cascade | None = None
     escalation: float = nan  # the share of items on which a cascade goes on to the baseline
+    review: Progress | None = None  # if the difference comes from reviews
 
     @property
     def saving(self) -> float:
@@ -76,6 +78,13 @@ class Remedy(NamedTuple):
     question: Literal["ranking", "tie", "goal", "margin"]
     cell: str
     rival: str | None = None
+
+
+class ReviewsWanted(NamedTuple):
+    """About how many more reviews of a candidate would settle it. They are all that are left, if none are `enough`."""
+
+    count: int
+    is_enough: bool
 
 
 class Risks(NamedTuple):
@@ -128,6 +137,7 @@ class Verdict:
     steps: Sequence[Step] = ()  # to and from the pick
     risks: Risks | None = None
     remedy: Remedy | None = None
+    reviews_wanted: ReviewsWanted | None = None  # of the first rival
     baseline: Standing | None = None
     considered: int = 0  # cells and cascades that were set against the baseline
     is_paired: bool = True

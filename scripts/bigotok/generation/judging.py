@@ -61,7 +61,8 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
                 (chosen,) = winners([[score.vote for score in scores]], [weights])
                 if math.isnan(scores[chosen].value):
                     name = f"{cell_id}/{item_id} ({repeat})" if repeat else f"{cell_id}/{item_id}"
-                    questions[name] = judge.quoted(item, replies[chosen])
+                    for ending, question in judge.questions_on(item, replies[chosen]).items():
+                        questions[name + ending] = question
     return judge.as_items(questions)
 
 

@@ -180,7 +180,9 @@ class _RaceRunner:
             scorers = {scoring: remembered(scorer) for scoring, scorer in scorers.items()}
             default_cap = settings.default_caps.get(self._cells[name].model)
             scored = score_cell(items, batches, scorers, settings.method, default_cap)
-            self._scored[name].append(scored.select(ITEM_COLUMNS))
+            self._scored[name].append(
+                scored.select([column for column in ITEM_COLUMNS if column in scored.schema.names])
+            )
             self._charge(name, pa.concat_tables(batches))
         self.race.look(self._table())
 

@@ -23,6 +23,8 @@ class Scorer(NamedTuple):
     name: str
     score: ScoreFunction
     partial_credit: bool = False  # its values can lie between 0 and 1
+    # A judge's view of a reply against the logged one: 1 if it is better, -1 if it is worse.
+    preference: Callable[[Item, str], float] | None = None
 
 
 def majority(scores: Sequence[Score], weights: Sequence[float] = ()) -> Score:

@@ -19,6 +19,7 @@ from bigotok.scoring.item_scores import score_columns
 from bigotok.scoring.method import UNITS, Measure, Method, Scoring, measured_tokens
 from bigotok.scoring.paper import PaperScorer
 from bigotok.scoring.replies import voting_replies, whole_replies, with_opened_traces
+from bigotok.scoring.review_columns import REVIEW_FIELDS
 
 _COUNTS = ("tokens_in", "tokens_out", "chars_in", "chars_out")
 CALL_COLUMNS = [
@@ -150,6 +151,8 @@ def _score_batch(
     items = [items_by_id[item_id] for item_id in voters_by_id]
     fractional = scorers["standard"].partial_credit or calls["repeats"][0].as_py() > 1
     schema = _schema_with_partial_credit() if fractional else SCHEMA
+    if items[0].marks is not None:
+        schema = pa.schema([*schema, *REVIEW_FIELDS])
 
     columns = _item_columns(items) | _call_columns(calls, items, method.measure)
     columns |= dict.fromkeys([*_CELL_NAME, "cluster"], [None] * len(items))  # which are filled in later

@@ -9,6 +9,7 @@ from typing import Any
 from bigotok.benchmarks.dataset import NO_REFERENCE, Item
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
 from bigotok.scoring.replies import Voters, parses_as_it_stands
+from bigotok.scoring.review_columns import REVIEW_FIELDS, reviewed_reply
 from bigotok.scoring.vote import winners
 
 
@@ -47,6 +48,12 @@ def score_columns(
             for repeat, (scores, repeat_voters) in enumerate(zip(item_ballots, item_voters, strict=True))
         ]
         ranges.append(_range_of_score(item_winners, is_capped))
+    if items[0].marks is not None:
+        reviewed = []
+        for item, (first, *_), (scores, *_), (winner, *_) in zip(items, voters, own_ballots, own_winners, strict=True):
+            reviewed.append(reviewed_reply(item, first.replies[scores.index(winner)], winner, scorers[scoring]))
+        for field, values in zip(REVIEW_FIELDS, zip(*reviewed, strict=True), strict=True):
+            columns[field.name] = list(values)
     return columns | {
         "correct": columns[f"correct_{scoring}"],
         "correct_low": [low for low, _ in ranges],

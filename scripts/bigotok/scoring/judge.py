@@ -7,13 +7,17 @@ from collections.abc import Mapping
 from string import ascii_uppercase
 
 from bigotok.benchmarks.dataset import Item
-from bigotok.scoring import exact
+from bigotok.scoring import exact, same
 from bigotok.scoring.base import NO_ANSWER, Score, Scorer
 from bigotok.scoring.extract.markers import final_text
 
 DEFAULT_RUBRIC = (
     "The reply is correct if its final answer says the same as one of the reference answers, in any words. "
     "It is incorrect if it contradicts them, leaves out their point, or hedges between answers."
+)
+LOG_RUBRIC = (
+    "The question is a whole request to an assistant. The reference answer is only another reply to it, and may be "
+    "wrong. The reply is correct if it serves the request at least as well as that one, and incorrect if it does worse."
 )
 ASK_AGAIN = "Give your grade alone, as one word: correct or incorrect."
 _SYSTEM = (
@@ -76,6 +80,17 @@ def quoted(item: Item, reply: str) -> str:
     question = "\n\n".join([*(turn.content for turn in item.history), item.question])
     data = {"question": question, "reference_answers": golds, "reply": final_text(reply)}
     return json.dumps(data, ensure_ascii=False, indent=1).replace("<", "\\u003c")
+
+
+def questions_on(item: Item, reply: str) -> dict[str, str]:
+    """Return what the judge is asked of a reply, by the ending of each question's name.
+
+    A reply to a logged request is set against production's in both orders, so that a taste for either place cancels.
+    """
+    questions = {"": quoted(item, reply)}
+    if item.logged:
+        questions[" (swapped)"] = quoted(item.model_copy(update={"gold": final_text(reply)}), item.gold)
+    return questions
 
 
 def as_items(questions: Mapping[str, str]) -> list[Item]:
@@ -141,14 +156,24 @@ def _as_number(grade: str) -> float:
 def from_grades(grades: Mapping[str, float]) -> Scorer:
     """Make a scorer that looks up each reply's grade by its `quoted` text. An empty reply is wrong without a grade."""
 
+    def preference(item: Item, reply: str) -> float:
+        if not final_text(reply):
+            return -1.0
+        if same.score(item, reply).value:
+            return 0.0
+        as_good, production_as_good = (grades.get(text, math.nan) for text in questions_on(item, reply).values())
+        return as_good - production_as_good
+
     def score(item: Item, reply: str) -> Score:
         text = final_text(reply)
         if not text:
             return NO_ANSWER
+        if item.logged:  # it agrees unless the judge prefers production's
+            return same.score(item, reply)._replace(value=1 + min(preference(item, reply), 0.0))
         grade = grades.get(quoted(item, reply), math.nan)
         return exact.ungraded(item, text)._replace(value=grade)
 
-    return Scorer("judge", score, partial_credit=True)
+    return Scorer("judge", score, partial_credit=True, preference=preference)
 
 
 def grading_nothing() -> Scorer:

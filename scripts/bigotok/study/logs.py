@@ -1,12 +1,14 @@
-"""Reading the parts of a study that replay a log."""
+"""Reading the parts of a study that replay a log, and those that have replies reviewed."""
 
 from typing import Any
 
 from bigotok.backends.model import Model
+from bigotok.benchmarks.base import Benchmark
 from bigotok.benchmarks.log.benchmark import AS_LOGGED, LOGGED, PRODUCTION
 from bigotok.files.frozen import Frozen
 from bigotok.files.text import decode, read_bytes
 from bigotok.files.yaml_document import Document, Place
+from bigotok.scoring import ScorerChoice
 from bigotok.strategies.custom import Source
 from bigotok.study.variant import Variant
 
@@ -53,3 +55,21 @@ def for_model(variant: Variant, model: Model) -> Variant:
     if variant.source and variant.log == "request" and (model.default_cap is None or model.max_spend is not None):
         return variant.model_copy(update={"source": variant.source.model_copy(update={"needs_limit": True})})
     return variant
+
+
+def with_review_sheets(
+    document: Document, benchmarks: dict[str, Benchmark], scorers: dict[str, ScorerChoice]
+) -> dict[str, Benchmark]:
+    """Check each benchmark's `reviews`, and resolve its path. The file need not exist yet."""
+    checked: dict[str, Benchmark] = {}
+    for name, benchmark in benchmarks.items():
+        if benchmark.reviews:
+            place = ("benchmarks", name, "reviews")
+            file = document.resolve(benchmark.reviews)
+            if not (benchmark.reference() or scorers[name].judge):
+                raise document.error(place, "it is for a `log`, `answer_from` or a judge. This benchmark has golds.")
+            if file.suffix.lower() != ".csv" or any(other.reviews == file for other in checked.values()):
+                raise document.error(place, f"name a CSV file of this benchmark's own, such as {name}-reviews.csv.")
+            benchmark = benchmark.model_copy(update={"reviews": file})
+        checked[name] = benchmark
+    return checked

@@ -25,7 +25,7 @@ from bigotok.scoring.method import Filter, Measure, ProtocolName, Scoring
 from bigotok.study.default_store import default_store
 from bigotok.study.endpoints import check_price, check_sweeps, with_shared_caps
 from bigotok.study.grid_reader import GridReader
-from bigotok.study.logs import with_production
+from bigotok.study.logs import with_production, with_review_sheets
 from bigotok.study.protocols import PROTOCOLS
 from bigotok.study.scorers import read_scorer
 from bigotok.study.study import Packing, Study
@@ -103,6 +103,7 @@ class _Reader:
                 production, models = with_production(self._document, models)
                 benchmarks[name] = benchmark.model_copy(update={"answer_from": f"{production}/{LOGGED}"})
         scorers, judges = self._scorers(models)
+        benchmarks = with_review_sheets(self._document, benchmarks, scorers)
         models, judges = with_shared_caps(models, judges)
         grid = GridReader(self._document, models, benchmarks, check_files=self._check_files)
         protocol = PROTOCOLS[top.protocol]
@@ -229,7 +230,10 @@ class _Reader:
         judges = {}
         for name, entry in self._entries("benchmarks").items():
             scorer_entry: Any = (entry or {}).get("scorer")
-            scorers[name] = read_scorer(self._document, name, scorer_entry, check_files=self._check_files)
+            is_log = "log" in (entry or {})
+            scorers[name] = read_scorer(
+                self._document, name, scorer_entry, check_files=self._check_files, is_log=is_log
+            )
             if judge := scorers[name].judge:
                 if judge in models:
                     raise self._document.error(("models", judge), f"that is the name of {name}'s judge. Rename it.")

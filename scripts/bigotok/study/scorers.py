@@ -19,7 +19,9 @@ class _Entry(Frozen):
     check_golds: bool = True
 
 
-def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: bool) -> ScorerChoice:
+def read_scorer(
+    document: Document, benchmark: str, entry: Any, *, check_files: bool, is_log: bool = False
+) -> ScorerChoice:
     """Read a benchmark's `scorer`. A judge only gets its name here, `judge.BENCHMARK`; the caller reads its model."""
     place: Place = ("benchmarks", benchmark, "scorer")
     if not isinstance(entry, dict):
@@ -33,7 +35,12 @@ def read_scorer(document: Document, benchmark: str, entry: Any, *, check_files: 
     if settings.reads and not settings.file:
         raise document.error((*place, "reads"), "it names the files that a scorer's `file` reads. Remove it.")
     if not settings.file:
-        return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=settings.rubric, check_golds=settings.check_golds)
+        rubric = settings.rubric
+        if is_log:
+            from bigotok.scoring.judge import LOG_RUBRIC  # slow to import
+
+            rubric = f"{LOG_RUBRIC} What counts: {rubric}" if rubric else LOG_RUBRIC
+        return ScorerChoice(judge=f"judge.{benchmark}"[:100], rubric=rubric, check_golds=settings.check_golds)
     file = document.resolve(settings.file)
     if not check_files:
         return ScorerChoice(file=str(file), code="", check_golds=settings.check_golds)

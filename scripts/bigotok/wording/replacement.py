@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bigotok.analysis.cost_rules import RULES
 from bigotok.decision.goal import BEST
-from bigotok.decision.verdict import Standing, Verdict
+from bigotok.decision.verdict import ReviewsWanted, Standing, Verdict
 from bigotok.wording.figures import MAY_BE_GUESSING, Listing, columns, percent, standing
 
 _MAX_LISTED = 4  # candidates in the table below the verdict
@@ -32,9 +32,11 @@ def reasons(verdict: Verdict) -> Iterator[str]:
     pick = verdict.pick
     if pick and verdict.decided and verdict.goal.per_month:
         yield f"That saves {_monthly_saving(verdict, pick)}."
+    if pick and pick.review and verdict.decided:
+        yield _on_reviews(pick)
     if pick and pick.cascade:
         yield f"{pick.cascade.rule} It goes on to the baseline for {pick.escalation:.0%} of the items."
-    if verdict.rivals and not verdict.is_blocked and (verdict.remedy or not verdict.decided):
+    if verdict.rivals and not verdict.is_blocked and (verdict.remedy or verdict.reviews_wanted or not verdict.decided):
         yield _on_the_most_promising(verdict, verdict.rivals[0])
     if verdict.baseline and not verdict.baseline.beats_guessing:
         yield f"{verdict.baseline.name} is itself {MAY_BE_GUESSING}."
@@ -49,7 +51,43 @@ def _monthly_saving(verdict: Verdict, candidate: Standing) -> str:
     return f"{saved} of {total(items * candidate.baseline_cost)} a month, at {items:,.0f} items"
 
 
+def _on_reviews(candidate: Standing) -> str:
+    """Say on how many items the candidate differs from the baseline, and what the reviews of those show."""
+    review = candidate.review
+    assert review is not None
+    text = f"Its answer differs from the baseline's on {review.differing:,} of {review.items:,} items."
+    if review.marked:
+        text += (
+            f" By the reviews of {review.marked:,}, the difference in accuracy is {candidate.difference:+z.1f} points"
+        )
+        lowest = candidate.smallest_margin
+        text += f", and at worst {-_rounded_up(lowest):+z.1f}." if lowest < 100 else "."
+    elif review.differing:
+        text += " Until they are reviewed, each may be a gain or a loss."
+    if review.uncounted:
+        text += f" Another {review.uncounted:,} reviews will count once the rows that came before them are marked."
+    return text
+
+
+def _on_reviews_wanted(verdict: Verdict, rival: Standing, wanted: ReviewsWanted) -> str:
+    if wanted.is_enough:
+        advice = f"About {wanted.count:,} more reviews would probably settle it"
+    else:
+        advice = f"To settle it may take all {wanted.count:,} reviews that are left, and more items too"
+    return f"{_introduced(verdict, rival)} {_on_reviews(rival)} {advice}: run `bigotok review`."
+
+
+def _introduced(verdict: Verdict, rival: Standing) -> str:
+    saving = f"{rival.saving:.0%}"
+    if verdict.goal.per_month:
+        saving += f" ({_monthly_saving(verdict, rival)})"
+    kind = "cheaper one" if verdict.decided else "candidate"
+    return f"The most promising {kind} is {rival.name}, which would save {saving}."
+
+
 def _on_the_most_promising(verdict: Verdict, rival: Standing) -> str:
+    if verdict.reviews_wanted:
+        return _on_reviews_wanted(verdict, rival, verdict.reviews_wanted)
     measured = f"It measured {rival.difference:+z.1f} points against the baseline"
     if math.isnan(rival.standard_error):
         return f"The nearest is {rival.name}. {measured}. A bound takes a standard error or a count of items for both."
@@ -58,24 +96,18 @@ def _on_the_most_promising(verdict: Verdict, rival: Standing) -> str:
     if not verdict.remedy:
         return f"The nearest is {rival.name}. {measured}, which is not shown to be within the margin."
 
-    saving = f"{rival.saving:.0%}"
-    if verdict.goal.per_month:
-        saving += f" ({_monthly_saving(verdict, rival)})"
     if math.isfinite(rival.smallest_margin):
         measured += f", and may be as low as {-_rounded_up(rival.smallest_margin):+z.1f}"
     outcome = "rule it out, if that loss is real" if rival.difference < -verdict.goal.margin else "settle it"
     more = f"About {verdict.remedy.items:,} more items would {outcome}."
     if verdict.is_too_close and abs(rival.difference + verdict.goal.margin) < rival.standard_error:
         more = "That is right at the margin, and so too close to call."
-    return (
-        f"The most promising {'cheaper one' if verdict.decided else 'candidate'} is {rival.name}, which would save "
-        f"{saving}. {measured}. {more}"
-    )
+    return f"{_introduced(verdict, rival)} {measured}. {more}"
 
 
 def remaining(verdict: Verdict) -> list[str]:
     """Return the pick or the baseline, and a candidate that more items may yet show to be as good as the baseline."""
-    hopeful = verdict.rivals[:1] if verdict.remedy and not verdict.decided else []
+    hopeful = verdict.rivals[:1] if (verdict.remedy or verdict.reviews_wanted) and not verdict.decided else []
     return [cell.name for cell in (verdict.pick, *hopeful) if cell]
 
 
@@ -89,13 +121,17 @@ def listing(verdict: Verdict) -> Listing:
         margin = candidate.smallest_margin
         against_baseline = {
             "Saves": f"{candidate.saving:.0%}",
-            "Difference": f"{candidate.difference:+z.1f}",
+            "Difference": "not reviewed" if _is_unreviewed(candidate) else f"{candidate.difference:+z.1f}",
             "At worst": f"{-_rounded_up(margin):+z.1f}" if margin < 100 else "",
             "Escalates": f"{candidate.escalation:.0%}" if candidate.cascade else "",
             "Note": "" if candidate.beats_guessing else MAY_BE_GUESSING,
         }
         rows.append({"Candidate": candidate.name} | _figures(verdict, candidate) | against_baseline)
     return Listing.of(rows)
+
+
+def _is_unreviewed(candidate: Standing) -> bool:
+    return bool(candidate.review and candidate.review.differing and not candidate.review.marked)
 
 
 def _figures(verdict: Verdict, cell: Standing) -> dict[str, str]:

@@ -17,7 +17,7 @@ from bigotok.study.cell import Cell
 from bigotok.study.grid import Grid
 
 _CELL_FIELDS_WITH_PATHS: dict[str, Any] = {"decoding": {"id"}, "variant": {"source": {"file"}}}
-_BENCHMARK_FIELDS_WITH_PATHS = {"path", "log"}
+_BENCHMARK_FIELDS_WITH_PATHS = {"path", "log", "reviews"}
 
 
 @dataclass(eq=False)
@@ -56,6 +56,7 @@ class Dependencies:
         own_settings = benchmark.model_dump(mode="json", exclude={"k", *_BENCHMARK_FIELDS_WITH_PATHS})
         data = [(file.name, file_digest(file)) for file in benchmark.local_files()]
         keeps_rows = bool(self._study.scorers[name].file)
+        own_settings["is_reviewed"] = bool(benchmark.reviews)
         settings = benchmark.task, own_settings, self._study.seed, self._grid.exemplars(name), data, keeps_rows
         return Result(self._paths.benchmark(name), settings)
 
@@ -122,6 +123,8 @@ def study_fingerprint(grid: Grid) -> str:
     data = []
     for benchmark in study.benchmarks.values():
         settings = benchmark.model_dump(exclude=_BENCHMARK_FIELDS_WITH_PATHS, **no_defaults)
+        if benchmark.reviews:
+            settings["is_reviewed"] = True
         data.append((settings, [file_digest(file) for file in benchmark.local_files()]))
     scorers = [scorer.model_dump(exclude={"file"}, **no_defaults) for scorer in study.scorers.values()]
     judges = [judge.decoding().model_dump(exclude={"id"}, **no_defaults) for judge in study.judges.values()]

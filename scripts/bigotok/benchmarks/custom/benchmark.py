@@ -73,7 +73,7 @@ class CustomBenchmark(Benchmark, ReadSettings):
                 return benchmark.model_copy(update={"question": tuple(names)})
         return benchmark
 
-    def local_files(self) -> list[Path]:
+    def data_files(self) -> list[Path]:
         return [self.path] if self.path else []
 
     def expected_items(self) -> int:

@@ -34,13 +34,14 @@ class LogBenchmark(Benchmark):
     k: NonNegativeInt = 0
     limit: PositiveInt = size
     log: _Files = Field(min_length=1)
+    reviews: Path = Path("reviews.csv")
     model: str | None = None  # whose calls are taken, if the log has those of several
     answer_from: str = f"{PRODUCTION}/{LOGGED}"  # reading the study fills it in
 
     def reference(self) -> str:
         return self.answer_from
 
-    def local_files(self) -> list[Path]:
+    def data_files(self) -> list[Path]:
         return list(self.log)
 
     def expected_items(self) -> int:
