@@ -82,7 +82,7 @@ def test_a_cascade_that_recommend_picks_passes_by_its_name(quiz):
 
 
 def test_the_gate_of_cut_a_bill_fails_when_a_broken_prompt_brings_both_models_down(quiz):
-    (command,) = re.findall(r"(?m)^bigotok check (.*)", (ROOT / "docs" / "cut-a-bill.md").read_text())
+    (command,) = re.findall(r"(?m)^bigotok check (.*)", (ROOT / "docs" / "replace-a-prompt.md").read_text())
     quiz.replies["prod"] = lambda number: reply(number, uniform(number) < 0.91)
     quiz.run(60, models=["big", "mid"])
     quiz.keep_baseline()

@@ -87,7 +87,7 @@ def test_the_manuals_commands_lead_from_a_csv_and_an_endpoint_to_a_recommendatio
 
 
 def test_the_manuals_commands_lead_from_a_production_prompt_to_a_saving_and_a_gate(shell, tmp_path):
-    page = "docs/cut-a-bill.md"
+    page = "docs/replace-a-prompt.md"
     prompt, study = blocks(page, "yaml")
     with Server(shop.sorter({"big-model": 90, "mid-model": 90, "small-model": 70})) as server:
         (tmp_path / "tickets.csv").write_text(shop.tickets(400))
