@@ -9,6 +9,7 @@ from bigotok.analysis.items import Rows
 from bigotok.analysis.summary_row import SummaryRow
 from bigotok.decision.disagreements import turn_of
 from bigotok.decision.pair import ERROR, Pair
+from support.needs import shared
 
 IDS = np.arange(1000).astype(str)
 IN_ORDER = np.argsort(list(map(turn_of, IDS)))

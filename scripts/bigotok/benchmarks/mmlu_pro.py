@@ -69,4 +69,4 @@ class MMLUPro(Tabled):
         return {subtask: worked_layouts(CHOICE_SYSTEM, worked[subtask]) for subtask in subtasks}
 
     def _has_validation(self) -> bool:
-        return not self.path or any(file.name.startswith("validation") for file in self.local_files())
+        return not self.path or any(file.name.startswith("validation") for file in self.data_files())

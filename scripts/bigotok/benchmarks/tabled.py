@@ -95,7 +95,7 @@ class Tabled(Benchmark):
 
     def _local_file(self, split: str) -> Path:
         """Return the file that is named for the split or the config. For the scored split, a lone file will do."""
-        files = self.local_files()
+        files = self.data_files()
         candidates = [file for file in files if file.name.startswith((split, self.config or split))]
         if not candidates and split == self.split:
             candidates = files
