@@ -77,7 +77,6 @@ def test_three_commands_and_a_sheet_lead_from_2000_logged_calls_to_a_saving_a_mo
     assert re.fullmatch(r"That saves \$\S+ of \$\S+ a month, at 3,002 items\.", after.reasons[0])
     assert after.as_json()["lowest_difference"] < 5 == pytest.approx(after.as_json()["difference"], abs=3)
     assert len(server.bodies) == 2000
-    assert after.line in in_process.write_report(in_process.make_run().paths)
 
 
 def test_asking_for_more_keeps_every_mark_and_a_changed_reply_loses_its_own(server, cli):
@@ -126,6 +125,7 @@ def test_a_judge_sees_free_text_in_both_orders_and_reviews_correct_it(server, cl
     checked = run()
     assert (checked.decided, checked.verdict.rivals[0].difference) == (False, pytest.approx(-50))
     assert "agreed with the person on 30 of 60 replies" in str(checked)
+    assert checked.line in " ".join(in_process.write_report(in_process.make_run().paths).split())
 
 
 @pytest.mark.parametrize("scoring", ["answer_from", "judge"])

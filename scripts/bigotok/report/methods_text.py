@@ -109,6 +109,8 @@ class _Run:
             if model["settings"]["base_url"]:
                 served = sorted({cell.served_models for cell in cells if cell.served_models})
                 yield f", called through an API{' that answered as ' if served else ''}{', '.join(served)}. "
+            elif cells[0].is_logged:
+                yield ", whose replies and usage were read from production's log. "
             else:
                 engines = {engine for cell in cells for engine in self._manifest["cells"][cell.id]["engines"]}
                 yield f", run with {' and '.join(sorted(filter(None, engines)))}. "
