@@ -27,8 +27,8 @@ class Reviews(NamedTuple):
         reviews = cls(answers, floats(scored, "review_mark"), np.nan_to_num(floats(scored, "review_prediction")))
         return reviews.unknown_where(is_cut_off).failed_where(has_failed)
 
-    def take(self, places: np.ndarray) -> Self:
-        return self._make(column[places] for column in self)
+    def take(self, places: np.ndarray) -> "Reviews":
+        return Reviews(*(column[places] for column in self))
 
     def unknown_where(self, mask: np.ndarray) -> Self:
         answers = self.answers.copy()
@@ -38,5 +38,5 @@ class Reviews(NamedTuple):
     def failed_where(self, mask: np.ndarray) -> Self:
         return self._replace(answers=np.where(mask, _FAILED, self.answers), marks=np.where(mask, 0.0, self.marks))
 
-    def replaced_where(self, mask: np.ndarray, other: "Reviews") -> Self:
-        return self._make(np.where(mask, theirs, ours) for theirs, ours in zip(other, self, strict=True))
+    def replaced_where(self, mask: np.ndarray, other: "Reviews") -> "Reviews":
+        return Reviews(*(np.where(mask, theirs, ours) for theirs, ours in zip(other, self, strict=True)))

@@ -71,7 +71,7 @@ def _update_sheet(
     verdict = next((each for each in verdicts if each.reviews_wanted), verdicts[0])
     wanted = verdict.reviews_wanted
     candidate = verdict.pick if verdict.decided and not wanted else next(iter(verdict.rivals), None)
-    size = size or (wanted.count if wanted else None)
+    size = size or (wanted.reviews if wanted else None)
     if not (candidate and verdict.baseline):
         reason = verdict.cautions[0].text if verdict.is_blocked else "Nothing is cheaper than the baseline."
         return f"{verdict.benchmark}: there is nothing to review. {reason}"

@@ -83,7 +83,7 @@ class Remedy(NamedTuple):
 class ReviewsWanted(NamedTuple):
     """About how many more reviews of a candidate would settle it. They are all that are left, if none are `enough`."""
 
-    count: int
+    reviews: int
     is_enough: bool
 
 

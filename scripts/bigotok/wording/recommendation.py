@@ -154,7 +154,7 @@ def _fields_against_baseline(verdict: Verdict) -> dict[str, Any]:
         "latency_p95": chosen.latency_p95,
         "most_promising": verdict.rivals[0].name if verdict.rivals else None,
         "considered": verdict.considered,
-        "more_reviews": verdict.reviews_wanted.count if verdict.reviews_wanted else None,
+        "more_reviews": verdict.reviews_wanted.reviews if verdict.reviews_wanted else None,
     }
 
 

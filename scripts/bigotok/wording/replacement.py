@@ -71,9 +71,9 @@ def _on_reviews(candidate: Standing) -> str:
 
 def _on_reviews_wanted(verdict: Verdict, rival: Standing, wanted: ReviewsWanted) -> str:
     if wanted.is_enough:
-        advice = f"About {wanted.count:,} more reviews would probably settle it"
+        advice = f"About {wanted.reviews:,} more reviews would probably settle it"
     else:
-        advice = f"To settle it may take all {wanted.count:,} reviews that are left, and more items too"
+        advice = f"To settle it may take all {wanted.reviews:,} reviews that are left, and more items too"
     return f"{_introduced(verdict, rival)} {_on_reviews(rival)} {advice}: run `bigotok review`."
 
 

@@ -195,7 +195,7 @@ def _call_of_litellm(record: Json, text: bytes) -> Call:
 def _checked(request: Any, response: Any) -> Call:
     if not response or (isinstance(response, dict) and response.get("error")):
         raise UnusableError(FAILED)
-    messages = request.get("messages") if isinstance(request, dict) else None
+    messages: Any = request.get("messages") if isinstance(request, dict) else None
     if not (_is_list_of_objects(messages) and all(isinstance(message.get("role"), str) for message in messages)):
         raise UnusableError("its request has no `messages` in OpenAI's chat form")
     tools = request.get("tools")
