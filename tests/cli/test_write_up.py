@@ -13,7 +13,7 @@ from bigotok.files.paths import DEFAULT_PRICES
 from bigotok.report.references import BENCHMARK_FACTS, STRATEGY_SOURCES, read_references
 from bigotok.strategies import STRATEGIES
 from bigotok.study.reader import read_study
-from support.in_process import call_step, run_steps
+from support.in_process import call_step, closing_of, run_steps
 from support.quiz import PATHS, prompt, reply
 from support.scripted import Pipeline, Scripted, write_study
 
@@ -80,6 +80,7 @@ def test_wordings_are_one_strategy_whose_spread_enters_the_claim_and_the_methods
     in_python = bigotok.compare(bigotok.load(PATHS.root).items, "mine", "prod", margin=60)
     assert in_python.as_json() == claim
     assert claim["headline"] in quiz.output("compare", "mine", "prod")
+    assert claim["headline"] in " ".join(closing_of(PATHS).split())
 
     call_step("report.tabulate", PATHS.root, DEFAULT_PRICES, True)
     assert r"Ours \& co takes 1.33 times" in PATHS.table("claim.tex").read_text()

@@ -133,9 +133,9 @@ class Pooling:
             pairs = zip(each.paired[::2], each.paired[1::2], own_weights, strict=False)
             weighted = [(weight, mine.score.value - base.score.value) for mine, base, weight in pairs if weight]
             if weighted:
-                share = sum(weight for weight, _ in weighted)
-                gains = each.paired[0].by_cluster(100 * sum(weight * gains for weight, gains in weighted) / share)
-                squared_floors.append((share * unseen_change(gains) / len(gains)) ** 2)
+                shares, by_model = zip(*weighted, strict=True)
+                gains = each.paired[0].by_cluster(100 * np.average(by_model, axis=0, weights=shares))
+                squared_floors.append((sum(shares) * unseen_change(gains) / len(gains)) ** 2)
         return replace(change, items=1, unseen_change=math.sqrt(sum(squared_floors)))
 
     def _means(self, scenario: Callable[[Pair], Pair]) -> Means:

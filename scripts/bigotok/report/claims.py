@@ -56,15 +56,16 @@ def with_titles_in_words(claim: Claim) -> WordedClaim:
     )
 
 
-def closing_paragraphs(summary: Summary, paths: Paths) -> list[str]:
-    """Return the study's claim as the terminal shows it, if the study asks for one."""
+def closing_sentences(summary: Summary, paths: Paths) -> list[str]:
+    """Return the study's claim in short, for the end of a run, if the study asks for one."""
     if not compared_in(paths):
         return []
     try:
         worded = WordedClaim.of(studys_claim(summary, paths, read_item_table(summary, paths)))
     except LeftOutError as reason:
         return [f"Nothing is claimed: {reason}."]
-    return ["\n".join([worded.headline, *worded.reasons])]
+    disagreement = "The models and benchmarks disagree. " if worded.disagree else ""
+    return [worded.headline, f"{disagreement}See tables/claim.md, figures/claim.pdf and methods.md."]
 
 
 def paper_claims(summary: Summary, paths: Paths | None, table: Sequence[Rows]) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from bigotok.decision.verdict import Verdict
 from bigotok.files.atomic import write_atomically
 from bigotok.files.paths import Paths
 from bigotok.race.verdict import FinishedRace, finished_races
+from bigotok.report.claims import closing_sentences
 from bigotok.report.screen import Screen, wrapped
 from bigotok.report.screen_tables import cells_table, drops_table
 from bigotok.wording.goal import describe_goal
@@ -34,9 +35,10 @@ def write_closing(
     worded = sorted(map(Recommendation.of, verdicts), key=lambda each: not each.verdict.is_blocked)
     cautions = [*missing_cells(manifest), *dict.fromkeys(text for each in worded for text in each.further_cautions)]
 
-    screen = Screen(["table", "question", "verdicts", "cautions", "further"])
+    screen = Screen(["table", "question", "verdicts", "claim", "cautions", "further"])
     screen.add("question", wrapped(question))
     screen.add("further", [line for text in _pointers(paths, summary, comparisons) for line in wrapped(text)])
+    screen.add("claim", [line for text in closing_sentences(summary, paths) for line in wrapped(text)])
     spare = _LINES_FOR_CAUTIONS if cautions else 0
     worded = worded[: screen.add_leading("verdicts", [each.line for each in worded], "verdicts", spare=spare)]
     leading = max(1, _LEADING_REASONS // max(1, len(worded)))

@@ -29,13 +29,14 @@ def forest(claim: Claim) -> Figure:
     labels.append("Pooled")
     effects = list(zip(places, [*claim.effects, claim.pooled], strict=True))
 
-    figure = Figure(figsize=(COLUMN_INCHES, _ROW_INCHES * len(labels) + 0.75), layout="constrained")
+    size = (COLUMN_INCHES, _ROW_INCHES * len(labels) + 0.75)
+    figure = Figure(figsize=size, dpi=250, layout="constrained")  # at a lower dpi, long labels measure too short
     left, right = figure.subplots(1, 2, sharey=True)
     _draw_panel(left, [(place, each.difference, each.difference_bounds) for place, each in effects], no_change=0)
     _draw_panel(right, [(place, each.token_ratio, each.token_ratio_bounds) for place, each in effects], no_change=1)
     left.set_xlabel(f"{claim.terms.accuracy.capitalize()}\n(difference, points)")
     right.set_xlabel("Tokens\n(ratio)")
-    right.set_xlim(left=0)
+    right.set_xlim(0, 1.08 * right.get_xlim()[1])
     left.set_yticks(range(len(labels)), labels)
     left.set_ylim(len(labels) - 0.4, -0.6)
     for place, label in enumerate(left.get_yticklabels()):

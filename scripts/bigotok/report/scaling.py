@@ -98,7 +98,7 @@ def curves_figure(summary: Summary, paths: Paths | None) -> Figure:
                 _draw_line(axes, points, styles.of(line) | {"linestyle": dashes, "markevery": [0, -1]})
         label = f"Tokens per item ({summary.method['unit']})"
         frame_axes(axes, benchmark_title(benchmark), label, summary.terms.heading)
-        _label_lines(axes, lines, styles)
+        _label_lines(axes, [line._replace(points=line.points.iloc[[0, -1]]) for line in lines], styles)
     kinds = {"Vote of p": {"color": GREY, "linestyle": "-"}, "pass@p": {"color": GREY, "linestyle": ":"}}
     add_legend(figure, styles.legend_entries() | kinds)
     if undrawn:
@@ -206,7 +206,7 @@ def _draw_line(axes: Axes, points: pd.DataFrame, style: dict[str, Any]) -> None:
 def _label_lines(axes: Axes, lines: Sequence[_Line], styles: _Styles) -> None:
     """Write beside each point its p, or whatever else varies along its line."""
     is_crowded = sum(len(line.points) for line in lines) > _MAX_LABELS
-    labels = []
+    labels: list[tuple[float, float, str, str]] = []
     for line in lines:
         points = line.points.iloc[[0, -1]] if is_crowded else line.points
         colours = [styles.of(line)["color"]] * len(points)

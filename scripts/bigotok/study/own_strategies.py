@@ -41,7 +41,7 @@ def take_source(document: Document, place: Place, settings: dict[str, Any]) -> S
         for turn in messages:
             if turn.role in ("system", "developer"):
                 refuse_file_name(document, (*place, "messages"), turn.content)
-        return Source(messages=messages, file=file and str(file), sampled=sampled)
+        return Source(messages=messages, file=str(file) if file else None, sampled=sampled)
     if "file" in settings:
         return _python_file(document, (*place, "file"), str(settings.pop("file")))
     prompt_settings = {key: settings.pop(key) for key in _Prompt.model_fields if key in settings}
@@ -51,8 +51,8 @@ def take_source(document: Document, place: Place, settings: dict[str, Any]) -> S
     if prompt.system:
         refuse_unknown_fields(document, (*place, "system"), prompt.system)
         refuse_file_name(document, (*place, "system"), prompt.system)
-    fields = prompt.model_dump() | {"prompt": wordings[0], "other_wordings": wordings[1:]}
-    return Source(**fields, sampled=sampled)
+    shared = prompt.model_dump(exclude={"prompt"})
+    return Source(prompt=wordings[0], other_wordings=tuple(wordings[1:]), sampled=sampled, **shared)
 
 
 def _check_wordings(document: Document, place: Place, wordings: list[str]) -> None:
