@@ -139,7 +139,7 @@ def _require_usable_options(
         raise BigotokError(f"--baseline {baseline} is where this run writes. Copy it elsewhere, and name the copy.")
     unpriced = [cell for cell in cells if not study.models[study.cells[cell].model].price]
     if "US$" in limits.thresholds and unpriced:
-        raise BigotokError(f"--max-cost: {min(unpriced)} has no `price`. Set one on its model (docs/deciding.md).")
+        raise BigotokError(f"--max-cost: {min(unpriced)} has no `price`. Set one on its model (docs/money.md).")
 
 
 def _matches(cell: str, patterns: str) -> bool:

@@ -126,7 +126,7 @@ def _require_raceable(study: Study, goal: Goal, cells: Sequence[Cell]) -> None:
                 f"Race with --as-good-as {reference.name}, or use `bigotok run`."
             )
         if goal.rule == "money" and not study.models[cell.model].price:
-            raise BigotokError(f"{study.file}: a race in money needs a `price` on {cell.model} (docs/deciding.md).")
+            raise BigotokError(f"{study.file}: a race in money needs a `price` on {cell.model} (docs/money.md).")
 
 
 def _require_separate_caps(study: Study, cells: Sequence[Cell]) -> None:

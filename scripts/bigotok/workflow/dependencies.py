@@ -1,4 +1,9 @@
-"""What each of a study's results depends on, apart from the package's code: its settings and its inputs."""
+"""What each of a study's results depends on, apart from the package's code: its settings and its inputs.
+
+For a new kind of result, add a method with its settings and inputs, and name it among the inputs of a later result.
+Its rule then has `RUN.fingerprint("METHOD")` in its `params`, and its step stamps the file with
+`Origin.of(context.fingerprint, ...)`.
+"""
 
 import inspect
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Preparing a generation job on the submit host, so that what cannot run fails before it queues."""
+"""Preparing a generation job on the submit host, so that what cannot run fails before it queues.
+
+The job then gets all that it needs in one file. A local CPU job checks its own prompts, which saves importing the
+tokenizer twice.
+"""
 
 import logging
 import os
