@@ -6,6 +6,7 @@ from unittest import mock
 import pandas as pd
 import pytest
 
+import bigotok
 from support.endpoint import Server, response
 from support.in_process import closing_of, run_steps
 from support.quiz import PATHS, REFUSAL, blocking, gold, prompt, reply
@@ -183,3 +184,22 @@ def test_under_repeats_a_votes_curve_has_every_seed_and_each_pair_names_its_test
     equal_cost = pd.read_csv(PATHS.table("equal_cost.csv")).iloc[0]
     assert [equal_cost.accuracy, equal_cost.vote_accuracy] == pytest.approx([single, curve[0]])
     assert pd.read_csv(PATHS.table("comparisons.csv")).test.tolist() == ["paired t"]
+
+
+def test_a_refused_chain_fails_its_own_repeat_alone(quiz):
+    refused_seeds = {}
+
+    def refuse_one_chain(number, seed):
+        is_refused = number == 0 or (number < 5 and refused_seeds.setdefault(number, seed) == seed)
+        return REFUSAL if is_refused else reply(number)
+
+    quiz.seeded_replies["vote"] = refuse_one_chain
+    quiz.run(8, strategies=[prompt("vote", p=3), "plain"], repeats=2)
+    results = bigotok.load(PATHS.root)
+    votes = results.items[results.items.strategy != "plain"].sort_values("gold")
+    assert votes.correct.fillna(0).tolist() == [0, 0.5, 0.5, 0.5, 0.5, 1, 1, 1]
+    assert votes.refused.notna().tolist() == [True] + [False] * 7
+    assert set(votes.ballots.dropna().map(len)) == {6}
+    vote = results.summary.iloc[0]
+    assert (vote.accuracy, vote.failed, vote.unparsed) == (62.5, 12.5, 0)
+    assert vote.latency_p95 > 0

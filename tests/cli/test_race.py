@@ -3,7 +3,7 @@
 import pytest
 
 from support.in_process import run_steps
-from support.quiz import REFUSAL, blocking, reply
+from support.quiz import REFUSAL, blocking, gold, reply
 
 
 def test_a_race_counts_refused_items_as_wrong(quiz):
@@ -54,3 +54,11 @@ def test_a_model_with_one_strategy_gets_no_paragraph_under_a_verdict_across_mode
     assert "only strategy" not in output
     assert "Protocol" not in output
     assert "only strategy" in quiz.output("recommend", "--model", "big")
+
+
+def test_a_race_counts_a_group_once_however_many_looks_meet_it(quiz):
+    rows = [{"question": f"Question {n}?", "answer": gold(n), "passage": f"p{n % 10}"} for n in range(160)]
+    quiz.replies["bad"] = lambda number: reply(number, number % 10 == 0)
+    quiz.write(rows, strategies=["good", "bad"], benchmark={"group": "passage", "question": "question"})
+    run_steps(race="rule:total")
+    assert not quiz.verdict()["decided"]

@@ -267,3 +267,14 @@ def test_inspects_failed_samples_are_unknown_items_that_can_block_a_verdict(impo
     assert list(summary.unknown) == pytest.approx([0, 100 / 3])
     assert not verdict().decided
     assert "no grade for 20 of the 60 items" in str(verdict())
+
+
+@pytest.mark.parametrize("goal", [{}, {"as_good_as": "dear"}])
+def test_clusters_that_only_one_file_states_hold_for_every_cell(imported, goal):
+    write_table("cheap.csv", {"id": range(300), "correct": 1, **COUNTS})
+    passages = [number % 10 for number in range(300)]
+    right = [int(passage > 0) for passage in passages]
+    write_table("dear.csv", {"id": range(300), "correct": right, "group": passages, "tokens_in": 500, "tokens_out": 10})
+    imported("cheap.csv", "dear.csv")
+    assert not str(verdict(**goal)).count("Use ")
+    assert "300 items count as 10" in str(verdict(**goal))

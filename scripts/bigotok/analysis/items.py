@@ -266,12 +266,19 @@ def _bounded_scores(scored: pa.Table, correct: np.ndarray) -> Bounded:
 
 
 def on_shared_items(table: ItemTable) -> list[Rows]:
-    """Return the cells' rows of the items that all of them have."""
+    """Return the cells' rows of the items that all of them have, in the clusters of the cell that has the fewest.
+
+    Cells may come from sources of which only one says that items are not independent.
+    """
     first = table[0].ids
-    if all(rows.ids is first or np.array_equal(rows.ids, first) for rows in table):
-        return list(table)
-    shared = set(first).intersection(*(rows.ids for rows in table))
-    return [rows.take(_is_among(rows.ids, shared)) for rows in table]
+    if not all(rows.ids is first or np.array_equal(rows.ids, first) for rows in table):
+        shared = set(first).intersection(*(rows.ids for rows in table))
+        table = [rows.take(_is_among(rows.ids, shared)) for rows in table]
+    coarsest = min(table, key=lambda rows: rows.cluster_count)
+    return [
+        replace(rows, clusters=coarsest.clusters) if rows.cluster_count > coarsest.cluster_count else rows
+        for rows in table
+    ]
 
 
 def without_untaken(table: ItemTable) -> list[Rows]:

@@ -56,7 +56,7 @@ def to_grade(cell_id: str, items: Sequence[Item], batches: Iterable[pa.Table]) -
             item = items_by_id[item_id]
             if item.flag == NO_REFERENCE:
                 continue
-            for repeat, (replies, weights) in enumerate(repeats):
+            for repeat, (replies, weights, _) in enumerate(repeats):
                 scores = [scorer_without_grades.score(item, reply) for reply in replies]
                 (chosen,) = winners([[score.vote for score in scores]], [weights])
                 if math.isnan(scores[chosen].value):

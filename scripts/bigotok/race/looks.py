@@ -19,6 +19,7 @@ from bigotok.analysis.cost_rules import RULES
 from bigotok.analysis.hosting import TIME_COLUMNS
 from bigotok.analysis.items import ITEM_COLUMNS, Rows, without_untaken
 from bigotok.analysis.summary_row import SummaryRow
+from bigotok.benchmarks.clusters import clusters
 from bigotok.benchmarks.dataset import Item
 from bigotok.benchmarks.sampling import stratified_sample
 from bigotok.cluster.size import active_parameters
@@ -30,7 +31,7 @@ from bigotok.generation.rollout import Rollout, make_rollouts
 from bigotok.race.settings import RaceSettings
 from bigotok.race.stopping import Course, Race, entrant_name
 from bigotok.scoring.base import remembering
-from bigotok.scoring.cell import score_cell, scorers_for
+from bigotok.scoring.cell import score_cell, scorers_for, with_clusters
 from bigotok.scoring.reference import with_reference_answers
 from bigotok.store import Reader
 from bigotok.study.cell import Cell, uncovered
@@ -139,6 +140,7 @@ class _RaceRunner:
         self._stores = stores
         self._benchmark = benchmark
         self._dataset = job.datasets[benchmark]
+        self._cluster_of = clusters(self._dataset.items)  # of all items, since a cluster may span several looks
         self._seed = job.cells[0].seed
         self._scorer = job.settings.scorers[benchmark].load(self._dataset.items)
         goal = job.settings.goal
@@ -257,7 +259,8 @@ class _RaceRunner:
             complete_prices([cells[name] for name in names], [pa.concat_tables(self._calls[name]) for name in names])
         table = []
         for name in self.race.left:
-            scored, calls = pa.concat_tables(self._scored[name]), pa.concat_tables(self._calls[name])
+            scored = with_clusters(pa.concat_tables(self._scored[name]), self._cluster_of)
+            calls = pa.concat_tables(self._calls[name])
             rows = rows_from(cells[name], scored, calls, self._settings.method.measure)
             if math.isnan(rows.cost(rule)):
                 has_whole_price = rows.cell.price and not rows.cell.price.lacks_throughput

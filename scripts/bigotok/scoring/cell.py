@@ -94,7 +94,8 @@ def score_cell(
 ) -> pa.Table:
     """Score a cell's calls into a table with a row for each item that has any.
 
-    An item's score and counts are means over its repeats. If the server refused one of its calls, it has no score.
+    An item's score and counts are means over its repeats. A repeat in which the server refused a call is wrong,
+    and an item that has no other repeat has no score.
     `default_cap` is the model's `max_tokens`, if the study did not choose it. `batches` is iterated more than once.
     """
     items_by_id = {item.id: item for item in items}
@@ -103,7 +104,11 @@ def score_cell(
     )
     if scorers[method.scoring].name == "file" and items[0].kind in ("freeform", "json"):
         _require_agreement(scored)
-    cluster_of = clusters(items)
+    return with_clusters(scored, clusters(items))
+
+
+def with_clusters(scored: pa.Table, cluster_of: Mapping[str, str]) -> pa.Table:
+    """Return the scored items with each one's cluster, which `cluster_of` has by the item's id."""
     names = pa.array([cluster_of[item_id] for item_id in scored["item_id"].to_pylist()], pa.string())
     return scored.set_column(scored.schema.get_field_index("cluster"), "cluster", names)
 
@@ -195,9 +200,10 @@ def _call_columns(calls: pa.Table, items: Sequence[Item], measure: Measure) -> d
     item_of_call = starts_item.cumsum() - 1
 
     totals = token_totals(calls, item_of_call, len(items), measure)
-    totals["latency"] = _total_seconds(calls, starts_item, item_of_call)
     repeats = calls["repeats"][0].as_py()
     means = {name: total / repeats for name, total in totals.items()}
+    is_refused = np.asarray(pc.equal(calls["finish_reason"], "refused"))
+    means["latency"] = _mean_seconds(calls, starts_item, item_of_call, is_refused)
     mean_columns = {name: pa.array(values, mask=np.isnan(values)) for name, values in means.items()}
 
     cut_off = np.flatnonzero(pc.equal(calls["finish_reason"], "length"))
@@ -208,24 +214,33 @@ def _call_columns(calls: pa.Table, items: Sequence[Item], measure: Measure) -> d
         "calls": np.bincount(item_of_call),
         "calls_cut_off": np.bincount(item_of_call[cut_off], minlength=len(items)),
         "calls_cut_off_thinking": np.bincount(item_of_call[cut_off[still_thinking]], minlength=len(items)),
-        "refused": _first_refusals(calls, item_of_call, len(items)),
+        "refused": _first_refusals(calls, item_of_call, is_refused, len(items)),
         "flag": list(map(_flag, items, shown_own_answer.tolist())),
         "completion_ids": pa.ListArray.from_arrays([*item_starts, len(calls)], calls["completion_id"].combine_chunks()),
     }
 
 
-def _total_seconds(calls: pa.Table, starts_item: np.ndarray, item_of_call: np.ndarray) -> np.ndarray:
-    """Sum each item's time over its repeats. A repeat takes until the last of its calls has ended."""
+def _mean_seconds(
+    calls: pa.Table, starts_item: np.ndarray, item_of_call: np.ndarray, is_refused: np.ndarray
+) -> np.ndarray:
+    """Return each item's mean time over the repeats that had no refusal. A repeat takes until its last call ends."""
     starts_next_repeat = np.diff(np.asarray(calls["repeat"]), prepend=0) > 0
     repeat_starts = np.flatnonzero(starts_item | starts_next_repeat)
     repeat_seconds = np.maximum.reduceat(parquet.floats(calls, "elapsed"), repeat_starts)
-    return np.bincount(item_of_call[repeat_starts], weights=repeat_seconds)
+    is_taken = ~np.logical_or.reduceat(is_refused, repeat_starts)
+    item_of_repeat = item_of_call[repeat_starts]
+    seconds = np.bincount(item_of_repeat, weights=np.where(is_taken, repeat_seconds, 0))
+    taken_repeats = np.bincount(item_of_repeat, weights=is_taken)
+    return np.asarray(seconds / np.where(taken_repeats > 0, taken_repeats, np.nan))
 
 
-def _first_refusals(calls: pa.Table, item_of_call: np.ndarray, item_count: int) -> list[str | None]:
-    """Return, for each item, the server's reason for the first call that it refused, or None."""
+def _first_refusals(
+    calls: pa.Table, item_of_call: np.ndarray, is_refused: np.ndarray, item_count: int
+) -> list[str | None]:
+    """Return the server's first reason for each item of which it refused every repeat, and None for the others."""
     refusals: list[str | None] = [None] * item_count
-    refused_rows = np.flatnonzero(pc.equal(calls["finish_reason"], "refused"))
+    has_votes = np.bincount(item_of_call, weights=np.asarray(calls["votes"])) > 0
+    refused_rows = np.flatnonzero(is_refused & ~has_votes[item_of_call])
     for row in refused_rows[::-1]:  # backwards, so that an item's first is written last
         refusals[item_of_call[row]] = calls["text"][row].as_py()
     return refusals

@@ -44,7 +44,7 @@ def score_columns(
     ranges = []
     for item, item_ballots, item_winners, item_voters in zip(items, own_ballots, own_winners, voters, strict=True):
         is_capped = [
-            _could_be_overturned(scores, repeat_voters.weights, capped_calls.get((item.id, repeat), 0))
+            _could_be_overturned(scores, repeat_voters, capped_calls.get((item.id, repeat), 0))
             for repeat, (scores, repeat_voters) in enumerate(zip(item_ballots, item_voters, strict=True))
         ]
         ranges.append(_range_of_score(item_winners, is_capped))
@@ -60,7 +60,7 @@ def score_columns(
         "correct_high": [high for _, high in ranges],
         "correct_by_repeat": [[_credit(score.value) for score in repeats] for repeats in own_winners],
         "in_prose": list(map(_share_in_prose, items, voters, own_ballots, own_winners)),
-        "answer": [repeats[0].answer for repeats in own_winners],
+        "answer": list(map(_first_answer, voters, own_winners)),
         "ballots": [[score.vote for score in chain(*repeats)] for repeats in own_ballots],
         "ballots_correct": [[as_stored(score.value) for score in chain(*repeats)] for repeats in own_ballots],
         "ballots_weight": [[weight for repeat in repeats for weight in repeat.weights] or None for repeats in voters],
@@ -70,9 +70,11 @@ def score_columns(
 
 def _score_ballots(scorer: Scorer, item: Item, repeats: list[Voters]) -> list[list[Score]]:
     """Score each reply that votes on the item, in each of its repeats."""
-    if item.flag == NO_REFERENCE:
-        return [[NO_ANSWER] * len(voters.replies) for voters in repeats]
-    return [[scorer.score(item, reply) for reply in voters.replies] for voters in repeats]
+    ballots = []
+    for voters in repeats:
+        is_scored = item.flag != NO_REFERENCE and not voters.is_refused
+        ballots.append([scorer.score(item, reply) if is_scored else NO_ANSWER for reply in voters.replies])
+    return ballots
 
 
 def _winning_scores(ballots: Sequence[list[list[Score]]], voters: Sequence[list[Voters]]) -> list[list[Score]]:
@@ -80,6 +82,11 @@ def _winning_scores(ballots: Sequence[list[list[Score]]], voters: Sequence[list[
     votes = [[score.vote for score in scores] for scores in chain(*ballots)]
     places = iter(winners(votes, [repeat.weights for repeat in chain(*voters)]))
     return [[scores[next(places)] for scores in repeats] for repeats in ballots]
+
+
+def _first_answer(repeats: Sequence[Voters], winning: Sequence[Score]) -> str | None:
+    """Return the answer of the item's first repeat that was not refused."""
+    return next((score.answer for voters, score in zip(repeats, winning, strict=True) if not voters.is_refused), None)
 
 
 def is_in_prose(item: Item, reply: str, score: Score) -> float | None:
@@ -102,16 +109,16 @@ def _share_in_prose(item: Item, voters: list[Voters], ballots: list[list[Score]]
     return None if set(marks) == {None} else marks.count(1) / len(marks)
 
 
-def _could_be_overturned(scores: Sequence[Score], weights: Sequence[float], capped_calls: int) -> bool:
+def _could_be_overturned(scores: Sequence[Score], voters: Voters, capped_calls: int) -> bool:
     """Return whether the vote could have gone otherwise, had the calls that were cut off run to their end.
 
     Each of them could take a vote from the winner, and give it to the runner-up. Any could turn a weighted vote.
     """
-    if not capped_calls:
+    if not capped_calls or voters.is_refused:
         return False
     tallies = Counter(score.vote for score in scores if score.vote is not None)
     most, next_most, *_ = sorted([*tallies.values(), 0, 0], reverse=True)
-    return bool(weights) or most - next_most <= 2 * capped_calls
+    return bool(voters.weights) or most - next_most <= 2 * capped_calls
 
 
 def _range_of_score(repeats: Sequence[Score], is_capped: Sequence[bool]) -> tuple[float | None, float | None]:

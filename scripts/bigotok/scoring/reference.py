@@ -22,7 +22,7 @@ def with_reference_answers(items: Sequence[Item], batches: Iterable[pa.Table]) -
         voters |= {item_id: repeats[0] for item_id, repeats in voting_replies(calls).items()}
     with_golds = []
     for item in items:
-        replies, weights = voters.get(item.id, Voters([""], []))
+        replies, weights, _ = voters.get(item.id, Voters([""], []))
         answer = majority([_read_answer(item, reply) for reply in replies], weights).answer
         update = {"gold": answer} if answer else {"flag": NO_REFERENCE}
         with_golds.append(item.model_copy(update=update))

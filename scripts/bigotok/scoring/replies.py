@@ -21,6 +21,7 @@ class Voters(NamedTuple):
 
     replies: list[str]
     weights: list[float]  # empty if all count alike
+    is_refused: bool = False  # the server refused one of its calls, so its replies are empty and it is wrong
 
 
 def with_opened_traces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -66,7 +67,7 @@ def parses_as_it_stands(reply: str) -> bool:
 
 
 def voting_replies(calls: pa.Table) -> dict[str, list[Voters]]:
-    """Return each item's voters in each repeat, by its id. A repeat in which no call votes gets one empty reply.
+    """Return each item's voters in each repeat, by its id. Only a refusal leaves a repeat with no call that votes.
 
     A reply that is not the JSON which its request asked for has failed, and counts as empty too.
     """
@@ -85,7 +86,12 @@ def voting_replies(calls: pa.Table) -> dict[str, list[Voters]]:
             if weight is not None:
                 repeats[repeat].weights.append(weight)
     for repeats in by_item.values():
-        for voters in repeats:
-            if not voters.replies:
-                voters.replies.append("")
+        if not all(voters.replies for voters in repeats):
+            refused = _refused_like(max(repeats, key=lambda voters: len(voters.replies)))
+            repeats[:] = [voters if voters.replies else refused for voters in repeats]
     return by_item
+
+
+def _refused_like(fullest: Voters) -> Voters:
+    """Return the voters of a refused repeat: as many as the item's fullest repeat has, which a curve over p needs."""
+    return Voters([""] * max(1, len(fullest.replies)), [0.0] * len(fullest.weights), is_refused=True)
