@@ -47,6 +47,17 @@ def test_a_plan_and_a_race_charge_nothing_for_production(server, cli, monkeypatc
     assert verdict["usd_spent"] == pytest.approx(len(server.bodies) * 113e-6, rel=0.02)
 
 
+def test_the_gate_passes_a_model_that_agrees_and_cannot_tell_of_one_that_has_begun_to_differ(server, cli, monkeypatch):
+    monkeypatch.setattr("bigotok.cli.run.run_workflow", in_process.run_workflow)
+    write_log_study(server, 60)
+    check = "check", "--cells", "mini/*", "--against", "big/logged", "--margin", 10, "--fresh"
+    assert cli(*check)[0] == 0
+    server.answer = traffic.answerer({"mini": 0.6})
+    code, output, _ = cli(*check)
+    assert code == 4
+    assert "Each may be a gain or a loss" in output
+
+
 @pytest.mark.parametrize(
     ("keys", "problem"),
     [

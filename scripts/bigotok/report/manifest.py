@@ -106,7 +106,7 @@ def _relative(study: Study, file: str) -> str:
 def _describe_model(model: Model) -> dict[str, Any]:
     settings = model.model_dump(mode="json")
     overridden = {name: sent for name, sent in model.overrides().items() if name in settings}
-    return {"settings": settings | overridden} | ({"dtype": "unknown"} if model.backend == "log" else {})
+    return {"settings": settings | overridden}
 
 
 def write_manifest(paths: Paths, described: dict[str, Any]) -> None:

@@ -104,10 +104,12 @@ class _Entry:
         self._strategy = name
         self._settings_in_name: dict[str, str] = {}  # as cot_sc5 gives p
         self._source: custom.Source | None = None
-        is_logged = AS_LOGGED in (name, *sweep)
+        has_source = any(key in sweep for key in SOURCE_KEYS)
+        is_logged = AS_LOGGED in sweep or (name == AS_LOGGED and not has_source)
         self._output_format = None if is_logged else self._take_output_format()
-        if is_logged or any(key in sweep for key in SOURCE_KEYS):
-            if not re.fullmatch(NAME, name) or split_name(name)[0] in (*STRATEGIES, LOGGED):
+        if is_logged or has_source:
+            is_productions = is_logged and name == LOGGED
+            if not re.fullmatch(NAME, name) or split_name(name)[0] in STRATEGIES or is_productions:
                 raise document.error(place, "give your strategy a name of its own, in letters, digits, '_' and '-'.")
             self._source = (take_as_logged if is_logged else take_source)(document, place, self._sweep)
             return
