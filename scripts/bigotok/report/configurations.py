@@ -34,7 +34,7 @@ def as_sent(paths: Paths, cells: Iterable[SummaryRow], column: str) -> list[floa
 
 
 def listed(values: Iterable[float]) -> str:
-    return ", ".join(f"{value:.10g}" for value in values)
+    return " or ".join(f"{value:.10g}" for value in values)
 
 
 def revision_of(model: dict[str, Any]) -> str:

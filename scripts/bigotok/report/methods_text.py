@@ -200,8 +200,8 @@ class _Run:
             caps = listed(as_sent(self._paths, cells, "max_tokens"))
             cut_off = max(cell.cut_off for cell in cells)
             if caps:
-                yield f"Replies of {model_title(cells[0])} were capped at {caps} tokens, which "
-                yield f"up to {cut_off:.1f}% of a cell's reached. " if cut_off > 0 else "none reached. "
+                yield f"Replies of {model_title(cells[0])} were capped at {caps} tokens, and "
+                yield f"up to {cut_off:.1f}% of those in a cell were cut off. " if cut_off > 0 else "none was cut off. "
             if chosen := [f"{key} = {settings[key]}" for key, neutral in _NEUTRAL.items() if settings[key] != neutral]:
                 yield f"{model_title(cells[0])} had {', '.join(chosen)}. "
             if dropped := sorted({cell.dropped for cell in cells if cell.dropped}):
@@ -238,7 +238,7 @@ class _Run:
 def _settings(cells: Sequence[SummaryRow]) -> str:
     """Write a strategy's settings other than the temperature, with the values that each took."""
     values = pd.DataFrame([cell.setting_values for cell in cells]).drop(columns="temperature", errors="ignore")
-    return ", ".join(f"{name} = {listed(sorted(set(values[name].dropna()))).replace(',', ' or')}" for name in values)
+    return ", ".join(f"{name} = {listed(sorted(set(values[name].dropna())))}" for name in values)
 
 
 def _tokens(summary: Summary) -> _Parts:
