@@ -134,6 +134,11 @@ def test_a_judge_repeats_and_a_journal_of_18c86c5_rerun_to_equal_numbers_with_no
     # The only pool has repeats, and its votes used to be those of the first repeat alone.
     take_columns(before, results / "tables" / "equal_cost.csv", ["vote_accuracy", "extra_accuracy", *INTERVAL])
     take_columns(before, results / "tables" / "pool.csv", ["accuracy"])
+    # A vote with no exemplars used to have a theoretical growth of 1.
+    for name, column in (("table2", "theoretical"), ("table4", "growth_rate"), ("mvio", "theoretical")):
+        file = results / "tables" / f"{name}.csv"
+        take_columns(before, file, [column])
+        assert set(after[file][column]) == {1, 3}
     chains = after[results / "cells" / "served" / "sums" / "cot_sc3.parquet"].ballots_correct.explode()
     assert after[results / "tables" / "pool.csv"].accuracy[0] == pytest.approx(100 * chains.mean())
     assert_kept(before, after)
