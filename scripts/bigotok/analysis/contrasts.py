@@ -100,5 +100,5 @@ def _deviations(rows: Rows, count: int) -> np.ndarray:
     if rows.by_variation.shape[2] != count:
         return np.zeros((2, len(rows), count))
     values = rows.by_variation.transpose(1, 0, 2) * np.array([100, 1])[:, None, None]
-    deviations: np.ndarray = values - values.mean(axis=2, keepdims=True)
-    return np.nan_to_num(deviations)  # what is unknown widens the bounds otherwise
+    deviations = values - values.mean(axis=2, keepdims=True)
+    return np.asarray(np.nan_to_num(deviations))  # what is unknown widens the bounds otherwise

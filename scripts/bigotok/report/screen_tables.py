@@ -42,7 +42,7 @@ class ScreenTable:
     def _text(self, frame: pd.DataFrame) -> str:
         if self._summary:
             return plain_text(frame, self._summary.terms)
-        return tabulate(frame.to_numpy(), list(frame.columns), disable_numparse=True)
+        return str(tabulate(frame.to_numpy(), list(frame.columns), disable_numparse=True))
 
 
 def _shortened(value: Any) -> Any:
