@@ -250,6 +250,7 @@ def test_a_cell_that_is_all_wrong_and_states_no_answers_is_not_called_unparsed(i
 def test_inspects_failed_samples_are_unknown_items_that_can_block_a_verdict(imported):
     log = json.loads(Path("cache_write.json").read_text())
     first = log["samples"][0]
+    first["output"]["usage"] |= {"input_tokens_cache_read": 3000, "input_tokens_cache_write": 0, "total_tokens": 3020}
     (scorer,) = first["scores"]
     error = {"error": {"message": "rate limit", "traceback": "", "traceback_ansi": ""}, "scores": {}}
 
@@ -259,6 +260,8 @@ def test_inspects_failed_samples_are_unknown_items_that_can_block_a_verdict(impo
         for number in range(60):
             messages = [{"role": "user", "content": f"Question {number}"}, first["messages"][-1]]
             samples.append(right | {"id": number, "messages": messages} | (on_last_items if number >= 40 else {}))
+        missed = {"input_tokens": 3010, "output_tokens": 10, "total_tokens": 3020}
+        samples[0]["output"] = first["output"] | {"usage": missed}
         Path(file).write_text(json.dumps(log | {"samples": samples}))
 
     write_log("whole.json", {})
@@ -267,6 +270,9 @@ def test_inspects_failed_samples_are_unknown_items_that_can_block_a_verdict(impo
     assert list(summary.unknown) == pytest.approx([0, 100 / 3])
     assert not verdict().decided
     assert "no grade for 20 of the 60 items" in str(verdict())
+    items = bigotok.load("results/imported").items
+    steady_costs = items[items.item_id == "0"].cost_usd  # of the one call that missed the cache
+    assert list(steady_costs) == pytest.approx([summary.cost_usd[0]] * 2)
 
 
 @pytest.mark.parametrize("goal", [{}, {"as_good_as": "dear"}])

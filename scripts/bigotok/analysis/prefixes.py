@@ -27,7 +27,7 @@ def prefixes_of(calls: pa.Table, clusters: np.ndarray) -> Prefixes:
     `clusters` has each call's. New clusters keep coming in production, so the first call of one pays for what only
     that cluster has, such as its passage.
     """
-    encoded = calls["messages"].combine_chunks().dictionary_encode()
+    encoded = calls["messages"].fill_null("[]").combine_chunks().dictionary_encode()
     distinct_texts = [prompt_text(json.loads(messages)) for messages in encoded.dictionary.to_pylist()]
     texts = [distinct_texts[index] for index in encoded.indices.to_pylist()]
     prompts = list(zip(texts, clusters.tolist(), strict=True))
@@ -50,12 +50,14 @@ def _shared_with_other_clusters(prompts: Sequence[tuple[str, int]]) -> dict[tupl
     """Return what each of these sorted prompts shares with the nearest before it that is of another cluster."""
     shared = {}
     length = 0
-    last_text, last_cluster = "", math.nan
+    last_text = ""
+    last_cluster = math.nan
     for text, cluster in prompts:
         with_last = _common_length(text, last_text)
         length = min(length, with_last) if cluster == last_cluster else with_last
         shared[text, cluster] = length
-        last_text, last_cluster = text, cluster
+        last_text = text
+        last_cluster = cluster
     return shared
 
 

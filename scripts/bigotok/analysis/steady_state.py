@@ -51,8 +51,8 @@ def in_steady_state(usage: Usage, calls: pa.Table, clusters: np.ndarray, models_
     `clusters` has each call's, and `models_hits` are the model's `usual_hits`. Calls whose prompts are not known, as in
     some imports, keep what was reported.
     """
-    has_prompts = "messages" in calls.column_names and not calls["messages"].null_count
     is_counted = usage.counts["tokens_in"] > 0
+    has_prompts = "messages" in calls.column_names and np.asarray(calls["messages"].is_valid())[is_counted].all()
     if not (usage.price and has_prompts and is_counted.any()):
         return usage
     tokens = np.nan_to_num(usage.counts["tokens_in"])
@@ -101,7 +101,9 @@ def _tokens_per_unshared_char(tokens: np.ndarray, prefixes: Prefixes) -> tuple[f
     It is the slope of a regression, drawn towards the whole prompts' ratio as far as their lengths do not vary.
     """
     is_counted = tokens > 0
-    tokens, whole, shared = tokens[is_counted], prefixes.whole[is_counted], prefixes.shared[is_counted]
+    tokens = tokens[is_counted]
+    whole = prefixes.whole[is_counted]
+    shared = prefixes.shared[is_counted]
     overall = min(1.0, tokens.sum() / whole.sum())  # any more tokens are in what the messages lack, such as tools
     prior_precision = (_DENSITY_SPREAD * overall) ** -2
 
