@@ -6,7 +6,7 @@ Of cells that have reviews, the difference in accuracy comes from those, and not
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -146,6 +146,7 @@ def _with_room_for_long_replies(costs: Bounded, alpha: float) -> Bounded:
     return costs._replace(ceiling=max(share * costs.ceiling, costs.high.max(initial=0)))
 
 
+@lru_cache(maxsize=1)  # a search asks twice for each candidate
 def beats_guessing(rows: Rows) -> bool:
     """Return whether the cell's whole interval is above what guessing scores, even if its unknown items are wrong.
 

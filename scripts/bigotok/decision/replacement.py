@@ -177,7 +177,7 @@ def _has_hope(candidate: Standing, margin: float) -> bool:
 def _promise(candidate: Standing, margin: float) -> tuple[float, float]:
     """Return a key that ranks candidates by their expected saving, and hopeless ones by their accuracy."""
     expected_saving = _chance_within(candidate, margin) * candidate.saving if _has_hope(candidate, margin) else 0.0
-    return float(np.nan_to_num(expected_saving)), candidate.difference
+    return 0.0 if math.isnan(expected_saving) else expected_saving, candidate.difference
 
 
 def _reviews_wanted(candidate: Standing, margin: float, candidates: int) -> ReviewsWanted | None:

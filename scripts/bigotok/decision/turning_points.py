@@ -71,9 +71,13 @@ def sweep(comparison: Comparison, goal: Goal, kind: str, lowest: float, limit: f
     shares[rows, picks] = 0
     is_sure = chance >= 1 - ERROR
     holds_at_worst = least_chance >= 1 - ERROR
-    runner_up = np.where(holds_at_worst | ~shares[:, :NONE].any(axis=1), NONE, shares[:, :NONE].argmax(axis=1))
+    # The likeliest rival, and the likeliest of those that beat guessing.
+    runners_up = [
+        np.where(holds_at_worst | ~rivals.any(axis=1), NONE, rivals.argmax(axis=1))
+        for rivals in (shares[:, :NONE], shares[:, :NONE] * comparison.beats_guessing)
+    ]
     is_within_bounds = values < bounds[:, picks]
-    states = np.column_stack([picks, is_sure, holds_at_worst, *is_within_bounds, runner_up, shares >= RIVAL])
+    states = np.column_stack([picks, is_sure, holds_at_worst, *is_within_bounds, *runners_up, shares >= RIVAL])
     return Sweep(values, states, chance, least_chance)
 
 
@@ -90,13 +94,18 @@ def _bounds_on_target(comparison: Comparison) -> np.ndarray:
 def _switches(field: Field, kind: str, lowest: float) -> _Switches:
     values = [np.full(1 + DRAWS, lowest)]
     picks = [field.leaders(**{kind: lowest})]
+    draws = np.arange(1 + DRAWS)  # those that may have another turn
     while True:
-        next_values, next_picks = _next_switch(field, kind, picks[-1])
-        goes_on = np.isfinite(next_values) & np.isfinite(values[-1])
+        next_values, next_picks = _next_switch(field, kind, picks[-1][draws])
+        goes_on = np.isfinite(next_values)
         if not goes_on.any():
             return _Switches(np.stack(values), np.stack(picks))
-        values.append(np.where(goes_on, np.maximum(next_values, values[-1]), np.inf))
-        picks.append(np.where(goes_on, next_picks, picks[-1]))
+        draws = draws[goes_on]
+        field = Field(*(figures.compress(goes_on, axis=1) for figures in field))
+        values.append(np.full(1 + DRAWS, np.inf))
+        values[-1][draws] = np.maximum(next_values[goes_on], values[-2][draws])
+        picks.append(picks[-1].copy())
+        picks[-1][draws] = next_picks[goes_on]
 
 
 def _next_switch(field: Field, kind: str, picks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -41,7 +41,7 @@ def _fields(comparison: Comparison, verdict: Verdict) -> Json:
     worded = Recommendation.of(verdict)
     fields = {name: getattr(worded, name) for name in _WORDS}
     dropped = [drop.standing for drop in verdict.raced.drops] if verdict.raced else []
-    losers = [*verdict.rivals, *reversed(dropped)]
+    losers = [*(rival for rival in verdict.rivals if rival.beats_guessing), *reversed(dropped)]
     fields |= {"is_blocked": verdict.is_blocked, "runner_up": losers[0].name if losers else None}
     if verdict.baseline and not (verdict.is_blocked or is_hosted):
         candidate = verdict.pick if verdict.decided else next(iter(verdict.rivals), None)

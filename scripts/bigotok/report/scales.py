@@ -27,7 +27,7 @@ from bigotok.report.page_verdict import Json, lasting_verdict, whole_verdict
 from bigotok.wording.best import headline
 
 MAX_BASELINES = 60  # the most accurate cells, beside the study's own baseline
-MAX_BASELINES_WITH_CASCADES = 4  # since each search replays hundreds
+MAX_BASELINES_WITH_CASCADES = 3  # since each search replays hundreds
 _MAX_UNDERSTATEMENT = 0.029  # by which a step's confidence may be below that at any of its values
 _MAX_TARGETS = 15  # beside the multiples of ten
 _USUAL_MARGINS = (0, 1, 2, 3, 5, 10)
@@ -77,7 +77,7 @@ class Scales:
         for place, baseline in enumerate(dict.fromkeys(baselines)):
             goal = replace(self._goal, as_good_as=baseline, per_month=opening.per_month if is_hosted else None)
             scales[baseline] = {"cells": self._margin_scale(goal)}
-            if with_cascades and has_answers and place <= MAX_BASELINES_WITH_CASCADES:
+            if with_cascades and has_answers and place < MAX_BASELINES_WITH_CASCADES:
                 scales[baseline]["cascades"] = self._margin_scale(replace(goal, cascades=True))
         return scales
 

@@ -56,7 +56,9 @@ function describeLimits(panel, goal) {
   const sentences = [];
   if (chosen("rule") && chosen("rule") !== goal.rule) sentences.push(`The page does not hold that cost rule here, so costs are ${goal.view.title}.`);
   if (panel.max_latency !== null) sentences.push(`As in the study's goal, 95% of items must be answered in ${panel.max_latency} s.`);
-  if (panel.is_hosted && goal.kind === "margin") sentences.push("A hosted model pays for whole machines, so another volume takes --per-month.");
+  if (panel.is_hosted && goal.kind === "margin") {
+    sentences.push("The chart and the ranking have a hosted model's cost at full load. For another volume, give the command --per-month.");
+  }
   return sentences.join(" ");
 }
 
