@@ -44,7 +44,7 @@ class _Switches(NamedTuple):
         size = (len(values) + 1) * slots
         gains = np.bincount((starts + picks).ravel(), minlength=size)
         losses = np.bincount((starts[1:] + picks[:-1]).ravel(), minlength=size)
-        return (gains - losses).reshape(-1, slots)[:-1].cumsum(axis=0) / DRAWS
+        return np.asarray((gains - losses).reshape(-1, slots)[:-1].cumsum(axis=0) / DRAWS)
 
 
 def sweep(comparison: Comparison, goal: Goal, kind: str, lowest: float, limit: float) -> Sweep:

@@ -114,7 +114,7 @@ class Scales:
         values = [*swept.values.tolist(), limit]
         changes = np.flatnonzero((swept.states[1:] != swept.states[:-1]).any(axis=1)) + 1
         places: dict[bytes, int] = {}
-        verdicts = []
+        verdicts: list[Verdict] = []
         steps = []
         for start, end in pairwise([0, *changes.tolist(), len(swept.values)]):
             place = places.setdefault(swept.states[start].tobytes(), len(places))
