@@ -28,6 +28,7 @@ SHOWN = """() => ({
     headline: byId("headline").textContent,
     reasons: [...byId("reasons").children].map((reason) => reason.textContent),
     cautions: [...byId("cautions").children].map((caution) => caution.textContent),
+    note: byId("used").textContent,
     rows: [...document.querySelectorAll("#listings tbody tr")].map((row) => [...row.cells].map((c) => c.textContent)),
 })"""
 # Typing also draws the charts and lists the items, which would take most of the time.
@@ -73,6 +74,8 @@ def check_verdict(shown, verdict):
         assert shown["headline"] in [Recommendation.of(each).headline for each in less_sure]
     assert shown["reasons"] == [reason for reason in expected.reasons if reason in shown["reasons"]]
     assert shown["cautions"] == expected.further_cautions
+    if "The rivals are" in shown["note"]:
+        assert f"The rivals are {', '.join(sorted(rival.name for rival in verdict.rivals))}." in shown["note"]
     if shown["rows"] and not verdict.baseline:
         assert shown["rows"] == [row for listing in expected.listings for row in listing.rows]
 

@@ -30,6 +30,7 @@ def lasting_verdict(comparison: Comparison, verdict: Verdict) -> Json:
     fields["reasons"] = [reason for reason in fields["reasons"] if reason in elsewhere.reasons]
     if not verdict.baseline:  # against a baseline, a candidate's row is the same at any margin
         fields["listings"] = [listing for listing in fields["listings"] if listing in elsewhere.listings]
+        fields["rivals"] = [] if verdict.is_blocked else sorted(rival.name for rival in verdict.rivals)
     return fields
 
 

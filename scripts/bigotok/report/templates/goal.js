@@ -86,6 +86,7 @@ function describeStep(goal, verdict) {
   if (from !== undefined && to !== undefined) sentences.push(`The pick is the same for a ${noun} from about ${amount(from)} to ${amount(to)}${unit}.`);
   else if (from !== undefined) sentences.push(`The pick is the same for any ${noun} above about ${amount(from)}${unit}.`);
   else if (to !== undefined) sentences.push(`The pick is the same for any ${noun} below about ${amount(to)}${unit}.`);
+  if (verdict.rivals?.length > 1) sentences.unshift(`The rivals are ${verdict.rivals.join(", ")}.`);
   if (verdict.isApproximate) sentences.push("How sure it is may be up to 3 points too low.");
   return sentences.join(" ");
 }
