@@ -149,3 +149,11 @@ def test_bounds_on_right_and_wrong_answers_are_clopper_and_pearsons(right, items
     scores = (np.arange(items) < right).astype(float)
     exact = stats.binomtest(right, items).proportion_ci(1 - 2 * alpha)
     assert [lower_bound(scores, 0, alpha), -lower_bound(-scores, -1, alpha)] == pytest.approx(exact, abs=0.003)
+
+
+def test_a_cell_at_chance_does_not_pass_against_a_reference_that_only_its_missing_grades_hold_down():
+    always_ok = run([0] * 30 + [1] * 970)
+    always_ok.cell.chance = 97
+    result, cautions = compare(always_ok, run([np.nan] * 30 + [1] * 970))
+    assert result == "cannot tell"
+    assert "not shown to beat guessing" in cautions

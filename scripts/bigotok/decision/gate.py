@@ -160,7 +160,7 @@ def _checked_accuracy(check: Check, pair: Pair, gone: np.ndarray, limits: Limits
     high = (-len(pair.cell) * pair.swapped.lowest_gain(shared_level) + 100 * (1 - gone).sum()) / items
     is_good = low >= (0 if check.against == THRESHOLD else -limits.margin)
     remark = None
-    if is_good and check.against != THRESHOLD and _has_fallen_to_guessing(pair):
+    if is_good and check.against != THRESHOLD and _may_be_guessing(pair):
         is_good = False
         remark = Caution("guessing", f"It is not shown to beat guessing, which scores {pair.cell.cell.chance:.1f}%.")
     elif not (is_good or pair.gains.any() or pair.is_unchanged or len(gone) or _has_unknowns(pair)):
@@ -180,11 +180,13 @@ def _has_unknowns(pair: Pair) -> bool:
     return pair.at_best is not pair or bool(pair.disagreements and len(pair.disagreements.places))
 
 
-def _has_fallen_to_guessing(pair: Pair) -> bool:
-    """Return whether the reference is better than guessing and the cell is not, by their bounds or as they stand."""
-    if pair.cell.accuracy <= pair.cell.cell.chance + _ROUNDING < pair.rival.accuracy:
+def _may_be_guessing(pair: Pair) -> bool:
+    """Return whether a cell that changed does no better than guessing, or is not shown to while its reference is."""
+    if pair.is_unchanged:
+        return False
+    if pair.cell.accuracy <= pair.cell.cell.chance + _ROUNDING:
         return True
-    return beats_guessing(pair.rival) and not beats_guessing(pair.cell)
+    return beats_guessing(pair.rival.at_best()) and not beats_guessing(pair.cell)
 
 
 def _checked_cost(check: Check, pair: Pair, limits: Limits, shared_level: float) -> Check:
