@@ -37,6 +37,8 @@ def read_calls(paths: Paths, cell: SummaryRow) -> pa.Table:
     if not cell.price and cell.variations == 1:
         return filtered
     has_cache = cell.price and cache_matters(usage_in(filtered, "tokenizer", cell))
+    if not (has_cache or paths.calls(cell.id).exists()):  # a gate's baseline need not keep its replies
+        return filtered
     further, _ = parquet.read(paths.calls(cell.id), ["service_tier", *(CACHE_COLUMNS if has_cache else ["repeat"])])
     return joined(filtered, further)
 
