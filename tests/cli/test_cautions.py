@@ -61,7 +61,7 @@ def test_a_wholly_refused_cell_a_partly_refused_vote_and_groups_across_subtasks_
     assert "refused 12 of the 12 items of big/long" in PATHS.report.read_text()
     vote = pd.read_csv(PATHS.summary).iloc[2]
     whole_pool = pd.read_csv(PATHS.table("pool.csv")).iloc[2]
-    assert vote.failed > 0
+    assert 0 < vote.accuracy < 100
     assert [whole_pool.accuracy, whole_pool.cost_total] == pytest.approx([vote.accuracy, vote.tokens_total])
 
 
