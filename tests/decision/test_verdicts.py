@@ -33,7 +33,10 @@ def assert_agrees_with_its_reasons(verdict):
         listed = [row[0] for listing in verdict.listings for row in listing.rows]
         assert listed in (list(verdict.remaining), [])
         assert re.search(f"(With|chance that) {verdict.strategy}", text)
-        assert f"About {verdict.more_items:,} more items" in text
+        is_too_close = verdict.more_items > 5000
+        assert re.search(
+            "as good as tied|too close to call" if is_too_close else f"About {verdict.more_items:,} ", text
+        )
 
 
 @pytest.mark.slow
