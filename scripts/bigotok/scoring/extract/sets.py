@@ -108,9 +108,12 @@ class SetReader:
         return None
 
     def _text_entry_at(self, text: str, start: int) -> _Entry | None:
-        mentions = self._texts.name_mentions(text[start : start + 1000])
-        is_at_start = mentions and not text[start : start + mentions[0].start].strip("$")
-        return _Entry({int(mentions[0].answer)}, start + mentions[0].end) if is_at_start else None
+        rest = text[start : start + 1000]
+        for form in (rest, rest.partition(",")[0]):  # "3,1" is two entries, unless it is one choice's text
+            mentions = self._texts.name_mentions(form)
+            if mentions and not form[: mentions[0].start].strip("$"):
+                return _Entry({int(mentions[0].answer)}, start + mentions[0].end)
+        return None
 
     def _end_of_lettered_entry(self, text: str, index: int, letter_end: int) -> int:
         """Return where an entry ends: after its letter, or after its choice's text, as in "B (birch)"."""
