@@ -9,6 +9,7 @@ from bigotok.analysis.summary import Summary, frame_of
 from bigotok.decision.comparison import comparisons_of
 from bigotok.files.paths import Paths
 from bigotok.report.closing import write_closing
+from bigotok.report.screen import WIDTH, wrapped
 
 METHOD = {"protocol": "standard", "scoring": "standard", "unit": "tokenizer tokens", "filter": "none"}
 
@@ -88,3 +89,11 @@ def test_a_rival_that_missed_the_budget_is_marked_in_the_table_of_rivals():
 def test_a_method_that_is_not_the_default_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(METHOD, "filter", "four_sd")
     assert "\nFilter: four_sd.\n" in last_screen(tmp_path, [cell("m", "a", 80, 100)])
+
+
+@pytest.mark.parametrize("words_before", range(10, 25))
+def test_a_setting_in_backticks_stays_on_one_line(words_before):
+    setting = "`check_near_misses: false`"
+    lines = wrapped("word " * words_before + f"set {setting}, and run it again.")
+    assert any(setting in line for line in lines)
+    assert max(map(len, lines)) <= WIDTH

@@ -1,16 +1,23 @@
 """Fitting text into one screen of a terminal, the most important first."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
 WIDTH = 100
 HEIGHT = 28  # the watcher prints two lines above it, on what was generated
+_CODE = re.compile(r"`[^`]+`")
+_UNBROKEN_SPACE = "\0"
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:
-    """Break the text into lines of the screen's width. Those after the first are indented, and no name is broken."""
+    """Break the text into lines of the screen's width, and indent those after the first.
+
+    No name is broken, nor is a setting or a command in backticks, which the reader may want to copy.
+    """
     wrapper = textwrap.TextWrapper(WIDTH, indent, f"{indent}    ", break_long_words=False, break_on_hyphens=False)
-    return wrapper.wrap(text)
+    joined_code = _CODE.sub(lambda code: code[0].replace(" ", _UNBROKEN_SPACE), text)
+    return [line.replace(_UNBROKEN_SPACE, " ") for line in wrapper.wrap(joined_code)]
 
 
 class Screen:
