@@ -16,7 +16,7 @@ from bigotok.analysis.summary_row import SummaryRow
 # The summary's columns on which a verdict's premises rest. `bigotok.load` repeats them in each of a cell's rows.
 CELL_COLUMNS = [
     "answer_from", "served_models", "judge_fault", "near_misses", "near_miss_note", "default_cap", "cached",
-    "price_per_hour", "partly_right",
+    "price_per_hour", "partly_right", "cut_off", "cut_off_thinking", "looped", "unparsed",
 ]  # fmt: skip
 _DEFAULTS = {"model": "model", "benchmark": "benchmark", "subtask": "all"}
 _NEEDED = ("strategy", "item_id", "correct")
