@@ -28,7 +28,7 @@ async def mine(task, generate):
 # Edits of the package that change a number in the summary: the file, its old text and its new text.
 SOURCE_EDITS = [
     ("calls/prices.py", "premium) / 1e6", "premium) / 1e3"),
-    ("workflow/steps/score.py", "dataset.weight(style, k) or k,", "dataset.weight(style, k) or k + 1,"),
+    ("workflow/steps/score.py", "cell.variant.draws) or k,", "cell.variant.draws) or k + 1,"),
     ("scoring/outliers.py", "_DEVIATIONS = 4", "_DEVIATIONS = 1"),
 ]
 

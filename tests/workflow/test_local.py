@@ -55,7 +55,7 @@ def test_an_edited_extractor_rescores_without_a_job(finished):
     dry_run = finished.snakemake(SUMMARY, "--dry-run")
     assert [len(named_cells(dry_run, folder)) for folder in ("store", "calls", "filtered", "cells")] == [0, 3, 3, 3]
     # An extractor that always says 4 would fail the self-check, so the mark of a rescoring is made after it.
-    finished.edit("scoring/item_scores.py", "[repeats[0].answer for repeats", "['4' for repeats")
+    finished.edit("scoring/item_scores.py", "(score.answer for voters", "('4' for voters")
     finished.snakemake(SUMMARY)
     assert set(finished.cell("m/arithmetic/cot_sc5").answer) == {"4"}
     assert list(finished.summary().unparsed) == [0, 0, 0]
