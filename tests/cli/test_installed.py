@@ -93,7 +93,10 @@ def test_the_manuals_commands_lead_from_a_production_prompt_to_a_saving_and_a_ga
         (tmp_path / "tickets.csv").write_text(shop.tickets(400))
         (tmp_path / "prod.yaml").write_text(prompt)
         (tmp_path / "study.yaml").write_text(study.replace("https://api.example.com/v1", server.url))
-        _, _, verdict, exported, checked = map(shell, commands(page))
+        *until_the_switch, check = commands(page)
+        _, _, verdict, exported = map(shell, until_the_switch)
+        shutil.copytree(tmp_path / "results/study", tmp_path / "baseline")
+        checked = shell(check)
     assert blocks(page, "text")[0] in verdict, verdict
     assert "A {{ tier }} customer writes: {{ text }}" in exported
     assert "check of `study`: passed" in checked
