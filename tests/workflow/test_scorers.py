@@ -82,8 +82,8 @@ def test_a_judge_that_passes_everything_grades_nothing_and_the_run_reports_it(ch
         second_output = checkout.run("bigotok", "run")
     fault = "passed 4 of 4 wrong replies, so it grades nothing"
     assert len(judge.bodies) == 8
-    assert fault in output
-    assert fault in second_output
+    assert fault in " ".join(output.split())
+    assert fault in " ".join(second_output.split())
     assert fault in (checkout.folder / "results/t/report.html").read_text()
     assert checkout.cell("m/b/answer_only").correct.isna().all()
 
