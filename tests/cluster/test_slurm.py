@@ -140,16 +140,16 @@ def test_the_papers_strategies_run_on_gsm8k_and_a_real_vllm_to_the_report(slurm,
     assert sum(equal) >= 14
 
 
-def test_a_job_that_vllm_refuses_to_start_is_submitted_once(slurm, checkout, tiny):
+def test_a_job_that_vllm_would_refuse_to_start_is_never_submitted(slurm, checkout, tiny):
     checkout.environment["BIGOTOK_VLLM_PYTHON"] = vllm_python()
     checkout.study(
         models={"m": tiny | {"backend": "vllm", "device": "cpu", "engine_args": {"quantization": "none-such"}}}
     )
     output = checkout.snakemake(SUMMARY, *QUICK, fails=True)
-    assert "vLLM refuses" in output[-2000:]
-    assert "none-such" in output[-2000:]
-    assert len(slurm.jobs()) == 1
-    assert "1 failed: m: vLLM refuses" in checkout.run("bigotok", "status")
+    refusal = r"models\.m: vLLM \S+ refuses .*none-such"
+    assert re.search(f"Stopped: {refusal}", output[-2000:])
+    assert not slurm.jobs()
+    assert re.search(f"1 failed: {refusal}", checkout.run("bigotok", "status"))
 
 
 @pytest.fixture
