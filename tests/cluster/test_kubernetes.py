@@ -1,8 +1,10 @@
 """A real API server, scheduler, controllers and S3 store, with pods run by a stand-in: `make test-kubernetes`."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -105,7 +107,8 @@ def test_a_study_completes_through_pods_that_share_nothing_with_the_submit_host(
 
     assert list(checkout.summary().n_items) == [3, 3]
     assert (checkout.folder / "results/t/report.html").exists()
-    assert objects.count("run/store/completions/") == 2
+    stored_files = re.findall(r"'run/store/([^']*[^'/])'", objects)  # SeaweedFS also lists empty folders
+    assert [Path(file).suffix for file in stored_files if file.startswith("completions/")] == [".parquet"] * 2
     assert not checkout.store_files()
     records = (folder / "jobs.jsonl").read_text()
     assert "hf_for_tests" not in records + output
