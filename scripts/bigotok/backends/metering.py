@@ -54,7 +54,8 @@ class Metered:
             completion = await self._backend.complete(request)
         finally:
             seconds = self._tick(-1) - share_before
-        load_seconds, self._load_seconds = self._load_seconds, 0.0
+        load_seconds = self._load_seconds
+        self._load_seconds = 0.0
         return completion._replace(
             gpus=self._gpus, engine_seconds=seconds, load_seconds=load_seconds, input_per_second=input_per_second
         )

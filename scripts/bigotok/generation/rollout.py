@@ -129,7 +129,8 @@ class _Recorder:
             messages = _checked(messages)
         sampling = rollout.requests.sampling(temperature, **options)
         requests = rollout.requests(rollout.item.id, messages, samples, sampling, self._repeat)
-        source, logged = rollout.cell.variant.source, rollout.item.logged
+        source = rollout.cell.variant.source
+        logged = rollout.item.logged
         if source and logged:
             requests = [as_logged(request, logged, source) for request in requests]
         first_number = len(self.requests)
